@@ -1,0 +1,36 @@
+// swift-tools-version: 6.0
+import PackageDescription
+
+let package: Package = Package(
+    name: "scrubjay",
+    products: [
+        .library(name: "ScrubJay", targets: ["ScrubJay"]),
+        .executable(name: "scrubjay", targets: ["ScrubJayCLI"]),
+    ],
+    targets: [
+        .target(name: "CWipe", path: "CWipe", linkerSettings: [.linkedLibrary("crypto")]),
+        .target(name: "CScrubJayShim"),
+        .systemLibrary(name: "CScrubJayCrypto", providers: [.apt(["libssl-dev"])]),
+        .systemLibrary(name: "CScrubJaySQLite", providers: [.apt(["libsqlite3-dev"])]),
+        .systemLibrary(name: "CScrubJayZlib", providers: [.apt(["zlib1g-dev"])]),
+        .systemLibrary(name: "CScrubJayPCRE2", providers: [.apt(["libpcre2-dev"])]),
+        .target(name: "ScrubJayFiles", dependencies: ["CScrubJayShim"]),
+        .target(name: "ScrubJayWipe", dependencies: ["CWipe", "ScrubJayFiles"]),
+        .target(name: "ScrubJayFormats", dependencies: ["CScrubJayZlib", "ScrubJayFiles"]),
+        .target(
+            name: "ScrubJayVault",
+            dependencies: [
+                "CScrubJayCrypto", "CScrubJaySQLite", "CScrubJayShim", "ScrubJayFiles", "ScrubJayWipe",
+                "ScrubJayFormats",
+            ]),
+        .target(name: "ScrubJayScan", dependencies: ["CScrubJayPCRE2", "ScrubJayFiles", "ScrubJayFormats"]),
+        .target(
+            name: "ScrubJay",
+            dependencies: ["ScrubJayFiles", "ScrubJayWipe", "ScrubJayFormats", "ScrubJayVault", "ScrubJayScan"]),
+        .executableTarget(name: "ScrubJayCLI", dependencies: ["ScrubJay"]),
+        .target(name: "ScrubJayTestSupport", dependencies: ["ScrubJayFiles"], path: "Tests/Support"),
+        .testTarget(name: "FormatsTests", dependencies: ["ScrubJayFormats", "ScrubJayTestSupport"]),
+        .testTarget(name: "ScanTests", dependencies: ["ScrubJayScan", "ScrubJayTestSupport"]),
+        .testTarget(name: "DatabaseTests", dependencies: ["ScrubJayVault", "ScrubJayTestSupport"]),
+    ]
+)

@@ -1,0 +1,69 @@
+/* Linux calls that Swift cannot make: variadic ones, and those behind _GNU_SOURCE or kernel headers.
+ * Each returns what the call returns, with errno set on failure. */
+#ifndef SCRUBJAY_SHIM_H
+#define SCRUBJAY_SHIM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    int64_t seconds;
+    uint32_t nanoseconds;
+} scrubjay_time;
+
+typedef struct {
+    uint64_t device, inode, mount, size, allocated;
+    uint32_t mode, owner, group, links, block_size;
+    scrubjay_time accessed, modified, changed;
+    bool immutable;
+} scrubjay_status;
+
+typedef struct {
+    uint64_t logical, physical, length;
+    bool last, shared, in_inode, unplaced;
+} scrubjay_mapping;
+
+/* An empty name describes `directory` itself. A final link is never followed. */
+int scrubjay_statx(int directory, const char *name, scrubjay_status *status);
+/* Opens without updating the access time where the caller is allowed to. */
+int scrubjay_open(int directory, const char *name, int flags, unsigned mode);
+int scrubjay_open_path(int directory, const char *name);
+int scrubjay_open_unnamed(int directory);
+int scrubjay_rename_new(int directory, const char *from, const char *to);
+int scrubjay_exchange(int directory, const char *first, const char *second);
+long scrubjay_read_directory(int fd, void *buffer, size_t length);
+int scrubjay_syncfs(int fd);
+int scrubjay_start_writeback(int fd, int64_t offset, int64_t length);
+int scrubjay_await_writeback(int fd);
+int64_t scrubjay_seek_data(int fd, int64_t offset);
+int64_t scrubjay_seek_hole(int fd, int64_t offset);
+int scrubjay_fiemap(int fd, uint64_t start, bool flush, scrubjay_mapping *mappings, uint32_t capacity);
+int scrubjay_get_flags(int fd, int *flags);
+int scrubjay_set_flags(int fd, int flags);
+int scrubjay_trim(int fd);
+int scrubjay_ext4_clear_journal(int fd);
+int scrubjay_file_system_type(int fd, int64_t *type);
+
+int scrubjay_take_lease(int fd);
+int scrubjay_drop_lease(int fd);
+/* 1 while the lease stands and nobody waits for it. */
+int scrubjay_holds_lease(int fd);
+/* Open-file-description locks. `type` is F_RDLCK, F_WRLCK or F_UNLCK. */
+int scrubjay_lock_range(int fd, int type, int64_t start, int64_t length);
+/* 1 when another holder's lock would block a write lock on the range. */
+int scrubjay_range_is_locked(int fd, int64_t start, int64_t length);
+
+long scrubjay_list_attributes(int fd, char *names, size_t length);
+long scrubjay_get_attribute(int fd, const char *name, void *value, size_t length);
+int scrubjay_set_attribute(int fd, const char *name, const void *value, size_t length);
+int scrubjay_remove_attribute(int fd, const char *name);
+
+long scrubjay_add_key(const char *description, const void *payload, size_t length, int32_t keyring);
+long scrubjay_keyctl(int operation, long second, long third, long fourth);
+long scrubjay_search_key(int32_t keyring, const char *description);
+long scrubjay_random(void *buffer, size_t length);
+int scrubjay_exclude_from_dumps(void *address, size_t length);
+int scrubjay_forbid_dumps(void);
+
+#endif

@@ -1,0 +1,182 @@
+#define _GNU_SOURCE
+#include "scrubjay_shim.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/fiemap.h>
+#include <linux/keyctl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <linux/fs.h>
+
+#define EXT4_CHECKPOINT _IOW('f', 43, uint32_t)
+#define EXT4_CHECKPOINT_ZERO_OUT 2
+
+static scrubjay_time time_of(struct statx_timestamp time) { return (scrubjay_time){time.tv_sec, time.tv_nsec}; }
+
+/* Before Linux 5.8 statx has no mount id, but name_to_handle_at reports one even when the handle does not fit. */
+static uint64_t mount_of(int directory, const char *name, const struct statx *facts) {
+    if (facts->stx_mask & STATX_MNT_ID) return facts->stx_mnt_id;
+    struct file_handle handle = {0};
+    int mount = 0;
+    if (name_to_handle_at(directory, name, &handle, &mount, AT_EMPTY_PATH) == 0 || errno == EOVERFLOW) return mount;
+    return makedev(facts->stx_dev_major, facts->stx_dev_minor) | 1ULL << 63;
+}
+
+int scrubjay_statx(int directory, const char *name, scrubjay_status *status) {
+    struct statx facts;
+    int flags = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_NO_AUTOMOUNT;
+    if (statx(directory, name, flags, STATX_BASIC_STATS | STATX_MNT_ID, &facts) != 0) return -1;
+    *status = (scrubjay_status){
+        .device = makedev(facts.stx_dev_major, facts.stx_dev_minor),
+        .inode = facts.stx_ino,
+        .mount = mount_of(directory, name, &facts),
+        .size = facts.stx_size,
+        .allocated = facts.stx_blocks * 512,
+        .mode = facts.stx_mode,
+        .owner = facts.stx_uid,
+        .group = facts.stx_gid,
+        .links = facts.stx_nlink,
+        .block_size = facts.stx_blksize,
+        .accessed = time_of(facts.stx_atime),
+        .modified = time_of(facts.stx_mtime),
+        .changed = time_of(facts.stx_ctime),
+        .immutable = (facts.stx_attributes & (STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND)) != 0,
+    };
+    return 0;
+}
+
+int scrubjay_open(int directory, const char *name, int flags, unsigned mode) {
+    flags |= O_CLOEXEC | O_NOCTTY;
+    int fd = openat(directory, name, flags | O_NOATIME, mode);
+    return fd < 0 && errno == EPERM ? openat(directory, name, flags, mode) : fd;
+}
+
+int scrubjay_open_path(int directory, const char *name) {
+    return openat(directory, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+}
+
+int scrubjay_open_unnamed(int directory) { return openat(directory, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600); }
+
+int scrubjay_rename_new(int directory, const char *from, const char *to) {
+    return renameat2(directory, from, directory, to, RENAME_NOREPLACE);
+}
+
+int scrubjay_exchange(int directory, const char *first, const char *second) {
+    return renameat2(directory, first, directory, second, RENAME_EXCHANGE);
+}
+
+long scrubjay_read_directory(int fd, void *buffer, size_t length) {
+    return syscall(SYS_getdents64, fd, buffer, length);
+}
+
+int scrubjay_syncfs(int fd) { return syncfs(fd); }
+
+int scrubjay_start_writeback(int fd, int64_t offset, int64_t length) {
+    return sync_file_range(fd, offset, length, SYNC_FILE_RANGE_WRITE);
+}
+
+int scrubjay_await_writeback(int fd) { return sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WAIT_AFTER); }
+int64_t scrubjay_seek_data(int fd, int64_t offset) { return lseek(fd, offset, SEEK_DATA); }
+int64_t scrubjay_seek_hole(int fd, int64_t offset) { return lseek(fd, offset, SEEK_HOLE); }
+
+int scrubjay_fiemap(int fd, uint64_t start, bool flush, scrubjay_mapping *mappings, uint32_t capacity) {
+    struct fiemap *map = calloc(1, sizeof *map + capacity * sizeof(struct fiemap_extent));
+    if (!map) return -1;
+    map->fm_start = start;
+    map->fm_length = FIEMAP_MAX_OFFSET - start;
+    map->fm_flags = flush ? FIEMAP_FLAG_SYNC : 0;
+    map->fm_extent_count = capacity;
+    int count = ioctl(fd, FS_IOC_FIEMAP, map) == 0 ? (int)map->fm_mapped_extents : -1;
+    int error = errno;
+    for (int index = 0; index < count; index++) {
+        const struct fiemap_extent *extent = &map->fm_extents[index];
+        mappings[index] = (scrubjay_mapping){
+            .logical = extent->fe_logical,
+            .physical = extent->fe_physical,
+            .length = extent->fe_length,
+            .last = (extent->fe_flags & FIEMAP_EXTENT_LAST) != 0,
+            .shared = (extent->fe_flags & FIEMAP_EXTENT_SHARED) != 0,
+            .in_inode = (extent->fe_flags & FIEMAP_EXTENT_DATA_INLINE) != 0,
+            .unplaced = (extent->fe_flags & FIEMAP_EXTENT_UNKNOWN) != 0,
+        };
+    }
+    free(map);
+    errno = error;
+    return count;
+}
+
+int scrubjay_get_flags(int fd, int *flags) { return ioctl(fd, FS_IOC_GETFLAGS, flags); }
+int scrubjay_set_flags(int fd, int flags) { return ioctl(fd, FS_IOC_SETFLAGS, &flags); }
+
+int scrubjay_trim(int fd) {
+    struct fstrim_range range = {.start = 0, .len = UINT64_MAX, .minlen = 0};
+    return ioctl(fd, FITRIM, &range);
+}
+
+int scrubjay_ext4_clear_journal(int fd) {
+    uint32_t flags = EXT4_CHECKPOINT_ZERO_OUT;
+    return ioctl(fd, EXT4_CHECKPOINT, &flags);
+}
+
+int scrubjay_file_system_type(int fd, int64_t *type) {
+    struct statfs facts;
+    if (fstatfs(fd, &facts) != 0) return -1;
+    *type = (uint32_t)facts.f_type;
+    return 0;
+}
+
+/* A broken lease raises SIGIO, which kills by default. SIGURG is ignored by default. */
+int scrubjay_take_lease(int fd) { return fcntl(fd, F_SETSIG, SIGURG) == 0 ? fcntl(fd, F_SETLEASE, F_WRLCK) : -1; }
+int scrubjay_drop_lease(int fd) { return fcntl(fd, F_SETLEASE, F_UNLCK); }
+int scrubjay_holds_lease(int fd) { return fcntl(fd, F_GETLEASE) == F_WRLCK; }
+
+int scrubjay_lock_range(int fd, int type, int64_t start, int64_t length) {
+    struct flock lock = {.l_type = (short)type, .l_whence = SEEK_SET, .l_start = start, .l_len = length};
+    return fcntl(fd, F_OFD_SETLK, &lock);
+}
+
+int scrubjay_range_is_locked(int fd, int64_t start, int64_t length) {
+    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = start, .l_len = length};
+    return fcntl(fd, F_OFD_GETLK, &lock) == 0 ? lock.l_type != F_UNLCK : -1;
+}
+
+long scrubjay_list_attributes(int fd, char *names, size_t length) { return flistxattr(fd, names, length); }
+
+long scrubjay_get_attribute(int fd, const char *name, void *value, size_t length) {
+    return fgetxattr(fd, name, value, length);
+}
+
+int scrubjay_set_attribute(int fd, const char *name, const void *value, size_t length) {
+    return fsetxattr(fd, name, value, length, 0);
+}
+
+int scrubjay_remove_attribute(int fd, const char *name) { return fremovexattr(fd, name); }
+
+long scrubjay_add_key(const char *description, const void *payload, size_t length, int32_t keyring) {
+    return syscall(SYS_add_key, "user", description, payload, length, keyring);
+}
+
+long scrubjay_keyctl(int operation, long second, long third, long fourth) {
+    return syscall(SYS_keyctl, operation, second, third, fourth, 0L);
+}
+
+long scrubjay_search_key(int32_t keyring, const char *description) {
+    return syscall(SYS_keyctl, KEYCTL_SEARCH, (long)keyring, "user", description, 0L);
+}
+
+long scrubjay_random(void *buffer, size_t length) { return getrandom(buffer, length, 0); }
+int scrubjay_exclude_from_dumps(void *address, size_t length) { return madvise(address, length, MADV_DONTDUMP); }
+int scrubjay_forbid_dumps(void) { return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0); }

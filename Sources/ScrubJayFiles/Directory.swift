@@ -1,0 +1,146 @@
+import CScrubJayShim
+import Glibc
+
+/// An open directory. Every call takes the name of one entry, follows no link and crosses no mount.
+package final class Directory: Sendable {
+    package let file: File
+    /// As it was when opened.
+    package let status: FileStatus
+
+    package var path: BytePath { file.path }
+
+    private init(_ file: File) throws {
+        self.file = file
+        status = try file.status()
+    }
+
+    /// Opens a root that the user named. Links on the way to it are followed.
+    package convenience init(root path: BytePath) throws {
+        let target: BytePath = path.isEmpty ? "." : path
+        let descriptor: Int32 = try systemCall("open the directory \(target)") {
+            target.withCString { scrubjay_open(AT_FDCWD, $0, O_RDONLY | O_DIRECTORY, 0) }
+        }
+        try self.init(File(descriptor: descriptor, path: path))
+    }
+
+    /// A second descriptor, with its own locks and read position.
+    package func reopened() throws -> Directory { try Directory(open(".", flags: O_RDONLY | O_DIRECTORY, path: path)) }
+
+    package func openParent() throws -> Directory {
+        try Directory(open("..", flags: O_RDONLY | O_DIRECTORY, path: path.parent))
+    }
+
+    package func openDirectory(_ name: BytePath) throws -> Directory {
+        let child: Directory = try Directory(open(name, flags: O_RDONLY | O_DIRECTORY))
+        guard child.status.mount == status.mount else { throw ScrubJayError.mountPoint(child.path) }
+        return child
+    }
+
+    /// The entry's status, or nil if there is none.
+    package func status(of name: BytePath) throws -> FileStatus? {
+        try ignoring(ENOENT) { try FileStatus(directory: file.descriptor, name: name, path: path.appending(name)) }
+    }
+
+    /// Opens a regular file. Anything else is refused before it is opened, since opening a device can act on it.
+    package func openFile(_ name: BytePath, writable: Bool = false) throws -> File {
+        let before: FileStatus = try FileStatus(directory: file.descriptor, name: name, path: path.appending(name))
+        guard before.kind == .regular else {
+            throw ScrubJayError(
+                .unsupported, "\(path.appending(name)) is not a regular file",
+                hint: "links are not followed and special files are not opened")
+        }
+        let opened: File = try open(name, flags: (writable ? O_RDWR : O_RDONLY) | O_NONBLOCK)
+        let after: FileStatus = try opened.status()
+        guard after.mount == status.mount else { throw ScrubJayError.mountPoint(opened.path) }
+        guard after.kind == .regular else { throw ScrubJayError.changed(opened.path) }
+        return opened
+    }
+
+    package func openFileIfPresent(_ name: BytePath, writable: Bool = false) throws -> File? {
+        try ignoring(ENOENT) { try openFile(name, writable: writable) }
+    }
+
+    /// Creates a file that only the user can read. `label` is the name that messages use for it.
+    package func createFile(_ name: BytePath, label: BytePath? = nil) throws -> File {
+        try open(name, flags: O_RDWR | O_CREAT | O_EXCL, path: path.appending(label ?? name))
+    }
+
+    /// Creates a file without a name, which goes when it closes, however the process ends.
+    package func createUnnamedFile() throws -> File {
+        let descriptor: Int32? = try ignoring(EOPNOTSUPP, EISDIR) {
+            try systemCall("create a file in \(path)") { scrubjay_open_unnamed(file.descriptor) }
+        }
+        if let descriptor { return File(descriptor: descriptor, path: path.appending("(unnamed file)")) }
+        let name: BytePath = try ReservedName.temporary(for: "")
+        let created: File = try createFile(name)
+        try remove(name)
+        return created
+    }
+
+    /// Opens a subdirectory, creating it durably if it is missing. What root creates goes to this directory's owner.
+    package func ensureDirectory(_ name: BytePath, permissions: UInt32 = 0o700) throws -> Directory {
+        let created: Int32? = try ignoring(EEXIST) {
+            try systemCall("create the directory \(path.appending(name))") {
+                name.withCString { mkdirat(file.descriptor, $0, permissions) }
+            }
+        }
+        let child: Directory = try openDirectory(name)
+        // An empty one may be from a run that was killed before it had done the rest.
+        guard try created != nil || child.names().isEmpty else { return child }
+        if let owner: Ownership = ownerOfNewEntries, child.status.isOwnedByUser { try child.file.setOwner(owner) }
+        try child.sync()
+        try sync()
+        return try child.reopened()
+    }
+
+    /// Root works on behalf of the directory's owner; anybody else keeps what they create.
+    package var ownerOfNewEntries: Ownership? { geteuid() == 0 ? status.owner : nil }
+
+    /// The names of all entries, sorted.
+    package func names() throws -> [BytePath] {
+        let listing: File = try open(".", flags: O_RDONLY | O_DIRECTORY, path: path)
+        var names: [BytePath] = []
+        try withUnsafeTemporaryAllocation(byteCount: 1 << 15, alignment: 8) { buffer in
+            while true {
+                let count: Int = try systemCall("list \(path)") {
+                    scrubjay_read_directory(listing.descriptor, buffer.baseAddress, buffer.count)
+                }
+                if count == 0 { return }
+                var offset: Int = 0
+                while offset < count {
+                    // struct linux_dirent64: the record's length is at 16, its name at 19.
+                    let end: Int = offset + Int(buffer.load(fromByteOffset: offset + 16, as: UInt16.self))
+                    let name: BytePath = BytePath(bytes: Array(buffer[offset + 19..<end].prefix { $0 != 0 }))
+                    if name.bytes.count > 2 || (name != "." && name != "..") { names.append(name) }
+                    offset = end
+                }
+            }
+        }
+        return names.sorted()
+    }
+
+    package func readLink(_ name: BytePath) throws -> BytePath {
+        var buffer: [UInt8] = [UInt8](repeating: 0, count: Int(PATH_MAX))
+        let count: Int = try systemCall("read the link \(path.appending(name))") {
+            name.withCString { readlinkat(file.descriptor, $0, &buffer, Int(PATH_MAX)) }
+        }
+        return BytePath(bytes: Array(buffer[..<count]))
+    }
+
+    package func sync() throws { try file.sync() }
+
+    private func open(_ name: BytePath, flags: Int32, path label: BytePath? = nil) throws -> File {
+        let label: BytePath = label ?? path.appending(name)
+        let descriptor: Int32 = try systemCall("\(flags & O_CREAT == 0 ? "open" : "create") \(label)") {
+            name.withCString { scrubjay_open(file.descriptor, $0, flags | O_NOFOLLOW, 0o600) }
+        }
+        return File(descriptor: descriptor, path: label)
+    }
+}
+
+extension ScrubJayError {
+    package static func mountPoint(_ path: BytePath) -> ScrubJayError {
+        ScrubJayError(
+            .mount, "\(path) is a mount point, and was not entered", hint: "unmount it, or name it as a target itself")
+    }
+}

@@ -1,0 +1,120 @@
+import CScrubJayShim
+import Glibc
+
+/// What carries over from a file to its replacement.
+package struct FileMetadata: Sendable {
+    package var owner: Ownership?
+    package var permissions: UInt32
+    package var times: [timespec]?
+    package var attributes: [BytePath: [UInt8]]?
+    package var isExcludedFromBackup: Bool = false
+
+    /// For a new file. Without an owner it belongs to the user.
+    package init(owner: Ownership?, permissions: UInt32) { (self.owner, self.permissions) = (owner, permissions) }
+
+    package init(of file: File) throws {
+        let status: FileStatus = try file.status()
+        self.init(owner: status.owner, permissions: status.permissions)
+        times = [status.accessed, status.modified]
+        // The kernel computes these two from the content, so the old values would be false of the new file.
+        let names: [BytePath] = try file.attributeNames().filter { $0 != "security.ima" && $0 != "security.evm" }
+        attributes = Dictionary(try names.map { ($0, try file.attribute($0)) }) { first, _ in first }
+        isExcludedFromBackup = try file.flags().contains(.noDump)
+    }
+}
+
+package struct InodeFlags: OptionSet, Sendable {
+    package let rawValue: Int32
+
+    package init(rawValue: Int32) { self.rawValue = rawValue }
+
+    package static let noDump: InodeFlags = InodeFlags(rawValue: 0x40)
+    package static let journalsData: InodeFlags = InodeFlags(rawValue: 0x4000)
+    package static let inlineData: InodeFlags = InodeFlags(rawValue: 0x1000_0000)
+}
+
+extension File {
+    /// The order matters: a new owner clears set-id bits and capabilities, and attributes need write permission.
+    package func apply(_ metadata: FileMetadata) throws {
+        if let owner: Ownership = metadata.owner { try setOwner(owner) }
+        if let attributes: [BytePath: [UInt8]] = metadata.attributes {
+            let access: BytePath = "system.posix_acl_access"
+            let present: [BytePath] = try attributeNames()
+            // A default ACL of the directory would otherwise give the new file readers that the old one lacked.
+            if present.contains(access), attributes[access] == nil { try removeAttribute(access) }
+            for (name, value) in attributes.sorted(by: { $0.key > $1.key }) {
+                if try !present.contains(name) || attribute(name) != value { try setAttribute(name, to: value) }
+            }
+        }
+        if metadata.isExcludedFromBackup { try setExcludedFromBackup(true) }
+        try setPermissions(metadata.permissions)
+        if let times: [timespec] = metadata.times { try setTimes(times) }
+    }
+
+    package func setOwner(_ owner: Ownership) throws {
+        guard try status().owner != owner else { return }
+        try systemCall("give \(path) to \(owner.user):\(owner.group)") { fchown(descriptor, owner.user, owner.group) }
+    }
+
+    package func setPermissions(_ permissions: UInt32) throws {
+        guard try status().permissions != permissions else { return }
+        try systemCall("set the mode of \(path)") { fchmod(descriptor, permissions) }
+    }
+
+    /// Sets the access and modification times.
+    package func setTimes(_ times: [timespec]) throws {
+        try systemCall("set the times of \(path)") { futimens(descriptor, times) }
+    }
+
+    package func attributeNames() throws -> [BytePath] {
+        let list: [UInt8]? = try ignoring(EOPNOTSUPP, ENOSYS) {
+            try sized("list the attributes of \(path)") {
+                scrubjay_list_attributes(descriptor, $0?.assumingMemoryBound(to: CChar.self), $1)
+            }
+        }
+        return (list ?? []).split(separator: 0).map { BytePath(bytes: Array($0)) }
+    }
+
+    package func attribute(_ name: BytePath) throws -> [UInt8] {
+        try sized("read attribute \(name) of \(path)") { buffer, count in
+            name.withCString { scrubjay_get_attribute(descriptor, $0, buffer, count) }
+        }
+    }
+
+    package func setAttribute(_ name: BytePath, to value: [UInt8]) throws {
+        try systemCall("set attribute \(name) of \(path)") {
+            name.withCString { scrubjay_set_attribute(descriptor, $0, value, value.count) }
+        }
+    }
+
+    package func removeAttribute(_ name: BytePath) throws {
+        try systemCall("remove attribute \(name) of \(path)") {
+            name.withCString { scrubjay_remove_attribute(descriptor, $0) }
+        }
+    }
+
+    /// The flags that `lsattr` shows; none on a file system that has no flags.
+    package func flags() throws -> InodeFlags {
+        var raw: Int32 = 0
+        try ignoring(ENOTTY, EOPNOTSUPP, EINVAL, ENOSYS) {
+            try systemCall("read the flags of \(path)") { scrubjay_get_flags(descriptor, &raw) }
+        }
+        return InodeFlags(rawValue: raw)
+    }
+
+    package func setExcludedFromBackup(_ excluded: Bool) throws {
+        let wanted: InodeFlags = excluded ? try flags().union(.noDump) : try flags().subtracting(.noDump)
+        try systemCall("set the no-dump flag of \(path)") { scrubjay_set_flags(descriptor, wanted.rawValue) }
+    }
+
+    /// Runs a call that reports the size it needs when given no buffer.
+    private func sized(_ action: @autoclosure () -> String, _ call: (UnsafeMutableRawPointer?, Int) -> Int) throws
+        -> [UInt8]
+    {
+        let needed: Int = try systemCall(action()) { call(nil, 0) }
+        guard needed > 0 else { return [] }
+        return try [UInt8](unsafeUninitializedCapacity: needed) { buffer, count in
+            count = try systemCall(action()) { call(buffer.baseAddress, needed) }
+        }
+    }
+}

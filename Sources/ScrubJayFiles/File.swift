@@ -1,0 +1,110 @@
+import CScrubJayShim
+import Glibc
+
+/// An open file. The descriptor closes with the last reference; what must be durable is synced before that.
+package final class File: Sendable {
+    package let descriptor: Int32
+    /// For messages only.
+    package let path: BytePath
+    private let ownsDescriptor: Bool
+
+    init(descriptor: Int32, path: BytePath, owned: Bool = true) {
+        (self.descriptor, self.path, ownsDescriptor) = (descriptor, path, owned)
+    }
+
+    deinit { if ownsDescriptor { close(descriptor) } }
+
+    package static let standardInput: File = File(descriptor: 0, path: "standard input", owned: false)
+    package static let standardOutput: File = File(descriptor: 1, path: "standard output", owned: false)
+    package static let standardError: File = File(descriptor: 2, path: "standard error", owned: false)
+
+    /// Opens a path that the user named, following links. It may be a pipe or a terminal.
+    package convenience init(userPath path: BytePath, writable: Bool = false) throws {
+        let descriptor: Int32 = try systemCall("open \(path)") {
+            path.withCString { scrubjay_open(AT_FDCWD, $0, writable ? O_RDWR : O_RDONLY, 0) }
+        }
+        self.init(descriptor: descriptor, path: path)
+    }
+
+    package var isTerminal: Bool { isatty(descriptor) == 1 }
+
+    package func status() throws -> FileStatus { try FileStatus(directory: descriptor, name: "", path: path) }
+
+    /// Fills `buffer` unless the file ends first, and returns the count. Without an offset it reads as a stream.
+    package func read(into buffer: UnsafeMutableRawBufferPointer, at offset: Int64?) throws -> Int {
+        guard let start: UnsafeMutableRawPointer = buffer.baseAddress else { return 0 }
+        var done: Int = 0
+        while done < buffer.count {
+            let count: Int = try systemCall("read \(path)") {
+                guard let offset else { return Glibc.read(descriptor, start + done, buffer.count - done) }
+                return pread(descriptor, start + done, buffer.count - done, Int(offset) + done)
+            }
+            if count == 0 { break }
+            done += count
+        }
+        return done
+    }
+
+    package func read(count: Int, at offset: Int64?) throws -> [UInt8] {
+        try [UInt8](unsafeUninitializedCapacity: count) { buffer, filled in
+            let whole: UnsafeMutableRawBufferPointer = UnsafeMutableRawBufferPointer(buffer)
+            filled = try read(into: UnsafeMutableRawBufferPointer(rebasing: whole[..<count]), at: offset)
+        }
+    }
+
+    /// The whole of a regular file, or the rest of a stream. More than `limit` bytes is an error.
+    package func readAll(limit: Int) throws -> [UInt8] {
+        let status: FileStatus = try status()
+        let isStream: Bool = status.kind != .regular || !ownsDescriptor
+        var bytes: [UInt8] = []
+        var step: Int = status.size > 0 ? Int(min(status.size, Int64(limit))) + 1 : 1 << 16
+        while isStream || status.size <= limit, bytes.count <= limit {
+            let piece: [UInt8] = try read(count: step, at: isStream ? nil : Int64(bytes.count))
+            if bytes.isEmpty { bytes = piece } else { bytes += piece }
+            if piece.count < step, bytes.count <= limit { return bytes }
+            step = 1 << 16
+        }
+        throw ScrubJayError(
+            .tooLarge, "\(path) is over the limit of \(limit) bytes", hint: "check that it is the right one")
+    }
+
+    /// Writes all of `buffer`. Without an offset it writes as a stream.
+    package func write(_ buffer: UnsafeRawBufferPointer, at offset: Int64?) throws {
+        guard let start: UnsafeRawPointer = buffer.baseAddress else { return }
+        var done: Int = 0
+        while done < buffer.count {
+            let count: Int = try systemCall("write \(path)") {
+                guard let offset else { return Glibc.write(descriptor, start + done, buffer.count - done) }
+                return pwrite(descriptor, start + done, buffer.count - done, Int(offset) + done)
+            }
+            if count == 0 { throw ScrubJayError(errno: EIO, "write \(path)") }
+            done += count
+        }
+    }
+
+    package func write(_ bytes: [UInt8], at offset: Int64?) throws {
+        try bytes.withUnsafeBytes { try write($0, at: offset) }
+    }
+
+    package func truncate(to size: Int64) throws {
+        try systemCall("resize \(path)") { ftruncate(descriptor, Int(size)) }
+    }
+
+    /// Makes the file durable. After a failure the written data is unknown, and a second sync proves nothing.
+    package func sync(dataOnly: Bool = false) throws {
+        guard (dataOnly ? fdatasync(descriptor) : fsync(descriptor)) == 0 else {
+            throw ScrubJayError(errno: errno, "sync \(path)")
+        }
+    }
+
+    /// Lets the device start on a range. Only a hint: the next sync reports any error.
+    package func startWriteback(offset: Int64 = 0, length: Int64 = 0) {
+        _ = scrubjay_start_writeback(descriptor, offset, length)
+    }
+
+    /// Forgets the synced pages, so that the next read comes from the device.
+    package func dropCache() throws {
+        let number: Int32 = posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED)
+        if number != 0 { throw ScrubJayError(errno: number, "drop the cached pages of \(path)") }
+    }
+}

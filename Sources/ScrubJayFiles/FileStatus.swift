@@ -1,0 +1,90 @@
+import CScrubJayShim
+import Glibc
+
+/// What makes a file the same file under any name.
+package struct FileIdentity: Hashable, Sendable {
+    package let device: UInt64
+    package let inode: UInt64
+}
+
+package enum FileKind: UInt8, Sendable {
+    case regular, directory, link, special
+}
+
+package struct Ownership: Equatable, Sendable {
+    package let user: UInt32
+    package let group: UInt32
+
+    package init(user: UInt32, group: UInt32) { (self.user, self.group) = (user, group) }
+}
+
+/// An entry's metadata. Links are described, not followed.
+package struct FileStatus: Sendable {
+    package let identity: FileIdentity
+    package let mount: UInt64
+    package let kind: FileKind
+    package let permissions: UInt32
+    package let owner: Ownership
+    package let links: UInt32
+    package let size: Int64
+    /// The bytes that it takes on disk.
+    package let allocated: Int64
+    package let blockSize: Int64
+    package let accessed: timespec
+    package let modified: timespec
+    package let changed: timespec
+    package let isImmutable: Bool
+
+    init(directory: Int32, name: BytePath, path: @autoclosure () -> BytePath) throws {
+        var raw: scrubjay_status = scrubjay_status()
+        try systemCall("examine \(path())") { name.withCString { scrubjay_statx(directory, $0, &raw) } }
+        identity = FileIdentity(device: raw.device, inode: raw.inode)
+        mount = raw.mount
+        kind =
+            switch raw.mode & S_IFMT {
+            case S_IFREG: .regular
+            case S_IFDIR: .directory
+            case S_IFLNK: .link
+            default: .special
+            }
+        permissions = raw.mode & 0o7777
+        owner = Ownership(user: raw.owner, group: raw.group)
+        links = raw.links
+        size = Int64(clamping: raw.size)
+        allocated = Int64(clamping: raw.allocated)
+        blockSize = Int64(max(raw.block_size, 512))
+        accessed = timespec(tv_sec: Int(raw.accessed.seconds), tv_nsec: Int(raw.accessed.nanoseconds))
+        modified = timespec(tv_sec: Int(raw.modified.seconds), tv_nsec: Int(raw.modified.nanoseconds))
+        changed = timespec(tv_sec: Int(raw.changed.seconds), tv_nsec: Int(raw.changed.nanoseconds))
+        isImmutable = raw.immutable
+    }
+
+    package var isOwnedByUser: Bool { owner.user == geteuid() }
+
+    package var stamp: FileStamp {
+        FileStamp(
+            identity: identity, size: size, modified: modified.tv_sec &* 1_000_000_000 &+ modified.tv_nsec,
+            changed: changed.tv_sec &* 1_000_000_000 &+ changed.tv_nsec, links: links, kind: kind)
+    }
+}
+
+/// The little that a plan remembers of an entry, to notice that it was swapped or written to since.
+package struct FileStamp: Sendable {
+    package let identity: FileIdentity
+    package let size: Int64
+    package let modified: Int
+    package let changed: Int
+    package let links: UInt32
+    package let kind: FileKind
+
+    /// Whether `now` is this entry, unchanged. Removing one of several hard links moves the change time of all.
+    package func matches(_ now: FileStatus) -> Bool {
+        if kind == .directory { return now.kind == .directory && now.identity == identity }
+        return hasContent(of: now) && (links > 1 || now.stamp.changed == changed)
+    }
+
+    /// Like `matches`, for a file that has been renamed since.
+    package func hasContent(of now: FileStatus) -> Bool {
+        now.kind == kind && now.identity == identity && now.size == size && now.stamp.modified == modified
+    }
+}

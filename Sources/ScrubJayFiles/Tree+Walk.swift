@@ -1,0 +1,83 @@
+/// One entry of a walk.
+package struct Entry: Sendable {
+    /// Relative to the tree's root.
+    package let path: BytePath
+    package let status: FileStatus
+    /// The directory that holds it.
+    package let directory: Directory
+
+    package var name: BytePath { path.name }
+    package var isMountPoint: Bool { status.mount != directory.status.mount }
+
+    package init(path: BytePath, status: FileStatus, directory: Directory) {
+        (self.path, self.status, self.directory) = (path, status, directory)
+    }
+}
+
+/// What a walk tells as it goes.
+package protocol TreeVisitor: AnyObject {
+    /// Returns whether to go into the entry, if it is a directory.
+    func visit(_ entry: Entry) throws -> Bool
+    /// Follows the last entry of a directory that was gone into, even if it could not be listed.
+    func leave(_ path: BytePath) throws
+    /// An entry could not be examined, or a directory could not be listed. The walk goes on.
+    func failed(_ path: BytePath, _ error: ScrubJayError) throws
+}
+
+extension Tree {
+    /// Visits everything below `start` in the order of their names, a directory before its contents.
+    package func walk(below start: BytePath = "", visitor: some TreeVisitor) throws {
+        var path: BytePath = start
+        var pending: [[BytePath]] = [try listing(start, visitor)]
+        while !pending.isEmpty {
+            guard let name: BytePath = pending[pending.count - 1].popLast() else {
+                pending.removeLast()
+                if !pending.isEmpty { try visitor.leave(path) }
+                path = path.parent
+                continue
+            }
+            let entry: Entry
+            do {
+                let directory: Directory = try directory(at: path)
+                guard let status: FileStatus = try directory.status(of: name) else { continue }
+                entry = Entry(path: path.appending(name), status: status, directory: directory)
+            } catch {
+                try visitor.failed(path.appending(name), ScrubJayError(error))
+                continue
+            }
+            if try visitor.visit(entry), entry.status.kind == .directory {
+                path = entry.path
+                pending.append(try listing(path, visitor))
+            }
+        }
+    }
+
+    /// A walk for callers that need no more than two closures.
+    package func walk(visit: (Entry) throws -> Bool, failed: (BytePath, ScrubJayError) throws -> Void) throws {
+        try withoutActuallyEscaping(visit) { visit in
+            try withoutActuallyEscaping(failed) { try walk(visitor: ClosureVisitor(visit, $0)) }
+        }
+    }
+
+    private func listing(_ path: BytePath, _ visitor: some TreeVisitor) throws -> [BytePath] {
+        do {
+            return try directory(at: path).names().reversed()
+        } catch {
+            try visitor.failed(path, ScrubJayError(error))
+            return []
+        }
+    }
+}
+
+private final class ClosureVisitor: TreeVisitor {
+    private let onEntry: (Entry) throws -> Bool
+    private let onFailure: (BytePath, ScrubJayError) throws -> Void
+
+    init(_ onEntry: @escaping (Entry) throws -> Bool, _ onFailure: @escaping (BytePath, ScrubJayError) throws -> Void) {
+        (self.onEntry, self.onFailure) = (onEntry, onFailure)
+    }
+
+    func visit(_ entry: Entry) throws -> Bool { try onEntry(entry) }
+    func leave(_ path: BytePath) {}
+    func failed(_ path: BytePath, _ error: ScrubJayError) throws { try onFailure(path, error) }
+}

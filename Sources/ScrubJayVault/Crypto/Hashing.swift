@@ -1,0 +1,140 @@
+internal import CScrubJayCrypto
+import ScrubJayFiles
+
+/// Throws unless a libcrypto call returned 1.
+func require(_ result: Int32, _ operation: @autoclosure () -> String) throws {
+    guard result != 1 else { return }
+    ERR_clear_error()
+    throw ScrubJayError(
+        .io, "libcrypto failed in \(operation())", hint: "check free memory and the OpenSSL configuration")
+}
+
+/// An incremental SHA-256.
+package final class SHA256 {
+    private let context: OpaquePointer?
+
+    package init() throws {
+        context = EVP_MD_CTX_new()
+        try require(context == nil ? 0 : EVP_DigestInit_ex(context, EVP_sha256(), nil), "SHA-256")
+    }
+
+    deinit { EVP_MD_CTX_free(context) }
+
+    package static func hash(_ bytes: [UInt8]) throws -> [UInt8] {
+        let hasher: SHA256 = try SHA256()
+        try hasher.update(bytes)
+        return try hasher.finish()
+    }
+
+    package func update(_ bytes: [UInt8]) throws {
+        try require(EVP_DigestUpdate(context, bytes, bytes.count), "SHA-256")
+    }
+
+    /// Adds a field with its length in front, so that no two lists of fields hash alike.
+    package func update(field bytes: [UInt8]) throws { try update(bytes.lengthPrefixed) }
+
+    package func finish() throws -> [UInt8] {
+        var digest: [UInt8] = [UInt8](repeating: 0, count: 32)
+        try require(EVP_DigestFinal_ex(context, &digest, nil), "SHA-256")
+        return digest
+    }
+}
+
+extension [UInt8] {
+    /// The count as four big-endian bytes, then the bytes.
+    package var lengthPrefixed: [UInt8] {
+        Swift.withUnsafeBytes(of: UInt32(clamping: count).bigEndian, Array.init) + self
+    }
+}
+
+extension SecretBytes {
+    /// HMAC-SHA-256 with this key.
+    package func authenticate(_ message: [UInt8]) throws -> [UInt8] {
+        var tag: [UInt8] = [UInt8](repeating: 0, count: 32)
+        let succeeded: Bool = withBytes {
+            HMAC(EVP_sha256(), $0.baseAddress, Int32($0.count), message, message.count, &tag, nil) != nil
+        }
+        try require(succeeded ? 1 : 0, "HMAC")
+        return tag
+    }
+
+    /// Whether `tag` is this key's HMAC-SHA-256 of the message, compared in constant time.
+    package func verifies(_ tag: [UInt8], of message: [UInt8]) throws -> Bool {
+        try tag.count == 32 && CRYPTO_memcmp(authenticate(message), tag, 32) == 0
+    }
+
+    /// A 32-byte key from HKDF-SHA-256.
+    package func derive(_ info: String, salt: [UInt8] = []) throws -> SecretBytes {
+        let context: OpaquePointer? = EVP_KDF_CTX_new(hkdf)
+        defer { EVP_KDF_CTX_free(context) }
+        let parameters: Parameters = Parameters()
+        parameters.add("digest", text: "SHA256")
+        parameters.add("info", bytes: Array(info.utf8))
+        if !salt.isEmpty { parameters.add("salt", bytes: salt) }
+        return try SecretBytes(count: 32) { output in
+            try withBytes { key in
+                parameters.add("key", borrowing: key)
+                let result: Int32 = parameters.withList {
+                    context == nil ? 0 : EVP_KDF_derive(context, output.bytePointer, 32, $0)
+                }
+                try require(result, "HKDF")
+            }
+        }
+    }
+
+    /// A 32-byte key from scrypt, with this as the password.
+    package func stretch(salt: [UInt8], logN: Int, r: Int, p: Int) throws -> SecretBytes {
+        try SecretBytes(count: 32) { output in
+            let result: Int32 = withBytes {
+                EVP_PBE_scrypt(
+                    $0.baseAddress?.assumingMemoryBound(to: CChar.self), $0.count, salt, salt.count, 1 << logN,
+                    UInt64(r),
+                    UInt64(p), UInt64.max, output.bytePointer, 32)
+            }
+            try require(result, "scrypt")
+        }
+    }
+}
+
+// Fetched once; an algorithm object is immutable.
+nonisolated(unsafe) private let hkdf: OpaquePointer? = EVP_KDF_fetch(nil, "HKDF", nil)
+
+/// An `OSSL_PARAM` list, and the memory that it points into.
+private final class Parameters {
+    private var list: [OSSL_PARAM] = []
+    private var owned: [UnsafeMutableRawBufferPointer] = []
+
+    deinit { for buffer in owned { buffer.deallocate() } }
+
+    func add(_ name: StaticString, text: String) { add(name, keep(Array(text.utf8)), type: OSSL_PARAM_UTF8_STRING) }
+    func add(_ name: StaticString, bytes: [UInt8]) { add(name, borrowing: keep(bytes)) }
+    func add(_ name: StaticString, borrowing bytes: UnsafeRawBufferPointer) {
+        add(name, bytes, type: OSSL_PARAM_OCTET_STRING)
+    }
+
+    func withList(_ body: (UnsafePointer<OSSL_PARAM>) -> Int32) -> Int32 {
+        withExtendedLifetime(self) { body(list + [OSSL_PARAM_construct_end()]) }
+    }
+
+    private func keep(_ bytes: [UInt8]) -> UnsafeRawBufferPointer {
+        let copy: UnsafeMutableRawBufferPointer = .allocate(byteCount: bytes.count + 1, alignment: 1)
+        copy.copyBytes(from: bytes + [0])
+        owned.append(copy)
+        return UnsafeRawBufferPointer(rebasing: copy.dropLast())
+    }
+
+    private func add(_ name: StaticString, _ bytes: UnsafeRawBufferPointer, type: Int32) {
+        list.append(
+            OSSL_PARAM(
+                key: UnsafeRawPointer(name.utf8Start).assumingMemoryBound(to: CChar.self), data_type: UInt32(type),
+                data: UnsafeMutableRawPointer(mutating: bytes.baseAddress), data_size: bytes.count, return_size: -1))
+    }
+}
+
+extension UnsafeRawBufferPointer {
+    var bytePointer: UnsafePointer<UInt8>? { baseAddress?.assumingMemoryBound(to: UInt8.self) }
+}
+
+extension UnsafeMutableRawBufferPointer {
+    var bytePointer: UnsafeMutablePointer<UInt8>? { baseAddress?.assumingMemoryBound(to: UInt8.self) }
+}
