@@ -1,0 +1,77 @@
+import ScrubJayFiles
+
+/// A value in a document of any format, with its key if a dictionary holds it.
+package struct Node: Sendable {
+    /// The raw values are stored in a lifted entry's origin.
+    package enum Kind: UInt8, Sendable {
+        case null = 0
+        case bool = 1
+        case integer = 2
+        case real = 3
+        case date = 4
+        case uid = 5
+        case string = 6
+        case data = 7
+        case array = 8
+        case set = 9
+        case dictionary = 10
+    }
+
+    package var kind: Kind
+    /// The key as UTF-8. Keys are compared as bytes, and may repeat.
+    package var key: [UInt8] = []
+    /// A string's UTF-8, a data value's bytes, or the text of any other scalar.
+    package var bytes: [UInt8]
+    package var children: [Node]
+    var place: Place = Place()
+
+    package init(_ kind: Kind, _ bytes: [UInt8] = [], key: [UInt8] = [], children: [Node] = []) {
+        (self.kind, self.bytes, self.key, self.children) = (kind, bytes, key, children)
+    }
+
+    package var isContainer: Bool { kind == .array || kind == .set || kind == .dictionary }
+    /// The line on which the entry begins; nil in a binary format.
+    package var line: Int? { place.line > 0 ? place.line : nil }
+
+    package subscript(key: String) -> Node? {
+        kind == .dictionary ? children.last { $0.key.elementsEqual(key.utf8) } : nil
+    }
+
+    /// Whether both hold the same, in the same order. Their own keys and their spelling do not count.
+    package func hasSameValue(as other: Node) -> Bool {
+        kind == other.kind && bytes == other.bytes
+            && children.elementsEqual(other.children) { $0.key == $1.key && $0.hasSameValue(as: $1) }
+    }
+}
+
+/// Where an entry lies in a decoded text.
+struct Place: Sendable {
+    /// The start of the key, or of the value if there is none.
+    var start: Int = 0
+    var value: Range<Int> = 0..<0
+    /// The end, including a comma or semicolon that follows the value.
+    var end: Int = 0
+    var line: Int = 0
+    var valueLine: Int = 0
+
+    /// Makes this the place of a value that follows the key at `key`.
+    mutating func follow(_ key: Place) { (start, line) = (key.start, key.line) }
+}
+
+/// Stops a reader before deep nesting exhausts the stack, or many values the memory.
+package struct NodeBudget {
+    package static let depthLimit: Int = 256
+    /// The number of values that a document may have if it is to be edited.
+    package static let editingLimit: Int = 1_000_000
+
+    private let limit: Int
+    private var spent: Int = 0
+
+    init(_ limit: Int) { self.limit = limit }
+
+    mutating func spend(depth: Int) throws {
+        spent += 1
+        if depth > Self.depthLimit { throw ScrubJayError(.tooLarge, "nested more than \(Self.depthLimit) levels deep") }
+        if spent > limit { throw ScrubJayError(.tooLarge, "more than \(limit) values") }
+    }
+}

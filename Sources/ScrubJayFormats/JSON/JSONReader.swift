@@ -1,0 +1,129 @@
+import ScrubJayFiles
+
+/// Reads JSON as people save it: with comments, trailing commas and repeated keys.
+struct JSONReader {
+    private var cursor: TextCursor
+
+    static func read(_ text: [UInt8], nodeLimit: Int) throws -> Node {
+        var reader: JSONReader = JSONReader(cursor: TextCursor(text, nodeLimit: nodeLimit))
+        try reader.skip()
+        let root: Node = try reader.value(depth: 0)
+        try reader.skip()
+        guard reader.cursor.isAtEnd else { throw reader.cursor.error("text follows the end of the JSON value") }
+        return root
+    }
+
+    private mutating func skip() throws { try cursor.skipSpaceAndComments(hashes: true) }
+
+    private mutating func value(depth: Int) throws -> Node {
+        var node: Node = try cursor.node(.string, depth: depth)
+        if cursor.take("\"") {
+            node.bytes = try string()
+        } else if cursor.take("{") {
+            (node.kind, node.children) = (.dictionary, try children(until: "}", keyed: true, depth: depth + 1))
+        } else if cursor.take("[") {
+            (node.kind, node.children) = (.array, try children(until: "]", keyed: false, depth: depth + 1))
+        } else if cursor.take("null") {
+            node.kind = .null
+        } else if cursor.sees("true") || cursor.sees("false") {
+            (node.kind, node.bytes) = (
+                .bool, Array((cursor.take("true") || !cursor.take("false") ? "true" : "false").utf8)
+            )
+        } else {
+            node.kind = try number()
+            node.bytes = Array(cursor.text[node.place.start..<cursor.offset])
+        }
+        cursor.finish(&node)
+        return node
+    }
+
+    private mutating func children(until close: StaticString, keyed: Bool, depth: Int) throws -> [Node] {
+        var children: [Node] = []
+        try skip()
+        while !cursor.take(close) {
+            var key: [UInt8] = []
+            let keyPlace: Place = Place(start: cursor.offset, line: cursor.line())
+            if keyed {
+                guard cursor.take("\"") else { throw cursor.error("expected a key in double quotes, or '}'") }
+                key = try string()
+                try skip()
+                guard cursor.take(":") else { throw cursor.error("expected ':' after the key") }
+                try skip()
+            }
+            var child: Node = try value(depth: depth)
+            child.key = key
+            child.place.follow(keyPlace)
+            try skip()
+            if cursor.take(",") {
+                child.place.end = cursor.offset
+                try skip()
+            } else if !cursor.sees(close) {
+                throw cursor.error("expected ',' or '\(close)'")
+            }
+            children.append(child)
+        }
+        return children
+    }
+
+    private mutating func number() throws -> Node.Kind {
+        var kind: Node.Kind = .integer
+        _ = cursor.take("-")
+        // Python writes these for what JSON has no number for.
+        if cursor.take("Infinity") || cursor.take("NaN") { return .real }
+        if !cursor.take("0") {
+            try digits(else: cursor.isAtEnd ? "the text ends before its value" : "expected a value")
+        }
+        if cursor.take(".") {
+            kind = .real
+            try digits(else: "expected a digit after the point")
+        }
+        if cursor.take("e") || cursor.take("E") {
+            kind = .real
+            _ = cursor.take("+") || cursor.take("-")
+            try digits(else: "expected a digit in the exponent")
+        }
+        return kind
+    }
+
+    private mutating func digits(else cause: String) throws {
+        guard cursor.current?.isDigit == true else { throw cursor.error(cause) }
+        cursor.skip(while: \.isDigit)
+    }
+
+    private mutating func string() throws -> [UInt8] {
+        var bytes: [UInt8] = cursor.read { $0 != 0x22 && $0 != 0x5C && !$0.isLineBreak }
+        while let byte: UInt8 = cursor.current, !byte.isLineBreak {
+            cursor.offset += 1
+            if byte == 0x22 { return bytes }
+            if byte != 0x5C {
+                bytes.append(byte)
+            } else if cursor.take("u"), let unit: UInt32 = cursor.number(radix: 16, digits: 4...4) {
+                bytes.append(utf16Unit: unit)
+            } else if cursor.text[cursor.offset - 1] == 0x5C, let letter: UInt8 = cursor.current,
+                letter.isAny(of: "\"\\/bfnrt")
+            {
+                bytes.append(letter.unescaped)
+                cursor.offset += 1
+            } else {
+                throw cursor.error("a string has an unknown escape; write a backslash as \\\\")
+            }
+        }
+        throw cursor.error("a string is not closed")
+    }
+}
+
+extension UInt8 {
+    /// What this character stands for after a backslash in C.
+    var unescaped: UInt8 {
+        switch Unicode.Scalar(self) {
+        case "a": 0x07
+        case "b": 0x08
+        case "t": 0x09
+        case "n": 0x0A
+        case "v": 0x0B
+        case "f": 0x0C
+        case "r": 0x0D
+        default: self
+        }
+    }
+}

@@ -1,0 +1,75 @@
+extension UInt8 {
+    package var isBlank: Bool { self == 0x20 || self == 0x09 }
+    package var isLineBreak: Bool { self == 0x0A || self == 0x0D }
+    package var isSpace: Bool { self == 0x20 || (self >= 0x09 && self <= 0x0D) }
+    package var isDigit: Bool { self &- 0x30 < 10 }
+    package var isUppercase: Bool { self &- 0x41 < 26 }
+    package var isLowercase: Bool { self &- 0x61 < 26 }
+    package var isLetter: Bool { (self | 0x20).isLowercase }
+    package var isAlphanumeric: Bool { isDigit || isLetter }
+    package var lowercased: UInt8 { isUppercase ? self | 0x20 : self }
+    package var hexValue: UInt8? { isDigit ? self - 0x30 : (self | 0x20) &- 0x61 < 6 ? (self | 0x20) - 0x57 : nil }
+
+    /// Whether this is one of the ASCII `characters`.
+    package func isAny(of characters: StaticString) -> Bool {
+        characters.withUTF8Buffer { $0.contains(self) }
+    }
+}
+
+extension [UInt8] {
+    /// The bytes as a string, with replacement characters for what is not UTF-8.
+    package var lossyText: String { String(decoding: self, as: UTF8.self) }
+
+    package var trimmed: [UInt8] {
+        guard let first: Int = firstIndex(where: { !$0.isSpace }), let last: Int = lastIndex(where: { !$0.isSpace })
+        else { return [] }
+        return Array(self[first...last])
+    }
+
+    /// Appends a code point of at most 21 bits as UTF-8.
+    package mutating func append(codePoint value: UInt32) {
+        if value < 0x80 { return append(UInt8(value)) }
+        let tail: Int = value < 0x800 ? 1 : value < 0x10000 ? 2 : 3
+        append(UInt8(truncatingIfNeeded: UInt32(0xFF80) >> tail | value >> (6 * tail)))
+        for index in (0..<tail).reversed() { append(0x80 | UInt8(value >> (6 * index) & 0x3F)) }
+    }
+
+    /// Appends a UTF-16 code unit as UTF-8, joining a low surrogate to the high one before it.
+    package mutating func append(utf16Unit unit: UInt32) {
+        guard unit & 0xFC00 == 0xDC00, count >= 3, self[count - 3] == 0xED, self[count - 2] & 0xF0 == 0xA0 else {
+            return append(codePoint: unit)
+        }
+        let high: UInt32 = UInt32(self[count - 2] & 0x0F) << 6 | UInt32(self[count - 1] & 0x3F)
+        removeLast(3)
+        append(codePoint: 0x10000 + (high << 10 | unit & 0x3FF))
+    }
+
+    /// Visits the code points of UTF-8 text. A byte outside any sequence stands for itself.
+    package func forEachCodePoint(_ body: (UInt32) -> Void) {
+        var index: Int = 0
+        while index < count {
+            let lead: UInt8 = self[index]
+            var tail: Int = lead < 0xC2 || lead > 0xF4 ? 0 : lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3
+            if tail > 0, index + tail >= count || self[index + 1...index + tail].contains(where: { $0 & 0xC0 != 0x80 })
+            {
+                tail = 0
+            }
+            var value: UInt32 = UInt32(tail == 0 ? lead : lead & (0x3F >> tail))
+            for step in 0..<tail { value = value << 6 | UInt32(self[index + 1 + step] & 0x3F) }
+            body(value)
+            index += 1 + tail
+        }
+    }
+
+    /// The big-endian number of `size` bytes, at most eight, at `offset`; nil if it lies outside.
+    package func bigEndian(at offset: Int, size: Int) -> UInt64? {
+        guard offset >= 0, size <= 8, offset <= count - size else { return nil }
+        var value: UInt64 = 0
+        for index in offset..<offset + size { value = value << 8 | UInt64(self[index]) }
+        return value
+    }
+
+    mutating func append(bigEndian value: UInt64, size: Int) {
+        for index in (0..<size).reversed() { append(UInt8(truncatingIfNeeded: value >> (8 * index))) }
+    }
+}
