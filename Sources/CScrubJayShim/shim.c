@@ -49,7 +49,6 @@ int scrubjay_statx(int directory, const char *name, scrubjay_status *status) {
         .owner = facts.stx_uid,
         .group = facts.stx_gid,
         .links = facts.stx_nlink,
-        .block_size = facts.stx_blksize,
         .accessed = time_of(facts.stx_atime),
         .modified = time_of(facts.stx_mtime),
         .changed = time_of(facts.stx_ctime),

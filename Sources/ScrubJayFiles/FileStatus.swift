@@ -29,7 +29,6 @@ package struct FileStatus: Sendable {
     package let size: Int64
     /// The bytes that it takes on disk.
     package let allocated: Int64
-    package let blockSize: Int64
     package let accessed: timespec
     package let modified: timespec
     package let changed: timespec
@@ -52,7 +51,6 @@ package struct FileStatus: Sendable {
         links = raw.links
         size = Int64(clamping: raw.size)
         allocated = Int64(clamping: raw.allocated)
-        blockSize = Int64(max(raw.block_size, 512))
         accessed = timespec(tv_sec: Int(raw.accessed.seconds), tv_nsec: Int(raw.accessed.nanoseconds))
         modified = timespec(tv_sec: Int(raw.modified.seconds), tv_nsec: Int(raw.modified.nanoseconds))
         changed = timespec(tv_sec: Int(raw.changed.seconds), tv_nsec: Int(raw.changed.nanoseconds))

@@ -64,7 +64,7 @@ public enum Assurance: Hashable, Sendable {
     }
 
     /// The volume's assurance, lowered by what one file's flags and extents show.
-    package func refined(for file: File, extents: [Extent]?) throws -> Assurance {
+    func refined(for file: File, extents: [Extent]?) throws -> Assurance {
         guard self == .inPlace else { return self }
         if extents?.contains(where: \.isShared) == true { return .notAssured(.sharedExtents) }
         // Data inside an inode is metadata to the journal.

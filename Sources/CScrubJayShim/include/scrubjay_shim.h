@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     uint64_t device, inode, mount, size, allocated;
-    uint32_t mode, owner, group, links, block_size;
+    uint32_t mode, owner, group, links;
     scrubjay_time accessed, modified, changed;
     bool immutable;
 } scrubjay_status;

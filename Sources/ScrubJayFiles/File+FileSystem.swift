@@ -1,0 +1,48 @@
+import CScrubJayShim
+import Glibc
+
+package struct Space: Sendable {
+    /// The bytes that any user can still write.
+    package let available: Int64
+    /// The same, with the share that is kept for root.
+    package let free: Int64
+    package let blockSize: Int64
+    package let nameLimit: Int
+}
+
+extension File {
+    func fileSystemMagic() throws -> Int64 {
+        var magic: Int64 = 0
+        try systemCall("examine the file system of \(path)") { scrubjay_file_system_type(descriptor, &magic) }
+        return magic
+    }
+
+    /// Whether one `syncfs` is known to reach the device for every file here. On FUSE, for one, it does not.
+    package func canSyncTogether() throws -> Bool {
+        [0xEF53, 0x5846_5342, 0x9123_683E].contains(try fileSystemMagic())
+    }
+
+    package func syncFileSystem() throws {
+        guard scrubjay_syncfs(descriptor) == 0 else { throw ScrubJayError(errno: errno, "sync \(path)") }
+    }
+
+    package func space() throws -> Space {
+        var facts: statvfs = statvfs()
+        try systemCall("examine the file system of \(path)") { fstatvfs(descriptor, &facts) }
+        let bytes: (UInt) -> Int64 = { Int64(min(Double($0) * Double(facts.f_frsize), 0x1p62)) }
+        // Some file systems keep no count.
+        let available: Int64 = facts.f_blocks == 0 ? 1 << 62 : bytes(facts.f_bavail)
+        let free: Int64 = max(bytes(facts.f_bfree), available)
+        return Space(
+            available: available, free: free, blockSize: min(max(bytes(1), 512), 1 << 16),
+            nameLimit: facts.f_namemax == 0 ? 255 : Int(clamping: facts.f_namemax))
+    }
+
+    /// Tells the device which blocks of the file system are free.
+    package func trimFileSystem() throws { try systemCall("trim \(path)") { scrubjay_trim(descriptor) } }
+
+    /// Checkpoints the ext4 journal and fills it with zeros.
+    package func clearJournal() throws {
+        try systemCall("clear the journal of \(path)") { scrubjay_ext4_clear_journal(descriptor) }
+    }
+}

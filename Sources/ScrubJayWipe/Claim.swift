@@ -1,0 +1,82 @@
+import Glibc
+import ScrubJayFiles
+
+/// An entry that is about to be replaced or destroyed, held so that any other use of it is noticed.
+package final class Claim {
+    package let directory: Directory
+    package let name: BytePath
+    package let status: FileStatus
+    /// Overwrite the content even if other hard links lead to it.
+    package var overwritesLinks: Bool = false
+
+    /// Nil for links and special files, which are never opened, and for an own file whose mode forbids reading.
+    private var file: File?
+    private var isWritable: Bool = false
+    private var isLeased: Bool = false
+    /// Where the entry is now: its own name, or a reserved one.
+    var currentName: BytePath
+
+    package var path: BytePath { directory.path.appending(name) }
+
+    /// Fails if the entry is not the `expected` one, or is open in another program.
+    package init(_ name: BytePath, in directory: Directory, expected: FileStamp? = nil) throws {
+        let path: BytePath = directory.path.appending(name)
+        guard let status: FileStatus = try directory.status(of: name), expected?.matches(status) ?? true else {
+            throw ScrubJayError.changed(path)
+        }
+        (self.directory, self.name, self.status, currentName) = (directory, name, status, name)
+        guard status.kind == .regular else { return }
+        file = try ignoring(EACCES) { try directory.openFile(name, writable: true) }
+        isWritable = file != nil
+        file = try file ?? ignoring(EACCES) { try directory.openFile(name) }
+        isLeased = try file?.takeLease() ?? false
+        try check()
+    }
+
+    /// The open file, to read it.
+    package func contents() throws -> File {
+        guard let file else { throw ScrubJayError(errno: EACCES, "read \(path)") }
+        return file
+    }
+
+    /// Throws if the entry was swapped, written to, or opened by somebody else since it was claimed.
+    package func check() throws {
+        if isLeased, file?.holdsLease == false { throw ScrubJayError.inUse(path) }
+        guard let named: FileStatus = try directory.status(of: currentName), status.stamp.hasContent(of: named),
+            try file?.status().identity ?? named.identity == named.identity
+        else { throw ScrubJayError.changed(path) }
+    }
+
+    /// The file, open for writing. The user's own file is given permission for as long as it takes to open it.
+    package func openForWriting() throws -> File {
+        if isWritable, let file { return file }
+        // Our own second open would wait for our own lease.
+        if isLeased { try file?.dropLease() }
+        (file, isLeased) = (nil, false)
+        try directory.setPermissions(status.permissions | 0o600, of: currentName, identity: status.identity)
+        let opened: Result<File, any Error> = Result { try directory.openFile(currentName, writable: true) }
+        // Under a reserved name the permission stays, since removing extended attributes needs it.
+        if !ReservedName.isReserved(currentName) {
+            try directory.setPermissions(status.permissions, of: currentName, identity: status.identity)
+        }
+        let writable: File = try opened.get()
+        isLeased = try writable.takeLease()
+        (file, isWritable) = (writable, true)
+        try check()
+        return writable
+    }
+
+    /// Moves the entry to a tombstone name, unless it has a reserved name already.
+    func bury() throws {
+        guard !ReservedName.isReserved(currentName) else { return }
+        let tombstone: BytePath = try ReservedName.tombstone(for: name)
+        try directory.rename(name, to: tombstone)
+        currentName = tombstone
+    }
+
+    func unbury() throws {
+        guard currentName != name else { return }
+        try directory.rename(currentName, to: name)
+        currentName = name
+    }
+}

@@ -1,0 +1,41 @@
+import ScrubJayFiles
+
+/// A new file under a reserved name. `Replacer` gives it its real name, or wipes it.
+package final class Draft {
+    package let directory: Directory
+    /// The name that it will get.
+    package let name: BytePath
+    package let file: File
+    /// Reads the synced file back and throws if it is not right. May run on any thread.
+    package var verify: (File) throws -> Void
+    /// Unlink whatever has the name, without an overwrite. For ciphertext that readers may still have open.
+    package var supersedes: Bool = false
+
+    /// A draft that holds only ciphertext is discarded without an overwrite.
+    package var holdsPlaintext: Bool = true
+
+    var temporaryName: BytePath
+
+    package init(_ name: BytePath, in directory: Directory) throws {
+        (self.name, self.directory) = (name, directory)
+        temporaryName = try ReservedName.temporary(for: name)
+        file = try directory.createFile(temporaryName, label: name)
+        verify = { throw ScrubJayError.readBack($0.path) }
+    }
+
+    /// Writes content that is all in memory, and arranges for it to be compared.
+    package func fill(with bytes: [UInt8]) throws {
+        try file.write(bytes, at: 0)
+        verify = { file in
+            guard try file.read(count: bytes.count + 1, at: 0) == bytes else { throw ScrubJayError.readBack(file.path) }
+        }
+    }
+}
+
+extension ScrubJayError {
+    package static func readBack(_ path: BytePath) -> ScrubJayError {
+        ScrubJayError(
+            .io, "\(path) did not read back as it was written, so the original was kept",
+            hint: "check the device, then repeat the command")
+    }
+}

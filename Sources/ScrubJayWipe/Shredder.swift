@@ -1,0 +1,148 @@
+import Glibc
+import ScrubJayFiles
+
+/// Destroys files that `Replacer` has moved out of the way: data, block slack, extended attributes, size and name.
+package struct Shredder {
+    private struct Target {
+        let index: Int
+        let file: File
+        let size: Int64
+        let ranges: [Range<Int64>]
+        let extents: [Extent]?
+        let attributes: [BytePath]
+        let assurance: Assurance
+    }
+
+    /// Overwrite in place, and leave name and size.
+    package var keepsFiles: Bool = false
+    private var overwriter: Overwriter
+    private let volumes: VolumeAssurances
+
+    package init(overwriter: Overwriter, volumes: VolumeAssurances) {
+        (self.overwriter, self.volumes) = (overwriter, volumes)
+    }
+
+    /// After a failure the file stays under its reserved name, for the next run.
+    func destroy(_ claims: [Claim]) -> [Result<Assurance?, ScrubJayError>] {
+        var results: [Result<Assurance?, ScrubJayError>] = claims.map { _ in .success(nil) }
+        func attempt(_ index: Int, _ stage: () throws -> Assurance?) {
+            guard case .success(let before) = results[index] else { return }
+            results[index] = Result { try stage() ?? before }.mapError(ScrubJayError.init)
+        }
+        var targets: [Target] = []
+        for (index, claim) in claims.enumerated() where claim.status.kind == .regular {
+            attempt(index) {
+                let links: UInt32 = try claim.directory.status(of: claim.currentName)?.links ?? 1
+                guard links == 1 || claim.overwritesLinks else { return .notAssured(.hardLink) }
+                targets.append(try prepare(claim.openForWriting(), index: index, in: claim.directory))
+                return nil
+            }
+        }
+        for (target, failure) in zip(targets, overwrite(targets)) {
+            attempt(target.index) {
+                if let failure { throw failure }
+                return try finish(target)
+            }
+        }
+        for (index, claim) in claims.enumerated() where !keepsFiles {
+            attempt(index) {
+                try claim.directory.remove(claim.currentName)
+                return nil
+            }
+        }
+        let changed: [File] = keepsFiles ? [] : claims.map(\.directory.file)
+        for (index, failure) in GroupSync.sync(changed).enumerated() {
+            if let failure { attempt(index) { throw failure } }
+        }
+        return results
+    }
+
+    /// Wipes an unpublished draft, even when the run has been cancelled.
+    func discard(_ draft: Draft) throws {
+        guard try draft.directory.status(of: draft.temporaryName) != nil else { return }
+        var unhurried: Shredder = self
+        unhurried.overwriter.meter = Meter()
+        if draft.holdsPlaintext {
+            let target: Target = try unhurried.prepare(draft.file, index: 0, in: draft.directory)
+            if let failure: ScrubJayError = unhurried.overwrite([target])[0] { throw failure }
+        }
+        // The descriptor may outlive the name, and would keep the space.
+        try draft.file.truncate(to: 0)
+        try draft.directory.remove(draft.temporaryName)
+        try draft.directory.sync()
+    }
+
+    private func prepare(_ file: File, index: Int, in directory: Directory) throws -> Target {
+        let status: FileStatus = try file.status()
+        let (assurance, extents) = try volumes.assess(file, in: directory, flush: true)
+        var ranges: [Range<Int64>] = try file.dataRanges()
+        if extents?.contains(where: \.isInline) == true {
+            // Growing the file would move its data out of the inode and leave the old bytes there.
+            try overwriter.overwrite(file, range: 0..<status.size)
+        }
+        if let last: Range<Int64> = ranges.last, last.upperBound == status.size {
+            let block: Int64 = try volumes.blockSize(in: directory)
+            let (end, overflows) = status.size.addingReportingOverflow((block - status.size % block) % block)
+            if !overflows { ranges[ranges.count - 1] = last.lowerBound..<end }
+        }
+        // The others are the kernel's own: access lists and security labels.
+        let attributes: [BytePath] = try file.attributeNames().filter {
+            $0.hasPrefix("user.") || $0.hasPrefix("trusted.")
+        }
+        return Target(
+            index: index, file: file, size: status.size, ranges: ranges, extents: extents, attributes: attributes,
+            assurance: assurance)
+    }
+
+    private func overwrite(_ targets: [Target]) -> [ScrubJayError?] {
+        var failures: [ScrubJayError?] = targets.map { _ in nil }
+        let filled: [Int] = targets.indices.filter { !targets[$0].ranges.isEmpty }
+        do {
+            let results: [ScrubJayError?] = try overwriter.overwrite(
+                filled.map { (targets[$0].file, targets[$0].ranges) })
+            for (index, failure) in zip(filled, results) { failures[index] = failure }
+        } catch {
+            for index in filled { failures[index] = ScrubJayError(error) }
+        }
+        // A value of the same length is written in place, whereas removing it only frees its block.
+        let marked: [Int] = targets.indices.filter { failures[$0] == nil && !targets[$0].attributes.isEmpty }
+        for index in marked {
+            do {
+                let file: File = targets[index].file
+                for name in targets[index].attributes {
+                    try file.setAttribute(name, to: [UInt8](repeating: 0, count: file.attribute(name).count))
+                }
+            } catch {
+                failures[index] = ScrubJayError(error)
+            }
+        }
+        for (index, failure) in zip(marked, GroupSync.sync(marked.map { targets[$0].file })) {
+            failures[index] = failures[index] ?? failure
+        }
+        return failures
+    }
+
+    private func finish(_ target: Target) throws -> Assurance {
+        var assurance: Assurance = target.assurance
+        if assurance == .inPlace, let before: [Extent] = target.extents,
+            try Self.moved(from: before, to: target.file.extents(flush: false) ?? [])
+        {
+            assurance = .notAssured(.movedExtents)
+        }
+        for name in target.attributes { try target.file.removeAttribute(name) }
+        try target.file.truncate(to: keepsFiles ? target.size : 0)
+        if keepsFiles { try target.file.sync() }
+        return assurance
+    }
+
+    /// Whether any byte that had a place on the device has another one now. Both lists are in file order.
+    private static func moved(from before: [Extent], to after: [Extent]) -> Bool {
+        var rest: ArraySlice<Extent> = after[...]
+        for old in before where old.displacement != nil {
+            rest = rest.drop { $0.range.upperBound <= old.range.lowerBound }
+            let overlapping: ArraySlice<Extent> = rest.prefix { $0.range.lowerBound < old.range.upperBound }
+            if overlapping.contains(where: { $0.displacement != old.displacement }) { return true }
+        }
+        return false
+    }
+}

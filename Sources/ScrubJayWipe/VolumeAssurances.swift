@@ -1,0 +1,32 @@
+import ScrubJayFiles
+
+/// Assesses files, looking each mount up once. Not for use by two threads.
+package final class VolumeAssurances {
+    private var known: [UInt64: (volume: Volume, assurance: Assurance, blockSize: Int64)] = [:]
+
+    package init() {}
+
+    /// The best that a file in this directory can get.
+    package func assurance(in directory: Directory) throws -> Assurance { try facts(directory).assurance }
+
+    package func volume(of directory: Directory) throws -> Volume { try facts(directory).volume }
+
+    /// What an overwrite of this file would reach. `flush` first writes out pending changes, which a plan must not.
+    package func assess(_ file: File, in directory: Directory, flush: Bool) throws -> (Assurance, [Extent]?) {
+        let (volume, assurance, _) = try facts(directory)
+        guard assurance == .inPlace else { return (assurance, nil) }
+        // Only on xfs can a pending write change which blocks are the file's.
+        let extents: [Extent]? = try file.extents(flush: flush && volume.type == "xfs")
+        return (try assurance.refined(for: file, extents: extents), extents)
+    }
+
+    func blockSize(in directory: Directory) throws -> Int64 { try facts(directory).blockSize }
+
+    private func facts(_ directory: Directory) throws -> (volume: Volume, assurance: Assurance, blockSize: Int64) {
+        if let facts = known[directory.status.mount] { return facts }
+        let volume: Volume = try Volume(of: directory)
+        let facts: (Volume, Assurance, Int64) = (volume, Assurance(on: volume), try directory.file.space().blockSize)
+        known[directory.status.mount] = facts
+        return facts
+    }
+}
