@@ -7,7 +7,8 @@ extension SQLiteConnection {
         let isCurrent: Bool = sqlite3_errcode(handle) & 0xFF == code & 0xFF
         let cause: String = Self.withoutLiterals(
             String(cString: isCurrent ? sqlite3_errmsg(handle) : sqlite3_errstr(code)))
-        switch code & 0xFF {
+        // When SQLite cannot get a lock to see whether its schema is stale, it says "no such table".
+        switch system.wasRefused ? SQLITE_BUSY : code & 0xFF {
         case SQLITE_BUSY:
             return ScrubJayError(
                 .busy, "\(path) is locked by another connection", hint: "wait for it or stop it, then try again")

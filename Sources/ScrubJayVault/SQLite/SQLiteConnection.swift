@@ -57,9 +57,6 @@ package final class SQLiteConnection {
 
     /// Writes an empty database into an empty file. The caller syncs it.
     package static func initialize(_ file: File, key: DatabaseKey?) throws {
-        guard try file.status().size == 0 else {
-            throw ScrubJayError(.conflict, "\(file.path) is not empty", hint: "give a new database a name of its own")
-        }
         try DatabaseStorage(writing: file, key: key)
             .write(
                 DatabaseHeader.emptyDatabase(pageSize: PageCodec.pageSize, reserve: key == nil ? 0 : PageCodec.reserve),
@@ -142,7 +139,7 @@ package final class SQLiteConnection {
     @discardableResult
     private func check(_ call: () -> Int32) throws -> Int32 {
         guard isOpen else { throw ScrubJayError(.usage, "\(path) is closed", hint: "open it again") }
-        system.failure = nil
+        (system.failure, system.wasRefused) = (nil, false)
         let code: Int32 = call()
         if let failure: ScrubJayError = system.failure { throw failure }
         guard code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE else { throw error(for: code) }

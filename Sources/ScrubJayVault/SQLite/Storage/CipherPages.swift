@@ -92,5 +92,5 @@ final class CipherPages: Storage {
 
 extension [UInt8] {
     /// Like `==`, which compares a byte at a time.
-    fileprivate func hasSameBytes(as other: [UInt8]) -> Bool { count == other.count && memcmp(self, other, count) == 0 }
+    func hasSameBytes(as other: [UInt8]) -> Bool { count == other.count && memcmp(self, other, count) == 0 }
 }

@@ -57,12 +57,15 @@ struct Recovery {
             let pageSize: Int? =
                 try codec == nil
                 ? DatabaseHeader.pageSize(main.read(count: DatabaseHeader.size, at: 0)) : PageCodec.pageSize
-            // The allowance is for the lock page, which is never written.
-            guard size > 0, pageSize == log.pageSize, try log.size <= size + log.sidecar.status().size + 65536 else {
+            guard size > 0, pageSize == log.pageSize else {
                 throw ScrubJayError.damagedDatabase(main.path, "its WAL does not fit it")
             }
         }
         guard var pages: PendingPages = pending else { return }
+        // The allowance is for the lock page, which is never written.
+        guard try pages.size <= size + pages.sidecar.status().size + 65536 else {
+            throw ScrubJayError.damagedDatabase(pages.sidecar.path, "it claims more pages than there are")
+        }
         pages.offsets = pages.offsets.filter { $0.key <= pages.pageCount }
         pending = pages
         guard let codec else { return }
@@ -73,6 +76,12 @@ struct Recovery {
             guard try pages.page(at: offset).withUnsafeBytes({ try codec.isAuthentic($0, number: number) }) else {
                 throw ScrubJayError.damagedDatabase(pages.sidecar.path, "page \(number) fails authentication")
             }
+        }
+        // Recovery cuts the file to a size that nothing authenticates, except that page 1 states it too.
+        let header: [UInt8] = try CipherPages(RecoveredView(main, pending: pages), codec: codec)
+            .read(count: DatabaseHeader.size, at: 0)
+        guard header.isEmpty || header.word(at: DatabaseHeader.pageCountOffset) <= pages.pageCount else {
+            throw ScrubJayError.damagedDatabase(pages.sidecar.path, "it claims fewer pages than there are")
         }
     }
 }

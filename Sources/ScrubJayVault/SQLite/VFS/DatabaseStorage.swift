@@ -10,8 +10,9 @@ class DatabaseStorage: Storage {
     let pages: any Storage
     /// Whether the stored header says WAL mode. Writes keep it so.
     var isWAL: Bool = false
-    /// Counts the bytes that are read.
+    /// Stops reads once it is cancelled, and counts their bytes while `isCounting`.
     var meter: Meter?
+    var isCounting: Bool = false
 
     init(_ stored: any Storage, path: BytePath, codec: PageCodec?) {
         (self.path, self.codec) = (path, codec)
@@ -19,10 +20,14 @@ class DatabaseStorage: Storage {
     }
 
     /// A new database in an empty file that nobody else knows of.
-    convenience init(writing file: File, key: DatabaseKey?) throws {
+    convenience init(writing file: File, key: DatabaseKey?, walMode: Bool = false) throws {
+        guard try file.status().size == 0 else {
+            throw ScrubJayError(.conflict, "\(file.path) is not empty", hint: "give a new database a name of its own")
+        }
         try self.init(
             DiskStorage(file, content: key == nil ? .plainDatabase : .ciphertext), path: file.path,
             codec: key.map { try PageCodec($0, path: file.path) })
+        isWAL = walMode
     }
 
     /// Whether SQLite must take its lock anew for each transaction.
@@ -30,7 +35,7 @@ class DatabaseStorage: Storage {
 
     func read(into buffer: UnsafeMutableRawBufferPointer, at offset: Int64) throws -> Int {
         let count: Int = try pages.read(into: buffer, at: offset)
-        try meter?.advance(Int64(count))
+        try meter?.advance(isCounting ? Int64(count) : 0)
         if offset == 0, DatabaseHeader.isWAL(buffer[..<count]) {
             for index in DatabaseHeader.versions { buffer[index] = 1 }
         }
@@ -51,6 +56,15 @@ class DatabaseStorage: Storage {
     func truncate(to size: Int64) throws { try pages.truncate(to: size) }
     func sync() throws {}
     func size() throws -> Int64 { try pages.size() }
+
+    /// The size, which for a protected database is whole pages. One that is cut to nothing must not pass for new.
+    func wholeSize() throws -> Int64 {
+        let size: Int64 = try pages.size()
+        guard codec == nil || (size > 0 && size.isMultiple(of: Int64(PageCodec.pageSize))) else {
+            throw ScrubJayError.damagedDatabase(path, size == 0 ? "it is empty" : "it ends in the middle of a page")
+        }
+        return size
+    }
 
     /// Returns false if another connection is in the way.
     func lock(_ level: DatabaseLock.Level) throws -> Bool { true }

@@ -95,7 +95,8 @@ final class OpenFile {
         table.xFileSize = { file, size in OpenFile.perform(file) { size?.pointee = try $0.storage.size() } }
         table.xLock = { file, level in
             OpenFile.call(file) {
-                try $0.database?.lock(.init(rawValue: level) ?? .exclusive) ?? true ? SQLITE_OK : SQLITE_BUSY
+                $0.system.wasRefused = try $0.database?.lock(.init(rawValue: level) ?? .exclusive) == false
+                return $0.system.wasRefused ? SQLITE_BUSY : SQLITE_OK
             }
         }
         table.xUnlock = { file, level in

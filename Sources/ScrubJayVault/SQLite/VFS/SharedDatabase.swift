@@ -47,13 +47,8 @@ final class SharedDatabase: DatabaseStorage {
 
     override func sync() throws { try pages.sync() }
 
-    override func size() throws -> Int64 {
-        let size: Int64 = try super.size()
-        guard codec == nil || level != .shared || size.isMultiple(of: Int64(PageCodec.pageSize)) else {
-            throw ScrubJayError.damagedDatabase(path, "it ends in the middle of a page")
-        }
-        return size
-    }
+    // A failed write may leave part of a page, which its rollback cuts off.
+    override func size() throws -> Int64 { try level == .shared ? wholeSize() : super.size() }
 
     override func lock(_ wanted: DatabaseLock.Level) throws -> Bool {
         guard wanted > level else { return true }

@@ -15,6 +15,8 @@ final class VirtualFileSystem {
     var copy: DatabaseStorage?
     /// The first error behind a result code that SQLite was given.
     var failure: ScrubJayError?
+    /// Whether the last request for a lock was refused.
+    var wasRefused: Bool = false
 
     private let scratch: Directory?
     private let table: UnsafeMutablePointer<sqlite3_vfs> = .allocate(capacity: 1)

@@ -1,0 +1,65 @@
+import ScrubJayFiles
+
+/// A database and its sidecars, open and in nobody else's use. No lock is taken on them.
+package struct DatabaseFiles: Sendable {
+    package let main: File
+    package let wal: File?
+    package let journal: File?
+    package let key: DatabaseKey?
+
+    package init(main: File, wal: File? = nil, journal: File? = nil, key: DatabaseKey? = nil) {
+        (self.main, self.wal, self.journal, self.key) = (main, wal, journal, key)
+    }
+
+    /// The committed state. Nothing can be written through it.
+    func committed() throws -> DatabaseStorage {
+        let codec: PageCodec? = try codec()
+        let storage: DatabaseStorage = try DatabaseStorage(
+            RecoveredView(main, pending: pending(codec)), path: main.path, codec: codec)
+        _ = try storage.wholeSize()
+        return storage
+    }
+
+    func codec() throws -> PageCodec? { try key.map { try PageCodec($0, path: main.path) } }
+
+    /// What the sidecars add. They are about to be destroyed, so one that may hold more than that is an error.
+    func pending(_ codec: PageCodec?) throws -> PendingPages? {
+        let recovery: Recovery = try Recovery(main: main, wal: wal, journal: journal, codec: codec)
+        guard let doubt: String = recovery.doubt else { return recovery.pending }
+        guard recovery.journalDoubt == nil else { throw ScrubJayError.damagedDatabase(main.path, doubt) }
+        throw ScrubJayError(
+            .damaged, "\(main.path) is damaged: \(doubt)",
+            hint: "restore it from a backup, or open it once, which keeps the commits before the damage")
+    }
+}
+
+extension DatabaseStorage {
+    /// Gives each page and its offset. Reading a protected page authenticates it.
+    func eachPage(_ body: ([UInt8], Int64) throws -> Void) throws {
+        let (header, size): ([UInt8], Int64) = try (storedHeader(), size())
+        guard size > 0 else { return }
+        guard let pageSize: Int = DatabaseHeader.pageSize(header), DatabaseHeader.isPageSize(pageSize) else {
+            throw ScrubJayError.damagedDatabase(path, "it is not a database")
+        }
+        guard codec == nil || size >= Int64(header.word(at: DatabaseHeader.pageCountOffset)) * Int64(pageSize) else {
+            throw ScrubJayError.damagedDatabase(path, "it is cut short")
+        }
+        for offset in stride(from: 0, to: size, by: pageSize) where offset != DatabaseLock.pendingByte {
+            var page: [UInt8] = try read(count: pageSize, at: offset)
+            defer { page.cleanse() }
+            try body(page, offset)
+        }
+    }
+
+    /// Runs `body` with its reads counted as progress.
+    func counting<Value>(_ body: () throws -> Value) rethrows -> Value {
+        isCounting = true
+        defer { isCounting = false }
+        return try body()
+    }
+
+    func watched(by meter: Meter) -> DatabaseStorage {
+        self.meter = meter
+        return self
+    }
+}

@@ -1,0 +1,75 @@
+import ScrubJayFiles
+
+extension DatabaseRebuilder {
+    /// Runs statements on a working copy, rebuilds that into an empty file under the source's key, and verifies it.
+    ///
+    /// The working copy has no name, lies in `scratch` and is encrypted under a key that is never stored.
+    package static func redact(
+        _ source: DatabaseFiles, statements: [String], into file: File, scratch: Directory, walMode: Bool, meter: Meter
+    ) throws {
+        let work: DatabaseStorage = DatabaseStorage(ScratchStorage(in: scratch), path: source.main.path, codec: nil)
+            .watched(by: meter)
+        try faithfully(source) { try source.committed().watched(by: meter).eachPage(work.write) }
+        let connection: SQLiteConnection = try SQLiteConnection(work, scratch: scratch)
+        try faithfully(source) { try connection.checkSchema() }
+        connection.stop(with: meter)
+        for statement in statements { try connection.run(script: Array(statement.utf8)) { _ in } }
+        try faithfully(source) {
+            try connection.removeTraces()
+            try connection.close()
+            try vacuum(work, into: DatabaseStorage(writing: file, key: source.key, walMode: walMode))
+            try compare(
+                DatabaseFiles(main: file, key: source.key).committed().watched(by: meter),
+                with: work)
+        }
+    }
+}
+
+extension SQLiteConnection {
+    /// Clears the live rows in which SQLite itself remembers deleted ones. A rebuild would carry those over.
+    fileprivate func removeTraces() throws {
+        let tables: [SchemaEntry] = try schema().filter { $0.type == "table" }
+        let names: Set<String> = Set(tables.map(\.name))
+        for name in tables.filter(\.isVirtualTable).map(\.name) {
+            if names.contains(name + "_segdir") || names.contains(name + "_idx") {
+                try reindexText(name)
+            } else if names.contains(name + "_node") {
+                try clearUnusedCells(name)
+            }
+        }
+        // These hold samples of index keys.
+        for name in names.intersection(["sqlite_stat2", "sqlite_stat3", "sqlite_stat4"]) {
+            try execute("DELETE FROM \(name)")
+        }
+    }
+
+    /// A full-text index keeps the words of a deleted row until its segments are merged.
+    private func reindexText(_ name: String) throws {
+        let command: String = "INSERT INTO \(name.sqlName)(\(name.sqlName)) VALUES (?)"
+        do {
+            try transaction { try execute(command, [.text(Array("rebuild".utf8))]) }
+        } catch let error as ScrubJayError where error.code == .sql {
+            // A contentless table has nothing to be rebuilt from.
+            try execute(command, [.text(Array("optimize".utf8))])
+        }
+    }
+
+    /// An R*Tree node is its depth, a count and cells, and keeps old cells past that count.
+    private func clearUnusedCells(_ name: String) throws {
+        let columns: (String) throws -> Int = { try self.query("PRAGMA table_info(\($0.sqlName))").count }
+        // Auxiliary columns are stored in the rowid table, after its own two.
+        let cellSize: Int = try 8 + 4 * (columns(name) - 1 - (columns(name + "_rowid") - 2))
+        let nodes: String = (name + "_node").sqlName
+        try transaction {
+            for number in try query("SELECT nodeno FROM \(nodes)") {
+                guard
+                    case .blob(var node) = try query("SELECT data FROM \(nodes) WHERE nodeno = ?", number).first?.first,
+                    node.count >= 4, cellSize > 8, case let used = 4 + Int(node.word(at: 0) & 0xFFFF) * cellSize,
+                    used <= node.count
+                else { throw ScrubJayError.damagedDatabase(path, "\(name.printable) has a malformed node") }
+                node.withUnsafeMutableBytes { $0.zero(from: used) }
+                try execute("UPDATE \(nodes) SET data = ? WHERE nodeno = ?", [.blob(node)] + number)
+            }
+        }
+    }
+}
