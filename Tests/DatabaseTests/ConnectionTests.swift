@@ -144,7 +144,7 @@ import Testing
         let database = try Fixture(keyed: false).open(.inspect)
         #expect(try database.lines("\u{FEFF}SELECT 1;\r\n;; -- note\r\nSELECT\t2\r\n-- end") == ["1", "2"])
         #expect(try database.lines("") == [])
-        let wide = "SELECT 1".utf8.flatMap { [$0, 0] }
+        let wide: [UInt8] = "SELECT 1".utf8.flatMap { [$0, 0] }
         #expect(failure { try database.run(script: wide) { _ in } }?.hint == "give them as UTF-8 text")
     }
 
