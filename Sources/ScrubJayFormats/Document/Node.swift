@@ -24,12 +24,18 @@ package struct Node: Sendable {
     package var bytes: [UInt8]
     package var children: [Node]
     var place: Place = Place()
+    var change: Change?
 
     package init(_ kind: Kind, _ bytes: [UInt8] = [], key: [UInt8] = [], children: [Node] = []) {
         (self.kind, self.bytes, self.key, self.children) = (kind, bytes, key, children)
     }
 
     package var isContainer: Bool { kind == .array || kind == .set || kind == .dictionary }
+    /// The key as a component of a key path (RFC 6901).
+    package var escapedKey: String {
+        guard key.contains(where: { $0.isAny(of: "~/") }) else { return key.lossyText }
+        return key.flatMap { $0 == 0x7E ? [0x7E, 0x30] : $0 == 0x2F ? [0x7E, 0x31] : [$0] }.lossyText
+    }
     /// The line on which the entry begins; nil in a binary format.
     package var line: Int? { place.line > 0 ? place.line : nil }
 
@@ -44,7 +50,7 @@ package struct Node: Sendable {
     }
 }
 
-/// Where an entry lies in a decoded text.
+/// Where an entry lies in a decoded text. In a binary property list, `value` is a scalar's encoded object.
 struct Place: Sendable {
     /// The start of the key, or of the value if there is none.
     var start: Int = 0

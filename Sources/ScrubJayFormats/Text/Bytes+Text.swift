@@ -1,17 +1,17 @@
 extension UInt8 {
-    package var isBlank: Bool { self == 0x20 || self == 0x09 }
-    package var isLineBreak: Bool { self == 0x0A || self == 0x0D }
-    package var isSpace: Bool { self == 0x20 || (self >= 0x09 && self <= 0x0D) }
-    package var isDigit: Bool { self &- 0x30 < 10 }
-    package var isUppercase: Bool { self &- 0x41 < 26 }
-    package var isLowercase: Bool { self &- 0x61 < 26 }
-    package var isLetter: Bool { (self | 0x20).isLowercase }
-    package var isAlphanumeric: Bool { isDigit || isLetter }
-    package var lowercased: UInt8 { isUppercase ? self | 0x20 : self }
+    @inlinable package var isBlank: Bool { self == 0x20 || self == 0x09 }
+    @inlinable package var isLineBreak: Bool { self == 0x0A || self == 0x0D }
+    @inlinable package var isSpace: Bool { self == 0x20 || (self >= 0x09 && self <= 0x0D) }
+    @inlinable package var isDigit: Bool { self &- 0x30 < 10 }
+    @inlinable package var isUppercase: Bool { self &- 0x41 < 26 }
+    @inlinable package var isLowercase: Bool { self &- 0x61 < 26 }
+    @inlinable package var isLetter: Bool { (self | 0x20).isLowercase }
+    @inlinable package var isAlphanumeric: Bool { isDigit || isLetter }
+    @inlinable package var lowercased: UInt8 { isUppercase ? self | 0x20 : self }
     package var hexValue: UInt8? { isDigit ? self - 0x30 : (self | 0x20) &- 0x61 < 6 ? (self | 0x20) - 0x57 : nil }
 
     /// Whether this is one of the ASCII `characters`.
-    package func isAny(of characters: StaticString) -> Bool {
+    @inlinable package func isAny(of characters: StaticString) -> Bool {
         characters.withUTF8Buffer { $0.contains(self) }
     }
 }
@@ -24,6 +24,12 @@ extension [UInt8] {
         guard let first: Int = firstIndex(where: { !$0.isSpace }), let last: Int = lastIndex(where: { !$0.isSpace })
         else { return [] }
         return Array(self[first...last])
+    }
+
+    /// The text with LF for each CRLF and CR.
+    package var withUnixLineEnds: [UInt8] {
+        guard contains(0x0D) else { return self }
+        return indices.compactMap { self[$0] != 0x0D ? self[$0] : $0 + 1 < count && self[$0 + 1] == 0x0A ? nil : 0x0A }
     }
 
     /// Appends a code point of at most 21 bits as UTF-8.

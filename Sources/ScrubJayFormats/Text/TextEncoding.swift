@@ -1,9 +1,14 @@
 import ScrubJayFiles
 
 /// How a text is stored. Lone surrogates survive both directions, as three-byte sequences in UTF-8.
-package enum TextEncoding: CaseIterable, Sendable {
+package enum TextEncoding: UInt8, CaseIterable, Sendable {
     // UTF-32 comes first, because its little-endian byte order mark begins like that of UTF-16.
-    case utf32LittleEndian, utf32BigEndian, utf16LittleEndian, utf16BigEndian, utf8
+    // The raw values are stored in a lifted entry's origin.
+    case utf32LittleEndian = 3
+    case utf32BigEndian = 4
+    case utf16LittleEndian = 1
+    case utf16BigEndian = 2
+    case utf8 = 0
 
     package var unitSize: Int {
         switch self {
@@ -89,12 +94,12 @@ package enum TextEncoding: CaseIterable, Sendable {
     }
 }
 
-/// A text file as UTF-8, and the way back. Bytes of an 8-bit file pass through unchanged, whatever they are.
+/// A text file as UTF-8. Bytes of an 8-bit file pass through unchanged, whatever they are.
 package struct DecodedText: Sendable {
     /// The text without its byte order mark.
     package let utf8: [UInt8]
     package let encoding: TextEncoding
-    private let hasMark: Bool
+    let hasMark: Bool
 
     package init(_ bytes: [UInt8]) throws {
         let (encoding, markLength): (TextEncoding, Int) = TextEncoding.detect(bytes)
@@ -105,7 +110,4 @@ package struct DecodedText: Sendable {
         }
         (utf8, self.encoding, hasMark) = (text, encoding, markLength > 0)
     }
-
-    /// Another text in this one's encoding, with its byte order mark.
-    package func encode(_ utf8: [UInt8]) -> [UInt8] { (hasMark ? encoding.byteOrderMark : []) + encoding.encode(utf8) }
 }

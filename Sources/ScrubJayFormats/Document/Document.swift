@@ -1,0 +1,133 @@
+import ScrubJayFiles
+
+/// The formats that hold a tree of values. The raw values are stored in a lifted entry's origin.
+package enum Format: UInt8, Sendable {
+    case binaryPlist = 1
+    case xmlPlist = 2
+    case openStep = 3
+    case json = 4
+    case ini = 5
+    case shadow = 6
+
+    var isPlist: Bool { self == .binaryPlist || self == .xmlPlist || self == .openStep }
+
+    /// What a file's name suggests. Any property list's name gives the one format that has no mark of its own.
+    package init?(name: BytePath) {
+        let name: String = name.name.bytes.map(\.lowercased).lossyText
+        let suffix: Substring = name.utf8.lastIndex(of: 0x2E).map { name[$0...] } ?? ""
+        switch (name, suffix) {
+        case ("shadow", _), ("gshadow", _), ("shadow-", _), ("gshadow-", _): self = .shadow
+        case (_, ".plist"), (_, ".strings"): self = .openStep
+        case (_, ".json"), (_, ".jsonc"): self = .json
+        case (_, ".env"), (_, ".ini"), (_, ".cnf"), (_, ".properties"), (".envrc", _): self = .ini
+        case _ where name.hasPrefix(".env."): self = .ini
+        default: return nil
+        }
+    }
+}
+
+/// A file that was read as a tree.
+package struct Document: Sendable {
+    package let format: Format
+    /// Nil if the file holds no value at all.
+    package let root: Node?
+    /// The text as UTF-8, or the bytes of a binary format.
+    let source: [UInt8]
+    let encoding: TextEncoding
+    let hasMark: Bool
+    let hint: Format?
+
+    /// Tells the format by content; `hint` only settles a doubt. An error quotes nothing from the file.
+    ///
+    /// - Throws: `damaged`, `unsupported` for another format, or `too-large`.
+    package init(_ bytes: [UInt8], hint: Format?, nodeLimit: Int) throws {
+        if bytes.starts(with: BinaryPlistReader.magic) {
+            try self.init(bytes, as: .binaryPlist, hint: hint, nodeLimit: nodeLimit)
+            return
+        }
+        guard !bytes.starts(with: "bplist".utf8), !SQLiteFile.hasMagic(bytes) else { throw Self.otherFormat }
+        var isMarked: Bool = false
+        var failure: ScrubJayError?
+        do {
+            let text: DecodedText = try DecodedText(bytes)
+            let candidates: [Format]
+            (candidates, isMarked) = Self.candidates(for: text.utf8, hint: hint)
+            for format in candidates {
+                do {
+                    try self.init(text, as: format, hint: hint, nodeLimit: nodeLimit)
+                    return
+                } catch let error as ScrubJayError where error.code == .damaged {
+                    failure = failure ?? error
+                }
+            }
+        } catch let error as ScrubJayError where error.code == .damaged {
+            failure = error
+        }
+        throw hint != nil || isMarked ? failure ?? Self.otherFormat : Self.otherFormat
+    }
+
+    init(_ bytes: [UInt8], as format: Format, hint: Format?, nodeLimit: Int = NodeBudget.editingLimit) throws {
+        guard format == .binaryPlist else {
+            try self.init(DecodedText(bytes), as: format, hint: hint, nodeLimit: nodeLimit)
+            return
+        }
+        self.init(
+            format: format, root: try BinaryPlistReader.read(bytes, nodeLimit: nodeLimit), source: bytes,
+            encoding: .utf8, hasMark: false, hint: hint)
+    }
+
+    private init(_ text: DecodedText, as format: Format, hint: Format?, nodeLimit: Int) throws {
+        let source: [UInt8] = text.utf8
+        let root: Node?
+        switch format {
+        case .xmlPlist: root = try XMLPlistReader.read(source, nodeLimit: nodeLimit)
+        case .openStep: root = try OpenStepReader.read(source, nodeLimit: nodeLimit)
+        case .json where Self.firstToken(of: source).isAtEnd: root = nil
+        case .json: root = try JSONReader.read(source, nodeLimit: nodeLimit)
+        case .ini where source.contains(0), .shadow where source.contains(0), .binaryPlist:
+            throw ScrubJayError(.damaged, "it is not text")
+        case .ini: root = try INIReader.read(source, isLenient: hint == .ini, nodeLimit: nodeLimit)
+        case .shadow: root = try ShadowReader.read(source, nodeLimit: nodeLimit)
+        }
+        self.init(
+            format: format, root: root, source: source, encoding: text.encoding, hasMark: text.hasMark, hint: hint)
+    }
+
+    init(format: Format, root: Node?, source: [UInt8], encoding: TextEncoding, hasMark: Bool, hint: Format?) {
+        (self.format, self.root, self.source) = (format, root, source)
+        (self.encoding, self.hasMark, self.hint) = (encoding, hasMark, hint)
+    }
+
+    /// Another source in this one's encoding, with its byte order mark.
+    func encode(_ source: [UInt8]) -> [UInt8] { (hasMark ? encoding.byteOrderMark : []) + encoding.encode(source) }
+
+    /// Whether the node holds nothing that could be lifted.
+    package func isVacant(_ node: Node) -> Bool {
+        format == .shadow ? node.bytes.allSatisfy { $0.isAny(of: "*!x") } : node.bytes.isEmpty && node.children.isEmpty
+    }
+
+    private static let otherFormat: ScrubJayError = ScrubJayError(
+        .unsupported, "it is not a property list, JSON, dotenv or INI file")
+
+    /// The formats to try in turn, and whether the text begins as only they do.
+    private static func candidates(for text: [UInt8], hint: Format?) -> (formats: [Format], isMarked: Bool) {
+        if hint == .shadow { return ([.shadow], true) }
+        let cursor: TextCursor = firstToken(of: text)
+        if cursor.sees("<") { return ([.xmlPlist], cursor.sees("<?xml") || cursor.sees("<plist")) }
+        if cursor.sees("{") { return (hint == .openStep ? [.openStep, .json] : [.json, .openStep], true) }
+        if cursor.sees("(") { return ([.openStep], false) }
+        if cursor.sees("[") {
+            return (
+                hint == .ini ? [.ini] : hint == .json ? [.json] : [.json, .ini], cursor.sees("[{") || cursor.sees("[\"")
+            )
+        }
+        return (hint.map { [$0] } ?? (cursor.sees("\"") ? [.openStep] : [.ini]), false)
+    }
+
+    /// A cursor after any space and comments; at the start, if a comment is not closed.
+    private static func firstToken(of text: [UInt8]) -> TextCursor {
+        var cursor: TextCursor = TextCursor(text, nodeLimit: 0)
+        do { try cursor.skipSpaceAndComments(hashes: true) } catch { cursor.offset = 0 }
+        return cursor
+    }
+}

@@ -1,0 +1,208 @@
+import ScrubJayFiles
+
+/// Puts lifted entries back into a document's tree.
+struct Restorer {
+    private struct Placement {
+        let keyPath: String
+        let occurrence: Origin.Occurrence
+        let node: Node
+        /// Whether the file is still in the format that the occurrence's spelling is in.
+        let isNative: Bool
+        let isUnchanged: Bool
+        /// Whether this is the last occurrence, which must end up last among its namesakes.
+        let isFinal: Bool
+    }
+
+    /// The document that `root` is an edit of: the given one, or a new one if that was empty.
+    let document: Document
+    private(set) var root: Node
+
+    init(_ entries: [LiftedEntry], into target: EditableDocument) throws {
+        let origins: [Origin] = try entries.map { try Origin($0.origin) }
+        document = try Self.base(for: origins[0], in: target)
+        root = document.root ?? Node(.dictionary)
+        var pending: [(entry: LiftedEntry, origin: Origin)] = Array(zip(entries, origins))
+        // Outer entries go first, since an inner one may belong inside them.
+        while let depth: Int = pending.map({ $0.origin.occurrences[0].steps.count }).min() {
+            var (placements, seen): ([Placement], [[UInt8]: [UInt8]]) = ([], [:])
+            for (entry, origin) in pending where origin.occurrences[0].steps.count == depth {
+                if let earlier: [UInt8] = seen.updateValue(entry.value, forKey: Array(entry.keyPath.utf8)) {
+                    guard earlier == entry.value else { throw Self.conflict(entry.keyPath) }
+                    continue
+                }
+                placements += try self.placements(for: entry, origin: origin)
+            }
+            // In the file's own order, each entry finds the one before it already in place.
+            placements.sort {
+                $0.occurrence.steps.lazy.map(\.index).lexicographicallyPrecedes($1.occurrence.steps.lazy.map(\.index))
+            }
+            let document: Document = document
+            for placement in placements {
+                try Self.place(placement, steps: placement.occurrence.steps[...], in: &root, of: document)
+            }
+            pending.removeAll { $0.origin.occurrences[0].steps.count == depth }
+        }
+    }
+
+    private static func conflict(_ keyPath: String) -> ScrubJayError {
+        ScrubJayError(
+            .conflict, "it has another value at '\(keyPath.printable)'",
+            hint: "remove that value or the keychain's item, then repeat the command")
+    }
+
+    /// What is left of a file may no longer show its format (`{}`, or nothing at all), so the origin decides.
+    private static func base(for origin: Origin, in target: EditableDocument) throws -> Document {
+        var document: Document = target.document
+        if document.format != origin.format, document.format != .binaryPlist, origin.format != .binaryPlist {
+            do {
+                let reread: Document = try Document(target.bytes, as: origin.format, hint: document.hint)
+                if reread.root?.children.isEmpty == false || document.root?.children.isEmpty != false {
+                    document = reread
+                }
+            } catch let error as ScrubJayError where error.code == .damaged || error.code == .unsupported {
+                // The file has been converted since, and keeps its new format.
+            }
+        }
+        let isBlank: Bool = document.source.allSatisfy(\.isSpace)
+        let isRootless: Bool = document.root == nil || (isBlank && origin.format != .ini && origin.format != .shadow)
+        var (format, source): (Format, [UInt8]) = (isBlank ? origin.format : document.format, document.source)
+        if isRootless {
+            let comments: [UInt8] = format == .json && !isBlank ? source + [0x0A] : []
+            source = comments + (try TextWriter.document(Node(origin.occurrences[0].steps[0].container), as: format))
+        } else if !target.bytes.isEmpty {
+            return document
+        }
+        // A new XML declaration says UTF-8.
+        let isText: Bool = format != .binaryPlist && format != .xmlPlist
+        let encoding: TextEncoding = !isText ? .utf8 : target.bytes.isEmpty ? origin.encoding : document.encoding
+        return Document(
+            format: format, root: try Document(source, as: format, hint: document.hint).root, source: source,
+            encoding: encoding, hasMark: isText && document.hasMark, hint: document.hint)
+    }
+
+    /// Nothing, if the entry is there already.
+    private func placements(for entry: LiftedEntry, origin: Origin) throws -> [Placement] {
+        let isNative: Bool = origin.format == document.format
+        let placements: [Placement] = try origin.occurrences.enumerated().map { index, occurrence in
+            let isUnchanged: Bool =
+                try index != origin.principal || occurrence.node.liftedValue(in: origin.format) == entry.value
+            var node: Node = occurrence.node
+            if !isUnchanged || !isNative {
+                let readings: [Node] = isUnchanged ? [node] : Self.readings(of: entry.value, replacing: node)
+                node = try fitted(readings, keyPath: entry.keyPath)
+                node.key = occurrence.node.key
+            }
+            return Placement(
+                keyPath: entry.keyPath, occurrence: occurrence, node: node, isNative: isNative,
+                isUnchanged: isUnchanged,
+                isFinal: index == origin.occurrences.count - 1)
+        }
+        let present: [Node] = root.paths(to: entry.keyPath).map { root[path: $0] }
+        guard let current: Node = present.last(where: { !document.isVacant($0) }) else { return placements }
+        guard
+            try current.hasSameValue(as: placements[origin.principal].node)
+                || current.liftedValue(in: origin.format) == entry.value
+        else { throw Self.conflict(entry.keyPath) }
+        return []
+    }
+
+    /// What a changed value may be, best first: of the type that it had, else a string, else data.
+    private static func readings(of value: [UInt8], replacing former: Node) -> [Node] {
+        var readings: [Node] = []
+        if former.isContainer {
+            // A value that is no document is simply a string now.
+            if var root: Node = (try? Document(value, hint: .json, nodeLimit: NodeBudget.editingLimit))?.root?.detached
+            {
+                if root.kind == .array, former.kind == .set { root.kind = .set }
+                if root.isContainer { readings.append(root) }
+            }
+        } else if former.kind == .bool {
+            if ["true", "false"].contains(value.lossyText) { readings.append(Node(.bool, value)) }
+        } else if former.kind == .date {
+            if PlistScalar.date(value) != nil { readings.append(Node(.date, value)) }
+        } else if former.kind != .string {
+            readings.append(Node(former.kind, value))
+        }
+        return readings + [Node(String(validating: value, as: UTF8.self) == nil ? .data : .string, value)]
+    }
+
+    /// The first reading that the document's format can hold, as it would read back from there.
+    private func fitted(_ readings: [Node], keyPath: String) throws -> Node {
+        for var reading in readings {
+            if document.format == .shadow { return Node(.string, reading.bytes) }
+            if document.format == .json, String(validating: reading.bytes, as: UTF8.self) == nil { continue }
+            reading.key = [0x6B]
+            do {
+                let file: [UInt8] = try TextWriter.document(Node(.dictionary, children: [reading]), as: document.format)
+                let children: [Node] = try Document(file, as: document.format, hint: nil).root?.children ?? []
+                if children.count == 1, children[0].isContainer == reading.isContainer || reading.kind == .uid,
+                    children[0].bytes == reading.bytes || reading.kind == .real || reading.kind == .uid
+                {
+                    return children[0].detached
+                }
+            } catch let error as ScrubJayError where error.code == .damaged || error.code == .unsupported {
+                continue
+            }
+        }
+        throw ScrubJayError(
+            .unsupported, "its format cannot hold the current value of '\(keyPath.printable)'",
+            hint: "set the keychain's item to text, then repeat the command")
+    }
+
+    private static func place(
+        _ placement: Placement, steps: ArraySlice<Origin.Step>, in container: inout Node, of document: Document
+    ) throws {
+        guard let step: Origin.Step = steps.first else {
+            guard document.isVacant(container) else { throw conflict(placement.keyPath) }
+            let literal: [UInt8] = placement.occurrence.spelling.literal
+            return container.replace(
+                with: placement.node, literal: placement.isNative && placement.isUnchanged ? literal : nil)
+        }
+        if !container.isContainer || (container.kind == .dictionary) != (step.container == .dictionary) {
+            guard document.isVacant(container) else { throw conflict(placement.keyPath) }
+            container.replace(with: Node(step.container))
+        }
+        container.touch()
+        let index: Int = try slot(for: placement, steps: steps, in: &container, format: document.format)
+        try place(placement, steps: steps.dropFirst(), in: &container.children[index], of: document)
+    }
+
+    /// The index of the child that the first step leads to. One that is missing is added, empty.
+    private static func slot(
+        for placement: Placement, steps: ArraySlice<Origin.Step>, in container: inout Node, format: Format
+    ) throws -> Int {
+        let (step, isLeaf): (Origin.Step, Bool) = (steps[steps.startIndex], steps.count == 1)
+        var child: Node = Node(.string, key: step.key)
+        child.change = .inserted(literal: nil, nil)
+        guard container.kind == .dictionary else {
+            container.children += repeatElement(child, count: max(0, step.index + 1 - container.children.count))
+            return step.index
+        }
+        let namesakes: [Int] = container.children.indices.filter { container.children[$0].key == step.key }
+        if let last: Int = namesakes.last, step.ordinal < namesakes.count || !isLeaf {
+            let index: Int =
+                step.ordinal < namesakes.count && !(isLeaf && placement.isFinal) ? namesakes[step.ordinal] : last
+            // Where repeated parents have become one, an earlier occurrence may have taken the slot.
+            if !isLeaf || container.children[index].change == nil { return index }
+        }
+        guard format != .shadow else {
+            throw ScrubJayError(
+                .conflict, "it no longer has a line for '\(placement.keyPath.printable)'",
+                hint: "add the account again or delete the keychain's item, then repeat the command")
+        }
+        var index: Int = isLeaf ? min(step.index, container.children.count) : container.children.count
+        let previous: [UInt8] = placement.occurrence.previousKey
+        if isLeaf, step.index > 0, index == 0 || container.children[index - 1].key != previous {
+            index = container.children.lastIndex { $0.key == previous }.map { $0 + 1 } ?? index
+        }
+        index = max(index, (namesakes.last ?? -1) + 1)
+        if format == .ini {
+            // What follows a section's header belongs to the section.
+            let sections: Int = container.children.firstIndex(where: \.isContainer) ?? container.children.count
+            index = !isLeaf || placement.node.isContainer ? max(index, sections) : min(index, sections)
+        }
+        if isLeaf, placement.isNative { child.change = .inserted(literal: nil, placement.occurrence.spelling) }
+        container.children.insert(child, at: index)
+        return index
+    }
+}

@@ -1,0 +1,110 @@
+import ScrubJayFiles
+
+/// Writes an edited tree by copying the original text wherever nothing changed.
+struct TextRewriter {
+    /// How much of a restored entry's remembered text is used. Less is needed where the file has changed since.
+    enum Fidelity: CaseIterable {
+        case placeAndSpelling, spelling, valueOnly
+    }
+
+    private let document: Document
+    private let fidelity: Fidelity
+    private let writer: TextWriter
+    private var output: [UInt8] = []
+
+    static func write(_ edited: Node, over original: Node, in document: Document, fidelity: Fidelity) throws -> [UInt8]
+    {
+        var rewriter: TextRewriter = TextRewriter(
+            document: document, fidelity: fidelity, writer: TextWriter(document.format, like: document.source))
+        rewriter.output += document.source[..<original.place.value.lowerBound]
+        try rewriter.value(edited, over: original, depth: 0)
+        return rewriter.output + document.source[original.place.value.upperBound...]
+    }
+
+    private mutating func value(_ node: Node, over original: Node, depth: Int) throws {
+        let range: Range<Int> = original.place.value
+        guard let change: Change = node.change else { return output += document.source[range] }
+        guard case .within = change, let interior: Range<Int> = document.interior(of: original) else {
+            return try newValue(node, depth: depth, former: document.source[range].first)
+        }
+        output += document.source[range.lowerBound..<interior.lowerBound]
+        try children(of: node, over: original, depth: depth + 1)
+        output += document.source[interior.upperBound..<range.upperBound]
+    }
+
+    private mutating func newValue(_ node: Node, depth: Int, former: UInt8?) throws {
+        if fidelity != .valueOnly, let literal: [UInt8] = node.literal { return output += literal }
+        output += try writer.value(node.edited, depth: depth, quote: fidelity == .valueOnly ? nil : former)
+    }
+
+    private mutating func children(of container: Node, over original: Node, depth: Int) throws {
+        let separator: [UInt8] = writer.separator(in: container.kind)
+        var pending: Joint = document.joint(before: 0, in: original)
+        var (index, isFirst, dropsComma): (Int, Bool, Bool) = (0, true, false)
+        for child in container.children {
+            if child.isRemoved {
+                let spelling: Spelling = document.spelling(at: index, in: original)
+                index += 1
+                pending.after.removeLast(spelling.indent.count)
+                pending.after += document.joint(before: index, in: original).after.dropFirst(spelling.tail.after.count)
+                dropsComma = spelling.wasLast && spelling.tail.separator.isEmpty
+                continue
+            }
+            let needed: [UInt8] = isFirst ? [] : separator
+            if case .inserted(_, let remembered) = child.change {
+                let spelling: Spelling? = fidelity == .valueOnly ? nil : remembered
+                if fidelity == .placeAndSpelling, let spelling,
+                    let rest: [UInt8] = text(of: pending, after: spelling.lead)
+                {
+                    write(spelling.lead, needing: needed)
+                    output += spelling.indent
+                    (pending, dropsComma) = (spelling.tail, !spelling.wasLast)
+                    pending.after += rest
+                } else {
+                    dropsComma = pending.separator.isEmpty || dropsComma
+                    let after: [UInt8] = open(pending, needing: needed, isLast: index == original.children.count)
+                    pending = Joint(separator: separator, after: after)
+                }
+                output += spelling?.head ?? writer.head(of: child, keyed: container.kind == .dictionary)
+                try newValue(child, depth: depth, former: spelling?.literal.first)
+            } else {
+                write(pending, needing: needed)
+                let place: Place = original.children[index].place
+                output += document.source[place.start..<place.value.lowerBound]
+                try value(child, over: original.children[index], depth: depth)
+                index += 1
+                (pending, dropsComma) = (document.joint(before: index, in: original), false)
+            }
+            isFirst = false
+        }
+        output += (dropsComma && separator == [0x2C] ? pending.withoutSeparator : pending).text
+    }
+
+    private mutating func write(_ joint: Joint, needing separator: [UInt8]) {
+        output += (joint.separator.isEmpty ? separator : []) + joint.text
+    }
+
+    /// What is left of `joint` after the text that once led up to an entry; nil if that text is not there.
+    private func text(of joint: Joint, after lead: Joint) -> [UInt8]? {
+        let expected: [UInt8] = (joint.separator.isEmpty ? lead.withoutSeparator : lead).text
+        guard joint.separator.isEmpty || !lead.separator.isEmpty, joint.text.starts(with: expected) else { return nil }
+        return Array(joint.text[expected.count...])
+    }
+
+    /// Makes room for an entry at the end of `joint`, and returns the white space that is to follow the entry.
+    private mutating func open(_ joint: Joint, needing separator: [UInt8], isLast: Bool) -> [UInt8] {
+        let space: [UInt8] = joint.text.suffix(joint.text.trailingCount(where: \.isSpace))
+        let lineStart: Int = output.count - output.trailingCount { !$0.isLineBreak }
+        let indent: [UInt8] = Array(output[lineStart...].prefix(while: \.isBlank))
+        write(joint, needing: separator)
+        let blanks: Int = output.trailingCount(where: \.isBlank)
+        if document.format == .ini {
+            if output.dropLast(blanks).last?.isLineBreak == false { output += writer.lineBreak }
+            return writer.lineBreak + output.suffix(min(blanks, output.trailingCount(where: \.isBlank)))
+        }
+        if isLast, space.contains(where: \.isLineBreak) {
+            output.replaceSubrange((output.count - blanks)..., with: indent)
+        }
+        return space
+    }
+}

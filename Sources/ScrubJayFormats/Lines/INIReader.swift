@@ -1,0 +1,173 @@
+import ScrubJayFiles
+
+/// Reads dotenv and INI files: `key = value` lines, under `[section]` headers or none. Every value is a string.
+///
+/// A section's value runs from its header to the next one.
+struct INIReader {
+    private var cursor: TextCursor
+    private var isInSection: Bool = false
+
+    /// A line that is no entry, header or comment is passed over if `isLenient`, and an error if not.
+    static func read(_ text: [UInt8], isLenient: Bool, nodeLimit: Int) throws -> Node {
+        var reader: INIReader = INIReader(cursor: TextCursor(text, nodeLimit: nodeLimit))
+        return try reader.root(isLenient: isLenient)
+    }
+
+    private var isAtLineEnd: Bool { cursor.current?.isLineBreak ?? true }
+
+    private mutating func root(isLenient: Bool) throws -> Node {
+        var root: Node = try cursor.node(.dictionary, depth: 0)
+        while true {
+            cursor.skip(while: \.isSpace)
+            if isInSection { cursor.finish(&root.children[root.children.count - 1]) }
+            guard let first: UInt8 = cursor.current else { break }
+            if first.isAny(of: "#;") {
+                cursor.skip { !$0.isLineBreak }
+            } else if let section: Node = try header() {
+                root.children.append(section)
+                isInSection = true
+            } else if let entry: Node = try entry(allowsColon: isLenient || isInSection) {
+                if isInSection {
+                    root.children[root.children.count - 1].children.append(entry)
+                } else {
+                    root.children.append(entry)
+                }
+            } else if !cursor.read(while: { !$0.isLineBreak }).trimmed.allSatisfy(\.isInKey) || !isInSection {
+                guard isLenient else { throw cursor.error("expected KEY=value") }
+            }
+        }
+        cursor.finish(&root)
+        return root
+    }
+
+    private mutating func header() throws -> Node? {
+        let start: Int = cursor.offset
+        guard cursor.take("[") else { return nil }
+        let name: [UInt8] = cursor.read { $0 != 0x5D && !$0.isLineBreak }
+        let isClosed: Bool = cursor.take("]")
+        let end: Int = cursor.offset
+        cursor.skip(while: \.isBlank)
+        let isHeader: Bool = isClosed && (isAtLineEnd || cursor.current?.isAny(of: "#;") == true)
+        cursor.offset = isHeader ? end : start
+        guard isHeader else { return nil }
+        var section: Node = try cursor.node(.dictionary, depth: 1)
+        (section.key, section.place.start) = (name.trimmed, start)
+        return section
+    }
+
+    /// Reads through the equals sign, or stays where it is.
+    private mutating func key(allowsColon: Bool) -> [UInt8]? {
+        let start: Int = cursor.offset
+        if cursor.take("export ") || cursor.take("export\t") {
+            cursor.skip(while: \.isBlank)
+            if cursor.sees("=") { cursor.offset = start }
+        }
+        let isInSection: Bool = isInSection
+        var key: [UInt8] = cursor.read { $0.isInKey || $0 == 0x3A || (isInSection && $0.isBlank) }
+        cursor.skip(while: \.isBlank)
+        // A colon is part of a key, as in npm's `//host/:_authToken=`, unless a blank follows it.
+        if let colon: Int = key.indices.first(where: {
+            key[$0] == 0x3A && key.dropFirst($0 + 1).first?.isBlank != false
+        }
+        ) {
+            cursor.offset = start
+            cursor.skip { $0 != 0x3A }
+            key.removeSubrange(colon...)
+            if allowsColon, colon > 0, !key.contains(0x3A), cursor.take(":") { return key.trimmed }
+        } else if !key.isEmpty, cursor.take("=") {
+            return key.trimmed
+        }
+        cursor.offset = start
+        return nil
+    }
+
+    private mutating func entry(allowsColon: Bool) throws -> Node? {
+        let keyPlace: Place = Place(start: cursor.offset, line: cursor.line())
+        guard let key: [UInt8] = key(allowsColon: allowsColon) else { return nil }
+        let afterSign: Int = cursor.offset
+        cursor.skip(while: \.isBlank)
+        var node: Node = try cursor.node(.string, depth: 2)
+        if let quoted: [UInt8] = try quoted() {
+            node.bytes = quoted
+        } else {
+            node.bytes = continuing(bare(), indent: cursor.text[..<keyPlace.start].trailingCount(where: \.isBlank))
+            if cursor.offset == node.place.start {
+                (cursor.offset, node.place.value) = (afterSign, afterSign..<afterSign)
+            }
+        }
+        cursor.finish(&node)
+        node.key = key
+        node.place.follow(keyPlace)
+        return node
+    }
+
+    private mutating func quoted() throws -> [UInt8]? {
+        let start: Int = cursor.offset
+        guard let quote: UInt8 = cursor.current, quote.isAny(of: "\"'`") else { return nil }
+        cursor.offset += 1
+        var bytes: [UInt8] = []
+        while true {
+            bytes += cursor.read { $0 != quote && ($0 != 0x5C || quote != 0x22) }.withUnixLineEnds
+            guard cursor.take("\\") else { break }
+            let isEscape: Bool = cursor.current?.isAny(of: "nrt\"\\$`") == true
+            bytes.append(isEscape ? cursor.next()?.unescaped ?? 0x5C : 0x5C)
+        }
+        let isClosed: Bool = cursor.next() != nil
+        let end: Int = cursor.offset
+        cursor.skip(while: \.isBlank)
+        let isWhole: Bool = isClosed && (isAtLineEnd || cursor.current?.isAny(of: "#;") == true)
+        cursor.offset = isWhole ? end : start
+        if isWhole { return bytes }
+        // What only begins with a quoted word is taken as it stands, and in a section so is a stray quote.
+        guard isInSection || (isClosed && !cursor.text[start..<end].contains(where: \.isLineBreak)) else {
+            throw cursor.error("a quoted value is not closed")
+        }
+        return nil
+    }
+
+    /// The rest of the line up to a comment, which the cursor stops before.
+    private mutating func bare() -> [UInt8] {
+        let (start, text): (Int, [UInt8]) = (cursor.offset, cursor.text)
+        while let byte: UInt8 = cursor.current, !byte.isLineBreak {
+            if byte == 0x23 || (byte == 0x3B && isInSection), text[cursor.offset - 1].isBlank,
+                !isInSection || cursor.offset + 1 == text.count || text[cursor.offset + 1].isSpace
+            {
+                break
+            }
+            cursor.offset += 1
+        }
+        cursor.offset -= text[start..<cursor.offset].trailingCount(where: \.isBlank)
+        return Array(text[start..<cursor.offset])
+    }
+
+    /// Adds the lines that follow a backslash or are indented further, unless they are entries themselves.
+    private mutating func continuing(_ first: [UInt8], indent: Int) -> [UInt8] {
+        var bytes: [UInt8] = first
+        while true {
+            let end: Int = cursor.offset
+            cursor.skip(while: \.isBlank)
+            let hasNext: Bool = cursor.take("\r\n") || cursor.take("\n") || cursor.take("\r")
+            let isIndented: Bool = cursor.read(while: \.isBlank).count > indent
+            let start: Int = cursor.offset
+            var continues: Bool =
+                hasNext && (isIndented || bytes.last == 0x5C) && cursor.current?.isAny(of: "#;[\r\n") == false
+            if continues, let key: [UInt8] = key(allowsColon: false) {
+                // The padding at the end of base64 is no equals sign.
+                cursor.skip { $0 == 0x3D }
+                continues = isAtLineEnd && (cursor.offset - start).isMultiple(of: 4) && !key.contains(0x5F)
+            }
+            cursor.offset = continues ? start : end
+            guard continues else { return bytes }
+            if bytes.last == 0x5C { bytes.removeLast() } else if !bytes.isEmpty { bytes.append(0x0A) }
+            bytes += bare()
+        }
+    }
+}
+
+extension UInt8 {
+    fileprivate var isInKey: Bool { isAlphanumeric || self >= 0x80 || isAny(of: "_.-/@[]*$!") }
+}
+
+extension BidirectionalCollection<UInt8> {
+    func trailingCount(where test: (UInt8) -> Bool) -> Int { reversed().prefix(while: test).count }
+}

@@ -1,0 +1,42 @@
+/// Base64, in the standard alphabet and the one for URLs.
+package enum Base64 {
+    private static let alphabet: [UInt8] = Array(
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/".utf8)
+    private static let values: [Int8] = (0...UInt8.max).map { byte in
+        Int8(alphabet.firstIndex(of: byte) ?? (byte == 0x2D ? 62 : byte == 0x5F ? 63 : -1))
+    }
+
+    /// Skips white space and needs no padding. Nil if there is any other character, or one after the padding.
+    package static func decode(_ text: some Collection<UInt8>) -> [UInt8]? {
+        let values: [Int8] = values
+        var bytes: [UInt8] = []
+        bytes.reserveCapacity(text.count * 3 / 4)
+        var (pending, bits, isPadded): (UInt32, UInt32, Bool) = (0, 0, false)
+        for character in text {
+            let value: Int8 = values[Int(character)]
+            if value >= 0, !isPadded {
+                (pending, bits) = (pending &<< 6 | UInt32(value), bits + 6)
+                if bits >= 8 {
+                    bits -= 8
+                    bytes.append(UInt8(truncatingIfNeeded: pending &>> bits))
+                }
+            } else if character == 0x3D {
+                isPadded = true
+            } else if !character.isSpace {
+                return nil
+            }
+        }
+        return bytes
+    }
+
+    /// In the standard alphabet, with padding.
+    package static func encode(_ bytes: [UInt8]) -> [UInt8] {
+        var text: [UInt8] = []
+        for start in stride(from: 0, to: bytes.count, by: 3) {
+            let count: Int = min(3, bytes.count - start)
+            let group: UInt64 = (bytes.bigEndian(at: start, size: count) ?? 0) << (8 * (3 - count))
+            for index in 0..<4 { text.append(index > count ? 0x3D : alphabet[Int(group >> (18 - 6 * index) & 63)]) }
+        }
+        return text
+    }
+}
