@@ -32,7 +32,7 @@ package struct Document: Sendable {
     /// Nil if the file holds no value at all.
     package let root: Node?
     /// The text as UTF-8, or the bytes of a binary format.
-    let source: [UInt8]
+    package let source: [UInt8]
     let encoding: TextEncoding
     let hasMark: Bool
     let hint: Format?

@@ -114,7 +114,7 @@ struct JSONReader {
 
 extension UInt8 {
     /// What this character stands for after a backslash in C.
-    var unescaped: UInt8 {
+    package var unescaped: UInt8 {
         switch Unicode.Scalar(self) {
         case "a": 0x07
         case "b": 0x08

@@ -1,0 +1,63 @@
+internal import CScrubJayZlib
+import ScrubJayFiles
+
+/// Decompresses gzip or zlib data piece by piece.
+package final class Inflater {
+    package enum State: Sendable {
+        case reading, finished, damaged
+    }
+
+    package private(set) var state: State = .reading
+
+    private let source: ByteSource
+    private let stream: UnsafeMutablePointer<z_stream> = .allocate(capacity: 1)
+    private var input: [UInt8] = []
+    private var used: Int = 0
+    /// The offset of the first byte that has not been decompressed.
+    package private(set) var offset: Int64
+
+    package static func isGzip(_ head: some Sequence<UInt8>) -> Bool { head.starts(with: [0x1F, 0x8B, 0x08]) }
+
+    /// Two bytes say little, so other data passes this test now and then.
+    package static func mayBeZlib(_ head: [UInt8]) -> Bool {
+        head.count > 8 && head[0] & 0x8F == 8 && head[1] & 0x20 == 0 && (Int(head[0]) << 8 | Int(head[1])) % 31 == 0
+    }
+
+    package init(_ source: ByteSource, at offset: Int64 = 0) throws {
+        (self.source, self.offset) = (source, offset)
+        stream.initialize(to: z_stream())
+        // 32 more than the window's bits makes zlib accept either header.
+        guard inflateInit2_(stream, MAX_WBITS + 32, ZLIB_VERSION, Int32(MemoryLayout<z_stream>.size)) == Z_OK else {
+            throw ScrubJayError(.io, "cannot start zlib", hint: "free some memory, then repeat the command")
+        }
+    }
+
+    deinit {
+        inflateEnd(stream)
+        stream.deallocate()
+    }
+
+    /// The next piece, which may be empty. Members of a gzip file follow one another as one stream.
+    package func next() throws -> [UInt8] {
+        if used == input.count { (input, used) = (try source.read(1 << 15, at: offset), 0) }
+        var status: Int32 = Z_OK
+        let capacity: Int = 1 << 16
+        let piece: [UInt8] = [UInt8](unsafeUninitializedCapacity: capacity) { output, filled in
+            input.withUnsafeMutableBufferPointer { input in
+                stream.pointee.next_in = input.baseAddress?.advanced(by: used)
+                stream.pointee.avail_in = UInt32(input.count - used)
+                (stream.pointee.next_out, stream.pointee.avail_out) = (output.baseAddress, UInt32(capacity))
+                status = inflate(stream, Z_NO_FLUSH)
+            }
+            filled = capacity - Int(stream.pointee.avail_out)
+        }
+        let taken: Int = input.count - used - Int(stream.pointee.avail_in)
+        (used, offset) = (used + taken, offset + Int64(taken))
+        if status == Z_STREAM_END {
+            state = try Self.isGzip(source.read(3, at: offset)) && inflateReset(stream) == Z_OK ? .reading : .finished
+        } else if status != Z_OK {
+            state = .damaged
+        }
+        return piece
+    }
+}

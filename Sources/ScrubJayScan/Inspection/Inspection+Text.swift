@@ -1,0 +1,190 @@
+import ScrubJayFiles
+import ScrubJayFormats
+
+/// How findings in a run of bytes are located.
+enum Placing {
+    /// The bytes are one value, whose place is known.
+    case nowhere
+    case lines
+    /// By offset, from this one on.
+    case offsets(Int64)
+}
+
+enum Scope {
+    case everything
+    /// Only the rules, for bytes that have been searched as UTF-16 or UTF-32 already.
+    case narrowText
+    case missingKnownValues
+}
+
+/// Searching bytes whose structure is unknown or has been taken out.
+extension Inspection {
+    struct Hit {
+        enum Kind {
+            case rule(Rule, Severity, secret: [UInt8])
+            case known(Int)
+            case base64, percentEncoded, binaryPlist, gzip
+        }
+
+        var range: Range<Int>
+        let kind: Kind
+    }
+
+    func search(_ bytes: [UInt8], placing: Placing, scope: Scope = .everything, key: [UInt8] = []) throws {
+        guard bytes.count > Limits.window else {
+            return try bytes.withUnsafeBufferPointer {
+                try search($0, accepting: $0.indices, placing: placing, firstLine: 1, scope: scope, key: key)
+            }
+        }
+        var stream: RawStream = RawStream(self, placing: placing, scope: scope)
+        try stream.feed(bytes)
+        try stream.finish()
+    }
+
+    /// Reports what begins in `accepted`; the rest of `text` is context. `firstLine` is the line where `accepted` begins.
+    func search(
+        _ text: Text, accepting accepted: Range<Int>, placing: Placing, firstLine: Int, scope: Scope, key: [UInt8]
+    ) throws {
+        var found: [Hit] = []
+        let isBinary: Bool =
+            text.offset(of: "\0", from: 0) != nil || text.prefix(512).contains { $0 < 0x20 && !$0.isSpace }
+        if scope != .missingKnownValues { found = hits(in: text, isBinary: isBinary, key: key) }
+        if scope == .everything { found += encodedHits(in: text, isBinary: isBinary, beside: found) }
+        var seen: Set<Int> = scope == .everything ? [] : foundKnownValues
+        var last: [Int: Int] = [:]
+        scanner.known.search(text) { offset, value in
+            guard accepted.contains(offset), !seen.contains(value), last.updateValue(offset, forKey: value) != offset
+            else { return }
+            if found.count >= Limits.window / 16 { seen.insert(value) }
+            found.append(Hit(range: offset..<offset, kind: .known(value)))
+        }
+        guard !found.isEmpty else { return }
+        found.sort { $0.range.lowerBound < $1.range.lowerBound }
+        var (number, counted, opened): (Int, Int, Int) = (firstLine, accepted.lowerBound, 0)
+        let outerLine: Int? = line
+        defer { line = outerLine }
+        for hit in found where accepted.contains(hit.range.lowerBound) && hit.range.lowerBound >= opened {
+            var segment: Segment?
+            if case .offsets(let base) = placing { segment = .offset(base + Int64(hit.range.lowerBound)) }
+            if case .lines = placing {
+                (number, counted) = (number + text.lineBreaks(in: counted..<hit.range.lowerBound), hit.range.lowerBound)
+                segment = .line(number)
+                if trail.isEmpty { line = number }
+            }
+            try at(segment) { opened = max(opened, try follow(hit, in: text, isCut: accepted.upperBound < text.count)) }
+        }
+    }
+
+    /// Reports a hit or looks inside it. Returns the end of what has thereby been examined in full.
+    private func follow(_ hit: Hit, in text: Text, isCut: Bool) throws -> Int {
+        let part: Text = Text(rebasing: text[hit.range])
+        switch hit.kind {
+        case .rule(let rule, let severity, let secret): report(rule, severity, secret: secret)
+        case .known(let value): report(.knownValue, .high, secret: scanner.known.values[value], knownValue: value)
+        case .base64:
+            if isCut, hit.range.upperBound == text.count { gap("only the start of a long run of base64 was decoded") }
+            try examine(decoded: Base64.decode(part) ?? [], as: .note("base64"))
+        case .percentEncoded:
+            try examine(decoded: Escaping.percent.undo(part)?.bytes ?? [], as: .note("percent-encoding"))
+        case .binaryPlist:
+            try examine(decoded: Array(part), as: .inside)
+            return hit.range.upperBound
+        case .gzip:
+            guard mayExpand(by: part.count) else { break }
+            return hit.range.lowerBound + Int(try inflate(.memory(Array(part)), at: 0, isSure: false) ?? 0)
+        }
+        return 0
+    }
+
+    /// What the rules find in `text` as it stands.
+    func hits(in text: Text, isBinary: Bool, key: [UInt8]) -> [Hit] {
+        var hits: [Hit] = []
+        // For each byte, the gravest built-in finding that covers it.
+        var claims: [Severity?] = []
+        func add(_ compiled: CompiledRule, _ severity: Severity, _ range: Range<Int>) {
+            if !compiled.isCustom {
+                if claims.isEmpty { claims = [Severity?](repeating: nil, count: text.count) }
+                if claims[range].contains(where: { $0.map { $0 >= severity } ?? false }) { return }
+                for index in range { claims[index] = severity }
+            }
+            hits.append(Hit(range: range, kind: .rule(compiled.rule, severity, secret: Array(text[range].prefix(256)))))
+        }
+        for compiled in scanner.textRules where text.count >= 7 || compiled.isCustom {
+            guard let pattern: Pattern = compiled.pattern else { continue }
+            var (start, count): (Int, Int) = (0, 0)
+            while count <= 4 * Limits.findingsPerRule, let (whole, group) = matcher.find(pattern, in: text, from: start)
+            {
+                start = max(whole.upperBound, start + 1)
+                guard
+                    let severity = compiled.rule.severity(
+                        ofMatch: whole, secret: group, in: text, key: key, genre: genre)
+                else { continue }
+                // The `@` after a URL's password is no e-mail address's.
+                let isWhole: Bool = compiled.isCustom || [.card, .urlPassword].contains(compiled.rule.check)
+                add(
+                    compiled, severity,
+                    isWhole
+                        ? (compiled.rule.check == .urlPassword ? group.lowerBound : whole.lowerBound)..<whole.upperBound
+                        : group)
+                if severity == compiled.rule.severity { count += 1 }
+            }
+        }
+        for pair in Pair.all(in: text, isBinary: isBinary, isWanted: { !matches(forKey: $0).isEmpty }) {
+            let matches: [KeyMatch] = matches(forKey: Text(rebasing: text[pair.key]))
+            for (compiled, severity) in verdicts(
+                on: Text(rebasing: text[pair.value]), under: matches, setting: pair.setting)
+            {
+                add(compiled, severity, pair.value)
+            }
+        }
+        return hits
+    }
+
+    /// The runs that need decoding, apart from those in which a rule has found a secret as they stand.
+    private func encodedHits(in text: Text, isBinary: Bool, beside plain: [Hit]) -> [Hit] {
+        guard text.count >= 16 else { return [] }
+        let secrets: [Range<Int>] = plain.compactMap { if case .rule(_, .high, _) = $0.kind { $0.range } else { nil } }
+        var found: [Hit] =
+            EncodedRuns.base64(in: text).map { Hit(range: $0, kind: .base64) }
+            + EncodedRuns.percentEncoded(in: text).map { Hit(range: $0, kind: .percentEncoded) }
+        if secrets.count < 100 { found.removeAll { hit in secrets.contains { $0.overlaps(hit.range) } } }
+        guard isBinary else { return found }
+        for run in EncodedRuns.utf16(in: text) {
+            var narrow: [UInt8] = []
+            for index in stride(from: run.lowerBound, to: run.upperBound, by: 2) {
+                narrow.append(codePoint: UInt32(text[index]))
+            }
+            found += narrow.withUnsafeBufferPointer { hits(in: $0, isBinary: false, key: []) }.map { hit in
+                let start: Int = min(run.lowerBound + 2 * hit.range.lowerBound, run.upperBound)
+                return Hit(range: start..<start, kind: hit.kind)
+            }
+        }
+        // What begins at the very start has been tried as a whole, or is tried by the next window.
+        var index: Int = depth > 0 && text.starts(with: "bplist".utf8) ? 1 : 0
+        while let start: Int = text.offset(of: "bplist00", from: index) {
+            let range: Range<Int>? = EncodedRuns.binaryPlist(at: start, in: text)
+            guard mayExpand(by: range == nil ? text.count - start : 0) else { break }
+            if let range, range != text.indices { found.append(Hit(range: range, kind: .binaryPlist)) }
+            index = start + 8
+        }
+        index = 1
+        while let start: Int = [0x1F, 0x8B, 0x08].withUnsafeBufferPointer({ text.offset(of: $0, from: index) }) {
+            found.append(Hit(range: start..<text.count, kind: .gzip))
+            index = start + 3
+        }
+        return found
+    }
+}
+
+extension Text {
+    /// A line ends in LF, CRLF or CR.
+    func lineBreaks(in range: Range<Int>) -> Int {
+        var (count, index): (Int, Int) = (0, range.lowerBound)
+        while index < range.upperBound {
+            let byte: UInt8 = self[index]
+            index += 1
+            if byte == 0x0A || (byte == 0x0D && (index == self.count || self[index] != 0x0A)) { count += 1 }
+        }
+        return count
+    }
+}

@@ -1,0 +1,118 @@
+/// The rules that every scan applies. Where two match the same bytes, the earlier one is reported.
+///
+/// A pattern's first group, if it has one, is the secret. Patterns begin with a literal where they can, and look
+/// behind only afterwards, because the JIT then skips ahead with vector instructions.
+extension Rule {
+    static let builtIn: [Rule] = providerTokens + shapes + names + personalData + [knownValue, unencryptedStore]
+
+    static let knownValue: Rule = Rule(
+        "known-value", .high, .none, fix: "remove the value, or protect or wipe the file")
+    static let unencryptedStore: Rule = Rule(
+        "unencrypted-store", .low, .none, fix: "protect the database with 'scrubjay migrate'")
+    static let passwordHash: Rule = Rule(
+        "password-hash", .high, .example, fix: "replace the hash with *, or protect the file",
+        pattern: #"\$(?:[1567]|2[abxy]|g?y|apr1|argon2(?:id?|d))\$(?:[\w./=,+]{1,90}\$){1,3}[\w./+]{22,200}"#)
+
+    /// Every key that a built-in rule matches holds one of these.
+    static let keyStems: String =
+        "(?i)pass|p[ws][dk]|pw|pin|cv[vc]|mnemonic|seed|token|key|secret|auth|credential|jwt|bearer|cookie|sess|sid|remember"
+
+    private static let keychainFix: String = "move it to the keychain with 'scrubjay migrate', or wipe the file"
+
+    private static let providerTokens: [Rule] = [
+        ("aws-access-key", #"A[KS]IA(?<![A-Za-z0-9]....)[A-Z2-7]{16}(?![A-Za-z0-9])"#),
+        ("github-token", #"g(?:h[pousr]_[A-Za-z0-9]{36,255}|ithub_pat_\w{50,255})"#),
+        ("gitlab-token", #"glpat-[\w-]{20,100}"#),
+        ("slack-token", #"xox[abeprs]-\d[A-Za-z0-9-]{18,250}"#),
+        ("slack-webhook", #"hooks\.slack\.com/services/T\w{6,20}/B\w{6,20}/(\w{20,60})"#),
+        ("stripe-key", #"k_live_(?<=[sr].{7})[A-Za-z0-9]{16,250}"#),
+        ("google-api-key", #"AIza(?<![A-Za-z0-9+/]....)[\w-]{35}(?![A-Za-z0-9+/])"#),
+        ("google-oauth-token", #"ya29\.[\w.-]{30,2000}"#),
+        ("google-client-secret", #"GOCSPX-[\w-]{28}"#),
+        ("ai-api-key", #"sk-(?<![A-Za-z0-9]...)(?:(?:ant|proj|svcacct)-[\w-]{40,250}|[A-Za-z0-9]{48}\b)"#),
+        ("sendgrid-key", #"SG\.[\w-]{22}\.[\w-]{43}"#),
+        ("npm-token", #"npm_[A-Za-z0-9]{36}\b"#),
+        ("pypi-token", #"pypi-AgE[\w-]{50,2000}"#),
+        ("hugging-face-token", #"hf_(?<![A-Za-z0-9_]...)[A-Za-z]{34}\b"#),
+        ("digitalocean-token", #"_v1_(?<=do[opr]....)[a-f0-9]{64}"#),
+        ("shopify-token", #"shp(?:at|ca|pa|ss)_[a-fA-F0-9]{32}"#),
+        ("vault-token", #"hv[sb]\.[\w-]{24,500}"#),
+        ("age-identity", #"AGE-SECRET-KEY-1[A-Z0-9]{58}"#),
+    ].map { id, pattern in
+        Rule(id, .high, .token, fix: "revoke it, and keep the new one in the keychain", pattern: pattern)
+    }
+
+    private static let shapes: [Rule] = [
+        Rule(
+            "private-key", .high, .privateKey, fix: "replace the key, and protect or wipe the file",
+            pattern: #"(?:-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"#
+                + #"(?:[\s"',]|\\{1,2}[rn]|[A-Z][\w-]{2,20}: [^\r\n\\]{1,100}){0,100}+"#
+                + #"|PuTTY-User-Key-File-\d:[\s\S]{0,3000}?Private-Lines: \d+\s+)((?:[A-Za-z0-9+/]|\\/){40,100})"#),
+        Rule(
+            "jwt", .high, .example, fix: keychainFix,
+            pattern: #"eyJ[\w-]{10,2000}+\.(?:ey[\w-]{2,12000}+\.[\w-]{16,2000}|[\w-]{0,2000}+(?:\.[\w-]{12,}+){3})"#),
+        Rule(
+            "url-credentials", .high, .urlPassword, fix: "take the password out of the URL, and change it",
+            pattern: #":\\?/\\?/[^\x00-\x20\x7F/:@"'<>\\]{0,100}+:([^\x00-\x20\x7F/@"<>\\]{3,256}+)@[\w\[]"#),
+        Rule(
+            "authorization-header", .high, .authorization, fix: keychainFix,
+            pattern: #"[Bb](?:earer|asic) ([\w+/.~-]{8,4000}+=*)"#),
+        passwordHash,
+    ]
+
+    private static let names: [Rule] = [
+        Rule(
+            "password", .high, .password, fix: keychainFix,
+            key: named("pass_?(?:word|phrase|code)|passwd|(?<![a-z])(?:pwd|psk)|(?<=_)(?:pass|pw)|mnemonic|seed_phrase")
+        ),
+        Rule("pin", .high, .pin, fix: keychainFix, key: named("(?<![a-z])z?(?:pin(?:_?code)?|cv[vc])")),
+        Rule(
+            "credential", .high, .credential, fix: keychainFix,
+            key: named(
+                "(?:access|refresh|auth|api|bearer|session|(?<![a-z])id|login|user|bot|private|security)_?token"
+                    + "|(?:api|secret|private|access|account|auth|encryption|signing|master)_?key|secret"
+                    + "|(?<![a-z])authorization")),
+        Rule(
+            "token", .high, .looseCredential, fix: keychainFix,
+            key: named("token|credential|(?<![a-z])(?:o?auth|jwt|bearer|pass|cookie|app_key|client_key)")),
+        Rule(
+            "session", .high, .session, fix: keychainFix,
+            key: named("sess(?:ion)?(?:_?(?:id|key))?|(?<![a-z])(?:sid|remember_me)")),
+        // Stores such as Realm and deleted rows put only a length or a type between a key and its value.
+        Rule(
+            "stored-credential", .high, .random, fix: keychainFix,
+            pattern: #"(?:[Pp]assword|[Ss]ecret|[Tt]oken|api_?[Kk]ey)[\x00-\x08\x0E-\x1F\x80-\xFF]{1,4}+"#
+                + #"([\w+/=.~-]{16,2000})"#),
+    ]
+
+    private static let personalData: [Rule] = [
+        Rule(
+            "card-number", .high, .card, fix: "do not store card numbers; protect or wipe the file",
+            pattern: #"[2-6]\d{3}(?<![\w.+/%#-]....)"#
+                + #"(?:\d{10,12}|(?<!\d ....)(?:([ -])\d{4}\1\d{4}\1\d{4}|([ -])\d{6}\2\d{4,5})(?![ -]\d{4}))"#
+                + #"(?![\w-]|\.\d)"#),
+        Rule(
+            "national-id", .medium, .none, fix: "protect or wipe the file",
+            pattern: #"-(?<=\b\d{3}-)(?<!000-|666-|9\d\d-|[-.]....)(?!00)\d\d-(?!0000)\d{4}(?![\w-])"#),
+        Rule(
+            "email-address", .low, .email, fix: "protect or wipe the file if the address is a user's",
+            pattern: #"@(?<=[\w.+-]@)(?!\dx\.)(?:[A-Za-z0-9][A-Za-z0-9-]{0,62}+\.){1,5}"#
+                + #"(?i:com|org|net|edu|gov|info|biz|app|dev|[a-z]{2})(?![\w(-])"#),
+    ]
+
+    /// Matches a key with one of `words` in it, unless the rest of the key says that its value is something else.
+    /// The match reaches the end of the key if that word is what the value is.
+    private static func named(_ words: String) -> String {
+        let before: String =
+            "is|has|show|hide|use|enable|allow|min|max|num|forgot|enter|invalid|wrong|public|publishable|page"
+            + "|continuation|sync|change|cursor|push|fcm|apns|cancellation"
+        let after: String =
+            "type|kind|length|len|size|count|url|uri|endpoint|host|domain|name|username|user|email|file|path|dir|id"
+            + "|label|title|hint|prompt|placeholder|message|msg|error|description|policy|regex|pattern|format|mode"
+            + "|method|algorithm|alg|provider|scope|scopes|header|prefix|suffix|expires|expiry|expiration|ttl|timeout"
+            + "|at|date|time|timestamp|version|enabled|required|command|cmd|helper|arn|ref|env|var|class|sha|digest"
+        let same: String = "s|value|text|string|str|field|data|hash|key|base|b64|base64|plain|v?[0-9]+"
+        return "(?:\(words))(?=s?(?:_|[0-9]|$)|\(same))(?!.*_(?:\(after))(?:_|$))(?:(?:_?(?:\(same)))*+$)?"
+            + "|(?<![a-z])(?:\(before))_(?!.*(?:secret|api_?key|(?:access|auth)_token))(*COMMIT)(*FAIL)"
+    }
+}

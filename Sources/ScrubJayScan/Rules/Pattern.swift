@@ -1,0 +1,99 @@
+internal import CScrubJayPCRE2
+import ScrubJayFiles
+
+/// Bytes under examination, lent for the length of a call.
+typealias Text = UnsafeBufferPointer<UInt8>
+
+/// A compiled PCRE2 expression. It never changes after it is made, so threads can share it.
+final class Pattern: @unchecked Sendable {
+    fileprivate let code: OpaquePointer
+    fileprivate let isNative: Bool
+
+    init(_ source: String) throws {
+        var (failure, offset): (Int32, Int) = (0, 0)
+        // An ASCII pattern works on bytes, which is faster and suits binary data.
+        let options: UInt32 = source.utf8.allSatisfy { $0 < 0x80 } ? 0 : PCRE2_UTF | PCRE2_MATCH_INVALID_UTF
+        guard let code: OpaquePointer = pcre2_compile_8(source, source.utf8.count, options, &failure, &offset, nil)
+        else {
+            var message: [UInt8] = [UInt8](repeating: 0, count: 256)
+            let count: Int32 = pcre2_get_error_message_8(failure, &message, message.count)
+            throw ScrubJayError(
+                .policy, "\(String(decoding: message.prefix(Int(max(count, 0))), as: UTF8.self)) at offset \(offset)")
+        }
+        self.code = code
+        // Where the system forbids generated code, the interpreter takes over.
+        isNative = pcre2_jit_compile_8(code, UInt32(PCRE2_JIT_COMPLETE)) == 0
+    }
+
+    deinit { pcre2_code_free_8(code) }
+}
+
+/// One thread's scratch space for matching.
+final class Matcher {
+    /// Set when a pattern has run into PCRE2's limits, and so may have missed something.
+    var gaveUp: Bool = false
+
+    private let data: OpaquePointer
+    private let context: OpaquePointer
+    private let offsets: UnsafeMutablePointer<Int>
+    private var stack: OpaquePointer?
+
+    init() throws {
+        guard let data: OpaquePointer = pcre2_match_data_create_8(2, nil),
+            let context: OpaquePointer = pcre2_match_context_create_8(nil)
+        else { throw ScrubJayError(.io, "cannot start PCRE2", hint: "free some memory, then repeat the command") }
+        (self.data, self.context, offsets) = (data, context, pcre2_get_ovector_pointer_8(data))
+        pcre2_set_heap_limit_8(context, 8 << 10)
+    }
+
+    deinit {
+        pcre2_match_data_free_8(data)
+        pcre2_match_context_free_8(context)
+        pcre2_jit_stack_free_8(stack)
+    }
+
+    /// The next match that is not empty, and its first group; the whole match again if that group is not set.
+    func find(_ pattern: Pattern, in text: Text, from start: Int = 0) -> (whole: Range<Int>, group: Range<Int>)? {
+        guard let base: UnsafePointer<UInt8> = text.baseAddress, start < text.count else { return nil }
+        let status: Int32 =
+            pattern.isNative
+            ? pcre2_jit_match_8(pattern.code, base, text.count, start, PCRE2_NOTEMPTY, data, context)
+            : pcre2_match_8(pattern.code, base, text.count, start, PCRE2_NOTEMPTY, data, context)
+        if status == PCRE2_ERROR_NOMATCH { return nil }
+        if status == PCRE2_ERROR_JIT_STACKLIMIT, stack == nil,
+            let larger: OpaquePointer = pcre2_jit_stack_create_8(1 << 16, 4 << 20, nil)
+        {
+            stack = larger
+            pcre2_jit_stack_assign_8(context, nil, UnsafeMutableRawPointer(larger))
+            return find(pattern, in: text, from: start)
+        }
+        guard status >= 0, offsets[0] < offsets[1] else {
+            gaveUp = true
+            return nil
+        }
+        let whole: Range<Int> = offsets[0]..<offsets[1]
+        return (whole, status != 1 && offsets[2] >= 0 && offsets[2] < offsets[3] ? offsets[2]..<offsets[3] : whole)
+    }
+
+    func find(_ pattern: Pattern, in bytes: [UInt8]) -> Range<Int>? {
+        bytes.withUnsafeBufferPointer { find(pattern, in: $0)?.whole }
+    }
+}
+
+/// A rule, ready to match.
+struct CompiledRule: Sendable {
+    let rule: Rule
+    let pattern: Pattern?
+    let keyPattern: Pattern?
+    /// A policy's rule is reported even where a built-in one matches the same bytes.
+    let isCustom: Bool
+
+    init(_ rule: Rule, isCustom: Bool) throws {
+        (self.rule, self.isCustom) = (rule, isCustom)
+        do {
+            (pattern, keyPattern) = try (rule.pattern.map(Pattern.init), rule.keyPattern.map(Pattern.init))
+        } catch {
+            throw ScrubJayError(error).about("rule '\(rule.id.printable)'", hint: "patterns are PCRE2 expressions")
+        }
+    }
+}

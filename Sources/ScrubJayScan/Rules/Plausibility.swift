@@ -1,0 +1,142 @@
+import ScrubJayFiles
+import ScrubJayFormats
+
+/// What kind of file is being examined. Code and documentation talk about secrets far more often than they hold them.
+enum Genre: Sendable {
+    case data
+    case codeOrDocumentation
+    /// Cryptographic libraries carry private keys for their self-tests.
+    case sharedLibrary
+
+    private static let suffixes: Set<Substring> = Set(
+        """
+        c h cc cpp cxx hpp tcc m mm swift swiftinterface swiftdoc swiftmodule go rs java class kt scala cs js mjs cjs \
+        jsx ts tsx map css py pyi pyc rb ri pl pm pod t php lua tcl el vim sh bash zsh fish awk m4 cmake mk a o \
+        md rst adoc texi info man po pot mo strings stringsdict example sample template
+        """.split(separator: " "))
+
+    init(name: BytePath, head: [UInt8]) {
+        let path: [UInt8] = name.bytes
+        let parts: [Substring] = name.name.bytes.map(\.lowercased).lossyText.split(separator: ".").dropFirst()
+            .filter { $0 != "gz" && $0 != "in" }
+        if head.starts(with: [0x7F, 0x45, 0x4C, 0x46]) || head.starts(with: "!<arch>".utf8) {
+            self = parts.contains("so") || parts.last == "a" ? .sharedLibrary : .codeOrDocumentation
+        } else if head.starts(with: "#!".utf8) || Self.suffixes.contains(parts.last ?? "")
+            || ["share/doc/", "share/man/", "share/info/"].contains(where: { path.holds($0.utf8) })
+        {
+            self = .codeOrDocumentation
+        } else {
+            self = .data
+        }
+    }
+}
+
+/// How sure it is that a value belongs to its key.
+enum Setting: Sendable {
+    /// A format's reader said so.
+    case parsed
+    case cookie
+    /// They stand side by side in a text.
+    case text(isQuoted: Bool, isComment: Bool)
+}
+
+extension Rule {
+    /// The severity of what this rule's pattern matched, or nil if it is nothing.
+    func severity(ofMatch whole: Range<Int>, secret: Range<Int>, in text: Text, key: [UInt8], genre: Genre) -> Severity?
+    {
+        if check == .none { return severity }
+        if check == .email {
+            // Short addresses turn up in random bytes.
+            let local: Int = text[..<whole.lowerBound].suffix(64).reversed().prefix { $0 > 0x20 && $0 < 0x7F }.count
+            let around: Slice<Text> = text[max(0, whole.lowerBound - 12)..<min(text.count, whole.upperBound + 12)]
+            let isBinary: Bool = around.contains { $0 < 9 || $0 > 0x7E }
+            return !isBinary || (local >= 2 && whole.count >= 8 && !text[whole].contains(where: \.isUppercase))
+                ? severity : nil
+        }
+        let shape: Shape = Shape(text[check == .card ? whole : secret])
+        let usual: Severity = genre == .data ? severity : .medium
+        switch check {
+        case .privateKey: return shape.isPlaceholder ? nil : genre == .sharedLibrary ? .medium : severity
+        case .token: return shape.isPlaceholder || shape.bytes.suffix(16).isOneWord ? nil : severity
+        case .urlPassword:
+            guard !shape.isPlaceholder, String(validating: text[whole], as: UTF8.self) != nil else { return nil }
+            return shape.isRandom && shape.count >= 16 ? severity : usual
+        case .authorization:
+            if text[whole.lowerBound + 1] == 0x61 {
+                let pair: [UInt8] = Base64.decode(shape.bytes) ?? []
+                return pair.dropFirst().contains(0x3A) && pair.allSatisfy { $0 >= 0x20 && $0 < 0x7F } ? usual : nil
+            }
+            return !shape.isPlaceholder && (shape.isRandom || (shape.isMixed && shape.count >= 12)) ? usual : nil
+        case .random: return genre == .data && shape.isRandom && !shape.isPlaceholder ? severity : nil
+        case .card:
+            guard shape.hasCardPrefix, shape.passesLuhn else { return nil }
+            let context: [UInt8] = (key + text[..<whole.lowerBound].suffix(40)).map(\.lowercased)
+            if ["card", "visa", "amex", "cc_", "ccn", "payment"].contains(where: { context.holds($0.utf8) }) {
+                return usual
+            }
+            // One in ten of all long numbers passes Luhn's test.
+            guard genre == .data, !context.prefix(key.count).reversed().starts(with: "di".utf8) else { return nil }
+            return shape.isNumber && shape.count != 16 ? .medium : severity
+        default: return shape.isPlaceholder ? nil : usual
+        }
+    }
+
+    /// The severity of a value under a key that this rule matched. `isExact` if the key ends in the telling word.
+    func severity(ofValue value: Text, isExact: Bool, setting: Setting, genre: Genre) -> Severity? {
+        let scheme: String? = ["Bearer ", "Basic ", "Token "].first { value.starts(with: $0.utf8) }
+        let shape: Shape = Shape(value.dropFirst(scheme?.utf8.count ?? 0))
+        guard shape.count >= 3, !shape.isPlaceholder, !shape.isReference, !shape.isLabel else { return nil }
+        if check == .pin { return isExact && genre == .data && shape.isNumber && shape.count <= 8 ? severity : nil }
+        guard shape.count >= 4 else { return nil }
+        let isToken: Bool = shape.isRandom && shape.symbols == 0 && shape.count >= 16
+        guard genre == .data else {
+            guard isExact, check != .session, shape.spaces == 0 else { return nil }
+            if case .text(isQuoted: false, _) = setting { return isToken ? .medium : nil }
+            if isToken { return check == .looseCredential ? .medium : severity }
+            return check != .looseCredential && shape.isMixed && shape.count >= 6 ? .medium : nil
+        }
+        switch setting {
+        case .cookie: return shape.count >= 8 && (isExact || shape.isRandom) ? severity : nil
+        case .parsed: return parsedSeverity(of: shape, isExact: isExact)
+        case .text(let isQuoted, let isComment):
+            guard isQuoted || !shape.bytes.contains(where: { $0.isAny(of: "([{") }) || shape.isRandom,
+                let parsed: Severity = parsedSeverity(of: shape, isExact: isExact)
+            else { return nil }
+            if isToken { return parsed }
+            guard isExact, shape.spaces == 0 || isQuoted else { return nil }
+            if shape.count >= 6, shape.isMixed, shape.spaces == 0, check != .looseCredential || shape.count >= 12 {
+                return isComment ? .medium : parsed
+            }
+            return check == .password && isQuoted && !isComment ? .medium : nil
+        }
+    }
+
+    private func parsedSeverity(of shape: Shape, isExact: Bool) -> Severity? {
+        guard isExact else {
+            let isSecret: Bool =
+                check == .password ? shape.isMixed && shape.count >= 6 : shape.count >= 16 && check != .session
+            guard isSecret, shape.spaces == 0, shape.isRandom || check == .password else { return nil }
+            return shape.isUUID ? .medium : severity
+        }
+        if check == .password {
+            // A translation of the word "password" is capitalised or not in Latin letters, and has no digits.
+            let mayBeLabel: Bool = shape.digits == 0 && !shape.isRandom && shape.bytes.first?.isLowercase == false
+            return mayBeLabel && (shape.symbols == 0 || shape.spaces > 0) ? .medium : severity
+        }
+        guard shape.spaces == 0 else {
+            return shape.bytes.split(whereSeparator: \.isSpace).contains { $0.count >= 16 && Shape($0).isRandom }
+                ? severity : nil
+        }
+        if check == .credential { return shape.count >= 6 && (!shape.isNumber || shape.count >= 8) ? severity : nil }
+        guard shape.count >= (check == .session || shape.isNumber ? 16 : 8) else { return nil }
+        if check == .session { return shape.isUUID ? .medium : shape.isRandom ? severity : nil }
+        return shape.isRandom || shape.digits > 0 ? severity : shape.count >= 16 ? .medium : nil
+    }
+}
+
+extension ArraySlice<UInt8> {
+    /// Whether this is lower-case words, as in a name that happens to begin like a token.
+    fileprivate var isOneWord: Bool {
+        allSatisfy { $0.isLowercase || $0.isAny(of: "_-.") } && contains { !$0.isLetter }
+    }
+}

@@ -1,0 +1,155 @@
+import ScrubJayFormats
+
+/// What a value looks like, which is how a secret is told from a label, a placeholder or a piece of code.
+struct Shape {
+    private static let stockWords: Set<String> = [
+        "null", "none", "nil", "true", "false", "yes", "no", "undefined", "empty", "unset", "default", "unknown",
+        "string", "hidden", "required", "optional", "enabled", "disabled", "todo", "n/a", "password", "passwd", "pass",
+        "passphrase", "secret", "token", "bearer", "basic", "apikey", "api_key", "not set", "(null)", "off", "auto",
+    ]
+    private static let stockParts: [[UInt8]] = [
+        "your", "changeme", "change_me", "change-me", "replace", "placeholder", "redacted", "filtered", "...", "${",
+        "{{", "$(", "%(", "#{", "***", "xxx", "•••",
+    ].map { Array($0.utf8) }
+
+    let bytes: [UInt8]
+    private(set) var digits: Int = 0
+    private(set) var lowercase: Int = 0
+    private(set) var uppercase: Int = 0
+    private(set) var spaces: Int = 0
+    /// Punctuation that neither names nor the usual encodings of tokens have.
+    private(set) var symbols: Int = 0
+    /// Runs of digits, and words as camel case divides them.
+    private var segments: Int = 0
+
+    /// Only the start of a long value counts.
+    init(_ value: some Sequence<UInt8>) {
+        bytes = Array(value.prefix(256)).trimmed
+        var previous: UInt8 = 0
+        for (index, byte) in bytes.enumerated() {
+            if byte.isDigit {
+                digits += 1
+                if !previous.isDigit { segments += 1 }
+            } else if byte.isLowercase {
+                lowercase += 1
+                if !previous.isLetter || (previous.isUppercase && index > 1 && bytes[index - 2].isUppercase) {
+                    segments += 1
+                }
+            } else if byte.isUppercase {
+                uppercase += 1
+                if !previous.isUppercase { segments += 1 }
+            } else if byte.isSpace {
+                spaces += 1
+            } else if byte < 0x80, !byte.isAny(of: "_-+/=.:~|") {
+                symbols += 1
+            }
+            previous = byte
+        }
+    }
+
+    var count: Int { bytes.count }
+    var isNumber: Bool { digits == count }
+    /// Letters with digits or symbols, as people choose passwords.
+    var isMixed: Bool { lowercase + uppercase > 0 && digits + symbols > 0 }
+    var isUUID: Bool { count == 36 && bytes.split(separator: 0x2D).map(\.count) == [8, 4, 4, 4, 12] }
+
+    /// Whether a program made it: it changes between cases and digits far more often than words do.
+    var isRandom: Bool {
+        let characters: Int = digits + lowercase + uppercase
+        guard characters >= 10, spaces == 0 else { return false }
+        let runs: [ArraySlice<UInt8>] = bytes.split { !$0.isAlphanumeric }
+        let changes: Int = segments - runs.count
+        let longest: Int = runs.map(\.count).max() ?? 0
+        if digits > 0, lowercase > 0, uppercase > 0, longest >= 20 { return changes * 4 > characters || digits > 3 }
+        if digits > 1, lowercase == 0 || uppercase == 0, longest >= 20 { return changes * 8 > characters }
+        return changes * 10 > characters * 3
+    }
+
+    /// Whether it stands in for a secret, or says where one is kept.
+    var isPlaceholder: Bool {
+        let lower: [UInt8] = bytes.map(\.lowercased)
+        guard let first: UInt8 = lower.first, let last: UInt8 = lower.last else { return true }
+        if lower.allSatisfy({ $0 == first }) { return !first.isDigit || count > 8 }
+        if lower.holds("example".utf8) || lower.holds("xxxxxx".utf8) { return true }
+        if (first == 0x3C && last == 0x3E) || lower.starts(with: "${".utf8) { return true }
+        if isRandom { return false }
+        if Self.stockWords.contains(lower.lossyText) || Self.stockParts.contains(where: lower.holds) { return true }
+        if first.isAny(of: "[{%@") && last.isAny(of: "]}%@") { return true }
+        if first.isAny(of: "$%"), symbols == 1, digits == 0 || lowercase == 0 { return true }
+        return false
+    }
+
+    /// Whether it is a path, an address, a version or a date.
+    var isReference: Bool {
+        guard let first: UInt8 = bytes.first else { return false }
+        if ["http://", "https://", "file:", "./", "../", "~/", "arn:"].contains(where: { bytes.starts(with: $0.utf8) })
+        {
+            return true
+        }
+        if first == 0x2F || bytes.dropFirst().starts(with: ":\\".utf8) { return !isRandom || bytes.contains(0x2E) }
+        let rest: ArraySlice<UInt8> = bytes.drop { $0.isAny(of: "^~>=<v ") }
+        let number: ArraySlice<UInt8> = rest.prefix(while: \.isDigit)
+        let next: [UInt8] = Array(rest.dropFirst(number.count).prefix(4))
+        guard (1...4).contains(number.count), next.count >= 2, next[1].isDigit else { return false }
+        return next[0] == 0x2E
+            ? count < 30 && uppercase == 0 : number.count == 4 && next[0] == 0x2D && next.last == 0x2D
+    }
+
+    /// Whether it is a few words about a credential, such as a prompt.
+    var isLabel: Bool {
+        let lower: [UInt8] = bytes.map(\.lowercased)
+        return digits == 0 && (spaces > 0 || bytes.contains(0x2E))
+            && ["password", "passphrase", "passcode", "token", "secret"].contains { lower.holds($0.utf8) }
+    }
+
+    var passesLuhn: Bool {
+        let sum: Int = bytes.filter(\.isDigit).reversed().enumerated().reduce(0) { sum, pair in
+            let digit: Int = Int(pair.element - 0x30) * (1 + pair.offset % 2)
+            return sum + digit / 10 + digit % 10
+        }
+        return sum.isMultiple(of: 10)
+    }
+
+    /// Whether a card network issues numbers of this length with these first digits.
+    var hasCardPrefix: Bool {
+        let prefix: Int = bytes.prefix(4).reduce(0) { $0 * 10 + Int($1 & 15) }
+        let ranges: [ClosedRange<Int>] =
+            switch digits {
+            case 14: [3000...3059, 3600...3699, 3800...3899]
+            case 15: [3400...3499, 3700...3799]
+            case 16: [2221...2720, 3528...3589, 4000...4999, 5100...5599, 6011...6011, 6200...6299, 6440...6599]
+            default: []
+            }
+        return ranges.contains { $0.contains(prefix) }
+    }
+}
+
+extension [UInt8] {
+    func holds(_ part: some Collection<UInt8>) -> Bool {
+        guard let first: UInt8 = part.first else { return true }
+        return indices.contains { self[$0] == first && self[$0...].starts(with: part) }
+    }
+
+    /// The key as lower-case words joined by underscores: `APIKey` and `api-key` both give `api_key`.
+    init(wordsOf key: Text) {
+        self.init(unsafeUninitializedCapacity: 2 * key.count) { words, count in
+            var index: Int = 0
+            while index < key.count {
+                let byte: UInt8 = key[index]
+                let startsWord: Bool =
+                    byte.isUppercase && index > 0
+                    && (key[index - 1].isLowercase || (index + 1 < key.count && key[index + 1].isLowercase))
+                if startsWord || !byte.isAlphanumeric, count > 0, words[count - 1] != 0x5F {
+                    words[count] = 0x5F
+                    count += 1
+                }
+                if byte.isAlphanumeric {
+                    words[count] = byte.lowercased
+                    count += 1
+                }
+                index += 1
+            }
+            if count > 0, words[count - 1] == 0x5F { count -= 1 }
+        }
+    }
+}

@@ -1,0 +1,137 @@
+import Glibc
+import ScrubJayFormats
+
+/// Finds the stretches of a text or a binary that hold something in another encoding.
+enum EncodedRuns {
+    private static let shortestBase64: Int = 20
+    private static let shortestUTF16: Int = 8
+
+    /// Runs of base64, across line breaks, that begin like text or like a format that can be opened.
+    static func base64(in text: Text) -> [Range<Int>] {
+        var runs: [Range<Int>] = []
+        var floor: Int = 0
+        while floor + shortestBase64 <= text.count {
+            // Looking backward from the far end skips most of an ordinary text.
+            var start: Int = floor + shortestBase64
+            while start > floor, text[start - 1].isBase64 { start -= 1 }
+            guard start == floor else {
+                floor = start
+                continue
+            }
+            floor = endOfBase64(from: start, in: text)
+            if let head: [UInt8] = Base64.decode(text[start..<start + shortestBase64]), isPromising(head) {
+                runs.append(start..<floor)
+            }
+        }
+        return runs
+    }
+
+    private static func endOfBase64(from start: Int, in text: Text) -> Int {
+        var (end, width): (Int, Int) = (start, 0)
+        while true {
+            let lineStart: Int = end
+            while end < text.count, text[end].isBase64 { end += 1 }
+            if width == 0 { width = end - lineStart }
+            guard end - lineStart == width, width >= 40, width <= 128, width.isMultiple(of: 4), end < text.count,
+                text[end].isLineBreak
+            else { return end }
+            var next: Int = end
+            while next < text.count, text[next].isSpace { next += 1 }
+            guard next < text.count, text[next].isBase64 else { return end }
+            end = next
+        }
+    }
+
+    private static func isPromising(_ head: [UInt8]) -> Bool {
+        head.allSatisfy { ($0 >= 0x20 && $0 < 0x7F) || $0.isSpace } || head.starts(with: "bplist0".utf8)
+            || Inflater.isGzip(head) || (head[0] == 0x78 && Inflater.mayBeZlib(head)) || BinaryCookies.hasMagic(head)
+            || TextEncoding.detect(head).markLength > 0 || !head.withUnsafeBufferPointer(utf16).isEmpty
+            || (!head.contains { $0 < 0x20 } && String(validating: head.dropLast(), as: UTF8.self) != nil)
+    }
+
+    /// Words in which percent-encoding hides the punctuation that rules go by.
+    static func percentEncoded(in text: Text) -> [Range<Int>] {
+        var runs: [Range<Int>] = []
+        var index: Int = 0
+        while let sign: Int = text.offset(of: "%", from: index) {
+            index = sign + 1
+            guard sign + 2 < text.count, let byte: UInt8 = text.hexByte(at: sign + 1), byte.isAny(of: ":=\" ") else {
+                continue
+            }
+            var start: Int = sign
+            while start > runs.last?.upperBound ?? 0, text[start - 1].isUnreserved { start -= 1 }
+            while index < text.count, text[index].isUnreserved { index += 1 }
+            if index - start >= 16 { runs.append(start..<index) }
+        }
+        return runs
+    }
+
+    /// Runs of Latin-1 characters in UTF-16 of either byte order, from the first character's low byte to the last's.
+    static func utf16(in text: Text) -> [Range<Int>] {
+        var runs: [Range<Int>] = []
+        func isCharacter(_ index: Int) -> Bool { text[index] & 0x7F >= 0x20 || text[index].isSpace }
+        var index: Int = 0
+        while index + 2 < text.count {
+            // Every run that is long enough holds one of the probed pairs of bytes.
+            let low: Int = text[index] == 0 ? index + 1 : index
+            var (start, end): (Int, Int) = (low, low)
+            while end + 1 < text.count, text[end + 1] == 0, isCharacter(end) { end += 2 }
+            if end > start {
+                while start >= 2, text[start - 1] == 0, isCharacter(start - 2) { start -= 2 }
+                let isBigEndian: Bool = start > 0 && text[start - 1] == 0 && end < text.count && isCharacter(end)
+                if end - start >= 2 * (shortestUTF16 - 1) { runs.append(start..<(isBigEndian ? end + 1 : end - 1)) }
+            }
+            index = max(end, index + shortestUTF16)
+        }
+        return runs
+    }
+
+    /// The binary property list that begins at `start`: up to the first trailer whose numbers add up.
+    static func binaryPlist(at start: Int, in text: Text) -> Range<Int>? {
+        var index: Int = start + 10
+        while let trailer: Int = text.offset(of: "\0\0\0\0\0\0", from: index), trailer + 32 <= text.count {
+            index = trailer + 1
+            guard (1...4).contains(text[trailer + 6]), (1...4).contains(text[trailer + 7]) else { continue }
+            let fields: [UInt8] = Array(text[trailer..<trailer + 32])
+            if let count: UInt64 = fields.bigEndian(at: 8, size: 8),
+                let table: UInt64 = fields.bigEndian(at: 24, size: 8),
+                count > 0, table &+ count &* UInt64(fields[6]) == trailer - start
+            {
+                return start..<trailer + 32
+            }
+        }
+        return nil
+    }
+}
+
+extension UInt8 {
+    var isBase64: Bool { isAlphanumeric || self == 0x2B || self == 0x2F || self == 0x2D || self == 0x5F }
+    fileprivate var isUnreserved: Bool { isAlphanumeric || isAny(of: "%-_.~+*") }
+}
+
+extension Text {
+    func offset(of literal: StaticString, from start: Int) -> Int? {
+        offset(of: Text(start: literal.utf8Start, count: literal.utf8CodeUnitCount), from: start)
+    }
+
+    func offset(of part: Text, from start: Int) -> Int? {
+        guard let base: UnsafePointer<UInt8> = baseAddress, let first: UInt8 = part.first else { return nil }
+        var index: Int = start
+        while index + part.count <= count {
+            guard
+                let found: UnsafeMutableRawPointer = memchr(base + index, Int32(first), count - part.count - index + 1)
+            else { return nil }
+            index = UnsafeRawPointer(found) - UnsafeRawPointer(base)
+            if self[index + part.count - 1] == part[part.count - 1], self[index...].starts(with: part) { return index }
+            index += 1
+        }
+        return nil
+    }
+
+    /// The byte that the two hexadecimal digits at `index` stand for.
+    func hexByte(at index: Int) -> UInt8? {
+        guard index + 1 < count, let high: UInt8 = self[index].hexValue, let low: UInt8 = self[index + 1].hexValue
+        else { return nil }
+        return high << 4 | low
+    }
+}

@@ -1,0 +1,111 @@
+import ScrubJayFormats
+
+/// A key and its value in text of no known format: code, logs, YAML, queries, or JSON that is cut short.
+struct Pair {
+    let key: Range<Int>
+    let value: Range<Int>
+    let setting: Setting
+
+    private static let longestKey: Int = 80
+    private static let longestValue: Int = 4096
+
+    /// Finds `key = value`, `key: value`, `<key>value`, XML property list entries and, in binary data, MMKV's entries.
+    /// A value is only looked at if `isWanted` says so of its key.
+    static func all(in text: Text, isBinary: Bool, isWanted: (Text) -> Bool) -> [Pair] {
+        var pairs: [Pair] = []
+        var index: Int = 1
+        let end: Int = text.count - 3
+        while index < end {
+            let byte: UInt8 = text[index]
+            if byte == 0x3A || byte == 0x3D || byte == 0x3E {
+                if let key: Range<Int> = key(before: index, in: text), isWanted(Text(rebasing: text[key])),
+                    let pair: Pair = byte == 0x3E
+                        ? element(key, at: index, in: text) : assignment(key, at: index, in: text)
+                {
+                    pairs.append(pair)
+                }
+            }
+            if isBinary, byte == text[index + 1] &+ 1, let pair: Pair = counted(at: index, in: text),
+                isWanted(Text(rebasing: text[pair.key]))
+            {
+                pairs.append(pair)
+            }
+            index += 1
+        }
+        return pairs
+    }
+
+    private static func key(before sign: Int, in text: Text) -> Range<Int>? {
+        var end: Int = sign
+        if text[sign] == 0x3E {
+            if sign > 5, text[sign - 1] == 0x79, text[(sign - 5)...].starts(with: "</key".utf8) { end -= 5 }
+        } else {
+            while end > 0, sign - end < 40, text[end - 1].isBlank { end -= 1 }
+            while end > 0, sign - end < 44, text[end - 1].isAny(of: "\"'\\]") { end -= 1 }
+        }
+        var start: Int = end
+        while start > 0, end - start < longestKey, text[start - 1].isInName { start -= 1 }
+        guard end - start >= 3, end < sign || text[sign] != 0x3E || (start > 0 && text[start - 1] == 0x3C) else {
+            return nil
+        }
+        return start..<end
+    }
+
+    private static func assignment(_ key: Range<Int>, at sign: Int, in text: Text) -> Pair? {
+        var start: Int = sign + 1
+        // A comparison, a scope or a URL's scheme is no assignment.
+        guard text[start] != text[sign], text[sign] == 0x3D || text[start] != 0x2F else { return nil }
+        if text[start] == 0x3E || text[start] == 0x3D { start += 1 }
+        let limit: Int = min(text.count, start + longestValue)
+        while start < limit, text[start].isBlank || text[start] == 0x5C { start += 1 }
+        guard start < limit else { return nil }
+        let quote: UInt8? = text[start].isAny(of: "\"'") ? text[start] : nil
+        if quote != nil { start += 1 }
+        if let scheme: String = ["Bearer ", "Basic ", "Token "].first(where: { text[start...].starts(with: $0.utf8) }) {
+            start += scheme.utf8.count
+        }
+        var end: Int = start
+        while end < limit, text[end] >= 0x20, text[end] != quote,
+            quote != nil || !text[end].isAny(of: " \"'`&,;<>\\)}")
+        {
+            end += 1
+        }
+        while end > start, text[end - 1].isAny(of: quote == nil ? ".:" : "\\") { end -= 1 }
+        guard end > start, String(validating: text[start..<end], as: UTF8.self) != nil else { return nil }
+        let line: Slice<Text> = text[..<key.lowerBound].suffix(200)
+        let lead: Slice<Text> = line[(line.lastIndex(where: \.isLineBreak).map { $0 + 1 } ?? line.startIndex)...]
+            .drop(while: \.isBlank)
+        let isComment: Bool = lead.first?.isAny(of: "#;*") == true || lead.starts(with: "//".utf8)
+        return Pair(key: key, value: start..<end, setting: .text(isQuoted: quote != nil, isComment: isComment))
+    }
+
+    private static func element(_ key: Range<Int>, at close: Int, in text: Text) -> Pair? {
+        var rest: Slice<Text> = text[(close + 1)...].prefix(longestValue)
+        if key.upperBound < close {
+            rest = rest.drop(while: \.isSpace)
+            guard rest.starts(with: "<string>".utf8) else { return nil }
+            rest = rest.dropFirst(8)
+        }
+        let value: Slice<Text> = rest.prefix { $0 != 0x3C && $0 >= 0x20 }
+        guard !value.isEmpty, rest[value.endIndex...].starts(with: "</".utf8) else { return nil }
+        return Pair(key: key, value: value.indices, setting: .text(isQuoted: true, isComment: false))
+    }
+
+    /// MMKV writes a key's length, the key, the value's length plus one, the value's length, and the value.
+    private static func counted(at index: Int, in text: Text) -> Pair? {
+        let value: Range<Int> = index + 2..<index + 2 + Int(text[index + 1])
+        guard (4..<127).contains(value.count), value.upperBound <= text.count else { return nil }
+        var start: Int = index
+        while start > 1, index - start < longestKey, text[start - 1].isInName {
+            start -= 1
+            guard Int(text[start - 1]) == index - start, index - start >= 3 else { continue }
+            return text[value].allSatisfy { $0 >= 0x20 } && String(validating: text[value], as: UTF8.self) != nil
+                ? Pair(key: start..<index, value: value, setting: .parsed) : nil
+        }
+        return nil
+    }
+}
+
+extension UInt8 {
+    fileprivate var isInName: Bool { isAlphanumeric || self == 0x5F || self == 0x2D || self == 0x2E }
+}
