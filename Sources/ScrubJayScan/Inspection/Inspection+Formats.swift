@@ -41,7 +41,7 @@ extension Inspection {
         if Inflater.isGzip(head) || Inflater.mayBeZlib(head),
             let end: Int64 = try inflate(source, at: 0, isSure: Inflater.isGzip(head))
         {
-            try searchRaw(source, from: end)
+            try searchRaw(source, in: end..<source.size)
             return true
         }
         if let archive = Self.unopened.first(where: { head.dropFirst($0.offset).starts(with: $0.magic) }) {
@@ -132,11 +132,12 @@ extension Inspection {
         return inflater.state == .damaged ? nil : inflater.state == .finished ? inflater.offset : source.size
     }
 
-    private func searchRaw(_ source: ByteSource, from start: Int64 = 0, scope: Scope = .everything) throws {
-        guard start < source.size else { return }
-        let isText: Bool = try start == 0 && !source.read(512, at: 0).contains(0)
-        let ranges: [Range<Int64>] = try source.size > Limits.window ? source.dataRanges() : [0..<source.size]
-        for range in ranges.map({ $0.clamped(to: start..<source.size) }) {
+    func searchRaw(_ source: ByteSource, in part: Range<Int64>? = nil, scope: Scope = .everything) throws {
+        let part: Range<Int64> = part ?? 0..<source.size
+        guard !part.isEmpty else { return }
+        let isText: Bool = try part.lowerBound == 0 && !source.read(512, at: 0).contains(0)
+        let ranges: [Range<Int64>] = try part.count > Limits.window ? source.dataRanges() : [part]
+        for range in ranges.map({ $0.clamped(to: part) }) {
             var stream: RawStream = RawStream(
                 self, placing: isText && range.lowerBound == 0 ? .lines : .offsets(range.lowerBound), scope: scope)
             for offset in stride(from: range.lowerBound, to: range.upperBound, by: Limits.window) {

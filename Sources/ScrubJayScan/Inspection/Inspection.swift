@@ -32,7 +32,7 @@ final class Inspection {
     private var findings: [(finding: Finding, rule: Rule, line: Int?)] = []
     private var listed: Set<Finding> = []
     private var counts: [Finding: Int] = [:]
-    private var secrets: Set<[UInt8]> = []
+    private var secrets: [[UInt8]: Severity] = [:]
     private var gaps: [(trail: [Segment], cause: String)] = []
     private var spareExpansion: Int64
     private var counted: Int64 = 0
@@ -48,13 +48,14 @@ final class Inspection {
         if severity >= .medium { tally.medium += 1 }
         if let knownValue { foundKnownValues.insert(knownValue) }
         let finding: Finding = Finding(trail: trail, rule: rule.id, severity: severity, knownValue: knownValue)
-        guard !listed.contains(finding), !skipsRepeats || !secrets.contains(secret) else { return }
+        let isRepeat: Bool = skipsRepeats && knownValue == nil && secrets[secret].map { $0 >= severity } == true
+        guard !isRepeat, !listed.contains(finding) else { return }
         let kind: Finding = Finding(trail: [], rule: rule.id, severity: severity, knownValue: nil)
         counts[kind, default: 0] += 1
         guard counts[kind, default: 0] <= Limits.findingsPerRule else { return }
         listed.insert(finding)
         findings.append((finding, rule, line))
-        secrets.insert(secret)
+        secrets[secret] = max(severity, secrets[secret] ?? .low)
     }
 
     /// Notes that something here was not fully examined.
@@ -122,7 +123,7 @@ final class Inspection {
             return true
         }
         return name.withUnsafeBufferPointer { text in
-            let isFoundElsewhere: Bool = secrets.contains { secret in
+            let isFoundElsewhere: Bool = secrets.keys.contains { secret in
                 secret.count < 4
                     ? secret == name && !name.isEmpty
                     : secret.withUnsafeBufferPointer { text.offset(of: $0, from: 0) != nil }

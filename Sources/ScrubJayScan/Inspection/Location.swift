@@ -11,6 +11,8 @@ enum Segment: Hashable {
     case label([UInt8])
     case column([UInt8])
     case row(Int64)
+    case deletedRow(page: Int)
+    case page(Int)
     case line(Int)
     case offset(Int64)
     case note(String)
@@ -35,6 +37,8 @@ extension [Segment] {
             case .label(let key): (text, isInPath) = (text + " (\(shown(key)))", true)
             case .column(let name): text += "." + shown(name)
             case .row(let row): text += " (row \(shown([UInt8](String(row).utf8))))"
+            case .deletedRow(let page): text += " (deleted row on page \(page))"
+            case .page(let page): text += " (page \(page))"
             case .line(let line): text += arrow + "line \(line)"
             case .offset(let offset): text += arrow + "offset \(offset)"
             case .note(let note): text += arrow + note
