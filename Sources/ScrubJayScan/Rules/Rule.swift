@@ -1,5 +1,5 @@
 /// How much a finding matters.
-public enum Severity: String, Comparable, Sendable {
+public enum Severity: String, CaseIterable, Comparable, Sendable {
     /// A place or a kind of data that deserves a look.
     case low
     /// Personal data, or something that may be a secret.
