@@ -1,4 +1,5 @@
 import CScrubJayShim
+import Glibc
 
 extension Sequence<UInt8> {
     /// The bytes in lower-case hexadecimal.
@@ -60,5 +61,14 @@ extension UnsafeMutableRawBufferPointer {
         while done < count {
             done += try systemCall("get random bytes") { scrubjay_random(start + done, count - done) }
         }
+    }
+}
+
+extension UnsafeRawBufferPointer {
+    package func isEqual(to other: UnsafeRawBufferPointer) -> Bool {
+        guard let mine: UnsafeRawPointer = baseAddress, let theirs: UnsafeRawPointer = other.baseAddress else {
+            return count == other.count
+        }
+        return count == other.count && memcmp(mine, theirs, count) == 0
     }
 }

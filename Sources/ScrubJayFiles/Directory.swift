@@ -78,7 +78,9 @@ package final class Directory: Sendable {
     }
 
     /// Opens a subdirectory, creating it durably if it is missing. What root creates goes to this directory's owner.
-    package func ensureDirectory(_ name: BytePath, permissions: UInt32 = 0o700) throws -> Directory {
+    package func ensureDirectory(_ name: BytePath, permissions: UInt32 = 0o700, inheritingOwner: Bool = true) throws
+        -> Directory
+    {
         let created: Int32? = try ignoring(EEXIST) {
             try systemCall("create the directory \(path.appending(name))") {
                 name.withCString { mkdirat(file.descriptor, $0, permissions) }
@@ -87,7 +89,9 @@ package final class Directory: Sendable {
         let child: Directory = try openDirectory(name)
         // An empty one may be from a run that was killed before it had done the rest.
         guard try created != nil || child.names().isEmpty else { return child }
-        if let owner: Ownership = ownerOfNewEntries, child.status.isOwnedByUser { try child.file.setOwner(owner) }
+        if inheritingOwner, let owner: Ownership = ownerOfNewEntries, child.status.isOwnedByUser {
+            try child.file.setOwner(owner)
+        }
         try child.sync()
         try sync()
         return try child.reopened()

@@ -5,7 +5,7 @@ import ScrubJayFiles
 package final class Claim {
     package let directory: Directory
     package let name: BytePath
-    package let status: FileStatus
+    package private(set) var status: FileStatus
     /// Overwrite the content even if other hard links lead to it.
     package var overwritesLinks: Bool = false
 
@@ -45,6 +45,15 @@ package final class Claim {
         guard let named: FileStatus = try directory.status(of: currentName), status.stamp.hasContent(of: named),
             try file?.status().identity ?? named.identity == named.identity
         else { throw ScrubJayError.changed(path) }
+    }
+
+    /// Lets `body` write to the file, which must be open for writing. Its times stay as they were.
+    package func amend(_ body: () throws -> Void) throws {
+        try check()
+        try body()
+        let file: File = try contents()
+        try file.setTimes([status.accessed, status.modified])
+        status = try file.status()
     }
 
     /// The file, open for writing. The user's own file is given permission for as long as it takes to open it.

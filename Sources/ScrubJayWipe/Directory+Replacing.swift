@@ -1,3 +1,4 @@
+import Glibc
 import ScrubJayFiles
 
 extension Directory {
@@ -21,7 +22,10 @@ extension Directory {
 
     /// Writes a small file durably and reads it back. Returns the assurance of a wiped predecessor.
     @discardableResult
-    package func store(_ bytes: [UInt8], as name: BytePath, predecessor: Predecessor, permissions: UInt32 = 0o600)
+    package func store(
+        _ bytes: [UInt8], as name: BytePath, predecessor: Predecessor, permissions: UInt32 = 0o600,
+        owner: Ownership? = nil
+    )
         throws
         -> Assurance?
     {
@@ -30,7 +34,22 @@ extension Directory {
             let draft: Draft = try change.draft(name, in: self)
             draft.supersedes = predecessor == .unlink
             try draft.fill(with: bytes)
-            try draft.file.apply(FileMetadata(owner: ownerOfNewEntries, permissions: permissions))
+            try draft.file.apply(FileMetadata(owner: owner ?? ownerOfNewEntries, permissions: permissions))
         }
+    }
+}
+
+extension Directory {
+    /// Removes an empty directory with its extended attributes, or returns false if it is not empty. The caller syncs.
+    package func destroyDirectory(_ name: BytePath, expected: FileStamp) throws -> Bool {
+        let child: Directory = try openDirectory(name)
+        guard expected.matches(child.status) else { throw ScrubJayError.changed(child.path) }
+        let attributes: [BytePath] = try child.file.erasableAttributes()
+        if !attributes.isEmpty, try child.names().isEmpty, child.obstacleToWriting(".") == nil {
+            try child.file.zeroAttributes(attributes)
+            try child.sync()
+            for attribute in attributes { try child.file.removeAttribute(attribute) }
+        }
+        return try ignoring(ENOTEMPTY, EEXIST) { try remove(name, isDirectory: true) } != nil
     }
 }

@@ -12,8 +12,7 @@ package struct Replacer {
 
     /// For one change, which `prepare` sets up. Returns the assurance of its first source.
     @discardableResult
-    package static func perform(_ prepare: (Change) throws -> Void) throws -> Assurance? {
-        let change: Change = Change()
+    package static func perform(_ change: Change = Change(), _ prepare: (Change) throws -> Void) throws -> Assurance? {
         change.attempt { try prepare(change) }
         Replacer(shredder: Shredder(overwriter: Overwriter(), volumes: VolumeAssurances())).commit([change])
         if let failure: ScrubJayError = change.failure { throw failure }

@@ -85,10 +85,7 @@ package struct Shredder {
             let (end, overflows) = status.size.addingReportingOverflow((block - status.size % block) % block)
             if !overflows { ranges[ranges.count - 1] = last.lowerBound..<end }
         }
-        // The others are the kernel's own: access lists and security labels.
-        let attributes: [BytePath] = try file.attributeNames().filter {
-            $0.hasPrefix("user.") || $0.hasPrefix("trusted.")
-        }
+        let attributes: [BytePath] = try file.erasableAttributes()
         return Target(
             index: index, file: file, size: status.size, ranges: ranges, extents: extents, attributes: attributes,
             assurance: assurance)
@@ -104,14 +101,10 @@ package struct Shredder {
         } catch {
             for index in filled { failures[index] = ScrubJayError(error) }
         }
-        // A value of the same length is written in place, whereas removing it only frees its block.
         let marked: [Int] = targets.indices.filter { failures[$0] == nil && !targets[$0].attributes.isEmpty }
         for index in marked {
             do {
-                let file: File = targets[index].file
-                for name in targets[index].attributes {
-                    try file.setAttribute(name, to: [UInt8](repeating: 0, count: file.attribute(name).count))
-                }
+                try targets[index].file.zeroAttributes(targets[index].attributes)
             } catch {
                 failures[index] = ScrubJayError(error)
             }
@@ -144,5 +137,17 @@ package struct Shredder {
             if overlapping.contains(where: { $0.displacement != old.displacement }) { return true }
         }
         return false
+    }
+}
+
+extension File {
+    /// The others are the kernel's own: access lists and security labels.
+    func erasableAttributes() throws -> [BytePath] {
+        try attributeNames().filter { $0.hasPrefix("user.") || $0.hasPrefix("trusted.") }
+    }
+
+    /// A value of the same length is written in place, whereas removing it only frees its block.
+    func zeroAttributes(_ names: [BytePath]) throws {
+        for name in names { try setAttribute(name, to: [UInt8](repeating: 0, count: attribute(name).count)) }
     }
 }

@@ -3,10 +3,15 @@ import ScrubJayFiles
 
 /// Throws unless a libcrypto call returned 1.
 func require(_ result: Int32, _ operation: @autoclosure () -> String) throws {
-    guard result != 1 else { return }
-    ERR_clear_error()
-    throw ScrubJayError(
-        .io, "libcrypto failed in \(operation())", hint: "check free memory and the OpenSSL configuration")
+    if result != 1 { throw ScrubJayError.libcrypto(operation()) }
+}
+
+extension ScrubJayError {
+    static func libcrypto(_ operation: String) -> ScrubJayError {
+        ERR_clear_error()
+        return ScrubJayError(
+            .io, "libcrypto failed in \(operation)", hint: "check free memory and the OpenSSL configuration")
+    }
 }
 
 /// An incremental SHA-256.
@@ -26,8 +31,10 @@ package final class SHA256 {
         return try hasher.finish()
     }
 
-    package func update(_ bytes: [UInt8]) throws {
-        try require(EVP_DigestUpdate(context, bytes, bytes.count), "SHA-256")
+    package func update(_ bytes: [UInt8]) throws { try bytes.withUnsafeBytes { try update($0) } }
+
+    package func update(_ bytes: UnsafeRawBufferPointer) throws {
+        try require(EVP_DigestUpdate(context, bytes.baseAddress, bytes.count), "SHA-256")
     }
 
     /// Adds a field with its length in front, so that no two lists of fields hash alike.

@@ -11,6 +11,9 @@ package struct DatabaseFiles: Sendable {
         (self.main, self.wal, self.journal, self.key) = (main, wal, journal, key)
     }
 
+    /// Whether any connection holds one of SQLite's locks. One in WAL mode does for as long as it is open.
+    package func isLocked() throws -> Bool { try main.isRangeLocked(start: DatabaseLock.pendingByte, length: 512) }
+
     /// The committed state. Nothing can be written through it.
     func committed() throws -> DatabaseStorage {
         let codec: PageCodec? = try codec()

@@ -1,0 +1,162 @@
+import ScrubJayFiles
+
+extension Keychain {
+    /// Thrown from under the home's lock, where nobody may be asked for a passcode.
+    private struct KeyWanted: Error {
+        let keyClass: KeyClass
+    }
+
+    package func secret(_ id: ItemID) throws -> Secret? {
+        let hasPasscode: Bool = try device.hasPasscode
+        let found: (ItemCodec, ItemTable.Row)? = try reading { table, codec in
+            try live(table.row(of: owner, tag: codec.tag(id)), hasPasscode).map { (codec, $0) }
+        }
+        guard let (codec, row) = found else { return nil }
+        let item: Item = try codec.item(in: row)
+        return try codec.secret(in: row, item: item, deviceKey: key(item.accessibility.keyClass, for: id))
+    }
+
+    /// Every item, or why it cannot be read.
+    package func entries() throws -> [Result<Item, ScrubJayError>] {
+        let hasPasscode: Bool = try device.hasPasscode
+        return try reading { table, codec in
+            try table.rows(of: owner).compactMap { live($0, hasPasscode) }.map { row in
+                Result { try codec.item(in: row) }.mapError(ScrubJayError.init)
+            }
+        } ?? []
+    }
+
+    /// The rows' tags, which need no key.
+    package func tags() throws -> [[UInt8]] {
+        try device.withHome(.shared) { try ItemTable.reading($0) { try $0.rows(of: owner).map(\.tag) } } ?? []
+    }
+
+    /// So that the next read comes from the device.
+    package func forgetCachedPages() throws {
+        try device.withHome(.shared) { try $0.directory.openFileIfPresent(ItemTable.fileName)?.dropCache() }
+    }
+
+    package func checkIntegrity() throws {
+        try device.withHome(.shared) { try ItemTable.reading($0) { try $0.checkIntegrity() } }
+    }
+
+    /// Stores what `transform` makes of each item, in one transaction. For nil the item stays as it is.
+    /// `transform` may be called more than once for an item.
+    package func edit(_ ids: [ItemID], transform: (Int, Secret?) throws -> Secret?) throws {
+        let access: KeySet.Access = try KeySet.Access(device)
+        var keys: [KeyClass: SecretBytes] = [:]
+        while true {
+            let generation: String = try device.record().generation
+            do {
+                return try device.withHome(.exclusive) { home in
+                    let record: DeviceRecord = try device.readRecord(in: home).0
+                    if record.generation != generation { throw KeyWanted(keyClass: .always) }
+                    let rows: [Secret] = try edited(ids, transform, in: home, access, keys, record.hasPasscode)
+                    guard !rows.isEmpty else { return try home.directory.sync() }
+                    let codec: ItemCodec = try ItemCodec(.establish(.keychain, of: owner, in: home, access: access))
+                    try ItemTable.writing(home) { table in
+                        for secret in rows {
+                            try table.put(
+                                codec.row(for: secret, deviceKey: Self.key(for: secret.item, keys)), of: owner)
+                        }
+                    }
+                }
+            } catch let wanted as KeyWanted {
+                if wanted.keyClass == .always { keys[.passcodeSet] = nil }
+                keys[wanted.keyClass] = try key(wanted.keyClass, for: ids.count == 1 ? ids[0] : nil)
+            }
+        }
+    }
+
+    /// Returns how many of the items there were.
+    @discardableResult
+    package func delete(_ ids: [ItemID]) throws -> Int {
+        let (access, hasPasscode): (KeySet.Access, Bool) = (try KeySet.Access(device), try device.hasPasscode)
+        return try device.withHome(.exclusive) { home in
+            let present: [ItemTable.Row]? = try read(home, access) { table, codec in
+                try ids.compactMap { try live(table.row(of: owner, tag: codec.tag($0)), hasPasscode) }
+            }
+            guard let present else { return 0 }
+            try ItemTable.writing(home) { table in for row in present { try table.delete(tag: row.tag, of: owner) } }
+            return present.count
+        }
+    }
+
+    /// Deletes every item. It needs no key, so it also removes damaged ones.
+    package func clear() throws {
+        try device.withHome(.exclusive, clear)
+    }
+
+    package func clear(in home: Home) throws {
+        guard try home.directory.status(of: ItemTable.fileName) != nil else { return }
+        try ItemTable.writing(home) { try $0.deleteAll(of: owner) }
+    }
+
+    private func edited(
+        _ ids: [ItemID], _ transform: (Int, Secret?) throws -> Secret?, in home: Home, _ access: KeySet.Access,
+        _ keys: [KeyClass: SecretBytes], _ hasPasscode: Bool
+    ) throws -> [Secret] {
+        let old: [Secret?]? = try read(home, access) { table, codec in
+            try ids.map { id in
+                try live(table.row(of: owner, tag: codec.tag(id)), hasPasscode).map { row in
+                    let item: Item = try codec.item(in: row)
+                    return try codec.secret(in: row, item: item, deviceKey: Self.key(for: item, keys))
+                }
+            }
+        }
+        let new: [Secret] = try ids.indices.compactMap { try transform($0, old?[$0]) }
+        for secret in new {
+            guard secret.value.count <= Self.valueLimit else {
+                throw ScrubJayError(
+                    .tooLarge, "the value for \(secret.item.id) is over the keychain's limit of 1 MiB",
+                    hint: "store it as a protected file")
+            }
+            _ = try Self.key(for: secret.item, keys)
+        }
+        return new
+    }
+
+    private static func key(for item: Item, _ keys: [KeyClass: SecretBytes]) throws -> SecretBytes {
+        guard let key: SecretBytes = keys[item.accessibility.keyClass] else {
+            throw KeyWanted(keyClass: item.accessibility.keyClass)
+        }
+        return key
+    }
+
+    private func key(_ keyClass: KeyClass, for id: ItemID?) throws -> SecretBytes {
+        do {
+            return try device.key(keyClass)
+        } catch let error as ScrubJayError where error.code == .locked {
+            throw id.map { error.about("keychain item \($0)") } ?? error
+        }
+    }
+
+    /// An item that died with the passcode is gone, even if a crash has left its row behind.
+    private func live(_ row: ItemTable.Row?, _ hasPasscode: Bool) -> ItemTable.Row? {
+        hasPasscode || row?.keyClass != KeyClass.passcodeSet.rawValue ? row : nil
+    }
+
+    private func reading<Value>(_ body: (ItemTable, ItemCodec) throws -> Value?) throws -> Value? {
+        let access: KeySet.Access = try KeySet.Access(device)
+        return try device.withHome(.shared) { try read($0, access, body) }
+    }
+
+    /// Nil if the owner has no items. Items whose keys are missing are an error, never "not found".
+    private func read<Value>(_ home: Home, _ access: KeySet.Access, _ body: (ItemTable, ItemCodec) throws -> Value?)
+        throws
+        -> Value?
+    {
+        let keys: KeySet? = try KeySet(.keychain, of: owner, in: home, access: access)
+        let result: Value?? = try ItemTable.reading(home) { table in
+            let first: [ItemTable.Row] = try table.rows(of: owner, limit: 2)
+            if first.isEmpty { return nil }
+            guard let keys, first.contains(where: { $0.keyID == keys.id }) else {
+                throw ScrubJayError(
+                    .unknownKey, "the keychain items of \(owner.name) are under a key that is not in \(device.home)",
+                    hint: "put \(owner)/keychain.key back, or reset the app")
+            }
+            return try body(table, ItemCodec(keys))
+        }
+        return result ?? nil
+    }
+}

@@ -1,0 +1,94 @@
+import FoundationEssentials
+import ScrubJayFiles
+
+/// The keychain items of one app, or of one shared group. Any number of threads and processes can use it at once.
+///
+/// A change is durable when its call returns. Reading a value that needs an unlock throws `locked`.
+public struct Keychain: Sendable {
+    /// The largest value, in bytes.
+    public static let valueLimit: Int = 1 << 20
+
+    package let device: Device
+    package let owner: KeyOwner
+
+    /// The private items of an app.
+    public init(app: String, device: Device) throws { self.init(owner: try KeyOwner(app), device: device) }
+
+    /// The items that apps share under a group's name.
+    public init(group: String, device: Device) throws {
+        self.init(owner: try KeyOwner(group, isGroup: true), device: device)
+    }
+
+    package init(owner: KeyOwner, device: Device) { (self.owner, self.device) = (owner, device) }
+
+    /// The item's value, or nil if there is no such item.
+    public func get(_ id: ItemID) throws -> Data? { try secret(id).map { Data($0.value) } }
+
+    /// The value of a generic password, or nil if there is none.
+    public func get(service: String, account: String) throws -> Data? {
+        try get(ItemID(service: service, account: account))
+    }
+
+    /// Adds an item or updates it. What is nil stays as it was; a new item is `whenUnlocked`.
+    public func set(_ value: Data, for id: ItemID, accessibility: Accessibility? = nil, label: String? = nil) throws {
+        try change(id, value: Array(value), accessibility: accessibility, label: label, mustExist: nil)
+    }
+
+    /// Adds a generic password or updates it.
+    public func set(_ value: Data, service: String, account: String, accessibility: Accessibility? = nil) throws {
+        try set(value, for: ItemID(service: service, account: account), accessibility: accessibility)
+    }
+
+    /// Adds an item, and throws `conflict` if it exists.
+    public func add(_ value: Data, for id: ItemID, accessibility: Accessibility = .whenUnlocked, label: String? = nil)
+        throws
+    {
+        try change(id, value: Array(value), accessibility: accessibility, label: label, mustExist: false)
+    }
+
+    /// Changes what is not nil, and throws `notFound` if there is no such item.
+    public func update(_ id: ItemID, value: Data? = nil, accessibility: Accessibility? = nil, label: String? = nil)
+        throws
+    {
+        try change(id, value: value.map(Array.init), accessibility: accessibility, label: label, mustExist: true)
+    }
+
+    /// Deletes an item, even while locked, and returns whether there was one.
+    @discardableResult
+    public func delete(_ id: ItemID) throws -> Bool { try delete([id]) == 1 }
+
+    /// The items that match all the names given, in order, without their values. It works while locked.
+    public func items(service: String? = nil, server: String? = nil, account: String? = nil) throws -> [Item] {
+        let matches: (String?, String?) -> Bool = { wanted, name in
+            wanted.map { name?.utf8.elementsEqual($0.utf8) == true } ?? true
+        }
+        return try entries().map { try $0.get() }
+            .filter {
+                matches(service, $0.id.service) && matches(server, $0.id.server) && matches(account, $0.id.account)
+            }
+            .sorted {
+                ($0.id.name + [0] + $0.id.accountBytes).lexicographicallyPrecedes($1.id.name + [0] + $1.id.accountBytes)
+            }
+    }
+
+    package func notFound(_ id: ItemID) -> ScrubJayError {
+        ScrubJayError(
+            .notFound, "\(owner.name) has no keychain item \(id)", hint: "'scrubjay keychain list' shows the items")
+    }
+
+    private func change(_ id: ItemID, value: [UInt8]?, accessibility: Accessibility?, label: String?, mustExist: Bool?)
+        throws
+    {
+        try edit([id]) { _, old in
+            if mustExist == true, old == nil { throw notFound(id) }
+            if mustExist == false, old != nil {
+                throw ScrubJayError(
+                    .conflict, "\(owner.name) has a keychain item \(id) already", hint: "update it instead")
+            }
+            var item: Item = old?.item ?? Item(id: id, accessibility: .whenUnlocked)
+            (item.accessibility, item.label) = (accessibility ?? item.accessibility, label ?? item.label)
+            if old != nil { item.modified = Date() }
+            return Secret(item: item, value: value ?? old?.value ?? [], origin: old?.origin ?? [])
+        }
+    }
+}

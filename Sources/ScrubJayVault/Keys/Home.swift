@@ -1,0 +1,90 @@
+import Glibc
+import ScrubJayFiles
+import ScrubJayWipe
+
+/// Whose keys and items: an app's own, or those of a shared group.
+package struct KeyOwner: Hashable, Sendable, CustomStringConvertible {
+    package let name: String
+    package let isGroup: Bool
+
+    package init(_ name: String, isGroup: Bool = false) throws {
+        let allowed: Bool = name.allSatisfy { $0.isASCII && ($0.isLetter || $0.isNumber || "._-@+".contains($0)) }
+        guard allowed, (1...200).contains(name.utf8.count), name.first != "." else {
+            throw ScrubJayError(
+                .usage, "'\(name.printable)' is not a valid \(isGroup ? "group name" : "app id")",
+                hint: "use letters, digits, dots, dashes and underscores, such as com.acme.notes")
+        }
+        (self.name, self.isGroup) = (name, isGroup)
+    }
+
+    static func folder(isGroup: Bool) -> BytePath { isGroup ? "groups" : "apps" }
+
+    /// Its directory in the home, which also names it in stored formats.
+    package var description: String { "\(Self.folder(isGroup: isGroup))/\(name)" }
+}
+
+/// The home directory, for as long as its lock is held. Readers share the lock; a writer has it alone.
+package struct Home {
+    package static let recordName: BytePath = "device"
+    /// The file in an app's folder that says which container is the app's, and its record's kind.
+    package static let installName: BytePath = "install"
+    package static let installKind: String = "install-record"
+    static let deviceKeyName: BytePath = "device.key"
+
+    package let directory: Directory
+
+    /// The lock is not re-entrant: `body` must not take it again.
+    static func locked<Value>(_ directory: Directory, _ kind: File.LockKind, _ body: (Home) throws -> Value) throws
+        -> Value
+    {
+        let holder: Directory = try directory.reopened()
+        _ = try holder.file.lock(kind, wait: true)
+        return try withExtendedLifetime(holder) { try body(Home(directory: directory)) }
+    }
+
+    /// Whether a directory is a home, by the first line of its device record.
+    package static func isHome(_ directory: Directory) throws -> Bool {
+        guard try directory.status(of: recordName)?.kind == .regular else { return false }
+        let opening: [UInt8] = Array("scrubjay \(DeviceRecord.kind) ".utf8)
+        return try directory.openFile(recordName).read(count: opening.count, at: 0) == opening
+    }
+
+    package func folder(of owner: KeyOwner) throws -> Directory? {
+        try ignoring(ENOENT) { try Tree(root: directory).directory(at: owner.description.bytePath) }
+    }
+
+    package func read(_ kind: String, name: BytePath, of owner: KeyOwner) throws -> Record? {
+        try folder(of: owner).flatMap { try Record(kind, name: name, in: $0) }
+    }
+
+    package func write(_ record: Record, name: BytePath, of owner: KeyOwner, predecessor: Directory.Predecessor) throws
+    {
+        try settle(owner).store(record.serialized(), as: name, predecessor: predecessor)
+    }
+
+    /// Makes the owner's folder exist, durably and without leftovers. A run that was killed may have put a key
+    /// there whose name has not reached the device yet.
+    @discardableResult
+    package func settle(_ owner: KeyOwner) throws -> Directory {
+        let parent: Directory = try directory.ensureDirectory(KeyOwner.folder(isGroup: owner.isGroup))
+        let folder: Directory = try parent.ensureDirectory(owner.name.bytePath)
+        for level in [folder, parent, directory] { try level.sync() }
+        for level in [folder, directory] { try level.wipeLeftovers() }
+        return folder
+    }
+
+    package func hasLeftovers(of owner: KeyOwner) throws -> Bool {
+        try !directory.leftovers().isEmpty || folder(of: owner)?.leftovers().isEmpty == false
+    }
+
+    package func owners() throws -> [KeyOwner] {
+        try [false, true].flatMap { isGroup in
+            let names: [BytePath]? = try ignoring(ENOENT) {
+                try directory.openDirectory(KeyOwner.folder(isGroup: isGroup)).names()
+            }
+            return try (names ?? []).filter { !$0.hasPrefix(".") }.map {
+                try KeyOwner($0.description, isGroup: isGroup)
+            }
+        }
+    }
+}
