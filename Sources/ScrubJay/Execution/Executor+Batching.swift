@@ -1,0 +1,177 @@
+import Glibc
+
+/// One unit of steps on its way through the replacer.
+final class Job {
+    let unit: Range<Int>
+    let change: Change = Change()
+    /// The step of each of the change's sources.
+    var sourceSteps: [Int] = []
+    /// Fills the drafts. It may run on any thread.
+    var write: () throws -> Void = {}
+    /// Runs once the change is durable.
+    var finish: () throws -> Void = {}
+    /// Whether it reads files that it has not claimed, and so must not share a batch.
+    var isSolitary: Bool = false
+
+    init(_ unit: Range<Int>) { self.unit = unit }
+}
+
+/// The jobs that share their syncs. It is bounded by descriptors and by the room that the copies take.
+struct Batch {
+    private static let byteLimit: Int64 = 1 << 28
+
+    var jobs: [Job] = []
+    private var descriptors: Int = 0
+    private var bytes: Int64 = 0
+    private var identities: Set<FileIdentity> = []
+    private var descriptorLimit: Int?
+    /// The volume's free space when the first copy was admitted.
+    var room: Int64?
+
+    /// Counts the unit in, or returns false if the batch must be committed first.
+    mutating func admit(_ unit: ArraySlice<Plan.Step>) -> Bool {
+        let copies: Bool = unit.first?.instruction.work.copies == true
+        let needed: Int64 = copies ? PlanBuilder.space(for: unit) : 0
+        // A source, a draft and a directory each; the rest is for SQLite, the home and the walk.
+        let limit: Int = descriptorLimit ?? min(Host.spareDescriptors() - 24, 6144)
+        descriptorLimit = limit
+        let linked: [FileIdentity] = unit.compactMap { $0.stamp.flatMap { $0.links > 1 ? $0.identity : nil } }
+        let fits: Bool =
+            descriptors + 3 * unit.count <= limit && identities.isDisjoint(with: linked)
+            && bytes.addingClamped(needed) <= min(Self.byteLimit, (room ?? .max) / 2)
+        guard fits || jobs.isEmpty else { return false }
+        (descriptors, bytes) = (descriptors + 3 * unit.count, bytes.addingClamped(needed))
+        identities.formUnion(linked)
+        return true
+    }
+
+    mutating func take() -> [Job] {
+        defer { self = Batch(descriptorLimit: descriptorLimit) }
+        return jobs
+    }
+
+    init(descriptorLimit: Int? = nil) { self.descriptorLimit = descriptorLimit }
+}
+
+extension Executor {
+    func enqueue(_ unit: Range<Int>, alone: Bool = false) throws {
+        let first: Plan.Step = steps[unit.lowerBound]
+        // One that has no file yet waits for the file that an earlier step may bring.
+        if alone || first.stamp == nil || !batch.admit(steps[unit]) {
+            flush()
+            _ = batch.admit(steps[unit])
+        }
+        if first.instruction.work.copies { try ensureRoom(for: unit) }
+        let job: Job = Job(unit)
+        job.change.attempt { try prepare(job) }
+        batch.jobs.append(job)
+        if alone || job.isSolitary { commitBatch() }
+    }
+
+    func commitBatch() {
+        var jobs: [Job] = batch.take()
+        guard !jobs.isEmpty else { return }
+        let writing: [Job] = jobs.filter { $0.change.failure == nil && !$0.change.drafts.isEmpty }
+        for (job, result) in zip(writing, inParallel(writing.count) { try writing[$0].write() }) {
+            job.change.attempt(result.get)
+        }
+        replacer.commit(jobs.map(\.change))
+        let again: [Range<Int>] = jobs.filter { !record($0, hadCompany: jobs.count > 1) }.map(\.unit)
+        for job in jobs { job.release() }
+        jobs = []
+        for unit in again { attempt(unit) { try enqueue(unit, alone: true) } }
+    }
+
+    /// Returns false if the unit is to be tried again, by itself.
+    private func record(_ job: Job, hadCompany: Bool) -> Bool {
+        if let failure: ScrubJayError = job.change.failure {
+            if failure.code == .noSpace, hadCompany, !job.change.drafts.isEmpty { return false }
+            if failure.code == .unsupported,
+                case .protectDatabase(let protection) = steps[job.unit.lowerBound].instruction.work
+            {
+                for index in job.unit {
+                    steps[index].instruction = Instruction(
+                        .protect, .protect(protection), Instruction.asFiles(failure.message),
+                        joinsPrevious: index > job.unit.lowerBound)
+                }
+                return false
+            }
+            for index in job.unit { steps[index].stop(failure) }
+            return true
+        }
+        for index in job.unit { steps[index].status = .done }
+        for (index, outcome) in zip(job.sourceSteps, job.change.outcomes) {
+            attempt(index..<index + 1) { steps[index].assurance = try outcome.get() }
+        }
+        attempt(job.unit, job.finish)
+        return true
+    }
+
+    /// So that a file that cannot fit does not fill the volume in trying.
+    private func ensureRoom(for unit: Range<Int>) throws {
+        let (first, needed): (Plan.Step, Int64) = (steps[unit.lowerBound], PlanBuilder.space(for: steps[unit]))
+        let room: Int64 = try batch.room ?? places.root(of: first).file.space().usable
+        batch.room = room
+        guard needed > room else { return }
+        // Space that was just freed may count only after the journal's next commit.
+        try places.root(of: first).file.syncFileSystem()
+        let free: Int64 = try places.root(of: first).file.space().usable
+        guard needed > free else { return }
+        throw ScrubJayError(
+            .noSpace, "\(first.path) needs \(needed) bytes for its copy, and \(free) are free; it was left as it is",
+            hint: "free some space, then repeat the command")
+    }
+
+    /// The steps are in the order of a walk, each directory after its contents.
+    func removeDirectories(_ indices: [Int]) {
+        var unsynced: [(directory: Directory, steps: [Int])] = []
+        func sync(_ parents: ArraySlice<(directory: Directory, steps: [Int])>) {
+            for (parent, failure) in zip(parents, GroupSync.sync(parents.map(\.directory.file))) {
+                if let failure { for index in parent.steps { steps[index].stop(failure) } }
+            }
+        }
+        for index in indices where steps[index].status == .planned {
+            attempt(index..<index + 1) {
+                try meter.advance()
+                let step: Plan.Step = steps[index]
+                let parent: Directory = try places.directory(holding: step)
+                guard let stamp: FileStamp = step.stamp else { return }
+                guard try parent.destroyDirectory(places.path(of: step).name, expected: stamp) else {
+                    return try explainRemains(of: index)
+                }
+                steps[index].status = .done
+                // A directory that is gone needs no sync: its parent's makes all of it durable.
+                var covered: [Int] = [index]
+                while let last = unsynced.last,
+                    [stamp.identity, parent.status.identity].contains(last.directory.status.identity)
+                {
+                    covered = unsynced.removeLast().steps + covered
+                }
+                unsynced.append((parent, covered))
+            }
+            if unsynced.count > 12 {
+                sync(unsynced[...])
+                unsynced = []
+            }
+        }
+        sync(unsynced[...])
+    }
+
+    /// A directory that is not empty is no failure of its own if a step inside it has failed.
+    private func explainRemains(of index: Int) throws {
+        let directory: Plan.Step = steps[index]
+        let inside = steps[..<index].reversed().prefix { $0.path.isWithin(directory.path) || $0.stamp == nil }
+        guard inside.contains(where: { $0.status != .done }) || discovered.contains(where: { $0.error != nil }) else {
+            throw ScrubJayError.changed(directory.path)
+        }
+        steps[index].instruction = Instruction(.remove, .nothing, "something in it is left")
+        steps[index].status = .skipped
+    }
+}
+
+extension Job {
+    /// Closes its files, which its closures would keep open.
+    fileprivate func release() {
+        (write, finish, change.beforePublishing, change.sources, change.drafts) = ({}, {}, {}, [], [])
+    }
+}

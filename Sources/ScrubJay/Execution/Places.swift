@@ -1,0 +1,82 @@
+import Glibc
+
+/// Reaches the directories that a plan's steps lie in, and lends the user's own ones the permission that a step needs.
+final class Places {
+    private struct Loan {
+        let root: Int32
+        let path: BytePath
+        let status: FileStatus
+    }
+
+    private let plan: Plan
+    private var current: (index: Int32, tree: Tree)?
+    private var loans: [Loan] = []
+    private var lent: Set<FileIdentity> = []
+
+    /// `root` is the plan's only root, if the caller has it open.
+    init(_ plan: Plan, root: Directory?) {
+        self.plan = plan
+        current = (root ?? plan.container?.root).map { (0, Tree(root: $0)) }
+    }
+
+    func root(of step: Plan.Step) throws -> Directory { try tree(step.root).root }
+
+    /// The step's path below its root.
+    func path(of step: Plan.Step) -> BytePath {
+        let prefix: Int = plan.roots[Int(step.root)].prefix
+        return prefix == 0 ? step.path : BytePath(bytes: Array(step.path.bytes.dropFirst(prefix)))
+    }
+
+    /// The directory that holds the step's entry, ready to be changed.
+    func directory(holding step: Plan.Step, path: BytePath? = nil, creating: Bool = false) throws -> Directory {
+        let parent: BytePath = (path ?? self.path(of: step)).parent
+        let directory: Directory = try tree(step.root).directory(at: parent, creating: creating)
+        let status: FileStatus = directory.status
+        let mayLend: Bool = plan.command != .wipe || plan.options.forces
+        if mayLend, !plan.options.keepsFiles, status.permissions & 0o300 != 0o300, status.isOwnedByUser,
+            Host.userID != 0,
+            lent.insert(status.identity).inserted
+        {
+            try directory.file.setPermissions(status.permissions | 0o700)
+            loans.append(Loan(root: step.root, path: parent, status: status))
+        }
+        return directory
+    }
+
+    /// Opens the step's own directory, whose mode forbids even that.
+    func unlock(_ step: Plan.Step) throws -> Directory {
+        let (parent, path): (Directory, BytePath) = (try directory(holding: step), path(of: step))
+        guard let status: FileStatus = try parent.status(of: path.name), step.stamp?.matches(status) == true else {
+            throw ScrubJayError.changed(step.path)
+        }
+        try parent.setPermissions(status.permissions | 0o700, of: path.name, identity: status.identity)
+        loans.append(Loan(root: step.root, path: path, status: status))
+        return try parent.openDirectory(path.name)
+    }
+
+    /// Gives the directories that are still there their modes back.
+    func restorePermissions(failed: (BytePath, ScrubJayError) -> Void) {
+        for loan in loans.reversed() {
+            do {
+                guard
+                    let directory: Directory = try ignoring(
+                        ENOENT, in: { try tree(loan.root).directory(at: loan.path) }),
+                    directory.status.identity == loan.status.identity
+                else { continue }
+                try directory.file.setPermissions(loan.status.permissions)
+            } catch {
+                failed(loan.path, ScrubJayError(error))
+            }
+        }
+    }
+
+    private func tree(_ index: Int32) throws -> Tree {
+        if let current, current.index == index { return current.tree }
+        let root: Plan.Root = plan.roots[Int(index)]
+        let directory: Directory = try Directory(root: root.path)
+        guard directory.status.identity == root.identity else { throw ScrubJayError.changed(root.path) }
+        let tree: Tree = Tree(root: directory)
+        current = (index, tree)
+        return tree
+    }
+}

@@ -1,0 +1,85 @@
+import ScrubJayFormats
+
+/// Something in a file that should not be left there. It never holds the value that was found.
+public struct Finding: Sendable {
+    /// The directory that was scanned, or that holds the file that was.
+    public internal(set) var root: BytePath = ""
+    /// The file, relative to the root.
+    public let path: BytePath
+    /// Where in the file, such as a key path or a table and column. Empty if it is about the whole file.
+    public let location: String
+    /// The line, in a text file.
+    public let line: Int?
+    /// The id of the rule that found it.
+    public let rule: String
+    /// How much it matters.
+    public let severity: Severity
+    /// What to do about it.
+    public let fix: String
+    /// Whether it lies in what a database has deleted, so that a rebuild removes it.
+    var isRemnant: Bool = false
+
+    var json: JSONValue {
+        path.json.merging(
+            .members([
+                "root": root.isEmpty ? "." : root.jsonText, "location": location, "line": line, "rule": rule,
+                "severity": severity.rawValue, "fix": fix,
+            ]))
+    }
+}
+
+/// A file or directory that could not be dealt with, and why.
+public struct Problem: Sendable {
+    /// Relative to the directory that was examined.
+    public let path: BytePath
+    /// The cause, which names the whole path.
+    public let error: ScrubJayError
+
+    package var json: JSONValue { path.json.merging(.members(["error": error.json])) }
+}
+
+/// What a scan found, and what it could not see.
+public struct ScanReport: Sendable {
+    /// The findings that the policy does not accept, in the order of their files.
+    public internal(set) var findings: [Finding] = []
+    /// What could not be read. While there is any, the scan does not show the tree to be clean.
+    public internal(set) var unreadable: [Problem] = []
+    /// What was read but not fully examined: archives, others' encrypted files, and whatever lies beyond a limit.
+    public internal(set) var notExamined: [Problem] = []
+    /// How many files were examined.
+    public internal(set) var files: Int = 0
+    /// Their size.
+    public internal(set) var bytes: Int64 = 0
+    /// How many more are protected, and so have nothing to find.
+    public internal(set) var protected: Int = 0
+    /// How many findings the policy accepts.
+    public internal(set) var accepted: Int = 0
+
+    package var summary: JSONValue {
+        let count: (Severity) -> Int = { severity in findings.count { $0.severity == severity } }
+        return .members([
+            "files": files, "bytes": bytes, "protected": protected, "findings": findings.count, "high": count(.high),
+            "medium": count(.medium), "low": count(.low), "accepted": accepted, "unreadable": unreadable.count,
+            "notExamined": notExamined.count,
+        ])
+    }
+
+    package var lists: JSONValue {
+        .members([
+            "unreadable": unreadable.map(\.json), "notExamined": notExamined.map(\.json),
+            "findings": JSONValue.generated(count: findings.count) { [findings] in findings[$0].json },
+        ])
+    }
+
+    mutating func add(_ other: ScanReport, root: BytePath) {
+        findings += other.findings.map {
+            var finding: Finding = $0
+            finding.root = root
+            return finding
+        }
+        unreadable += other.unreadable
+        notExamined += other.notExamined
+        (files, bytes) = (files + other.files, bytes.addingClamped(other.bytes))
+        (protected, accepted) = (protected + other.protected, accepted + other.accepted)
+    }
+}

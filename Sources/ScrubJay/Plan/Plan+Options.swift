@@ -1,0 +1,76 @@
+extension Plan {
+    /// What to do with a file that has hard links outside the plan.
+    public enum HardLinks: String, CaseIterable, Sendable {
+        /// Remove this name, and leave the content to the others.
+        case unlink
+        /// Destroy the content under all names.
+        case overwrite
+    }
+
+    /// How to plan and execute. A command ignores the options that are not for it.
+    public struct Options: Sendable {
+        /// Refuse the whole plan if any overwrite would not be assured.
+        public var isStrict: Bool = false
+        /// Refuse the plan unless it has this id.
+        public var expectedPlan: String?
+        /// Wait for another run on the container, where otherwise that throws `busy`.
+        public var waits: Bool = false
+        /// With nil, `wipe` leaves such a file and fails, and the other commands unlink it.
+        public var hardLinks: HardLinks?
+        /// Lift the guards on system directories, the user's home directory and scrubjay homes.
+        public var allowsDangerousTargets: Bool = false
+        /// Files and directories that no step may touch, such as a passcode file.
+        public var spared: [any PathConvertible] = []
+
+        /// How often to overwrite, from 1 to 100. The last pass is random.
+        public var passes: Int = 3
+        /// Add a final pass of zeros.
+        public var endsWithZeros: Bool = false
+        /// Read the last pass back from the device. `sanitize` always does.
+        public var verifies: Bool = false
+
+        /// For `wipe`: go into directories.
+        public var isRecursive: Bool = false
+        /// For `wipe`: gain permission on the user's own files and directories.
+        public var forces: Bool = false
+        /// For `wipe`: overwrite, and remove nothing.
+        public var keepsFiles: Bool = false
+
+        /// For `migrate`: leave the caches.
+        public var keepsCaches: Bool = false
+        /// For `firstRun`: what to assume where the answer is unknown, `freshInstall` or `sameInstall`.
+        public var assumption: FirstRun?
+
+        /// For `sanitize`: the lowest severity of a finding that counts.
+        public var threshold: Severity = .medium
+        /// For `sanitize`: also wipe the files in which such findings would remain, unless a rule keeps them.
+        public var wipesFindings: Bool = false
+        /// For `sanitize`: a file of known values to look for, one a line.
+        public var knownValuesFile: (any PathConvertible)?
+        /// For `sanitize`: where to write the receipt.
+        public var receipt: (any PathConvertible)?
+        /// For `sanitize`: an Ed25519 private key in PEM form. The signature goes beside the receipt, with `.sig` added.
+        public var signingKey: (any PathConvertible)?
+
+        /// Makes the default options.
+        public init() {}
+
+        func validate() throws {
+            let mistake: String? =
+                !(1...100).contains(passes)
+                ? "the number of passes must be from 1 to 100"
+                : signingKey != nil && receipt == nil
+                    ? "a signing key needs a receipt to sign"
+                    : [nil, .freshInstall, .sameInstall].contains(assumption)
+                        ? nil : "only fresh-install or same-install can be assumed"
+            if let mistake { throw ScrubJayError(.usage, mistake, hint: "correct the options") }
+        }
+
+        func overwriter(meter: Meter) -> Overwriter {
+            var overwriter: Overwriter = Overwriter()
+            (overwriter.passes, overwriter.endsWithZeros, overwriter.verifies) = (passes, endsWithZeros, verifies)
+            overwriter.meter = meter
+            return overwriter
+        }
+    }
+}

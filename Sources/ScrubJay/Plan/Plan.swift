@@ -1,0 +1,93 @@
+/// What a command would do. Making a plan changes nothing; executing it does its steps and no others.
+public struct Plan: Sendable {
+    /// The commands that change things.
+    public enum Command: String, Sendable {
+        /// Protects, lifts, upgrades and wipes, as the policy says.
+        case migrate
+        /// Re-encrypts `completeUnlessOpen` files as `complete`.
+        case upgrade
+        /// Decrypts everything, and puts lifted secrets back.
+        case revert
+        /// Wipes the caches.
+        case purge
+        /// Tells a reinstall from an upgrade, and clears stale keychain items.
+        case firstRun = "first-run"
+        /// Wipes the session, and clears the app's keychain items.
+        case logout
+        /// Wipes the app's data, clears its items and erases its keys.
+        case reset
+        /// Prepares a directory for handoff, then scans it.
+        case sanitize
+        /// Destroys named files.
+        case wipe
+        /// Destroys what earlier deletes left on a file system.
+        case wipeFreeSpace = "wipe-free-space"
+    }
+
+    /// A directory that steps lie in.
+    struct Root: Sendable {
+        let path: BytePath
+        let identity: FileIdentity?
+        /// How many bytes at the start of a step's path lead to this directory.
+        var prefix: Int = 0
+    }
+
+    /// The command that this is the plan of.
+    public let command: Command
+    /// The same for two plans only if their steps and files are the same.
+    public internal(set) var id: String = ""
+    /// The steps, in order. One that is known to be impossible has failed already.
+    public internal(set) var steps: [Step] = []
+    /// What the user should know before agreeing.
+    public internal(set) var warnings: [String] = []
+    /// The free space that the largest step needs, in bytes. Smaller ones reuse it, batch by batch.
+    public internal(set) var spaceNeeded: Int64 = 0
+    /// For `firstRun`, what it found.
+    public internal(set) var firstRun: FirstRun?
+
+    package let options: Options
+    package internal(set) var app: KeyOwner?
+    package internal(set) var spaceAvailable: Int64?
+    var roots: [Root] = []
+    var container: Container?
+    var device: Device?
+    /// For the closing scan, since a list of known values may come from a pipe and cannot be read twice.
+    var finder: LeakFinder?
+    /// The marker and the record as the plan saw them.
+    var installation: Installation?
+    /// The bytes that will be read or written, which is what progress is counted in.
+    var effort: Int64 = 0
+
+    /// Whether any step is still to be done.
+    public var hasWork: Bool { steps.contains { $0.status == .planned } }
+
+    package var root: BytePath? { container?.root.path }
+    package var profile: Profile? { container?.policy.profile }
+    package var bytes: Int64 { steps.reduce(0) { $1.status == .planned ? $0.addingClamped($1.bytes) : $0 } }
+
+    /// Throws if the options forbid executing this plan.
+    package func validate() throws {
+        if let expected: String = options.expectedPlan, expected != id {
+            throw ScrubJayError(
+                .planChanged, "the plan is now \(id), not the reviewed \(expected.printable); nothing was changed",
+                hint: "review it again with --dry-run")
+        }
+        try validateAssurance()
+    }
+
+    func validateAssurance() throws {
+        guard options.isStrict,
+            let step: Step = steps.first(where: { $0.status == .planned && $0.assurance?.cause != nil }),
+            let cause: Assurance.Cause = step.assurance?.cause
+        else { return }
+        throw ScrubJayError(
+            .notAssured, "an overwrite of \(step.path) would not be assured (\(cause.rawValue)); nothing was changed",
+            hint: "leave out --strict, and afterwards \(cause.advice)")
+    }
+}
+
+extension Int64 {
+    package func addingClamped(_ other: Int64) -> Int64 {
+        addingReportingOverflow(other).overflow ? .max : self + other
+    }
+}

@@ -1,0 +1,34 @@
+/// Follows a walk's directories, and plans the removal of each doomed one in which nothing stays.
+struct DirectoryLedger {
+    private struct Level {
+        let status: FileStatus
+        var isDoomed: Bool
+    }
+
+    private var levels: [Level] = []
+
+    mutating func enter(_ entry: Entry, isDoomed: Bool) {
+        levels.append(Level(status: entry.status, isDoomed: isDoomed))
+    }
+
+    /// Something stays in the current directory.
+    mutating func spare() { if !levels.isEmpty { levels[levels.count - 1].isDoomed = false } }
+
+    /// Returns whether the directory will go.
+    @discardableResult
+    mutating func leave(_ path: BytePath, in tree: Tree, builder: PlanBuilder) -> Bool {
+        guard let level: Level = levels.popLast() else { return false }
+        var goes: Bool = false
+        do {
+            if level.isDoomed {
+                let entry: Entry = Entry(
+                    path: path, status: level.status, directory: try tree.directory(at: path.parent))
+                goes = builder.add([(PlanBuilder.directory, entry, nil)])
+            }
+        } catch {
+            builder.leave(path, as: .remove, PlanBuilder.directory.reason, error: ScrubJayError(error))
+        }
+        if !goes { spare() }
+        return goes
+    }
+}

@@ -1,0 +1,165 @@
+/// A gitignore pattern, anchored at the root and matched byte by byte.
+struct Glob: Sendable {
+    fileprivate enum Token: Sendable {
+        case byte(UInt8)
+        case set([Bool])
+        case star
+    }
+
+    fileprivate enum Part: Sendable {
+        /// `**`: any number of directories.
+        case anyDepth
+        case name([Token])
+    }
+
+    let text: String
+    fileprivate let parts: [Part]
+    fileprivate let needsDirectory: Bool
+
+    private static let namedSets: [String: String] = [
+        "alnum": "09AZaz", "alpha": "AZaz", "blank": "  \t\t", "cntrl": "\0\u{1F}\u{7F}\u{7F}", "digit": "09",
+        "graph": "!~", "lower": "az", "print": " ~", "punct": "!/:@[`{~", "space": "\t\r  ", "upper": "AZ",
+        "xdigit": "09AFaf",
+    ]
+
+    /// Throws `policy` with the cause alone.
+    init(_ text: String) throws {
+        let names: [BytePath] = text.bytePath.components
+        if names.isEmpty { throw Self.bad("is empty") }
+        if text.utf8.first == 0x21 { throw Self.bad("is negated; put a 'keep' rule first instead") }
+        if names.contains("..") || names.contains(".") { throw Self.bad("has '.' or '..' in it; start at the root") }
+        self.text = text
+        needsDirectory = text.utf8.last == BytePath.separator
+        // What lies in a matched directory is matched too, so a final `**` need only match one name.
+        parts = try names.enumerated().map { index, name in
+            name == "**" && index < names.count - 1 ? .anyDepth : .name(try Self.tokens(name.bytes[...]))
+        }
+    }
+
+    private static func bad(_ cause: String) -> ScrubJayError { ScrubJayError(.policy, cause) }
+
+    private static func tokens(_ name: ArraySlice<UInt8>) throws -> [Token] {
+        var (rest, tokens): (ArraySlice<UInt8>, [Token]) = (name, [])
+        while let byte: UInt8 = rest.first {
+            if !"*?[".utf8.contains(byte) {
+                tokens.append(.byte(try literal(&rest)))
+                continue
+            }
+            rest = rest.dropFirst()
+            tokens.append(
+                byte == 0x2A ? .star : .set(byte == 0x3F ? Array(repeating: true, count: 256) : try set(&rest)))
+        }
+        return tokens
+    }
+
+    private static func literal(_ rest: inout ArraySlice<UInt8>) throws -> UInt8 {
+        if rest.first == 0x5C { rest = rest.dropFirst() }
+        guard let byte: UInt8 = rest.popFirst() else { throw bad("has a backslash with nothing to escape") }
+        return byte
+    }
+
+    private static func set(_ rest: inout ArraySlice<UInt8>) throws -> [Bool] {
+        let isNegated: Bool = rest.first == 0x21 || rest.first == 0x5E
+        if isNegated { rest = rest.dropFirst() }
+        var bounds: [UInt8] = []
+        while rest.first != 0x5D || bounds.isEmpty {
+            if rest.isEmpty { throw bad("has a '[' without its ']'") }
+            if rest.starts(with: "[:".utf8) {
+                let name: String = String(decoding: rest.dropFirst(2).prefix { $0 != 0x3A }, as: UTF8.self)
+                guard let ranges: String = namedSets[name], rest.starts(with: "[:\(name):]".utf8) else {
+                    throw bad("has an unknown character class")
+                }
+                (bounds, rest) = (bounds + ranges.utf8, rest.dropFirst(name.utf8.count + 4))
+                continue
+            }
+            let low: UInt8 = try literal(&rest)
+            let isRange: Bool = rest.first == 0x2D && rest.count > 1 && rest.dropFirst().first != 0x5D
+            if isRange { rest = rest.dropFirst() }
+            let high: UInt8 = isRange ? try literal(&rest) : low
+            if high < low { throw bad("has a range that runs backwards") }
+            bounds += [low, high]
+        }
+        rest = rest.dropFirst()
+        return (0...255).map { (byte: UInt8) in
+            stride(from: 0, to: bounds.count, by: 2).contains { bounds[$0] <= byte && byte <= bounds[$0 + 1] }
+                != isNegated
+        }
+    }
+
+    fileprivate static func matches(_ tokens: [Token], _ name: [UInt8]) -> Bool {
+        var (token, byte): (Int, Int) = (0, 0)
+        var lastStar: (token: Int, byte: Int)?
+        while byte < name.count {
+            switch token < tokens.count ? tokens[token] : nil {
+            case .star: (lastStar, token) = ((token, byte), token + 1)
+            case .byte(name[byte]): (token, byte) = (token + 1, byte + 1)
+            case .set(let members) where members[Int(name[byte])]: (token, byte) = (token + 1, byte + 1)
+            default:
+                guard let star: (token: Int, byte: Int) = lastStar else { return false }
+                (lastStar, token, byte) = ((star.token, star.byte + 1), star.token + 1, star.byte + 1)
+            }
+        }
+        return tokens[token...].allSatisfy { if case .star = $0 { true } else { false } }
+    }
+}
+
+/// Matches numbered groups of globs one name at a time, so that a walk pays for each name once.
+struct GlobSet: Sendable {
+    /// How the globs stand at one entry.
+    struct State: Sendable {
+        fileprivate var live: [Position] = []
+        /// The groups that match the entry or a directory above it, in order.
+        fileprivate(set) var matched: [Int] = []
+        /// Whether any matches the entry itself.
+        fileprivate(set) var matchesItself: Bool = false
+
+        /// The groups that may yet match something below the entry.
+        var possible: [Int] { live.map(\.group) }
+    }
+
+    fileprivate struct Position: Hashable {
+        let group: Int
+        let glob: Int
+        var part: Int
+    }
+
+    private let groups: [[Glob]]
+
+    init(_ groups: [[Glob]]) { self.groups = groups }
+
+    var root: State {
+        State(
+            live: groups.indices.flatMap { group in
+                groups[group].indices.map { Position(group: group, glob: $0, part: 0) }
+            })
+    }
+
+    func step(from parent: State, name: BytePath, isDirectory: Bool) -> State {
+        var next: State = State(matched: parent.matched)
+        for var position in parent.live {
+            let glob: Glob = groups[position.group][position.glob]
+            while case .anyDepth = glob.parts[position.part] {
+                if isDirectory { next.live.append(position) }
+                position.part += 1
+            }
+            guard case .name(let tokens) = glob.parts[position.part], Glob.matches(tokens, name.bytes) else { continue }
+            position.part += 1
+            if position.part < glob.parts.count {
+                if isDirectory { next.live.append(position) }
+            } else if isDirectory || !glob.needsDirectory {
+                next.matchesItself = true
+                if !next.matched.contains(position.group) { next.matched.append(position.group) }
+            }
+        }
+        if next.matchesItself { next.matched.sort() }
+        if next.live.count > 1 { next.live = Array(Set(next.live)) }
+        return next
+    }
+
+    func state(of path: BytePath, isDirectory: Bool) -> State {
+        let names: [BytePath] = path.components
+        return names.enumerated().reduce(root) {
+            step(from: $0, name: $1.element, isDirectory: isDirectory || $1.offset < names.count - 1)
+        }
+    }
+}

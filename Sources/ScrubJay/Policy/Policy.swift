@@ -1,0 +1,120 @@
+import FoundationEssentials
+import ScrubJayFormats
+
+/// What each command does to which files. Its own rules come before those of the profile that it extends.
+public struct Policy: Sendable {
+    /// The app that the policy is for, if it says.
+    public internal(set) var app: String?
+    /// The profile that it extends. With nil, that is `iosApp` for an iOS app container and otherwise `plain`.
+    public internal(set) var profile: Profile?
+
+    var rules: [Rule] = []
+    var keptItems: [ItemPattern] = []
+    var keptDirectories: [Glob] = []
+    var accepted: [Acceptance] = []
+    var sites: [Site] = []
+    var detectors: [ScrubJayScan.Rule] = []
+    /// The text that it was read from, and then that of its profile. Empty if it is only a profile's name.
+    var text: [UInt8] = []
+    var file: BytePath?
+
+    /// A built-in profile with no further rules, or for nil the one that suits the directory.
+    public init(profile: Profile? = nil) { self.profile = profile }
+
+    /// Reads a policy file. Any mistake throws `policy`, with its line.
+    public init(contentsOf path: some PathConvertible) throws {
+        let bytes: [UInt8]
+        do {
+            bytes = try File(userPath: path.bytePath).readAll(limit: 1 << 22)
+        } catch let error as ScrubJayError {
+            throw ScrubJayError(.policy, error.message, hint: error.hint, systemError: error.systemError)
+        }
+        try self.init(parsing: bytes, name: path.bytePath.description)
+        file = path.bytePath
+    }
+
+    /// Parses a policy that an app holds in memory.
+    public init(json: String) throws { try self.init(parsing: Array(json.utf8), name: "the policy") }
+
+    package init(parsing bytes: [UInt8], name: String) throws {
+        do {
+            self = try PolicyReader.read(JSONNode.parse(bytes))
+        } catch let error as ScrubJayError {
+            throw ScrubJayError(.policy, error.message, hint: error.code == .policy ? error.hint : nil)
+                .about(name, hint: "correct the policy; 'scrubjay policy --profile ios-app' prints an example")
+        }
+        text = bytes
+    }
+
+    package mutating func extend(_ named: Profile) throws {
+        guard profile == nil || profile == named else {
+            throw ScrubJayError(
+                .policy, "the policy extends \(profile?.rawValue ?? ""), but the profile given is \(named.rawValue)",
+                hint: "leave out --profile")
+        }
+        profile = named
+    }
+
+    /// This policy followed by all that its profile says.
+    func resolved(fallback: @autoclosure () throws -> Profile) throws -> Policy {
+        var whole: Policy = self
+        let profile: Profile = try profile ?? fallback()
+        let base: Policy = try Policy(parsing: Array(profile.json.utf8), name: "the profile \(profile.rawValue)")
+        whole.profile = profile
+        whole.rules += base.rules.map {
+            var rule: Rule = $0
+            rule.isBuiltIn = true
+            return rule
+        }
+        whole.keptDirectories += base.keptDirectories
+        whole.accepted += base.accepted
+        whole.sites += base.sites
+        whole.text += base.text
+        return whole
+    }
+}
+
+extension Policy {
+    enum Action: String, CaseIterable {
+        case keep, protect, lift, redact, truncate, wipe
+    }
+
+    struct Rule: Sendable {
+        let line: Int
+        let globs: [Glob]
+        var actions: [Plan.Command: Action] = [:]
+        var protection: ProtectionClass = .complete
+        var accessibility: Keychain.Accessibility = .whenUnlocked
+        /// Nil for whatever the scanner rates high.
+        var keys: [String]?
+        var sql: [String] = []
+        /// Whether a SQLite database may be rebuilt. If not, it is protected as files, or kept byte for byte.
+        var rebuilds: Bool = true
+        var needsCacheTag: Bool = false
+        var reason: String = ""
+        var warning: String?
+        var isBuiltIn: Bool = false
+    }
+
+    struct ItemPattern: Sendable {
+        let service: String?
+        let server: String?
+        let account: String?
+
+        func matches(_ id: Keychain.ItemID) -> Bool {
+            zip([service, server, account], [id.service, id.server, id.account]).allSatisfy { $0 == nil || $0 == $1 }
+        }
+    }
+
+    struct Acceptance: Sendable {
+        let globs: [Glob]
+        let rule: String?
+    }
+
+    /// A place that is a finding whatever it holds.
+    struct Site: Sendable {
+        let globs: [Glob]
+        let rule: String
+        let fix: String
+    }
+}

@@ -1,0 +1,167 @@
+import ScrubJayFormats
+
+/// Turns JSON into a policy, and refuses whatever it does not understand.
+enum PolicyReader {
+    private static let commands: [Plan.Command] = [.migrate, .purge, .logout, .reset, .sanitize]
+
+    static func read(_ node: JSONNode) throws -> Policy {
+        // Before the keys, since a later version may have others.
+        if let version: JSONNode = node["version"], version.integer != 1 {
+            throw (version.integer ?? 0) > 1
+                ? mistake(version, "this release reads version 1 of the policy format only", hint: "upgrade scrubjay")
+                : mistake(version, "'version' must be 1")
+        }
+        try allow(
+            ["version", "app", "extends", "rules", "keepItems", "keepDirectories", "accept", "sites", "detect"],
+            in: node)
+        _ = try required("version", in: node)
+        var policy: Policy = Policy(profile: try node["extends"].map { try choice($0, "extends") })
+        policy.app = try node["app"].map { value in try at(value) { try KeyOwner(text(value, "app")).name } }
+        policy.rules = try list("rules", in: node).map(rule)
+        policy.keptDirectories = try node["keepDirectories"].map(globs) ?? []
+        policy.keptItems = try list("keepItems", in: node).map { item in
+            try allow(["service", "server", "account"], in: item)
+            if item.members?.isEmpty == true { throw mistake(item, "name a service, server or account to keep") }
+            return try Policy.ItemPattern(
+                service: text("service", in: item), server: text("server", in: item), account: text("account", in: item)
+            )
+        }
+        policy.accepted = try list("accept", in: node).map { item in
+            try allow(["match", "rule", "reason"], in: item)
+            _ = try text("reason", in: item)
+            return try Policy.Acceptance(globs: globs(required("match", in: item)), rule: text("rule", in: item))
+        }
+        policy.sites = try list("sites", in: node).map { item in
+            try allow(["match", "rule", "fix"], in: item)
+            return try Policy.Site(
+                globs: globs(required("match", in: item)), rule: text(required("rule", in: item), "rule"),
+                fix: text("fix", in: item) ?? "wipe it")
+        }
+        policy.detectors = try list("detect", in: node).map(detector)
+        return policy
+    }
+
+    private static func rule(_ node: JSONNode) throws -> Policy.Rule {
+        let options: [String] = ["class", "accessible", "keys", "sql", "rebuild", "if", "reason", "warning"]
+        try allow(["match"] + commands.map(\.rawValue) + options, in: node)
+        var rule: Policy.Rule = Policy.Rule(line: node.line, globs: try globs(required("match", in: node)))
+        for command in commands {
+            guard let value: JSONNode = node[command.rawValue] else { continue }
+            let action: Policy.Action = try choice(value, command.rawValue)
+            guard command == .migrate || (action != .protect && action != .lift) else {
+                throw mistake(value, "\(command.rawValue) cannot \(action.rawValue)", hint: "only migrate can")
+            }
+            rule.actions[command] = action
+        }
+        if rule.actions.isEmpty {
+            throw mistake(node, "the rule names no command", hint: "add one, such as \"migrate\": \"protect\"")
+        }
+        func option(_ name: String, for actions: Policy.Action...) throws -> JSONNode? {
+            guard let value: JSONNode = node[name] else { return nil }
+            if rule.actions.values.contains(where: actions.contains) { return value }
+            throw mistake(value, "'\(name)' needs the action \(actions.map(\.rawValue).joined(separator: " or "))")
+        }
+        rule.protection = try option("class", for: .protect).map { try choice($0, "class") } ?? .complete
+        rule.accessibility = try option("accessible", for: .lift).map { try choice($0, "accessible") } ?? .whenUnlocked
+        rule.keys = try option("keys", for: .lift, .redact).map { try texts($0, "keys") }
+        rule.sql = try option("sql", for: .redact).map { try texts($0, "sql") } ?? []
+        if let value: JSONNode = try option("rebuild", for: .protect, .keep) {
+            guard let flag: Bool = value.bool else { throw mistake(value, "'rebuild' must be true or false") }
+            rule.rebuilds = flag
+        }
+        if let value: JSONNode = node["if"] {
+            guard value.string == "cachedir-tag" else { throw mistake(value, "'if' must be \"cachedir-tag\"") }
+            rule.needsCacheTag = true
+        }
+        rule.reason = try text("reason", in: node) ?? "the policy's rule for \(rule.globs[0].text), line \(node.line)"
+        rule.warning = try text("warning", in: node)
+        return rule
+    }
+
+    private static func detector(_ node: JSONNode) throws -> Rule {
+        try allow(["rule", "pattern", "key", "severity", "fix"], in: node)
+        if node["pattern"] == nil, node["key"] == nil { throw mistake(node, "give a 'pattern', a 'key' or both") }
+        let rule: Rule = try Rule(
+            id: text(required("rule", in: node), "rule"),
+            severity: node["severity"].map { try choice($0, "severity") } ?? .high,
+            fix: text("fix", in: node) ?? "protect it or wipe it", pattern: text("pattern", in: node),
+            keyPattern: text("key", in: node))
+        try at(node["pattern"] ?? node) { try Scanner.validate(rule) }
+        return rule
+    }
+
+    private static func globs(_ node: JSONNode) throws -> [Glob] {
+        try zip(node.array ?? [node], texts(node, "match")).map { value, text in
+            do {
+                return try Glob(text)
+            } catch let error as ScrubJayError {
+                throw mistake(value, "the glob '\(text.printable)' \(error.message)")
+            }
+        }
+    }
+
+    private static func allow(_ keys: [String], in node: JSONNode) throws {
+        guard let members: [JSONMember] = node.members else { throw mistake(node, "an object was expected") }
+        var seen: Set<String> = []
+        for member in members {
+            let name: String = member.key.printable
+            guard keys.contains(member.key) else {
+                throw ScrubJayError(
+                    .policy, "line \(member.line): unknown key '\(name)'", hint: name.suggestion(among: keys))
+            }
+            guard seen.insert(name).inserted else {
+                throw ScrubJayError(.policy, "line \(member.line): '\(name)' is repeated")
+            }
+        }
+    }
+
+    private static func required(_ key: String, in node: JSONNode) throws -> JSONNode {
+        guard let value: JSONNode = node[key] else { throw mistake(node, "'\(key)' is missing") }
+        return value
+    }
+
+    private static func list(_ key: String, in node: JSONNode) throws -> [JSONNode] {
+        guard let value: JSONNode = node[key] else { return [] }
+        guard let elements: [JSONNode] = value.array else { throw mistake(value, "'\(key)' must be a list") }
+        return elements
+    }
+
+    private static func text(_ key: String, in node: JSONNode) throws -> String? {
+        try node[key].map { try text($0, key) }
+    }
+
+    private static func text(_ node: JSONNode, _ key: String) throws -> String {
+        guard let text: String = node.string else { throw mistake(node, "'\(key)' must be a string") }
+        return text
+    }
+
+    /// One string, or a list of at least one.
+    private static func texts(_ node: JSONNode, _ key: String) throws -> [String] {
+        if node.array?.isEmpty == true { throw mistake(node, "'\(key)' is an empty list") }
+        return try (node.array ?? [node]).map { try text($0, key) }
+    }
+
+    private static func choice<Value: RawRepresentable<String> & CaseIterable>(_ node: JSONNode, _ key: String) throws
+        -> Value
+    {
+        let word: String = try text(node, key)
+        guard let value: Value = Value(rawValue: word) else {
+            throw mistake(
+                node, "'\(key)' cannot be '\(word.printable)'",
+                hint: word.suggestion(among: Value.allCases.map(\.rawValue)))
+        }
+        return value
+    }
+
+    private static func at<Value>(_ node: JSONNode, _ body: () throws -> Value) throws -> Value {
+        do {
+            return try body()
+        } catch let error as ScrubJayError where !error.message.hasPrefix("line ") {
+            throw mistake(node, error.message, hint: error.hint)
+        }
+    }
+
+    private static func mistake(_ node: JSONNode, _ cause: String, hint: String? = nil) -> ScrubJayError {
+        ScrubJayError(.policy, "line \(node.line): \(cause)", hint: hint)
+    }
+}
