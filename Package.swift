@@ -27,7 +27,7 @@ let package: Package = Package(
         .target(
             name: "ScrubJay",
             dependencies: ["ScrubJayFiles", "ScrubJayWipe", "ScrubJayFormats", "ScrubJayVault", "ScrubJayScan"]),
-        .executableTarget(name: "ScrubJayCLI", dependencies: ["ScrubJay"]),
+        .executableTarget(name: "ScrubJayCLI", dependencies: ["ScrubJay", "ScrubJayFormats"]),
         .target(name: "ScrubJayTestSupport", dependencies: ["ScrubJayFiles"], path: "Tests/Support"),
         .testTarget(name: "FormatsTests", dependencies: ["ScrubJayFormats", "ScrubJayTestSupport"]),
         .testTarget(name: "ScanTests", dependencies: ["ScrubJayScan", "ScrubJayTestSupport"]),

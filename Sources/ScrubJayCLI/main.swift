@@ -1,1 +1,3 @@
-import ScrubJay
+import Glibc
+
+exit(Tool.run(Arguments.ofProcess).rawValue)

@@ -1,0 +1,80 @@
+import ScrubJay
+import ScrubJayFormats
+
+/// The library's objects, as the flags describe them.
+extension Arguments {
+    var isDryRun: Bool { has(.dryRun) || has(.check) }
+    var passcodeFile: BytePath? { self[.passcodeFile] ?? Host.variable("SCRUBJAY_PASSCODE_FILE") }
+
+    /// The passcode is read only when a key needs it. One named by the flag is checked even if the device is unlocked.
+    func device() throws -> Device {
+        var source: Device.PasscodeSource?
+        if let path: BytePath = passcodeFile {
+            source = Device.PasscodeSource(comesFirst: has(.passcodeFile)) { try Self.passcode(in: path) }
+        } else if Terminal.isPresent {
+            source = Device.PasscodeSource(comesFirst: false) { try Terminal.askPasscode("Passcode") }
+        }
+        return try Device(home: self[.home], deviceKeyFile: self[.deviceKeyFile], source: source)
+    }
+
+    /// From a file, else from the terminal.
+    func passcode(from path: BytePath?, prompt: String, twice: Bool = false, otherwise advice: String) throws
+        -> Passcode
+    {
+        if let path { return try Self.passcode(in: path) }
+        guard Terminal.isPresent else { throw ScrubJayError(.usage, "there is no terminal to ask at", hint: advice) }
+        let passcode: Passcode = try Terminal.askPasscode(prompt)
+        guard try !twice || passcode.equals(Terminal.askPasscode("Once more")) else {
+            throw ScrubJayError(.usage, "the two differ; nothing was changed", hint: "try again")
+        }
+        return passcode
+    }
+
+    func policy() throws -> Policy {
+        var policy: Policy = try self[.policy].map { try Policy(contentsOf: $0) } ?? Policy()
+        if let profile: Profile = choice(.profile) { try policy.extend(profile) }
+        return policy
+    }
+
+    func appContainer() throws -> AppContainer {
+        let policy: Policy = try policy()
+        return try AppContainer(id: text(.app), root: operands[0], device: device(), policy: policy)
+    }
+
+    func planOptions() throws -> Plan.Options {
+        var options: Plan.Options = Plan.Options()
+        (options.isStrict, options.expectedPlan, options.waits) = (has(.strict), text(.expectPlan), has(.wait))
+        (options.hardLinks, options.allowsDangerousTargets) = (choice(.hardLinks), has(.allowDangerous))
+        (options.passes, options.endsWithZeros, options.verifies) = (
+            try number(.passes) ?? options.passes, has(.zero), has(.verify)
+        )
+        (options.isRecursive, options.forces, options.keepsFiles) = (has(.recursive), has(.force), has(.keep))
+        (options.keepsCaches, options.assumption) = (has(.keepCaches), choice(.assume))
+        (options.threshold, options.wipesFindings) = (choice(.failOn) ?? options.threshold, has(.wipeFindings))
+        (options.knownValuesFile, options.receipt, options.signingKey) = (
+            self[.findFile], self[.receipt], self[.signKey]
+        )
+        options.spared = [
+            self[.home], self[.deviceKeyFile], command?.name == "wipe" ? self[.passcodeFile] : passcodeFile,
+        ].compactMap { $0 }
+        return options
+    }
+
+    /// Prints the command's one JSON object.
+    func emit(_ body: JSONValue) throws {
+        try Console.print(JSONValue.members(["schema": 1, "command": command?.name ?? ""]).merging(body))
+    }
+
+    /// Prints one form or the other.
+    func report(_ body: JSONValue, text: @autoclosure () -> [String]) throws {
+        if has(.json) { try emit(body) } else { try Console.print(text()) }
+    }
+
+    private static func passcode(in path: BytePath) throws -> Passcode {
+        do {
+            return try Passcode(contentsOf: path)
+        } catch let error as ScrubJayError {
+            throw ScrubJayError(.usage, error.message, hint: error.hint)
+        }
+    }
+}

@@ -1,0 +1,175 @@
+import ScrubJay
+
+extension Command {
+    static let all: [Command] = looking + changing + data + keys + about
+
+    private static let looking: [Command] = [
+        Command(
+            name: "scan", group: .look, operands: "PATH...", summary: "Find secrets and leak sites",
+            details:
+                "Needs no home and changes no byte. Never prints a value. Exits 3 on any finding, unless --fail-on "
+                + "raises the bar, and 1 if anything could not be read.",
+            own: [.findFile, .failOn, .format, .profile, .policy, .verbose],
+            examples: [
+                "scan container", "scan image --fail-on high --format sarif > scan.sarif",
+                "scan . --find-file known.txt",
+            ],
+            run: LookCommands.scan),
+        Command(
+            name: "ls", group: .look, operands: "DIR", summary: "List files with their protection class", own: [.app],
+            examples: ["ls container"], run: LookCommands.list),
+        Command(
+            name: "check", group: .look, operands: "DIR", summary: "Authenticate every protected file and item",
+            details: "With --receipt it tells instead whether the tree is still the one receipted, and needs no home.",
+            own: [.receipt], shared: [.container, .output, .keys],
+            examples: ["check container", "check image --receipt receipt.json"],
+            run: LookCommands.check),
+        Command(
+            name: "status", group: .look, summary: "Show the home and its lock state", examples: ["status --json"],
+            run: KeyCommands.status),
+        Command(
+            name: "policy", group: .look, summary: "Print a built-in profile, or check a policy",
+            own: [.profile, .policy], shared: [.output],
+            examples: ["policy --profile ios-app", "policy --policy acme.json"], run: LookCommands.policy),
+    ]
+
+    private static let changing: [Command] = [
+        change(
+            .migrate, "Protect files, lift secrets into the keychain, wipe caches",
+            "A source is wiped only after its protected copy is durable and has been read back. From then on the app must read "
+                + "its data through scrubjay, age or SQLCipher. Anything but an iOS app container needs --policy.",
+            own: [.keepCaches],
+            examples: ["container --dry-run", "container --yes --passcode-file pass", "/srv/acme --policy acme.json"]),
+        change(.upgrade, "Re-encrypt complete-unless-open files as complete", "", examples: ["container --yes"]),
+        change(
+            .revert, "Decrypt everything and put lifted secrets back",
+            "For a release that is rolled back. Data comes back as it is now; what was wiped stays gone.",
+            examples: ["container --yes"]),
+        change(.purge, "Wipe the caches", "Needs no home.", examples: ["container --yes"]),
+        change(
+            .firstRun, "Tell a reinstall from an upgrade, and clear stale items",
+            "Finds same-install, fresh-install (the app's items are cleared), adopted (data from before scrubjay) or unknown, "
+                + "which changes nothing and exits 2.", own: [.assume],
+            examples: ["container --app com.acme.notes --yes", "container --assume same-install --yes"]),
+        change(
+            .logout, "Wipe the session and clear the app's keychain items",
+            "Items that the policy's keepItems names stay.", examples: ["container --yes"]),
+        change(
+            .reset, "Wipe the app's data, clear its items and erase its keys",
+            "Afterwards no saved copy of the container opens, except with a backup or a copy of the home.",
+            examples: ["container --yes"]),
+        change(
+            .sanitize, "Prepare a directory for handoff, then scan it",
+            "Wipes, truncates and redacts by the rules, rebuilds the databases that it keeps, verifies its overwrites and scans again. "
+                + "Exits 3 if findings of medium severity or above remain, unless --fail-on says otherwise. Needs no home.",
+            own: [.wipeFindings, .failOn, .findFile, .receipt, .signKey],
+            examples: ["container --dry-run", "image --profile rootfs --yes --receipt receipt.json --sign-key key.pem"]),
+        Command(
+            name: "wipe", group: .change, operands: "[PATH...]", summary: "Overwrite and remove files",
+            details:
+                "Links are removed and never followed, and mounts are not entered. Each file gets an assurance: in-place, "
+                + "memory, or not-assured with its cause. Needs no home.",
+            own: [.recursive, .force, .passes, .zero, .keep, .verify, .filesFrom, .null],
+            shared: [.planning, .output, .keys],
+            examples: ["wipe secrets.txt", "wipe -rf --yes exports", "wipe --yes --files-from list -0"],
+            run: ChangeCommands.wipe),
+        Command(
+            name: "wipe-free-space", group: .change, operands: "MOUNT",
+            summary: "Destroy what earlier deletes left on a file system",
+            details:
+                "Clears the ext4 journal, trims, and fills the free space where a trim cannot be relied on. A fill briefly "
+                + "leaves other programs no room. Most of it needs root.",
+            shared: [.planning, .output, .keys], examples: ["wipe-free-space /mnt/data --yes"],
+            run: ChangeCommands.wipeFreeSpace),
+    ]
+
+    private static let itemFlags: [Flag] = [.app, .group, .service, .account, .server, .port, .scheme]
+
+    private static let data: [Command] = [
+        Command(
+            name: "put", group: .data, operands: "DIR PATH", summary: "Write standard input to a protected file",
+            own: [.protection, .fallBack, .app, .policy], examples: ["put container Documents/notes.txt < notes.txt"],
+            run: DataCommands.put),
+        Command(
+            name: "cat", group: .data, operands: "DIR PATH", summary: "Print a protected file", own: [.app, .policy],
+            shared: [.keys],
+            examples: ["cat container Documents/notes.txt"], run: DataCommands.cat),
+        Command(
+            name: "sql", group: .data, operands: "DIR PATH",
+            summary: "Run statements from standard input on a protected database",
+            own: [.create, .protection, .app, .policy], shared: [.keys],
+            examples: ["sql container Library/app.db < query.sql"],
+            run: DataCommands.sql),
+        Command(
+            name: "keychain set", group: .data, summary: "Store standard input as an item's value",
+            details: "The exact bytes are stored, up to 1 MiB.",
+            own: itemFlags + [.accessible, .label, .ifAbsent, .ifPresent],
+            examples: ["keychain set --app com.acme.notes --service api --account me < token"],
+            run: KeychainCommands.set),
+        Command(
+            name: "keychain get", group: .data, summary: "Print an item's value", own: itemFlags, shared: [.keys],
+            examples: ["keychain get --app com.acme.notes --service api --account me"], run: KeychainCommands.get),
+        Command(
+            name: "keychain list", group: .data, summary: "List items, without their values", own: itemFlags,
+            examples: ["keychain list --app com.acme.notes"], run: KeychainCommands.list),
+        Command(
+            name: "keychain delete", group: .data, summary: "Delete an item", own: itemFlags,
+            examples: ["keychain delete --app com.acme.notes --service api --account me"], run: KeychainCommands.delete),
+    ]
+
+    private static let keys: [Command] = [
+        Command(
+            name: "init", group: .keys, summary: "Create the home",
+            details: "On an existing home it changes nothing. Losing the home loses the data, so make a backup.",
+            own: [.noPasscode, .owner],
+            examples: ["init", "init --home /var/lib/acme/keys --owner acme --passcode-file pass"],
+            run: KeyCommands.initialize),
+        Command(
+            name: "unlock", group: .keys, summary: "Unlock for all your processes, until lock or reboot",
+            own: [.timeout],
+            examples: ["unlock --timeout 15m"], run: KeyCommands.unlock),
+        Command(
+            name: "lock", group: .keys, summary: "Lock the classes complete and complete-unless-open", own: [.all],
+            examples: ["lock"], run: KeyCommands.lock),
+        Command(
+            name: "passcode", group: .keys, summary: "Change, set or remove the passcode",
+            details: "No data is touched. Removing it destroys the items that are when-passcode-set-this-device-only.",
+            own: [.newPasscodeFile, .remove], examples: ["passcode --passcode-file old --new-passcode-file new"],
+            run: KeyCommands.passcode),
+        Command(
+            name: "key export", group: .keys, summary: "Print an app's keys as an age identity file",
+            own: [.app, .database], shared: [.keys],
+            examples: ["key export --app com.acme.notes | age -d -i - container/Documents/notes.txt.age"],
+            run: KeyCommands.export),
+        Command(
+            name: "backup", group: .keys, operands: "FILE", summary: "Write keys and keychain items to one age file",
+            details:
+                "It covers all apps and groups unless some are named. Items that are this-device-only are left out.",
+            own: [.recipient, .passphraseFile, .app, .group, .replace],
+            examples: ["backup keys.age --recipient age1..."], run: KeyCommands.backup),
+        Command(
+            name: "restore", group: .keys, operands: "FILE", summary: "Add a backup's keys and items to this home",
+            details: "An item that has another value here stays, unless --replace is given.",
+            own: [.identity, .passphraseFile, .replace],
+            examples: ["restore keys.age --identity key.txt"], run: KeyCommands.restore),
+    ]
+
+    private static let about: [Command] = [
+        Command(
+            name: "help", group: .about, operands: "[COMMAND...]", summary: "Explain a command", shared: [],
+            examples: ["help migrate"], run: Help.run),
+        Command(
+            name: "generate", group: .about, operands: "KIND", summary: "Print the manual page or shell completions",
+            details: "KIND is man, markdown, bash, zsh or fish.", shared: [], examples: ["generate bash"],
+            run: Manual.run),
+    ]
+
+    private static func change(
+        _ command: Plan.Command, _ summary: String, _ details: String, own: [Flag] = [], examples: [String]
+    ) -> Command {
+        Command(
+            name: command.rawValue, group: .change, operands: "DIR", summary: summary, details: details, own: own,
+            shared: [.planning, .container, .output, .keys], examples: examples.map { "\(command.rawValue) \($0)" }
+        ) { try ChangeCommands.run(command, $0) }
+    }
+}

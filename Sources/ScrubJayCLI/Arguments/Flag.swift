@@ -1,0 +1,110 @@
+import ScrubJay
+
+/// One option. A name means the same in every command that takes it.
+struct Flag: Sendable {
+    let name: String
+    let short: Character?
+    /// What its value is called; nil for a switch.
+    let value: String?
+    let choices: [String]
+    let repeats: Bool
+    let help: String
+
+    init(
+        _ name: String, short: Character? = nil, value: String? = nil, choices: [String] = [], repeats: Bool = false,
+        _ help: String
+    ) {
+        (self.name, self.short, self.value, self.choices, self.repeats, self.help) = (
+            name, short, value, choices, repeats, help
+        )
+    }
+
+    var takesPath: Bool { value == "FILE" || value == "DIR" }
+    /// Such as `-n, --passes N`.
+    var synopsis: String { (short.map { "-\($0), " } ?? "") + "--\(name)" + (value.map { " \($0)" } ?? "") }
+    var explanation: String { choices.isEmpty ? help : "\(help): \(choices.joined(separator: ", "))" }
+
+    private static func names<Value: RawRepresentable<String> & CaseIterable>(_: Value.Type) -> [String] {
+        Value.allCases.map(\.rawValue)
+    }
+
+    static let help: Flag = Flag("help", short: "h", "Show help")
+    static let version: Flag = Flag("version", "Show the version")
+    static let json: Flag = Flag("json", "Print one JSON object, also on failure")
+    static let verbose: Flag = Flag("verbose", short: "v", "List every step or finding")
+
+    static let home: Flag = Flag("home", value: "DIR", "The home; default $SCRUBJAY_HOME, else $XDG_DATA_HOME/scrubjay")
+    static let deviceKeyFile: Flag = Flag(
+        "device-key-file", value: "FILE", "The device key, if outside the home; default $SCRUBJAY_DEVICE_KEY_FILE")
+    static let passcodeFile: Flag = Flag(
+        "passcode-file", value: "FILE", "Unlock for this command alone; default $SCRUBJAY_PASSCODE_FILE")
+
+    static let dryRun: Flag = Flag("dry-run", "Print the plan and its id; change nothing")
+    static let check: Flag = Flag("check", "A dry run that exits 3 if there is something to do")
+    static let expectPlan: Flag = Flag(
+        "expect-plan", value: "ID", "Run only if steps and files are those of the reviewed plan")
+    static let yes: Flag = Flag("yes", short: "y", "Do not ask; without it a script gets the plan and exit 2")
+    static let strict: Flag = Flag("strict", "Refuse up front if any overwrite would not be assured")
+    static let wait: Flag = Flag("wait", "Wait for another run on the container")
+    static let hardLinks: Flag = Flag(
+        "hard-links", value: "HOW", choices: names(Plan.HardLinks.self), "For a file with names outside the plan")
+    static let allowDangerous: Flag = Flag(
+        "allow-dangerous", "Lift the guards on system directories, your home and scrubjay homes")
+
+    static let app: Flag = Flag("app", value: "ID", repeats: true, "The app's id")
+    static let profile: Flag = Flag("profile", value: "NAME", choices: names(Profile.self), "Built-in rules")
+    static let policy: Flag = Flag("policy", value: "FILE", "Your own rules, which come before the profile's")
+    static let keepCaches: Flag = Flag("keep-caches", "Leave the caches")
+    static let assume: Flag = Flag(
+        "assume", value: "WHAT", choices: ["fresh-install", "same-install"], "Settle an unknown first run")
+
+    static let recursive: Flag = Flag("recursive", short: "r", "Go into directories")
+    static let force: Flag = Flag("force", short: "f", "Gain permission on your own files and directories")
+    static let passes: Flag = Flag(
+        "passes", short: "n", value: "N", "Overwrite N times, the last with random bytes; default 3")
+    static let zero: Flag = Flag("zero", short: "z", "Add a final pass of zeros")
+    static let keep: Flag = Flag("keep", "Overwrite, and remove nothing")
+    static let verify: Flag = Flag("verify", "Read the last pass back from the device")
+    static let filesFrom: Flag = Flag(
+        "files-from", value: "FILE", "Read targets from FILE, one a line; - is standard input")
+    static let null: Flag = Flag("null", short: "0", "Targets in that file end in NUL, as from find -print0")
+
+    static let findFile: Flag = Flag("find-file", value: "FILE", "Also look for the values in FILE, one a line")
+    static let failOn: Flag = Flag(
+        "fail-on", value: "SEVERITY", choices: names(Severity.self), "The lowest severity that gives exit 3")
+    static let format: Flag = Flag("format", value: "FORMAT", choices: ["text", "json", "sarif"], "How to print")
+    static let wipeFindings: Flag = Flag("wipe-findings", "Also wipe the files in which findings would remain")
+    static let receipt: Flag = Flag("receipt", value: "FILE", "The receipt")
+    static let signKey: Flag = Flag(
+        "sign-key", value: "FILE", "Sign the receipt with this Ed25519 PEM key, into RECEIPT.sig")
+
+    static let protection: Flag = Flag(
+        "class", value: "CLASS", choices: names(ProtectionClass.self), "The class; default complete")
+    static let fallBack: Flag = Flag("fall-back", "While locked, write as complete-unless-open")
+    static let create: Flag = Flag("create", "Create the database if there is none")
+    static let database: Flag = Flag("database", value: "FILE", "Print this database's raw key in hex instead")
+
+    static let group: Flag = Flag("group", value: "NAME", repeats: true, "A shared keychain group")
+    static let service: Flag = Flag("service", value: "NAME", "The service of a generic password")
+    static let account: Flag = Flag("account", value: "NAME", "The account")
+    static let server: Flag = Flag("server", value: "HOST", "The server of an internet password")
+    static let port: Flag = Flag("port", value: "N", "Its port")
+    static let scheme: Flag = Flag("protocol", value: "NAME", "Its protocol")
+    static let label: Flag = Flag("label", value: "TEXT", "A note for people")
+    static let accessible: Flag = Flag(
+        "accessible", value: "WHEN", choices: names(Keychain.Accessibility.self),
+        "When it can be read; a new item gets the first")
+    static let ifAbsent: Flag = Flag("add", "Only add: refuse if the item exists")
+    static let ifPresent: Flag = Flag("update", "Only update: exit 5 if there is no such item")
+
+    static let noPasscode: Flag = Flag("no-passcode", "Have no passcode, so that every class is always available")
+    static let owner: Flag = Flag("owner", value: "USER[:GROUP]", "As root, make the home for this user")
+    static let timeout: Flag = Flag("timeout", value: "TIME", "Lock again after this long, such as 90, 15m or 8h")
+    static let all: Flag = Flag("all", "Lock until-first-unlock too, as a reboot does")
+    static let newPasscodeFile: Flag = Flag("new-passcode-file", value: "FILE", "The new passcode")
+    static let remove: Flag = Flag("remove", "Remove the passcode")
+    static let recipient: Flag = Flag("recipient", value: "KEY", repeats: true, "Encrypt to this age recipient")
+    static let identity: Flag = Flag("identity", value: "FILE", "The age identity file that opens it")
+    static let passphraseFile: Flag = Flag("passphrase-file", value: "FILE", "The backup's passphrase")
+    static let replace: Flag = Flag("replace", "Replace what exists already")
+}

@@ -1,0 +1,75 @@
+import ScrubJay
+import ScrubJayFormats
+
+/// The commands that read and write protected files and databases.
+enum DataCommands {
+    static func put(_ arguments: Arguments) throws -> Exit {
+        try requireFreeInput(arguments)
+        let path: BytePath = arguments.operands[1]
+        let writer: ProtectedFileWriter = try arguments.appContainer().createFile(
+            at: path, protection: arguments.choice(.protection) ?? .complete, fallsBack: arguments.has(.fallBack))
+        var total: Int64 = 0
+        try withUnsafeTemporaryAllocation(byteCount: 1 << 20, alignment: 64) { buffer in
+            var count: Int = buffer.count
+            while count == buffer.count {
+                count = try File.standardInput.read(into: buffer, at: nil)
+                try writer.write(UnsafeRawBufferPointer(rebasing: buffer[..<count]))
+                total += Int64(count)
+            }
+        }
+        try writer.commit()
+        try arguments.report(
+            path.json.merging(.members(["class": writer.protection.rawValue, "bytes": total])), text: [])
+        return .done
+    }
+
+    static func cat(_ arguments: Arguments) throws -> Exit {
+        let (app, path): (AppContainer, BytePath) = (try arguments.appContainer(), arguments.operands[1])
+        guard let reader: ProtectedFileReader = try takingPlainForAbsent({ try app.openFile(at: path) }) else {
+            throw app.notFound(path)
+        }
+        try reader.readAll { try File.standardOutput.write($0, at: nil) }
+        return .done
+    }
+
+    static func sql(_ arguments: Arguments) throws -> Exit {
+        try requireFreeInput(arguments)
+        if arguments.has(.protection), !arguments.has(.create) { throw arguments.mistake("--class needs --create") }
+        let app: AppContainer = try arguments.appContainer()
+        let protection: ProtectionClass? = arguments.has(.create) ? arguments.choice(.protection) ?? .complete : nil
+        let database: ProtectedDatabase = try takingPlainForAbsent {
+            try app.openDatabase(at: arguments.operands[1], creating: protection)
+        }
+        let script: [UInt8] = try naming(File.standardInput.path) {
+            try DecodedText(File.standardInput.readAll(limit: 1 << 30)).utf8
+        }
+        var output: [UInt8] = []
+        let result: Result<Void, any Error> = Result {
+            try database.run(script: script) { row in
+                // As in the sqlite3 shell, a value ends at its first NUL.
+                output += row.map { ($0 ?? []).prefix { $0 != 0 } }.joined(separator: [0x7C]) + [0x0A]
+                guard output.count > 1 << 16 else { return }
+                try File.standardOutput.write(output, at: nil)
+                output.removeAll(keepingCapacity: true)
+            }
+        }
+        try File.standardOutput.write(output, at: nil)
+        try result.get()
+        try database.close()
+        return .done
+    }
+
+    static func requireFreeInput(_ arguments: Arguments) throws {
+        guard ["-", "/dev/stdin"].contains(arguments.passcodeFile) else { return }
+        throw arguments.mistake("standard input holds the data, so the passcode must come from elsewhere")
+    }
+
+    /// To a script, a name that is not a protected file is exit 5, whatever else it is.
+    private static func takingPlainForAbsent<Value>(_ body: () throws -> Value) throws -> Value {
+        do {
+            return try body()
+        } catch let error as ScrubJayError where error.code == .conflict || error.code == .missing {
+            throw ScrubJayError(.notFound, error.message, hint: error.hint)
+        }
+    }
+}

@@ -1,0 +1,189 @@
+import ScrubJay
+import ScrubJayFormats
+
+/// The commands on the home and its keys.
+enum KeyCommands {
+    private static let backupAdvice: String =
+        "Losing the home or its device key loses the data: run 'scrubjay backup' once there is some."
+
+    static func initialize(_ arguments: Arguments) throws -> Exit {
+        try arguments.refuse(.noPasscode, with: .passcodeFile)
+        let home: BytePath = try arguments[.home] ?? Device.defaultHome()
+        // Nobody is asked for a passcode that would not be used.
+        let exists: Bool = try Host.status(of: home.appending(Home.recordName)) != nil
+        let passcode: Passcode? =
+            exists || arguments.has(.noPasscode)
+            ? nil
+            : try arguments.passcode(
+                from: arguments.passcodeFile, prompt: "New passcode", twice: true,
+                otherwise: "give --passcode-file or --no-passcode")
+        let created: Bool = try Device.initialize(
+            home: arguments[.home], deviceKeyFile: arguments[.deviceKeyFile], passcode: passcode,
+            owner: arguments.text(.owner))
+        let warnings: [String] =
+            created ? try DeviceStatus(of: Device(home: home, deviceKeyFile: arguments[.deviceKeyFile])).warnings : []
+        try arguments.report(
+            .members([
+                "home": home.jsonText, "changed": created, "warnings": warnings + (created ? [backupAdvice] : []),
+            ]),
+            text: created
+                ? ["Created the home \(home).", backupAdvice]
+                : ["The home \(home) exists already; nothing was changed."])
+        warnings.forEach(Console.warn)
+        return .done
+    }
+
+    static func status(_ arguments: Arguments) throws -> Exit {
+        let device: Device = try arguments.device()
+        let status: DeviceStatus = try DeviceStatus(of: device)
+        let names: ([String]) -> String = { $0.isEmpty ? "none" : $0.joined(separator: ", ") }
+        try arguments.report(
+            .members([
+                "home": device.home.jsonText, "state": status.lockState.rawValue,
+                "locked": status.lockState != .unlocked,
+                "passcode": status.hasPasscode, "deviceKeyFile": device.deviceKeyFile?.jsonText,
+                "keyring": status.isKeyringAvailable,
+                "apps": status.apps, "groups": status.groups, "warnings": status.warnings,
+            ]),
+            text: [
+                "home:        \(device.home)",
+                "state:       "
+                    + (status.lockState == .beforeFirstUnlock
+                        ? "locked, before the first unlock" : status.lockState.rawValue),
+                "passcode:    \(status.hasPasscode ? "set" : "none")",
+                "device key:  \(device.deviceKeyFile ?? "in the home")",
+                "apps:        \(names(status.apps))", "groups:      \(names(status.groups))",
+            ] + status.warnings.map { "warning: \($0)" })
+        return .done
+    }
+
+    static func unlock(_ arguments: Arguments) throws -> Exit {
+        let timeout: Duration? = try arguments.text(.timeout).map { text in
+            let unit: Int? = text.last.flatMap { ["s": 1, "m": 60, "h": 3600, "d": 86400][$0] }
+            guard let count: UInt32 = UInt32(unit == nil ? text[...] : text.dropLast()) else {
+                throw arguments.mistake("--timeout needs a time such as 90, 15m or 8h")
+            }
+            return .seconds(Int(count) * (unit ?? 1))
+        }
+        let device: Device = try arguments.device()
+        let hasPasscode: Bool = try device.hasPasscode
+        if hasPasscode {
+            try device.unlock(
+                passcode: arguments.passcode(
+                    from: arguments.passcodeFile, prompt: "Passcode", otherwise: "give --passcode-file"),
+                timeout: timeout)
+        }
+        try arguments.report(
+            .members(["locked": false]),
+            text: [hasPasscode ? "Unlocked." : "There is no passcode, so it is always unlocked."])
+        return .done
+    }
+
+    static func lock(_ arguments: Arguments) throws -> Exit {
+        let device: Device = try arguments.device()
+        try device.lock(all: arguments.has(.all))
+        let isLocked: Bool = try device.hasPasscode
+        if !isLocked {
+            Console.warn("there is no passcode, so nothing can be locked; set one with 'scrubjay passcode'")
+        }
+        if !device.directory.status.isOwnedByUser {
+            Console.warn("this locks your own access only; the home's owner must run 'scrubjay lock' too")
+        }
+        try arguments.report(.members(["locked": isLocked]), text: isLocked ? ["Locked."] : [])
+        return .done
+    }
+
+    static func passcode(_ arguments: Arguments) throws -> Exit {
+        try arguments.refuse(.remove, with: .newPasscodeFile)
+        let device: Device = try arguments.device()
+        let needsOld: Bool = try device.hasPasscode && (arguments.passcodeFile != nil || Terminal.isPresent)
+        let old: Passcode? =
+            needsOld
+            ? try arguments.passcode(
+                from: arguments.passcodeFile, prompt: "Current passcode", otherwise: "give --passcode-file") : nil
+        let new: Passcode? =
+            arguments.has(.remove)
+            ? nil
+            : try arguments.passcode(
+                from: arguments[.newPasscodeFile], prompt: "New passcode", twice: true,
+                otherwise: "give --new-passcode-file or --remove")
+        let assurance: Assurance? = try device.changePasscode(from: old, to: new)
+        try arguments.report(
+            .members([
+                "changed": assurance != nil, "passcode": new != nil, "assurance": assurance?.name,
+                "cause": assurance?.cause?.rawValue,
+            ]),
+            text: [
+                assurance == nil
+                    ? "That was in force already."
+                    : new == nil ? "The passcode is removed." : "The new passcode is in force."
+            ])
+        if let cause: Assurance.Cause = assurance?.cause {
+            Console.warn(
+                "not-assured (\(cause.rawValue)): the keys as the old passcode wrapped them may survive; \(cause.advice)"
+            )
+        }
+        if new == nil { try DeviceStatus(of: device).warnings.forEach(Console.warn) }
+        return .done
+    }
+
+    static func export(_ arguments: Arguments) throws -> Exit {
+        let (app, device): (String, Device) = (try arguments.require(.app).jsonText, try arguments.device())
+        let text: String =
+            try arguments[.database].map { try device.exportDatabaseKey(app: app, database: $0) + "\n" }
+            ?? device.exportIdentities(app: app)
+        try File.standardOutput.write(Array(text.utf8), at: nil)
+        return .done
+    }
+
+    static func backup(_ arguments: Arguments) throws -> Exit {
+        try arguments.refuse(.recipient, with: .passphraseFile)
+        let (device, path): (Device, BytePath) = (try arguments.device(), arguments.operands[0])
+        let texts: (Flag) -> [String] = { arguments.all($0).map(\.jsonText) }
+        let key: BackupKey =
+            arguments.has(.recipient)
+            ? try .recipients(texts(.recipient))
+            : try .passphrase(
+                arguments.passcode(
+                    from: arguments[.passphraseFile], prompt: "Passphrase for the backup", twice: true,
+                    otherwise: "give --recipient or --passphrase-file"))
+        let summary: BackupSummary = try device.backup(
+            to: path, key: key, apps: texts(.app), groups: texts(.group), replacing: arguments.has(.replace))
+        try report(summary, "Wrote \(path)", arguments)
+        if !summary.skippedItems.isEmpty {
+            Console.warn("left out, being for this device only: \(summary.skippedItems.count.of("item"))")
+        }
+        return .done
+    }
+
+    static func restore(_ arguments: Arguments) throws -> Exit {
+        try arguments.refuse(.identity, with: .passphraseFile)
+        let (device, path): (Device, BytePath) = (try arguments.device(), arguments.operands[0])
+        let key: RestoreKey =
+            try arguments[.identity].map { try .identityFile($0) }
+            ?? .passphrase(
+                arguments.passcode(
+                    from: arguments[.passphraseFile], prompt: "Passphrase of the backup",
+                    otherwise: "give --identity or --passphrase-file"))
+        let summary: BackupSummary = try device.restore(from: path, key: key, replacing: arguments.has(.replace))
+        try report(summary, "Restored \(path)", arguments)
+        let conflicts: [ScrubJayError] = summary.skippedItems.map {
+            ScrubJayError(
+                .conflict, "the keychain item \($0) has another value here, which was kept",
+                hint: "--replace takes the backup's")
+        }
+        Console.report(conflicts)
+        return Exit(errors: conflicts)
+    }
+
+    private static func report(_ summary: BackupSummary, _ what: String, _ arguments: Arguments) throws {
+        let skipped: [JSONValue] = summary.skippedItems.map {
+            .members(["service": $0.service, "server": $0.server, "account": $0.account])
+        }
+        try arguments.report(
+            .members(["apps": summary.apps, "groups": summary.groups, "items": summary.items, "skippedItems": skipped]),
+            text: [
+                "\(what): \(summary.apps.count.of("app")), \(summary.groups.count.of("shared group")), \(summary.items.of("keychain item"))."
+            ])
+    }
+}

@@ -1,0 +1,85 @@
+import ScrubJay
+import ScrubJayFormats
+
+/// The commands that change nothing.
+enum LookCommands {
+    static func scan(_ arguments: Arguments) throws -> Exit {
+        let format: String = arguments.text(.format) ?? (arguments.has(.json) ? "json" : "text")
+        if format != "json" { try arguments.refuse(.json, with: .format) }
+        let policy: Policy = try arguments.policy()
+        let report: ScanReport = try Terminal.working("scan") {
+            try ScanReport.scan(arguments.operands, policy: policy, knownValuesFile: arguments[.findFile], meter: $0)
+        }
+        switch format {
+        case "json": try arguments.emit(JSONValue.members(["summary": report.summary]).merging(report.lists))
+        case "sarif": try Console.print(report.sarif)
+        default: try Console.print(report.text(isVerbose: arguments.has(.verbose)))
+        }
+        Console.report(report.unreadable.map(\.error))
+        let threshold: Severity = arguments.choice(.failOn) ?? .low
+        return Exit(
+            errors: report.unreadable.map(\.error), hasFindings: report.findings.contains { $0.severity >= threshold })
+    }
+
+    static func list(_ arguments: Arguments) throws -> Exit {
+        if let id: String = arguments.text(.app) {
+            _ = try Container(root: arguments.operands[0], policy: Policy()).app(named: id)
+        }
+        let listing: Listing = try Listing(of: arguments.operands[0])
+        try arguments.report(
+            .members([
+                "files": JSONValue.generated(count: listing.files.count) { listing.files[$0].json },
+                "problems": listing.problems.map(\.json),
+            ]),
+            text: listing.files.map {
+                "\(($0.protection?.rawValue ?? "unprotected").padded(to: 21))\($0.bytes.asSize.rightAligned(to: 7))  \($0.path)"
+                    + ($0.isDatabase ? "  (database)" : "")
+            })
+        Console.report(listing.problems.map(\.error))
+        return Exit(errors: listing.problems.map(\.error))
+    }
+
+    static func check(_ arguments: Arguments) throws -> Exit {
+        let root: BytePath = arguments.operands[0]
+        if let receipt: BytePath = arguments[.receipt] {
+            let matches: Bool = try Terminal.working("check") { try Receipt.matches(root, receipt: receipt, meter: $0) }
+            try arguments.report(
+                .members(["matches": matches]),
+                text: [
+                    matches
+                        ? "\(root) is the tree that was receipted."
+                        : "\(root) has changed since the receipt was written."
+                ])
+            return matches ? .done : .failed
+        }
+        let app: AppContainer = try arguments.appContainer()
+        let report: CheckReport = try Terminal.working("check") {
+            try app.check(meter: $0, waits: arguments.has(.wait))
+        }
+        try arguments.report(
+            .members([
+                "summary": JSONValue.members([
+                    "files": report.files, "items": report.items, "problems": report.problems.count,
+                ]),
+                "problems": report.problems.map(\.json),
+            ]),
+            text: [
+                "Sound: \(report.files.of("protected file")) and \(report.items.of("keychain item")). Problems: \(report.problems.count.grouped)."
+            ])
+        Console.report(report.problems.map(\.error))
+        return Exit(errors: report.problems.map(\.error))
+    }
+
+    static func policy(_ arguments: Arguments) throws -> Exit {
+        if let path: BytePath = arguments[.policy] {
+            _ = try arguments.policy()
+            try arguments.report(.members(["valid": true]), text: ["\(path) is a valid policy."])
+            return .done
+        }
+        guard let profile: Profile = arguments.choice(.profile) else {
+            throw arguments.mistake("give --profile or --policy")
+        }
+        try File.standardOutput.write(Array(profile.json.utf8), at: nil)
+        return .done
+    }
+}

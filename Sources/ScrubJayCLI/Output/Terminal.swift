@@ -1,0 +1,112 @@
+import Glibc
+import ScrubJay
+import Synchronization
+
+/// The person at the keyboard, if there is one.
+enum Terminal {
+    /// A signal handler can reach only globals.
+    nonisolated(unsafe) private static var echoing: (descriptor: Int32, settings: termios) = (-1, termios())
+    private static let meter: Meter = Meter()
+    private static let signals: [Int32] = [SIGINT, SIGTERM, SIGHUP]
+
+    /// Standard input may be data, so the questions go to the controlling terminal.
+    static var isPresent: Bool { File.standardError.isTerminal && (try? File(userPath: "/dev/tty")) != nil }
+
+    static func confirm(_ question: String) throws -> Bool {
+        Console.say("\(question) [y/N] ", ending: "")
+        return ["y", "yes"].contains(
+            String(decoding: try readLine(.standardInput).filter { $0 > 0x20 }, as: UTF8.self).lowercased())
+    }
+
+    static func askPasscode(_ prompt: String) throws -> Passcode {
+        var line: [UInt8] = try askSecret(prompt, at: File(userPath: "/dev/tty", writable: true))
+        defer { line.cleanse() }
+        return try Passcode(line: line, source: "what was typed")
+    }
+
+    /// Reads a line without showing it.
+    static func askSecret(_ prompt: String, at terminal: File) throws -> [UInt8] {
+        var settings: termios = termios()
+        try systemCall("read the terminal's settings") { tcgetattr(terminal.descriptor, &settings) }
+        echoing = (terminal.descriptor, settings)
+        settings.c_lflag &= ~tcflag_t(ECHO)
+        let restore: @convention(c) (Int32) -> Void = { number in
+            tcsetattr(Terminal.echoing.descriptor, TCSANOW, &Terminal.echoing.settings)
+            signal(number, SIG_DFL)
+            raise(number)
+        }
+        return try handling(with: restore) {
+            try systemCall("turn off the terminal's echo") { tcsetattr(terminal.descriptor, TCSANOW, &settings) }
+            defer {
+                tcsetattr(terminal.descriptor, TCSANOW, &echoing.settings)
+                Console.say("")
+            }
+            Console.say("\(prompt): ", ending: "")
+            return try readLine(terminal)
+        }
+    }
+
+    /// Runs long work with a progress line. A first signal stops it at a safe point; a second kills it, which is safe too.
+    /// `bytes` is the size that the whole is shown as.
+    static func working<Value>(_ verb: String, bytes: Int64? = nil, _ body: (Meter) throws -> Value) throws -> Value {
+        let stop: @convention(c) (Int32) -> Void = { number in
+            Terminal.meter.cancel()
+            signal(number, SIG_DFL)
+        }
+        let line: ProgressLine? = File.standardError.isTerminal ? ProgressLine(verb: verb, bytes: bytes) : nil
+        defer { line?.erase() }
+        var observer: (@Sendable (WorkProgress) -> Void)?
+        if let line { observer = { line.show($0) } }
+        return try handling(with: stop) { try meter.observed(by: observer) { try body(meter) } }
+    }
+
+    private static func handling<Value>(with handler: @convention(c) (Int32) -> Void, _ body: () throws -> Value)
+        rethrows -> Value
+    {
+        _ = meter
+        let earlier: [sig_t?] = signals.map { signal($0, handler) }
+        // What nohup or a shell has set to be ignored stays so.
+        for (number, old) in zip(signals, earlier) where unsafeBitCast(old, to: Int.self) == 1 {
+            signal(number, SIG_IGN)
+        }
+        defer { for (number, old) in zip(signals, earlier) { signal(number, old) } }
+        return try body()
+    }
+
+    private static func readLine(_ file: File) throws -> [UInt8] {
+        var line: [UInt8] = []
+        line.reserveCapacity(4096)
+        while let byte: UInt8 = try file.read(count: 1, at: nil).first, byte != 0x0A { line.append(byte) }
+        return line.last == 0x0D ? line.dropLast() : line
+    }
+}
+
+/// One line on standard error, redrawn, for work that has taken over a second.
+private final class ProgressLine: Sendable {
+    private let verb: String
+    private let bytes: Int64?
+    /// When the first byte was done. Until then there may be a prompt on the line.
+    private let state: Mutex<(start: ContinuousClock.Instant?, isShown: Bool)> = Mutex((nil, false))
+
+    init(verb: String, bytes: Int64?) { (self.verb, self.bytes) = (verb, bytes) }
+
+    func show(_ progress: WorkProgress) {
+        guard progress.completed > 0 else { return }
+        state.withLock { state in
+            let start: ContinuousClock.Instant = state.start ?? .now - .milliseconds(100)
+            state.start = start
+            let seconds: Double = (ContinuousClock.now - start) / .seconds(1)
+            guard seconds >= 1 else { return }
+            let total: Int64 = bytes.flatMap { $0 > 0 ? $0 : nil } ?? progress.total
+            let done: Double = min(Double(total) * progress.fraction, 0x1p62)
+            let left: Int = Int(min(seconds / progress.fraction - seconds, 1e7).rounded(.up))
+            let time: String = left < 120 ? "\(left) s" : left < 7200 ? "\(left / 60) min" : "\(left / 3600) h"
+            Console.say(
+                "\r\(verb): \(Int64(done).asSize) of \(total.asSize), \(Int64(done / seconds).asSize)/s, \(time) left\u{1B}[K",
+                ending: "")
+            state.isShown = true
+        }
+    }
+
+    func erase() { if state.withLock({ $0.isShown }) { Console.say("\r\u{1B}[K", ending: "") } }
+}

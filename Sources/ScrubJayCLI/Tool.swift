@@ -1,0 +1,78 @@
+import Glibc
+import ScrubJay
+import ScrubJayFormats
+
+/// The exit codes, which scripts are written against.
+enum Exit: Int32, CaseIterable {
+    case done, failed, refused, findings, locked, notFound
+
+    /// For an error that ended the command.
+    init(_ error: ScrubJayError) {
+        switch error.code {
+        case .usage, .policy, .dangerousTarget, .notConfirmed, .planChanged, .notAssured, .unknownInstall, .noHome:
+            self = .refused
+        case .missing, .conflict, .tooLarge, .tooNew: self = .refused
+        case .locked, .wrongPasscode, .wrongDeviceKey: self = .locked
+        case .notFound: self = .notFound
+        default: self = .failed
+        }
+    }
+
+    /// For a command that went on past these errors.
+    init(errors: some Sequence<ScrubJayError>, hasFindings: Bool = false) {
+        var exit: Exit = hasFindings ? .findings : .done
+        for error in errors where exit != .locked { exit = Exit(error) == .locked ? .locked : .failed }
+        self = exit
+    }
+
+    var meaning: String {
+        switch self {
+        case .done: "Done, or nothing to do"
+        case .failed: "Something failed or was left undone; each is named, and the rest was done"
+        case .refused: "Refused before any change: usage, policy, changed plan, dangerous target, no confirmation"
+        case .findings: "Findings (scan, sanitize), or pending steps (--check)"
+        case .locked: "Locked, or wrong passcode or device key"
+        case .notFound: "No such keychain item or protected file"
+        }
+    }
+}
+
+/// Runs one command line.
+enum Tool {
+    static func run(_ words: [BytePath]) -> Exit {
+        var arguments: Arguments = Arguments()
+        do {
+            try Host.prepareProcess()
+            // A limit on file size then fails one write, and does not kill the process.
+            signal(SIGXFSZ, SIG_IGN)
+            try arguments.parse(words)
+            if arguments.has(.version) {
+                try Console.print("scrubjay \(scrubJayVersion)")
+            } else if let command: Command = arguments.command, !arguments.has(.help) {
+                return try command.run(arguments)
+            } else {
+                try Console.print(Help.text(for: arguments.command, family: arguments.family))
+                if !arguments.has(.help) { return .refused }
+            }
+            return .done
+        } catch {
+            return fail(ScrubJayError(error), arguments, wantsJSON: words.prefix { $0 != "--" }.contains("--json"))
+        }
+    }
+
+    private static func fail(_ error: ScrubJayError, _ arguments: Arguments, wantsJSON: Bool) -> Exit {
+        Console.report(error)
+        guard wantsJSON else { return Exit(error) }
+        var body: JSONValue = .members(["error": error.json])
+        if arguments.command?.group == .change {
+            let isUnknown: Bool = error.code == .unknownInstall && arguments.command?.name == "first-run"
+            body = body.merging(
+                .members([
+                    "dryRun": arguments.isDryRun, "firstRun": isUnknown ? FirstRun.unknown.rawValue : nil,
+                    "summary": JSONValue.members(["changed": false]), "steps": JSONValue.array([]),
+                ]))
+        }
+        do { try arguments.emit(body) } catch { Console.report(ScrubJayError(error)) }
+        return Exit(error)
+    }
+}
