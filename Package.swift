@@ -30,7 +30,7 @@ let package: Package = Package(
         .executableTarget(name: "ScrubJayCLI", dependencies: ["ScrubJay", "ScrubJayFormats"]),
         .target(name: "ScrubJayTestSupport", dependencies: ["ScrubJayFiles"], path: "Tests/Support"),
         .testTarget(name: "FormatsTests", dependencies: ["ScrubJayFormats", "ScrubJayTestSupport"]),
-        .testTarget(name: "ScanTests", dependencies: ["ScrubJayScan", "ScrubJayTestSupport"]),
+        .testTarget(name: "ScanTests", dependencies: ["CScrubJaySQLite", "ScrubJayScan", "ScrubJayTestSupport"]),
         .testTarget(name: "DatabaseTests", dependencies: ["ScrubJayVault", "ScrubJayTestSupport"]),
     ]
 )

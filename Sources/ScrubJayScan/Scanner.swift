@@ -20,8 +20,12 @@ package struct FileScan: Sendable {
 
 /// The bounds on a scan's memory and time. What lies beyond one is searched as raw bytes, or skipped, and is a gap.
 enum Limits {
+    /// The size of one document.
+    static let documentBytes: Int = 8 << 20
+    /// Documents over this size are parsed one at a time, and a text over it needs a name or a bracket to be parsed.
+    static let largeDocument: Int = 1 << 19
     /// Bytes held for parsing, and values in the trees made from them, over all levels of nesting together.
-    static let parsedBytes: Int = 8 << 20
+    static let parsedBytes: Int = 16 << 20
     static let parsedValues: Int = 100_000
     /// Formats and encodings inside one another.
     static let nesting: Int = 12
@@ -40,10 +44,14 @@ package final class Scanner: Sendable {
     /// The built-in rules, then the extra ones.
     package let rules: [Rule]
     let textRules: [CompiledRule]
+    /// The patterns of `textRules`.
+    let textPatterns: [Pattern.Handle]
     let keyRules: [CompiledRule]
+    let hasCustomKeyRules: Bool
     let known: KnownValues
     /// Matches a part of every key that a built-in rule could match, and so spares most keys the closer look.
     let keyFilter: Pattern
+    let workbench: Workbench = Workbench()
 
     package init(extraRules: [Rule], knownValues: [[UInt8]]) throws {
         for rule in extraRules { try Self.validate(rule) }
@@ -53,6 +61,8 @@ package final class Scanner: Sendable {
         }
         textRules = compiled.filter { $0.pattern != nil && $0.keyPattern == nil }
         keyRules = compiled.filter { $0.keyPattern != nil }
+        textPatterns = textRules.compactMap { $0.pattern?.handle }
+        hasCustomKeyRules = keyRules.contains(where: \.isCustom)
         known = try KnownValues(knownValues)
         keyFilter = try Pattern(Rule.keyStems)
     }
@@ -78,7 +88,7 @@ package final class Scanner: Sendable {
     /// The key paths, in the file's order, whose values hold something that is rated high.
     package func secretKeyPaths(in document: EditableDocument) throws -> [String] {
         let inspection: Inspection = try Inspection(
-            self, genre: Genre(name: document.name, head: []), size: Int64(document.document.source.count),
+            self, genre: Genre(path: document.name, head: []), size: Int64(document.document.source.count),
             meter: Meter())
         inspection.keyPaths = []
         try inspection.walk(document.document)
@@ -90,13 +100,16 @@ package final class Scanner: Sendable {
     ///
     /// - Parameter database: The main file, if `file` is its write-ahead log or journal.
     package func scan(_ file: File, name: BytePath, database: File?, meter: Meter) throws -> FileScan {
-        try scan(ByteSource(file), name: name, database: database.map(ByteSource.init), meter: meter)
+        // Where a file lies says whether a package manager put it there, so the longer of its two paths counts.
+        let isLonger: Bool = file.path.bytes.reversed().starts(with: name.bytes.reversed())
+        return try scan(
+            ByteSource(file), name: isLonger ? file.path : name, database: database.map(ByteSource.init), meter: meter)
     }
 
     package func scan(_ source: ByteSource, name: BytePath, database: ByteSource?, meter: Meter) throws -> FileScan {
         let head: [UInt8] = try source.read(512, at: 0)
         let inspection: Inspection = try Inspection(
-            self, genre: Genre(name: name, head: head), size: source.size, meter: meter)
+            self, genre: Genre(path: name, head: head), size: source.size, meter: meter)
         try inspection.examine(source, head: head, hint: Format(name: name), database: database)
         inspection.count(through: source.size)
         return inspection.result()

@@ -10,7 +10,8 @@ import Testing
     }
 
     @Test(arguments: [
-        ("password", "hunter2"), ("password", "swordfish"), ("userPassphrase", "correct horse battery staple"),
+        ("password", "hunter2"), ("password", "swordfish"), ("password", "XbBpcKeuxbLfzsWsHAUOkwCTdjst"),
+        ("api_key", "qTTQB2NutbnexXxewaBwlapkwua6"), ("userPassphrase", "correct horse battery staple"),
         ("DB_PASS", "s3cr3t!"), ("ZPASSWORD", "pä55-x"), ("passwordFieldText", token), ("API_KEY_PROD", token),
         ("client_secret", "plain-words-here"), ("refreshToken", "abcdef"), ("token", "tok-12345"), ("pin", "4821"),
         ("SECRET_KEY_BASE", "9f86d081884c7d659a2feaa0c55ad015"), ("X-API-Key", token), ("PHPSESSID", token),
@@ -39,7 +40,7 @@ import Testing
         let text = """
             {"tokens": ["\(token)"], "password": {"value": "hunter2", "updated": "today"},
              "env": [{"name": "API_KEY", "value": "abcdef"}, {"name": "MODE", "value": "abcdef"}],
-             "secrets": {"mail": "\(token)", "type": "\(token)"}, "headers": [["X-Auth-Token", "abcdef"]]}
+             "secrets": {"mail": "\(token)", "type": "\(token)"}, "headers": [["X-Auth-Token", "\(token)"]]}
             """
         #expect(try paths(text) == ["tokens/0", "password/value", "env/0/value", "secrets/mail", "headers/0/1"])
     }

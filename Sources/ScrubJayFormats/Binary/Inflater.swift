@@ -16,7 +16,7 @@ package final class Inflater {
     /// The offset of the first byte that has not been decompressed.
     package private(set) var offset: Int64
 
-    package static func isGzip(_ head: some Sequence<UInt8>) -> Bool { head.starts(with: [0x1F, 0x8B, 0x08]) }
+    package static func isGzip(_ head: [UInt8]) -> Bool { head.starts(with: [0x1F, 0x8B, 0x08]) }
 
     /// Two bytes say little, so other data passes this test now and then.
     package static func mayBeZlib(_ head: [UInt8]) -> Bool {

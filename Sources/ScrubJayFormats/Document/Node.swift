@@ -46,13 +46,9 @@ package struct Node: Sendable {
     /// The number of values in the tree.
     package var weight: Int { children.reduce(1) { $0 + $1.weight } }
 
-    /// Zeroes the scalars of this tree in the `source` that it was read from, and keeps the line breaks. What is left
-    /// is all that a walk of the tree does not see: keys, comments, and objects to which nothing refers.
-    package func blankValues(in source: inout [UInt8]) {
-        for child in children { child.blankValues(in: &source) }
-        guard !isContainer else { return }
-        for index in place.value where !source[index].isLineBreak { source[index] = 0 }
-    }
+    /// Where this tree's scalars lie in the source that it was read from. The rest is all that a walk of the tree does
+    /// not see: keys, comments, and objects to which nothing refers.
+    package var scalarRanges: [Range<Int>] { isContainer ? children.flatMap(\.scalarRanges) : [place.value] }
 
     /// Whether both hold the same, in the same order. Their own keys and their spelling do not count.
     package func hasSameValue(as other: Node) -> Bool {

@@ -10,7 +10,7 @@ struct BinaryPlistReader {
     private let count: Int
     private let table: Int
     private var budget: NodeBudget
-    /// Decoded scalars by their offset, so that all references to one share its storage.
+    /// Long scalars by their offset, so that all references to one share its storage.
     private var shared: [Int: [UInt8]] = [:]
     private var ancestors: [Int] = []
     private var decodedSize: Int = 0
@@ -56,7 +56,7 @@ struct BinaryPlistReader {
             node.bytes = known
         } else {
             node.bytes = scalar(kind, marker: bytes[start], body: body)
-            if body.count > 16 { (shared[start], decodedSize) = (node.bytes, decodedSize + body.count) }
+            if body.count > 96 { (shared[start], decodedSize) = (node.bytes, decodedSize + body.count) }
         }
         expandedSize += body.count
         guard decodedSize <= bytes.count else { throw Self.damaged("its values overlap") }

@@ -107,7 +107,8 @@ struct OpenStepReader {
         if digits.count == text.count, digits.count.isMultiple(of: 2) {
             return stride(from: 0, to: digits.count, by: 2).map { digits[$0] << 4 | digits[$0 + 1] }
         }
-        guard text.first == 0x5B, text.last == 0x5D, let bytes: [UInt8] = Base64.decode(text.dropFirst().dropLast())
+        guard text.first == 0x5B, text.last == 0x5D,
+            let bytes: [UInt8] = Base64.decode(Array(text.dropFirst().dropLast()))
         else { throw cursor.error("a data value is not pairs of hexadecimal digits") }
         return bytes
     }

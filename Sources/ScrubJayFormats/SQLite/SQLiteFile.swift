@@ -27,9 +27,12 @@ package enum SQLiteFile {
             guard let owner: Int = catalog.owner(of: slot + 1) else { continue }
             guard let page: Layout = try Layout(store, slot: slot) else { return true }
             for range in page.unused where !Array(page.bytes[range]).isZero {
-                // Appending to a table, as VACUUM does, leaves nothing behind on its leaves.
-                residue.append((page.withoutStaleHeaders(range), page.tree.kind == .tableLeaf && owner > 0))
-                size += residue.last?.bytes.count { $0 != 0 } ?? 0
+                let bytes: [UInt8] = page.withoutStaleHeaders(range)
+                // VACUUM only appends to a table, so it leaves no gap between the cells of a leaf.
+                let isStrict: Bool = page.tree.kind == .tableLeaf && owner > 0
+                if isStrict, range.lowerBound > page.tree.header.upperBound, !bytes.isZero { return true }
+                residue.append((bytes, isStrict))
+                size += bytes.count { $0 != 0 }
             }
             let hasSlack: Bool = try page.cells.contains { try !store.consumeChain(of: $0, into: &consumed).isZero }
             if hasSlack || size > residueLimit || residue.count * store.pageSize > 16 * residueLimit { return true }

@@ -7,7 +7,9 @@ package enum Base64 {
     }
 
     /// Skips white space and needs no padding. Nil if there is any other character, or one after the padding.
-    package static func decode(_ text: some Collection<UInt8>) -> [UInt8]? {
+    package static func decode(_ text: [UInt8]) -> [UInt8]? { text.withUnsafeBufferPointer(decode) }
+
+    package static func decode(_ text: UnsafeBufferPointer<UInt8>) -> [UInt8]? {
         let values: [Int8] = values
         var bytes: [UInt8] = []
         bytes.reserveCapacity(text.count * 3 / 4)

@@ -51,24 +51,25 @@ extension Inspection {
         let (encoding, mark): (TextEncoding, Int) = TextEncoding.detect(head)
         let isBinaryFormat: Bool = head.starts(with: "bplist0".utf8) || BinaryCookies.hasMagic(head)
         guard isBinaryFormat || hint != nil || encoding != .utf8 || !head.contains(0) else { return false }
-        guard source.size <= spareBytes else {
-            if isBinaryFormat || hint != nil || head.dropFirst(mark).first?.isAny(of: "{<") == true {
-                gap("too large to parse; it was searched as raw bytes")
-            }
+        let first: UInt8? = head.dropFirst(mark).first { $0 != 0 && !$0.isSpace }
+        let isMarked: Bool = isBinaryFormat || hint != nil || first?.isAny(of: "{[(<") == true
+        guard isMarked || encoding != .utf8 || source.size <= Limits.largeDocument else { return false }
+        guard source.size <= min(Limits.documentBytes, spareBytes) else {
+            if isMarked, first != 0x5B || hint != nil { gap("too large to parse; it was searched as raw bytes") }
             return false
         }
-        let bytes: [UInt8] = try source.read(Int(source.size), at: 0)
-        spareBytes -= bytes.count
-        defer { spareBytes += bytes.count }
-        if try openDocument(bytes, hint: hint, isSure: isBinaryFormat || hint != nil) { return true }
-        guard encoding != .utf8, !isBinaryFormat, let text: [UInt8] = encoding.decode(bytes[mark...]), !text.contains(0)
-        else {
-            try search(bytes, placing: head.contains(0) || isBinaryFormat ? .offsets(0) : .lines)
-            return true
+        try parsing(isLarge: source.size > Limits.largeDocument) {
+            let bytes: [UInt8] = try source.read(Int(source.size), at: 0)
+            try holding(bytes.count) {
+                if try openDocument(bytes, hint: hint, isSure: isBinaryFormat || hint != nil) { return }
+                guard encoding != .utf8, !isBinaryFormat, let text: [UInt8] = encoding.decode(bytes.dropFirst(mark)),
+                    !text.contains(0)
+                else { return try search(bytes, placing: head.contains(0) || isBinaryFormat ? .offsets(0) : .lines) }
+                try search(text, placing: .lines)
+                // Programs append 8-bit text to such files without looking.
+                try search(bytes, placing: .offsets(0), scope: .narrowText)
+            }
         }
-        try search(text, placing: .lines)
-        // Programs append 8-bit text to such files without looking.
-        try search(bytes, placing: .offsets(0), scope: .narrowText)
         return true
     }
 
@@ -99,10 +100,27 @@ extension Inspection {
             try walk(root, key: [], setting: .cookie)
         }
         let isText: Bool = document.map { $0.format != .binaryPlist } ?? false
-        document = nil
-        root?.blankValues(in: &rest)
-        try search(rest, placing: isText ? .lines : .offsets(0))
+        try search(rest, without: root?.scalarRanges ?? [], placing: isText ? .lines : .offsets(0))
         return true
+    }
+
+    /// Searches `bytes` with zeros in place of `ranges`. Their line breaks stay, to be counted.
+    private func search(_ bytes: [UInt8], without ranges: [Range<Int>], placing: Placing) throws {
+        // A binary property list can refer to one value many times.
+        let ranges: [Range<Int>] = ranges.sorted { $0.lowerBound < $1.lowerBound }
+        var stream: RawStream = RawStream(self, placing: placing)
+        for start in stride(from: 0, to: bytes.count, by: Limits.window) {
+            let window: Range<Int> = start..<min(start + Limits.window, bytes.count)
+            var piece: [UInt8] = Array(bytes[window])
+            var done: Int = start
+            for range in ranges where range.overlaps(done..<window.upperBound) {
+                let part: Range<Int> = range.clamped(to: done..<window.upperBound)
+                for index in part where !bytes[index].isLineBreak { piece[index - start] = 0 }
+                done = part.upperBound
+            }
+            try stream.feed(piece)
+        }
+        try stream.finish()
     }
 
     /// Examines what a gzip or zlib stream holds, and returns where the stream ended. Nil if there was no whole stream.
@@ -116,15 +134,25 @@ extension Inspection {
             let piece: [UInt8] = try inflater.next()
             return mayExpand(by: piece.count) ? piece : nil
         }
-        while bytes.count <= spareBytes, let piece: [UInt8] = try next() { bytes += piece }
+        func fill(to limit: Int) throws {
+            while bytes.count <= limit, let piece: [UInt8] = try next() { bytes += piece }
+        }
+        try fill(to: Limits.largeDocument)
         guard isSure || inflater.state != .damaged || bytes.count >= 64 else { return nil }
         try descend(.note(name)) {
             let head: [UInt8] = Array(bytes.prefix(512))
-            guard inflater.state == .reading else { return try examine(.memory(bytes), head: head) }
-            if mayBeNested(head) { gap("too large to parse; it was searched as raw bytes") }
             var stream: RawStream = RawStream(self, placing: head.contains(0) ? .offsets(0) : .lines)
-            try stream.feed(bytes)
-            bytes = []
+            try parsing(isLarge: inflater.state == .reading) {
+                let limit: Int = min(Limits.documentBytes, spareBytes / 2)
+                if inflater.state == .reading { bytes.reserveCapacity(limit + (1 << 16)) }
+                try fill(to: limit)
+                defer { bytes = [] }
+                try holding(bytes.count) {
+                    guard inflater.state == .reading else { return try examine(.memory(bytes), head: head) }
+                    if mayBeNested(head) { gap("too large to parse; it was searched as raw bytes") }
+                    try stream.feed(bytes)
+                }
+            }
             while let piece: [UInt8] = try next() { try stream.feed(piece) }
             try stream.finish()
         }

@@ -10,7 +10,8 @@ extension Inspection {
         defer { skipsRepeats = wasSkipping }
         var done: Int64 = 0
         // A row is in memory twice: as its record and as its values.
-        try reader.read(rowLimit: max(spareBytes / 2, 1 << 16), carving: needsNames) { item in
+        try reader.read(rowLimit: max(min(spareBytes / 2, Limits.documentBytes), 1 << 16), carving: needsNames) {
+            item in
             // Indexes and unused space are full of copies of the rows in use.
             skipsRepeats = true
             switch item {
@@ -52,9 +53,6 @@ extension Inspection {
             ($0.key.isEmpty || Self.namesAValue($0.key)) && $0.isName && isTelling($0.bytes)
         }
         let isCookie: Bool = named != nil && row.table?.name.map(\.lowercased).holds("cookie".utf8) == true
-        let held: Int = min(values.reduce(0) { $0 + $1.bytes.count }, spareBytes / 2)
-        spareBytes -= held
-        defer { spareBytes += held }
         let mark: Int = trail.count
         for (index, value) in values.enumerated() where !value.bytes.isEmpty {
             trail.append(Self.place(of: row))
@@ -66,7 +64,9 @@ extension Inspection {
                 key = values[named].bytes
                 trail.append(.label(key))
             }
-            try examine(value: value, key: key, setting: isCookie ? .cookie : .parsed)
+            try holding(value.bytes.count) {
+                try examine(value: value, key: key, setting: isCookie ? .cookie : .parsed)
+            }
         }
     }
 

@@ -21,7 +21,7 @@ enum Scope {
 extension Inspection {
     struct Hit {
         enum Kind {
-            case rule(Rule, Severity, secret: [UInt8])
+            indirect case rule(Rule, Severity, secret: [UInt8])
             case known(Int)
             case base64, percentEncoded, binaryPlist, gzip
         }
@@ -101,39 +101,38 @@ extension Inspection {
         var hits: [Hit] = []
         // For each byte, the gravest built-in finding that covers it.
         var claims: [Severity?] = []
+        var counts: [String: [Severity: Int]] = [:]
         func add(_ compiled: CompiledRule, _ severity: Severity, _ range: Range<Int>) {
             if !compiled.isCustom {
                 if claims.isEmpty { claims = [Severity?](repeating: nil, count: text.count) }
                 if claims[range].contains(where: { $0.map { $0 >= severity } ?? false }) { return }
                 for index in range { claims[index] = severity }
             }
+            counts[compiled.rule.id, default: [:]][severity, default: 0] += 1
+            guard counts[compiled.rule.id]?[severity] ?? 0 <= 4 * Limits.findingsPerRule else { return }
             hits.append(Hit(range: range, kind: .rule(compiled.rule, severity, secret: Array(text[range].prefix(256)))))
         }
-        for compiled in scanner.textRules where text.count >= 7 || compiled.isCustom {
-            guard let pattern: Pattern = compiled.pattern else { continue }
-            var (start, count): (Int, Int) = (0, 0)
-            while count <= 4 * Limits.findingsPerRule, let (whole, group) = matcher.find(pattern, in: text, from: start)
-            {
+        for (index, pattern) in scanner.textPatterns.enumerated() {
+            var start: Int = 0
+            while let (whole, group) = matcher.find(pattern, in: text, from: start) {
                 start = max(whole.upperBound, start + 1)
+                let compiled: CompiledRule = scanner.textRules[index]
+                let rule: Rule = compiled.rule
+                let secret: Range<Int> = compiled.isCustom || rule.check == .card ? whole : group
                 guard
-                    let severity = compiled.rule.severity(
-                        ofMatch: whole, secret: group, in: text, key: key, genre: genre)
+                    let severity: Severity = rule.severity(
+                        ofMatch: whole, secret: secret, in: text, key: key, genre: genre)
                 else { continue }
+                add(compiled, severity, secret)
                 // The `@` after a URL's password is no e-mail address's.
-                let isWhole: Bool = compiled.isCustom || [.card, .urlPassword].contains(compiled.rule.check)
-                add(
-                    compiled, severity,
-                    isWhole
-                        ? (compiled.rule.check == .urlPassword ? group.lowerBound : whole.lowerBound)..<whole.upperBound
-                        : group)
-                if severity == compiled.rule.severity { count += 1 }
+                if rule.check == .urlPassword { claims[secret.upperBound] = severity }
             }
         }
-        for pair in Pair.all(in: text, isBinary: isBinary, isWanted: { !matches(forKey: $0).isEmpty }) {
-            let matches: [KeyMatch] = matches(forKey: Text(rebasing: text[pair.key]))
-            for (compiled, severity) in verdicts(
-                on: Text(rebasing: text[pair.value]), under: matches, setting: pair.setting)
-            {
+        Pair.forEach(in: text, isBinary: isBinary) { key, read in
+            let matches: [KeyMatch] = matches(forKey: key)
+            guard !matches.isEmpty, let pair: Pair = read() else { return }
+            let value: Text = Text(rebasing: text[pair.value])
+            for (compiled, severity) in verdicts(on: value, under: matches, setting: pair.setting) {
                 add(compiled, severity, pair.value)
             }
         }
@@ -150,9 +149,9 @@ extension Inspection {
         if secrets.count < 100 { found.removeAll { hit in secrets.contains { $0.overlaps(hit.range) } } }
         guard isBinary else { return found }
         for run in EncodedRuns.utf16(in: text) {
-            var narrow: [UInt8] = []
-            for index in stride(from: run.lowerBound, to: run.upperBound, by: 2) {
-                narrow.append(codePoint: UInt32(text[index]))
+            var narrow: [UInt8] = stride(from: run.lowerBound, to: run.upperBound, by: 2).map { text[$0] }
+            if narrow.contains(where: { $0 >= 0x80 }) {
+                narrow = narrow.reduce(into: []) { $0.append(codePoint: UInt32($1)) }
             }
             found += narrow.withUnsafeBufferPointer { hits(in: $0, isBinary: false, key: []) }.map { hit in
                 let start: Int = min(run.lowerBound + 2 * hit.range.lowerBound, run.upperBound)

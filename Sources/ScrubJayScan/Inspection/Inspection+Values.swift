@@ -10,18 +10,25 @@ extension Inspection {
     private static let neutralKeys: Set<[UInt8]> = Set(
         ["value", "val", "data", "current", "NS.string", "NS.data", "NS.bytes", "NS.objects"].map { Array($0.utf8) })
 
+    /// Ends a key that only hints at what a value is, so that no rule takes it for exact.
+    private static let inexact: [UInt8] = Array(".of".utf8)
+
     func matches(forKey key: Text) -> [KeyMatch] {
         var matches: [KeyMatch] = []
-        if matcher.find(scanner.keyFilter, in: key) != nil {
+        if matcher.find(scanner.keyFilter.handle, in: key) != nil {
             let words: [UInt8] = [UInt8](wordsOf: Text(rebasing: key.suffix(200)))
             for compiled in scanner.keyRules where !compiled.isCustom {
-                guard let range: Range<Int> = compiled.keyPattern.flatMap({ matcher.find($0, in: words) }) else {
+                guard
+                    let range: Range<Int> = compiled.keyPattern.flatMap({ pattern in
+                        words.withUnsafeBufferPointer { matcher.find(pattern, in: $0) }
+                    })
+                else {
                     continue
                 }
                 matches.append((compiled, range.upperBound == words.count))
             }
         }
-        guard scanner.keyRules.last?.isCustom == true else { return matches }
+        guard scanner.hasCustomKeyRules else { return matches }
         for compiled in scanner.keyRules where compiled.isCustom {
             if compiled.keyPattern.flatMap({ matcher.find($0, in: key) }) != nil { matches.append((compiled, true)) }
         }
@@ -64,7 +71,8 @@ extension Inspection {
             for (index, child) in node.children.enumerated() {
                 // A list of two, a name and a value, is how headers are often kept.
                 let isPair: Bool = index == 1 && node.children.count == 2 && node.children[0].isName
-                let own: [UInt8] = isPair && isTelling(node.children[0].bytes) ? node.children[0].bytes : key
+                let own: [UInt8] =
+                    isPair && isTelling(node.children[0].bytes) ? node.children[0].bytes + Self.inexact : key
                 try entry(child, at: .index(index)) { try walk(child, key: own, setting: setting) }
             }
             return
@@ -82,7 +90,7 @@ extension Inspection {
                 {
                     own = name ?? key
                 } else if inherits, !child.isContainer, !isTelling(own) {
-                    own = key + [0x2E] + own + ".of".utf8
+                    own = key + [0x2E] + own + Self.inexact
                 }
                 try walk(child, key: own, setting: setting)
             }

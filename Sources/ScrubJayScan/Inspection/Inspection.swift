@@ -36,6 +36,7 @@ final class Inspection {
     private var gaps: [(trail: [Segment], cause: String)] = []
     private var spareExpansion: Int64
     private var counted: Int64 = 0
+    private var isOnWorkbench: Bool = false
 
     init(_ scanner: Scanner, genre: Genre, size: Int64, meter: Meter) throws {
         (self.scanner, self.genre, self.meter, matcher) = (scanner, genre, meter, try Matcher())
@@ -78,6 +79,22 @@ final class Inspection {
         try at(segment, body)
     }
 
+    /// Runs `body` with `count` bytes less to spare.
+    func holding(_ count: Int, _ body: () throws -> Void) rethrows {
+        let held: Int = min(count, spareBytes)
+        spareBytes -= held
+        defer { spareBytes += held }
+        try body()
+    }
+
+    /// Runs `body`, on the workbench if it `isLarge`.
+    func parsing(isLarge: Bool, _ body: () throws -> Void) throws {
+        guard isLarge, !isOnWorkbench else { return try body() }
+        isOnWorkbench = true
+        defer { isOnWorkbench = false }
+        try scanner.workbench.run(body)
+    }
+
     /// Whether `count` more bytes may be decoded.
     func mayExpand(by count: Int) -> Bool {
         let wasSpent: Bool = spareExpansion < 0
@@ -107,8 +124,8 @@ final class Inspection {
         }
         if gaps.count > Limits.gaps { causes.append("more parts were not fully examined") }
         if matcher.gaveUp { causes.append("a pattern ran into PCRE2's limits, and was not applied to all of the file") }
-        causes += counts.filter { $0.value > Limits.findingsPerRule }.map { kind, count in
-            "\(count - Limits.findingsPerRule) more \(kind.severity.rawValue) findings of \(kind.rule) are not listed"
+        causes += counts.filter { $0.value > Limits.findingsPerRule }.map { kind, _ in
+            "only the first \(Limits.findingsPerRule) \(kind.severity.rawValue) findings of \(kind.rule) are listed"
         }.sorted()
         let matches: [Match] = findings.map {
             Match(location: location($0.finding.trail), line: $0.line, rule: $0.rule, severity: $0.finding.severity)

@@ -27,7 +27,7 @@ struct RawStream {
             let run: Int = buffer.lastIndex { !$0.isBase64 && !$0.isLineBreak }.map { $0 + 1 } ?? 0
             if run > start + Limits.overlap {
                 end = min(end, run)
-            } else if buffer.count < inspection.spareBytes / 2 {
+            } else if buffer.count < inspection.spareBytes / 4 {
                 wanted += Limits.window
                 continue
             }
@@ -35,18 +35,17 @@ struct RawStream {
         }
     }
 
-    mutating func finish() throws { try search(through: buffer.count) }
+    mutating func finish() throws { if buffer.count > start { try search(through: buffer.count) } }
 
     private mutating func search(through end: Int) throws {
         try inspection.meter.advance()
-        let held: Int = min(buffer.count, inspection.spareBytes)
-        inspection.spareBytes -= held
-        defer { inspection.spareBytes += held }
-        line += try buffer.withUnsafeBufferPointer { text in
-            try inspection.search(
-                text, accepting: start..<end, placing: placing, firstLine: line, scope: scope, key: [])
-            guard case .lines = placing, end < text.count else { return 0 }
-            return text.lineBreaks(in: start..<end)
+        try inspection.holding(buffer.count) {
+            line += try buffer.withUnsafeBufferPointer { text in
+                try inspection.search(
+                    text, accepting: start..<end, placing: placing, firstLine: line, scope: scope, key: [])
+                guard case .lines = placing, end < text.count else { return 0 }
+                return text.lineBreaks(in: start..<end)
+            }
         }
         let done: Int = max(0, end - Self.context)
         buffer.removeFirst(done)

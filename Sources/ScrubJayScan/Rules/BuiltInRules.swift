@@ -44,7 +44,7 @@ extension Rule {
 
     private static let shapes: [Rule] = [
         Rule(
-            "private-key", .high, .privateKey, fix: "replace the key, and protect or wipe the file",
+            "private-key", .high, .token, fix: "replace the key, and protect or wipe the file",
             pattern: #"(?:-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"#
                 + #"(?:[\s"',]|\\{1,2}[rn]|[A-Z][\w-]{2,20}: [^\r\n\\]{1,100}){0,100}+"#
                 + #"|PuTTY-User-Key-File-\d:[\s\S]{0,3000}?Private-Lines: \d+\s+)((?:[A-Za-z0-9+/]|\\/){40,100})"#),

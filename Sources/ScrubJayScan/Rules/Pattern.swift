@@ -5,9 +5,15 @@ import ScrubJayFiles
 typealias Text = UnsafeBufferPointer<UInt8>
 
 /// A compiled PCRE2 expression. It never changes after it is made, so threads can share it.
-final class Pattern: @unchecked Sendable {
-    fileprivate let code: OpaquePointer
-    fileprivate let isNative: Bool
+final class Pattern: Sendable {
+    /// Valid while its pattern lives. Most values match nothing, and trying handles costs no reference counting.
+    struct Handle: @unchecked Sendable {
+        fileprivate let code: OpaquePointer
+        fileprivate let isNative: Bool
+        fileprivate let shortestMatch: Int
+    }
+
+    let handle: Handle
 
     init(_ source: String) throws {
         var (failure, offset): (Int32, Int) = (0, 0)
@@ -20,12 +26,14 @@ final class Pattern: @unchecked Sendable {
             throw ScrubJayError(
                 .policy, "\(String(decoding: message.prefix(Int(max(count, 0))), as: UTF8.self)) at offset \(offset)")
         }
-        self.code = code
+        var shortest: UInt32 = 0
+        pcre2_pattern_info_8(code, UInt32(PCRE2_INFO_MINLENGTH), &shortest)
         // Where the system forbids generated code, the interpreter takes over.
-        isNative = pcre2_jit_compile_8(code, UInt32(PCRE2_JIT_COMPLETE)) == 0
+        let isNative: Bool = pcre2_jit_compile_8(code, UInt32(PCRE2_JIT_COMPLETE)) == 0
+        handle = Handle(code: code, isNative: isNative, shortestMatch: max(1, Int(shortest)))
     }
 
-    deinit { pcre2_code_free_8(code) }
+    deinit { pcre2_code_free_8(handle.code) }
 }
 
 /// One thread's scratch space for matching.
@@ -53,8 +61,11 @@ final class Matcher {
     }
 
     /// The next match that is not empty, and its first group; the whole match again if that group is not set.
-    func find(_ pattern: Pattern, in text: Text, from start: Int = 0) -> (whole: Range<Int>, group: Range<Int>)? {
-        guard let base: UnsafePointer<UInt8> = text.baseAddress, start < text.count else { return nil }
+    func find(_ pattern: Pattern.Handle, in text: Text, from start: Int = 0) -> (whole: Range<Int>, group: Range<Int>)?
+    {
+        guard let base: UnsafePointer<UInt8> = text.baseAddress, start + pattern.shortestMatch <= text.count else {
+            return nil
+        }
         let status: Int32 =
             pattern.isNative
             ? pcre2_jit_match_8(pattern.code, base, text.count, start, PCRE2_NOTEMPTY, data, context)
@@ -75,8 +86,8 @@ final class Matcher {
         return (whole, status != 1 && offsets[2] >= 0 && offsets[2] < offsets[3] ? offsets[2]..<offsets[3] : whole)
     }
 
-    func find(_ pattern: Pattern, in bytes: [UInt8]) -> Range<Int>? {
-        bytes.withUnsafeBufferPointer { find(pattern, in: $0)?.whole }
+    func find(_ pattern: Pattern, in text: Text) -> Range<Int>? {
+        withExtendedLifetime(pattern) { find(pattern.handle, in: text)?.whole }
     }
 }
 

@@ -1,43 +1,12 @@
-import ScrubJayFiles
 import ScrubJayFormats
-
-/// What kind of file is being examined. Code and documentation talk about secrets far more often than they hold them.
-enum Genre: Sendable {
-    case data
-    case codeOrDocumentation
-    /// Cryptographic libraries carry private keys for their self-tests.
-    case sharedLibrary
-
-    private static let suffixes: Set<Substring> = Set(
-        """
-        c h cc cpp cxx hpp tcc m mm swift swiftinterface swiftdoc swiftmodule go rs java class kt scala cs js mjs cjs \
-        jsx ts tsx map css py pyi pyc rb ri pl pm pod t php lua tcl el vim sh bash zsh fish awk m4 cmake mk a o \
-        md rst adoc texi info man po pot mo strings stringsdict example sample template
-        """.split(separator: " "))
-
-    init(name: BytePath, head: [UInt8]) {
-        let path: [UInt8] = name.bytes
-        let parts: [Substring] = name.name.bytes.map(\.lowercased).lossyText.split(separator: ".").dropFirst()
-            .filter { $0 != "gz" && $0 != "in" }
-        if head.starts(with: [0x7F, 0x45, 0x4C, 0x46]) || head.starts(with: "!<arch>".utf8) {
-            self = parts.contains("so") || parts.last == "a" ? .sharedLibrary : .codeOrDocumentation
-        } else if head.starts(with: "#!".utf8) || Self.suffixes.contains(parts.last ?? "")
-            || ["share/doc/", "share/man/", "share/info/"].contains(where: { path.holds($0.utf8) })
-        {
-            self = .codeOrDocumentation
-        } else {
-            self = .data
-        }
-    }
-}
 
 /// How sure it is that a value belongs to its key.
 enum Setting: Sendable {
     /// A format's reader said so.
     case parsed
     case cookie
-    /// They stand side by side in a text.
-    case text(isQuoted: Bool, isComment: Bool)
+    /// They stand side by side in a text. That is doubtful in a comment, and with only a colon between them.
+    case text(isQuoted: Bool, isDoubtful: Bool)
 }
 
 extension Rule {
@@ -53,14 +22,15 @@ extension Rule {
             return !isBinary || (local >= 2 && whole.count >= 8 && !text[whole].contains(where: \.isUppercase))
                 ? severity : nil
         }
-        let shape: Shape = Shape(text[check == .card ? whole : secret])
+        let shape: Shape = Shape(text[secret])
         let usual: Severity = genre == .data ? severity : .medium
         switch check {
-        case .privateKey: return shape.isPlaceholder ? nil : genre == .sharedLibrary ? .medium : severity
-        case .token: return shape.isPlaceholder || shape.bytes.suffix(16).isOneWord ? nil : severity
+        case .token:
+            return shape.isPlaceholder || shape.bytes.suffix(16).isOneWord
+                ? nil : genre == .samples ? .medium : severity
         case .urlPassword:
             guard !shape.isPlaceholder, String(validating: text[whole], as: UTF8.self) != nil else { return nil }
-            return shape.isRandom && shape.count >= 16 ? severity : usual
+            return shape.isRandom && shape.count >= 16 && genre == .code ? severity : usual
         case .authorization:
             if text[whole.lowerBound + 1] == 0x61 {
                 let pair: [UInt8] = Base64.decode(shape.bytes) ?? []
@@ -76,7 +46,8 @@ extension Rule {
             }
             // One in ten of all long numbers passes Luhn's test.
             guard genre == .data, !context.prefix(key.count).reversed().starts(with: "di".utf8) else { return nil }
-            return shape.isNumber && shape.count != 16 ? .medium : severity
+            let isInBinary: Bool = context.suffix(8).contains { $0 < 9 }
+            return shape.isNumber && (shape.count != 16 || isInBinary) ? .medium : severity
         default: return shape.isPlaceholder ? nil : usual
         }
     }
@@ -92,22 +63,22 @@ extension Rule {
         guard genre == .data else {
             guard isExact, check != .session, shape.spaces == 0 else { return nil }
             if case .text(isQuoted: false, _) = setting { return isToken ? .medium : nil }
-            if isToken { return check == .looseCredential ? .medium : severity }
+            if isToken { return check == .looseCredential || genre != .code ? .medium : severity }
             return check != .looseCredential && shape.isMixed && shape.count >= 6 ? .medium : nil
         }
         switch setting {
         case .cookie: return shape.count >= 8 && (isExact || shape.isRandom) ? severity : nil
         case .parsed: return parsedSeverity(of: shape, isExact: isExact)
-        case .text(let isQuoted, let isComment):
+        case .text(let isQuoted, let isDoubtful):
             guard isQuoted || !shape.bytes.contains(where: { $0.isAny(of: "([{") }) || shape.isRandom,
                 let parsed: Severity = parsedSeverity(of: shape, isExact: isExact)
             else { return nil }
             if isToken { return parsed }
             guard isExact, shape.spaces == 0 || isQuoted else { return nil }
             if shape.count >= 6, shape.isMixed, shape.spaces == 0, check != .looseCredential || shape.count >= 12 {
-                return isComment ? .medium : parsed
+                return isDoubtful ? .medium : parsed
             }
-            return check == .password && isQuoted && !isComment ? .medium : nil
+            return check == .password && isQuoted && !isDoubtful ? .medium : nil
         }
     }
 
@@ -121,7 +92,8 @@ extension Rule {
         if check == .password {
             // A translation of the word "password" is capitalised or not in Latin letters, and has no digits.
             let mayBeLabel: Bool = shape.digits == 0 && !shape.isRandom && shape.bytes.first?.isLowercase == false
-            return mayBeLabel && (shape.symbols == 0 || shape.spaces > 0) ? .medium : severity
+            let isWord: Bool = shape.symbols == 0 && (shape.count < 20 || shape.lowercase + shape.uppercase < 20)
+            return mayBeLabel && (isWord || shape.spaces > 0) ? .medium : severity
         }
         guard shape.spaces == 0 else {
             return shape.bytes.split(whereSeparator: \.isSpace).contains { $0.count >= 16 && Shape($0).isRandom }

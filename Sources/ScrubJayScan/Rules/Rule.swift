@@ -23,7 +23,6 @@ package struct Rule: Sendable {
         case token
         /// As `token`, and only medium in source code and documentation, which are full of examples.
         case example
-        case privateKey
         case urlPassword
         case authorization
         case random

@@ -6,6 +6,8 @@ struct Shape {
         "null", "none", "nil", "true", "false", "yes", "no", "undefined", "empty", "unset", "default", "unknown",
         "string", "hidden", "required", "optional", "enabled", "disabled", "todo", "n/a", "password", "passwd", "pass",
         "passphrase", "secret", "token", "bearer", "basic", "apikey", "api_key", "not set", "(null)", "off", "auto",
+        // The example in the openssl.cnf that every system has.
+        "pass:insta",
     ]
     private static let stockParts: [[UInt8]] = [
         "your", "changeme", "change_me", "change-me", "replace", "placeholder", "redacted", "filtered", "...", "${",
@@ -58,6 +60,8 @@ struct Shape {
         let characters: Int = digits + lowercase + uppercase
         guard characters >= 10, spaces == 0 else { return false }
         let runs: [ArraySlice<UInt8>] = bytes.split { !$0.isAlphanumeric }
+        let inWords: Int = bytes.split { !$0.isLowercase }.reduce(0) { $0 + ($1.count >= 4 ? $1.count + 1 : 0) }
+        if uppercase > 0, inWords * 3 > characters * 2 { return false }
         let changes: Int = segments - runs.count
         let longest: Int = runs.map(\.count).max() ?? 0
         if digits > 0, lowercase > 0, uppercase > 0, longest >= 20 { return changes * 4 > characters || digits > 3 }
@@ -72,7 +76,11 @@ struct Shape {
         if lower.allSatisfy({ $0 == first }) { return !first.isDigit || count > 8 }
         if lower.holds("example".utf8) || lower.holds("xxxxxx".utf8) { return true }
         if (first == 0x3C && last == 0x3E) || lower.starts(with: "${".utf8) { return true }
-        if isRandom { return false }
+        // A long word of mixed case holds a few letters like "your" by chance now and then.
+        if isRandom || (count >= 20 && digits + lowercase + uppercase == count && min(lowercase, uppercase) * 8 > count)
+        {
+            return false
+        }
         if Self.stockWords.contains(lower.lossyText) || Self.stockParts.contains(where: lower.holds) { return true }
         if first.isAny(of: "[{%@") && last.isAny(of: "]}%@") { return true }
         if first.isAny(of: "$%"), symbols == 1, digits == 0 || lowercase == 0 { return true }

@@ -19,7 +19,9 @@ enum EncodedRuns {
                 continue
             }
             floor = endOfBase64(from: start, in: text)
-            if let head: [UInt8] = Base64.decode(text[start..<start + shortestBase64]), isPromising(head) {
+            if let head: [UInt8] = Base64.decode(Text(rebasing: text[start..<start + shortestBase64])),
+                isPromising(head)
+            {
                 runs.append(start..<floor)
             }
         }
@@ -46,7 +48,8 @@ enum EncodedRuns {
         head.allSatisfy { ($0 >= 0x20 && $0 < 0x7F) || $0.isSpace } || head.starts(with: "bplist0".utf8)
             || Inflater.isGzip(head) || (head[0] == 0x78 && Inflater.mayBeZlib(head)) || BinaryCookies.hasMagic(head)
             || TextEncoding.detect(head).markLength > 0 || !head.withUnsafeBufferPointer(utf16).isEmpty
-            || (!head.contains { $0 < 0x20 } && String(validating: head.dropLast(), as: UTF8.self) != nil)
+            || (!head.contains { $0 < 0x20 || $0 > 0xF4 || $0 | 1 == 0xC1 }
+                && String(validating: head.dropLast(), as: UTF8.self) != nil)
     }
 
     /// Words in which percent-encoding hides the punctuation that rules go by.
@@ -78,8 +81,11 @@ enum EncodedRuns {
             while end + 1 < text.count, text[end + 1] == 0, isCharacter(end) { end += 2 }
             if end > start {
                 while start >= 2, text[start - 1] == 0, isCharacter(start - 2) { start -= 2 }
-                let isBigEndian: Bool = start > 0 && text[start - 1] == 0 && end < text.count && isCharacter(end)
-                if end - start >= 2 * (shortestUTF16 - 1) { runs.append(start..<(isBigEndian ? end + 1 : end - 1)) }
+                if end - start >= 2 * (shortestUTF16 - 1) {
+                    runs.append(start..<end - 1)
+                    // A byte after the last zero is the last character if the order is big-endian, and junk if not.
+                    if end < text.count, text[end] > 0x20, text[end] < 0x7F { runs.append(start..<end + 1) }
+                }
             }
             index = max(end, index + shortestUTF16)
         }

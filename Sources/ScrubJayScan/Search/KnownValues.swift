@@ -111,24 +111,26 @@ struct KnownValues: Sendable {
             let whole: [UInt8] = Array(line).trimmed
             if whole.isEmpty || (whole[0] == 0x23 && whole.dropFirst().first?.isAny(of: " \t#") != false) { continue }
             guard whole.count >= shortest else { throw tooShort.about("line \(index + 1)") }
-            let core: [UInt8] = core(of: whole)
-            let value: [UInt8] = core.count >= shortest ? core : whole
+            let value: [UInt8] = [bare(withoutName(whole)), bare(whole[...])].first { $0.count >= shortest } ?? whole
             if seen.insert(value).inserted { values.append(value) }
         }
         if values.isEmpty { throw ScrubJayError(.usage, "the list holds no value", hint: "write one value a line") }
         return values
     }
 
-    /// A line without `export NAME=`, quotes and a comment.
-    private static func core(of line: [UInt8]) -> [UInt8] {
+    /// A line without `NAME=` or `export name=`.
+    private static func withoutName(_ line: [UInt8]) -> ArraySlice<UInt8> {
         let isExported: Bool = line.starts(with: "export ".utf8)
-        var rest: ArraySlice<UInt8> = line.dropFirst(isExported ? 7 : 0)
+        let rest: ArraySlice<UInt8> = line.dropFirst(isExported ? 7 : 0)
         let name: ArraySlice<UInt8> = rest.prefix {
             $0.isUppercase || $0.isDigit || $0 == 0x5F || (isExported && $0.isLetter)
         }
-        if name.count >= (isExported ? 1 : 3), rest.dropFirst(name.count).first == 0x3D {
-            rest = rest.dropFirst(name.count + 1)
-        }
+        let isNamed: Bool = name.count >= (isExported ? 1 : 3) && rest.dropFirst(name.count).first == 0x3D
+        return isNamed ? rest.dropFirst(name.count + 1) : line[...]
+    }
+
+    /// A value without its quotes and its comment.
+    private static func bare(_ rest: ArraySlice<UInt8>) -> [UInt8] {
         if let quote: UInt8 = rest.first, quote.isAny(of: "\"'"), let end: Int = rest.dropFirst().lastIndex(of: quote) {
             return Array(rest[rest.startIndex + 1..<end])
         }

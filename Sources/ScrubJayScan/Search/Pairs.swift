@@ -10,29 +10,43 @@ struct Pair {
     private static let longestValue: Int = 4096
 
     /// Finds `key = value`, `key: value`, `<key>value`, XML property list entries and, in binary data, MMKV's entries.
-    /// A value is only looked at if `isWanted` says so of its key.
-    static func all(in text: Text, isBinary: Bool, isWanted: (Text) -> Bool) -> [Pair] {
-        var pairs: [Pair] = []
+    /// `visit` gets each key, and the means to read its value.
+    static func forEach(in text: Text, isBinary: Bool, visit: (_ key: Text, _ pair: () -> Pair?) -> Void) {
         var index: Int = 1
-        let end: Int = text.count - 3
-        while index < end {
-            let byte: UInt8 = text[index]
-            if byte == 0x3A || byte == 0x3D || byte == 0x3E {
-                if let key: Range<Int> = key(before: index, in: text), isWanted(Text(rebasing: text[key])),
-                    let pair: Pair = byte == 0x3E
-                        ? element(key, at: index, in: text) : assignment(key, at: index, in: text)
-                {
-                    pairs.append(pair)
+        while index < text.count - 3 {
+            if index + 9 <= text.count, !mayHoldSign(text, at: index, isBinary: isBinary) {
+                index += 8
+                continue
+            }
+            let end: Int = min(index + 8, text.count - 3)
+            while index < end {
+                let (sign, byte): (Int, UInt8) = (index, text[index])
+                index += 1
+                if byte == 0x3A || byte == 0x3D || byte == 0x3E, let key: Range<Int> = key(before: sign, in: text) {
+                    visit(Text(rebasing: text[key])) {
+                        let pair: Pair? =
+                            byte == 0x3E ? element(key, at: sign, in: text) : assignment(key, at: sign, in: text)
+                        // Without this, each of many keys in one long word would read all of the word again.
+                        if let pair, pair.value.count == longestValue { index = pair.value.upperBound - longestKey }
+                        return pair
+                    }
+                }
+                if isBinary, byte == text[sign + 1] &+ 1, let pair: Pair = counted(at: sign, in: text) {
+                    visit(Text(rebasing: text[pair.key])) { pair }
                 }
             }
-            if isBinary, byte == text[index + 1] &+ 1, let pair: Pair = counted(at: index, in: text),
-                isWanted(Text(rebasing: text[pair.key]))
-            {
-                pairs.append(pair)
-            }
-            index += 1
         }
-        return pairs
+    }
+
+    /// Tests eight bytes at once for one from `8` to `?`, or in binary data for one that is one more than the next.
+    private static func mayHoldSign(_ text: Text, at index: Int, isBinary: Bool) -> Bool {
+        let ones: UInt64 = 0x0101_0101_0101_0101
+        func hasZero(_ word: UInt64) -> Bool { (word &- ones) & ~word & (0x80 &* ones) != 0 }
+        let raw: UnsafeRawBufferPointer = UnsafeRawBufferPointer(text)
+        let word: UInt64 = raw.loadUnaligned(fromByteOffset: index, as: UInt64.self)
+        if hasZero((word ^ (0x38 &* ones)) & (0xF8 &* ones)) { return true }
+        let next: UInt64 = raw.loadUnaligned(fromByteOffset: index + 1, as: UInt64.self)
+        return isBinary && hasZero(word ^ ((next & (0x7F &* ones)) &+ ones))
     }
 
     private static func key(before sign: Int, in text: Text) -> Range<Int>? {
@@ -76,7 +90,9 @@ struct Pair {
         let lead: Slice<Text> = line[(line.lastIndex(where: \.isLineBreak).map { $0 + 1 } ?? line.startIndex)...]
             .drop(while: \.isBlank)
         let isComment: Bool = lead.first?.isAny(of: "#;*") == true || lead.starts(with: "//".utf8)
-        return Pair(key: key, value: start..<end, setting: .text(isQuoted: quote != nil, isComment: isComment))
+        let isJoined: Bool = text[sign] == 0x3A && start == key.upperBound + 1
+        return Pair(
+            key: key, value: start..<end, setting: .text(isQuoted: quote != nil, isDoubtful: isComment || isJoined))
     }
 
     private static func element(_ key: Range<Int>, at close: Int, in text: Text) -> Pair? {
@@ -88,7 +104,7 @@ struct Pair {
         }
         let value: Slice<Text> = rest.prefix { $0 != 0x3C && $0 >= 0x20 }
         guard !value.isEmpty, rest[value.endIndex...].starts(with: "</".utf8) else { return nil }
-        return Pair(key: key, value: value.indices, setting: .text(isQuoted: true, isComment: false))
+        return Pair(key: key, value: value.indices, setting: .text(isQuoted: true, isDoubtful: false))
     }
 
     /// MMKV writes a key's length, the key, the value's length plus one, the value's length, and the value.
@@ -99,6 +115,8 @@ struct Pair {
         while start > 1, index - start < longestKey, text[start - 1].isInName {
             start -= 1
             guard Int(text[start - 1]) == index - start, index - start >= 3 else { continue }
+            // Where all three lengths are printable, this is more likely text.
+            guard index - start < 32 || value.count < 32 else { return nil }
             return text[value].allSatisfy { $0 >= 0x20 } && String(validating: text[value], as: UTF8.self) != nil
                 ? Pair(key: start..<index, value: value, setting: .parsed) : nil
         }
