@@ -31,6 +31,8 @@ let package: Package = Package(
         .target(name: "ScrubJayTestSupport", dependencies: ["ScrubJayFiles"], path: "Tests/Support"),
         .testTarget(name: "FormatsTests", dependencies: ["ScrubJayFormats", "ScrubJayTestSupport"]),
         .testTarget(name: "ScanTests", dependencies: ["CScrubJaySQLite", "ScrubJayScan", "ScrubJayTestSupport"]),
+        .testTarget(name: "VaultTests", dependencies: ["ScrubJayVault", "ScrubJayTestSupport"]),
+        .testTarget(name: "LibraryTests", dependencies: ["ScrubJay", "ScrubJayTestSupport"]),
         .testTarget(name: "DatabaseTests", dependencies: ["ScrubJayVault", "ScrubJayTestSupport"]),
     ]
 )

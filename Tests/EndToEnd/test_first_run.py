@@ -31,7 +31,12 @@ class FirstRun(ProductCase):
     def assert_unknown(self, root="c"):
         before = snapshot(self.home, times=True), sorted((self.scratch / root).iterdir())
         self.assertEqual(self.report("first-run", root, "--yes", expect=2)["firstRun"], "unknown")
-        for words in (["migrate", root, "--yes"], ["put", root, "Documents/x"], ["logout", root, "--yes"], ["reset", root, "--yes"]):
+        for words in (
+            ["migrate", root, "--yes"],
+            ["put", root, "Documents/x"],
+            ["logout", root, "--yes"],
+            ["reset", root, "--yes"],
+        ):
             self.assertIn(b"first-run", self.scrubjay(*words, expect=2).stderr)
         self.assertEqual((snapshot(self.home, times=True), sorted((self.scratch / root).iterdir())), before)
 

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 
 from harness.legacy import APP, DATABASE, PREFERENCES, empty_container, legacy_container
-from harness.product import SHARED, ProductCase, files_holding, leftovers, needs_shared, snapshot
+from harness.product import SHARED, ProductCase, files_holding, leftovers, needs_shared, require, snapshot
 
 
 class Migrate(ProductCase):
@@ -74,7 +74,9 @@ class Migrate(ProductCase):
         self.write_policy({"match": "Documents/inbox/**", "migrate": "protect", "class": "complete-unless-open"})
         self.scrubjay("upgrade", "c", "--yes", "--policy", "policy.json")
         classes = {file["path"]: file["class"] for file in self.report("ls", "c")["files"]}
-        self.assertEqual((classes["Documents/mail"], classes["Documents/inbox/new"]), ("complete", "complete-unless-open"))
+        self.assertEqual(
+            (classes["Documents/mail"], classes["Documents/inbox/new"]), ("complete", "complete-unless-open")
+        )
         self.assertNotEqual((self.root / "Documents/mail.age").read_bytes()[-30:], old[-30:])
         self.assertEqual(self.scrubjay("cat", "c", "Documents/mail").stdout, b"Documents/mail")
 
@@ -96,6 +98,7 @@ class Migrate(ProductCase):
         self.assertEqual(os.listdir(self.root / "Documents"), ["a.age"])
 
     def test_somebody_elses_age_file_is_left_alone(self):
+        require("age")
         empty_container(self.root)
         subprocess.run(["age-keygen", "-o", self.scratch / "key"], check=True, capture_output=True)
         for name, flags in (("binary.age", []), ("armored.txt", ["-a"])):
@@ -113,7 +116,9 @@ class Migrate(ProductCase):
         content = damaged.read_bytes()
         for command in ("migrate", "logout", "sanitize"):
             failed = [s for s in self.report(command, "c", "--yes", expect=1)["steps"] if s["status"] == "failed"]
-            self.assertEqual([(s["path"], s["error"]["code"]) for s in failed], [("Library/Preferences/cut.plist", "damaged")])
+            self.assertEqual(
+                [(s["path"], s["error"]["code"]) for s in failed], [("Library/Preferences/cut.plist", "damaged")]
+            )
             self.assertEqual(damaged.read_bytes(), content)
 
     def test_a_secret_that_differs_from_the_keychains_stays_in_both(self):
@@ -133,7 +138,10 @@ class Migrate(ProductCase):
         keys += ["--passcode-file", "c/tmp/secrets/pass"]
         self.scrubjay("init", *keys)
         self.write("c/Documents/policy.json", '{"version": 1}')
-        kept = {path: (self.root / path).read_bytes() for path in ("Documents/key", "Documents/policy.json", "tmp/secrets/pass")}
+        kept = {
+            path: (self.root / path).read_bytes()
+            for path in ("Documents/key", "Documents/policy.json", "tmp/secrets/pass")
+        }
         for command in ("migrate", "purge", "logout", "reset"):
             self.scrubjay(command, "c", "--yes", "--policy", "c/Documents/policy.json", *keys)
             self.assertEqual({path: (self.root / path).read_bytes() for path in kept}, kept)
@@ -142,7 +150,9 @@ class Migrate(ProductCase):
     def test_refuses_what_it_has_no_rules_for(self):
         self.write("plain/notes.txt")
         for flags in ([], ["--profile", "plain"]):
-            self.assertEqual(self.report("migrate", "plain", "--app", "a", "--yes", *flags, expect=2)["error"]["code"], "usage")
+            self.assertEqual(
+                self.report("migrate", "plain", "--app", "a", "--yes", *flags, expect=2)["error"]["code"], "usage"
+            )
         self.scrubjay("migrate", "plain", "--app", "a", "--yes", "--profile", "ios-app")
         self.assertTrue((self.scratch / "plain/notes.txt.age").exists())
 
@@ -161,6 +171,7 @@ class GeneratedContainers(ProductCase):
         return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
 
     def migrate(self, seed):
+        require("age")
         answers, root = self.generate(seed), self.scratch / "c"
         self.write("pass", "correct horse\n")
         self.environment["SCRUBJAY_PASSCODE_FILE"] = "pass"
@@ -213,7 +224,11 @@ class GeneratedContainers(ProductCase):
         named = {step["path"] for step in steps if step["status"] == "skipped"}
         self.assertEqual({path for path in plain if path.startswith("Documents/")} - named, set())
         self.scrubjay("revert", "c", "--yes")
-        rewritten = {step["path"]: step["action"] for step in steps if step["action"] in ("wipe", "lift") or "live" in step["reason"]}
+        rewritten = {
+            step["path"]: step["action"]
+            for step in steps
+            if step["action"] in ("wipe", "lift") or "live" in step["reason"]
+        }
         for path, content in before.items():
             action = rewritten.get(str(path.relative_to(root)))
             if action is None:

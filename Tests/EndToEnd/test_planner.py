@@ -18,7 +18,9 @@ class Plans(ProductCase):
         before = snapshot(self.scratch, times=True)
         self.assertIn(b"Documents/notes.txt", self.scrubjay("migrate", "c", stdin=b"y\n", expect=2).stdout)
         report = self.report("migrate", "c", expect=2)
-        self.assertEqual((report["error"]["code"], {step["status"] for step in report["steps"]}), ("not-confirmed", {"planned"}))
+        self.assertEqual(
+            (report["error"]["code"], {step["status"] for step in report["steps"]}), ("not-confirmed", {"planned"})
+        )
         self.assertEqual(snapshot(self.scratch, times=True), before)
 
     def test_a_terminal_is_shown_the_plan_and_asked(self):
@@ -60,7 +62,12 @@ class Mistakes(ProductCase):
             self.assertIn(f"did you mean {suggestion}?", self.scrubjay(*words, expect=2).stderr.decode())
 
     def test_usage_errors_are_json_too_and_repeat_no_value(self):
-        for words in (["keychain", "set", "s3cret"], ["unlock", "--passcode=s3cret"], ["wipe"], ["--recursive", "status"]):
+        for words in (
+            ["keychain", "set", "s3cret"],
+            ["unlock", "--passcode=s3cret"],
+            ["wipe"],
+            ["--recursive", "status"],
+        ):
             result = self.scrubjay("--json", *words, expect=2)
             self.assertEqual(json.loads(result.stdout)["error"]["code"], "usage")
             self.assertNotIn(b"s3cret", result.stdout + result.stderr)

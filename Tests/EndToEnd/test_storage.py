@@ -25,7 +25,7 @@ class Residue(ProductCase):
 
     def remains(self):
         with open(self.scratch / "image", "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
-            return {kind.decode() for kind in ("BODY", "NAME", "ATTRIBUTE", "OLD") for kind in [kind.encode()] if data.find(kind + b"-MARK-") >= 0}
+            return {kind for kind in ("BODY", "NAME", "ATTRIBUTE", "OLD") if data.find(f"{kind}-MARK-".encode()) >= 0}
 
     def measure(self, kind, options="loop", features=()):
         """The assurances of a wipe, then what remains after it, and after wiping the free space as well."""
@@ -42,7 +42,11 @@ class Residue(ProductCase):
         with mounted(*volume):
             self.free_space = self.report("wipe-free-space", "--yes", "mount")
             self.assertEqual(set(os.listdir(mount)) - {"lost+found"}, set())
-        return {step.get("cause", step["assurance"]) for step in steps if step["action"] == "wipe"}, first, self.remains()
+        return (
+            {step.get("cause", step["assurance"]) for step in steps if step["action"] == "wipe"},
+            first,
+            self.remains(),
+        )
 
     def test_ext4(self):
         assurances, first, second = self.measure("ext4")
@@ -90,7 +94,9 @@ class Storage(ProductCase):
     def test_a_reflinked_file_is_not_assured_and_strict_refuses(self):
         with self.volume("xfs") as mount:
             run("cp", "--reflink=always", self.write("mount/file", b"s" * 50_000), mount / "copy")
-            self.assertEqual(self.report("wipe", "--yes", "--strict", "mount/file", expect=2)["error"]["code"], "not-assured")
+            self.assertEqual(
+                self.report("wipe", "--yes", "--strict", "mount/file", expect=2)["error"]["code"], "not-assured"
+            )
             result = self.scrubjay("wipe", "--yes", "mount/file")
             self.assertRegex(result.stderr, rb"warning: not-assured \(shared-extents\).*wipe-free-space")
             self.assertEqual((mount / "copy").read_bytes(), b"s" * 50_000)
@@ -114,23 +120,33 @@ class Storage(ProductCase):
         self.write("tree/file")
         with mounted(self.scratch / "tree/bound", "--bind", self.scratch / "outside"):
             steps = self.report("wipe", "-r", "--yes", "tree", expect=1)["steps"]
-        self.assertEqual([(step["path"], step["error"]["code"]) for step in steps if "error" in step], [("tree/bound", "mount")])
-        self.assertEqual(((self.scratch / "outside/file").read_text(), os.listdir(self.scratch / "tree")), ("precious", ["bound"]))
+        self.assertEqual(
+            [(step["path"], step["error"]["code"]) for step in steps if "error" in step], [("tree/bound", "mount")]
+        )
+        self.assertEqual(
+            ((self.scratch / "outside/file").read_text(), os.listdir(self.scratch / "tree")), ("precious", ["bound"])
+        )
 
     def test_immutable_and_read_only_are_named_and_the_rest_goes_on(self):
         with self.volume() as mount:
             run("chattr", "+i", self.write("mount/tree/frozen", "content"))
             self.write("mount/tree/other")
             self.write("mount/file")
-            self.assertEqual(self.report("wipe", "-rf", "--yes", "mount/tree", expect=1)["steps"][0]["error"]["code"], "immutable")
+            self.assertEqual(
+                self.report("wipe", "-rf", "--yes", "mount/tree", expect=1)["steps"][0]["error"]["code"], "immutable"
+            )
             self.assertEqual(os.listdir(mount / "tree"), ["frozen"])
             run("mount", "-o", "remount,ro", mount)
-            self.assertEqual(self.report("wipe", "--yes", "mount/file", expect=1)["steps"][0]["error"]["code"], "read-only")
+            self.assertEqual(
+                self.report("wipe", "--yes", "mount/file", expect=1)["steps"][0]["error"]["code"], "read-only"
+            )
 
     def test_free_space_takes_a_mount_point(self):
         with self.volume():
             self.write("mount/sub/file")
-            self.assertIn(b"not a mount point", self.scrubjay("wipe-free-space", "--dry-run", "mount/sub", expect=2).stderr)
+            self.assertIn(
+                b"not a mount point", self.scrubjay("wipe-free-space", "--dry-run", "mount/sub", expect=2).stderr
+            )
 
     def test_a_plain_user_fills_and_is_told_what_was_out_of_reach(self):
         with self.volume(size="64M"):

@@ -172,14 +172,18 @@ class Trees(WipeCase):
     def test_lists_of_targets(self):
         for name in ("tree/a", "tree/sub/b", "new\nline", "-dash", "x", "y"):
             self.write(name)
-        found = subprocess.run(["find", "tree", "new\nline", "tree", "-depth", "-print0"], cwd=self.scratch, capture_output=True)
+        found = subprocess.run(
+            ["find", "tree", "new\nline", "tree", "-depth", "-print0"], cwd=self.scratch, capture_output=True
+        )
         self.wipe("-r", "-0", "--files-from", "-", stdin=found.stdout)
         self.wipe("--files-from", self.write("list", "\ufeffx\r\n\r\ny"), "--", "-dash", "list")
         self.assertEqual(os.listdir(self.scratch), ["temporary"])
 
     def test_what_is_missing_or_a_directory_fails_and_the_rest_goes_on(self):
         self.write("tree/file")
-        self.assertEqual(self.errors("-f", "typo", "tree", self.write("file").name), {"typo": "missing", "tree": "unsupported"})
+        self.assertEqual(
+            self.errors("-f", "typo", "tree", self.write("file").name), {"typo": "missing", "tree": "unsupported"}
+        )
         self.assertEqual(sorted(os.listdir(self.scratch)), ["temporary", "tree"])
 
 

@@ -9,7 +9,7 @@ import stat
 import subprocess
 import tempfile
 import unittest
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,13 @@ needs_root = unittest.skipUnless(IS_ROOT, "needs root")
 needs_shared = unittest.skipUnless(SHARED.is_dir(), "needs ../shared")
 
 Word = str | bytes | Path
+
+
+def require(*programs: str) -> None:
+    """Skips the test, by name, on a machine where a peer or tool could not be installed."""
+    for program in programs:
+        if shutil.which(program) is None:
+            raise unittest.SkipTest(f"needs {program}")
 
 
 def remove_tree(path: Path) -> None:
@@ -87,8 +94,9 @@ class ProductCase(unittest.TestCase):
             subprocess.run(["chown", "-hR", f"{NOBODY.pw_uid}:{NOBODY.pw_gid}", self.scratch], check=True)
             self.user = {"user": NOBODY.pw_uid, "group": NOBODY.pw_gid, "extra_groups": []}
 
-    def start(self, *words: Word, under: Iterable[Word] = (), **options: Any) -> "subprocess.Popen[bytes]":
+    def start(self, *words: Word, under: Sequence[Word] = (), **options: Any) -> "subprocess.Popen[bytes]":
         """Starts the command, with no terminal. `under` is a program to run it with, such as strace."""
+        require(*map(os.fsdecode, under[:1]))
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         settings = {"cwd": self.scratch, "env": self.environment, "start_new_session": True}
         return subprocess.Popen([*under, self.binary, *words], **{**pipes, **settings, **self.user, **options})

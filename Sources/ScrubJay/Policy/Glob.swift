@@ -30,9 +30,9 @@ struct Glob: Sendable {
         if names.contains("..") || names.contains(".") { throw Self.bad("has '.' or '..' in it; start at the root") }
         self.text = text
         needsDirectory = text.utf8.last == BytePath.separator
-        // What lies in a matched directory is matched too, so a final `**` need only match one name.
-        parts = try names.enumerated().map { index, name in
-            name == "**" && index < names.count - 1 ? .anyDepth : .name(try Self.tokens(name.bytes[...]))
+        // A final `**` stands for at least one name.
+        parts = try (names + (names.last == "**" ? ["*"] : [])).map {
+            $0 == "**" ? .anyDepth : .name(try Self.tokens($0.bytes[...]))
         }
     }
 

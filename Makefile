@@ -1,0 +1,101 @@
+PREFIX ?= /usr/local
+SWIFT_FLAGS ?=
+
+VERSION := $(shell sed -n 's/.*scrubJayVersion.*"\(.*\)"/\1/p' Sources/ScrubJay/Exports.swift)
+RELEASE := .build/release/scrubjay
+STAGE := .build/stage
+VENV := $(CURDIR)/.build/venv
+PYTHON := PYTHONPATH=Tests PYTHONDONTWRITEBYTECODE=1 python3
+SQLCIPHER := $$($(VENV)/bin/python -c 'import sqlcipher3' 2>/dev/null && echo SCRUBJAY_TEST_PYTHON=$(VENV)/bin/python)
+TEST_PACKAGES := age sqlite3 openssl strace keyutils e2fsprogs xfsprogs btrfs-progs python3-venv
+SCRIPTS := .ci/run .ci/packages Tests/Fuzz/run docs/demo.sh $(wildcard docs/recipes/*.sh)
+
+.PHONY: build libraries demo test test-tools test-install torture fuzz bench lint api-check install dist clean
+
+build: libraries
+	swift build -c release --static-swift-stdlib --product scrubjay $(SWIFT_FLAGS)
+
+libraries:
+	@.ci/packages libssl-dev libsqlite3-dev zlib1g-dev libpcre2-dev
+
+demo: libraries
+	@.ci/packages python3
+	swift build --product scrubjay
+	@PATH="$(CURDIR)/.build/debug:$$PATH" docs/demo.sh
+
+test: libraries
+	@.ci/packages python3
+	@$(MAKE) -s test-tools OPTIONAL=--optional || echo "Going on without SQLCipher; its tests are skipped by name."
+	swift build --build-tests
+	env $(SQLCIPHER) swift test --skip-build
+	env $(SQLCIPHER) PATH="$$PATH:$(VENV)/bin" $(PYTHON) -m unittest discover -v -s Tests/EndToEnd
+	$(PYTHON) -m unittest discover -v -s Tests/Torture
+
+test-tools:
+	@.ci/packages $(OPTIONAL) $(TEST_PACKAGES)
+	@$(MAKE) -s $(VENV)/sqlcipher3-binary
+
+# Needs `make dist` first. The .deb is tried only as root, with $SCRUBJAY_TEST_ROOTFS naming a debootstrap tree.
+test-install:
+	SCRUBJAY_BINARY=$(RELEASE) $(PYTHON) -m unittest discover -v -s Tests/Install
+
+torture: build test-tools
+	SCRUBJAY_BINARY=$(RELEASE) SCRUBJAY_TORTURE=all $(PYTHON) -m unittest discover -v -s Tests/Torture
+
+fuzz: libraries
+	Tests/Fuzz/run
+
+bench: build test-tools
+	@.ci/packages scrub wipe time
+	@$(MAKE) -s $(VENV)/detect-secrets
+	SCRUBJAY_BINARY=$(RELEASE) PYTHONPATH=Tests PATH="$$PATH:$(VENV)/bin" $(VENV)/bin/python Tests/Benchmark/bench.py $(ROWS)
+
+lint:
+	@.ci/packages shellcheck python3-venv
+	@$(MAKE) -s $(VENV)/ruff
+	swift format lint --strict --recursive Package.swift Sources Tests docs/example/Package.swift docs/example/Sources
+	$(VENV)/bin/ruff check --no-cache Tests
+	$(VENV)/bin/ruff format --no-cache --check Tests
+	shellcheck $(SCRIPTS)
+	clang -fsyntax-only -Wall -Wextra -Werror -ICWipe/include -ISources/CScrubJayShim/include \
+		CWipe/*.c Sources/CScrubJayShim/*.c $(wildcard Tests/*/*.c)
+
+# Compares the public API with the last release, or with SINCE=REVISION.
+api-check: libraries
+	swift package diagnose-api-breaking-changes $(or $(SINCE),$(shell git describe --tags --abbrev=0 2>/dev/null),HEAD) \
+		--targets ScrubJay ScrubJayFiles ScrubJayWipe ScrubJayVault ScrubJayScan
+
+$(VENV)/%:
+	@echo "Installing with pip, into .build/venv: $*"
+	@test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
+	@$(VENV)/bin/pip install -q $(if $(filter ruff,$*),ruff==0.17.8,$*)
+	@touch $@
+
+# Under sudo there may be no Swift, so it installs what `make` built.
+install: $(if $(shell command -v swift),build,$(RELEASE))
+	install -D -s $(RELEASE) "$(DESTDIR)$(PREFIX)/bin/scrubjay"
+	$(call generate,man,share/man/man1/scrubjay.1)
+	$(call generate,bash,share/bash-completion/completions/scrubjay)
+	$(call generate,zsh,share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_scrubjay)
+	$(call generate,fish,share/fish/vendor_completions.d/scrubjay.fish)
+	install -D -m 644 README.md -t "$(DESTDIR)$(PREFIX)/share/doc/scrubjay"
+	install -D -m 644 docs/*.md -t "$(DESTDIR)$(PREFIX)/share/doc/scrubjay/docs"
+	install -D -m 644 docs/recipes/* -t "$(DESTDIR)$(PREFIX)/share/doc/scrubjay/docs/recipes"
+
+generate = $(RELEASE) generate $(1) > .build/generated && install -D -m 644 .build/generated "$(DESTDIR)$(PREFIX)/$(2)" && rm .build/generated
+
+dist:
+	@.ci/packages dpkg-dev
+	rm -rf $(STAGE) && mkdir -p dist $(STAGE)/debian && install -d $(STAGE)/deb $(STAGE)/deb/DEBIAN
+	$(MAKE) install DESTDIR=$(STAGE) PREFIX=/scrubjay-$(VERSION)
+	tar -C $(STAGE) --owner=0 --group=0 -czf dist/scrubjay-$(VERSION)-linux-$$(uname -m).tar.gz scrubjay-$(VERSION)
+	$(MAKE) install DESTDIR=$(STAGE)/deb PREFIX=/usr
+	gzip -9n $(STAGE)/deb/usr/share/man/man1/scrubjay.1
+	cd $(STAGE) && touch debian/control && needs=$$(dpkg-shlibdeps -O deb/usr/bin/scrubjay) && printf '%s\n' \
+		'Package: scrubjay' 'Version: $(VERSION)' "Architecture: $$(dpkg --print-architecture)" 'Section: utils' \
+		'Priority: optional' 'Maintainer: the scrubjay maintainers' "Depends: $${needs#*=}" 'Suggests: age' \
+		'Description: find unprotected data, encrypt what must be kept, destroy the rest' > deb/DEBIAN/control
+	dpkg-deb --root-owner-group --build $(STAGE)/deb dist
+
+clean:
+	rm -rf .build dist

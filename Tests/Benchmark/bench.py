@@ -1,0 +1,218 @@
+"""Runs scrubjay beside its peers in a scratch directory under $TMPDIR. As arguments, name the rows to run."""
+
+import hashlib
+import os
+import shutil
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from timing import Rival, compare, shell
+
+from harness.legacy import APP, empty_container
+from harness.product import BINARY
+
+LARGE = 512 << 20
+SQLCIPHER = """import sqlcipher3, sys, time
+script, start = sys.stdin.read(), time.perf_counter()
+database = sqlcipher3.connect("peer.db", isolation_level=None)
+database.executescript(f'''PRAGMA key = "x'{"ab" * 32}'"; {script}''')
+database.close()
+print(time.perf_counter() - start)"""
+
+
+def files(count: int, size: int) -> Callable[[], None]:
+    """What makes a new container, with this many files in c/Documents, and a new home."""
+
+    def prepare() -> None:
+        shell("rm -rf c home; scrubjay init --no-passcode >/dev/null 2>&1")
+        documents = empty_container(Path("c")) / "Documents"
+        block = os.urandom(min(size, 1 << 20))
+        for index in range(count):
+            folder = documents / str(index // 10_000) if count > 10_000 else documents
+            folder.mkdir(exist_ok=True)
+            with open(folder / str(index), "wb") as file:
+                for _ in range(size // len(block)):
+                    file.write(block)
+
+    return prepare
+
+
+def with_passcode(prepare: Callable[[], None]) -> Callable[[], None]:
+    return lambda: (
+        prepare(),
+        shell("scrubjay passcode --new-passcode-file pass; scrubjay unlock --passcode-file pass"),
+    )[0]
+
+
+def wipe_large() -> None:
+    prepare, file = files(1, LARGE), "c/Documents/0"
+    plain = f"for _ in 1 2 3; do dd if=/dev/zero of={file} bs=1M count=512 conv=notrunc,fdatasync status=none; done; rm {file}"
+    compare(
+        "`wipe`, one 512 MiB file",
+        Rival("scrubjay", f"scrubjay wipe --yes {file}", prepare),
+        Rival("`shred -n3 -u`", f"shred -n3 -u {file}", prepare),
+        Rival("`scrub -r`", f"scrub -r {file}", prepare),
+        Rival("`wipe -qQ3`", f"wipe -fsqQ3 {file} 2>/dev/null", prepare),
+        Rival("three synced `dd`, `rm`", plain, prepare),
+    )
+
+
+def wipe_small() -> None:
+    prepare = files(2000, 8000)
+    compare(
+        "`wipe -r`, 2,000 files of 8 kB",
+        Rival("scrubjay", "scrubjay wipe -r --yes c/Documents", prepare),
+        Rival("`shred -n3 -u`", "shred -n3 -u c/Documents/*", prepare),
+        Rival("`shred -n3 --remove=unlink`", "shred -n3 --remove=unlink c/Documents/*", prepare),
+    )
+
+
+def migrate(work: str, prepare: Callable[[], None], rounds: int) -> None:
+    recipient = shell("age-keygen 2>/dev/null | age-keygen -y").strip()
+    by_hand = f"for f in c/Documents/*; do age -r {recipient} -o $f.age $f; sync $f.age; shred -n3 -u $f; done"
+    compare(
+        work,
+        Rival("scrubjay, unlocked", "scrubjay migrate c --yes; scrubjay lock --all", with_passcode(prepare)),
+        Rival("`age`, `sync`, `shred -n3 -u`", by_hand, prepare),
+        rounds=rounds,
+    )
+
+
+def migrate_large() -> None:
+    migrate("`migrate`, one 512 MiB file", files(1, LARGE), 5)
+
+
+def migrate_small() -> None:
+    migrate("`migrate`, 2,000 files of 8 kB", files(2000, 8000), 3)
+
+
+def cat() -> None:
+    files(1, LARGE)()
+    shell(f"scrubjay migrate c --yes; scrubjay key export --app {APP} > identity")
+    compare(
+        "`cat`, 512 MiB",
+        Rival("scrubjay", "scrubjay cat c Documents/0 >/dev/null"),
+        Rival("`age -d`", "age -d -i identity c/Documents/0.age >/dev/null"),
+    )
+
+
+def scan() -> None:
+    Path("text").mkdir()
+    for source in Path(sysconfig.get_path("stdlib")).glob("*.py"):
+        shutil.copy(source, "text")
+    sizes = [path.stat().st_size for path in Path("text").iterdir()]
+    compare(
+        f"`scan`, {len(sizes)} Python files, {sum(sizes) / 1e6:.1f} MB",
+        Rival("scrubjay", "scrubjay scan text || test $? = 3"),
+        Rival("detect-secrets", "detect-secrets scan --no-verify --all-files text"),
+        Rival("`grep -rE`, three words", "grep -rEi 'password|secret|token' text"),
+        rounds=3,
+    )
+
+
+def database() -> None:
+    numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {})"
+    Path("insert.sql").write_text(
+        f"CREATE TABLE t (id INTEGER PRIMARY KEY, v); {numbers.format(500_000)} INSERT INTO t SELECT i, printf('%0100d', i) FROM n"
+    )
+    Path("read.sql").write_text(
+        f"{numbers.format(100_000)} SELECT count((SELECT v FROM t WHERE id = i * 7919 % 500000)) FROM n"
+    )
+    Path("peer.py").write_text(SQLCIPHER)
+    files(0, 1)()
+    shell("scrubjay sql c first.db --create </dev/null")
+    for work, script, empties in (
+        ("insert 500,000 rows", "insert.sql", True),
+        ("100,000 point reads", "read.sql", False),
+    ):
+        compare(
+            f"database, {work}",
+            Rival(
+                "scrubjay",
+                f"scrubjay sql c our.db --create < {script}",
+                lambda go=empties: go and shell("rm -f c/our.db"),
+            ),
+            Rival(
+                "SQLCipher 4",
+                f"{sys.executable} peer.py < {script}",
+                lambda go=empties: go and shell("rm -f peer.db"),
+                True,
+            ),
+        )
+
+
+def repeated(name: str, command: str) -> Rival:
+    return Rival(name, f"for _ in {{1..200}}; do {command}; done")
+
+
+def start() -> None:
+    with_passcode(files(0, 1))()
+    item = f"--app {APP} --service s --account a"
+    shell(f"scrubjay first-run c --yes; echo v | scrubjay keychain set {item}")
+    floor = repeated("`sqlite3 :memory: 'select 1'`", "sqlite3 :memory: 'select 1'")
+    compare("`first-run`, nothing to do, 200 times", repeated("scrubjay", "scrubjay first-run c"), floor)
+    compare("`keychain get`, unlocked, 200 times", repeated("scrubjay", f"scrubjay keychain get {item}"), floor)
+    shell("scrubjay lock --all")
+
+
+def keychain_with(count: int) -> Rival:
+    """Fills a home by restoring a backup, which is written here as docs/formats.md describes it."""
+
+    def fields(*texts: str) -> str:
+        return b"".join(len(text).to_bytes(4, "big") + text.encode() for text in texts).hex()
+
+    text = f"scrubjay backup 1\napp {APP}\n" + "".join(
+        f"item {fields('generic', '', '', 's', str(index), 'always', '', '0', '0', '')} {fields('value', '')}\n"
+        for index in range(count)
+    )
+    Path("items").write_text(f"{text}sha256 {hashlib.sha256(text.encode()).hexdigest()}\n")
+    home = f"--home home-{count}"
+    shell(
+        f"""age-keygen 2>/dev/null > identity; age -e -i identity items > items.age
+        scrubjay init {home} --no-passcode 2>&1; scrubjay restore items.age --identity identity {home}"""
+    )
+    return repeated(f"{count:,} items", f"scrubjay keychain get {home} --app {APP} --service s --account 77")
+
+
+def growth() -> None:
+    for command in ("migrate c --yes", "wipe -r --yes c/Documents"):
+        rivals = [Rival(f"{count:,} files", f"scrubjay {command}", files(count, 1000)) for count in (10_000, 100_000)]
+        compare(f"`{command.split()[0]}`, files of 1 kB", *rivals, rounds=3)
+    compare("`keychain get`, 200 times", keychain_with(100), keychain_with(100_000))
+
+
+def memory() -> None:
+    compare(
+        "`migrate`, a million files",
+        Rival("scrubjay", "scrubjay migrate c --yes --json >/dev/null", files(1_000_000, 100)),
+        rounds=1,
+    )
+    rows = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1e6) SELECT i, randomblob(1000) FROM n"
+    files(0, 1)()
+    shell(f"sqlite3 c/Documents/big.db 'CREATE TABLE t AS {rows}'")
+    compare("`migrate`, a 1 GB database", Rival("scrubjay", "scrubjay migrate c --yes"), rounds=1)
+
+
+ROWS = [wipe_large, wipe_small, migrate_large, migrate_small, cat, scan, database, start, growth, memory]
+
+
+def main(names: list[str]) -> None:
+    known = {row.__name__: row for row in ROWS}
+    if not set(names) <= set(known):
+        sys.exit(f"the rows are: {' '.join(known)}")
+    print("| Work | Program | Seconds | Its time ÷ the first's | Peak MB |\n|---|---|--:|--:|--:|")
+    for name in names or known:
+        with tempfile.TemporaryDirectory(prefix="scrubjay-bench-") as scratch:
+            os.chdir(scratch)
+            for variable in ("SCRUBJAY_DEVICE_KEY_FILE", "SCRUBJAY_PASSCODE_FILE"):
+                os.environ.pop(variable, None)
+            os.environ.update(SCRUBJAY_HOME=f"{scratch}/home", PATH=f"{BINARY.parent}:{os.environ['PATH']}")
+            Path("pass").write_text("correct horse")
+            known[name]()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,31 @@
+# The upgrade for a fleet, one host at a time. Stop the app first, and run it as the app's user.
+- hosts: all
+  serial: 1
+  gather_facts: false
+  vars:
+    health_check: acme --self-test
+  environment:
+    SCRUBJAY_HOME: /var/lib/acme-keys
+    SCRUBJAY_PASSCODE_FILE: /etc/acme/passcode
+  tasks:
+    - name: Create the keys
+      ansible.builtin.command: scrubjay init --json
+      register: init
+      changed_when: (init.stdout | from_json).changed
+
+    - block:
+        - name: Protect the data
+          ansible.builtin.command: scrubjay migrate /var/lib/acme --policy /etc/acme/policy.json --yes --wait --json
+          register: migrate
+          changed_when: (migrate.stdout | from_json).summary.changed
+
+        - name: Check the new release
+          ansible.builtin.command: "{{ health_check }}"
+          changed_when: false
+      rescue:
+        - name: Roll back
+          ansible.builtin.command: scrubjay revert /var/lib/acme --yes --wait
+
+        - name: Stop the roll-out
+          ansible.builtin.fail:
+            msg: The upgrade failed, and the old release has its data back.

@@ -1,0 +1,31 @@
+# The upgrade as Kubernetes init containers. The image is yours, with the scrubjay package installed.
+# To roll back, the old release's pod runs: scrubjay revert /var/lib/acme --yes --wait
+apiVersion: v1
+kind: Pod
+metadata:
+  name: acme
+spec:
+  securityContext: {runAsUser: 1000, fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch}
+  initContainers:
+    - name: init-keys
+      image: acme:2
+      command: [scrubjay, init]
+      env: &keys
+        - {name: SCRUBJAY_HOME, value: /var/lib/acme-keys/home}
+        - {name: SCRUBJAY_PASSCODE_FILE, value: /etc/acme/passcode}
+      volumeMounts: &mounts
+        - {name: data, mountPath: /var/lib/acme}
+        - {name: keys, mountPath: /var/lib/acme-keys}
+        - {name: settings, mountPath: /etc/acme, readOnly: true}
+    - name: migrate
+      image: acme:2
+      command: [scrubjay, migrate, /var/lib/acme, --policy, /etc/acme/policy.json, --yes, --wait]
+      env: *keys
+      volumeMounts: *mounts
+  containers:
+    - {name: acme, image: "acme:2", env: *keys, volumeMounts: *mounts}
+  volumes:
+    - {name: data, persistentVolumeClaim: {claimName: acme-data}}
+    - {name: keys, persistentVolumeClaim: {claimName: acme-keys}}
+    # With the entries passcode and policy.json.
+    - {name: settings, secret: {secretName: acme}}
