@@ -29,6 +29,8 @@ let package: Package = Package(
             dependencies: ["ScrubJayFiles", "ScrubJayWipe", "ScrubJayFormats", "ScrubJayVault", "ScrubJayScan"]),
         .executableTarget(name: "ScrubJayCLI", dependencies: ["ScrubJay", "ScrubJayFormats"]),
         .target(name: "ScrubJayTestSupport", dependencies: ["ScrubJayFiles"], path: "Tests/Support"),
+        .executableTarget(
+            name: "ScrubJayFuzz", dependencies: ["ScrubJay"], path: "Tests/Fuzz", exclude: ["run", "seeds.py"]),
         .testTarget(name: "FormatsTests", dependencies: ["ScrubJayFormats", "ScrubJayTestSupport"]),
         .testTarget(name: "ScanTests", dependencies: ["CScrubJaySQLite", "ScrubJayScan", "ScrubJayTestSupport"]),
         .testTarget(name: "VaultTests", dependencies: ["ScrubJayVault", "ScrubJayTestSupport"]),

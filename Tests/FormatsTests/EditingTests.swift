@@ -38,6 +38,8 @@ struct Edit: Sendable, CustomTestStringConvertible {
         Edit(
             "a.plist", "// c\n{\n\ta = 1;\n\tp = S3;\n\tl = (x, \"S3\");\n}", ["p", "l/1"],
             "// c\n{\n\ta = 1;\n\tl = (x, \"\");\n}"),
+        Edit("a.strings", "\"p\" = \"S3\";", ["p"], ""),
+        Edit(".env", "P=S3\n(stray)\n", ["P"], "(stray)\n"),
         Edit("state", "{ p = S3; }", ["p"], "{  }"),
         Edit("a.strings", "\"a\" = \"b\";\n\"p\" = \"S3\";\n", ["p"], "\"a\" = \"b\";\n"),
         Edit(
@@ -156,7 +158,8 @@ struct Edit: Sendable, CustomTestStringConvertible {
 
     @Test func aStoredOriginOfVersionOneStillRestores() throws {
         let hex = [
-            "01", "00000005 00000000 00000000 00000001", "00000001 0000000a 00000001 00000000 0000000150", "0000000141",
+            "01", "00000005 00000000 00000001 00000000 00000001", "00000001 0000000a 00000001 00000000 0000000150",
+            "0000000141",
             "00000006 00000000 0000000150 000000025333", "00000000 00000000 000000010a 00000000 00000000 000000010a",
             "00000000 00000002503d 0000000427533327 00000001",
         ]

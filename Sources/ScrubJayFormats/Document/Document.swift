@@ -101,6 +101,9 @@ package struct Document: Sendable {
     /// Another source in this one's encoding, with its byte order mark.
     func encode(_ source: [UInt8]) -> [UInt8] { (hasMark ? encoding.byteOrderMark : []) + encoding.encode(source) }
 
+    /// Whether the root is a list of entries with no brackets around it, so that an empty text is one too.
+    var isBare: Bool { format != .binaryPlist && root.map { interior(of: $0) == $0.place.value } == true }
+
     /// Whether the node holds nothing that could be lifted.
     package func isVacant(_ node: Node) -> Bool {
         format == .shadow ? node.bytes.allSatisfy { $0.isAny(of: "*!x") } : node.bytes.isEmpty && node.children.isEmpty
@@ -113,12 +116,15 @@ package struct Document: Sendable {
     private static func candidates(for text: [UInt8], hint: Format?) -> (formats: [Format], isMarked: Bool) {
         if hint == .shadow { return ([.shadow], true) }
         let cursor: TextCursor = firstToken(of: text)
+        if hint == .ini, !cursor.sees("{\""), !cursor.sees("{\n"), !cursor.sees("{\r"), !cursor.sees("<?xml") {
+            return ([.ini], true)
+        }
         if cursor.sees("<") { return ([.xmlPlist], cursor.sees("<?xml") || cursor.sees("<plist")) }
         if cursor.sees("{") { return (hint == .openStep ? [.openStep, .json] : [.json, .openStep], true) }
         if cursor.sees("(") { return ([.openStep], false) }
         if cursor.sees("[") {
             return (
-                hint == .ini ? [.ini] : hint == .json ? [.json] : [.json, .ini], cursor.sees("[{") || cursor.sees("[\"")
+                hint == .json ? [.json] : [.json, .ini], cursor.sees("[{") || cursor.sees("[\"")
             )
         }
         return (hint.map { [$0] } ?? (cursor.sees("\"") ? [.openStep] : [.ini]), false)

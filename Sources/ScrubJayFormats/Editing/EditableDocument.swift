@@ -54,7 +54,7 @@ package struct EditableDocument: Sendable {
         guard let principal: Int = paths.lastIndex(where: { !document.isVacant(root[path: $0]) }) else { return nil }
         var ordinals: [[Int]: Int] = [:]
         let origin: Origin = Origin(
-            format: document.format, encoding: document.encoding, principal: principal,
+            format: document.format, encoding: document.encoding, isBare: document.isBare, principal: principal,
             occurrences: paths.map { occurrence(at: $0, below: root, ordinals: &ordinals) })
         return LiftedEntry(
             keyPath: keyPath, value: try root[path: paths[principal]].liftedValue(in: document.format),
@@ -129,7 +129,10 @@ package struct EditableDocument: Sendable {
                     ? BinaryPlistWriter.write(root, source: base.source)
                     : base.encode(TextRewriter.write(root, over: original, in: base, fidelity: fidelity))
                 let reread: Document = try Document(result, as: base.format, hint: base.hint)
-                if reread.root?.hasSameValue(as: expected) == true { return result }
+                guard reread.root?.hasSameValue(as: expected) == true else { continue }
+                // Lines that the reader passes over can come first now, and make the file look like another format.
+                if base.format == .ini { _ = try Document(result, hint: base.hint, nodeLimit: NodeBudget.editingLimit) }
+                return result
             } catch {
                 cause = ScrubJayError(error).message
             }

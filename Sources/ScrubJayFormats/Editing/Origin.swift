@@ -23,6 +23,7 @@ struct Origin {
 
     var format: Format
     var encoding: TextEncoding
+    var isBare: Bool
     /// Which occurrence the entry's value belongs to.
     var principal: Int
     var occurrences: [Occurrence]
@@ -41,7 +42,7 @@ struct Origin {
             put(fields: node.key, node.bytes)
             for child in node.children { put(node: child) }
         }
-        put(Int(format.rawValue), Int(encoding.rawValue), principal, occurrences.count)
+        put(Int(format.rawValue), Int(encoding.rawValue), isBare ? 1 : 0, principal, occurrences.count)
         for occurrence in occurrences {
             put(occurrence.steps.count)
             for step in occurrence.steps {
@@ -65,7 +66,9 @@ extension Origin {
             throw ScrubJayError(.tooNew, "a later release lifted the entry", hint: "upgrade scrubjay")
         }
         var reader: Reader = Reader(bytes: bytes)
-        (format, encoding, principal) = (try reader.code(), try reader.code(), try reader.number())
+        (format, encoding, isBare, principal) = try (
+            reader.code(), reader.code(), reader.number() != 0, reader.number()
+        )
         occurrences = try (0..<reader.number()).reduce(into: []) { list, _ in list.append(try reader.occurrence()) }
         guard bytes.first == Self.version, reader.offset == bytes.count, principal < occurrences.count else {
             throw Reader.damaged

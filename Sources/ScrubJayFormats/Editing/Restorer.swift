@@ -64,7 +64,7 @@ struct Restorer {
             }
         }
         let isBlank: Bool = document.source.allSatisfy(\.isSpace)
-        let isRootless: Bool = document.root == nil || (isBlank && origin.format != .ini && origin.format != .shadow)
+        let isRootless: Bool = document.root == nil || (isBlank && !origin.isBare)
         var (format, source): (Format, [UInt8]) = (isBlank ? origin.format : document.format, document.source)
         if isRootless {
             let comments: [UInt8] = format == .json && !isBlank ? source + [0x0A] : []

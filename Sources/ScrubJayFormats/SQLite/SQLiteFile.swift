@@ -13,11 +13,14 @@ package enum SQLiteFile {
     ///
     /// Even `VACUUM` leaves copies of the cells that it moved while it split pages. Those do not count.
     package static func holdsDeletedData(_ file: File) throws -> Bool {
-        let source: ByteSource = try ByteSource(file)
+        try holdsDeletedData(ByteSource(file), name: file.path)
+    }
+
+    package static func holdsDeletedData(_ source: ByteSource, name: BytePath) throws -> Bool {
         let head: [UInt8] = try source.read(100, at: 0)
         if head.isEmpty { return false }
         guard hasMagic(head), let store: PageStore = try PageStore(source, head: head, database: nil) else {
-            throw ScrubJayError(.unsupported, "\(file.path) is not a plain SQLite database")
+            throw ScrubJayError(.unsupported, "\(name) is not a plain SQLite database")
         }
         guard head.number(at: 36, size: 4) == 0, store.remainders.allSatisfy(\.isEmpty) else { return true }
         let catalog: Catalog = try Catalog(store)

@@ -93,7 +93,9 @@ extension Rule {
                 + #"(?![\w-]|\.\d)"#),
         Rule(
             "national-id", .medium, .none, fix: "protect or wipe the file",
-            pattern: #"-(?<=\b\d{3}-)(?<!000-|666-|9\d\d-|[-.]....)(?!00)\d\d-(?!0000)\d{4}(?![\w-])"#),
+            pattern: #"-(?<=\b\d{3}-)(?<!000-|666-|9\d\d-|[-.]....)(?!00)\d\d-(?!0000)\d{4}(?![\w-])"#
+                + #"|[A-CEGHJ-PR-TW-Z][A-CEGHJ-NPR-TW-Z](?<![\w+/#-]..|BG|GB|KN|NK|NT|TN|ZZ|[A-F]{2})"#
+                + #"(?:\d{6}|(?: \d\d){3} )[A-D](?![\w+/-])"#),
         Rule(
             "email-address", .low, .email, fix: "protect or wipe the file if the address is a user's",
             pattern: #"@(?<=[\w.+-]@)(?!\dx\.)(?:[A-Za-z0-9][A-Za-z0-9-]{0,62}+\.){1,5}"#

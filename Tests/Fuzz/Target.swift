@@ -1,0 +1,106 @@
+import ScrubJay
+import ScrubJayFiles
+import ScrubJayFormats
+import ScrubJayScan
+import ScrubJayVault
+
+/// The parsers under test. Each may refuse its input with a `ScrubJayError`; a trap or a broken promise is a fault.
+enum Target {
+    typealias Body = @Sendable ([UInt8]) throws -> Void
+
+    static let all: [String: Body] = [
+        "plist-binary": { try edit(Array("bplist00".utf8) + $0.dropFirst(8), name: "a.plist") },
+        "plist-xml": { try edit($0, name: "a.plist") },
+        "plist-openstep": { try edit($0, name: "a.plist") },
+        "json": { try edit($0, name: "a.json") },
+        "dotenv": { bytes in try edit(bytes, name: [".env", "settings", "shadow", "a.ini"][bytes.count % 4]) },
+        "cookies": { _ = try BinaryCookies.read($0, nodeLimit: 1000).scalarRanges },
+        "sqlite": pages,
+        "scan": scan,
+        "age-header": ageHeader,
+        "key-files": keyFiles,
+        "policy": { _ = try Policy(parsing: $0, name: "policy") },
+    ]
+
+    private static let chosen: Body? = Host.variable("SCRUBJAY_FUZZ_TARGET")?.text.flatMap { all[$0] }
+    private static let scanner: Result<Scanner, any Error> = Result {
+        try Scanner(extraRules: [], knownValues: [Array("opensesame".utf8)])
+    }
+
+    static func run(_ bytes: [UInt8]) {
+        do { try chosen?(bytes) } catch { precondition(error is ScrubJayError, "an error of another type: \(error)") }
+    }
+
+    /// Lifts some entries. They must be gone, and must return as they were; then one returns with another value.
+    @Sendable private static func edit(_ bytes: [UInt8], name: BytePath) throws {
+        let document: EditableDocument = try EditableDocument(bytes, name: name)
+        guard let root: Node = document.document.root, root.weight < 500 else { return }
+        var choices: UInt64 = bytes.reduce(1) { ($0 ^ UInt64($1)) &* 0x100_0000_01B3 }
+        var paths: [String] = []
+        func choose(below node: Node, prefix: String) {
+            for (index, child) in node.children.enumerated() {
+                let path: String = prefix + (node.kind == .dictionary ? child.escapedKey : String(index))
+                choices = choices &* 6_364_136_223_846_793_005 &+ 1
+                if choices >> 62 == 0 { paths.append(path) } else { choose(below: child, prefix: path + "/") }
+            }
+        }
+        choose(below: root, prefix: "")
+        paths = paths.prefix(8).filter { path in !paths.contains { path.utf8.starts(with: ($0 + "/").utf8) } }
+        var entries: [LiftedEntry] = try paths.compactMap(document.entry)
+        let left: [UInt8] = try document.removing(paths)
+        let after: EditableDocument
+        do {
+            after = try EditableDocument(left, name: name)
+            let remaining: [LiftedEntry] = try paths.compactMap(after.entry)
+            precondition(remaining.isEmpty, "a removed entry is still there")
+            let restored: EditableDocument = try EditableDocument(after.restoring(entries), name: name)
+            precondition(restored.document.root?.hasSameValue(as: root) == true, "restoring gave other values")
+            precondition(
+                document.document.format == .binaryPlist || restored.document.source == document.document.source,
+                "restoring gave other bytes")
+        } catch {
+            preconditionFailure("what was removed cannot be restored: \(error)")
+        }
+        guard !entries.isEmpty else { return }
+        entries[0].value = bytes.suffix(12)
+        _ = try after.restoring(entries)
+    }
+
+    /// A database, and after the marker a log or journal of it.
+    @Sendable private static func pages(_ bytes: [UInt8]) throws {
+        let parts: [ByteSource] = bytes.split(separator: Array("SIDECAR".utf8), maxSplits: 1).map { .memory(Array($0)) }
+        for part in parts {
+            var reader: SQLiteReader? = try SQLiteReader(part, head: part.read(512, at: 0), database: parts[0])
+            try reader?.read(rowLimit: 2000, carving: { _ in true }, visit: { _ in })
+            precondition(reader?.remainders.allSatisfy { $0.upperBound <= part.size } != false)
+        }
+        if let main: ByteSource = parts.first { _ = try SQLiteFile.holdsDeletedData(main, name: "a.db") }
+    }
+
+    /// Whatever a file holds, a scan of it succeeds and shows no known value.
+    @Sendable private static func scan(_ bytes: [UInt8]) throws {
+        guard let result: FileScan = try? scanner.get().scan(.memory(bytes), name: "a", database: nil, meter: Meter())
+        else { preconditionFailure("a scan failed") }
+        precondition(!(result.matches.map(\.location) + result.gaps).contains { $0.contains("opensesame") })
+    }
+
+    @Sendable private static func ageHeader(_ bytes: [UInt8]) throws {
+        let header: AgeHeader = try AgeHeader(parsing: bytes)
+        precondition(bytes.starts(with: header.bytes))
+        // The identity of age's own documentation, whose key is 32 bytes of 0x42.
+        let text: String = "AGE-SECRET-KEY-1" + "GFPYYSJZGFPYYSJZGFPYYSJZGFPYYSJZGFPYYSJZGFPYYSJZGFPQ4EGAEX"
+        guard let identity: X25519Identity = try X25519Identity(text: text) else { preconditionFailure("no identity") }
+        _ = try header.fileKey(for: identity)
+    }
+
+    /// No mutation would get past a record's checksum, so the input is also tried with a right one.
+    @Sendable private static func keyFiles(_ bytes: [UInt8]) throws {
+        for file in [bytes + "sha256 \(try SHA256.hash(bytes).hex)\n".utf8, bytes] {
+            if bytes.starts(with: "scrubjay backup".utf8) {
+                _ = try? Backup(parsing: file)
+            } else {
+                _ = try? DeviceRecord(Record(DeviceRecord.kind, parsing: file))
+            }
+        }
+    }
+}

@@ -1,0 +1,116 @@
+"""Write the inputs that each fuzz target starts from: seeds.py DIRECTORY"""
+
+import base64
+import datetime
+import gzip
+import json
+import plistlib
+import sqlite3
+import struct
+import sys
+import tempfile
+import zlib
+from pathlib import Path
+
+TREE = {"password": "hunter2", "auth": {"token": "pä55 <&> 💳", "n": [1, -2, 2**63, 0.5, True, [], {}]}, "a/~": ""}
+PLIST = {**TREE, "when": datetime.datetime.fromisoformat("2024-02-29T12:00:00"), "data": b"opensesame" * 12}
+POLICY = {
+    "version": 1,
+    "app": "acme",
+    "extends": "plain",
+    "rules": [
+        {"match": ["a/**/[[:digit:]x-z]*.json", "\\[b?"], "migrate": "lift", "keys": ["db/password"]},
+        {"match": "uploads/", "migrate": "protect", "class": "until-first-unlock", "logout": "wipe"},
+        {"match": "app.db", "sanitize": "redact", "sql": ["DELETE FROM users"]},
+    ],
+    "keepItems": [{"service": "licence"}],
+    "keepDirectories": ["tmp"],
+    "accept": [{"match": "fixtures/**", "rule": "private-key", "reason": "test key"}],
+    "sites": [{"match": "logs/*", "rule": "log"}],
+    "detect": [{"rule": "acme", "pattern": "ACME-[0-9]+", "key": "^k", "severity": "low"}],
+}
+
+
+def texts(*samples: str) -> list[bytes]:
+    """Each text as UTF-8, as UTF-16 and with CRLF."""
+    return [form for text in samples for form in (text.encode(), text.encode("utf-16"), crlf(text))]
+
+
+def crlf(text: str) -> bytes:
+    return text.replace("\n", "\r\n").encode("utf-8-sig")
+
+
+def archive() -> bytes:
+    uid = plistlib.UID
+    objects = ["$null", {"NS.keys": [uid(2)], "NS.objects": [uid(3)]}, "password", {"NS.string": "hunter2"}]
+    return plistlib.dumps({"$top": {"root": uid(1)}, "$objects": objects}, fmt=plistlib.FMT_BINARY)
+
+
+def cookies() -> bytes:
+    cookie = struct.pack("<8I24x", 87, 0, 0, 0, 56, 62, 72, 74) + b"a.org\0sessionid\0/\0" + b"opensesame12\0"
+    page = b"\0\0\1\0" + struct.pack("<3I", 1, 16, 0) + cookie
+    return b"cook" + struct.pack(">2I", 1, len(page)) + page
+
+
+def database(mode: str, encoding: str) -> list[bytes]:
+    """A database with deleted rows and overflow pages, and its sidecar if it has one."""
+    with tempfile.TemporaryDirectory() as scratch:
+        connection = sqlite3.connect(f"{scratch}/db", isolation_level=None)
+        connection.executescript(f"""
+            pragma page_size = 512; pragma secure_delete = off; pragma encoding = '{encoding}';
+            create table login(id integer primary key, name text, "password" varchar(9)); -- a comment
+            create table kv(value, key, primary key (key)) without rowid;
+            with recursive n(i) as (select 1 union all select i + 1 from n where i < 30)
+                insert into login select i, 'user ' || i, 'hunter' || i from n;
+            pragma journal_mode = {mode};
+            insert into kv values (x'{archive().hex() * 3}', 'token'), (1.5, -7);
+            delete from login where id % 7 = 0;""")
+        files = [path.read_bytes() for path in sorted(Path(scratch).iterdir()) if path.name != "db-shm"]
+        connection.close()
+    return files
+
+
+def age_header(stanza: str) -> bytes:
+    key = base64.b64encode(bytes(range(32))).decode().rstrip("=")
+    return f"age-encryption.org/v1\n-> {stanza.format(key)}\n{key}\n--- {key}\n".encode()
+
+
+def seeds() -> dict[str, list[bytes]]:
+    databases = [database("wal", "UTF-8"), database("persist", "UTF-8"), database("delete", "UTF-16le")]
+    formats = {
+        "plist-binary": [plistlib.dumps(PLIST, fmt=plistlib.FMT_BINARY), archive()],
+        "plist-xml": texts(
+            plistlib.dumps(PLIST).decode(), "<array><!-- c --><string><![CDATA[x]]>&#65;</string></array>"
+        ),
+        "plist-openstep": texts(
+            '// c\n{\n a = b;\n "k\\U0041\\101" = (1, <0a0b>, <*I7>, {x = y;});\n}', '"a" = "b";\nc;'
+        ),
+        "json": texts(json.dumps(TREE, indent=1), '{"a": 1, /* c */ "a": {"b": [null, 1e3],}, "c": "\\n"}'),
+        "dotenv": texts(
+            "# c\nexport A='x'\nB=\"y\\n\nz\" # c\nA=\n",
+            "g=1\n[s]\n k = v ; c\n  w\nf\n[t]\nk: v\\\nx",
+            "root:$6$x:1::\n",
+        ),
+        "cookies": [cookies()],
+    }
+    log = b"GET https://a:hunter2@b.org/?q=token%3Dopensesame 4111 1111 1111 1111 <pin>1234</pin> Bearer a1b2c3d4e5f6"
+    wrapped = [log, gzip.compress(log), zlib.compress(log), base64.encodebytes(archive()), b"\0" + archive()]
+    return {
+        **formats,
+        "sqlite": [b"SIDECAR".join(files) for files in databases],
+        "scan": [*wrapped, *(file for files in [*formats.values(), *databases] for file in files)],
+        "age-header": [age_header("scrubjay 1 A 00\n\n-> X25519 {}"), age_header("scrypt {} 10")],
+        "key-files": [
+            b"scrubjay device 1\nid 0011\ngeneration 2233\ndevice-key-path 2f6b\nscrypt 17 8 1\nsalt 00\n",
+            b"scrubjay backup 1\napp acme\nitem 0100000001 00\ninstall 00\nidentity-A AGE-SECRET-KEY-1QQ\ngroup g\n",
+        ],
+        "policy": texts(json.dumps(POLICY, indent=1)),
+    }
+
+
+if __name__ == "__main__":
+    for target, inputs in seeds().items():
+        directory = Path(sys.argv[1], target)
+        directory.mkdir(parents=True, exist_ok=True)
+        for number, content in enumerate(inputs):
+            (directory / f"seed-{number}").write_bytes(content)
