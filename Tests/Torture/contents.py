@@ -87,6 +87,11 @@ class Reader:
                 contents[name] = self._entry(path)
         return contents
 
+    def readable(self, contents: Contents) -> set[str]:
+        """The planted secrets that the owner can still get at."""
+        text = b"\0".join(entry.content or b"" for entry in contents.values())
+        return {secret for secret in self.world.secrets if secret.encode() in text}
+
     def _entry(self, path: Path) -> Entry:
         facts = path.lstat()
         if path.is_symlink():

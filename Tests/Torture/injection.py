@@ -1,11 +1,11 @@
 """The Python side of faults.c: builds it, reads its trace, and makes a failed sync cost what it does on a disk."""
 
 import atexit
+import functools
 import os
 import shutil
 import subprocess
 import tempfile
-import threading
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -63,21 +63,15 @@ class Call:
         return f"#{self.number} {self.name} {self.path}"
 
 
-_building = threading.Lock()
-_built: list[Path] = []
-
-
+@functools.cache
 def library() -> Path:
-    with _building:
-        if not _built:
-            folder = Path(tempfile.mkdtemp(prefix="scrubjay-faults-"))
-            atexit.register(shutil.rmtree, folder)
-            folder.chmod(0o755)
-            flags = ["-shared", "-fPIC", "-O1", "-Wall", "-Wextra", "-Werror"]
-            source = Path(__file__).with_name("faults.c")
-            subprocess.run(["clang", *flags, source, "-o", folder / "faults.so", "-ldl"], check=True)
-            _built.append(folder / "faults.so")
-    return _built[0]
+    # Not in /dev/shm, which often forbids executing.
+    folder = Path(tempfile.mkdtemp(prefix="scrubjay-faults-"))
+    atexit.register(shutil.rmtree, folder)
+    flags = ["-shared", "-fPIC", "-O1", "-Wall", "-Wextra", "-Werror"]
+    source = Path(__file__).with_name("faults.c")
+    subprocess.run(["clang", *flags, source, "-o", folder / "faults.so", "-ldl"], check=True)
+    return folder / "faults.so"
 
 
 def read_trace(trace: Path) -> list[Call]:

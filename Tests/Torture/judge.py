@@ -31,7 +31,7 @@ class Judge:
         require(self.after != self.before, "the command had nothing to do")
         require(scenario not in ("migrate", "migrate_batch", "reset", "sanitize") or not self.exposed, "plaintext")
         self.require_finished()
-        self.kept = self._readable(self.before) & self._readable(self.after)
+        self.kept = self.reader.readable(self.before) & self.reader.readable(self.after)
 
     def read(self) -> Contents:
         contents = self.reader.read()
@@ -59,7 +59,7 @@ class Judge:
             {name.removesuffix(".age") for name in each if each[name].form != "sidecar"} for each in self._with(now)
         ]
         require(names[0] & names[1] <= names[2], f"lost: {names[0] & names[1] - names[2]}")
-        require(self.kept <= self._readable(now), f"secrets are lost: {self.kept - self._readable(now)}")
+        require(self.kept <= self.reader.readable(now), f"secrets are lost: {self.kept - self.reader.readable(now)}")
 
     def require_finished(self) -> None:
         wrong = differences(self.read(), self.after)
@@ -96,10 +96,6 @@ class Judge:
 
     def _with(self, now: Contents) -> tuple[Contents, ...]:
         return self.before, self.after, now
-
-    def _readable(self, contents: Contents) -> set[str]:
-        text = b"\0".join(entry.content or b"" for entry in contents.values())
-        return {secret for secret in self.world.secrets if secret.encode() in text}
 
     def _exposed(self) -> set[str]:
         holding = files_holding(self.world.secrets, self.world.data, self.world.keys)

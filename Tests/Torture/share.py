@@ -4,14 +4,15 @@ SCRUBJAY_TORTURE=all takes every point; otherwise SCRUBJAY_TORTURE_SEED chooses 
 """
 
 import atexit
+import multiprocessing
 import os
 import random
 import sys
-import threading
+import traceback
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from multiprocessing.connection import Connection
 from typing import TypeVar
 
 EVERYTHING = os.environ.get("SCRUBJAY_TORTURE") == "all"
@@ -22,7 +23,6 @@ Item = TypeVar("Item")
 Bench = TypeVar("Bench")
 
 _counts: Counter[str] = Counter()
-_counting = threading.Lock()
 
 
 def generator(purpose: object) -> random.Random:
@@ -36,8 +36,7 @@ def share(items: Sequence[Item], purpose: object, quick: int, most: int | None =
 
 
 def tally(what: str, amount: int = 1) -> None:
-    with _counting:
-        _counts[what] += amount
+    _counts[what] += amount
 
 
 def sweep(
@@ -46,28 +45,51 @@ def sweep(
     choose: Callable[[Bench], Sequence[Item]],
     attempt: Callable[[Bench, Item], None],
 ) -> None:
-    """Attempts each chosen item, with a bench for each processor, and fails at the end with all that failed."""
-    failures: list[str] = []
+    """Attempts each chosen item, with a bench for each processor, and fails at the end with all that failed.
 
-    def work(bench: Bench, items: Iterator[Item]) -> None:
-        for item in items:
+    The workers are processes. Among threads, one's child would briefly hold the other's files open, and the command
+    would take that for a rival.
+    """
+    context = multiprocessing.get_context("fork")
+    taken, failures = context.Value("i", 0), []
+
+    def work(bench: Bench) -> None:
+        while True:
+            with taken.get_lock():
+                index, taken.value = taken.value, taken.value + 1
+            if index >= len(chosen):
+                return
             tally(what)
             try:
-                attempt(bench, item)
+                attempt(bench, chosen[index])
             except AssertionError as failure:
-                failures.append(f"{item}: {failure}")
+                failures.append(f"{chosen[index]}: {failure}")
 
-    def assist(items: Iterator[Item]) -> None:
-        with make() as bench:
-            work(bench, items)
+    def assist(results: Connection) -> None:
+        _counts.clear()
+        try:
+            with make() as bench:
+                work(bench)
+        except Exception:
+            failures.append(traceback.format_exc())
+        results.send((failures, _counts))
 
-    with make() as first, ThreadPoolExecutor() as pool:
-        chosen = list(choose(first))
-        queue = iter(chosen)
-        others = [pool.submit(assist, queue) for _ in range(min(WORKERS - 1, len(chosen) // 4))]
-        work(first, queue)
-        for other in others:
-            other.result()
+    with make() as first:
+        chosen, assistants = choose(first), []
+        for _ in range(min(WORKERS - 1, len(chosen) // 4)):
+            ours, theirs = context.Pipe()
+            assistants.append((context.Process(target=assist, args=[theirs]), ours))
+            assistants[-1][0].start()
+            theirs.close()
+        try:
+            work(first)
+        finally:
+            taken.value = len(chosen)
+            for process, results in assistants:
+                failed, counts = results.recv()
+                failures += failed
+                _counts.update(counts)
+                process.join()
     if failures or not chosen:
         raise AssertionError(f"{what}: {len(failures)} of {len(chosen)} failed\n" + "\n".join(failures[:40]))
 

@@ -42,8 +42,7 @@ class Volume:
             os.close(descriptor)
 
     def remount(self) -> None:
-        # A process that another thread has forked holds this one's descriptors until it executes its program.
-        run("sh", "-c", 'for _ in 1 2 3 4 5 6 7 8; do umount "$0" && exit; sleep 0.1; done; exit 1', self.point)
+        run("umount", self.point)
         run("mount", *self.arguments, self.point)
 
 
