@@ -100,8 +100,8 @@ package final class Directory: Sendable {
     /// Root works on behalf of the directory's owner; anybody else keeps what they create.
     package var ownerOfNewEntries: Ownership? { geteuid() == 0 ? status.owner : nil }
 
-    /// The names of all entries, sorted.
-    package func names() throws -> [BytePath] {
+    /// The names of all entries, or of those with a prefix, sorted.
+    package func names(startingWith prefix: String = "") throws -> [BytePath] {
         let listing: File = try open(".", flags: O_RDONLY | O_DIRECTORY, path: path)
         var names: [BytePath] = []
         try withUnsafeTemporaryAllocation(byteCount: 1 << 15, alignment: 8) { buffer in
@@ -114,9 +114,10 @@ package final class Directory: Sendable {
                 while offset < count {
                     // struct linux_dirent64: the record's length is at 16, its name at 19.
                     let end: Int = offset + Int(buffer.load(fromByteOffset: offset + 16, as: UInt16.self))
+                    defer { offset = end }
+                    guard buffer[offset + 19..<end].starts(with: prefix.utf8) else { continue }
                     let name: BytePath = BytePath(bytes: Array(buffer[offset + 19..<end].prefix { $0 != 0 }))
                     if name.bytes.count > 2 || (name != "." && name != "..") { names.append(name) }
-                    offset = end
                 }
             }
         }

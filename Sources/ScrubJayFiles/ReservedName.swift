@@ -3,8 +3,9 @@
 /// A name is a prefix, four hexadecimal digits that tag the real name, and twelve random ones. The tag lets a run that
 /// was given one file find that file's leftovers; it is too short to give the name away.
 package enum ReservedName {
-    private static let temporaryPrefix: String = ".scrubjay-temp-"
-    private static let tombstonePrefix: String = ".scrubjay-dead-"
+    package static let prefix: String = ".scrubjay-"
+    private static let temporaryPrefix: String = prefix + "temp-"
+    private static let tombstonePrefix: String = prefix + "dead-"
 
     /// For a file that is being written, or that has just been swapped out.
     package static func temporary(for name: BytePath) throws -> BytePath { try make(temporaryPrefix, name) }

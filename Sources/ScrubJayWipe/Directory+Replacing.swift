@@ -12,7 +12,9 @@ extension Directory {
     /// The reserved names here; with `name`, only those that carry its tag.
     package func leftovers(of name: BytePath? = nil) throws -> [BytePath] {
         let tag: String? = name.map(ReservedName.tag(for:))
-        return try names().filter { ReservedName.isReserved($0) && (tag == nil || ReservedName.tag(in: $0) == tag) }
+        return try names(startingWith: ReservedName.prefix).filter {
+            ReservedName.isReserved($0) && (tag == nil || ReservedName.tag(in: $0) == tag)
+        }
     }
 
     /// What becomes of a file that already has the name.

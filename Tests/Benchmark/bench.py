@@ -49,7 +49,8 @@ def with_passcode(prepare: Callable[[], None]) -> Callable[[], None]:
 
 def wipe_large() -> None:
     prepare, file = files(1, LARGE), "c/Documents/0"
-    plain = f"for _ in 1 2 3; do dd if=/dev/zero of={file} bs=1M count=512 conv=notrunc,fdatasync status=none; done; rm {file}"
+    write = f"dd if=/dev/zero of={file} bs=1M count=512 conv=notrunc,fdatasync status=none"
+    plain = f"{write}; {write}; {write}; rm {file}"
     compare(
         "`wipe`, one 512 MiB file",
         Rival("scrubjay", f"scrubjay wipe --yes {file}", prepare),
@@ -116,7 +117,8 @@ def scan() -> None:
 def database() -> None:
     numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {})"
     Path("insert.sql").write_text(
-        f"CREATE TABLE t (id INTEGER PRIMARY KEY, v); {numbers.format(500_000)} INSERT INTO t SELECT i, printf('%0100d', i) FROM n"
+        f"CREATE TABLE t (id INTEGER PRIMARY KEY, v); "
+        f"{numbers.format(500_000)} INSERT INTO t SELECT i, printf('%0100d', i) FROM n"
     )
     Path("read.sql").write_text(
         f"{numbers.format(100_000)} SELECT count((SELECT v FROM t WHERE id = i * 7919 % 500000)) FROM n"
@@ -190,7 +192,7 @@ def memory() -> None:
         Rival("scrubjay", "scrubjay migrate c --yes --json >/dev/null", files(1_000_000, 100)),
         rounds=1,
     )
-    rows = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1e6) SELECT i, randomblob(1000) FROM n"
+    rows = "SELECT value, randomblob(1000) FROM generate_series(1, 1000000)"
     files(0, 1)()
     shell(f"sqlite3 c/Documents/big.db 'CREATE TABLE t AS {rows}'")
     compare("`migrate`, a 1 GB database", Rival("scrubjay", "scrubjay migrate c --yes"), rounds=1)

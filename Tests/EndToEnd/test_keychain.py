@@ -104,7 +104,8 @@ class Keychain(ProductCase):
             self.scrubjay("keychain", "set", *ITEM[:-1], account, stdin=account.encode())
         with closing(sqlite3.connect(self.home / "keychain.db")) as database, database:
             database.execute(
-                "UPDATE items SET (salt, attributes, content) = (SELECT salt, attributes, content FROM items WHERE rowid = 2)"
+                "UPDATE items SET (salt, attributes, content) = "
+                "(SELECT salt, attributes, content FROM items WHERE rowid = 2)"
             )
         self.assertIn(b"fails authentication", self.scrubjay("keychain", "get", *ITEM, expect=1).stderr)
         self.scrubjay("keychain", "delete", *ITEM)

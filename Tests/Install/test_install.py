@@ -56,7 +56,8 @@ class Tarball(InstallCase):
     def test_zsh_completes(self):
         require("zsh")
         script = """zmodload zsh/zpty; zpty shell zsh -f
-            zpty -w shell 'fpath=(share/zsh/site-functions $fpath); autoload compinit; compinit -u -D; scrubjay() { echo "<$*>" }'
+            zpty -w shell 'fpath=(share/zsh/site-functions $fpath); autoload compinit; compinit -u -D'
+            zpty -w shell 'scrubjay() { echo "<$*>" }'
             zpty -w shell $'scrubjay mig\\t--dry-\\t'; zpty -w shell exit; zpty -r shell"""
         self.assertIn("<migrate --dry-run>", self.execute("zsh", "-f", "-c", script, env=self.environment, timeout=60))
 

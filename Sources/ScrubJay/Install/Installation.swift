@@ -121,6 +121,7 @@ struct Installation: Sendable {
     func mark(in home: Home) throws {
         let existing: Marker? = marker.value.flatMap { $0.app == app.name ? $0 : nil }
         var next: InstallRecord = try InstallRecord(id: existing?.id ?? .random(count: 16), root: root, isPending: true)
+        try root.wipeLeftovers(of: Marker.name)
         if existing == nil {
             try next.write(of: app, in: home)
             try Marker(app: app.name, id: next.id).write(in: root)

@@ -120,16 +120,26 @@ extension AppContainer {
             throw ScrubJayError(.usage, "\(path) has a name that scrubjay reserves", hint: "choose another")
         }
         let lock: Directory = try container.lock(.shared, wait: true)
-        if try !device.withHome(.shared, { try Installation(of: app, root: container.root, in: $0).matches }) {
+        let installation: Installation = try device.withHome(.shared) {
+            try Installation(of: app, root: container.root, in: $0)
+        }
+        if try !installation.matches || installation.isOutdated() {
             var guards: Guards = try Guards()
             try guards.check(root, status: container.root.status, within: container.root)
             try device.withHome(.exclusive) { home in
-                let installation: Installation = try Installation(of: app, root: container.root, in: home)
-                try installation.requireKnown()
-                if installation.isUnmarked { try installation.mark(in: home) }
+                let current: Installation = try Installation(of: app, root: container.root, in: home)
+                try current.requireKnown()
+                if try current.isUnmarked || current.isOutdated() { try current.mark(in: home) }
             }
         }
-        return (lock, try Tree(root: container.root).directory(at: path.parent, creating: true))
+        let directory: Directory = try Tree(root: container.root).directory(at: path.parent, creating: true)
+        let tags: [String] = [path.name, path.name.adding(suffix: FileLabel.suffix)].map(ReservedName.tag(for:))
+        // A reserved name is a leftover only if nobody else is writing. Otherwise it waits for a later run.
+        if try directory.leftovers().contains(where: { tags.contains(ReservedName.tag(in: $0)) }) {
+            if try lock.file.lock(.exclusive, wait: false) { try directory.wipeLeftovers() }
+            _ = try lock.file.lock(.shared, wait: true)
+        }
+        return (lock, directory)
     }
 
     /// What a handle of this class asks before each call.

@@ -93,10 +93,6 @@ struct ContainerPlanner {
             found == .adopted
                 ? "data from before scrubjay; items are kept"
                 : found == .freshInstall ? "a fresh install" : "the same install")
-        for name in try container.root.leftovers(of: Marker.name) {
-            guard let status: FileStatus = try container.root.status(of: name) else { continue }
-            builder.destroy(Entry(path: name, status: status, directory: container.root), as: PlanBuilder.leftover)
-        }
     }
 
     private func addMark(_ reason: String) { builder.add(Instruction(.mark, .mark, reason), path: Marker.name) }

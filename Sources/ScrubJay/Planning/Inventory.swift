@@ -104,6 +104,10 @@ final class Inventory: TreeVisitor {
     private func plan(_ entry: Entry) throws -> Bool {
         if entry.name == Marker.name { return false }
         if ReservedName.isReserved(entry.name), !exclusions.contains(entry.status) {
+            // Writing the marker clears up after an earlier try at it.
+            let isMarkers: Bool =
+                entry.path.parent.isEmpty && ReservedName.tag(in: entry.name) == ReservedName.tag(for: Marker.name)
+            if isMarkers, builder.plan.steps.first?.action == .mark { return true }
             return builder.destroy(entry, as: PlanBuilder.leftover)
         }
         guard entry.status.kind == .regular else { return try planLinkOrSpecial(entry) }
