@@ -1,0 +1,98 @@
+"""What a release stored still opens, and docs/formats.md is enough to write another reader."""
+
+import hashlib
+import hmac
+import plistlib
+import sqlite3
+import subprocess
+from contextlib import closing
+
+from harness.aead import open_box
+from harness.legacy import APP, DATABASE, PREFERENCES, legacy_container
+from harness.product import CHECKOUT, ProductCase
+
+CLASSES = ("complete", "complete-unless-open", "until-first-unlock", "none")
+
+
+def derive(key, info, salt=b""):
+    return hmac.digest(hmac.digest(salt, key, "sha256"), info.encode() + b"\1", "sha256")
+
+
+def record(path):
+    *lines, last = path.read_bytes().splitlines(keepends=True)
+    assert last.split() == [b"sha256", hashlib.sha256(b"".join(lines)).hexdigest().encode()]
+    return dict(line.decode().rstrip().split(" ", 1) for line in lines[1:])
+
+
+class Version1(ProductCase):
+    def setUp(self):
+        super().setUp()
+        archive = CHECKOUT / "Tests/Fixtures/version-1.tar.gz"
+        subprocess.run(["tar", "--no-same-owner", "-pxf", archive], cwd=self.scratch, check=True)
+        self.legacy = legacy_container(self.scratch / "expected")
+
+    def assert_reverts_whole(self, *keys):
+        self.scrubjay("revert", "c", "--yes", *keys)
+        root = self.scratch / "c"
+        expected = {f"Documents/{name}": name.encode() for name in CLASSES} | self.legacy.documents
+        expected |= {".env": b'# comment\nexport TOKEN="t0ken"\n', "config.json": b'{"db": {"password": 42}}'}
+        self.assertEqual({name: (root / name).read_bytes() for name in expected}, expected)
+        self.assertEqual(*(plistlib.loads((tree / PREFERENCES).read_bytes()) for tree in (root, self.legacy.root)))
+        with closing(sqlite3.connect(root / DATABASE)) as database:
+            self.assertEqual(database.execute("SELECT * FROM notes").fetchall(), self.legacy.rows)
+
+    def test_home_and_container(self):
+        keys = ["--passcode-file", "passcode", "--account", "a"]
+        self.assertEqual(self.scrubjay("keychain", "get", "--app", APP, "--service", "s", *keys).stdout, b"bound")
+        internet = ["--group", "team", "--server", "example.com", "--port", "443", "--protocol", "https"]
+        self.assertEqual(self.scrubjay("keychain", "get", *internet, *keys).stdout, b"shared")
+        self.assertEqual(self.report("first-run", "c")["firstRun"], "same-install")
+        self.assert_reverts_whole(*keys[:2])
+
+    def test_restored_home(self):
+        self.assert_reverts_whole("--home", "restored")
+
+    def test_backup(self):
+        self.scrubjay("init", "--no-passcode", "--home", "new")
+        self.scrubjay("restore", "backup.age", "--identity", "identity", "--home", "new")
+        self.assert_reverts_whole("--home", "new")
+
+    def test_receipt(self):
+        self.scrubjay("check", "handoff", "--receipt", "receipt.json")
+
+    def test_a_reader_written_from_the_manual(self):
+        device, device_key = record(self.home / "device"), (self.home / "device.key").read_bytes().strip()
+        stretched = hashlib.scrypt(
+            b"fixture", salt=bytes.fromhex(device["salt"]), n=1 << 17, r=8, p=1, maxmem=1 << 28, dklen=32
+        )
+        device_a = open_box(
+            derive(stretched + device_key, "scrubjay 1 passcode"),
+            bytes.fromhex(device["key-A"]),
+            f"{device['id']} key-A",
+        )
+        device_d = open_box(
+            derive(device_key, "scrubjay 1 device"), bytes.fromhex(device["key-D"]), f"{device['id']} key-D"
+        )
+
+        def class_a(purpose):
+            sealed = bytes.fromhex(record(self.home / f"apps/{APP}/{purpose}.key")["seed"])
+            return derive(
+                open_box(device_d, sealed, f"apps/{APP} {purpose}-keys seed") + device_a, "scrubjay 1 class A"
+            )
+
+        exported = self.scrubjay(
+            "key", "export", "--app", APP, "--database", f"c/{DATABASE}", "--passcode-file", "passcode"
+        )
+        salt = (self.scratch / "c" / DATABASE).read_bytes()[:16]
+        self.assertEqual(derive(class_a("files"), "scrubjay 1 database", salt).hex(), exported.stdout.decode().strip())
+        with closing(sqlite3.connect(self.home / "keychain.db")) as database:
+            rows = database.execute(
+                "SELECT tag, salt, content FROM items WHERE owner = ? AND class = 'A'", [f"apps/{APP}"]
+            ).fetchall()
+        key = class_a("keychain")
+        contents = [
+            open_box(derive(key, "scrubjay 1 item content", s), box, f"apps/{APP} A {tag.hex()}")
+            for tag, s, box in rows
+        ]
+        values = {content[4 : 4 + int.from_bytes(content[:4], "big")] for content in contents}
+        self.assertEqual(values, {b"t0ken", b"42", *self.legacy.lifted.values()})

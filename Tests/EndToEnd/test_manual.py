@@ -1,0 +1,45 @@
+"""The manual and the package's layout say what is so."""
+
+import re
+
+from harness.product import CHECKOUT, ProductCase
+
+DOCS = CHECKOUT / "docs"
+LAYERS = [
+    "ScrubJayFiles",
+    "ScrubJayWipe",
+    "ScrubJayFormats",
+    "ScrubJayVault",
+    "ScrubJayScan",
+    "ScrubJay",
+    "ScrubJayCLI",
+]
+
+
+class Manual(ProductCase):
+    def test_the_command_reference_is_the_generated_one(self):
+        self.assertIn(self.scrubjay("generate", "markdown").stdout.decode(), (DOCS / "commands.md").read_text())
+
+    def test_every_error_code_and_action_is_documented(self):
+        sources = ("Sources/ScrubJayFiles/ScrubJayError.swift", "Sources/ScrubJay/Plan/Step.swift")
+        names = [name for path in sources for name in re.findall(r'rawValue: "(.*)"', (CHECKOUT / path).read_text())]
+        self.assertGreater(len(names), 40)
+        self.assertEqual([name for name in names if f"`{name}`" not in (DOCS / "commands.md").read_text()], [])
+
+    def test_the_example_policy_is_valid(self):
+        example = re.search("```json\n(.*?)```", (DOCS / "policies.md").read_text(), re.DOTALL)[1]
+        self.scrubjay("policy", "--policy", self.write("policy.json", example))
+
+    def test_links_lead_somewhere(self):
+        for page in [CHECKOUT / "README.md", *DOCS.glob("*.md")]:
+            for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+                target = page.parent / name if name else page
+                self.assertTrue(target.exists(), (page, name))
+                if anchor:
+                    self.assertIn(f"# {anchor.replace('-', ' ')}\n", target.read_text().lower(), page)
+
+    def test_each_target_imports_only_those_above_it(self):
+        for index, layer in enumerate(LAYERS):
+            text = "".join(path.read_text() for path in (CHECKOUT / "Sources" / layer).rglob("*.swift"))
+            imports = set(re.findall(r"^(?:\S+ )?import (\w+)$", text, re.MULTILINE))
+            self.assertEqual(imports & {*LAYERS[index:], "Foundation"}, set(), layer)
