@@ -82,7 +82,7 @@ class Reader:
             if RESERVED.fullmatch(path.name):
                 continue
             if main and "database" in contents.get(str(main.relative_to(self.world.container)), Entry("")).form:
-                contents[name] = Entry("sidecar")
+                contents[name] = Entry("sidecar", stored=hashlib.sha256(path.read_bytes()).digest())
             else:
                 contents[name] = self._entry(path)
         return contents

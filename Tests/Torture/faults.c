@@ -4,10 +4,12 @@
  *   FAULT_TRACE        file that receives the records
  *   FAULT_AT           number of the call
  *   FAULT_KIND         see `kinds`
+ *   FAULT_READS        if 1, the calls that open, examine and read files are numbered too
  *   FAULT_MUTE_FROM    syncs from this number on do nothing, and report success
  *   FAULT_MUTE_UNTIL   the first number to which that no longer applies
  */
 #define _GNU_SOURCE
+#undef _FORTIFY_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -16,6 +18,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,16 +27,18 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#define REAL(function) ((__typeof__(&function))dlsym(RTLD_NEXT, #function))
+
 enum { TRACE_DESCRIPTOR = 900 };
 
 typedef enum { NONE, KILL, PAUSE, FAIL_IO, FAIL_SPACE, FAIL_ALL, SHORT, TORN } fault;
 static const char *const kinds[] = {"none", "kill", "pause", "eio", "enospc", "dead", "short", "torn"};
 
 typedef struct {
-    const char *name; /* of the system call, as strace prints it */
+    const char *name; /* for a change, that of the system call as strace prints it */
     int fd;           /* the file, or the directory that holds `entry` */
     const char *entry;
-    bool is_write, is_sync;
+    bool is_read, is_write, is_sync;
     off_t offset;
     size_t length; /* of a write; the flags of sync_file_range */
 
@@ -47,13 +52,14 @@ typedef struct {
 } call;
 
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-static long count, chosen, mute_from, mute_until;
+static long count, chosen, counts_reads, mute_from, mute_until;
 static fault kind;
 
 static long setting(const char *name) { return getenv(name) ? atol(getenv(name)) : 0; }
 
 __attribute__((constructor)) static void set_up(void) {
     chosen = setting("FAULT_AT");
+    counts_reads = setting("FAULT_READS");
     mute_from = setting("FAULT_MUTE_FROM");
     mute_until = setting("FAULT_MUTE_UNTIL");
     for (fault each = NONE; each <= TORN; each++) {
@@ -74,12 +80,13 @@ static void describe(call *it) {
     if (!it->is_write) return;
     if (it->offset < 0) it->offset = lseek(it->fd, 0, SEEK_CUR);
     if (!(it->old = malloc(it->length + 1))) abort();
-    ssize_t got = pread(it->fd, it->old, it->length, it->offset);
+    ssize_t got = REAL(pread)(it->fd, it->old, it->length, it->offset);
     it->old_length = got < 0 ? 0 : (size_t)got;
 }
 
 /* Returns whether to make the real call. Counted calls run one at a time, so a kill falls between two of them. */
 static bool begin(call *it) {
+    if (it->is_read && !counts_reads) return true;
     bool is_special = fstat(it->fd, &it->facts) == 0 && !S_ISREG(it->facts.st_mode) && !S_ISDIR(it->facts.st_mode);
     if (is_special || it->fd == STDOUT_FILENO || it->fd == STDERR_FILENO) return true;
     pthread_mutex_lock(&turn);
@@ -114,8 +121,6 @@ static long end(call *it) {
     return it->result;
 }
 
-#define REAL(function) ((__typeof__(&function))dlsym(RTLD_NEXT, #function))
-
 /* The body of a wrapper: `arguments` go to the real function, the rest initialises the `call`. */
 #define WATCH(function, arguments, ...)                   \
     call it = {__VA_ARGS__};                              \
@@ -146,14 +151,34 @@ int posix_fadvise(int fd, off_t offset, off_t length, int advice) {
     return advice == POSIX_FADV_DONTNEED ? 0 : REAL(posix_fadvise)(fd, offset, length, advice);
 }
 
+/* The real cost is half a second for each try of a passcode, and says nothing about faults. */
+int EVP_PBE_scrypt(const char *passcode, size_t length, const unsigned char *salt, size_t salt_length, uint64_t cost,
+                   uint64_t r, uint64_t p, uint64_t memory, unsigned char *key, size_t key_length) {
+    return REAL(EVP_PBE_scrypt)(passcode, length, salt, salt_length, cost > 16 ? 16 : cost, r, p, memory, key,
+                                key_length);
+}
+
 int openat(int fd, const char *entry, int flags, ...) {
     bool creates = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
     va_list rest;
     va_start(rest, flags);
     mode_t mode = creates ? va_arg(rest, mode_t) : 0;
     va_end(rest);
-    if (!creates && !(flags & O_TRUNC)) return REAL(openat)(fd, entry, flags);
-    WATCH(openat, (fd, entry, flags, mode), .name = "openat", .fd = fd, .entry = entry);
+    bool is_read = !creates && !(flags & O_TRUNC);
+    WATCH(openat, (fd, entry, flags, mode), .name = is_read ? "open" : "openat", .fd = fd, .entry = entry,
+          .is_read = is_read);
+}
+
+ssize_t read(int fd, void *bytes, size_t length) {
+    WATCH(read, (fd, bytes, length), .name = "read", .fd = fd, .is_read = true);
+}
+
+ssize_t pread(int fd, void *bytes, size_t length, off_t offset) {
+    WATCH(pread, (fd, bytes, length, offset), .name = "read", .fd = fd, .is_read = true);
+}
+
+int statx(int fd, const char *entry, int flags, unsigned mask, struct statx *facts) {
+    WATCH(statx, (fd, entry, flags, mask, facts), .name = "statx", .fd = fd, .entry = entry, .is_read = true);
 }
 
 int mkdirat(int fd, const char *entry, mode_t mode) {

@@ -28,17 +28,18 @@ class Fault:
 
     kind: str = "none"
     at: int = 0
+    counts_reads: bool = field(default=False, repr=False)
     muted: range = field(default=range(0), repr=False)
 
     def environment(self, trace: Path) -> dict[str, str]:
         settings = {"TRACE": trace, "KIND": self.kind, "AT": self.at}
-        settings.update(MUTE_FROM=self.muted.start, MUTE_UNTIL=self.muted.stop)
+        settings.update(READS=int(self.counts_reads), MUTE_FROM=self.muted.start, MUTE_UNTIL=self.muted.stop)
         return {"LD_PRELOAD": str(library()), **{f"FAULT_{name}": str(value) for name, value in settings.items()}}
 
 
 @dataclass(frozen=True)
 class Call:
-    """One call that changes the disk. For one that names an entry, `inode` is the directory's."""
+    """One numbered call. For one that names an entry, `inode` is the directory's."""
 
     number: int
     name: str
@@ -48,6 +49,10 @@ class Call:
     length: int
     path: str
     replaced: bytes
+
+    @property
+    def is_read(self) -> bool:
+        return self.name in ("open", "read", "statx")
 
     @property
     def is_write(self) -> bool:

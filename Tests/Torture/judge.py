@@ -1,12 +1,12 @@
 """Holds a scenario's world to the promises, between its state before the command and after an undisturbed run."""
 
 import dataclasses
-import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from contents import Contents, Reader, differences
-from injection import Fault, unanswered_syncs
+from injection import Call, Fault, unanswered_syncs
+from ordering import Audit
 from scenarios import NEED_EXT4, SCENARIOS
 from volumes import volume
 from world import Run, World, require
@@ -29,8 +29,9 @@ class Judge:
             is_right = entry is None if part is None else entry and entry.content is not None and part in entry.content
             require(is_right, f"after an undisturbed run, {name} is {entry}")
         require(self.after != self.before, "the command had nothing to do")
-        require(scenario not in ("migrate", "migrate_batch", "reset", "sanitize") or not self.exposed, "plaintext")
+        require(not (scenario.startswith(("migrate", "reset", "sanitize")) and self.exposed), f"{self.exposed} leak")
         self.require_finished()
+        self.audit(self.calls).require_durable()
         self.kept = self.reader.readable(self.before) & self.reader.readable(self.after)
 
     def read(self) -> Contents:
@@ -42,6 +43,9 @@ class Judge:
     def run(self, fault: Fault | None = None, expect: int | None = None) -> Run:
         return self.world.run(*self.job.words, stdin=self.job.stdin, fault=fault, expect=expect)
 
+    def audit(self, calls: list[Call]) -> Audit:
+        return Audit(self.world.home, self.job.words[0]).follow(calls)
+
     def require_whole(self) -> None:
         """What must hold at every instant: each real name has its old or its new content, and nothing is lost."""
         now = self.read()
@@ -50,9 +54,10 @@ class Judge:
             # A file on its way out may have outlived its keys or its sidecars, but not its bytes.
             is_doomed = old and not new and entry.stored and entry.stored == old.stored
             is_passing = entry.form == "sidecar" or (entry.form, entry.content) == ("record", b"pending")
+            is_early_sidecar = new and new.form == "sidecar" and entry.stored == new.stored
             is_emptied = entry.form == "directory" and not new
             require(
-                entry in (old, new) or is_doomed or is_passing or is_emptied,
+                entry in (old, new) or is_doomed or is_passing or is_early_sidecar or is_emptied,
                 f"{name!r} is {entry}: neither {old} nor {new}",
             )
         names = [
@@ -81,18 +86,19 @@ class Judge:
             require(run.errors.strip(), f"no message: {run}")
             require(run.code in (1, 2), f"a failed call passes for something else: {run}")
             if "--json" in run.words:
-                require(json.loads(run.output)["schema"] == 1, f"no report: {run}")
+                require(run.report["schema"] == 1, f"no report: {run}")
             if run.code == 2:
                 require(not differences(self.read(), self.before), f"something changed, but {run}")
 
-    def recover(self) -> None:
+    def recover(self) -> Run:
         """One more run of the same command finishes the job."""
-        run = self.run()
+        run = self.run(Fault())
         # A target that is gone is reported to `wipe`'s caller, who may have mistyped it.
         is_gone = self.scenario == "wipe" and run.code == 1 and set(run.failures.values()) == {"missing"}
         require(run.code == 0 or is_gone, f"the next run failed: {run}")
         with stage("after the next run"):
             self.require_finished()
+        return run
 
     def _with(self, now: Contents) -> tuple[Contents, ...]:
         return self.before, self.after, now

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from world import World
 
-from harness.legacy import APP, DATABASE, PREFERENCES, Legacy, empty_container
+from harness.legacy import APP, DATABASE, PREFERENCES, Legacy, abandoned_database, empty_container
 from harness.product import Word
 
 TOKEN = f"item:{APP} {PREFERENCES} auth/token"
@@ -36,8 +36,6 @@ class Job:
 SCENARIOS: dict[str, Callable[[World], Job]] = {}
 # On tmpfs the command never calls syncfs.
 NEED_EXT4 = ("migrate_batch",)
-# Each look at these homes stretches a passcode several times.
-SLOW = ("init", "passcode", "passcode_removal")
 
 
 def scenario(prepare: Callable[[World], Job]) -> Callable[[World], Job]:
@@ -123,6 +121,42 @@ def migrate_hot_journal(world: World) -> Job:
     empty_container(world.container)
     row = interrupted_database(world, "Documents/app.db")
     return Job(change(world, "migrate"), {"Documents/app.db": row, "Documents/app.db-journal": None})
+
+
+def database_as_files(world: World) -> tuple[dict[str, bytes], list[Word]]:
+    """A database with its commits in its log, and a policy by which it is protected byte for byte."""
+    world.run("init", "--no-passcode")
+    documents, policy = empty_container(world.container) / "Documents", world.scratch / "policy.json"
+    script = f"CREATE TABLE notes (id, body); INSERT INTO notes VALUES (1, '{world.secret()}')"
+    abandoned_database(documents / "app.db", script)
+    policy.write_text('{"version": 1, "rules": [{"match": "Documents/*", "migrate": "protect", "rebuild": false}]}')
+    return {f"Documents/{path.name}": path.read_bytes() for path in documents.iterdir()}, ["--policy", policy]
+
+
+@scenario
+def migrate_as_files(world: World) -> Job:
+    files, policy = database_as_files(world)
+    copies = {f"{name}.age": files[name] for name in files if not name.endswith("-shm")}
+    return Job(change(world, "migrate", *policy), {**dict.fromkeys(files), **copies})
+
+
+@scenario
+def revert_as_files(world: World) -> Job:
+    files, policy = database_as_files(world)
+    world.change("migrate", *policy)
+    holds = {**dict.fromkeys(f"{name}.age" for name in files), "Documents/app.db": world.secrets[-1].encode()}
+    return Job(change(world, "revert", *policy), holds)
+
+
+@scenario
+def migrate_hard_links(world: World) -> Job:
+    world.run("init", "--no-passcode")
+    empty_container(world.container)
+    content = world.secret().encode()
+    for name in ("Documents/two", "tmp/three"):
+        os.link(world.write("Documents/one", content), world.container / name)
+    holds = {"Documents/one.age": content, "Documents/two.age": content, "tmp/three": None}
+    return Job(change(world, "migrate"), holds)
 
 
 @scenario

@@ -40,7 +40,7 @@ def tally(what: str, amount: int = 1) -> None:
 
 
 def sweep(
-    what: str,
+    what: str | Callable[[Item], str],
     make: Callable[[], AbstractContextManager[Bench]],
     choose: Callable[[Bench], Sequence[Item]],
     attempt: Callable[[Bench, Item], None],
@@ -59,7 +59,7 @@ def sweep(
                 index, taken.value = taken.value, taken.value + 1
             if index >= len(chosen):
                 return
-            tally(what)
+            tally(what if isinstance(what, str) else what(chosen[index]))
             try:
                 attempt(bench, chosen[index])
             except AssertionError as failure:
@@ -91,7 +91,7 @@ def sweep(
                 _counts.update(counts)
                 process.join()
     if failures or not chosen:
-        raise AssertionError(f"{what}: {len(failures)} of {len(chosen)} failed\n" + "\n".join(failures[:40]))
+        raise AssertionError(f"{len(failures)} of {len(chosen)} failed\n" + "\n".join(failures[:40]))
 
 
 @atexit.register

@@ -11,8 +11,8 @@ from contextlib import ExitStack
 
 from injection import Fault, read_trace, spoil, unanswered_syncs
 from judge import judging
-from scenarios import SCENARIOS, SLOW
-from share import EVERYTHING, tally
+from scenarios import SCENARIOS
+from share import tally
 from volumes import volume
 from world import World, WorldCase
 
@@ -53,8 +53,6 @@ class Coverage(unittest.TestCase):
     def test_the_library_sees_every_system_call_that_changes_the_disk(self):
         seen = set()
         for name, prepare in SCENARIOS.items():
-            if name in SLOW and not EVERYTHING:
-                continue
             with self.subTest(name), World() as world, ExitStack() as stack:
                 if can_mount("ext4"):
                     stack.enter_context(volume(world.data))
@@ -105,3 +103,11 @@ class Sensitivity(WorldCase):
                 with self.assertRaisesRegex(AssertionError, complaint):
                     judge.require_whole()
                     judge.require_finished()
+
+    def test_the_audit_misses_no_sync_of_a_file_that_is_protected(self):
+        with judging("migrate") as judge:
+            syncs = [call for call in judge.calls if call.is_sync and "/Library/Logs" in call.path]
+            self.assertGreaterEqual(len(syncs), 7)
+            for sync in syncs:
+                with self.subTest(str(sync)), self.assertRaisesRegex(AssertionError, "comes before the sync"):
+                    judge.audit([call for call in judge.calls if call != sync]).require_durable()

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from injection import Fault
 from judge import Judge, stage
-from scenarios import SCENARIOS, SLOW
-from share import EVERYTHING, generator, share, sweep
+from scenarios import SCENARIOS
+from share import generator, share, sweep
 from volumes import Volume, volume
 from world import World, regular_files
 
@@ -61,7 +61,7 @@ def cut_power(bench: Bench, cut: Cut):
         each.sync()
     if cut.killed_at:
         judge.run(Fault("kill", cut.killed_at))
-    run = judge.run(Fault("kill", cut.at, cut.muted))
+    run = judge.run(Fault("kill", cut.at, muted=cut.muted))
     if cut.weather == "the data":
         write_back(world)
     if cut.weather == "the journal":
@@ -87,11 +87,8 @@ def choose(bench: Bench):
     """Always the cut that follows the last call."""
     scenario, count = bench.judge.scenario, len(bench.judge.calls)
     dice, points = generator(f"{scenario} {len(bench.volumes)}"), range(1, count + 1)
-    is_slow = scenario in SLOW
-    cuts = [
-        Cut(at, dice.choice(WEATHER)) for at in share(points, dice.random(), 0 if is_slow else 3, 6 if is_slow else 80)
-    ]
-    for at in share(points, dice.random(), 0 if is_slow else 1, 2 if is_slow else 30):
+    cuts = [Cut(at, dice.choice(WEATHER)) for at in share(points, dice.random(), 1, 25)]
+    for at in share(points, dice.random(), 1, 10):
         cuts.append(Cut(dice.randint(1, dice.choice([20, count - at + 20])), dice.choice(WEATHER), killed_at=at))
     return [*cuts, Cut(count + 1)]
 
@@ -133,5 +130,4 @@ def add_test(name):
 
 
 for scenario in SCENARIOS:
-    if EVERYTHING or scenario not in SLOW:
-        add_test(scenario)
+    add_test(scenario)

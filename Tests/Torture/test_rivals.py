@@ -170,7 +170,7 @@ class MidRun(unittest.TestCase):
         def choose(judge):
             # A rival cannot tell apart the calls that concern only the home, nor the hints.
             calls = [call for call in judge.calls if "/container" in call.path and call.name != "sync_file_range"]
-            return share(calls, name, quick)
+            return share(calls, name, quick, 100)
 
         sweep("rivals in mid-run", lambda: judging(scenario), choose, attempt)
 

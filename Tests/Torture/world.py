@@ -50,7 +50,10 @@ class Run:
 
     @property
     def report(self) -> Any:
-        return json.loads(self.output)
+        try:
+            return json.loads(self.output)
+        except ValueError as error:
+            raise AssertionError(f"the output is not one JSON object: {self}") from error
 
     @property
     def failures(self) -> dict[str, str]:
@@ -103,7 +106,7 @@ class World:
         return legacy
 
     def start(self, *words: Word, stdin: bytes = b"", fault: Fault | None = None, under: Sequence[Word] = ()) -> Run:
-        """`under` is a program to run the command with; it is handed the settings as NAME=VALUE words."""
+        """`under` is strace with its options, which is kept clear of the library."""
         environment = {
             "PATH": os.environ["PATH"],
             "HOME": str(self.scratch / "user"),
@@ -117,6 +120,9 @@ class World:
                 under = [*under, *(f"-E{name}={value}" for name, value in settings.items())]
             else:
                 environment.update(settings)
+        elif self.passcodes:
+            # For the library's cheap scrypt, which all runs on a home must share.
+            environment.update(Fault().environment(Path(os.devnull)))
         with tempfile.TemporaryFile(dir=self.scratch) as source:
             source.write(stdin)
             source.seek(0)
@@ -175,7 +181,7 @@ class World:
 
     def save(self) -> None:
         for folder in (self.data, self.keys):
-            shutil.copytree(folder, self.scratch / "saved" / folder.name, symlinks=True)
+            subprocess.run(["cp", "-aT", folder, f"{folder}.saved"], check=True)
 
     def go_back(self) -> None:
         """To the state at `save`."""
@@ -185,7 +191,7 @@ class World:
                     shutil.rmtree(entry)
                 else:
                     entry.unlink()
-            shutil.copytree(self.scratch / "saved" / folder.name, folder, symlinks=True, dirs_exist_ok=True)
+            subprocess.run(["cp", "-aT", f"{folder}.saved", folder], check=True)
 
 
 class WorldCase(unittest.TestCase):
