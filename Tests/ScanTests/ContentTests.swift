@@ -58,6 +58,7 @@ import Testing
         let matches = try scan("sam@mail.example.org has 078-05-1120".bytes).matches
         #expect(matches.map { "\($0.rule.id) \($0.severity)" } == ["email-address low", "national-id medium"])
         #expect(try scan("NI number JG 12 34 56 C".bytes).matches.map(\.rule.id) == ["national-id"])
+        #expect(try scan("#!/bin/sh\nrun\nexport API_KEY=\(token)\n".bytes).high == ["credential at line 3"])
         let text = "connect(password='hunter2')\napi_key = '\(token)'\n".bytes
         #expect(try scan(text, "notes").matches.map(\.severity) == [.high, .high])
         #expect(try scan(text, "app.py").matches.map(\.severity) == [.medium, .high])

@@ -129,7 +129,7 @@ package struct EditableDocument: Sendable {
                     ? BinaryPlistWriter.write(root, source: base.source)
                     : base.encode(TextRewriter.write(root, over: original, in: base, fidelity: fidelity))
                 let reread: Document = try Document(result, as: base.format, hint: base.hint)
-                guard reread.root?.hasSameValue(as: expected) == true else { continue }
+                guard reread.root?.hasSameValue(as: expected) == true, reread.hasMark == base.hasMark else { continue }
                 // Lines that the reader passes over can come first now, and make the file look like another format.
                 if base.format == .ini { _ = try Document(result, hint: base.hint, nodeLimit: NodeBudget.editingLimit) }
                 return result

@@ -156,7 +156,9 @@ extension Inspection {
             while let piece: [UInt8] = try next() { try stream.feed(piece) }
             try stream.finish()
         }
-        if inflater.state == .damaged, isSure { gap("the \(name) data is damaged; only its start could be read") }
+        if inflater.state == .damaged, isSure || (name == "gzip" && inflater.offset == source.size) {
+            gap("the \(name) data is damaged or cut short; only its start could be read")
+        }
         return inflater.state == .damaged ? nil : inflater.state == .finished ? inflater.offset : source.size
     }
 

@@ -61,6 +61,7 @@ extension Inspection {
         guard !found.isEmpty else { return }
         found.sort { $0.range.lowerBound < $1.range.lowerBound }
         var (number, counted, opened): (Int, Int, Int) = (firstLine, accepted.lowerBound, 0)
+        var copy: [UInt8] = []
         let outerLine: Int? = line
         defer { line = outerLine }
         for hit in found where accepted.contains(hit.range.lowerBound) && hit.range.lowerBound >= opened {
@@ -71,12 +72,14 @@ extension Inspection {
                 segment = .line(number)
                 if trail.isEmpty { line = number }
             }
-            try at(segment) { opened = max(opened, try follow(hit, in: text, isCut: accepted.upperBound < text.count)) }
+            try at(segment) {
+                opened = max(opened, try follow(hit, in: text, copy: &copy, isCut: accepted.upperBound < text.count))
+            }
         }
     }
 
     /// Reports a hit or looks inside it. Returns the end of what has thereby been examined in full.
-    private func follow(_ hit: Hit, in text: Text, isCut: Bool) throws -> Int {
+    private func follow(_ hit: Hit, in text: Text, copy: inout [UInt8], isCut: Bool) throws -> Int {
         let part: Text = Text(rebasing: text[hit.range])
         switch hit.kind {
         case .rule(let rule, let severity, let secret): report(rule, severity, secret: secret)
@@ -90,8 +93,10 @@ extension Inspection {
             try examine(decoded: Array(part), as: .inside)
             return hit.range.upperBound
         case .gzip:
-            guard mayExpand(by: part.count) else { break }
-            return hit.range.lowerBound + Int(try inflate(.memory(Array(part)), at: 0, isSure: false) ?? 0)
+            // Each attempt counts for something, so that a file of nothing but magic numbers ends early.
+            guard mayExpand(by: 1 << 12) else { break }
+            if copy.isEmpty { copy = Array(text) }
+            return Int(try inflate(.memory(copy), at: Int64(hit.range.lowerBound), isSure: false) ?? 0)
         }
         return 0
     }
@@ -158,12 +163,12 @@ extension Inspection {
                 return Hit(range: start..<start, kind: hit.kind)
             }
         }
-        // What begins at the very start has been tried as a whole, or is tried by the next window.
-        var index: Int = depth > 0 && text.starts(with: "bplist".utf8) ? 1 : 0
+        // What begins at the very start has been tried as a whole.
+        var index: Int = 1
         while let start: Int = text.offset(of: "bplist00", from: index) {
             let range: Range<Int>? = EncodedRuns.binaryPlist(at: start, in: text)
             guard mayExpand(by: range == nil ? text.count - start : 0) else { break }
-            if let range, range != text.indices { found.append(Hit(range: range, kind: .binaryPlist)) }
+            if let range { found.append(Hit(range: range, kind: .binaryPlist)) }
             index = start + 8
         }
         index = 1

@@ -29,10 +29,12 @@ final class Inspection {
     private(set) var tally: (high: Int, medium: Int) = (0, 0)
     private(set) var foundKnownValues: Set<Int> = []
 
-    private var findings: [(finding: Finding, rule: Rule, line: Int?)] = []
+    private var findings: [(finding: Finding, rule: Rule, line: Int?, copyOf: [UInt8]?)] = []
     private var listed: Set<Finding> = []
     private var counts: [Finding: Int] = [:]
     private var secrets: [[UInt8]: Severity] = [:]
+    /// The secrets that were found while repeats were not skipped.
+    private var originals: [[UInt8]: Severity] = [:]
     private var gaps: [(trail: [Segment], cause: String)] = []
     private var spareExpansion: Int64
     private var counted: Int64 = 0
@@ -49,14 +51,23 @@ final class Inspection {
         if severity >= .medium { tally.medium += 1 }
         if let knownValue { foundKnownValues.insert(knownValue) }
         let finding: Finding = Finding(trail: trail, rule: rule.id, severity: severity, knownValue: knownValue)
-        let isRepeat: Bool = skipsRepeats && knownValue == nil && secrets[secret].map { $0 >= severity } == true
+        let mayRepeat: Bool = skipsRepeats && knownValue == nil
+        let isRepeat: Bool = mayRepeat && Self.isAmong(secrets, secret, severity)
         guard !isRepeat, !listed.contains(finding) else { return }
         let kind: Finding = Finding(trail: [], rule: rule.id, severity: severity, knownValue: nil)
         counts[kind, default: 0] += 1
         guard counts[kind, default: 0] <= Limits.findingsPerRule else { return }
         listed.insert(finding)
-        findings.append((finding, rule, line))
+        findings.append((finding, rule, line, mayRepeat ? secret : nil))
+        if !skipsRepeats { originals[secret] = max(severity, originals[secret] ?? .low) }
         secrets[secret] = max(severity, secrets[secret] ?? .low)
+    }
+
+    /// In raw bytes a match may run on into whatever follows the secret, so a long prefix counts too.
+    private static func isAmong(_ secrets: [[UInt8]: Severity], _ secret: [UInt8], _ severity: Severity) -> Bool {
+        (min(secret.count, 20)...secret.count).reversed().contains { count in
+            secrets[Array(secret[..<count])].map { $0 >= severity } == true
+        }
     }
 
     /// Notes that something here was not fully examined.
@@ -127,6 +138,8 @@ final class Inspection {
         causes += counts.filter { $0.value > Limits.findingsPerRule }.map { kind, _ in
             "only the first \(Limits.findingsPerRule) \(kind.severity.rawValue) findings of \(kind.rule) are listed"
         }.sorted()
+        // A stale copy may have been read before its row.
+        findings.removeAll { entry in entry.copyOf.map { Self.isAmong(originals, $0, entry.finding.severity) } == true }
         let matches: [Match] = findings.map {
             Match(location: location($0.finding.trail), line: $0.line, rule: $0.rule, severity: $0.finding.severity)
         }

@@ -14,32 +14,53 @@ enum Escaping: CaseIterable {
         ("amp;", 0x26), ("lt;", 0x3C), ("gt;", 0x3E), ("quot;", 0x22), ("apos;", 0x27),
     ]
 
-    /// The text without this escaping, and where each of its bytes came from. Nil if nothing is escaped.
-    func undo(_ text: Text) -> (bytes: [UInt8], origins: [Int32])? {
-        let sign: UInt8 = self == .backslash ? 0x5C : self == .percent ? 0x25 : 0x26
-        guard self == .folding ? text.contains(where: \.isSpace) : text.contains(sign) else { return nil }
-        var (bytes, origins): ([UInt8], [Int32]) = ([], [])
-        bytes.reserveCapacity(text.count)
-        origins.reserveCapacity(text.count)
-        var index: Int = 0
-        while index < text.count {
-            let start: Int = index
-            index += 1
-            if self == .folding {
-                if !text[start].isSpace { bytes.append(text[start]) }
-            } else if text[start] == sign, let end: Int = decode(text, at: index, into: &bytes) {
-                index = end
-            } else {
-                bytes.append(text[start])
+    /// A text with its escapes undone.
+    struct Plain {
+        fileprivate(set) var bytes: [UInt8] = []
+        /// After each escape, the offset in `bytes` and that in the original.
+        fileprivate var marks: [(plain: Int32, original: Int32)] = []
+
+        /// Where in the original the byte at `offset` came from.
+        func origin(of offset: Int) -> Int {
+            var (low, high): (Int, Int) = (0, marks.count)
+            while low < high {
+                let middle: Int = (low + high) / 2
+                if marks[middle].plain <= offset { low = middle + 1 } else { high = middle }
             }
-            while origins.count < bytes.count { origins.append(Int32(truncatingIfNeeded: start)) }
+            return low == 0 ? offset : offset + Int(marks[low - 1].original - marks[low - 1].plain)
         }
-        return bytes.count == text.count ? nil : (bytes, origins)
+    }
+
+    /// Nil if nothing is escaped in this way.
+    func undo(_ text: Text) -> Plain? {
+        var plain: Plain = Plain()
+        var (copied, index): (Int, Int) = (0, 0)
+        while let sign: Int = nextSign(in: text, from: index) {
+            plain.bytes += Text(rebasing: text[copied..<sign])
+            (copied, index) = (sign, sign + 1)
+            guard let end: Int = self == .folding ? index : decode(text, at: index, into: &plain.bytes) else {
+                continue
+            }
+            (copied, index) = (end, end)
+            plain.marks.append((Int32(truncatingIfNeeded: plain.bytes.count), Int32(truncatingIfNeeded: end)))
+        }
+        guard !plain.marks.isEmpty else { return nil }
+        plain.bytes += Text(rebasing: text[copied...])
+        return plain
+    }
+
+    private func nextSign(in text: Text, from start: Int) -> Int? {
+        guard self == .folding else {
+            return text.offset(of: self == .backslash ? "\\" : self == .percent ? "%" : "&", from: start)
+        }
+        var index: Int = start
+        while index < text.count, !text[index].isSpace { index += 1 }
+        return index < text.count ? index : nil
     }
 
     /// Appends what the escape after a sign stands for, and returns its end.
     private func decode(_ text: Text, at index: Int, into bytes: inout [UInt8]) -> Int? {
-        guard index < text.count else { return nil }
+        guard index < text.count, text[index] < 0x80 else { return nil }
         let letter: UInt8 = text[index]
         if self == .percent || (self == .backslash && letter == 0x78) {
             let start: Int = self == .percent ? index : index + 1
@@ -61,7 +82,7 @@ enum Escaping: CaseIterable {
             bytes.append(letter.unescaped)
             return index + 1
         }
-        if let entity = Self.entities.first(where: { text[index...].starts(with: $0.name.utf8) }) {
+        if letter.isLowercase, let entity = Self.entities.first(where: { text[index...].starts(with: $0.name.utf8) }) {
             bytes.append(codePoint: entity.value)
             return index + entity.name.utf8.count
         }

@@ -45,33 +45,38 @@ struct KnownValues: Sendable {
         match(text, found: found)
         guard layers > 0 else { return }
         for escaping in Escaping.allCases {
-            guard let (bytes, origins) = escaping.undo(text) else { continue }
-            bytes.withUnsafeBufferPointer { plain in
-                search(plain, undoing: escaping == .folding ? 0 : layers - 1) { offset, value in
+            guard let plain: Escaping.Plain = escaping.undo(text) else { continue }
+            plain.bytes.withUnsafeBufferPointer { bytes in
+                search(bytes, undoing: escaping == .folding ? 0 : layers - 1) { offset, value in
                     // Without its spaces, any text may happen to spell a short value.
-                    if escaping != .folding || values[value].count >= 10 { found(Int(origins[offset]), value) }
+                    if escaping != .folding || values[value].count >= 10 { found(plain.origin(of: offset), value) }
                 }
             }
         }
     }
 
     private func match(_ text: Text, found: (Int, Int) -> Void) {
-        filter.withUnsafeBufferPointer { filter in
-            var (tail, end): (UInt64, Int) = (0, 0)
-            func compare(_ candidates: [Needle]?) {
-                for needle in candidates ?? [] where needle.bytes.count <= end {
-                    let start: Int = end - needle.bytes.count
-                    if text[start..<end].elementsEqual(needle.bytes) { found(start, needle.value) }
-                }
-            }
-            while end < text.count {
-                tail = tail &<< 8 | UInt64(text[end])
-                end += 1
-                guard filter[Self.slot(tail)] else { continue }
-                compare(needles[tail])
-                if tail > UInt32.max { compare(needles[tail & 0xFFFF_FFFF]) }
+        var (tail, end): (UInt64, Int) = (0, 0)
+        while advance(&tail, &end, in: text) {
+            let candidates: [Needle] =
+                (needles[tail] ?? []) + (tail > UInt32.max ? needles[tail & 0xFFFF_FFFF] ?? [] : [])
+            for needle in candidates where needle.bytes.count <= end {
+                let start: Int = end - needle.bytes.count
+                if text[start..<end].elementsEqual(needle.bytes) { found(start, needle.value) }
             }
         }
+    }
+
+    /// Moves on to the next place at which a needle may end. False at the end of the text.
+    private func advance(_ tail: inout UInt64, _ end: inout Int, in text: Text) -> Bool {
+        var (word, index): (UInt64, Int) = (tail, end)
+        defer { (tail, end) = (word, index) }
+        while index < text.count {
+            word = word &<< 8 | UInt64(text[index])
+            index += 1
+            if filter[Self.slot(word)] { return true }
+        }
+        return false
     }
 
     private static func slot(_ tail: UInt64) -> Int { Int((UInt32(truncatingIfNeeded: tail) &* 0x9E37_79B1) &>> 12) }

@@ -90,9 +90,13 @@ struct Pair {
         let lead: Slice<Text> = line[(line.lastIndex(where: \.isLineBreak).map { $0 + 1 } ?? line.startIndex)...]
             .drop(while: \.isBlank)
         let isComment: Bool = lead.first?.isAny(of: "#;*") == true || lead.starts(with: "//".utf8)
-        let isJoined: Bool = text[sign] == 0x3A && start == key.upperBound + 1
+        let isJoined: Bool = start == key.upperBound + 1
+        // In a shell's `NAME=value` the value is a literal without quotes.
+        let isLiteral: Bool =
+            quote != nil || (isJoined && text[sign] == 0x3D && !text[key].contains(where: \.isLowercase))
         return Pair(
-            key: key, value: start..<end, setting: .text(isQuoted: quote != nil, isDoubtful: isComment || isJoined))
+            key: key, value: start..<end,
+            setting: .text(isQuoted: isLiteral, isDoubtful: isComment || (isJoined && text[sign] == 0x3A)))
     }
 
     private static func element(_ key: Range<Int>, at close: Int, in text: Text) -> Pair? {
