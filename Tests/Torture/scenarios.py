@@ -80,14 +80,14 @@ def migrated(world: World) -> Legacy:
     return legacy
 
 
-def interrupted_database(world: World, name: str) -> bytes:
+def interrupted_database(world: World, name: str, more: str = "") -> bytes:
     """Leaves a database in the middle of a transaction, with a hot journal. Returns its last committed row."""
     live = world.scratch / "live.db"
     with contextlib.closing(sqlite3.connect(live, isolation_level=None)) as database:
         database.executescript("PRAGMA cache_size = 1; CREATE TABLE notes (id INTEGER PRIMARY KEY, body TEXT)")
         body = world.secret() * 100
         database.executemany("INSERT INTO notes VALUES (?, ?)", [(number, body) for number in range(4)])
-        database.executescript("BEGIN; UPDATE notes SET body = lower(body)")
+        database.executescript(f"BEGIN; UPDATE notes SET body = lower(body); {more}")
         for suffix in ("", "-journal"):
             world.write(name + suffix, Path(f"{live}{suffix}").read_bytes())
     live.unlink()

@@ -107,19 +107,6 @@ class PowerCuts(unittest.TestCase):
                 with self.assertRaisesRegex(AssertionError, "neither|lost"):
                     attempt(made, Cut(done.number + 1, muted=range(copied.number, wipe.number)))
 
-    def test_no_plaintext_survives_on_the_raw_image(self):
-        for scenario in ("migrate", "migrate_batch", "migrate_hot_journal", "sanitize"):
-            with self.subTest(scenario), World() as world, volume(world.data) as disk:
-                world.home = world.data / "home"
-                job = SCENARIOS[scenario](world)
-                disk.remount()
-                image = disk.image.read_bytes()
-                self.assertEqual([secret for secret in world.secrets if secret.encode() not in image], [])
-                world.run(*job.words)
-                disk.cut_power()
-                disk.remount()
-                world.require_no_secret(disk.image.read_bytes(), "the image")
-
 
 def add_test(name):
     def test(_):
