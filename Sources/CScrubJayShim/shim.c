@@ -110,6 +110,7 @@ int scrubjay_fiemap(int fd, uint64_t start, bool flush, scrubjay_mapping *mappin
             .shared = (extent->fe_flags & FIEMAP_EXTENT_SHARED) != 0,
             .in_inode = (extent->fe_flags & FIEMAP_EXTENT_DATA_INLINE) != 0,
             .unplaced = (extent->fe_flags & FIEMAP_EXTENT_UNKNOWN) != 0,
+            .unwritten = (extent->fe_flags & FIEMAP_EXTENT_UNWRITTEN) != 0,
         };
     }
     free(map);

@@ -8,6 +8,8 @@ package struct Extent: Sendable {
     package let displacement: UInt64?
     package let isShared: Bool
     package let isInline: Bool
+    /// Allocated, but read as zeros.
+    package let isUnwritten: Bool
 }
 
 extension File {
@@ -44,7 +46,7 @@ extension File {
                 Extent(
                     range: $0.logical..<$0.logical + $0.length,
                     displacement: $0.unplaced || $0.in_inode ? nil : $0.physical &- $0.logical, isShared: $0.shared,
-                    isInline: $0.in_inode)
+                    isInline: $0.in_inode, isUnwritten: $0.unwritten)
             }
             if count == 0 || mappings[Int(count) - 1].last { return extents }
         }

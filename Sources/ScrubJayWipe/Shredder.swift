@@ -85,6 +85,16 @@ package struct Shredder {
             let (end, overflows) = status.size.addingReportingOverflow((block - status.size % block) % block)
             if !overflows { ranges[ranges.count - 1] = last.lowerBound..<end }
         }
+        // An extent that reads as zeros, after fallocate, still holds what was written there before.
+        let reserved: [Range<Int64>] = (extents ?? []).filter(\.isUnwritten).map {
+            Int64(clamping: $0.range.lowerBound)..<Int64(clamping: $0.range.upperBound)
+        }
+        ranges = (ranges + reserved).sorted { $0.lowerBound < $1.lowerBound }.reduce(into: []) { merged, range in
+            guard let last: Range<Int64> = merged.last, last.upperBound >= range.lowerBound else {
+                return merged.append(range)
+            }
+            merged[merged.count - 1] = last.lowerBound..<max(last.upperBound, range.upperBound)
+        }
         let attributes: [BytePath] = try file.erasableAttributes()
         return Target(
             index: index, file: file, size: status.size, ranges: ranges, extents: extents, attributes: attributes,

@@ -148,3 +148,37 @@ class Databases(ProductCase):
         for name in names:
             ours, theirs = contents(self.root / "Documents/samples" / name), contents(self.scratch / "original" / name)
             self.assertEqual(sorted(ours.splitlines()), sorted(theirs.splitlines()), name)
+
+    def test_nothing_beside_or_behind_a_database_is_dropped(self):
+        documents = empty_container(self.root) / "Documents"
+        for name in ("travel", "w", "w-shm", "tail"):
+            with closing(sqlite3.connect(documents / name)) as database:
+                database.execute("CREATE TABLE t (x)")
+        self.write(documents / "travel-journal", "Dear diary")
+        self.write(documents / "w-wal", "text")
+        with open(documents / "tail", "ab") as file:
+            file.write(b"appended" * 1024)
+        before = snapshot(documents)
+        self.scrubjay("migrate", "c", "--yes")
+        self.write(documents / "w-shm-journal", "A later diary")
+        self.scrubjay("migrate", "c", "--check", expect=3)
+        self.scrubjay("revert", "c", "--yes")
+        after = snapshot(documents)
+        self.assertEqual([name for name in before if after[name] != before[name]], ["w-shm"])
+        self.assertIn("w-shm-journal", after)
+
+    def test_a_rule_for_a_protected_file_beats_its_likeness_to_a_sidecar(self):
+        empty_container(self.root, "acme")
+        for name in ("n.txt", "n.txt-journal", "n.txt-wal"):
+            self.scrubjay("put", "c", f"Documents/{name}")
+        rules = [{"match": "Documents/n.txt-journal", "logout": "keep"}, {"match": "Documents/n.txt", "logout": "wipe"}]
+        self.scrubjay("logout", "c", "--yes", "--policy", self.write_policy(*rules))
+        self.assertEqual(os.listdir(self.root / "Documents"), ["n.txt-journal.age"])
+
+    def test_revert_does_not_write_through_a_hard_link(self):
+        legacy_container(self.root)
+        self.scrubjay("migrate", "c", "--yes")
+        self.write(f"c/{DATABASE}-journal", "")
+        os.link(self.root / DATABASE, self.scratch / "outside")
+        steps = self.report("revert", "c", "--yes", expect=1)["steps"]
+        self.assertEqual({step["error"]["code"] for step in steps if "error" in step}, {"hard-link"})

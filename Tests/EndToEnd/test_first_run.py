@@ -118,3 +118,9 @@ class FirstRun(ProductCase):
         self.set_item()
         self.scrubjay("put", "c", "Documents/x")
         self.assertEqual((self.first_run(), self.count()), ("same-install", 1))
+
+    def test_what_a_rule_keeps_is_data(self):
+        self.set_item()
+        self.write("c/Library/Caches/kept/file")
+        self.write_policy({"match": "Library/Caches/kept", "purge": "keep", "reset": "keep"}, app=APP)
+        self.assertEqual((self.first_run("--policy", "policy.json"), self.count()), ("adopted", 1))

@@ -106,6 +106,19 @@ class Lifecycle(MigratedCase):
             self.scrubjay("cat", "c", name, expect=5)
         self.assertFalse((self.scratch / "x.age").exists())
 
+    def test_reset_keeps_the_keys_if_it_cannot_see_what_a_rule_keeps(self):
+        self.write_policy({"match": "Documents", "reset": "keep"}, app=APP)
+        self.as_plain_user()
+        (self.root / "Documents").chmod(0)
+        self.scrubjay("reset", "c", "--yes", "--policy", "policy.json", expect=1)
+        (self.root / "Documents").chmod(0o700)
+        self.assertEqual(self.scrubjay("cat", "c", NOTES).stdout, self.legacy.documents[NOTES])
+
+    def test_reset_warns_of_the_original_and_of_what_stays(self):
+        shutil.copytree(self.root, self.scratch / "copy")
+        warnings = " ".join(self.report("reset", "copy", "--dry-run", "--profile", "plain")["warnings"])
+        self.assertRegex(warnings, f"copy of {self.root}.*no rule names stay: 2")
+
 
 class Checking(MigratedCase):
     def test_case_18_a_file_cut_at_a_chunk_boundary_gives_no_data(self):
@@ -140,6 +153,37 @@ class Checking(MigratedCase):
             [(path, "damaged") for path in ("Documents/photo.jpg.age", DATABASE, "keychain.db")],
         )
         self.assertIn("auth/token", problems[2]["error"]["message"])
+
+    def test_a_cut_or_disguised_database_is_damaged_and_not_plain(self):
+        sound = (self.root / DATABASE).read_bytes()
+        for content in (b"x" + sound[1:], sound[:-100]):
+            (self.root / DATABASE).write_bytes(content)
+            self.assertEqual(
+                [problem["path"] for problem in self.report("check", "c", expect=1)["problems"]], [DATABASE]
+            )
+        self.scrubjay("migrate", "c", "--check")
+        self.scrubjay("revert", "c", "--yes", expect=1)
+
+    def test_a_lost_keychain_is_not_an_empty_one(self):
+        for lose in (lambda path: path.write_bytes(b""), lambda path: path.unlink()):
+            lose(self.home / "keychain.db")
+            self.item("get", PREFERENCES, account="auth/token", expect=1)
+            self.scrubjay("check", "c", expect=1)
+        self.scrubjay("revert", "c", "--yes", expect=1)
+        self.assertEqual((self.root / NOTES).read_bytes(), self.legacy.documents[NOTES])
+
+    def test_one_damaged_item_stops_nothing_else(self):
+        self.item("set", "other")
+        self.item("set", "shared", "--group", "team")
+        with closing(sqlite3.connect(self.home / "keychain.db")) as database, database:
+            database.execute("UPDATE items SET attributes = x'00' WHERE rowid > 1")
+        self.assertEqual(len(self.report("check", "c", expect=1)["problems"]), 2)
+        self.assertEqual(len(self.report("keychain", "list", "--app", APP, expect=1)["items"]), 1)
+        self.assertEqual(self.report("backup", "b.age", "--passphrase-file", self.write("p"), expect=1)["items"], 1)
+        policy = self.write_policy(app=APP, keepItems=[{"service": "licence"}])
+        self.scrubjay("logout", "c", "--yes", "--policy", policy, expect=1)
+        self.item("get", PREFERENCES, account="auth/token", expect=5)
+        self.assertEqual(os.listdir(self.root / "Library/Logs"), [])
 
 
 class Backups(MigratedCase):
@@ -191,3 +235,11 @@ class Backups(MigratedCase):
         self.scrubjay("backup", "keys.age", "--recipient", self.recipient)
         script = f"age -d -i identity keys.age | grep -o 'AGE-SECRET-KEY-.*' | age -d -i - c/{NOTES}.age"
         self.assertEqual(subprocess.check_output(script, shell=True, cwd=self.scratch), self.legacy.documents[NOTES])
+
+    def test_replace_takes_only_a_backup(self):
+        for _ in range(2):
+            self.scrubjay("backup", "keys.age", "--recipient", self.recipient, "--replace")
+        before = snapshot(self.scratch)
+        for target in ("home/device.key", f"c/{NOTES}.age", "identity"):
+            self.scrubjay("backup", target, "--recipient", self.recipient, "--replace", expect=2)
+        self.assertEqual(snapshot(self.scratch), before)

@@ -7,7 +7,7 @@ import plistlib
 import shutil
 import subprocess
 
-from harness.legacy import APP, DATABASE, PREFERENCES, empty_container, legacy_container
+from harness.legacy import APP, DATABASE, METADATA, PREFERENCES, empty_container, legacy_container
 from harness.product import SHARED, ProductCase, files_holding, leftovers, needs_shared, require, snapshot
 
 
@@ -162,6 +162,44 @@ class Migrate(ProductCase):
         self.scrubjay("migrate", "c", "--yes", "--app", "com.other", expect=2)
         self.assertEqual(self.report("migrate", "c", "--yes", "--home", "hoem", expect=2)["error"]["code"], "no-home")
         self.assertEqual(snapshot(self.scratch, times=True), before)
+
+    def test_case_20_commands_without_a_home_spare_its_device_key_too(self):
+        empty_container(self.root)
+        self.scrubjay("init", "--no-passcode", "--home", "keys", "--device-key-file", "c/tmp/key")
+        self.scrubjay("sanitize", "c", "--yes", "--home", "keys")
+        self.environment["SCRUBJAY_HOME"] = "keys"
+        self.scrubjay("purge", "c", "--yes")
+        self.scrubjay("wipe", "-r", "c", "--yes", expect=1)
+        self.scrubjay("status", "--device-key-file", "c/tmp/key")
+
+    def test_a_container_stays_an_ios_one_whatever_the_app_adds(self):
+        legacy_container(self.root)
+        (self.root / METADATA).unlink()
+        self.write("other/Documents/x")
+        self.assertIn(b"only keychain items", self.scrubjay("logout", "other", "--app", "other").stderr)
+        self.scrubjay("migrate", "c", "--yes", "--app", APP)
+        self.write("c/Exports/x")
+        self.scrubjay("logout", "c", "--yes")
+        self.assertEqual(os.listdir(self.root / "Library/Logs"), [])
+
+    def test_overwriting_hard_links_spares_what_the_plan_keeps(self):
+        empty_container(self.root)
+        kept = [self.write("c/StoreKit/receipt", "content"), self.write("c/Documents/" + "n" * 253, "content")]
+        for command, code in (("purge", 0), ("migrate", 1)):
+            for index, file in enumerate(kept):
+                os.link(file, self.root / f"tmp/{index}")
+            self.scrubjay(command, "c", "--yes", "--hard-links", "overwrite", expect=code)
+            self.assertEqual(
+                ([file.read_text() for file in kept], os.listdir(self.root / "tmp")), (["content"] * 2, [])
+            )
+
+    def test_what_a_link_or_a_lost_suffix_hides_is_named(self):
+        legacy_container(self.root)
+        self.scrubjay("migrate", "c", "--yes")
+        (self.root / "Library/Cookies").symlink_to(self.scratch / "temporary")
+        self.assertIn(b"Library/Cookies is a link", self.scrubjay("logout", "c", "--dry-run").stderr)
+        (self.root / "Documents/notes.txt.age").rename(self.root / "Documents/notes.bak")
+        self.assertIn(b"notes.bak", self.scrubjay("revert", "c", "--yes", expect=1).stderr)
 
 
 @needs_shared

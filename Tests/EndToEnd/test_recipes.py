@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 
 from harness.legacy import APP, legacy_container
 from harness.product import CHECKOUT, ProductCase, files_holding, require, snapshot
@@ -64,6 +65,7 @@ class Recipes(ProductCase):
     def test_the_playbook(self):
         require("ansible-playbook")
         self.environment["ANSIBLE_REMOTE_TMP"] = str(self.scratch / "temporary")
+        self.environment["ANSIBLE_PYTHON_INTERPRETER"] = sys.executable
         playbook = self.write("playbook.yaml", self.relocated("upgrade-playbook.yaml"))
         play = ["ansible-playbook", "-i", "localhost,", "-c", "local", playbook, "-e"]
         self.execute(*play, "health_check=/bin/false", expect=2)

@@ -6,6 +6,7 @@ import os
 import sqlite3
 import subprocess
 import unittest
+import zipfile
 from contextlib import closing
 
 from harness.legacy import DATABASE, PREFERENCES, abandoned_database, empty_container, legacy_container
@@ -84,7 +85,7 @@ class Receipts(ProductCase):
             {"tool", "time", "host", "operator", "policy", "storage", "steps", "notExamined", "scan"}, set(receipt)
         )
         self.assertEqual(
-            (receipt["clean"], receipt["method"]["passes"], receipt["method"]["verified"]),
+            (receipt["complete"], receipt["method"]["passes"], receipt["method"]["verified"]),
             (True, ["0x55", "0xAA", "random"], True),
         )
         for receipt_path in ("c/r.json", self.write("reformatted.json", json.dumps(receipt, sort_keys=True))):
@@ -105,6 +106,23 @@ class Receipts(ProductCase):
         ):
             self.scrubjay("sanitize", "c", "--yes", *flags, expect=2)
         self.assertEqual(snapshot(self.scratch), before)
+
+    def test_clean_is_not_claimed_without_evidence(self):
+        root = empty_container(self.scratch / "c")
+        policy = self.write_policy(app="com.acme.notes")
+        os.link(self.write("outside"), root / "tmp/shared")
+
+        def receipt():
+            self.scrubjay("sanitize", "c", "--yes", "--receipt", "r.json", "--policy", policy)
+            return json.loads((self.scratch / "r.json").read_text())
+
+        first = receipt()
+        self.assertEqual((first["clean"], first["storage"]["assurance"]), (False, "not-assured"))
+        self.assertEqual(first["policy"]["sha256"], hashlib.sha256(policy.read_bytes()).hexdigest())
+        self.assertTrue(receipt()["clean"])
+        with zipfile.ZipFile(root / "Documents/a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("inner", f"password={SECRET}\n" * 9)
+        self.assertFalse(receipt()["clean"])
 
 
 class RootFileSystem(ProductCase):

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import plistlib
 import subprocess
 import zipfile
@@ -98,3 +99,19 @@ class Scan(ProductCase):
             [[entry["path"] for entry in report[key]] for key in ("unreadable", "notExamined")],
             [["file", "shut", "absent"], ["a.zip"]],
         )
+
+    def test_names_links_attributes_and_what_follows_a_header(self):
+        token = "ghp_" + "Zx81KqLm30PwTe59VbNc72RdYh46SjUa09Fg"
+        self.scrubjay("init", "--no-passcode")
+        os.setxattr(self.write("d/attributed"), "user.origin", f"https://host/?t={token}".encode())
+        (self.scratch / "d/link").symlink_to(token)
+        self.write(f"d/{token}.txt")
+        self.scrubjay("put", "d", "ours", "--app", "a")
+        with open(self.scratch / "d/ours.age", "a") as file:
+            file.write(f" {token}\n")
+        result = self.scrubjay("scan", "d", "--json", expect=3)
+        self.assertNotIn(token.encode(), result.stdout)
+        self.assertEqual(
+            [f["path"] for f in json.loads(result.stdout)["findings"]], ["attributed", "***", "link", "ours.age"]
+        )
+        self.assertIn("scrubjay-home", [f["rule"] for f in self.report("scan", "home", expect=3)["findings"]])

@@ -81,6 +81,20 @@ class Residue(ProductCase):
             self.scrubjay("wipe", "--yes", "mount/file")
         self.assertEqual(self.remains(), set())
 
+    def test_extents_that_read_as_zeros_are_overwritten_too(self):
+        for kind in ("ext4", "xfs"):
+            require_mounts(kind)
+            (self.scratch / "image").unlink(missing_ok=True)
+            with mounted(self.scratch / "mount", "-o", "loop", make_image(self.scratch / "image", kind)) as mount:
+                file = self.write("mount/file", b"OLD-MARK-0" * 100_000)
+                run("sync", "-f", mount)
+                run("fallocate", "--zero-range", "--offset", "4096", "--length", "512K", file)
+                self.scrubjay("wipe", "--yes", "--strict", file)
+                # xfs zeroes a range by giving the file other blocks, so the old ones are free space.
+                if kind == "xfs":
+                    self.scrubjay("wipe-free-space", "--yes", mount)
+            self.assertEqual(self.remains(), set(), kind)
+
 
 class Storage(ProductCase):
     def setUp(self):

@@ -186,6 +186,18 @@ class Trees(WipeCase):
         )
         self.assertEqual(sorted(os.listdir(self.scratch)), ["temporary", "tree"])
 
+    def test_a_line_ending_that_may_be_part_of_a_name_is_refused(self):
+        files = [self.write("a"), self.write("a\r")]
+        self.scrubjay("wipe", "--yes", "--files-from", "-", stdin=b"a\r\n", expect=2)
+        self.assertTrue(all(file.exists() for file in files))
+
+    def test_a_reviewed_plan_cannot_cover_an_unlisted_directory(self):
+        self.write("tree/shut/file")
+        self.as_plain_user()
+        (self.scratch / "tree/shut").chmod(0)
+        plan = self.report("wipe", "-rf", "tree", "--dry-run")["planId"]
+        self.scrubjay("wipe", "-rf", "tree", "--yes", "--expect-plan", plan, expect=2)
+
 
 class Guards(WipeCase):
     def refused(self, *words):

@@ -14,7 +14,9 @@ import Testing
         try fixture.app.save(State(count: 3), to: "deep/state")
         try fixture.app.save(Data([0, 255]), to: "raw")
         #expect(try fixture.app.load(State.self, from: "deep/state") == State(count: 3))
-        #expect(try fixture.app.load(from: "raw") == Data([0, 255]))
+        #expect(try fixture.app.load(Data.self, from: "raw") == Data([0, 255]))
+        #expect(try fixture.app.removeFile(at: "raw") && !fixture.app.removeFile(at: "raw"))
+        #expect(try fixture.app.load(from: "raw") == nil)
     }
 
     @Test func errorsTellTheCausesApart() throws {
@@ -99,10 +101,12 @@ import Testing
         let fixture = try Fixture()
         #expect(code { try fixture.app.openDatabase(at: "db") } == .notFound)
         let database = try fixture.app.openDatabase(at: "db", creating: .complete)
-        try database.execute("CREATE TABLE t (x, y); INSERT INTO t VALUES ('row', NULL)")
+        try database.execute("CREATE TABLE t (x, y, z)")
+        let row: [ProtectedDatabase.Value] = [.text("it's"), .null, .blob(Data([0, 255]))]
+        try database.execute("INSERT INTO t VALUES (?, ?, ?)", row)
         #expect(try database.withHandle { Int(bitPattern: $0) } != 0)
         try database.close()
         #expect(code { try database.execute("SELECT 1") } == .usage)
-        #expect(try fixture.app.openDatabase(at: "db").execute("SELECT * FROM t") == [["row", nil]])
+        #expect(try fixture.app.openDatabase(at: "db").execute("SELECT * FROM t") == [row])
     }
 }

@@ -56,6 +56,7 @@ import Testing
     @Test func anOpenWriterMakesAChangeBusy() async throws {
         let fixture = try Fixture()
         let writer = try fixture.app.createFile(at: "file")
+        #expect(try await fixture.app.launch().plan.firstRun == .sameInstall)
         let plan = try await fixture.app.plan(.reset)
         #expect(await #expect(throws: ScrubJayError.self) { try await plan.execute() }?.code == .busy)
         try writer.commit()

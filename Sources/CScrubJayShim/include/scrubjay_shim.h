@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     uint64_t logical, physical, length;
-    bool last, shared, in_inode, unplaced;
+    bool last, shared, in_inode, unplaced, unwritten;
 } scrubjay_mapping;
 
 /* An empty name describes `directory` itself. A final link is never followed. */

@@ -113,9 +113,13 @@ extension Executor {
         let room: Int64 = try batch.room ?? places.root(of: first).file.space().usable
         batch.room = room
         guard needed > room else { return }
+        // The wipes that wait in the batch may make room.
+        flush()
+        _ = batch.admit(steps[unit])
         // Space that was just freed may count only after the journal's next commit.
         try places.root(of: first).file.syncFileSystem()
         let free: Int64 = try places.root(of: first).file.space().usable
+        batch.room = free
         guard needed > free else { return }
         throw ScrubJayError(
             .noSpace, "\(first.path) needs \(needed) bytes for its copy, and \(free) are free; it was left as it is",

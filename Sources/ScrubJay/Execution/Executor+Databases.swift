@@ -47,12 +47,21 @@ extension Executor {
         job.isSolitary = main.status.size > 1 << 24
     }
 
+    private func isSidecar(_ name: BytePath, in directory: Directory) throws -> Bool {
+        // One that this batch has claimed is not a sidecar, and opening it again would break the claim.
+        let path: BytePath = directory.path.appending(name)
+        return try !batch.jobs.contains { $0.change.sources.contains { $0.path == path } }
+            && Candidate.isSidecar(directory.openFile(name), named: name)
+    }
+
     /// Throws if a connection is open, where no lease can tell, or if a sidecar has appeared since the plan was made.
     func requireSoleUse(of claims: [Claim]) throws {
         let main: Claim = claims[0]
         if try DatabaseFiles(main: main.contents()).isLocked() { throw ScrubJayError.inUse(main.path) }
         for name in Candidate.sidecarSuffixes.map(main.name.adding) where !claims.contains(where: { $0.name == name }) {
-            if name.bytes.count <= 255, try main.directory.status(of: name)?.kind == .regular {
+            if name.bytes.count <= 255, try main.directory.status(of: name)?.kind == .regular,
+                try isSidecar(name, in: main.directory)
+            {
                 throw ScrubJayError.changed(main.path)
             }
         }

@@ -88,7 +88,7 @@ final class Executor {
         guard try now.isOutdated() || device.withHome(.shared, { try $0.hasLeftovers(of: planned.app) }) else { return }
         try device.withHome(.exclusive) { home in
             try home.settle(planned.app)
-            if try now.isOutdated() { try current(home).mark(in: home) }
+            if try now.isOutdated() { try current(home).mark(in: home, profile: plan.profile) }
         }
     }
 
@@ -138,7 +138,7 @@ final class Executor {
             return directories.append(index)
         case .clearItems, .eraseKeys, .mark:
             flush()
-            steps[index].assurance = try performInHome(work)
+            steps[index].assurance = try performInHome(steps[index])
         case .fill: try FreeSpace(mountPoint: places.root(of: steps[index])).fill(meter: meter)
         case .clearJournal:
             return try ifSupported(index) { try FreeSpace(mountPoint: places.root(of: steps[index])).clearJournal() }
@@ -159,12 +159,15 @@ final class Executor {
         directories = []
     }
 
-    private func performInHome(_ work: Instruction.Work) throws -> Assurance? {
+    private func performInHome(_ step: Plan.Step) throws -> Assurance? {
         let keychain: Keychain = try keychain()
-        switch work {
+        switch step.instruction.work {
         case .clearItems(let keeping) where keeping.isEmpty: try keychain.clear()
         case .clearItems(let keeping):
-            try keychain.delete(keychain.items().map(\.id).filter { id in !keeping.contains { $0.matches(id) } })
+            // A damaged item stays, since it may be one to keep.
+            let (items, damaged): ([Keychain.Item], [ScrubJayError]) = try keychain.sortedEntries()
+            try keychain.delete(items.map(\.id).filter { id in !keeping.contains { $0.matches(id) } })
+            if let first: ScrubJayError = damaged.first { throw first }
         case .eraseKeys(let purpose):
             return try keychain.device.withHome(.exclusive) { home in
                 // Under the same lock, so that no item set meanwhile is left without its key.
@@ -177,9 +180,9 @@ final class Executor {
             }
         default:
             guard let planned: Installation = plan.installation else { return nil }
-            _ = try places.directory(holding: steps[0], path: Marker.name)
+            _ = try places.directory(holding: step)
             try keychain.device.withHome(.exclusive) {
-                try Installation(of: planned.app, root: planned.root, in: $0).mark(in: $0)
+                try Installation(of: planned.app, root: planned.root, in: $0).mark(in: $0, profile: plan.profile)
             }
         }
         return nil
@@ -202,7 +205,6 @@ final class Executor {
         let directory: Directory = try places.unlock(step)
         let inner: Plan = try WipePlanner.plan(
             contentsOf: directory, path: step.path, options: plan.options, meter: meter)
-        try inner.validateAssurance()
         discovered += Executor(inner, meter: meter, root: directory).run()
         steps[index].instruction = PlanBuilder.directory
         if plan.options.keepsFiles { steps[index].status = .skipped }

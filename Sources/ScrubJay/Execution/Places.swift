@@ -28,8 +28,8 @@ final class Places {
     }
 
     /// The directory that holds the step's entry, ready to be changed.
-    func directory(holding step: Plan.Step, path: BytePath? = nil, creating: Bool = false) throws -> Directory {
-        let parent: BytePath = (path ?? self.path(of: step)).parent
+    func directory(holding step: Plan.Step, creating: Bool = false) throws -> Directory {
+        let parent: BytePath = path(of: step).parent
         let directory: Directory = try tree(step.root).directory(at: parent, creating: creating)
         let status: FileStatus = directory.status
         let mayLend: Bool = plan.command != .wipe || plan.options.forces

@@ -9,7 +9,7 @@ public struct CheckReport: Sendable {
 }
 
 extension AppContainer {
-    /// Authenticates every protected file, database and private keychain item, and changes nothing.
+    /// Authenticates every protected file, database and keychain item, those of shared groups too, and changes nothing.
     public func check(progress: (@Sendable (WorkProgress) -> Void)? = nil) async throws -> CheckReport {
         try await Meter.run(progress: progress) { try check(meter: $0) }
     }
@@ -32,13 +32,15 @@ extension AppContainer {
                 report.problems.append(Problem(path: "keychain.db", error: error))
             }
         }
-        var entries: [Result<Keychain.Item, ScrubJayError>] = []
-        try attempt {
-            try keychain.checkIntegrity()
-            entries = try keychain.entries()
-        }
         var items: Int = 0
-        for entry in entries { try attempt { if try keychain.secret(entry.get().id) != nil { items += 1 } } }
+        try attempt(keychain.checkIntegrity)
+        for owner in try [app] + device.withHome(.shared, { try $0.owners() }).filter(\.isGroup) {
+            let keychain: Keychain = Keychain(owner: owner, device: device)
+            var (sound, damaged): ([Keychain.Item], [ScrubJayError]) = ([], [])
+            try attempt { (sound, damaged) = try keychain.sortedEntries() }
+            for error in damaged { try attempt { throw error } }
+            for item in sound { try attempt { if try keychain.secret(item.id) != nil { items += 1 } } }
+        }
         report.items = items
         return report
     }
@@ -57,6 +59,10 @@ extension AppContainer {
                 .authenticate(meter: meter)
         case .plain where hasSuffix:
             throw ScrubJayError.damaged("it has the name of a protected file, but is not an age file").about(file.label)
+        case .plain
+        where try file.entry.status.size >= 4096 && keys.id()?.hasPrefix(file.file().read(count: 4, at: 4).hex) == true:
+            throw ScrubJayError.damaged("it has the key id of a protected database, but not its magic").about(
+                file.label)
         case .foreignAge where hasSuffix:
             try keys.requireForeign(file.file())
             return false

@@ -1,3 +1,4 @@
+import Glibc
 import ScrubJayFormats
 
 /// Applies the scanner and a policy's sites and acceptances to files and trees.
@@ -63,11 +64,13 @@ struct LeakFinder: Sendable {
 
     func scan(_ root: Directory, skipping: [BytePath], meter: Meter) throws -> ScanReport {
         var (report, pending): (ScanReport, [Entry]) = (ScanReport(), [])
+        if try ignoring(EACCES, in: { try Home.isHome(root) }) == true { report.add(home(at: "."), root: root.path) }
         let limit: Int = max(1, min(512, Host.spareDescriptors() - 32))
         func flush() throws {
-            for (entry, result) in zip(
-                pending, inParallel(pending.count) { try findings(in: Candidate(pending[$0]), meter: meter) })
-            {
+            let results: [Result<ScanReport, any Error>] = inParallel(pending.count) {
+                try findings(in: Candidate(pending[$0]), meter: meter)
+            }
+            for (entry, result) in zip(pending, results) {
                 do {
                     report.add(try result.get(), root: root.path)
                 } catch let error as ScrubJayError where error.code != .cancelled {
@@ -80,22 +83,17 @@ struct LeakFinder: Sendable {
         try Tree(root: root).walk { entry in
             if entry.isMountPoint {
                 problems.append(Problem(path: entry.path, error: .mountPoint(root.path.appending(entry.path))))
-            } else if try entry.isHome() {
-                try flush()
-                let fix: String = "it holds the keys to protected data: move it out, or wipe it if that data may go"
-                report.add(
-                    accepting([
-                        Finding(
-                            path: entry.path, location: "", line: nil, rule: "scrubjay-home", severity: .high, fix: fix)
-                    ]), root: root.path)
-            } else if entry.status.kind == .regular, !skipping.contains(entry.path) {
-                meter.expect(entry.status.size)
-                pending.append(entry)
-                if pending.count >= limit { try flush() }
-            } else {
-                return true
+                return false
             }
-            return false
+            if try entry.isHome() {
+                try flush()
+                report.add(home(at: entry.path), root: root.path)
+                return false
+            }
+            if !skipping.contains(entry.path) { pending.append(entry) }
+            if entry.status.kind == .regular { meter.expect(entry.status.size) }
+            if pending.count >= limit { try flush() }
+            return true
         } failed: { path, error in
             problems.append(Problem(path: path.isEmpty ? "." : path, error: error))
         }
@@ -104,20 +102,54 @@ struct LeakFinder: Sendable {
         return report
     }
 
+    /// For an entry of any kind.
     func findings(in file: Candidate, meter: Meter) throws -> ScanReport {
-        let path: BytePath = file.entry.path
-        var report: ScanReport = ScanReport()
-        // What only looks like one of our formats is scanned like anything else.
-        switch try? file.protection() {
-        case .file, .database: report.protected = 1
-        case .foreignAge: report.notExamined = [Self.gap(path, "it is somebody else's age file")]
-        default:
+        let (entry, path): (Entry, BytePath) = (file.entry, file.entry.path)
+        var (report, labels): (ScanReport, [(place: String, bytes: [UInt8])]) = (ScanReport(), [])
+        var holder: File?
+        switch entry.status.kind {
+        case .regular:
+            // What only looks like one of our formats is scanned like anything else.
+            let protection: Protection = (try? file.protection()) ?? .plain
+            let opened: File = try file.openFile ?? entry.directory.openFile(entry.name)
             let main: File? = try ((try? file.main()) ?? nil)?.file()
-            let source: ByteSource = try ByteSource(file.openFile ?? file.entry.directory.openFile(file.entry.name))
-            return try findings(in: source, path: path, database: main.map(ByteSource.init), meter: meter)
+            report = try findings(in: ByteSource(opened), path: path, database: main.map(ByteSource.init), meter: meter)
+            report.discount(protection, path: path)
+            holder = opened
+        case .link: labels.append(("its target", try entry.directory.readLink(entry.name).bytes))
+        // One that cannot be opened is reported when it is listed.
+        case .directory: holder = try ignoring(EACCES) { try entry.directory.openDirectory(entry.name).file }
+        case .special: break
         }
-        try meter.advance(file.entry.status.size)
+        if let holder {
+            for name in try holder.attributeNames() where !name.hasPrefix("system.") && !name.hasPrefix("security.") {
+                labels.append(("an extended attribute", try name.bytes + [0x3D] + holder.attribute(name)))
+            }
+        }
+        for (place, bytes) in labels { report.add(accepting(try secrets(in: bytes, at: place, of: path)), root: "") }
+        let inName: [Finding] = try secrets(in: entry.name.bytes, at: "its name", of: path)
+        guard !inName.isEmpty else { return report }
+        report.add(accepting(inName), root: "")
+        for index in report.findings.indices { report.findings[index].path = path.parent.appending("***") }
         return report
+    }
+
+    /// What is rated high in a name, a link or an attribute.
+    private func secrets(in bytes: [UInt8], at place: String, of path: BytePath) throws -> [Finding] {
+        try scanner.scan(.memory(bytes), name: "", database: nil, meter: Meter()).matches.filter {
+            $0.severity == .high
+        }.map {
+            Finding(
+                path: path, location: place, line: nil, rule: $0.rule.id, severity: .high,
+                fix: "remove it from \(place)")
+        }
+    }
+
+    private func home(at path: BytePath) -> ScanReport {
+        let fix: String = "it holds the keys to protected data: move it out, or wipe it if that data may go"
+        return accepting([
+            Finding(path: path, location: "", line: nil, rule: "scrubjay-home", severity: .high, fix: fix)
+        ])
     }
 
     func findings(in source: ByteSource, path: BytePath, database: ByteSource?, meter: Meter) throws -> ScanReport {
@@ -133,23 +165,44 @@ struct LeakFinder: Sendable {
             found.append(Finding(path: path, location: "", line: nil, rule: site.rule, severity: .low, fix: site.fix))
         }
         var report: ScanReport = accepting(found)
-        (report.files, report.bytes, report.notExamined) = (1, source.size, scan.gaps.map { Self.gap(path, $0) })
+        (report.files, report.bytes, report.notExamined) = (
+            1, source.size, scan.gaps.map { Problem(unexamined: path, $0) }
+        )
         return report
     }
 
     /// The findings are all of one path.
     private func accepting(_ findings: [Finding]) -> ScanReport {
         guard let path: BytePath = findings.first?.path else { return ScanReport() }
-        let rules: [String?] = acceptances.state(of: path, isDirectory: findings[0].rule == "scrubjay-home").matched
-            .map { policy.accepted[$0].rule }
+        let applying: [Policy.Acceptance] = acceptances.state(
+            of: path, isDirectory: findings[0].rule == "scrubjay-home"
+        ).matched
+            .map { policy.accepted[$0] }
         var report: ScanReport = ScanReport()
-        report.findings = findings.filter { !rules.contains(nil) && !rules.contains($0.rule) }
+        report.findings = findings.filter { finding in
+            !applying.contains { ($0.rule ?? finding.rule) == finding.rule && finding.severity <= $0.limit }
+        }
         report.accepted = findings.count - report.findings.count
         return report
     }
+}
 
-    private static func gap(_ path: BytePath, _ cause: String) -> Problem {
-        Problem(path: path, error: ScrubJayError(.unsupported, "\(path): \(cause)"))
+extension ScanReport {
+    /// An encrypted file is searched all the same, since a header proves nothing of what follows. But it is no leak
+    /// site, and random bytes can pass for a lesser finding.
+    fileprivate mutating func discount(_ protection: Protection, path: BytePath) {
+        switch protection {
+        case .plain, .plainDatabase: return
+        case .file, .database: (protected, files, bytes, notExamined) = (1, 0, 0, [])
+        case .foreignAge: notExamined = [Problem(unexamined: path, "it is somebody else's age file")]
+        }
+        findings.removeAll { $0.severity < .high }
+    }
+}
+
+extension Problem {
+    fileprivate init(unexamined path: BytePath, _ cause: String) {
+        self.init(path: path, error: ScrubJayError(.unsupported, "\(path): \(cause)"))
     }
 }
 

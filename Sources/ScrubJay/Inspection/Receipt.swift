@@ -71,6 +71,11 @@ public struct Receipt: Sendable {
         let digest: String? =
             report.scan?.unreadable.isEmpty == true ? try Self.digest(root, omitting: omitted, meter: meter) : nil
         let volume: Volume = try Volume(of: root)
+        let assurance: Assurance = report.notAssured.first.map { .notAssured($0.cause) } ?? Assurance(on: volume)
+        let profile: [UInt8] = Array((plan.profile?.json ?? "").utf8)
+        let isClean: Bool =
+            report.isComplete && report.remaining.isEmpty && report.notAssured.isEmpty
+            && report.scan?.notExamined.isEmpty == true
         let patterns: [String] =
             (1..<plan.options.passes).map { $0 % 2 == 1 ? "0x55" : "0xAA" } + ["random"]
             + (plan.options.endsWithZeros ? ["0x00"] : [])
@@ -85,7 +90,9 @@ public struct Receipt: Sendable {
             ]),
             "target": (try Host.resolve(root.path) ?? root.path).jsonText,
             "policy": JSONValue.members([
-                "file": container.policy.file?.jsonText, "sha256": try SHA256.hash(container.policy.text).hex,
+                "file": container.policy.file?.jsonText,
+                "sha256": try SHA256.hash(container.policy.text.isEmpty ? profile : container.policy.text).hex,
+                "profileSha256": try SHA256.hash(profile).hex,
             ]),
             "method": JSONValue.members([
                 "passes": patterns, "syncedAfterEach": true, "verified": plan.options.verifies,
@@ -94,19 +101,21 @@ public struct Receipt: Sendable {
             ]),
             "storage": JSONValue.members([
                 "fileSystem": volume.type, "mountPoint": volume.mountPoint?.jsonText,
-                "assurance": Assurance(on: volume).name,
-                "cause": Assurance(on: volume).cause?.rawValue,
+                "assurance": assurance.name,
+                "cause": assurance.cause?.rawValue,
             ]),
-            "complete": report.isComplete, "clean": report.isComplete && report.remaining.isEmpty,
+            "complete": report.isComplete, "clean": isClean,
             "threshold": plan.options.threshold.rawValue,
             "signingKey": try key?.publicBytes().hex, "scan": report.scan?.summary,
         ])
         let text: [UInt8] = head.merging(report.json).serialized()
-        try directory.store(text, as: name, predecessor: .unlink, permissions: 0o644)
-        if let key {
-            try directory.store(
-                key.sign(text), as: name.adding(suffix: ".sig"), predecessor: .unlink, permissions: 0o644)
+        let signature: BytePath = name.adding(suffix: ".sig")
+        // That of an earlier receipt would not fit this one.
+        if try directory.status(of: name) != nil, try directory.status(of: signature)?.size == 64 {
+            try directory.remove(signature)
         }
+        try directory.store(text, as: name, predecessor: .unlink, permissions: 0o644)
+        if let key { try directory.store(key.sign(text), as: signature, predecessor: .unlink, permissions: 0o644) }
     }
 
     /// A receipt as we wrote it has its digest first, so that one with a million steps need not be parsed whole.

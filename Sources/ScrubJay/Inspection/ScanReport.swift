@@ -4,8 +4,8 @@ import ScrubJayFormats
 public struct Finding: Sendable {
     /// The directory that was scanned, or that holds the file that was.
     public internal(set) var root: BytePath = ""
-    /// The file, relative to the root.
-    public let path: BytePath
+    /// The file, relative to the root. A name that is itself a secret appears as `***`.
+    public internal(set) var path: BytePath
     /// Where in the file, such as a key path or a table and column. Empty if it is about the whole file.
     public let location: String
     /// The line, in a text file.
@@ -50,7 +50,7 @@ public struct ScanReport: Sendable {
     public internal(set) var files: Int = 0
     /// Their size.
     public internal(set) var bytes: Int64 = 0
-    /// How many more are protected, and so have nothing to find.
+    /// How many more are protected.
     public internal(set) var protected: Int = 0
     /// How many findings the policy accepts.
     public internal(set) var accepted: Int = 0

@@ -13,24 +13,28 @@ public enum FirstRun: String, Sendable {
 }
 
 /// The file in a container that names its app and its install.
-struct Marker: Equatable, Sendable {
+struct Marker: Sendable {
     static let name: BytePath = ".scrubjay-install"
     private static let kind: String = "install-marker"
 
     let app: String
     let id: [UInt8]
+    /// Whether it was an iOS app container when it was marked. Its layout may not always show that.
+    let isIOSApp: Bool
 
-    init(app: String, id: [UInt8]) { (self.app, self.id) = (app, id) }
+    init(app: String, id: [UInt8], isIOSApp: Bool) { (self.app, self.id, self.isIOSApp) = (app, id, isIOSApp) }
 
     init?(in root: Directory) throws {
         guard let record: Record = try Record(Self.kind, name: Self.name, in: root) else { return nil }
-        self.init(app: record["app"] ?? "", id: try naming(root.path.appending(Self.name)) { try record.bytes("id") })
+        let id: [UInt8] = try naming(root.path.appending(Self.name)) { try record.bytes("id") }
+        self.init(app: record["app"] ?? "", id: id, isIOSApp: record["layout"] == Profile.iosApp.rawValue)
     }
 
     func write(in root: Directory) throws {
         var record: Record = Record(Self.kind)
         record.add("app", app)
         record.add("id", id)
+        if isIOSApp { record.add("layout", Profile.iosApp.rawValue) }
         try root.store(record.serialized(), as: Self.name, predecessor: .unlink, permissions: 0o644)
     }
 }
@@ -93,11 +97,13 @@ struct Installation: Sendable {
         record = isVoid ? nil : stored
     }
 
-    var matches: Bool { record.map { marker.value == Marker(app: app.name, id: $0.id) } ?? false }
+    var matches: Bool { record != nil && marker.value?.app == app.name && marker.value?.id == record?.id }
     /// Whether neither the container nor the home has heard of the other.
     var isUnmarked: Bool { record == nil && marker.isAbsent }
 
-    func isSame(as other: Installation) -> Bool { marker.value == other.marker.value && record?.id == other.record?.id }
+    func isSame(as other: Installation) -> Bool {
+        marker.value?.id == other.marker.value?.id && record?.id == other.record?.id
+    }
 
     /// The table of the design. For `unknown` it throws, with the cause.
     func assess(hasData: () throws -> Bool) throws -> FirstRun {
@@ -118,13 +124,14 @@ struct Installation: Sendable {
     }
 
     /// Makes marker and record agree. Needs the home's exclusive lock.
-    func mark(in home: Home) throws {
+    func mark(in home: Home, profile: Profile?) throws {
         let existing: Marker? = marker.value.flatMap { $0.app == app.name ? $0 : nil }
         var next: InstallRecord = try InstallRecord(id: existing?.id ?? .random(count: 16), root: root, isPending: true)
         try root.wipeLeftovers(of: Marker.name)
         if existing == nil {
             try next.write(of: app, in: home)
-            try Marker(app: app.name, id: next.id).write(in: root)
+            try Marker(app: app.name, id: next.id, isIOSApp: (profile ?? Profile(layoutOf: root)) == .iosApp).write(
+                in: root)
         } else {
             try root.sync()
         }
@@ -138,6 +145,9 @@ struct Installation: Sendable {
         guard matches, let record else { return false }
         return try record.isPending || (record.path != Host.resolve(root.path) && !record.isElsewhere(than: root))
     }
+
+    /// The recorded container, if this one is a copy of it.
+    func original() throws -> BytePath? { try matches && record?.isElsewhere(than: root) == true ? record?.path : nil }
 
     private func doubt() throws -> String? {
         switch marker {

@@ -10,7 +10,9 @@ extension AppContainer {
 
     /// A value that ``save(_:to:protection:fallsBack:)-(Encodable,_,_,_)`` stored as JSON, or nil if there is no such file.
     public func load<Value: Decodable>(_ type: Value.Type, from path: some PathConvertible) throws -> Value? {
-        try load(from: path).map { try JSONDecoder().decode(type, from: $0) }
+        // `save` stores `Data` as it is.
+        try load(from: path).map { try Value.self == Data.self ? $0 as? Value : JSONDecoder().decode(type, from: $0) }
+            ?? nil
     }
 
     /// Replaces a protected file in one durable step, and returns the class that it got.
@@ -73,7 +75,7 @@ extension AppContainer {
         try requireNoPlainFile(path.name, in: directory)
         try keys.prepareToWrite(protection)
         let old: (file: File, label: FileLabel)? = try protectedFile(path.name, in: directory)
-        if let old, old.label.keyID != (try device.withHome(.shared) { try KeySet.id(.files, of: app, in: $0) }) {
+        if let old, old.label.keyID != (try keys.id()) {
             throw ScrubJayError.unknownKey(old.file.path, app)
         }
         var metadata: FileMetadata =
@@ -86,6 +88,20 @@ extension AppContainer {
             metadata: metadata,
             wipesPredecessor: old.map { $0.label.protection != protection } ?? false, lock: lock,
             gate: gate(protection, root.appending(path)))
+    }
+
+    /// Wipes a protected file, even while locked, and returns whether there was one. One that is open throws `busy`.
+    @discardableResult
+    public func removeFile(at path: some PathConvertible) throws -> Bool {
+        let path: BytePath = try path.bytePath.confined()
+        let name: BytePath = path.name.adding(suffix: FileLabel.suffix)
+        return try withExtendedLifetime(container.lock(.shared, wait: true)) {
+            guard let directory: Directory = try directory(holding: path),
+                try protectedFile(path.name, in: directory) != nil
+            else { return false }
+            try Replacer.perform { $0.sources = [try Claim(name, in: directory)] }
+            return true
+        }
     }
 
     /// Sets or clears the no-dump flag of a file or directory, which tells backup tools to leave it out.
@@ -129,7 +145,9 @@ extension AppContainer {
             try device.withHome(.exclusive) { home in
                 let current: Installation = try Installation(of: app, root: container.root, in: home)
                 try current.requireKnown()
-                if try current.isUnmarked || current.isOutdated() { try current.mark(in: home) }
+                if try current.isUnmarked || current.isOutdated() {
+                    try current.mark(in: home, profile: container.policy.profile)
+                }
             }
         }
         let directory: Directory = try Tree(root: container.root).directory(at: path.parent, creating: true)

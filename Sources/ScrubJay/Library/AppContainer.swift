@@ -32,7 +32,7 @@ public struct AppContainer: Sendable {
     /// What an app does at every start: the first-run check, then the upgrade of files that were written while locked.
     ///
     /// Upgrades that need an unlock are ``Report/deferred``. Where the check cannot tell what happened and nothing is
-    /// assumed, it throws `unknownInstall` and changes nothing.
+    /// assumed, it throws `unknownInstall` and changes nothing. If it has work, it waits for uncommitted writers.
     @discardableResult
     public func launch(assuming assumption: FirstRun? = nil, progress: (@Sendable (WorkProgress) -> Void)? = nil)
         async throws -> Report
@@ -40,16 +40,22 @@ public struct AppContainer: Sendable {
         try await Meter.run(progress: progress) { meter in
             var options: Plan.Options = Plan.Options()
             options.assumption = assumption
-            return try withExtendedLifetime(container.lock(.exclusive, wait: true, meter: meter)) {
-                var report: Report = try container.plan(
-                    .firstRun, identity: (device, app), options: options, meter: meter
-                ).execute(meter: meter)
-                guard report.isComplete else { return report }
-                report.plan.steps += try container.plan(
-                    .upgrade, identity: (device, app), options: options, meter: meter
-                ).execute(meter: meter).steps
-                return report
+            func run(_ command: Plan.Command, holding kind: File.LockKind) throws -> Report? {
+                try withExtendedLifetime(container.lock(kind, wait: true, meter: meter)) {
+                    let plan: Plan = try container.plan(
+                        command, identity: (device, app), options: options, meter: meter)
+                    return plan.hasWork && kind == .shared ? nil : try plan.execute(meter: meter)
+                }
             }
+            // With nothing to do it need not wait for writers.
+            var reports: [Report] = []
+            for command in [Plan.Command.firstRun, .upgrade] where reports.allSatisfy(\.isComplete) {
+                if let report: Report = try run(command, holding: .shared) ?? run(command, holding: .exclusive) {
+                    reports.append(report)
+                }
+            }
+            reports[0].plan.steps += reports.dropFirst().flatMap(\.steps)
+            return reports[0]
         }
     }
 

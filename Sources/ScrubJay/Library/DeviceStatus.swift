@@ -22,10 +22,7 @@ public struct DeviceStatus: Sendable {
         isKeyringAvailable = Device.keyringObstacle == nil
         var found: [String] = []
         if !hasPasscode {
-            found.append(
-                device.deviceKeyFile == nil
-                    ? "there is no passcode and the device key is in the home, so a stolen disk that holds both home and data is unprotected"
-                    : "there is no passcode, so a stolen disk is unprotected if it holds the device key too")
+            found.append(Self.warning(withoutPasscodeOn: device))
         } else if !isKeyringAvailable {
             found.append("the kernel keyring is blocked here, so give each command --passcode-file")
         }
@@ -33,5 +30,11 @@ public struct DeviceStatus: Sendable {
             found.append("other users can reach the home; run 'chmod 700' on it")
         }
         warnings = found
+    }
+
+    package static func warning(withoutPasscodeOn device: Device) -> String {
+        device.deviceKeyFile == nil
+            ? "there is no passcode and the device key is in the home, so a stolen disk with home and data is unprotected"
+            : "there is no passcode, so a stolen disk is unprotected if it holds the device key too"
     }
 }

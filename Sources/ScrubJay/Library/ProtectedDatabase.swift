@@ -1,9 +1,44 @@
+import FoundationEssentials
 import Synchronization
 
 /// A connection to a protected database, which is in SQLCipher 4's format. Calls from several threads take turns.
 ///
 /// For class `complete`, each call throws `locked` while the device is locked.
 public final class ProtectedDatabase: Sendable {
+    /// What a column or a parameter holds.
+    public enum Value: Equatable, Sendable {
+        /// SQL's NULL.
+        case null
+        /// A whole number.
+        case integer(Int64)
+        /// A floating-point number.
+        case real(Double)
+        /// A text.
+        case text(String)
+        /// Bytes.
+        case blob(Data)
+
+        fileprivate init(_ stored: SQLValue) {
+            switch stored {
+            case .null: self = .null
+            case .integer(let number): self = .integer(number)
+            case .real(let number): self = .real(number)
+            case .text(let bytes): self = .text(String(decoding: bytes, as: UTF8.self))
+            case .blob(let bytes): self = .blob(Data(bytes))
+            }
+        }
+
+        fileprivate var stored: SQLValue {
+            switch self {
+            case .null: .null
+            case .integer(let number): .integer(number)
+            case .real(let number): .real(number)
+            case .text(let text): .text(Array(text.utf8))
+            case .blob(let data): .blob(Array(data))
+            }
+        }
+    }
+
     /// Used only under the mutex.
     private struct Open: @unchecked Sendable {
         let connection: SQLiteConnection
@@ -15,7 +50,7 @@ public final class ProtectedDatabase: Sendable {
     private let gate: @Sendable () throws -> Void
     private let state: Mutex<Open?>
 
-    fileprivate init(
+    init(
         _ connection: SQLiteConnection, protection: ProtectionClass, gate: @escaping @Sendable () throws -> Void
     ) {
         (self.protection, self.gate) = (protection, gate)
@@ -23,16 +58,14 @@ public final class ProtectedDatabase: Sendable {
     }
 
     /// Lends the `sqlite3 *` handle of the system's SQLite. `body` must not close it or call this object.
-    public func withHandle<Value>(_ body: (OpaquePointer) throws -> Value) throws -> Value {
+    public func withHandle<Outcome>(_ body: (OpaquePointer) throws -> Outcome) throws -> Outcome {
         try withConnection { try body($0.handle) }
     }
 
-    /// Runs statements up to the first error, and returns their rows as text, with nil for NULL.
+    /// Runs one statement with values for its `?` parameters, or without values several, and returns the rows.
     @discardableResult
-    public func execute(_ sql: String) throws -> [[String?]] {
-        var rows: [[String?]] = []
-        try run(script: Array(sql.utf8)) { rows.append($0.map { $0.map { String(decoding: $0, as: UTF8.self) } }) }
-        return rows
+    public func execute(_ sql: String, _ values: [Value] = []) throws -> [[Value]] {
+        try withConnection { try $0.query(sql, values.map(\.stored)) }.map { $0.map(Value.init) }
     }
 
     /// Closes the connection. Releasing the object does so too, but cannot report a failure.
@@ -47,78 +80,11 @@ public final class ProtectedDatabase: Sendable {
         try withConnection { try $0.run(script: script, row: row) }
     }
 
-    private func withConnection<Value>(_ body: (SQLiteConnection) throws -> Value) throws -> Value {
+    private func withConnection<Outcome>(_ body: (SQLiteConnection) throws -> Outcome) throws -> Outcome {
         try gate()
-        var result: Result<Value, any Error> = .failure(
+        var result: Result<Outcome, any Error> = .failure(
             ScrubJayError(.usage, "the database is closed", hint: "open it again"))
         state.withLock { state in if let open: Open = state { result = Result { try body(open.connection) } } }
         return try result.get()
-    }
-}
-
-extension AppContainer {
-    /// Opens a protected database. If there is none, it is made with the class `creating`; for nil that throws `notFound`.
-    ///
-    /// A database cannot be `completeUnlessOpen`. A plain one throws `conflict`: migrate it first.
-    public func openDatabase(at path: some PathConvertible, creating protection: ProtectionClass? = nil) throws
-        -> ProtectedDatabase
-    {
-        let path: BytePath = try path.bytePath.confined()
-        let keys: FileKeys = FileKeys(device: device, app: app)
-        if let directory: Directory = try directory(holding: path) {
-            if let file: File = try directory.openFileIfPresent(path.name) {
-                guard case .database(let salt) = try Protection(of: file) else {
-                    throw ScrubJayError.notProtectedDatabase(file.path)
-                }
-                let gate: @Sendable () throws -> Void = gate(salt.protection, file.path)
-                let connection: SQLiteConnection = try SQLiteConnection(
-                    directory: directory, name: path.name,
-                    access: directory.obstacleToWriting(path.name) == nil ? .readWrite : .inspect,
-                    key: keys.databaseKey(salt, path: file.path), gate: salt.protection == .complete ? gate : nil)
-                return ProtectedDatabase(connection, protection: salt.protection, gate: gate)
-            }
-            if let (file, _) = try protectedFile(path.name, in: directory) {
-                throw ScrubJayError(
-                    .conflict, "\(file.path) is a protected file, not a live database",
-                    hint: "read it with 'scrubjay cat'")
-            }
-        }
-        guard let protection else {
-            throw ScrubJayError(
-                .notFound, "there is no protected database \(path) in \(root)", hint: "check the path, or give --create"
-            )
-        }
-        _ = try device.key(protection.keyClass)
-        let (lock, directory): (Directory, Directory) = try prepareToCreate(path)
-        let key: DatabaseKey = try keys.newDatabaseKey(protection, wasInWALMode: false)
-        do {
-            try withExtendedLifetime(lock) { try create(path.name, in: directory, key: key) }
-        } catch let error as ScrubJayError where error.code == .conflict {
-            // Another process may have made it first.
-            guard try directory.status(of: path.name) != nil else { throw error }
-        }
-        return try openDatabase(at: path)
-    }
-
-    private func create(_ name: BytePath, in directory: Directory, key: DatabaseKey) throws {
-        for sidecar in Candidate.sidecarSuffixes.map(name.adding) where try directory.status(of: sidecar) != nil {
-            throw ScrubJayError(
-                .conflict,
-                "\(directory.path.appending(sidecar)) is left from another database, and would be taken for the new one's",
-                hint: "move it away, or wipe it")
-        }
-        try Replacer.perform { change in
-            let draft: Draft = try change.draft(name, in: directory)
-            draft.holdsPlaintext = false
-            try SQLiteConnection.initialize(draft.file, key: key)
-            try draft.file.apply(FileMetadata(owner: directory.ownerOfNewEntries, permissions: 0o600))
-            draft.verify = { try DatabaseRebuilder.authenticate(DatabaseFiles(main: $0, key: key), meter: Meter()) }
-        }
-    }
-}
-
-extension ScrubJayError {
-    static func notProtectedDatabase(_ path: BytePath) -> ScrubJayError {
-        ScrubJayError(.conflict, "\(path) is not a protected database", hint: "if it is a plain one, migrate it first")
     }
 }

@@ -72,10 +72,14 @@ public struct Plan: Sendable {
                 .planChanged, "the plan is now \(id), not the reviewed \(expected.printable); nothing was changed",
                 hint: "review it again with --dry-run")
         }
-        try validateAssurance()
-    }
-
-    func validateAssurance() throws {
+        if options.expectedPlan != nil || options.isStrict,
+            let step: Step = steps.first(where: { if case .wipeUnlisted = $0.instruction.work { true } else { false } })
+        {
+            throw ScrubJayError(
+                options.isStrict ? .notAssured : .planChanged,
+                "\(step.path) cannot be listed, so the plan does not show what is in it",
+                hint: "run 'chmod -R u+rwX' on it first")
+        }
         guard options.isStrict,
             let step: Step = steps.first(where: { $0.status == .planned && $0.assurance?.cause != nil }),
             let cause: Assurance.Cause = step.assurance?.cause

@@ -40,16 +40,35 @@ final class Candidate {
         }
     }
 
-    /// The files that are one unit with this one: a database's sidecars, or their protected copies.
+    /// A database's sidecars. A file that only has the name of one is not among them.
     func sidecars() throws -> [Candidate] {
-        var names: [BytePath] = try isDatabase() ? Self.sidecarSuffixes.map(entry.name.adding) : []
-        if let name: BytePath = try protectedFile()?.name {
-            // Only the names can be seen here, and a diary is as likely as a database to be called "-journal".
-            names = Self.sidecarSuffixes.filter { $0 != "-journal" || name.bytes.contains(0x2E) }
-                .map { name.adding(suffix: $0 + FileLabel.suffix) }
+        guard try isDatabase() else { return [] }
+        return try namedLikeSidecars().filter { try Self.isSidecar($0.file(), named: $0.entry.name) }
+    }
+
+    func namedLikeSidecars() throws -> [Candidate] { try siblings(Self.sidecarSuffixes.map(entry.name.adding)) }
+
+    /// For a database that is protected as files, its sidecars, as far as their names tell.
+    func protectedSidecars() throws -> [Candidate] {
+        guard let name: BytePath = try protectedFile()?.name else { return [] }
+        // A diary is as likely as a database to be called "-journal".
+        let suffixes: [String] = Self.sidecarSuffixes.filter { $0 != "-journal" || name.bytes.contains(0x2E) }
+        return try siblings(suffixes.map { name.adding(suffix: $0 + FileLabel.suffix) }).filter {
+            try $0.protectedFile() != nil
         }
-        let found: [Candidate] = try names.compactMap(sibling).filter { $0.status.kind == .regular }.map(Candidate.init)
-        return try isDatabase() ? found : found.filter { try $0.protectedFile() != nil }
+    }
+
+    /// Whether a file starts as SQLite starts one of its name, or as one that was never finished.
+    static func isSidecar(_ file: File, named name: BytePath) throws -> Bool {
+        let head: [UInt8] = try file.read(count: 8, at: 0)
+        if name.removing(suffix: "-wal") != nil, head.starts(with: [0x37, 0x7F, 0x06]) { return true }
+        if name.removing(suffix: "-shm") != nil {
+            let version: [UInt8] = [0x18, 0xE2, 0x2D, 0]
+            if version.starts(with: head.prefix(4)) || head.starts(with: version.reversed()) { return true }
+        }
+        let written: [UInt8] = head.reversed().drop { $0 == 0 }.reversed()
+        return written.isEmpty
+            || (name.removing(suffix: "-journal") != nil && DatabaseFiles.journalMagic.starts(with: written))
     }
 
     /// The file whose sidecar this is, if any.
@@ -60,7 +79,9 @@ final class Candidate {
                     let other: Entry = try sibling(base.adding(suffix: ending)), other.status.kind == .regular
                 else { continue }
                 let main: Candidate = Candidate(other)
-                if try main.sidecars().contains(where: { $0.entry.name == entry.name }) { return main }
+                if try (main.sidecars() + main.protectedSidecars()).contains(where: { $0.entry.name == entry.name }) {
+                    return main
+                }
             }
         }
         return nil
@@ -71,6 +92,10 @@ final class Candidate {
             try sidecars.first { $0.entry.name == self.entry.name.adding(suffix: suffix) }?.file()
         }
         return try DatabaseFiles(main: file(), wal: find("-wal"), journal: find("-journal"))
+    }
+
+    private func siblings(_ names: [BytePath]) throws -> [Candidate] {
+        try names.compactMap(sibling).filter { $0.status.kind == .regular }.map(Candidate.init)
     }
 
     private func open() throws -> (file: File, protection: Protection) {

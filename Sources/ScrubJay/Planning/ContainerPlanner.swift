@@ -39,6 +39,10 @@ struct ContainerPlanner {
         try resolvePolicy()
         if command == .sanitize { _ = try Receipt(for: builder.plan) }
         if [.migrate, .revert, .logout, .reset].contains(command) { try installation?.requireKnown() }
+        if [.revert, .logout, .reset].contains(command), let original: BytePath = try installation?.original() {
+            builder.plan.warnings.append(
+                "this is a copy of \(original), which has the same keys and items, and loses them too")
+        }
         switch command {
         case .firstRun: if let installation { try planFirstRun(installation) }
         case .migrate where installation?.isUnmarked == true: addMark("the first run with scrubjay; items are kept")
@@ -67,6 +71,15 @@ struct ContainerPlanner {
             builder.plan.warnings.append(
                 "this looks like a \(layout.rawValue); its rules apply only with --profile \(layout.rawValue)")
         }
+        if named == nil, layout == .plain, container.policy.text.isEmpty, [.purge, .logout, .reset].contains(command) {
+            let reach: String =
+                command == .purge
+                ? "what a CACHEDIR.TAG marks"
+                : command == .logout ? "keychain items" : "items, keys and protected files"
+            builder.plan.warnings.append(
+                "\(container.root.path) is not an iOS app container, so without --policy or --profile only \(reach) will go"
+            )
+        }
         container.policy = try container.policy.resolved(fallback: layout == .iosApp ? .iosApp : .plain)
         builder.plan.container = container
     }
@@ -75,7 +88,8 @@ struct ContainerPlanner {
         let options: Plan.Options = builder.plan.options
         let inputs: [(any PathConvertible)?] = options.spared + [options.knownValuesFile, options.signingKey]
         return try Exclusions(
-            Exclusions.keys(of: identity?.device) + inputs.map { $0?.bytePath } + [container.policy.file]
+            Exclusions.keys(of: identity?.device, named: options.spared.map(\.bytePath)) + inputs.map { $0?.bytePath }
+                + [container.policy.file]
                 + Receipt.paths(options))
     }
 
@@ -95,7 +109,9 @@ struct ContainerPlanner {
                 : found == .freshInstall ? "a fresh install" : "the same install")
     }
 
-    private func addMark(_ reason: String) { builder.add(Instruction(.mark, .mark, reason), path: Marker.name) }
+    private func addMark(_ reason: String) {
+        builder.add(Instruction(.mark, .mark, reason), path: Marker.name, in: .copying)
+    }
 
     /// Whether there is a file outside the places that `purge` wipes or that are always kept.
     private func hasData() throws -> Bool {
@@ -110,13 +126,15 @@ struct ContainerPlanner {
                 return false
             }
             let match: RuleMatcher.Match = try matcher.match(entry)
-            if matcher.rule(for: .purge, in: match)?.action == .wipe
-                || matcher.rule(for: .reset, in: match)?.action == .keep
+            // What a user's own rule keeps through a reset is data all the more.
+            if let (index, action) = matcher.rule(for: .reset, in: match), action == .keep,
+                matcher.rules[index].isBuiltIn
             {
                 return false
             }
-            found = entry.status.kind != .directory || entry.isMountPoint
-            return !found
+            if entry.status.kind == .directory, !entry.isMountPoint { return true }
+            found = matcher.rule(for: .purge, in: match)?.action != .wipe || entry.isMountPoint
+            return false
         } failed: { _, _ in
             // What cannot be seen may be data, and data never leads to clearing.
             found = true
@@ -124,25 +142,28 @@ struct ContainerPlanner {
         return found
     }
 
-    private func planClearing(_ what: String, keeping: [Policy.ItemPattern], last: Bool = false) throws {
+    private func planClearing(_ what: String, keeping: [Policy.ItemPattern], in phase: PlanBuilder.Phase = .freeing)
+        throws
+    {
         guard let (device, app) = identity else { return }
         let keychain: Keychain = Keychain(owner: app, device: device)
         let tags: [[UInt8]] = try keychain.tags()
         let kept: Int =
-            keeping.isEmpty ? 0 : try keychain.items().count { item in keeping.contains { $0.matches(item.id) } }
+            keeping.isEmpty
+            ? 0 : try keychain.sortedEntries().items.count { item in keeping.contains { $0.matches(item.id) } }
         // A run that was killed may have deleted the rows and left its journal unwiped.
         guard try tags.count > kept || !device.withHome(.shared, { try $0.directory.leftovers() }).isEmpty else {
             return
         }
         try builder.note(tags.flatMap { $0 })
         let reason: String = "\(what): \(tags.count - kept)" + (kept > 0 ? ", and \(kept) kept by keepItems" : "")
-        builder.add(Instruction(.clearItems, .clearItems(keeping: keeping), reason), path: "keychain.db", last: last)
+        builder.add(Instruction(.clearItems, .clearItems(keeping: keeping), reason), path: "keychain.db", in: phase)
     }
 
     /// Last, since the next run could not tell this app's files from another's without the keys.
     private func planErasure() throws {
         guard let (device, app) = identity else { return }
-        try planClearing("the app's keychain items", keeping: [], last: true)
+        try planClearing("the app's keychain items", keeping: [], in: .closing)
         let assurance: Assurance = try VolumeAssurances().assurance(in: device.directory)
         for purpose in KeySet.Purpose.allCases {
             let exists: Bool = try device.withHome(.shared) { home in
@@ -158,7 +179,8 @@ struct ContainerPlanner {
                 builder.leave(path, as: .eraseKeys, reason, error: obstacle)
             } else {
                 builder.add(
-                    Instruction(.eraseKeys, .eraseKeys(purpose), reason), path: path, assurance: assurance, last: true)
+                    Instruction(.eraseKeys, .eraseKeys(purpose), reason), path: path, assurance: assurance, in: .closing
+                )
             }
         }
     }

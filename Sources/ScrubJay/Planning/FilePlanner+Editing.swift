@@ -33,7 +33,8 @@ extension FilePlanner {
         let sidecars: [Candidate] = try file.sidecars()
         let obstacle: ScrubJayError? = try obstacleToRebuilding(file, sidecars)
         if rule == nil, builder.plan.options.wipesFindings,
-            try ([file] + sidecars).contains(where: { try hasFindings($0, afterRebuilding: obstacle == nil) })
+            try obstacle == nil
+                ? hasFindings(afterRebuilding: file, sidecars) : ([file] + sidecars).contains(where: hasFindings)
         {
             return wipe(file, Self.findingsRemain)
         }
@@ -47,7 +48,14 @@ extension FilePlanner {
     func planPuttingBack(in tree: Tree) throws {
         guard let device: Device = builder.plan.device, let app: KeyOwner = builder.plan.app else { return }
         var lifted: [BytePath: [Keychain.Item]] = [:]
-        for item in try Keychain(owner: app, device: device).items() where item.isLifted {
+        var (stored, damaged): ([Keychain.Item], [ScrubJayError]) = ([], [])
+        do {
+            (stored, damaged) = try Keychain(owner: app, device: device).sortedEntries()
+        } catch let error as ScrubJayError where error.code == .damaged || error.code == .unknownKey {
+            damaged = [error]
+        }
+        for error in damaged { builder.leave("keychain.db", as: .putBack, "it may hold a lifted secret", error: error) }
+        for item in stored where item.isLifted {
             lifted[BytePath(bytes: item.id.name), default: []].append(item)
         }
         for (path, items) in lifted.sorted(by: { $0.key < $1.key }) {
@@ -55,7 +63,7 @@ extension FilePlanner {
             do {
                 let parent: Directory? = try ignoring(ENOENT) { try tree.directory(at: path.confined().parent) }
                 guard let parent, let status: FileStatus = try parent.status(of: path.name) else {
-                    builder.add(main, path: path, last: true)
+                    builder.add(main, path: path, in: .closing)
                     continue
                 }
                 builder.add([
@@ -101,8 +109,8 @@ extension FilePlanner {
     /// A key that is neither in the file nor in the keychain is likely a slip in the policy.
     private func warn(ofAbsent wanted: [String], found: [String], in file: Candidate) throws {
         guard let device: Device = builder.plan.device, let app: KeyOwner = builder.plan.app else { return }
-        let stored: [String] = try Keychain(owner: app, device: device).items(service: file.entry.path.jsonText).map(
-            \.id.account)
+        let stored: [String] = try Keychain(owner: app, device: device).sortedEntries(service: file.entry.path.jsonText)
+            .items.map(\.id.account)
         for key in wanted where !found.contains(key) && !stored.contains(key) {
             builder.plan.warnings.append("\(file.entry.path) has no value at '\(key.printable)' to lift")
         }
@@ -117,23 +125,29 @@ extension FilePlanner {
         add(
             Instruction(.redact, .rebuild(sql: rule.sql, protection: protection), rule.reason), file,
             sidecars: sidecars,
-            as: absorbed, failure: protection == nil ? try obstacleToRebuilding(file, sidecars) : nil)
+            as: absorbed,
+            failure: protection == nil ? try obstacleToRebuilding(file, sidecars) : obstacleToSettling(file, sidecars))
     }
 
     private func obstacleToRebuilding(_ file: Candidate, _ sidecars: [Candidate]) throws -> ScrubJayError? {
-        let cause: String? =
-            file.entry.status.links > 1 && !sidecars.isEmpty
-            ? "it has sidecars and another hard link"
-            : try DatabaseRebuilder.obstacle(file.databaseFiles(with: sidecars))
-        return cause.map {
-            ScrubJayError(
-                .unsupported, "\(file.label) cannot be rebuilt, so deleted rows may remain in it: \($0)",
-                hint: "have a rule wipe it, or keep it with \"rebuild\": false")
-        }
+        try obstacleToSettling(file, sidecars)
+            ?? DatabaseRebuilder.obstacle(file.databaseFiles(with: sidecars)).map {
+                ScrubJayError(
+                    .unsupported, "\(file.label) cannot be rebuilt, so deleted rows may remain in it: \($0)",
+                    hint: "have a rule wipe it, or keep it with \"rebuild\": false")
+            }
     }
 
-    private func hasFindings(_ file: Candidate, afterRebuilding: Bool = false) throws -> Bool {
-        try counts(finder().findings(in: file, meter: meter).findings.filter { !afterRebuilding || !$0.isRemnant })
+    private func hasFindings(_ file: Candidate) throws -> Bool {
+        try counts(finder().findings(in: file, meter: meter).findings)
+    }
+
+    private func hasFindings(afterRebuilding file: Candidate, _ sidecars: [Candidate]) throws -> Bool {
+        let committed: ByteSource = try file.databaseFiles(with: sidecars).committedBytes()
+        return try counts(
+            finder().findings(in: committed, path: file.entry.path, database: nil, meter: meter).findings.filter {
+                !$0.isRemnant
+            })
     }
 
     private func counts(_ findings: [Finding]) -> Bool {

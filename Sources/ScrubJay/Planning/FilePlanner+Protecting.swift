@@ -6,10 +6,10 @@ extension FilePlanner {
         case .file:
             return builder.leave(file.entry.path, "a protected file that has lost its \(FileLabel.suffix) suffix")
         case .foreignAge: return builder.leave(file.entry.path, "somebody else's age file")
-        case .database(let salt):
+        case .database(let salt) where salt.isUnder(keyID: keyID) || file.entry.status.size % 512 == 0:
             if !salt.isUnder(keyID: keyID) { builder.leave(file.entry.path, Self.underAnotherKey) }
             return
-        case .plain, .plainDatabase: break
+        case .plain, .plainDatabase, .database: break
         }
         let sidecars: [Candidate] = try file.sidecars()
         let twins: [Entry?] = try ([file] + sidecars).map {
@@ -17,7 +17,7 @@ extension FilePlanner {
         }
         let hasTwin: Bool = twins.contains { $0 != nil }
         var reason: String = hasTwin ? "a protected copy exists; the original goes only if they match" : rule.reason
-        if try !hasTwin && file.isDatabase() {
+        if !hasTwin, case .plainDatabase = try file.protection() {
             guard let obstacle: String = try obstacleToConverting(file, sidecars, rule) else {
                 let work: Instruction.Work = .protectDatabase(rule.protection)
                 add(
@@ -35,23 +35,36 @@ extension FilePlanner {
         guard let label: FileLabel = try file.protectedFile()?.label else { return }
         guard label.keyID == keyID else { return builder.leave(file.entry.path, Self.underAnotherKey) }
         guard rule?.protection != .completeUnlessOpen else { return }
-        for member in try [file] + file.sidecars()
-        where try member.protectedFile()?.label.protection == .completeUnlessOpen {
-            add(instruction(.upgrade, .upgrade, "written as complete-unless-open"), member)
-        }
+        guard label.protection == .completeUnlessOpen else { return }
+        add(instruction(.upgrade, .upgrade, "written as complete-unless-open"), file)
     }
 
     func planUnprotecting(_ file: Candidate) throws {
         guard let app: KeyOwner = builder.plan.app else { return }
         if case .database(let salt) = try file.protection() {
             let main: Instruction = instruction(.unprotect, .unprotectDatabase(salt.protection), "a protected database")
-            let failure: ScrubJayError? = salt.isUnder(keyID: keyID) ? nil : .unknownKey(file.label, app)
-            add(main, file, sidecars: try file.sidecars(), as: absorbed, failure: failure)
+            let sidecars: [Candidate] = try file.sidecars()
+            let failure: ScrubJayError? =
+                salt.isUnder(keyID: keyID) ? obstacleToSettling(file, sidecars) : .unknownKey(file.label, app)
+            add(main, file, sidecars: sidecars, as: absorbed, failure: failure)
         } else if let label: FileLabel = try file.protectedFile()?.label {
             let failure: ScrubJayError? = label.keyID == keyID ? nil : .unknownKey(file.label, app)
             let main: Instruction = instruction(.unprotect, .unprotect(label.protection), "a protected file")
-            add(main, file, sidecars: try file.sidecars(), failure: failure)
+            add(main, file, sidecars: try file.protectedSidecars(), failure: failure)
+        } else if case .file(let label) = try file.protection(), label.keyID == keyID {
+            throw ScrubJayError(
+                .conflict,
+                "\(file.label) is a protected file without the suffix \(FileLabel.suffix), so it stays encrypted",
+                hint: "add the suffix, then repeat the command")
         }
+    }
+
+    /// Its sidecars' commits are written into a database before it is replaced, and another name would show that.
+    func obstacleToSettling(_ file: Candidate, _ sidecars: [Candidate]) -> ScrubJayError? {
+        guard file.entry.status.links > 1, !sidecars.isEmpty else { return nil }
+        return ScrubJayError(
+            .hardLink, "\(file.label) has sidecars and another hard link",
+            hint: "open it once, or remove the other name")
     }
 
     private static let underAnotherKey: String = "protected under a key that this home does not hold for the app"
@@ -60,9 +73,13 @@ extension FilePlanner {
     {
         if !rule.rebuilds { return "its rule says so" }
         if rule.protection == .completeUnlessOpen { return "a live one cannot be complete-unless-open" }
-        // Its sidecars' commits would be written into what the other name shows.
-        if file.entry.status.links > 1, !sidecars.isEmpty { return "it has sidecars and another hard link" }
-        return try DatabaseRebuilder.obstacle(file.databaseFiles(with: sidecars))
+        if obstacleToSettling(file, sidecars) != nil { return "it has sidecars and another hard link" }
+        if try file.namedLikeSidecars().count > sidecars.count {
+            return "another file has the name of one of its sidecars"
+        }
+        let files: DatabaseFiles = try file.databaseFiles(with: sidecars)
+        return try DatabaseRebuilder.obstacle(files)
+            ?? (files.hasTrailingData() ? "it has data after its last page" : nil)
     }
 
     private func obstacleToRenaming(_ file: Candidate, twin: Entry?) throws -> ScrubJayError? {

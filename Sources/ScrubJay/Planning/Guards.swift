@@ -79,13 +79,16 @@ struct Exclusions {
         }
     }
 
-    /// The home and device key that other commands would use, even if this one needs none.
-    static func keys(of device: Device?) throws -> [BytePath?] {
-        guard let device else {
-            // A user without a home directory has no default home to spare.
-            return [try? Device.defaultHome(), Device.defaultDeviceKeyFile]
+    /// The home and device key in use or, for a command that needs none, those that the others would use.
+    static func keys(of device: Device?, named: [BytePath]) throws -> [BytePath?] {
+        if let device { return [device.home, device.deviceKeyFile, try device.record().deviceKeyPath] }
+        // A user without a home directory has no default home to spare.
+        let home: BytePath? = try? Device.defaultHome()
+        // Nor does a home that is absent or unreadable say where its key is.
+        let recorded: [BytePath?] = (named + [home].compactMap { $0 }).map {
+            try? Device(home: $0, deviceKeyFile: nil, source: nil).record().deviceKeyPath
         }
-        return [device.home, device.deviceKeyFile, try device.record().deviceKeyPath]
+        return [home, Device.defaultDeviceKeyFile] + recorded
     }
 
     func contains(_ status: FileStatus) -> Bool { excluded.contains(status.identity) }

@@ -11,6 +11,8 @@ final class Inventory: TreeVisitor {
     private var ledger: DirectoryLedger = DirectoryLedger()
     /// Links that stay, each with the path that it leads to.
     private var links: [(path: BytePath, target: BytePath)] = []
+    /// How many files stay because no rule matches them.
+    private var unruled: Int = 0
     private lazy var rootPath: Result<BytePath?, any Error> = Result { try Host.resolve(tree.root.path) }
 
     init(builder: PlanBuilder, container: Container, exclusions: Exclusions, meter: Meter) throws {
@@ -30,6 +32,9 @@ final class Inventory: TreeVisitor {
     func take() throws {
         try tree.walk(visitor: self)
         if command == .revert { try files.planPuttingBack(in: tree) }
+        if command == .reset, unruled > 0 {
+            builder.plan.warnings.append("unprotected files that no rule names stay: \(unruled)")
+        }
         let renamed: Set<BytePath> = links.isEmpty ? [] : builder.renamedPaths(among: Set(links.map(\.target)))
         for (path, target) in links where renamed.contains(target) {
             builder.leave(path, "a link to \(target), which leads nowhere while that is \(target)\(FileLabel.suffix)")
@@ -47,6 +52,7 @@ final class Inventory: TreeVisitor {
 
     func visit(_ entry: Entry) throws -> Bool {
         try meter.advance()
+        builder.see(entry.status)
         var goes: Bool = false
         do {
             if entry.status.kind == .directory {
@@ -71,6 +77,12 @@ final class Inventory: TreeVisitor {
         // Only root can look into a volume's lost+found, and no app writes there.
         guard path != "lost+found" || error.code != .permission else { return }
         builder.leave(path.isEmpty ? "." : path, "it could not be examined", error: error)
+        guard command == .reset, matcher.rules.contains(where: { !$0.isBuiltIn && $0.actions[.reset] == .keep }) else {
+            return
+        }
+        builder.obstacleToErasure = ScrubJayError(
+            .conflict, "the app's file keys were not erased, since a rule may keep files in \(path) that need them",
+            hint: "make it readable, then repeat the command")
     }
 
     private func enters(_ entry: Entry) throws -> Bool {
@@ -82,7 +94,9 @@ final class Inventory: TreeVisitor {
             case .migrate, .upgrade: verdict?.action != .keep || matcher.reachesInto(match, command: .migrate)
             default: true
             }
-        guard looksInside, !passesOver(entry, verdict) else { return false }
+        guard looksInside || builder.plan.options.hardLinks == .overwrite, !passesOver(entry, verdict) else {
+            return false
+        }
         if try entry.isHome() {
             builder.leave(entry.path, "a scrubjay home")
             return false
@@ -102,38 +116,55 @@ final class Inventory: TreeVisitor {
 
     /// Returns whether the entry will be gone.
     private func plan(_ entry: Entry) throws -> Bool {
-        if entry.name == Marker.name { return false }
+        if entry.path == Marker.name { return false }
         if ReservedName.isReserved(entry.name), !exclusions.contains(entry.status) {
-            // Writing the marker clears up after an earlier try at it.
-            let isMarkers: Bool =
-                entry.path.parent.isEmpty && ReservedName.tag(in: entry.name) == ReservedName.tag(for: Marker.name)
-            if isMarkers, builder.plan.steps.first?.action == .mark { return true }
             return builder.destroy(entry, as: PlanBuilder.leftover)
         }
         guard entry.status.kind == .regular else { return try planLinkOrSpecial(entry) }
         let candidate: Candidate = Candidate(entry)
-        // What cannot be read is matched by its own name. If its rule needs the content, that fails in turn.
-        let alias: BytePath? = (try? candidate.protectedFile())?.name
-        let verdict: FilePlanner.Verdict? = verdict(for: try matcher.match(entry, alias: alias))
-        if passesOver(entry, verdict) { return false }
+        var verdict: FilePlanner.Verdict? = try verdict(for: candidate)
+        // The marker of a container inside this one goes only with that container.
+        if passesOver(entry, verdict) || (entry.name == Marker.name && verdict?.action != .wipe) { return false }
         if let main: Candidate = (try? candidate.main()) ?? nil, !exclusions.contains(main.entry.status) {
-            // It follows its database, which tells the ledger if they stay.
-            return true
+            let theirs: FilePlanner.Verdict? = try self.verdict(for: main)
+            if try main.isDatabase() || command == .revert {
+                if verdict?.action ?? .keep != .keep, theirs?.action ?? .keep == .keep {
+                    warn("\(entry.path) stays with its database, since it may hold committed rows")
+                }
+                // It follows its database, which tells the ledger if they stay.
+                return true
+            }
+            // Of protected files only the names can be seen, so a rule of its own comes first.
+            verdict = verdict ?? theirs
         }
-        return try files.plan(candidate, verdict)
+        let goes: Bool = try files.plan(candidate, verdict)
+        if !goes, verdict == nil { unruled += 1 }
+        return goes
     }
 
     private func planLinkOrSpecial(_ entry: Entry) throws -> Bool {
         let verdict: FilePlanner.Verdict? = verdict(for: try matcher.match(entry))
         if passesOver(entry, verdict) { return false }
         if verdict?.action == .wipe, command != .upgrade { return builder.destroy(entry, as: PlanBuilder.link) }
-        guard command == .migrate else { return false }
-        if entry.status.kind == .link {
-            if let target: BytePath = try target(of: entry) { links.append((entry.path, target)) }
-        } else if verdict?.action == .protect {
-            builder.leave(entry.path, "a special file, which holds no data")
+        guard [.migrate, .purge, .logout].contains(command) else { return false }
+        if entry.status.kind == .special {
+            if verdict?.action == .protect { builder.leave(entry.path, "a special file, which holds no data") }
+        } else if let target: BytePath = try target(of: entry) {
+            if command == .migrate { links.append((entry.path, target)) }
+        } else if try verdict?.action ?? .keep != .keep || matcher.namesContents(of: entry, command: command) {
+            warn("\(entry.path) is a link that leads outside, and is not followed")
         }
         return false
+    }
+
+    private func warn(_ warning: String) {
+        let count: Int = builder.plan.warnings.count
+        if count <= 20 { builder.plan.warnings.append(count < 20 ? warning : "further warnings are left out") }
+    }
+
+    private func verdict(for file: Candidate) throws -> FilePlanner.Verdict? {
+        // What cannot be read is matched by its own name. If its rule needs the content, that fails in turn.
+        verdict(for: try matcher.match(file.entry, alias: (try? file.protectedFile())?.name))
     }
 
     private func passesOver(_ entry: Entry, _ verdict: FilePlanner.Verdict?) -> Bool {

@@ -2,6 +2,11 @@ import Glibc
 
 /// Collects steps, and settles what is common to all commands: permissions, assurance, hard links, space and the id.
 final class PlanBuilder {
+    /// Steps that make room come before those that need it.
+    enum Phase {
+        case freeing, copying, closing
+    }
+
     var plan: Plan
     /// The root that new steps lie in.
     var root: Int32 = 0
@@ -11,10 +16,10 @@ final class PlanBuilder {
     /// Why `reset` must not erase the file keys.
     var obstacleToErasure: ScrubJayError?
 
-    /// Steps that need room for a copy. They come after the wipes, which make room.
     private var copying: [Plan.Step] = []
     private var closing: [Plan.Step] = []
     private var linkCounts: [FileIdentity: UInt32] = [:]
+    private var linksSeen: [FileIdentity: UInt32] = [:]
     private var lastDirectory: (identity: FileIdentity, obstacle: ScrubJayError?)?
     private let keptNames: SHA256
     private let volumes: VolumeAssurances = VolumeAssurances()
@@ -77,10 +82,14 @@ final class PlanBuilder {
     }
 
     /// Adds a step that touches no file of the walk.
-    func add(_ instruction: Instruction, path: BytePath, assurance: Assurance? = nil, last: Bool = false) {
+    func add(_ instruction: Instruction, path: BytePath, assurance: Assurance? = nil, in phase: Phase = .freeing) {
         var step: Plan.Step = step(instruction, path, stamp: nil)
         step.assurance = assurance
-        if last { closing.append(step) } else { plan.steps.append(step) }
+        switch phase {
+        case .freeing: plan.steps.append(step)
+        case .copying: copying.append(step)
+        case .closing: closing.append(step)
+        }
     }
 
     /// Names something that is left as it is. With an error, that counts as a failure.
@@ -92,6 +101,11 @@ final class PlanBuilder {
 
     /// Makes something that has no step part of the plan's id.
     func note(_ name: [UInt8]) throws { try keptNames.update(field: name) }
+
+    /// Counts a name that the walk has met. Content is not overwritten while such a name is to keep it.
+    func see(_ status: FileStatus) {
+        if status.kind == .regular, status.links > 1 { linksSeen[status.identity, default: 0] += 1 }
+    }
 
     /// The paths that will get another name.
     func renamedPaths(among paths: Set<BytePath>) -> Set<BytePath> {
@@ -185,7 +199,9 @@ final class PlanBuilder {
             let isLast: Bool = remaining[stamp.identity] == 0
             if count >= stamp.links {
                 plan.steps[index].overwritesLinks = isLast && plan.options.keepsFiles
-            } else if plan.options.hardLinks == .overwrite, !ReservedName.isTemporary(step.path.name) {
+            } else if plan.options.hardLinks == .overwrite, linksSeen[stamp.identity] ?? 0 <= count,
+                !ReservedName.isTemporary(step.path.name)
+            {
                 plan.steps[index].overwritesLinks = isLast
             } else if plan.command == .wipe, plan.options.hardLinks == nil || plan.options.keepsFiles,
                 !ReservedName.isReserved(step.path.name)

@@ -28,7 +28,8 @@ final class WipePlanner: TreeVisitor {
         (self.options, self.meter) = (options, meter)
         builder = try PlanBuilder(.wipe, options: options)
         guards = options.allowsDangerousTargets ? nil : try Guards()
-        let keys: [BytePath?] = options.allowsDangerousTargets ? [] : try Exclusions.keys(of: nil)
+        let keys: [BytePath?] =
+            options.allowsDangerousTargets ? [] : try Exclusions.keys(of: nil, named: options.spared.map(\.bytePath))
         exclusions = try Exclusions(keys + options.spared.map(\.bytePath))
     }
 

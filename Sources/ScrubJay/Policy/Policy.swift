@@ -14,7 +14,7 @@ public struct Policy: Sendable {
     var accepted: [Acceptance] = []
     var sites: [Site] = []
     var detectors: [ScrubJayScan.Rule] = []
-    /// The text that it was read from, and then that of its profile. Empty if it is only a profile's name.
+    /// The text that it was read from. Empty if it is only a profile's name.
     var text: [UInt8] = []
     var file: BytePath?
 
@@ -69,7 +69,6 @@ public struct Policy: Sendable {
         whole.keptDirectories += base.keptDirectories
         whole.accepted += base.accepted
         whole.sites += base.sites
-        whole.text += base.text
         return whole
     }
 }
@@ -109,6 +108,8 @@ extension Policy {
     struct Acceptance: Sendable {
         let globs: [Glob]
         let rule: String?
+        /// The highest severity that is accepted.
+        let limit: Severity
     }
 
     /// A place that is a finding whatever it holds.

@@ -27,9 +27,11 @@ enum PolicyReader {
             )
         }
         policy.accepted = try list("accept", in: node).map { item in
-            try allow(["match", "rule", "reason"], in: item)
+            try allow(["match", "rule", "upTo", "reason"], in: item)
             _ = try text("reason", in: item)
-            return try Policy.Acceptance(globs: globs(required("match", in: item)), rule: text("rule", in: item))
+            return try Policy.Acceptance(
+                globs: globs(required("match", in: item)), rule: text("rule", in: item),
+                limit: item["upTo"].map { try choice($0, "upTo") } ?? .high)
         }
         policy.sites = try list("sites", in: node).map { item in
             try allow(["match", "rule", "fix"], in: item)

@@ -33,7 +33,8 @@ public enum Profile: String, CaseIterable, Sendable {
         }
         // A Mac user's home has Documents and Library as well, among much else.
         let usual: [BytePath] = ["Documents", "Library", "StoreKit", "SystemData", "CloudKit", "tmp"]
-        if try has(Self.metadataName, .regular)
+        // A marker that cannot be read is the first-run check's to report.
+        if try (try? Marker(in: root))?.isIOSApp == true || has(Self.metadataName, .regular)
             || (has("Documents") && has("Library")
                 && root.names().allSatisfy { try usual.contains($0) || $0.hasPrefix(".") || !has($0) })
         {

@@ -83,11 +83,14 @@ enum ProfileText {
              "sanitize": "wipe", "reason": "a user's history"},
             {"match": \(list(inHomes(credentials))),
              "sanitize": "wipe", "reason": "a user's keys and credentials"},
-            {"match": ["bin", "sbin", "lib*", "boot", "usr/bin", "usr/sbin", "usr/lib*", "usr/share", "usr/include",
-                       "etc/ssl/certs", "etc/pki/ca-trust", "var/lib/dpkg", "var/lib/rpm"],
+            {"match": \(list(packaged)),
              "sanitize": "keep", "rebuild": false, "reason": "belongs to the package manager"}
           ],
           "keepDirectories": "**",
+          "accept": [
+            {"match": \(list(packaged + ["var/lib/apt", "var/cache/debconf/templates.dat*"])),
+             "upTo": "medium", "reason": "authors' addresses, examples and test keys in packaged files"}
+          ],
           "sites": [
             {"match": ["**/.env", "**/.env.*"], "rule": "environment-file", "fix": "check it, or add a rule that wipes it"},
             {"match": "**/.git/HEAD", "rule": "git-repository", "fix": "its history may hold secrets: wipe the repository"},
@@ -119,6 +122,10 @@ enum ProfileText {
     private static let standardDirectories: [String] =
         ["Documents", "Library", "Library/Preferences", "Library/Application Support"]
         + (caches + sessions).map { String($0.dropLast(3)) }
+    private static let packaged: [String] = [
+        "bin", "sbin", "lib", "lib32", "lib64", "boot", "usr/bin", "usr/sbin", "usr/lib*", "usr/share", "usr/include",
+        "etc/ssl/certs", "etc/pki/ca-trust", "var/lib/dpkg", "var/lib/rpm",
+    ]
     private static let credentials: [String] = [
         ".ssh", ".aws", ".azure", ".kube", ".docker", ".gnupg", ".netrc", ".git-credentials", ".npmrc", ".pypirc",
         ".pgpass", ".my.cnf", ".vault-token", ".config/gcloud", ".config/gh",

@@ -62,6 +62,13 @@ final class RuleMatcher {
         }
     }
 
+    /// Whether a rule would change what lies in the entry, were it a directory.
+    func namesContents(of entry: Entry, command: Plan.Command) throws -> Bool {
+        globs.step(from: try level(of: entry).state, name: entry.name, isDirectory: true).possible.contains {
+            !rules[$0].needsCacheTag && (rules[$0].actions[command] ?? .keep) != .keep
+        }
+    }
+
     private func level(of entry: Entry) throws -> Level {
         let path: BytePath = entry.path.parent
         while let top: Level = levels.last, !path.isWithin(top.path) { levels.removeLast() }

@@ -42,10 +42,16 @@ enum ChangeCommands {
             throw ScrubJayError(
                 .usage, "\(file.path) holds NUL bytes", hint: "give -0 if they end the names, or save it as UTF-8")
         }
-        return text.split(separator: endingInNUL ? 0 : 0x0A).map {
-            !endingInNUL && $0.last == 0x0D ? $0.dropLast() : $0
+        return try text.split(separator: endingInNUL ? 0 : 0x0A).compactMap { line in
+            let exact: BytePath = BytePath(bytes: Array(line))
+            guard !endingInNUL, line.last == 0x0D else { return exact }
+            guard try Host.status(of: exact) == nil else {
+                throw ScrubJayError(
+                    .usage, "in \(file.path), cannot tell whether '\(exact)' ends in a line ending",
+                    hint: "end the names in NUL, and give -0")
+            }
+            return line.count > 1 ? BytePath(bytes: line.dropLast().map { $0 }) : nil
         }
-        .filter { !$0.isEmpty }.map { BytePath(bytes: Array($0)) }
     }
 
     private static func carryOut(_ plan: Plan, _ arguments: Arguments) throws -> Exit {

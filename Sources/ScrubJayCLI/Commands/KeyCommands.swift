@@ -123,7 +123,7 @@ enum KeyCommands {
                 "not-assured (\(cause.rawValue)): the keys as the old passcode wrapped them may survive; \(cause.advice)"
             )
         }
-        if new == nil { try DeviceStatus(of: device).warnings.forEach(Console.warn) }
+        if new == nil { Console.warn(DeviceStatus.warning(withoutPasscodeOn: device)) }
         return .done
     }
 
@@ -153,7 +153,8 @@ enum KeyCommands {
         if !summary.skippedItems.isEmpty {
             Console.warn("left out, being for this device only: \(summary.skippedItems.count.of("item"))")
         }
-        return .done
+        Console.report(summary.problems)
+        return Exit(errors: summary.problems)
     }
 
     static func restore(_ arguments: Arguments) throws -> Exit {
@@ -181,7 +182,10 @@ enum KeyCommands {
             .members(["service": $0.service, "server": $0.server, "account": $0.account])
         }
         try arguments.report(
-            .members(["apps": summary.apps, "groups": summary.groups, "items": summary.items, "skippedItems": skipped]),
+            .members([
+                "apps": summary.apps, "groups": summary.groups, "items": summary.items, "skippedItems": skipped,
+                "error": summary.problems.first?.json,
+            ]),
             text: [
                 "\(what): \(summary.apps.count.of("app")), \(summary.groups.count.of("shared group")), \(summary.items.of("keychain item"))."
             ])

@@ -37,10 +37,9 @@ enum KeychainCommands {
 
     static func list(_ arguments: Arguments) throws -> Exit {
         let (keychain, port): (Keychain, UInt16?) = (try keychain(arguments), try arguments.number(.port))
-        let items: [Keychain.Item] = try keychain.items(
-            service: arguments.text(.service), server: arguments.text(.server), account: arguments.text(.account)
-        )
-        .filter {
+        let (named, damaged): ([Keychain.Item], [ScrubJayError]) = try keychain.sortedEntries(
+            service: arguments.text(.service), server: arguments.text(.server), account: arguments.text(.account))
+        let items: [Keychain.Item] = named.filter {
             (port == nil || $0.id.port == port) && (!arguments.has(.scheme) || $0.id.scheme == arguments.text(.scheme))
         }
         let list: JSONValue = .generated(count: items.count) { index in
@@ -57,12 +56,13 @@ enum KeychainCommands {
         }
         let widths: (Int, Int) = (items.map(\.id.place.count).max() ?? 0, items.map(\.id.account.count).max() ?? 0)
         try arguments.report(
-            .members(["items": list]),
+            .members(["items": list, "error": damaged.first?.json]),
             text: items.map {
                 "\($0.id.place.padded(to: min(widths.0, 60)))  \($0.id.account.printable.padded(to: min(widths.1, 40)))  \($0.accessibility.rawValue)"
                     + ($0.label.map { "  \($0.printable)" } ?? "")
             })
-        return .done
+        Console.report(damaged)
+        return Exit(errors: damaged)
     }
 
     static func delete(_ arguments: Arguments) throws -> Exit {

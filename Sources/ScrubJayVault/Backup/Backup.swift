@@ -47,6 +47,9 @@ public struct BackupSummary: Sendable {
     /// The items that were not: in a backup those bound to this device, in a restore those that have another value here.
     public internal(set) var skippedItems: [Keychain.ItemID] = []
 
+    /// The damaged items that a backup had to leave out.
+    public internal(set) var problems: [ScrubJayError] = []
+
     mutating func add(_ owner: KeyOwner) {
         if owner.isGroup { groups.append(owner.name) } else { apps.append(owner.name) }
     }

@@ -5,7 +5,7 @@ extension Device {
     /// Writes one age file with which another home can open the apps' files, and that holds their keychain items.
     ///
     /// With no `apps` and no `groups` it covers all. Items that are for this device only are left out.
-    /// An existing file is refused unless `replacing` is true.
+    /// An existing file is refused, unless it is an age file and `replacing` is true.
     @discardableResult
     public func backup(
         to path: some PathConvertible, key: BackupKey, apps: [String] = [], groups: [String] = [],
@@ -14,6 +14,12 @@ extension Device {
         let (target, parent): (BytePath, Directory) = (path.bytePath, try Directory(root: path.bytePath.parent))
         guard !target.name.isEmpty, try replacing || parent.status(of: target.name) == nil else {
             throw ScrubJayError(.conflict, "\(target) exists already", hint: "name a new file, or give --replace")
+        }
+        if let old: File = try parent.openFileIfPresent(target.name), try old.status().size > 0 {
+            guard case .foreignAge = try Protection(of: old) else {
+                throw ScrubJayError(
+                    .conflict, "\(target) is not a backup, and was left as it is", hint: "name a new file")
+            }
         }
         let known: [KeyOwner] = try withHome(.shared) { try $0.owners() }
         let named: [KeyOwner] = try apps.map { try KeyOwner($0) } + groups.map { try KeyOwner($0, isGroup: true) }
@@ -69,7 +75,7 @@ extension Device {
                 throw ScrubJayError(
                     .conflict,
                     "the home \(self.home) has other file keys for \(section.owner.name); nothing was restored",
-                    hint: "restore into a new home, or first revert or reset that app's container")
+                    hint: "restore into a new home, or first erase those keys, and what they protect, with reset")
             }
             for section in backup.sections where !section.identities.isEmpty {
                 let restored: [KeyClass: (key: SecretBytes, deviceKey: SecretBytes)] = section.identities.reduce(
@@ -111,12 +117,15 @@ extension Device {
             section.identities[protection.keyClass] = try keys.identity(protection)
         }
         let keychain: Keychain = Keychain(owner: owner, device: self)
-        for item in try keychain.items() {
-            guard item.accessibility.travels else {
-                summary.skippedItems.append(item.id)
-                continue
+        let (items, damaged): ([Keychain.Item], [ScrubJayError]) = try keychain.sortedEntries()
+        summary.problems += damaged
+        summary.skippedItems += items.filter { !$0.accessibility.travels }.map(\.id)
+        for item in items where item.accessibility.travels {
+            do {
+                if let secret: Keychain.Secret = try keychain.secret(item.id) { section.secrets.append(secret) }
+            } catch let error as ScrubJayError where error.code == .damaged {
+                summary.problems.append(error)
             }
-            if let secret: Keychain.Secret = try keychain.secret(item.id) { section.secrets.append(secret) }
         }
         summary.add(owner)
         summary.items += section.secrets.count
@@ -124,7 +133,12 @@ extension Device {
     }
 
     private static func read(_ path: BytePath, key: RestoreKey) throws -> Backup {
-        guard let reader: AgeReader = try AgeReader(File(userPath: path), identities: key.identities) else {
+        let file: File = try File(userPath: path)
+        guard try file.status().kind == .regular else {
+            throw ScrubJayError(
+                .usage, "\(path) is not a regular file", hint: "save the backup to a file, and name that")
+        }
+        guard let reader: AgeReader = try AgeReader(file, identities: key.identities) else {
             throw ScrubJayError(
                 .wrongPasscode, "\(path) does not open with that identity or passphrase",
                 hint: "use the one it was made for")

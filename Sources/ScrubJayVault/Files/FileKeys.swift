@@ -16,6 +16,9 @@ package final class FileKeys: Sendable {
 
     package init(device: Device, app: KeyOwner) { (self.device, self.app) = (device, app) }
 
+    /// Nil if the app has no file keys.
+    package func id() throws -> String? { try state.withLock { try existingKeySet(&$0)?.id } }
+
     /// Makes sure that new data of this class can be written, creating the app's keys if it has none.
     package func prepareToWrite(_ protection: ProtectionClass) throws { _ = try recipient(protection) }
 
@@ -59,7 +62,7 @@ package final class FileKeys: Sendable {
     package func requireForeign(_ file: File) throws {
         guard try file.read(count: AgeHeader.firstLine.count, at: 0) == AgeHeader.firstLine else { return }
         let header: AgeHeader = try naming(file.path) { try AgeHeader(of: file) }
-        guard let id: String = try state.withLock({ try existingKeySet(&$0)?.id }),
+        guard let id: String = try id(),
             header.stanzas.contains(where: { $0.arguments.last?.hasSuffix(id) == true })
         else { return }
         throw ScrubJayError.malformedHeader.about(file.path)
@@ -95,7 +98,7 @@ package final class FileKeys: Sendable {
     private func identity(_ protection: ProtectionClass, for path: BytePath, matches: (String?) -> Bool) throws
         -> X25519Identity
     {
-        guard matches(try state.withLock { try existingKeySet(&$0)?.id }) else {
+        guard matches(try id()) else {
             throw ScrubJayError.unknownKey(path, app)
         }
         do {

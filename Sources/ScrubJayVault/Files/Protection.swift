@@ -19,7 +19,8 @@ package enum Protection: Sendable {
     private init(head: [UInt8], size: @autoclosure () throws -> Int64) throws {
         if SQLiteFile.hasMagic(head) {
             self = .plainDatabase
-        } else if head.starts(with: DatabaseSalt.magic), try size() % 512 == 0 {
+        } else if head.starts(with: DatabaseSalt.magic), head.count >= 16, try head[3] >> 3 == 2 || size() % 512 == 0 {
+            // One that was cut short is still ours. Only one of whole pages is taken for a later version.
             self = .database(try DatabaseSalt(Array(head.prefix(16))))
         } else if head.starts(with: AgeHeader.firstLine) {
             self = try FileLabel(head: head).map(Protection.file) ?? .foreignAge

@@ -60,6 +60,6 @@ struct ItemCodec {
     private func damaged(_ name: String) -> ScrubJayError {
         ScrubJayError(
             .damaged, "the keychain item \(name) of \(keys.owner.name) fails authentication",
-            hint: "restore it from a backup, or delete it and set it again")
+            hint: "delete it by its name, or clear all with logout; then set it again or restore a backup")
     }
 }

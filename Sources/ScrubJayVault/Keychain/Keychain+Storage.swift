@@ -17,7 +17,7 @@ extension Keychain {
     }
 
     /// Every item, or why it cannot be read.
-    package func entries() throws -> [Result<Item, ScrubJayError>] {
+    func entries() throws -> [Result<Item, ScrubJayError>] {
         let hasPasscode: Bool = try device.hasPasscode
         return try reading { table, codec in
             try table.rows(of: owner).compactMap { live($0, hasPasscode) }.map { row in
@@ -53,6 +53,8 @@ extension Keychain {
                     if record.generation != generation { throw KeyWanted(keyClass: .always) }
                     let rows: [Secret] = try edited(ids, transform, in: home, access, keys, record.hasPasscode)
                     guard !rows.isEmpty else { return try home.directory.sync() }
+                    // The table first, so that a key without one shows that the table was lost.
+                    if try ItemTable.reading(home, { _ in }) == nil { try ItemTable.writing(home) { _ in } }
                     let codec: ItemCodec = try ItemCodec(.establish(.keychain, of: owner, in: home, access: access))
                     try ItemTable.writing(home) { table in
                         for secret in rows {
@@ -156,6 +158,12 @@ extension Keychain {
                     hint: "put \(owner)/keychain.key back, or reset the app")
             }
             return try body(table, ItemCodec(keys))
+        }
+        guard result != nil || keys == nil else {
+            throw ScrubJayError(
+                .damaged,
+                "\(device.home.appending(ItemTable.fileName)) is missing or empty, and with it the items of \(owner.name)",
+                hint: "put it back; to start afresh or restore a backup, first remove \(owner)/keychain.key")
         }
         return result ?? nil
     }

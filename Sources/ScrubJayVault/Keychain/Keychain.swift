@@ -59,16 +59,35 @@ public struct Keychain: Sendable {
 
     /// The items that match all the names given, in order, without their values. It works while locked.
     public func items(service: String? = nil, server: String? = nil, account: String? = nil) throws -> [Item] {
+        let (items, damaged): ([Item], [ScrubJayError]) = try sortedEntries(
+            service: service, server: server, account: account)
+        if let first: ScrubJayError = damaged.first { throw first }
+        return items
+    }
+
+    /// Like `items`, for callers that go on past a damaged one.
+    package func sortedEntries(service: String? = nil, server: String? = nil, account: String? = nil) throws
+        -> (items: [Item], damaged: [ScrubJayError])
+    {
         let matches: (String?, String?) -> Bool = { wanted, name in
             wanted.map { name?.utf8.elementsEqual($0.utf8) == true } ?? true
         }
-        return try entries().map { try $0.get() }
-            .filter {
-                matches(service, $0.id.service) && matches(server, $0.id.server) && matches(account, $0.id.account)
+        var (items, damaged): ([Item], [ScrubJayError]) = ([], [])
+        for entry in try entries() {
+            switch entry {
+            case .success(let item): items.append(item)
+            case .failure(let error): damaged.append(error)
             }
-            .sorted {
-                ($0.id.name + [0] + $0.id.accountBytes).lexicographicallyPrecedes($1.id.name + [0] + $1.id.accountBytes)
-            }
+        }
+        items.removeAll {
+            !matches(service, $0.id.service) || !matches(server, $0.id.server) || !matches(account, $0.id.account)
+        }
+        items.sort {
+            $0.id.name == $1.id.name
+                ? $0.id.accountBytes.lexicographicallyPrecedes($1.id.accountBytes)
+                : $0.id.name.lexicographicallyPrecedes($1.id.name)
+        }
+        return (items, damaged)
     }
 
     package func notFound(_ id: ItemID) -> ScrubJayError {

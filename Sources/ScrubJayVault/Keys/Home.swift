@@ -82,9 +82,8 @@ package struct Home {
             let names: [BytePath]? = try ignoring(ENOENT) {
                 try directory.openDirectory(KeyOwner.folder(isGroup: isGroup)).names()
             }
-            return try (names ?? []).filter { !$0.hasPrefix(".") }.map {
-                try KeyOwner($0.description, isGroup: isGroup)
-            }
+            // A name that no owner can have is somebody's stray file.
+            return (names ?? []).compactMap { try? KeyOwner($0.description, isGroup: isGroup) }
         }
     }
 }

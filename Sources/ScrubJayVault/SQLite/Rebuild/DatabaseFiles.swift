@@ -1,4 +1,5 @@
 import ScrubJayFiles
+import ScrubJayFormats
 
 /// A database and its sidecars, open and in nobody else's use. No lock is taken on them.
 package struct DatabaseFiles: Sendable {
@@ -13,6 +14,28 @@ package struct DatabaseFiles: Sendable {
 
     /// Whether any connection holds one of SQLite's locks. One in WAL mode does for as long as it is open.
     package func isLocked() throws -> Bool { try main.isRangeLocked(start: DatabaseLock.pendingByte, length: 512) }
+
+    package static let journalMagic: [UInt8] = Recovery.journalMagic
+
+    /// The bytes of the database as its last commit left it. For one thread at a time.
+    package func committedBytes() throws -> ByteSource {
+        nonisolated(unsafe) let storage: DatabaseStorage = try committed()
+        return .computed(size: try storage.size()) { try storage.read(count: $0, at: $1) }
+    }
+
+    /// Whether a plain database has anything but zeros after its last page, which a rebuild would drop.
+    package func hasTrailingData() throws -> Bool {
+        let (header, size): ([UInt8], Int64) = (try main.read(count: 100, at: 0), try main.status().size)
+        // A sidecar may account for them; and old versions of SQLite kept no page count, which these two words tell.
+        guard wal == nil, journal == nil, header.count == 100, header.word(at: 24) == header.word(at: 92),
+            let pageSize: Int = DatabaseHeader.pageSize(header)
+        else { return false }
+        let end: Int64 = Int64(header.word(at: DatabaseHeader.pageCountOffset)) * Int64(pageSize)
+        return try end > 0
+            && stride(from: end, to: size, by: 1 << 20).contains {
+                try main.read(count: 1 << 20, at: $0).contains { $0 != 0 }
+            }
+    }
 
     /// The committed state. Nothing can be written through it.
     func committed() throws -> DatabaseStorage {

@@ -2,7 +2,7 @@ import ScrubJayFiles
 
 // The two formats: https://www.sqlite.org/fileformat2.html, sections 3 and 4.
 extension Recovery {
-    private static let journalMagic: [UInt8] = [0xD9, 0xD5, 0x05, 0xF9, 0x20, 0xA1, 0x63, 0xD7]
+    static let journalMagic: [UInt8] = [0xD9, 0xD5, 0x05, 0xF9, 0x20, 0xA1, 0x63, 0xD7]
 
     /// A journal is finished, or was never needed, while its first byte is zero.
     static func isLive(journal: File) throws -> Bool { try journal.read(count: 1, at: 0).contains { $0 != 0 } }
@@ -12,7 +12,10 @@ extension Recovery {
         guard try isLive(journal: journal) else { return Recovery() }
         let size: Int64 = try journal.status().size
         var header: [UInt8] = try journal.read(count: 28, at: 0)
-        guard header.count == 28 else { return Recovery() }
+        // The magic is finished before any page of the database changes.
+        let isUnfinished: Bool =
+            header.count == 28 && header[7] == 0 && journalMagic.starts(with: header.prefix(8).prefix { $0 != 0 })
+        guard header.count == 28, !isUnfinished else { return Recovery() }
         let (sector, pageSize): (Int64, Int) = (Int64(header.word(at: 20)), Int(header.word(at: 24)))
         guard header.starts(with: journalMagic), DatabaseHeader.isPageSize(pageSize), (32...65536).contains(sector),
             sector.nonzeroBitCount == 1
