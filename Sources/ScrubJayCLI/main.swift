@@ -1,3 +1,4 @@
 import Glibc
 
-exit(Tool.run(Arguments.ofProcess).rawValue)
+// Nothing is buffered, and libcrypto's exit handler would take a tenth of a short command's time.
+_exit(Tool.run(Arguments.ofProcess).rawValue)

@@ -102,6 +102,9 @@ package final class File: Sendable {
         _ = scrubjay_start_writeback(descriptor, offset, length)
     }
 
+    /// Lets the device fetch the file's start. Only a hint: the read reports any error.
+    package func startReading(length: Int) { _ = posix_fadvise(descriptor, 0, length, POSIX_FADV_WILLNEED) }
+
     /// Forgets the synced pages, so that the next read comes from the device.
     package func dropCache() throws {
         let number: Int32 = posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED)

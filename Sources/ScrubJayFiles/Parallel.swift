@@ -1,16 +1,42 @@
 import Dispatch
+import Glibc
+import Synchronization
 
 /// Runs `body` for each index on all cores. The calls must not share mutable state.
-package func inParallel<Value>(_ count: Int, _ body: (Int) throws -> Value) -> [Result<Value, any Error>] {
-    if count <= 1 { return (0..<count).map { index in Result { try body(index) } } }
+///
+/// Work that `waits` for a device gets more threads than there are cores, so that the device has several requests.
+package func inParallel<Value>(_ count: Int, waits: Bool = false, _ body: (Int) throws -> Value) -> [Result<
+    Value, any Error
+>] {
+    // The bound on threads is also one on memory.
+    let threads: Int = waits ? min(count / 8, 8) : min(count, 8, sysconf(Int32(_SC_NPROCESSORS_ONLN)))
+    if threads <= 1 { return (0..<count).map { index in Result { try body(index) } } }
     return withoutActuallyEscaping(body) { body in
         Array(unsafeUninitializedCapacity: count) { buffer, filled in
-            nonisolated(unsafe) let results: UnsafeMutableBufferPointer<Result<Value, any Error>> = buffer
-            nonisolated(unsafe) let work: (Int) throws -> Value = body
-            DispatchQueue.concurrentPerform(iterations: count) { index in
-                results.initializeElement(at: index, to: Result { try work(index) })
+            let results: UnsafeMutableBufferPointer<Result<Value, any Error>> = buffer
+            let shared: SharedWork = SharedWork(count: count) { index in
+                results.initializeElement(at: index, to: Result { try body(index) })
             }
+            // A serial queue gets a thread of its own, however many are busy.
+            let group: DispatchGroup = DispatchGroup()
+            for _ in 1..<threads { DispatchQueue(label: "scrubjay.work").async(group: group) { shared.drain() } }
+            shared.drain()
+            group.wait()
+            // A queue may keep its block for a moment longer, and `body` must not outlive this call.
+            shared.work = nil
             filled = count
         }
+    }
+}
+
+private final class SharedWork: @unchecked Sendable {
+    var work: ((Int) -> Void)?
+    private let count: Int
+    private let next: Atomic<Int> = Atomic(0)
+
+    init(count: Int, work: @escaping (Int) -> Void) { (self.count, self.work) = (count, work) }
+
+    func drain() {
+        while case let index = next.wrappingAdd(1, ordering: .relaxed).oldValue, index < count { work?(index) }
     }
 }

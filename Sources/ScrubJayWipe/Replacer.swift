@@ -41,12 +41,18 @@ package struct Replacer {
     }
 
     private func readBack(_ changes: [Change]) {
+        // All are asked of the device before the first is waited for.
+        for change in changes {
+            change.attempt {
+                for draft in change.drafts {
+                    try draft.file.dropCache()
+                    draft.file.startReading(length: 1 << 18)
+                }
+            }
+        }
         let live: [Change] = changes.filter { $0.failure == nil && !$0.drafts.isEmpty }
         let results: [Result<Void, any Error>] = inParallel(live.count) { index in
-            for draft in live[index].drafts {
-                try draft.file.dropCache()
-                try draft.verify(draft.file)
-            }
+            for draft in live[index].drafts { try draft.verify(draft.file) }
         }
         for (change, result) in zip(live, results) {
             change.attempt {

@@ -38,12 +38,13 @@ package struct Shredder {
                 return nil
             }
         }
-        for (target, failure) in zip(targets, overwrite(targets)) {
-            attempt(target.index) {
-                if let failure { throw failure }
-                return try finish(target)
-            }
+        let failures: [ScrubJayError?] = overwrite(targets)
+        // Freeing a file's blocks can wait for the device to discard them.
+        let finished: [Result<Assurance, any Error>] = inParallel(targets.count, waits: true) { index in
+            if let failure: ScrubJayError = failures[index] { throw failure }
+            return try finish(targets[index])
         }
+        for (target, result) in zip(targets, finished) { attempt(target.index, result.get) }
         for (index, claim) in claims.enumerated() where !keepsFiles {
             attempt(index) {
                 try claim.directory.remove(claim.currentName)

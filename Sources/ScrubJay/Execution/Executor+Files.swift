@@ -92,7 +92,8 @@ extension Executor {
                 try meter.advance(Int64(piece.count))
             }
             try writer.finish()
-            draft.verify = { [fileKey = writer.fileKey] file in
+            // Each key that a batch holds takes a page of locked memory.
+            draft.verify = { [fileKey = protection == .completeUnlessOpen ? writer.fileKey : nil] file in
                 guard try keys.readBack(file, fileKey: fileKey).hasSameBytes(as: content, meter: meter) else {
                     throw ScrubJayError.readBack(file.path)
                 }

@@ -1,5 +1,3 @@
-import Glibc
-
 /// What the first-run check found.
 public enum FirstRun: String, Sendable {
     /// The container is the one that the home knows.
@@ -10,75 +8,6 @@ public enum FirstRun: String, Sendable {
     case adopted
     /// The container and the home do not agree, and nothing is done until somebody says what to assume.
     case unknown
-}
-
-/// The file in a container that names its app and its install.
-struct Marker: Sendable {
-    static let name: BytePath = ".scrubjay-install"
-    private static let kind: String = "install-marker"
-
-    let app: String
-    let id: [UInt8]
-    /// Whether it was an iOS app container when it was marked. Its layout may not always show that.
-    let isIOSApp: Bool
-
-    init(app: String, id: [UInt8], isIOSApp: Bool) { (self.app, self.id, self.isIOSApp) = (app, id, isIOSApp) }
-
-    init?(in root: Directory) throws {
-        guard let record: Record = try Record(Self.kind, name: Self.name, in: root) else { return nil }
-        let id: [UInt8] = try naming(root.path.appending(Self.name)) { try record.bytes("id") }
-        self.init(app: record["app"] ?? "", id: id, isIOSApp: record["layout"] == Profile.iosApp.rawValue)
-    }
-
-    func write(in root: Directory) throws {
-        var record: Record = Record(Self.kind)
-        record.add("app", app)
-        record.add("id", id)
-        if isIOSApp { record.add("layout", Profile.iosApp.rawValue) }
-        try root.store(record.serialized(), as: Self.name, predecessor: .unlink, permissions: 0o644)
-    }
-}
-
-/// The home's record of an app's container.
-struct InstallRecord: Equatable, Sendable {
-    let id: [UInt8]
-    let path: BytePath
-    let mountPoint: BytePath
-    /// Written before the marker. Until the marker follows, it counts as no record.
-    var isPending: Bool
-
-    init(id: [UInt8], root: Directory, isPending: Bool) throws {
-        (self.id, self.isPending) = (id, isPending)
-        (path, mountPoint) = (try Host.resolve(root.path) ?? root.path, try Volume(of: root).mountPoint ?? "/")
-    }
-
-    init?(of app: KeyOwner, in home: Home) throws {
-        guard let record: Record = try home.read(Home.installKind, name: Home.installName, of: app) else { return nil }
-        (id, path, mountPoint) = try naming(
-            home.directory.path.appending(app.description.bytePath).appending(Home.installName)
-        ) {
-            try (record.bytes("id"), BytePath(bytes: record.bytes("path")), BytePath(bytes: record.bytes("mount")))
-        }
-        isPending = record["state"] == "pending"
-    }
-
-    func write(of app: KeyOwner, in home: Home) throws {
-        var record: Record = Record(Home.installKind)
-        record.add("id", id)
-        record.add("path", path.bytes)
-        record.add("mount", mountPoint.bytes)
-        record.add("state", isPending ? "pending" : "marked")
-        try home.write(record, name: Home.installName, of: app, predecessor: .unlink)
-    }
-
-    /// Whether the recorded directory is there and is another than `root`. What cannot be examined may be.
-    func isElsewhere(than root: Directory) throws -> Bool {
-        guard let status: FileStatus? = try ignoring(EACCES, ELOOP, in: { try Host.status(of: path.appending(".")) })
-        else {
-            return true
-        }
-        return status.map { $0.identity != root.status.identity } ?? false
-    }
 }
 
 /// A container's marker beside the home's record.

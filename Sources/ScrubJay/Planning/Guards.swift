@@ -58,39 +58,3 @@ struct Guards {
             hint: "if you do mean it, give --allow-dangerous")
     }
 }
-
-/// What no plan includes: the home, device key, passcode and policy in use, and the links that lead to them.
-struct Exclusions {
-    private var excluded: Set<FileIdentity> = []
-    /// The directories above them, which must stay but may be gone into.
-    private var passages: Set<FileIdentity> = []
-
-    init(_ paths: [BytePath?]) throws {
-        for path in paths.compactMap({ $0 }) {
-            let way: [FileStatus] = try Host.entriesOnTheWay(to: path)
-            let exists: Bool = try ignoring(EACCES, ELOOP) { try Host.resolve(path) }.flatMap { $0 } != nil
-            for (index, status) in way.enumerated() {
-                if status.kind != .directory || (exists && index == way.count - 1) {
-                    excluded.insert(status.identity)
-                } else {
-                    passages.insert(status.identity)
-                }
-            }
-        }
-    }
-
-    /// The home and device key in use or, for a command that needs none, those that the others would use.
-    static func keys(of device: Device?, named: [BytePath]) throws -> [BytePath?] {
-        if let device { return [device.home, device.deviceKeyFile, try device.record().deviceKeyPath] }
-        // A user without a home directory has no default home to spare.
-        let home: BytePath? = try? Device.defaultHome()
-        // Nor does a home that is absent or unreadable say where its key is.
-        let recorded: [BytePath?] = (named + [home].compactMap { $0 }).map {
-            try? Device(home: $0, deviceKeyFile: nil, source: nil).record().deviceKeyPath
-        }
-        return [home, Device.defaultDeviceKeyFile] + recorded
-    }
-
-    func contains(_ status: FileStatus) -> Bool { excluded.contains(status.identity) }
-    func passesThrough(_ status: FileStatus) -> Bool { passages.contains(status.identity) }
-}

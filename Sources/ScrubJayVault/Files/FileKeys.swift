@@ -42,9 +42,9 @@ package final class FileKeys: Sendable {
     }
 
     /// Opens what `writer` wrote. It goes through the class key, except where that is locked away by design.
-    package func readBack(_ file: File, fileKey: SecretBytes) throws -> AgeReader {
+    package func readBack(_ file: File, fileKey: SecretBytes?) throws -> AgeReader {
         guard case .file(let label) = try Protection(of: file) else { throw ScrubJayError.readBack(file.path) }
-        if label.protection != .completeUnlessOpen { return try reader(of: file, label: label) }
+        guard label.protection == .completeUnlessOpen, let fileKey else { return try reader(of: file, label: label) }
         let header: AgeHeader = try AgeHeader(of: file)
         try header.authenticate(with: fileKey)
         return try AgeReader(file, header: header, fileKey: fileKey)
