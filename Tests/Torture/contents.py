@@ -136,6 +136,13 @@ class Reader:
         self.copies.mkdir()
         return self.copies
 
+    def _copy_home(self) -> None:
+        """Among the other copies, all of which go to the home's owner."""
+        shutil.copytree(self.world.home, self.copies / "home", ignore=shutil.ignore_patterns("install"))
+        facts = self.world.home.stat()
+        for path in [self.copies, *self.copies.rglob("*")]:
+            os.chown(path, facts.st_uid, facts.st_gid)
+
     def _decrypt(self, path: Path) -> bytes | None:
         if not AGE:
             shutil.copyfile(path, self._fresh_folder() / "file.age")
@@ -149,7 +156,7 @@ class Reader:
         for path in filter(Path.is_file, files):
             shutil.copyfile(path, folder / ("db" + path.name[len(files[0].name) :]))
         if not is_plain:
-            shutil.copytree(self.world.home, folder / "home", ignore=shutil.ignore_patterns("install"))
+            self._copy_home()
             return self._ask("sql", folder, "db", "--app", APP, "--home", folder / "home", stdin=QUERY.encode())
         try:
             with closing(sqlite3.connect(folder / "db")) as database:
@@ -175,7 +182,8 @@ class Reader:
 
     def _passcode(self) -> Path | None:
         """The one passcode that unlocks a copy of the home, or None if it unlocks without any."""
-        shutil.copytree(self.world.home, self._fresh_folder() / "home")
+        self._fresh_folder()
+        self._copy_home()
         probe = ["keychain", "set", "--home", self.copies / "home", "--app", "probe", "--service=s", "--account=a"]
         if (bare := self.world.run(*probe, expect=None)).code == 0:
             return None

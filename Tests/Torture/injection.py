@@ -73,6 +73,7 @@ def library() -> Path:
     # Not in /dev/shm, which often forbids executing.
     folder = Path(tempfile.mkdtemp(prefix="scrubjay-faults-"))
     atexit.register(shutil.rmtree, folder)
+    folder.chmod(0o755)
     flags = ["-shared", "-fPIC", "-O1", "-Wall", "-Wextra", "-Werror"]
     source = Path(__file__).with_name("faults.c")
     subprocess.run(["clang", *flags, source, "-o", folder / "faults.so", "-ldl"], check=True)

@@ -15,6 +15,8 @@ from contextlib import AbstractContextManager
 from multiprocessing.connection import Connection
 from typing import TypeVar
 
+from injection import library
+
 EVERYTHING = os.environ.get("SCRUBJAY_TORTURE") == "all"
 SEED = os.environ.get("SCRUBJAY_TORTURE_SEED", "1")
 WORKERS = min(len(os.sched_getaffinity(0)), 8)
@@ -74,6 +76,8 @@ def sweep(
             failures.append(traceback.format_exc())
         results.send((failures, _counts))
 
+    # Before the workers part, so that they share it.
+    library()
     with make() as first:
         chosen, assistants = choose(first), []
         for _ in range(min(WORKERS - 1, len(chosen) // 4)):

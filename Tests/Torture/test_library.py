@@ -16,6 +16,7 @@ from share import tally
 from volumes import volume
 from world import World, WorldCase
 
+from harness.legacy import APP, PREFERENCES
 from harness.mounts import can_mount
 
 # A system call that is not listed here counts as a change, so a new one cannot go unseen.
@@ -87,13 +88,14 @@ class Sensitivity(WorldCase):
 
     def test_the_judge_notices_each_kind_of_harm(self):
         with judging("migrate") as judge:
-            world = judge.world
+            world, token = judge.world, ["--service", PREFERENCES, "--account", "auth/token"]
             for complaint, harm in [
                 ("neither", lambda: os.truncate(world.container / "Documents/photo.jpg.age", 65536)),
                 ("neither", lambda: world.write("Documents/notes.txt", b"\x55" * 59)),
                 ("neither", (world.home / "apps/com.acme.notes/files.key").unlink),
                 ("lost", (world.container / "Documents/photo.jpg.age").unlink),
-                ("secrets are lost", (world.home / "keychain.db").unlink),
+                ("neither", (world.home / "keychain.db").unlink),
+                ("secrets are lost", lambda: world.run("keychain", "delete", "--app", APP, *token)),
                 ("left over", lambda: world.write(".scrubjay-dead-0123456789abcdef", "")),
                 ("plaintext", lambda: (world.keys / "log").write_text(world.secrets[0])),
             ]:

@@ -9,7 +9,7 @@ from share import EVERYTHING, generator, sweep
 from trees import plant_tree
 from world import World, require
 
-from harness.product import files_holding, leftovers, snapshot
+from harness.product import IS_ROOT, files_holding, leftovers, snapshot
 
 
 def documents(reader):
@@ -33,10 +33,12 @@ def as_planned(world, command):
     require(not leftovers(world.data, world.keys), f"{command} left something over")
 
 
-def round_trip(_, seed):
+def round_trip(_, seed, is_plain_user=False):
     with World() as world:
         world.run("init", "--no-passcode")
         plant_tree(world, generator(f"tree {seed}"))
+        if is_plain_user:
+            world.hand_to_nobody()
         reader = Reader(world)
         before = documents(reader)
         as_planned(world, "migrate")
@@ -45,6 +47,10 @@ def round_trip(_, seed):
         world.change("migrate", "--check")
         as_planned(world, "revert")
         require(not (wrong := differences(documents(reader), before)), "; ".join(wrong))
+
+
+def as_plain_user(_, seed):
+    round_trip(_, f"plain {seed}", is_plain_user=True)
 
 
 def other_commands(_, seed):
@@ -64,3 +70,8 @@ class Properties(unittest.TestCase):
 
     def test_a_dry_run_changes_nothing_and_predicts_the_real_run(self):
         sweep("random trees", contextlib.nullcontext, lambda _: range(100 if EVERYTHING else 4), other_commands)
+
+    @unittest.skipUnless(IS_ROOT, "the other tests already run as a plain user")
+    def test_a_plain_user_fares_the_same(self):
+        """Root ignores modes, so only another user meets the read-only files and directories."""
+        sweep("random trees", contextlib.nullcontext, lambda _: range(50 if EVERYTHING else 3), as_plain_user)

@@ -25,9 +25,17 @@ NEWS = "what the rival wrote"
 
 
 class Locks(WorldCase):
-    def test_a_second_run_is_told_busy_and_changes_nothing(self):
+    def held_migration(self):
+        """Holds a run as it starts a copy, when it has the container's lock and not the home's."""
         self.world.plant()
-        with self.world.paused(100, *change(self.world, "migrate")) as first:
+        self.world.save()
+        calls = self.world.change("migrate", fault=Fault()).calls
+        self.world.go_back()
+        copying = next(call for call in calls if call.name == "openat" and "/Documents/" in call.path)
+        return self.world.paused(copying.number, *change(self.world, "migrate"))
+
+    def test_a_second_run_is_told_busy_and_changes_nothing(self):
+        with self.held_migration() as first:
             for command in ("migrate", "revert", "purge", "logout", "reset", "sanitize", "upgrade", "first-run"):
                 second = self.world.change(command, expect=None)
                 self.assertIn(second.code, (1, 2))
@@ -36,8 +44,7 @@ class Locks(WorldCase):
         self.assertEqual(first.code, 0)
 
     def test_a_run_that_waits_finds_the_work_done(self):
-        self.world.plant()
-        with self.world.paused(100, *change(self.world, "migrate")) as first:
+        with self.held_migration() as first:
             second = self.world.start(*change(self.world, "migrate", "--wait"))
             with self.assertRaises(subprocess.TimeoutExpired):
                 second.process.wait(0.3)

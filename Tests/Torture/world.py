@@ -16,11 +16,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from injection import KILLS, Call, Fault, read_trace, spoil
+from injection import KILLS, Call, Fault, library, read_trace, spoil
 from share import tally
 
 from harness.legacy import Legacy, legacy_container
-from harness.product import BINARY, Word, remove_tree, spellings
+from harness.product import BINARY, NOBODY, Word, remove_tree, spellings
 
 # In memory where possible: the faults are injected, so waiting for a real device would only cost time.
 SCRATCH = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
@@ -75,6 +75,7 @@ class World:
         self.container, self.home = self.data / "container", self.keys / "home"
         self.secrets: list[str] = []
         self.passcodes: list[Path] = []
+        self._binary, self._user = BINARY, {}
         self._generator = random.Random("secrets")
 
     def __enter__(self) -> "World":
@@ -82,6 +83,8 @@ class World:
 
     def __exit__(self, *_: object) -> None:
         remove_tree(self.scratch)
+        if self._binary != BINARY:
+            self._binary.unlink()
 
     def secret(self) -> str:
         self.secrets.append("".join(self._generator.choices(string.ascii_letters + string.digits, k=27)) + "7")
@@ -104,6 +107,13 @@ class World:
         legacy = legacy_container(self.container)
         self.secrets += legacy.secrets
         return legacy
+
+    def hand_to_nobody(self) -> None:
+        """From now on the command runs as a plain user, who owns all that is here. Needs root."""
+        self._binary = Path(shutil.copy(BINARY, library().parent / self.scratch.name))
+        self._user = {"user": NOBODY.pw_uid, "group": NOBODY.pw_gid, "extra_groups": []}
+        (self.scratch / "trace").touch()
+        subprocess.run(["chown", "-hR", f"{NOBODY.pw_uid}:{NOBODY.pw_gid}", self.scratch], check=True)
 
     def start(self, *words: Word, stdin: bytes = b"", fault: Fault | None = None, under: Sequence[Word] = ()) -> Run:
         """`under` is strace with its options, which is kept clear of the library."""
@@ -128,7 +138,12 @@ class World:
             source.seek(0)
             pipes = {"stdin": source, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
             process = subprocess.Popen(
-                [*under, BINARY, *words], cwd=self.scratch, env=environment, start_new_session=True, **pipes
+                [*under, self._binary, *words],
+                cwd=self.scratch,
+                env=environment,
+                start_new_session=True,
+                **pipes,
+                **self._user,
             )
         return Run(words, process, fault)
 
