@@ -23,6 +23,17 @@ extension [UInt8] {
         return bytes
     }
 
+    /// UTF-8 text in Unicode's composed form, NFC. Other bytes stay as they are.
+    package var composed: [UInt8] {
+        guard contains(where: { $0 >= 0x80 }), let text: String = String(validating: self, as: UTF8.self) else {
+            return self
+        }
+        var bytes: [UInt8] = []
+        bytes.reserveCapacity(count * 3)
+        text._withNFCCodeUnits { bytes.append($0) }
+        return bytes
+    }
+
     /// The bytes as text, with `\xNN` for what is not UTF-8 and, for a terminal, for what it would act on.
     package func escaped(forTerminal: Bool) -> String {
         if allSatisfy({ $0 >= 0x20 && $0 < 0x7F }) { return String(decoding: self, as: UTF8.self) }

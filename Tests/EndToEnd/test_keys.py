@@ -141,7 +141,7 @@ class Passcodes(KeysCase):
             self.assertEqual(terminal.finish(), 0)
             self.assertNotIn("ss w", terminal.screen)
         decomposed = unicodedata.normalize("NFD", passcode)
-        for saved in (passcode.encode(), f"\ufeff{decomposed}\r\n".encode(), f"{passcode}\r\n".encode("utf-16")):
+        for saved in (passcode.encode(), f"\ufeff{decomposed}\r\n \r\n".encode(), f"{passcode}\r\n".encode("utf-16")):
             self.scrubjay("put", "c", "x", "--passcode-file", self.write("saved", saved), stdin=b"content")
         with Terminal(self, "cat", "c", "x") as terminal:
             terminal.answer("Passcode: ", decomposed)

@@ -64,9 +64,9 @@ class Scan(ProductCase):
         self.assertEqual(files_holding([token], root), [])
 
     def test_known_values(self):
-        self.write("d/blob", b"\1\2" + base64.b64encode(b"xplain old words"))
+        self.write("d/blob", b"\1\2" + base64.b64encode("xplain old w\u00f6rds".encode()))
         self.scrubjay("scan", "d")
-        for saved in (b"plain old words", "other value\r\nplain old words\r\n".encode("utf-16")):
+        for saved in ("plain old wo\u0308rds", "other value\r\nplain old w\u00f6rds\r\n".encode("utf-16")):
             findings = self.report("scan", "d/blob", "--find-file", self.write("known", saved), expect=3)["findings"]
             self.assertEqual({(f["root"], f["path"], f["rule"]) for f in findings}, {("d", "blob", "known-value")})
 

@@ -28,7 +28,8 @@ struct LeakFinder: Sendable {
                 throw ScrubJayError(.usage, error.message, hint: error.hint)
             }
         }
-        return try Scanner(extraRules: policy.detectors, knownValues: known)
+        return try Scanner(
+            extraRules: policy.detectors, knownValues: known + known.filter { $0.composed != $0 }.map(\.composed))
     }
 
     static func scan(_ paths: [BytePath], policy: Policy, knownValuesFile: BytePath?, meter: Meter) throws -> ScanReport

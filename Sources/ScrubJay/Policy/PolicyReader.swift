@@ -75,7 +75,7 @@ enum PolicyReader {
             guard value.string == "cachedir-tag" else { throw mistake(value, "'if' must be \"cachedir-tag\"") }
             rule.needsCacheTag = true
         }
-        rule.reason = try text("reason", in: node) ?? "the policy's rule for \(rule.globs[0].text), line \(node.line)"
+        rule.reason = try text("reason", in: node) ?? "the policy's rule for \(rule.globs[0].text)"
         rule.warning = try text("warning", in: node)
         return rule
     }

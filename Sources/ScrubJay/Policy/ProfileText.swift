@@ -14,6 +14,7 @@ enum ProfileText {
              "migrate": "protect", "logout": "wipe", "sanitize": "wipe", "reason": "session state or log"},
             {"match": "Library/Preferences/*.plist",
              "migrate": "lift", "logout": "redact", "sanitize": "redact", "reason": "secrets in preferences"},
+            {"match": ["CloudKit", "Library/SyncedPreferences"], "migrate": "keep", "reason": "the system syncs it"},
             {"match": "**", "migrate": "protect", "reset": "wipe", "reason": "the app's data"}
           ],
           "keepDirectories": \(list(standardDirectories)),

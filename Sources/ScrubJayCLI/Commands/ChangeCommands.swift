@@ -15,7 +15,9 @@ enum ChangeCommands {
         // Held from the plan to the end, so that what was agreed to is what is done.
         return try withExtendedLifetime(container.lock(arguments.isDryRun ? .shared : .exclusive, wait: options.waits))
         {
-            try carryOut(container.plan(command, identity: identity, options: options, meter: Meter()), arguments)
+            try carryOut(
+                Terminal.planning { try container.plan(command, identity: identity, options: options, meter: $0) },
+                arguments)
         }
     }
 
@@ -26,7 +28,8 @@ enum ChangeCommands {
         } else if targets.isEmpty || arguments.has(.null) {
             throw arguments.mistake(targets.isEmpty ? "name something to wipe" : "-0 needs --files-from")
         }
-        return try carryOut(Plan.wipe(targets, options: arguments.planOptions(), meter: Meter()), arguments)
+        return try carryOut(
+            Terminal.planning { try Plan.wipe(targets, options: arguments.planOptions(), meter: $0) }, arguments)
     }
 
     static func wipeFreeSpace(_ arguments: Arguments) throws -> Exit {

@@ -1,6 +1,5 @@
 import Glibc
 import ScrubJay
-import Synchronization
 
 /// The person at the keyboard, if there is one.
 enum Terminal {
@@ -60,6 +59,14 @@ enum Terminal {
         return try handling(with: stop) { try meter.observed(by: observer) { try body(meter) } }
     }
 
+    /// Makes a plan, and says so if that takes over a second. A signal may simply kill it.
+    static func planning(_ body: (Meter) throws -> Plan) throws -> Plan {
+        guard File.standardError.isTerminal else { return try body(Meter()) }
+        let (line, meter): (ProgressLine, Meter) = (ProgressLine(verb: "planning", bytes: nil), Meter())
+        defer { line.erase() }
+        return try meter.observed(by: { _ in line.showTime() }) { try body(meter) }
+    }
+
     private static func handling<Value>(with handler: @convention(c) (Int32) -> Void, _ body: () throws -> Value)
         rethrows -> Value
     {
@@ -79,34 +86,4 @@ enum Terminal {
         while let byte: UInt8 = try file.read(count: 1, at: nil).first, byte != 0x0A { line.append(byte) }
         return line.last == 0x0D ? line.dropLast() : line
     }
-}
-
-/// One line on standard error, redrawn, for work that has taken over a second.
-private final class ProgressLine: Sendable {
-    private let verb: String
-    private let bytes: Int64?
-    /// When the first byte was done. Until then there may be a prompt on the line.
-    private let state: Mutex<(start: ContinuousClock.Instant?, isShown: Bool)> = Mutex((nil, false))
-
-    init(verb: String, bytes: Int64?) { (self.verb, self.bytes) = (verb, bytes) }
-
-    func show(_ progress: WorkProgress) {
-        guard progress.completed > 0 else { return }
-        state.withLock { state in
-            let start: ContinuousClock.Instant = state.start ?? .now - .milliseconds(100)
-            state.start = start
-            let seconds: Double = (ContinuousClock.now - start) / .seconds(1)
-            guard seconds >= 1 else { return }
-            let total: Int64 = bytes.flatMap { $0 > 0 ? $0 : nil } ?? progress.total
-            let done: Double = min(Double(total) * progress.fraction, 0x1p62)
-            let left: Int = Int(min(seconds / progress.fraction - seconds, 1e7).rounded(.up))
-            let time: String = left < 120 ? "\(left) s" : left < 7200 ? "\(left / 60) min" : "\(left / 3600) h"
-            Console.say(
-                "\r\(verb): \(Int64(done).asSize) of \(total.asSize), \(Int64(done / seconds).asSize)/s, \(time) left\u{1B}[K",
-                ending: "")
-            state.isShown = true
-        }
-    }
-
-    func erase() { if state.withLock({ $0.isShown }) { Console.say("\r\u{1B}[K", ending: "") } }
 }

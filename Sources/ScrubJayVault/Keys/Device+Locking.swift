@@ -103,7 +103,9 @@ extension Device {
     func keys(of record: DeviceRecord, passcode: Passcode?) throws -> [KeyClass: SecretBytes] {
         let deviceKey: SecretBytes = try deviceKey(for: record)
         guard let keys = try naming(recordPath, { try record.keys(deviceKey: deviceKey, passcode: passcode) }) else {
-            throw ScrubJayError(.wrongPasscode, "the passcode is wrong for the home \(home)", hint: "try it again")
+            throw ScrubJayError(
+                .wrongPasscode, "the passcode is wrong for the home \(home)",
+                hint: "try again; spaces at its ends count")
         }
         return keys
     }

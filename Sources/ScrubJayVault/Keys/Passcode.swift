@@ -16,8 +16,13 @@ public struct Passcode: Sendable {
             saved.cleanse()
             text.cleanse()
         }
-        while text.last == 0x0A || text.last == 0x0D { text.removeLast() }
-        try self.init(line: text, source: "the passcode file \(file.path)")
+        // Blank lines do not count. Spaces beside the passcode do, as they would if it were typed.
+        let lines: [ArraySlice<UInt8>] = text.split { $0 == 0x0A || $0 == 0x0D }.filter {
+            $0.contains { $0 != 0x20 && $0 != 0x09 }
+        }
+        var joined: [UInt8] = Array(lines.joined(separator: [0x0A]))
+        defer { joined.cleanse() }
+        try self.init(line: joined, source: "the passcode file \(file.path)")
     }
 
     package init(line: [UInt8], source: String) throws {
@@ -26,14 +31,8 @@ public struct Passcode: Sendable {
                 .usage, "\(source) \(line.isEmpty ? "is empty" : "has more than one line")",
                 hint: "a passcode is one line of text")
         }
-        guard line.contains(where: { $0 >= 0x80 }), let text: String = String(validating: line, as: UTF8.self) else {
-            secret = try SecretBytes(copying: line)
-            return
-        }
-        var composed: [UInt8] = []
-        composed.reserveCapacity(line.count * 3)
+        var composed: [UInt8] = line.composed
         defer { composed.cleanse() }
-        text._withNFCCodeUnits { composed.append($0) }
         secret = try SecretBytes(copying: composed)
     }
 
