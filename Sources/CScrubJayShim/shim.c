@@ -69,6 +69,8 @@ int scrubjay_open_path(int directory, const char *name) {
 
 int scrubjay_open_unnamed(int directory) { return openat(directory, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600); }
 
+int scrubjay_duplicate_over(int fd, int target) { return dup3(fd, target, O_CLOEXEC); }
+
 int scrubjay_rename_new(int directory, const char *from, const char *to) {
     return renameat2(directory, from, directory, to, RENAME_NOREPLACE);
 }

@@ -36,7 +36,15 @@ package struct InodeFlags: OptionSet, Sendable {
 extension File {
     /// The order matters: a new owner clears set-id bits and capabilities, and attributes need write permission.
     package func apply(_ metadata: FileMetadata) throws {
-        if let owner: Ownership = metadata.owner { try setOwner(owner) }
+        var permissions: UInt32 = metadata.permissions
+        if let owner: Ownership = metadata.owner {
+            if try owner.user != Host.userID || Host.mayUse(group: owner.group) || status().owner == owner {
+                try setOwner(owner)
+            } else {
+                // It stays in the user's own group, which gets no more than everybody had.
+                permissions &= 0o5707 | (permissions & 0o7) << 3
+            }
+        }
         if let attributes: [BytePath: [UInt8]] = metadata.attributes {
             let access: BytePath = "system.posix_acl_access"
             let present: [BytePath] = try attributeNames()
@@ -47,7 +55,7 @@ extension File {
             }
         }
         if metadata.isExcludedFromBackup { try setExcludedFromBackup(true) }
-        try setPermissions(metadata.permissions)
+        try setPermissions(permissions)
         if let times: [timespec] = metadata.times { try setTimes(times) }
     }
 

@@ -26,6 +26,12 @@ package final class File: Sendable {
         self.init(descriptor: descriptor, path: path)
     }
 
+    /// Makes this object, wherever it is held, stand for another opening of the same file, and closes its own.
+    package func become(_ other: File) throws {
+        guard try status().identity == other.status().identity else { throw ScrubJayError.changed(path) }
+        try systemCall("reopen \(path)") { scrubjay_duplicate_over(other.descriptor, descriptor) }
+    }
+
     package var isTerminal: Bool { isatty(descriptor) == 1 }
 
     package func status() throws -> FileStatus { try FileStatus(directory: descriptor, name: "", path: path) }

@@ -30,6 +30,14 @@ package enum Host {
         }
     }
 
+    /// Whether the user may give a file to this group.
+    package static func mayUse(group: UInt32) -> Bool {
+        if userID == 0 || group == getegid() { return true }
+        var groups: [gid_t] = [gid_t](repeating: 0, count: Int(max(getgroups(0, nil), 0)))
+        let count: Int32 = getgroups(Int32(groups.count), &groups)
+        return groups.prefix(Int(max(count, 0))).contains(group)
+    }
+
     package static func groupID(_ name: String) -> UInt32? { UInt32(name) ?? getgrnam(name)?.pointee.gr_gid }
 
     /// The absolute path without links, or nil if there is nothing there.

@@ -61,14 +61,16 @@ package final class Claim {
         if isWritable, let file { return file }
         // Our own second open would wait for our own lease.
         if isLeased { try file?.dropLease() }
-        (file, isLeased) = (nil, false)
+        isLeased = false
         try directory.setPermissions(status.permissions | 0o600, of: currentName, identity: status.identity)
         let opened: Result<File, any Error> = Result { try directory.openFile(currentName, writable: true) }
         // Under a reserved name the permission stays, since removing extended attributes needs it.
         if !ReservedName.isReserved(currentName) {
             try directory.setPermissions(status.permissions, of: currentName, identity: status.identity)
         }
-        let writable: File = try opened.get()
+        // Readers of the first opening may live on, and the lease needs ours to be the only one.
+        try file?.become(opened.get())
+        let writable: File = try file ?? opened.get()
         isLeased = try writable.takeLease()
         (file, isWritable) = (writable, true)
         try check()

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 
 from harness.legacy import APP, DATABASE, METADATA, PREFERENCES, empty_container, legacy_container
-from harness.product import SHARED, ProductCase, files_holding, leftovers, needs_shared, require, snapshot
+from harness.product import SHARED, ProductCase, files_holding, leftovers, needs_root, needs_shared, require, snapshot
 
 
 class Migrate(ProductCase):
@@ -200,6 +200,30 @@ class Migrate(ProductCase):
         self.assertIn(b"Library/Cookies is a link", self.scrubjay("logout", "c", "--dry-run").stderr)
         (self.root / "Documents/notes.txt.age").rename(self.root / "Documents/notes.bak")
         self.assertIn(b"notes.bak", self.scrubjay("revert", "c", "--yes", expect=1).stderr)
+
+    def test_a_plain_users_read_only_files_and_directories(self):
+        legacy = legacy_container(self.root)
+        self.as_plain_user()
+        subprocess.run(["chmod", "-R", "a-w", self.root], check=True)
+        before = snapshot(self.root / "Documents")
+        self.scrubjay("migrate", "c", "--yes")
+        self.assertEqual(files_holding(legacy.secrets, self.root) + leftovers(self.root), [])
+        self.scrubjay("revert", "c", "--yes")
+        self.assertEqual((snapshot(self.root / "Documents"), self.root.stat().st_mode & 0o200), (before, 0))
+
+    @needs_root
+    def test_a_group_or_owner_that_cannot_carry_over_is_settled_in_the_plan(self):
+        empty_container(self.root)
+        own, theirs = self.write("c/Documents/own"), self.write("c/Documents/theirs")
+        self.as_plain_user()
+        for file, owner, mode in ((own, -1, 0o660), (theirs, 0, 0o666)):
+            os.chown(file, owner, 0)
+            file.chmod(mode)
+        for flag in ("--dry-run", "--yes"):
+            report = self.report("migrate", "c", flag, expect=1)
+            self.assertEqual([step["path"] for step in report["steps"] if "error" in step], ["Documents/theirs"])
+            self.assertIn("not in group 0", report["warnings"][0])
+        self.assertEqual(own.with_name("own.age").stat().st_mode & 0o777, 0o600)
 
 
 @needs_shared

@@ -30,6 +30,7 @@ int scrubjay_statx(int directory, const char *name, scrubjay_status *status);
 int scrubjay_open(int directory, const char *name, int flags, unsigned mode);
 int scrubjay_open_path(int directory, const char *name);
 int scrubjay_open_unnamed(int directory);
+int scrubjay_duplicate_over(int fd, int target);
 int scrubjay_rename_new(int directory, const char *from, const char *to);
 int scrubjay_exchange(int directory, const char *first, const char *second);
 long scrubjay_read_directory(int fd, void *buffer, size_t length);

@@ -48,6 +48,9 @@ final class PlanBuilder {
             var step: Plan.Step = step(instruction, entry.path, stamp: entry.status.stamp)
             do {
                 if failure == nil { step.assurance = try assess(entry, file: file) }
+                if failure == nil, instruction.work.copies || instruction.action == .truncate {
+                    try checkOwner(of: entry)
+                }
             } catch {
                 failure = ScrubJayError(error)
             }
@@ -169,6 +172,23 @@ final class PlanBuilder {
             return try volumes.assurance(in: directory)
         }
         return try volumes.assess(file, in: directory, flush: false).0
+    }
+
+    /// Whether a replacement can have the entry's owner and group.
+    private func checkOwner(of entry: Entry) throws {
+        guard Host.userID == 0 || entry.status.isOwnedByUser else {
+            throw ScrubJayError(
+                .permission,
+                "\(entry.directory.path.appending(entry.name)) is another user's, and its replacement could not be",
+                hint: "run as its owner, or as root")
+        }
+        let (group, parent): (UInt32, FileStatus) = (entry.status.owner.group, entry.directory.status)
+        guard !Host.mayUse(group: group), parent.permissions & 0o2000 == 0 || parent.owner.group != group else {
+            return
+        }
+        let warning: String =
+            "you are not in group \(group), so its files get your own, with no more access than others have"
+        if !plan.warnings.contains(warning) { plan.warnings.append(warning) }
     }
 
     private func obstacle(toChanging directory: Directory) -> ScrubJayError? {
