@@ -182,3 +182,14 @@ long scrubjay_search_key(int32_t keyring, const char *description) {
 long scrubjay_random(void *buffer, size_t length) { return getrandom(buffer, length, 0); }
 int scrubjay_exclude_from_dumps(void *address, size_t length) { return madvise(address, length, MADV_DONTDUMP); }
 int scrubjay_forbid_dumps(void) { return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0); }
+
+static int argument_count;
+static char **arguments;
+
+/* glibc hands a constructor the arguments of main. */
+__attribute__((constructor)) static void keep_arguments(int count, char **values) {
+    argument_count = count;
+    arguments = values;
+}
+
+const char *scrubjay_argument(int index) { return index < argument_count ? arguments[index] : NULL; }

@@ -5,6 +5,13 @@ import Glibc
 package enum Host {
     package static var userID: UInt32 { geteuid() }
 
+    /// The words after the program's name. Swift's own `CommandLine` finds none in a chroot without /proc.
+    package static var arguments: [BytePath] {
+        var words: [BytePath] = []
+        while let word: UnsafePointer<CChar> = scrubjay_argument(Int32(words.count + 1)) { words.append(path(word)) }
+        return words
+    }
+
     /// An environment variable, unless it is unset or empty.
     package static func variable(_ name: String) -> BytePath? {
         getenv(name).flatMap { $0.pointee == 0 ? nil : path($0) }

@@ -1,4 +1,3 @@
-import Glibc
 import ScrubJay
 
 /// A parsed command line. Its words are bytes. No message repeats a value, which may be a misplaced secret.
@@ -8,12 +7,6 @@ struct Arguments {
     private(set) var family: String?
     private(set) var operands: [BytePath] = []
     private var values: [String: [BytePath]] = [:]
-
-    static var ofProcess: [BytePath] {
-        (1..<max(1, Int(CommandLine.argc))).compactMap { CommandLine.unsafeArgv[$0] }.map {
-            BytePath(bytes: Array(UnsafeRawBufferPointer(start: $0, count: strlen($0))))
-        }
-    }
 
     mutating func parse(_ words: [BytePath]) throws {
         var rest: ArraySlice<BytePath> = words[...]
