@@ -27,7 +27,7 @@ HARMLESS = set(
     mprotect mremap munlock munmap name_to_handle_at newfstatat prctl pread64 prlimit64 read readlink readlinkat
     restart_syscall rseq rt_sigaction rt_sigprocmask rt_sigreturn sched_getaffinity sched_yield set_robust_list
     set_tid_address sigaltstack statfs statx sysinfo timerfd_create timerfd_settime uname
-    connect setpriority socket""".split()
+    connect getgroups setpriority socket""".split()
 )
 TRACE_DESCRIPTOR = "900"
 
