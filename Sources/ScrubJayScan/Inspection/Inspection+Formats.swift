@@ -48,7 +48,11 @@ extension Inspection {
             gap("\(archive.name) is not opened; it was searched as raw bytes")
             return false
         }
-        let (encoding, mark): (TextEncoding, Int) = TextEncoding.detect(head)
+        var (encoding, mark): (TextEncoding, Int) = TextEncoding.detect(head)
+        // Tables of small numbers have their zeros where wide text has them.
+        if encoding != .utf8, encoding.decode(head.dropFirst(mark))?.contains(0) != false {
+            (encoding, mark) = (.utf8, 0)
+        }
         let isBinaryFormat: Bool = head.starts(with: "bplist0".utf8) || BinaryCookies.hasMagic(head)
         guard isBinaryFormat || hint != nil || encoding != .utf8 || !head.contains(0) else { return false }
         let first: UInt8? = head.dropFirst(mark).first { $0 != 0 && !$0.isSpace }

@@ -31,7 +31,7 @@ struct RawStream {
                 wanted += Limits.window
                 continue
             }
-            try search(through: end)
+            try inspection.parsing(isLarge: buffer.count > 3 * Limits.window) { try search(through: end) }
         }
     }
 
