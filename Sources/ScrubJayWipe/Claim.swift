@@ -58,14 +58,20 @@ package final class Claim {
 
     /// The file, open for writing. The user's own file is given permission for as long as it takes to open it.
     package func openForWriting() throws -> File {
-        if isWritable, let file { return file }
+        // Under a reserved name the permission stays, since removing extended attributes needs it.
+        let keepsPermission: Bool = ReservedName.isReserved(currentName)
+        if isWritable, let file {
+            if keepsPermission, status.isOwnedByUser, Host.userID != 0 {
+                try file.setPermissions(status.permissions | 0o600)
+            }
+            return file
+        }
         // Our own second open would wait for our own lease.
         if isLeased { try file?.dropLease() }
         isLeased = false
         try directory.setPermissions(status.permissions | 0o600, of: currentName, identity: status.identity)
         let opened: Result<File, any Error> = Result { try directory.openFile(currentName, writable: true) }
-        // Under a reserved name the permission stays, since removing extended attributes needs it.
-        if !ReservedName.isReserved(currentName) {
+        if !keepsPermission {
             try directory.setPermissions(status.permissions, of: currentName, identity: status.identity)
         }
         // Readers of the first opening may live on, and the lease needs ours to be the only one.

@@ -203,6 +203,7 @@ class Migrate(ProductCase):
 
     def test_a_plain_users_read_only_files_and_directories(self):
         legacy = legacy_container(self.root)
+        os.setxattr(self.root / DATABASE, "user.origin", b"mail")
         self.as_plain_user()
         subprocess.run(["chmod", "-R", "a-w", self.root], check=True)
         before = snapshot(self.root / "Documents")
