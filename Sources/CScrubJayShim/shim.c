@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <linux/fiemap.h>
 #include <linux/keyctl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -182,6 +183,11 @@ long scrubjay_search_key(int32_t keyring, const char *description) {
 long scrubjay_random(void *buffer, size_t length) { return getrandom(buffer, length, 0); }
 int scrubjay_exclude_from_dumps(void *address, size_t length) { return madvise(address, length, MADV_DONTDUMP); }
 int scrubjay_forbid_dumps(void) { return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0); }
+
+void scrubjay_return_large_blocks(void) {
+    mallopt(M_MMAP_THRESHOLD, 1500000);
+    mallopt(M_TRIM_THRESHOLD, 3000000);
+}
 
 static int argument_count;
 static char **arguments;

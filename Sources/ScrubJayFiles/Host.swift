@@ -99,8 +99,9 @@ package enum Host {
         return allowed - ((try? Directory(root: "/proc/self/fd").names().count) ?? allowed / 2)
     }
 
-    /// For a process of our own: no core dumps, and as many descriptors as it may have.
+    /// For a process of our own: no core dumps, little idle memory, and as many descriptors as it may have.
     package static func prepareProcess() throws {
+        scrubjay_return_large_blocks()
         var limit: rlimit = rlimit(rlim_cur: 0, rlim_max: 0)
         try systemCall("turn off core dumps") { setrlimit(RLIMIT_CORE.rawValue.asResource, &limit) }
         try systemCall("turn off core dumps") { scrubjay_forbid_dumps() }

@@ -10,6 +10,8 @@ package struct Match: Sendable {
     package let rule: Rule
     /// The rule's severity, or less where the value or its surroundings leave a doubt.
     package let severity: Severity
+    /// Whether it lies in what a database has deleted.
+    package let isRemnant: Bool
 }
 
 /// What was found in a file, and what in it was not fully examined.

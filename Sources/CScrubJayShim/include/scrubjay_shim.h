@@ -66,6 +66,8 @@ long scrubjay_search_key(int32_t keyring, const char *description);
 long scrubjay_random(void *buffer, size_t length);
 int scrubjay_exclude_from_dumps(void *address, size_t length);
 int scrubjay_forbid_dumps(void);
+/* Has malloc give large blocks back at once, where it would otherwise keep them for each thread. */
+void scrubjay_return_large_blocks(void);
 /* The process's argument with this index, or NULL past the last. */
 const char *scrubjay_argument(int index);
 

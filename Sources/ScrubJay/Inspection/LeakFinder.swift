@@ -206,9 +206,3 @@ extension Problem {
         self.init(path: path, error: ScrubJayError(.unsupported, "\(path): \(cause)"))
     }
 }
-
-extension Match {
-    var isRemnant: Bool {
-        ["(deleted row", "free space of page", "unused page"].contains { location.utf8.firstRange(of: $0.utf8) != nil }
-    }
-}

@@ -27,10 +27,10 @@ extension Inspection {
                 at(Self.place(of: row)) { gap("a row is too large to parse; it was searched as raw bytes") }
             case .slack(let bytes, let table, let page):
                 try at(table.map { .key($0.name) }) {
-                    try at(.note("free space of page \(page)")) { try search(bytes, placing: .offsets(0)) }
+                    try at(.unused("free space of page \(page)")) { try search(bytes, placing: .offsets(0)) }
                 }
             case .unused(let bytes, let page):
-                try at(.note("unused page \(page)")) { try search(bytes, placing: .offsets(0)) }
+                try at(.unused("unused page \(page)")) { try search(bytes, placing: .offsets(0)) }
             }
         }
         for range in reader.remainders { try searchRaw(source, in: range) }

@@ -141,7 +141,9 @@ final class Inspection {
         // A stale copy may have been read before its row.
         findings.removeAll { entry in entry.copyOf.map { Self.isAmong(originals, $0, entry.finding.severity) } == true }
         let matches: [Match] = findings.map {
-            Match(location: location($0.finding.trail), line: $0.line, rule: $0.rule, severity: $0.finding.severity)
+            Match(
+                location: location($0.finding.trail), line: $0.line, rule: $0.rule, severity: $0.finding.severity,
+                isRemnant: $0.finding.trail.isRemnant)
         }
         return FileScan(matches: matches, gaps: causes)
     }

@@ -16,6 +16,8 @@ enum Segment: Hashable {
     case line(Int)
     case offset(Int64)
     case note(String)
+    /// A part of a database that no row uses.
+    case unused(String)
 }
 
 extension [Segment] {
@@ -41,10 +43,22 @@ extension [Segment] {
             case .page(let page): text += " (page \(page))"
             case .line(let line): text += arrow + "line \(line)"
             case .offset(let offset): text += arrow + "offset \(offset)"
-            case .note(let note): text += arrow + note
+            case .note(let note), .unused(let note): text += arrow + note
             }
         }
         return text
+    }
+
+    /// Only the outermost database counts: a rebuild leaves one inside a blob as it is.
+    var isRemnant: Bool {
+        for segment in self {
+            switch segment {
+            case .deletedRow, .unused: return true
+            case .row, .page: return false
+            default: continue
+            }
+        }
+        return false
     }
 
     /// The key path of the entry in the outermost document.
