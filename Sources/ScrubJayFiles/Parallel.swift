@@ -9,7 +9,7 @@ package func inParallel<Value>(_ count: Int, waits: Bool = false, _ body: (Int) 
     Value, any Error
 >] {
     // The bound on threads is also one on memory.
-    let threads: Int = waits ? min(count / 8, 8) : min(count, 8, sysconf(Int32(_SC_NPROCESSORS_ONLN)))
+    let threads: Int = waits ? min(count / 8, 16) : min(count, 8, sysconf(Int32(_SC_NPROCESSORS_ONLN)))
     if threads <= 1 { return (0..<count).map { index in Result { try body(index) } } }
     return withoutActuallyEscaping(body) { body in
         Array(unsafeUninitializedCapacity: count) { buffer, filled in

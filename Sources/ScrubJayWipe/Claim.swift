@@ -29,8 +29,7 @@ package final class Claim {
         file = try ignoring(EACCES) { try directory.openFile(name, writable: true) }
         isWritable = file != nil
         file = try file ?? ignoring(EACCES) { try directory.openFile(name) }
-        isLeased = try file?.takeLease() ?? false
-        try check()
+        try reserve()
     }
 
     /// The open file, to read it.
@@ -42,9 +41,9 @@ package final class Claim {
     /// Throws if the entry was swapped, written to, or opened by somebody else since it was claimed.
     package func check() throws {
         if isLeased, file?.holdsLease == false { throw ScrubJayError.inUse(path) }
-        guard let named: FileStatus = try directory.status(of: currentName), status.stamp.hasContent(of: named),
-            try file?.status().identity ?? named.identity == named.identity
-        else { throw ScrubJayError.changed(path) }
+        guard let named: FileStatus = try directory.status(of: currentName), status.stamp.hasContent(of: named) else {
+            throw ScrubJayError.changed(path)
+        }
     }
 
     /// Lets `body` write to the file, which must be open for writing. Its times stay as they were.
@@ -77,10 +76,18 @@ package final class Claim {
         // Readers of the first opening may live on, and the lease needs ours to be the only one.
         try file?.become(opened.get())
         let writable: File = try file ?? opened.get()
-        isLeased = try writable.takeLease()
         (file, isWritable) = (writable, true)
-        try check()
+        try reserve()
         return writable
+    }
+
+    /// Makes sure that the file which was opened is the claimed one, and leases it.
+    private func reserve() throws {
+        guard try file?.status().identity ?? status.identity == status.identity else {
+            throw ScrubJayError.changed(path)
+        }
+        isLeased = try file?.takeLease() ?? false
+        try check()
     }
 
     /// Moves the entry to a tombstone name, unless it has a reserved name already.

@@ -23,7 +23,8 @@ extension Executor {
         }
         replacer.commit(jobs.map(\.change))
         let again: [Range<Int>] = jobs.filter { !record($0, hadCompany: jobs.count > 1) }.map(\.unit)
-        for job in jobs { job.release() }
+        // Closing a file that has been removed is what frees its inode.
+        _ = inParallel(jobs.count) { jobs[$0].release() }
         jobs = []
         for unit in again { attempt(unit) { try enqueue(unit, alone: true) } }
     }
