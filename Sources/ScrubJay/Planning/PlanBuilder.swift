@@ -214,7 +214,9 @@ final class PlanBuilder {
         var remaining: [FileIdentity: UInt32] = linkCounts
         for index in plan.steps.indices where !linkCounts.isEmpty && plan.steps[index].status == .planned {
             let step: Plan.Step = plan.steps[index]
-            guard let stamp: FileStamp = step.stamp, let count: UInt32 = linkCounts[stamp.identity] else { continue }
+            guard let stamp: FileStamp = step.stamp, stamp.kind == .regular, stamp.links > 1,
+                let count: UInt32 = linkCounts[stamp.identity]
+            else { continue }
             remaining[stamp.identity, default: 1] -= 1
             let isLast: Bool = remaining[stamp.identity] == 0
             if count >= stamp.links {
