@@ -4,7 +4,7 @@ import ScrubJayTestSupport
 import Synchronization
 import Testing
 
-@Suite struct WorkflowTests {
+@Suite(.timeLimit(.minutes(5))) struct WorkflowTests {
     @Test func launchUpgradesWhatWasWrittenWhileLockedOnceItCan() async throws {
         let fixture = try Fixture()
         #expect(try await fixture.app.launch().plan.firstRun == .freshInstall)
@@ -56,7 +56,8 @@ import Testing
     @Test func anOpenWriterMakesAChangeBusy() async throws {
         let fixture = try Fixture()
         let writer = try fixture.app.createFile(at: "file")
-        #expect(try await fixture.app.launch().plan.firstRun == .sameInstall)
+        try fixture.app.save(Data(), to: "mail", protection: .completeUnlessOpen)
+        #expect(try await fixture.app.launch().deferred.map(\.error?.code) == [.busy])
         let plan = try await fixture.app.plan(.reset)
         #expect(await #expect(throws: ScrubJayError.self) { try await plan.execute() }?.code == .busy)
         try writer.commit()

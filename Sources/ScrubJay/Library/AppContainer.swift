@@ -31,8 +31,8 @@ public struct AppContainer: Sendable {
 
     /// What an app does at every start: the first-run check, then the upgrade of files that were written while locked.
     ///
-    /// Upgrades that need an unlock are ``Report/deferred``. Where the check cannot tell what happened and nothing is
-    /// assumed, it throws `unknownInstall` and changes nothing. If it has work, it waits for uncommitted writers.
+    /// Upgrades are ``Report/deferred`` while the device is locked or a writer is open. Where the check cannot tell what
+    /// happened and nothing is assumed, it throws `unknownInstall` and changes nothing.
     @discardableResult
     public func launch(assuming assumption: FirstRun? = nil, progress: (@Sendable (WorkProgress) -> Void)? = nil)
         async throws -> Report
@@ -40,22 +40,34 @@ public struct AppContainer: Sendable {
         try await Meter.run(progress: progress) { meter in
             var options: Plan.Options = Plan.Options()
             options.assumption = assumption
-            func run(_ command: Plan.Command, holding kind: File.LockKind) throws -> Report? {
-                try withExtendedLifetime(container.lock(kind, wait: true, meter: meter)) {
-                    let plan: Plan = try container.plan(
-                        command, identity: (device, app), options: options, meter: meter)
-                    return plan.hasWork && kind == .shared ? nil : try plan.execute(meter: meter)
+            func plan(_ command: Plan.Command) throws -> Plan {
+                try container.plan(command, identity: (device, app), options: options, meter: meter)
+            }
+            // With nothing to do, the shared lock is enough, and writers are no obstacle.
+            let unchanged: Report? = try withExtendedLifetime(container.lock(.shared, wait: true, meter: meter)) {
+                let check: Plan = try plan(.firstRun)
+                return check.hasWork ? nil : try check.execute(meter: meter)
+            }
+            var report: Report =
+                try unchanged
+                ?? withExtendedLifetime(container.lock(.exclusive, wait: true, meter: meter)) {
+                    try plan(.firstRun).execute(meter: meter)
+                }
+            guard report.isComplete else { return report }
+            do {
+                report.plan.steps += try withExtendedLifetime(container.lock(.exclusive, wait: false)) {
+                    try plan(.upgrade).execute(meter: meter).steps
+                }
+            } catch let busy as ScrubJayError where busy.code == .busy {
+                // The rival may be the caller's own writer, so waiting might never end.
+                for var step in try withExtendedLifetime(
+                    container.lock(.shared, wait: true, meter: meter), { try plan(.upgrade).steps })
+                where step.action == .upgrade {
+                    (step.status, step.error, step.assurance) = (.skipped, busy, nil)
+                    report.plan.steps.append(step)
                 }
             }
-            // With nothing to do it need not wait for writers.
-            var reports: [Report] = []
-            for command in [Plan.Command.firstRun, .upgrade] where reports.allSatisfy(\.isComplete) {
-                if let report: Report = try run(command, holding: .shared) ?? run(command, holding: .exclusive) {
-                    reports.append(report)
-                }
-            }
-            reports[0].plan.steps += reports.dropFirst().flatMap(\.steps)
-            return reports[0]
+            return report
         }
     }
 
