@@ -4,7 +4,9 @@ import PackageDescription
 let package: Package = Package(
     name: "scrubjay",
     products: [
-        .library(name: "ScrubJay", targets: ["ScrubJay"]),
+        // The first re-exports the others. They are listed so that their API is compared between releases too.
+        .library(
+            name: "ScrubJay", targets: ["ScrubJay", "ScrubJayFiles", "ScrubJayWipe", "ScrubJayVault", "ScrubJayScan"]),
         .executable(name: "scrubjay", targets: ["ScrubJayCLI"]),
     ],
     targets: [

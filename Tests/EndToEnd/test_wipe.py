@@ -11,6 +11,10 @@ from harness.terminal import Terminal
 
 
 class WipeCase(ProductCase):
+    def strace(self, calls):
+        # Once the command has made itself undumpable, a tracer that is not root cannot read its buffers.
+        return ["strace", "-f", "-y", "-x", "-o", "trace", "-e", f"trace=prctl,{calls}", "-e", "inject=prctl:retval=0"]
+
     def wipe(self, *words, **options):
         return self.report("wipe", "--yes", *words, **options)["steps"]
 
@@ -22,8 +26,8 @@ class Passes(WipeCase):
     def trace(self, *flags, size=300_000):
         """The calls on the file: each pass as its first byte and length, and each sync, read and truncation."""
         self.write("file", b"s" * size)
-        calls = "trace=pwrite64,write,pread64,fsync,fdatasync,syncfs,ftruncate,openat,fadvise64"
-        self.scrubjay("wipe", "--yes", "file", *flags, under=["strace", "-f", "-y", "-x", "-o", "trace", "-e", calls])
+        calls = "pwrite64,write,pread64,fsync,fdatasync,syncfs,ftruncate,openat,fadvise64"
+        self.scrubjay("wipe", "--yes", "file", *flags, under=self.strace(calls))
         text = (self.scratch / "trace").read_text()
         self.assertNotIn("O_TRUNC", text)
         events = []
@@ -142,8 +146,8 @@ class Trees(WipeCase):
         os.mkfifo(self.scratch / "tree/pipe")
         with socket.socket(socket.AF_UNIX) as server:
             server.bind(str(self.scratch / "tree/socket"))
-        self.scrubjay("wipe", "-r", "--yes", "tree", under=["strace", "-f", "-o", "trace", "-e", "trace=open,openat"])
-        self.assertNotRegex((self.scratch / "trace").read_text(), '"(pipe|socket)"')
+        self.scrubjay("wipe", "-r", "--yes", "tree", under=self.strace("open,openat"))
+        self.assertEqual(set(re.findall('"(file|pipe|socket)"', (self.scratch / "trace").read_text())), {"file"})
         self.assertFalse((self.scratch / "tree").exists())
 
     def test_no_limit_on_depth_or_breadth_with_few_descriptors(self):
