@@ -90,6 +90,12 @@ public struct BytePath: Hashable, Comparable, PathConvertible, CustomStringConve
         return bytes.count == count || bytes[count] == Self.separator || directory.bytes.last == Self.separator
     }
 
+    /// The rest of the path after `directory`, or nil if it does not lie there.
+    package func relative(to directory: BytePath) -> BytePath? {
+        guard isWithin(directory) else { return nil }
+        return BytePath(bytes: Array(bytes.dropFirst(directory.appending("x").bytes.count - 1)))
+    }
+
     /// The path in plain form, provided that it stays below the directory that it is relative to.
     package func confined() throws -> BytePath {
         let parts: [BytePath] = components.filter { $0 != "." }

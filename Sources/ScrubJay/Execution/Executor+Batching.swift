@@ -93,10 +93,12 @@ extension Executor {
                 steps[index].status = .done
                 // A directory that is gone needs no sync: its parent's makes all of it durable.
                 var covered: [Int] = [index]
-                while let last = unsynced.last,
-                    [stamp.identity, parent.status.identity].contains(last.directory.status.identity)
+                while let last: FileIdentity = unsynced.last?.directory.status.identity,
+                    last == stamp.identity || last == parent.status.identity
                 {
-                    covered = unsynced.removeLast().steps + covered
+                    var earlier: [Int] = unsynced.removeLast().steps
+                    earlier += covered
+                    covered = earlier
                 }
                 unsynced.append((parent, covered))
             }

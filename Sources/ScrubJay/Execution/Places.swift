@@ -32,8 +32,7 @@ final class Places {
         let parent: BytePath = path(of: step).parent
         let directory: Directory = try tree(step.root).directory(at: parent, creating: creating)
         let status: FileStatus = directory.status
-        let mayLend: Bool = plan.command != .wipe || plan.options.forces
-        if mayLend, !plan.options.keepsFiles, status.permissions & 0o300 != 0o300, status.isOwnedByUser,
+        if plan.lendsPermission, !plan.options.keepsFiles, status.permissions & 0o300 != 0o300, status.isOwnedByUser,
             Host.userID != 0,
             lent.insert(status.identity).inserted
         {

@@ -27,7 +27,7 @@ extension AppContainer {
             do {
                 try body()
             } catch let error as ScrubJayError
-                where ![.cancelled, .wrongPasscode, .wrongDeviceKey].contains(error.code)
+                where !error.endsInspection
             {
                 report.problems.append(Problem(path: "keychain.db", error: error))
             }

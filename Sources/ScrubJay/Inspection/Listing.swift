@@ -58,7 +58,7 @@ extension Container {
             do {
                 try body(Candidate(entry))
             } catch let error as ScrubJayError
-                where ![.cancelled, .wrongPasscode, .wrongDeviceKey].contains(error.code)
+                where !error.endsInspection
             {
                 failed.append(Problem(path: entry.path, error: error))
             }
@@ -68,4 +68,9 @@ extension Container {
         }
         return failed + unlisted
     }
+}
+
+extension ScrubJayError {
+    /// Whether it would meet every file and item alike, and so is no problem of one.
+    var endsInspection: Bool { [.cancelled, .wrongPasscode, .wrongDeviceKey].contains(code) }
 }

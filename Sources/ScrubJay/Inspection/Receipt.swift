@@ -58,8 +58,7 @@ public struct Receipt: Sendable {
         guard let base: BytePath = try Host.resolve(root.path) else { return [] }
         return try paths.compactMap { path in
             guard let parent: BytePath = try Host.resolve(path.parent), parent.isWithin(base) else { return nil }
-            return BytePath(
-                bytes: Array(parent.appending(path.name).bytes.dropFirst(base.appending("x").bytes.count - 1)))
+            return parent.appending(path.name).relative(to: base)
         }
     }
 

@@ -61,6 +61,8 @@ public struct Plan: Sendable {
     /// Whether any step is still to be done.
     public var hasWork: Bool { steps.contains { $0.status == .planned } }
 
+    /// Whether the user's own files and directories are given the permission that a step needs.
+    var lendsPermission: Bool { command != .wipe || options.forces }
     package var root: BytePath? { container?.root.path }
     package var profile: Profile? { container?.policy.profile }
     package var bytes: Int64 { steps.reduce(0) { $1.status == .planned ? $0.addingClamped($1.bytes) : $0 } }

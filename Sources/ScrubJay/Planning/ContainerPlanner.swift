@@ -37,7 +37,7 @@ struct ContainerPlanner {
             try guards.check(root.path, status: root.status, within: root)
         }
         try resolvePolicy()
-        if command == .sanitize { _ = try Receipt(for: builder.plan) }
+        _ = try Receipt(for: builder.plan)
         if [.migrate, .revert, .logout, .reset].contains(command) { try installation?.requireKnown() }
         if [.revert, .logout, .reset].contains(command), let original: BytePath = try installation?.original() {
             builder.plan.warnings.append(

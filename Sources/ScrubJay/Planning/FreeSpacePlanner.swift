@@ -18,7 +18,7 @@ enum FreeSpacePlanner {
         }
         if !space.trimSuffices {
             builder.add(Instruction(.fill, .fill, "a trim alone cannot be relied on here"), path: root.path)
-            builder.plan.effort = isRoot ? room.free : room.available
+            builder.plan.effort = room.usable
             builder.plan.warnings.append("the fill briefly leaves other programs no room on \(root.path)")
             if !isRoot, space.hasClearableJournal, room.free > room.available {
                 needsRoot(.fill, "the reserved blocks")

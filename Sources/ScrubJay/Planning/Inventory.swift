@@ -199,7 +199,6 @@ final class Inventory: TreeVisitor {
         guard let root: BytePath = try rootPath.get() else { return nil }
         let whole: BytePath = (text.isAbsolute ? text : root.appending(link.path.parent).appending(text)).components
             .reduce("/") { $1 == ".." ? $0.parent : $1 == "." ? $0 : $0.appending($1) }
-        return whole.isWithin(root)
-            ? BytePath(bytes: Array(whole.bytes.dropFirst(root.appending("x").bytes.count - 1))) : nil
+        return whole.relative(to: root)
     }
 }

@@ -37,9 +37,6 @@ final class PlanBuilder {
         rounds = Int64(options.overwriter(meter: Meter()).rounds)
     }
 
-    /// Whether the user's own files and directories are given the permission that a step needs.
-    private var forces: Bool { plan.command != .wipe || plan.options.forces }
-
     /// Adds steps that change together, or fails them all. Returns whether they are planned.
     @discardableResult
     func add(_ unit: [(instruction: Instruction, entry: Entry, file: File?)], failure: ScrubJayError? = nil) -> Bool {
@@ -202,7 +199,8 @@ final class PlanBuilder {
 
     private func unforced(_ obstacle: ScrubJayError?, _ status: FileStatus) -> ScrubJayError? {
         guard let obstacle, obstacle.systemError == EACCES, status.isOwnedByUser else { return obstacle }
-        return forces ? nil : ScrubJayError(.permission, obstacle.message, hint: "it is yours, so -f gains permission")
+        return plan.lendsPermission
+            ? nil : ScrubJayError(.permission, obstacle.message, hint: "it is yours, so -f gains permission")
     }
 
     private static func immutable(_ path: BytePath) -> ScrubJayError {

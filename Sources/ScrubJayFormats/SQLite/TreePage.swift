@@ -108,9 +108,10 @@ extension [UInt8] {
     /// A big-endian number of at most four bytes; 0 if it lies outside.
     func number(at offset: Int, size: Int) -> Int { Int(bigEndian(at: offset, size: size) ?? 0) }
 
-    func varint(at offset: inout Int) -> UInt64? {
+    /// SQLite's variable-length number; nil if it does not end before `end`.
+    package func varint(at offset: inout Int, before end: Int = .max) -> UInt64? {
         var (value, length): (UInt64, Int) = (0, 0)
-        while offset < count {
+        while offset < Swift.min(count, end) {
             let byte: UInt8 = self[offset]
             (offset, length) = (offset + 1, length + 1)
             if length == 9 { return value << 8 | UInt64(byte) }

@@ -1,4 +1,5 @@
 import ScrubJayFiles
+import ScrubJayFormats
 
 /// Everything that a rebuild must keep. Indexes are left to the integrity check, which matches them with their tables.
 struct DatabaseContents {
@@ -127,14 +128,7 @@ private final class TableDigest {
     }
 
     private func varint(_ page: [UInt8], at offset: inout Int) throws -> UInt64 {
-        var (value, length): (UInt64, Int) = (0, 0)
-        while offset < usable {
-            let byte: UInt8 = page[offset]
-            (offset, length) = (offset + 1, length + 1)
-            if length == 9 { return value << 8 | UInt64(byte) }
-            value = value << 7 | UInt64(byte & 0x7F)
-            if byte < 0x80 { return value }
-        }
-        throw malformed
+        guard let value: UInt64 = page.varint(at: &offset, before: usable) else { throw malformed }
+        return value
     }
 }
