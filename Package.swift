@@ -4,7 +4,7 @@ import PackageDescription
 let package: Package = Package(
     name: "scrubjay",
     products: [
-        // The first re-exports the others. They are listed so that their API is compared between releases too.
+        // The first re-exports the others.
         .library(
             name: "ScrubJay", targets: ["ScrubJay", "ScrubJayFiles", "ScrubJayWipe", "ScrubJayVault", "ScrubJayScan"]),
         .executable(name: "scrubjay", targets: ["ScrubJayCLI"]),
@@ -29,7 +29,9 @@ let package: Package = Package(
         .target(
             name: "ScrubJay",
             dependencies: ["ScrubJayFiles", "ScrubJayWipe", "ScrubJayFormats", "ScrubJayVault", "ScrubJayScan"]),
-        .executableTarget(name: "ScrubJayCLI", dependencies: ["ScrubJay", "ScrubJayFormats"]),
+        // For the command only, so that it puts no symbol into an app.
+        .target(name: "CScrubJayOldGlibc", publicHeadersPath: "."),
+        .executableTarget(name: "ScrubJayCLI", dependencies: ["CScrubJayOldGlibc", "ScrubJay", "ScrubJayFormats"]),
         .target(name: "ScrubJayTestSupport", dependencies: ["ScrubJayFiles"], path: "Tests/Support"),
         .executableTarget(
             name: "ScrubJayFuzz", dependencies: ["ScrubJay"], path: "Tests/Fuzz", exclude: ["run", "seeds.py"]),
