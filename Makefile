@@ -1,5 +1,9 @@
 PREFIX ?= /usr/local
 SWIFT_FLAGS ?=
+# The last release, whose API and end-to-end tests still bind.
+SINCE ?= 6592697
+# Ubuntu 24.04's, Debian 13's and the newest. `make test` covers this system's.
+SQLITE_VERSIONS ?= 3.45.1 3.46.1 newest
 
 VERSION := $(shell sed -n 's/.*scrubJayVersion.*"\(.*\)"/\1/p' Sources/ScrubJay/Exports.swift)
 RELEASE := .build/release/scrubjay
@@ -10,7 +14,7 @@ SQLCIPHER := $$($(VENV)/bin/python -c 'import sqlcipher3' 2>/dev/null && echo SC
 TEST_PACKAGES := age sqlite3 openssl strace keyutils e2fsprogs xfsprogs btrfs-progs python3-venv
 SCRIPTS := .ci/run .ci/packages Tests/Fuzz/run docs/demo.sh $(wildcard docs/recipes/*.sh)
 
-.PHONY: build libraries demo test test-tools test-install torture fuzz bench lint api-check install dist clean
+.PHONY: build libraries demo test test-tools test-install test-released test-sqlite torture fuzz bench lint api-check install dist clean
 
 build: libraries
 	swift build -c release --static-swift-stdlib --product scrubjay $(SWIFT_FLAGS)
@@ -30,14 +34,24 @@ test: libraries
 	env $(SQLCIPHER) swift test --skip-build
 	env $(SQLCIPHER) PATH="$$PATH:$(VENV)/bin" $(PYTHON) -m unittest discover -v -s Tests/EndToEnd
 	$(PYTHON) -m unittest discover -v -s Tests/Torture
+	$(PYTHON) -m unittest discover -v -s Tests/Compatibility
 
 test-tools:
 	@.ci/packages $(OPTIONAL) $(TEST_PACKAGES)
 	@$(MAKE) -s $(VENV)/sqlcipher3-binary
 
-# Needs `make dist` first. The .deb is tried only as root, with $SCRUBJAY_TEST_ROOTFS naming a debootstrap tree.
+# Needs `make dist` first. The .deb is tried only as root, in the debootstrap trees that .ci/run makes.
 test-install:
 	SCRUBJAY_BINARY=$(RELEASE) $(PYTHON) -m unittest discover -v -s Tests/Install
+
+# Tests the debug build, or $SCRUBJAY_BINARY.
+test-released: libraries test-tools
+	$(if $(SCRUBJAY_BINARY),,swift build --product scrubjay)
+	env $(SQLCIPHER) PATH="$$PATH:$(VENV)/bin" $(PYTHON) Tests/Compatibility/released.py $(SINCE) Tests/Compatibility/exceptions.txt
+
+test-sqlite: libraries test-tools
+	swift build --build-tests
+	env $(SQLCIPHER) $(PYTHON) Tests/Compatibility/sqlite_versions.py $(SQLITE_VERSIONS)
 
 torture: build test-tools
 	SCRUBJAY_BINARY=$(RELEASE) SCRUBJAY_TORTURE=all $(PYTHON) -m unittest discover -v -s Tests/Torture
@@ -58,12 +72,10 @@ lint:
 	$(VENV)/bin/ruff format --no-cache --check Tests
 	shellcheck $(SCRIPTS)
 	clang -fsyntax-only -Wall -Wextra -Werror -ICWipe/include -ISources/CScrubJayShim/include \
-		CWipe/*.c Sources/CScrubJayShim/*.c $(wildcard Tests/*/*.c)
+		CWipe/*.c Sources/*/*.c $(wildcard Tests/*/*.c)
 
-# Compares the public API with the last release, or with SINCE=REVISION.
 api-check: libraries
-	swift package diagnose-api-breaking-changes $(or $(SINCE),$(shell git describe --tags --abbrev=0 2>/dev/null),HEAD) \
-		--targets ScrubJay ScrubJayFiles ScrubJayWipe ScrubJayVault ScrubJayScan
+	$(PYTHON) Tests/Compatibility/api.py $(SINCE) ScrubJay
 
 $(VENV)/%:
 	@echo "Installing with pip, into .build/venv: $*"
