@@ -1,10 +1,13 @@
 """The main job outside the checkout: from the tarball, from the .deb, and from a package that depends on ours."""
 
 import os
+import random
 import re
 import shutil
+import sqlite3
 import subprocess
 import unittest
+from contextlib import closing
 
 from harness.legacy import legacy_container
 from harness.product import CHECKOUT, ProductCase, files_holding, needs_root, require
@@ -29,6 +32,21 @@ class Tarball(InstallCase):
     def test_the_binary_needs_no_swift(self):
         self.assertNotRegex(self.execute("ldd", self.binary), "(?i)swift|foundation|dispatch")
         self.assertIn(self.scrubjay("--version").stdout.split()[1].decode(), self.artifact("*.tar.gz").name)
+
+    def test_the_binary_needs_no_symbol_that_rhel_9_lacks(self):
+        require("readelf")
+        newest = {"GLIBC": "2.34", "GLIBCXX": "3.4.29", "CXXABI": "1.3.13", "GCC": "7.0.0", "OPENSSL": "3.0.0"}
+        needs = re.findall(r"Name: (\S+)", self.execute("readelf", "--version-info", "--wide", self.binary))
+        self.assertIn("OPENSSL_3.0.0", needs)
+
+        def numbers(version):
+            return [int(part) for part in version.split(".")]
+
+        def is_there(need):
+            library, _, version = need.rpartition("_")
+            return library in newest and numbers(version) <= numbers(newest[library])
+
+        self.assertEqual([need for need in needs if not is_there(need)], [])
 
     def test_the_manual_page_renders_without_a_warning(self):
         require("man")
@@ -62,30 +80,69 @@ class Tarball(InstallCase):
         self.assertIn("<migrate --dry-run>", self.execute("zsh", "-f", "-c", script, env=self.environment, timeout=60))
 
 
-class Elsewhere(InstallCase):
-    @needs_root
-    @unittest.skipUnless(
-        "SCRUBJAY_TEST_ROOTFS" in os.environ, "needs $SCRUBJAY_TEST_ROOTFS, a debootstrap tree to copy"
-    )
-    def test_the_deb_in_a_bare_tree(self):
-        root = self.scratch / "root"
-        self.execute("cp", "-a", os.environ["SCRUBJAY_TEST_ROOTFS"], root)
-        shutil.copy(self.artifact("*.deb"), root / "scrubjay.deb")
-        # Its libraries are fetched from out here, so that the tree needs no network.
-        needs = [
-            need.split()[0] for need in self.execute("dpkg-deb", "-f", root / "scrubjay.deb", "Depends").split(",")
-        ]
-        absent = [need for need in needs if f"Package: {need}\n" not in (root / "var/lib/dpkg/status").read_text()]
-        if absent:
-            self.execute("apt-get", "download", *absent, cwd=root)
-        self.execute("chroot", root, "dpkg", "-i", *(path.name for path in root.glob("*.deb")))
-        legacy = legacy_container(root / "srv/c")
-        script = """set -e; echo hunter2 > pass; export SCRUBJAY_HOME=/srv/keys SCRUBJAY_PASSCODE_FILE=/pass
-            scrubjay init; scrubjay migrate srv/c --yes; scrubjay check srv/c; scrubjay cat srv/c Documents/notes.txt"""
-        self.assertIn(legacy.secrets[0], self.execute("chroot", root, "sh", "-c", script))
-        self.assertEqual(files_holding(legacy.secrets, root / "srv"), [])
-        self.assertTrue((root / "usr/share/man/man1/scrubjay.1.gz").exists())
+def needs_tree(variable):
+    return unittest.skipUnless(variable in os.environ, f"needs ${variable}, a debootstrap tree to copy")
 
+
+@needs_root
+class Deb(InstallCase):
+    def copy_tree(self, variable):
+        self.root = self.scratch / "root"
+        self.execute("cp", "-a", os.environ[variable], self.root)
+        shutil.copy(self.artifact("*.deb"), self.root / "scrubjay.deb")
+
+    def inside(self, *command, **options):
+        keys = {"SCRUBJAY_HOME": "/srv/keys", "SCRUBJAY_PASSCODE_FILE": "/pass"}
+        environment = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", **keys}
+        return self.execute("chroot", self.root, *command, env=environment, **options)
+
+    def install_and_do_the_main_job(self):
+        self.inside("dpkg", "-i", *(path.name for path in self.root.glob("*.deb")))
+        self.assertTrue((self.root / "usr/share/man/man1/scrubjay.1.gz").exists())
+        self.write("root/pass", "hunter2\n")
+        legacy = legacy_container(self.root / "srv/c")
+        database = legacy.root / "Documents/rows.db"
+        sizes = (1, 100, 3900, 4000, 4016, 4096, 4097, 8192, 20_000, 300_000)
+        rows = [(size, random.Random(size).randbytes(size)) for size in sizes]
+        with closing(sqlite3.connect(database)) as connection, connection:
+            connection.execute("CREATE TABLE t (size INTEGER PRIMARY KEY, body BLOB)")
+            connection.executemany("INSERT INTO t VALUES (?, ?)", rows)
+
+        def sql(statement):
+            return self.inside("scrubjay", "sql", "srv/c", "Documents/rows.db", input=statement).split()
+
+        self.inside("sh", "-ec", "scrubjay init; scrubjay migrate srv/c --yes; scrubjay check srv/c")
+        self.assertIn(legacy.secrets[0], self.inside("scrubjay", "cat", "srv/c", "Documents/notes.txt"))
+        self.assertEqual(files_holding([*legacy.secrets, "body BLOB"], self.root / "srv"), [])
+        packaged = self.inside("dpkg-query", "-W", "-f", "${source:Upstream-Version}", "libsqlite3-0")
+        self.assertEqual(sql("SELECT sqlite_version()"), [packaged])
+        self.assertTrue(sql("SELECT hex(body) FROM t ORDER BY size") == [body.hex().upper() for _, body in rows])
+
+        self.inside("scrubjay", "revert", "srv/c", "--yes")
+        self.assertEqual({name: (legacy.root / name).read_bytes() for name in legacy.documents}, legacy.documents)
+        with closing(sqlite3.connect(database)) as connection:
+            self.assertTrue(connection.execute("SELECT * FROM t ORDER BY size").fetchall() == rows)
+
+    @needs_tree("SCRUBJAY_TEST_ROOTFS")
+    def test_in_a_bare_tree_of_this_system(self):
+        self.copy_tree("SCRUBJAY_TEST_ROOTFS")
+        # Its libraries are fetched from out here, so that the tree needs no network.
+        depends = self.execute("dpkg-deb", "-f", self.root / "scrubjay.deb", "Depends")
+        needs = [need.split()[0] for need in depends.split(",")]
+        installed = (self.root / "var/lib/dpkg/status").read_text()
+        if absent := [need for need in needs if f"Package: {need}\n" not in installed]:
+            self.execute("apt-get", "download", *absent, cwd=self.root)
+        self.install_and_do_the_main_job()
+
+    @needs_tree("SCRUBJAY_TEST_DEBIAN_13")
+    def test_on_debian_13s_own_libraries(self):
+        # Nothing is fetched: dpkg must find the dependencies in the tree, where libssl3t64 provides libssl3.
+        self.copy_tree("SCRUBJAY_TEST_DEBIAN_13")
+        self.assertIn('VERSION_ID="13"', self.inside("cat", "/etc/os-release"))
+        self.install_and_do_the_main_job()
+
+
+class Elsewhere(InstallCase):
     def test_the_example_and_the_readmes_snippet_depend_on_a_git_url(self):
         repository, package = self.scratch / "scrubjay", self.scratch / "notes"
         shutil.copytree(CHECKOUT, repository, ignore=shutil.ignore_patterns(".*", "dist"))
