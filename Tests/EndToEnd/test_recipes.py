@@ -3,11 +3,14 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
+from string import Template
 
 from harness.legacy import APP, legacy_container
-from harness.product import CHECKOUT, ProductCase, files_holding, require, snapshot
+from harness.product import CHECKOUT, ProductCase, files_holding, needs_root, require, snapshot
 
 RECIPES = CHECKOUT / "docs/recipes"
 
@@ -23,12 +26,12 @@ class Recipes(ProductCase):
 
     def execute(self, *command, expect=0):
         settings = {"cwd": self.scratch, "env": self.environment | {"LC_ALL": "C.UTF-8"}, "stdin": subprocess.DEVNULL}
-        result = subprocess.run(command, capture_output=True, text=True, **settings)
+        result = subprocess.run(command, capture_output=True, text=True, **settings, **self.user)
         self.assertEqual(result.returncode, expect, result.stdout + result.stderr)
         return result.stdout
 
     def relocated(self, name):
-        text = (RECIPES / name).read_text().replace("/usr/bin/scrubjay", "scrubjay").replace("%d/", "/etc/acme/")
+        text = (RECIPES / name).read_text().replace("/usr/bin/scrubjay", "scrubjay")
         return re.sub(r"/(var/lib|etc)/acme", lambda match: f"{self.scratch}{match[0]}", text)
 
     def assert_protected(self, expected):
@@ -45,15 +48,80 @@ class Recipes(ProductCase):
         self.execute(*upgrade, "scrubjay", "cat", self.root, "Documents/notes.txt")
         self.assert_protected(True)
 
-    def test_the_commands_of_the_systemd_unit(self):
-        unit = self.relocated("upgrade.service")
-        self.environment |= dict(pair.split("=") for pair in re.search("Environment=(.*)", unit)[1].split())
-        *upgrade, rollback = re.findall("ExecStartPre=(.*)", unit)
-        for line in upgrade:
-            self.execute(*line.split())
-        self.assert_protected(True)
-        self.execute(*rollback.split())
+    def install_unit(self):
+        """Does for the unit what its comments ask of the administrator, and what systemd does before a start."""
+        require("age-keygen")
+        self.unit = self.relocated("upgrade.service")
+        self.execute("age-keygen", "-o", "identity")
+        self.write("etc/acme/backup.env", f"BACKUP_RECIPIENT={self.execute('age-keygen', '-y', 'identity')}")
+        settings = dict(re.findall(r"(?m)^(\w+)=(.*)", self.unit))
+        for name in settings["StateDirectory"].split():
+            (self.scratch / "var/lib" / name).mkdir(mode=int(settings["StateDirectoryMode"], 8), exist_ok=True)
+        del self.environment["SCRUBJAY_HOME"], self.environment["SCRUBJAY_PASSCODE_FILE"]
+        pairs = f"{settings['Environment']} {Path(settings['EnvironmentFile']).read_text()}"
+        self.environment |= dict(pair.split("=") for pair in pairs.split())
+        self.backup = Path(re.search(r"scrubjay backup (\S+)", self.unit)[1])
+
+    def unit_commands(self, prefix=""):
+        lines = re.findall(rf"(?m)^{prefix}ExecStartPre=scrubjay (.*)", self.unit)
+        return [[self.binary, *Template(line).substitute(self.environment).split()] for line in lines]
+
+    def start_unit(self):
+        for command in self.unit_commands():
+            self.execute(*command)
+
+    def roll_unit_back(self):
+        (rollback,) = self.unit_commands(prefix="# +")
+        self.execute(*rollback)
         self.assert_protected(False)
+
+    def test_the_systemd_unit_starts_twice_and_rolls_back(self):
+        self.install_unit()
+        for _ in range(2):
+            self.start_unit()
+            self.assert_protected(True)
+        self.roll_unit_back()
+
+    def test_the_systemd_units_backup_outlives_the_home(self):
+        self.install_unit()
+        self.start_unit()
+        saved = self.backup.read_bytes()
+        shutil.rmtree(self.environment["SCRUBJAY_HOME"])
+        init, migrate, _ = self.unit_commands()
+        self.execute(*init)
+        self.execute(*migrate, expect=2)
+        self.assertEqual((self.backup.read_bytes(), self.root in self.backup.parents), (saved, False))
+        self.scrubjay("restore", self.backup, "--identity", "identity")
+        notes = "Documents/notes.txt"
+        self.assertEqual(self.scrubjay("cat", self.root, notes).stdout, self.legacy.documents[notes])
+
+    @needs_root
+    def test_the_systemd_unit_as_a_service_account_whose_home_is_the_container(self):
+        self.install_unit()
+        self.environment["HOME"] = str(self.root)
+        self.as_plain_user()
+        for path in (self.scratch / "etc/acme").iterdir():
+            os.chown(path, 0, -1)
+            path.chmod(0o640)
+        self.start_unit()
+        self.assert_protected(True)
+        self.assertTrue(self.backup.exists())
+        self.roll_unit_back()
+
+    def test_the_systemd_unit_needs_nothing_newer_than_249(self):
+        lines = re.findall(r"(?m)^(\w+)=(.*)", (RECIPES / "upgrade.service").read_text())
+        known = """Description User StateDirectory StateDirectoryMode Environment EnvironmentFile ExecStartPre ExecStart
+            TimeoutStartSec WantedBy"""
+        self.assertEqual([(name, value) for name, value in lines if name not in known.split() or "%" in value], [])
+
+    def test_systemd_accepts_the_unit(self):
+        require("systemd-analyze")
+        unit = self.relocated("upgrade.service").replace("=scrubjay ", f"={self.binary} ")
+        path = self.write("acme.service", unit.replace("/usr/bin/acme", "/bin/true"))
+        # It exits 0 after most mistakes, and may also remark on the machine's own units.
+        result = subprocess.run(["systemd-analyze", "verify", path], capture_output=True, text=True)
+        remarks = [line for line in (result.stdout + result.stderr).splitlines() if path.name in line]
+        self.assertEqual((result.returncode, remarks), (0, []))
 
     def test_the_commands_of_the_pod(self):
         pod = self.relocated("upgrade-pod.yaml")
