@@ -1,6 +1,7 @@
 """The checks against the last release can fail. Each is run on a small repository of its own."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -95,8 +96,9 @@ class API(CheckCase):
             "other": ("@_exported import Other", "import Other"),
         }
         self.edit(*changes.values())
-        lines = self.check("api.py", "HEAD", "Top", expect=1).splitlines()[:-1]
-        self.assertEqual({line.split(": ")[1] for line in lines}, set(changes))
+        output = self.check("api.py", "HEAD", "Top", expect=1)
+        named = re.findall(r"(?m)^(?:gone or changed|new case or requirement): (\S+): ", output)
+        self.assertEqual(set(named), set(changes), output)
 
     def test_additions_and_moves_pass(self):
         self.edit(
