@@ -16,9 +16,10 @@ let package: Package = Package(
         .systemLibrary(name: "CScrubJaySQLite", providers: [.apt(["libsqlite3-dev"])]),
         .systemLibrary(name: "CScrubJayZlib", providers: [.apt(["zlib1g-dev"])]),
         .systemLibrary(name: "CScrubJayPCRE2", providers: [.apt(["libpcre2-dev"])]),
+        .systemLibrary(name: "CScrubJayUnicode", providers: [.apt(["libutf8proc-dev"])]),
         .target(name: "ScrubJayFiles", dependencies: ["CScrubJayShim"]),
         .target(name: "ScrubJayWipe", dependencies: ["CWipe", "ScrubJayFiles"]),
-        .target(name: "ScrubJayFormats", dependencies: ["CScrubJayZlib", "ScrubJayFiles"]),
+        .target(name: "ScrubJayFormats", dependencies: ["CScrubJayUnicode", "CScrubJayZlib", "ScrubJayFiles"]),
         .target(
             name: "ScrubJayVault",
             dependencies: [

@@ -1,6 +1,10 @@
 #define _GNU_SOURCE
 #include "scrubjay_wipe.h"
 
+#if !__has_include(<openssl/evp.h>)
+#error "scrubjay needs the package libssl-dev; 'make libraries' installs all that it needs"
+#endif
+
 #include <errno.h>
 #include <fcntl.h>
 #include <openssl/crypto.h>

@@ -1,3 +1,7 @@
+#if !__has_include(<openssl/evp.h>)
+#error "scrubjay needs the package libssl-dev; 'make libraries' installs all that it needs"
+#endif
+
 #include <openssl/crypto.h>
 #include <openssl/err.h>
 #include <openssl/evp.h>

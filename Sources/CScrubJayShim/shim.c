@@ -24,26 +24,45 @@
 
 #define EXT4_CHECKPOINT _IOW('f', 43, uint32_t)
 #define EXT4_CHECKPOINT_ZERO_OUT 2
+#define EXT4_CHECKPOINT_DRY_RUN 4
 
 static scrubjay_time time_of(struct statx_timestamp time) { return (scrubjay_time){time.tv_sec, time.tv_nsec}; }
 
-/* Before Linux 5.8 statx has no mount id, but name_to_handle_at reports one even when the handle does not fit. */
+static bool mount_from_proc(int directory, const char *name, int *mount) {
+    int fd = *name ? scrubjay_open_path(directory, name) : directory;
+    char path[48], line[128];
+    snprintf(path, sizeof path, "/proc/self/fdinfo/%d", fd);
+    FILE *info = fopen(path, "re");
+    bool found = false;
+    while (info && !found && fgets(line, sizeof line, info)) found = sscanf(line, "mnt_id: %d", mount) == 1;
+    if (info) fclose(info);
+    if (*name && fd >= 0) close(fd);
+    return found;
+}
+
+/* Before Linux 5.8 statx has no mount id. name_to_handle_at reports one even when the handle does not fit, but
+ * container runtimes block it. Returns 0 if nothing tells. */
 static uint64_t mount_of(int directory, const char *name, const struct statx *facts) {
     if (facts->stx_mask & STATX_MNT_ID) return facts->stx_mnt_id;
     struct file_handle handle = {0};
     int mount = 0;
     if (name_to_handle_at(directory, name, &handle, &mount, AT_EMPTY_PATH) == 0 || errno == EOVERFLOW) return mount;
-    return makedev(facts->stx_dev_major, facts->stx_dev_minor) | 1ULL << 63;
+    return mount_from_proc(directory, name, &mount) ? (uint64_t)mount : 0;
 }
+
+/* "." can never be renamed, but the kernel compares the mounts before it says so. */
+int scrubjay_share_mount(int first, int second) { return renameat(first, ".", second, ".") == 0 || errno != EXDEV; }
 
 int scrubjay_statx(int directory, const char *name, scrubjay_status *status) {
     struct statx facts;
     int flags = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_NO_AUTOMOUNT;
     if (statx(directory, name, flags, STATX_BASIC_STATS | STATX_MNT_ID, &facts) != 0) return -1;
+    uint64_t device = makedev(facts.stx_dev_major, facts.stx_dev_minor), mount = mount_of(directory, name, &facts);
     *status = (scrubjay_status){
-        .device = makedev(facts.stx_dev_major, facts.stx_dev_minor),
+        .device = device,
         .inode = facts.stx_ino,
-        .mount = mount_of(directory, name, &facts),
+        .mount = mount ? mount : device | 1ULL << 63,
+        .mount_is_device = !mount,
         .size = facts.stx_size,
         .allocated = facts.stx_blocks * 512,
         .mode = facts.stx_mode,
@@ -69,6 +88,12 @@ int scrubjay_open_path(int directory, const char *name) {
 }
 
 int scrubjay_open_unnamed(int directory) { return openat(directory, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600); }
+
+int scrubjay_create_memory_file(void) { return memfd_create("scrubjay", MFD_CLOEXEC | MFD_ALLOW_SEALING); }
+
+int scrubjay_seal_memory_file(int fd) {
+    return fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL);
+}
 
 int scrubjay_duplicate_over(int fd, int target) { return dup3(fd, target, O_CLOEXEC); }
 
@@ -129,8 +154,10 @@ int scrubjay_trim(int fd) {
     return ioctl(fd, FITRIM, &range);
 }
 
-int scrubjay_ext4_clear_journal(int fd) {
-    uint32_t flags = EXT4_CHECKPOINT_ZERO_OUT;
+int scrubjay_allocate(int fd, int64_t offset, int64_t length) { return fallocate(fd, 0, offset, length); }
+
+int scrubjay_ext4_clear_journal(int fd, bool dry_run) {
+    uint32_t flags = EXT4_CHECKPOINT_ZERO_OUT | (dry_run ? EXT4_CHECKPOINT_DRY_RUN : 0);
     return ioctl(fd, EXT4_CHECKPOINT, &flags);
 }
 

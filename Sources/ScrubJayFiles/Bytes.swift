@@ -3,9 +3,18 @@ import Glibc
 
 extension Sequence<UInt8> {
     /// The bytes in lower-case hexadecimal.
-    package var hex: String {
-        let digits: [UInt8] = Array("0123456789abcdef".utf8)
-        return String(decoding: flatMap { [digits[Int($0 >> 4)], digits[Int($0 & 15)]] }, as: UTF8.self)
+    package var hex: String { String(decoding: hexDigits(uppercase: false), as: UTF8.self) }
+
+    @inlinable package func hexDigits(uppercase: Bool) -> [UInt8] {
+        let ten = UInt8(ascii: uppercase ? "A" : "a")
+        func digit(_ value: UInt8) -> UInt8 { value < 10 ? UInt8(ascii: "0") + value : ten + value - 10 }
+        var digits: [UInt8] = []
+        digits.reserveCapacity(2 * underestimatedCount)
+        for byte in self {
+            digits.append(digit(byte >> 4))
+            digits.append(digit(byte & 15))
+        }
+        return digits
     }
 }
 
@@ -16,21 +25,24 @@ extension [UInt8] {
         self = stride(from: 0, to: digits.count, by: 2).map { UInt8(digits[$0] << 4 | digits[$0 + 1]) }
     }
 
+    /// How often the byte occurs among the first `limit`.
+    package func count(of byte: UInt8, upTo limit: Int = .max) -> Int {
+        withUnsafeBytes { bytes in
+            guard var start = bytes.baseAddress else { return 0 }
+            let end = start + Swift.min(count, limit)
+            var found = 0
+            while let next = memchr(start, Int32(byte), end - start) {
+                start = UnsafeRawPointer(next) + 1
+                found += 1
+            }
+            return found
+        }
+    }
+
     /// Bytes from the kernel's cryptographic generator.
     package static func random(count: Int) throws -> [UInt8] {
         var bytes: [UInt8] = [UInt8](repeating: 0, count: count)
         try bytes.withUnsafeMutableBytes { try $0.fillWithRandom() }
-        return bytes
-    }
-
-    /// UTF-8 text in Unicode's composed form, NFC. Other bytes stay as they are.
-    package var composed: [UInt8] {
-        guard contains(where: { $0 >= 0x80 }), let text: String = String(validating: self, as: UTF8.self) else {
-            return self
-        }
-        var bytes: [UInt8] = []
-        bytes.reserveCapacity(count * 3)
-        text._withNFCCodeUnits { bytes.append($0) }
         return bytes
     }
 

@@ -32,8 +32,13 @@ package final class Directory: Sendable {
 
     package func openDirectory(_ name: BytePath) throws -> Directory {
         let child: Directory = try Directory(open(name, flags: O_RDONLY | O_DIRECTORY))
-        guard child.status.mount == status.mount else { throw ScrubJayError.mountPoint(child.path) }
+        guard sharesMount(with: child) else { throw ScrubJayError.mountPoint(child.path) }
         return child
+    }
+
+    package func sharesMount(with other: Directory) -> Bool {
+        status.mount == other.status.mount
+            && (!status.mountIsDevice || scrubjay_share_mount(file.descriptor, other.file.descriptor) == 1)
     }
 
     /// The entry's status, or nil if there is none.

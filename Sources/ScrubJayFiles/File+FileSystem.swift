@@ -38,11 +38,20 @@ extension File {
             nameLimit: facts.f_namemax == 0 ? 255 : Int(clamping: facts.f_namemax))
     }
 
-    /// Tells the device which blocks of the file system are free.
-    package func trimFileSystem() throws { try systemCall("trim \(path)") { scrubjay_trim(descriptor) } }
+    /// Gives a range blocks of its own, without writing them.
+    package func allocate(_ range: Range<Int64>) throws {
+        try systemCall("allocate space for \(path)") {
+            scrubjay_allocate(descriptor, range.lowerBound, range.upperBound - range.lowerBound)
+        }
+    }
 
-    /// Checkpoints the ext4 journal and fills it with zeros.
-    package func clearJournal() throws {
-        try systemCall("clear the journal of \(path)") { scrubjay_ext4_clear_journal(descriptor) }
+    /// Tells the device which blocks of the file system are free. Returns false if either does not offer that.
+    package func trimFileSystem() throws -> Bool {
+        try ignoring(EOPNOTSUPP, ENOTTY) { try systemCall("trim \(path)") { scrubjay_trim(descriptor) } } != nil
+    }
+
+    /// Checkpoints the ext4 journal and fills it with zeros. A dry run only asks whether that would work.
+    package func clearJournal(isDryRun: Bool = false) throws {
+        try systemCall("clear the journal of \(path)") { scrubjay_ext4_clear_journal(descriptor, isDryRun) }
     }
 }

@@ -26,6 +26,23 @@ package final class File: Sendable {
         self.init(descriptor: descriptor, path: path)
     }
 
+    /// Like `init(userPath:)`, but `-` means standard input.
+    package convenience init(userPathOrStandardInput path: BytePath) throws {
+        guard path == "-" else {
+            try self.init(userPath: path)
+            return
+        }
+        self.init(descriptor: STDIN_FILENO, path: Self.standardInput.path, owned: false)
+    }
+
+    /// A file in memory that holds `bytes` and can never change. `path` is for messages.
+    package convenience init(sealing bytes: [UInt8], path: BytePath) throws {
+        let descriptor = try systemCall("hold \(path) in memory") { scrubjay_create_memory_file() }
+        self.init(descriptor: descriptor, path: path)
+        try write(bytes, at: 0)
+        try systemCall("hold \(path) in memory") { scrubjay_seal_memory_file(descriptor) }
+    }
+
     /// Makes this object, wherever it is held, stand for another opening of the same file, and closes its own.
     package func become(_ other: File) throws {
         guard try status().identity == other.status().identity else { throw ScrubJayError.changed(path) }
@@ -58,14 +75,31 @@ package final class File: Sendable {
         }
     }
 
+    /// Reads on as a stream until `bytes` has `count` bytes, and returns whether the file ended before that.
+    package func read(appendingTo bytes: inout [UInt8], upTo count: Int) throws -> Bool {
+        while bytes.count < count {
+            let wanted = min(count - bytes.count, bytes.isEmpty ? 1 << 16 : 1 << 20)
+            let piece = try read(count: wanted, at: nil)
+            // Growing by halves would, for a moment, take three times the memory.
+            if bytes.count > 1 << 22 { bytes.reserveCapacity(count + 1) }
+            bytes += piece
+            if piece.count < wanted { return true }
+        }
+        return false
+    }
+
     /// The whole of a regular file, or the rest of a stream. More than `limit` bytes is an error.
-    package func readAll(limit: Int) throws -> [UInt8] {
-        let status: FileStatus = try status()
-        let isStream: Bool = status.kind != .regular || !ownsDescriptor
+    ///
+    /// `check` sees each piece as it arrives, and can refuse a stream long before its end.
+    package func readAll(limit: Int, check: ([UInt8]) throws -> Void = { _ in }) throws -> [UInt8] {
+        let status = try status()
+        let isStream = status.kind != .regular || !ownsDescriptor
         var bytes: [UInt8] = []
-        var step: Int = status.size > 0 ? Int(min(status.size, Int64(limit))) + 1 : 1 << 16
-        while isStream || status.size <= limit, bytes.count <= limit {
-            let piece: [UInt8] = try read(count: step, at: isStream ? nil : Int64(bytes.count))
+        // A small file comes in one piece, so that a secret in it leaves no copies in memory.
+        var step = status.size > 0 ? Int(min(status.size, 1 << 24)) + 1 : 1 << 16
+        while status.kind != .regular || status.size <= limit, bytes.count <= limit {
+            let piece = try read(count: step, at: isStream ? nil : Int64(bytes.count))
+            try check(piece)
             if bytes.isEmpty { bytes = piece } else { bytes += piece }
             if piece.count < step, bytes.count <= limit { return bytes }
             step = 1 << 16

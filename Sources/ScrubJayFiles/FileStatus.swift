@@ -22,6 +22,8 @@ package struct Ownership: Equatable, Sendable {
 package struct FileStatus: Sendable {
     package let identity: FileIdentity
     package let mount: UInt64
+    /// Whether `mount` stands for the device alone, because the system would not name the mount.
+    let mountIsDevice: Bool
     package let kind: FileKind
     package let permissions: UInt32
     package let owner: Ownership
@@ -39,6 +41,7 @@ package struct FileStatus: Sendable {
         try systemCall("examine \(path())") { name.withCString { scrubjay_statx(directory, $0, &raw) } }
         identity = FileIdentity(device: raw.device, inode: raw.inode)
         mount = raw.mount
+        mountIsDevice = raw.mount_is_device
         kind =
             switch raw.mode & S_IFMT {
             case S_IFREG: .regular

@@ -23,7 +23,7 @@ package enum Host {
     }
 
     /// An account from the user database, by name or number.
-    package static func account(_ user: String) -> (name: String, owner: Ownership, home: BytePath)? {
+    package static func account(_ user: String) -> (name: String, owner: Ownership, home: BytePath, shell: BytePath)? {
         var record: passwd = passwd()
         var found: UnsafeMutablePointer<passwd>?
         return withUnsafeTemporaryAllocation(of: CChar.self, capacity: 1 << 14) { buffer in
@@ -33,8 +33,17 @@ package enum Host {
                 ?? getpwnam_r(user, &record, start, 1 << 14, &found)
             guard found != nil else { return nil }
             let owner: Ownership = Ownership(user: record.pw_uid, group: record.pw_gid)
-            return (String(cString: record.pw_name), owner, path(record.pw_dir))
+            return (String(cString: record.pw_name), owner, path(record.pw_dir), path(record.pw_shell))
         }
+    }
+
+    /// Whether the user is a system account other than root, cannot log in, or is a container's, without a name.
+    package static var isServiceAccount: Bool {
+        guard userID != 0 else { return false }
+        if let account = account(String(userID)) {
+            return userID < 1000 || ["nologin", "false"].contains(account.shell.name)
+        }
+        return true
     }
 
     /// Whether the user may give a file to this group.
@@ -60,6 +69,13 @@ package enum Host {
     /// The status of the path's last component, or nil if there is nothing there.
     package static func status(of path: BytePath) throws -> FileStatus? {
         try ignoring(ENOENT, ENOTDIR) { try FileStatus(directory: AT_FDCWD, name: path, path: path) }
+    }
+
+    /// The identity of what a path leads to, or nil if that cannot be examined.
+    static func identity(ofTarget path: BytePath) -> FileIdentity? {
+        var facts = stat()
+        return path.withCString { stat($0, &facts) } == 0
+            ? FileIdentity(device: UInt64(facts.st_dev), inode: UInt64(facts.st_ino)) : nil
     }
 
     /// Every entry that opening `path` passes through: its directories, its links and their targets.

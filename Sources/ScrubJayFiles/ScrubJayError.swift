@@ -162,3 +162,13 @@ package func ignoring<Value>(_ numbers: Int32..., in body: () throws -> Value) t
         return nil
     }
 }
+
+/// Returns nil if a system call in `body` fails in one of these ways.
+@discardableResult
+package func ignoring<Value>(_ codes: ScrubJayError.Code..., in body: () throws -> Value) throws -> Value? {
+    do {
+        return try body()
+    } catch let error as ScrubJayError where error.systemError != nil && codes.contains(error.code) {
+        return nil
+    }
+}

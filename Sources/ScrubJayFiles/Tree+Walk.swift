@@ -7,7 +7,15 @@ package struct Entry: Sendable {
     package let directory: Directory
 
     package var name: BytePath { path.name }
-    package var isMountPoint: Bool { status.mount != directory.status.mount }
+
+    package var isMountPoint: Bool {
+        guard status.mount == directory.status.mount else { return true }
+        // Where the system names no mounts, a bind mount shows only when it is opened.
+        guard status.mountIsDevice, status.kind == .directory,
+            case .failure(let error) = Result(catching: { try directory.openDirectory(name) })
+        else { return false }
+        return ScrubJayError(error).code == .mount
+    }
 
     package init(path: BytePath, status: FileStatus, directory: Directory) {
         (self.path, self.status, self.directory) = (path, status, directory)

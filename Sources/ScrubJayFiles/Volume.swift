@@ -13,6 +13,7 @@ package struct Volume: Sendable {
 
     private static let typesByMagic: [Int64: String] = [
         0xEF53: "ext4", 0x5846_5342: "xfs", 0x9123_683E: "btrfs", 0x0102_1994: "tmpfs", 0x794C_7630: "overlay",
+        0x6969: "nfs", 0xFF53_4D42: "cifs", 0xFE53_4D42: "smb3", 0x6573_5546: "fuse",
     ]
 
     package init(of directory: Directory) throws {
@@ -32,24 +33,24 @@ package struct Volume: Sendable {
         return Set(text.split(separator: 0x0A).map { String(decoding: $0, as: UTF8.self) })
     }
 
-    /// The device below, if the system tells.
-    package func blockDevice() throws -> BlockDevice? {
-        guard let name: BytePath = try mount?.deviceName() else { return nil }
-        let node: BytePath = BytePath(stringLiteral: "/sys/class/block").appending(name)
+    /// Whether the device below takes discards; nil if the system does not tell.
+    package func takesDiscards() throws -> Bool? {
+        guard let name = try mount?.deviceName() else { return nil }
+        let node = BytePath(stringLiteral: "/sys/class/block").appending(name)
         // A partition's queue is that of its disk.
-        let limit: [UInt8]? =
+        let limit =
             try Host.readIfAccessible(node.appending("queue/discard_max_bytes"))
             ?? Host.readIfAccessible(node.appending("../queue/discard_max_bytes"))
-        return limit.map { BlockDevice(isLoop: name.hasPrefix("loop"), discards: $0.first != 0x30) }
+        return limit.map { $0.first != UInt8(ascii: "0") }
+    }
+
+    /// The file in which the ext4 driver shows one of the volume's settings.
+    package func ext4Setting(_ name: BytePath) throws -> BytePath? {
+        try mount.map { try BytePath(stringLiteral: "/sys/fs/ext4").appending($0.deviceName()).appending(name) }
     }
 
     /// Whether anything is mounted at this absolute path.
     package static func isMounted(at point: BytePath) throws -> Bool { try Mount.all().contains { $0.point == point } }
-}
-
-package struct BlockDevice: Sendable {
-    package let isLoop: Bool
-    package let discards: Bool
 }
 
 /// A line of `/proc/self/mountinfo`; see proc(5).

@@ -55,7 +55,7 @@ package final class Scanner: Sendable {
     let keyFilter: Pattern
     let workbench: Workbench = Workbench()
 
-    package init(extraRules: [Rule], knownValues: [[UInt8]]) throws {
+    package init(extraRules: [Rule], knownValues: ValueList) throws {
         for rule in extraRules { try Self.validate(rule) }
         rules = Rule.builtIn + extraRules
         let compiled: [CompiledRule] = try rules.enumerated().map {
@@ -65,7 +65,7 @@ package final class Scanner: Sendable {
         keyRules = compiled.filter { $0.keyPattern != nil }
         textPatterns = textRules.compactMap { $0.pattern?.handle }
         hasCustomKeyRules = keyRules.contains(where: \.isCustom)
-        known = try KnownValues(knownValues)
+        known = KnownValues(knownValues)
         keyFilter = try Pattern(Rule.keyStems)
     }
 
@@ -83,9 +83,6 @@ package final class Scanner: Sendable {
         }
         _ = try CompiledRule(rule, isCustom: true)
     }
-
-    /// Reads a list with one value a line, in any Unicode encoding. An error names the line and quotes nothing.
-    package static func knownValues(fromList bytes: [UInt8]) throws -> [[UInt8]] { try KnownValues.parse(list: bytes) }
 
     /// The key paths, in the file's order, whose values hold something that is rated high.
     package func secretKeyPaths(in document: EditableDocument) throws -> [String] {

@@ -13,13 +13,19 @@ package final class Claim {
     private var file: File?
     private var isWritable: Bool = false
     private var isLeased: Bool = false
+    private let uses: UseDetector
+    /// Names that the file system has made for itself, and drops when the file closes.
+    private var hiddenLinks: UInt32 = 0
     /// Where the entry is now: its own name, or a reserved one.
     var currentName: BytePath
 
     package var path: BytePath { directory.path.appending(name) }
 
     /// Fails if the entry is not the `expected` one, or is open in another program.
-    package init(_ name: BytePath, in directory: Directory, expected: FileStamp? = nil) throws {
+    package init(
+        _ name: BytePath, in directory: Directory, expected: FileStamp? = nil, uses: UseDetector = UseDetector()
+    ) throws {
+        self.uses = uses
         let path: BytePath = directory.path.appending(name)
         guard let status: FileStatus = try directory.status(of: name), expected?.matches(status) ?? true else {
             throw ScrubJayError.changed(path)
@@ -86,8 +92,20 @@ package final class Claim {
         guard try file?.status().identity ?? status.identity == status.identity else {
             throw ScrubJayError.changed(path)
         }
-        isLeased = try file?.takeLease() ?? false
+        isLeased = try file.map { try uses.reserve($0, named: currentName, in: directory) } ?? false
         try check()
+    }
+
+    /// Whether any other name leads to the content.
+    func hasOtherLinks() throws -> Bool { try directory.status(of: currentName)?.links ?? 1 > 1 + hiddenLinks }
+
+    /// Puts the file `temporary` in the entry's place, and the entry under a reserved name.
+    func giveWay(to temporary: BytePath) throws {
+        currentName = try directory.swap(temporary, into: name)
+        // Without an exchange the old name was renamed over. FUSE and NFS then keep an open file under a hidden name.
+        guard currentName != temporary, let now = try directory.status(of: currentName), now.links > 1 else { return }
+        let hidden = try directory.names(startingWith: ".fuse_hidden") + directory.names(startingWith: ".nfs")
+        hiddenLinks = try UInt32(hidden.count { try directory.status(of: $0)?.identity == now.identity })
     }
 
     /// Moves the entry to a tombstone name, unless it has a reserved name already.

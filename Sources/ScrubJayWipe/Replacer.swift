@@ -95,7 +95,7 @@ package struct Replacer {
         for draft in change.drafts {
             guard let source: Claim = change.source(replacedBy: draft) else { continue }
             try source.check()
-            source.currentName = try draft.directory.swap(draft.temporaryName, into: draft.name)
+            try source.giveWay(to: draft.temporaryName)
             change.undo.append {
                 draft.temporaryName = try draft.directory.swap(source.currentName, into: draft.name)
                 source.currentName = source.name

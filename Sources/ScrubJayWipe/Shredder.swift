@@ -32,8 +32,7 @@ package struct Shredder {
         var targets: [Target] = []
         for (index, claim) in claims.enumerated() where claim.status.kind == .regular {
             attempt(index) {
-                let links: UInt32 = try claim.directory.status(of: claim.currentName)?.links ?? 1
-                guard links == 1 || claim.overwritesLinks else { return .notAssured(.hardLink) }
+                guard try claim.overwritesLinks || !claim.hasOtherLinks() else { return .notAssured(.hardLink) }
                 targets.append(try prepare(claim.openForWriting(), index: index, in: claim.directory))
                 return nil
             }

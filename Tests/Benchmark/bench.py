@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from scaling import scaling
 from timing import Rival, compare, shell
 
 from harness.legacy import APP, empty_container
@@ -198,7 +199,7 @@ def memory() -> None:
     compare("`migrate`, a 1 GB database", Rival("scrubjay", "scrubjay migrate c --yes"), rounds=1)
 
 
-ROWS = [wipe_large, wipe_small, migrate_large, migrate_small, cat, scan, database, start, growth, memory]
+ROWS = [wipe_large, wipe_small, migrate_large, migrate_small, cat, scan, database, start, growth, scaling, memory]
 
 
 def main(names: list[str]) -> None:

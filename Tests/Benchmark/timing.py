@@ -1,6 +1,7 @@
 """Times rivals in turn, and prints the rows of the benchmark."""
 
 import os
+import resource
 import statistics
 import subprocess
 import time
@@ -16,6 +17,8 @@ class Rival:
     prepare: Callable[[], object] = lambda: None
     times_itself: bool = False
     """Whether it prints its own seconds, which leaves an interpreter's start out."""
+    counts_processor: bool = False
+    """Whether its seconds are those of the processor, in the program and in the kernel."""
 
 
 @dataclass
@@ -28,13 +31,19 @@ def shell(command: str) -> str:
     return subprocess.run(["bash", "-ec", command], check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def processor_time() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def run_once(rival: Rival, result: Result) -> None:
     rival.prepare()
     os.sync()
-    start = time.perf_counter()
+    clock = processor_time if rival.counts_processor else time.perf_counter
+    start = clock()
     command = ["/usr/bin/time", "-qf", "%M", "-o", "peak", "bash", "-ec", rival.command]
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
-    result.seconds.append(float(output) if rival.times_itself else time.perf_counter() - start)
+    result.seconds.append(float(output) if rival.times_itself else clock() - start)
     with open("peak") as peak:
         result.megabytes = max(result.megabytes, int(peak.read()) * 1024 / 1e6)
 

@@ -145,7 +145,7 @@ import Testing
         #expect(try database.lines("\u{FEFF}SELECT 1;\r\n;; -- note\r\nSELECT\t2\r\n-- end") == ["1", "2"])
         #expect(try database.lines("") == [])
         let wide: [UInt8] = "SELECT 1".utf8.flatMap { [$0, 0] }
-        #expect(failure { try database.run(script: wide) { _ in } }?.hint == "give them as UTF-8 text")
+        #expect(failure { try SQLScript(on: database).run(wide) { _ in } }?.hint == "give them as UTF-8 text")
     }
 
     @Test func aScriptThatLeavesATransactionOpenIsRolledBack() throws {

@@ -54,7 +54,7 @@ extension SQLiteConnection {
     @discardableResult
     func lines(_ script: String) throws -> [String] {
         var lines: [String] = []
-        try run(script: Array(script.utf8)) { row in
+        try SQLScript(on: self).run(Array(script.utf8)) { row in
             lines.append(row.map { String(decoding: $0 ?? [], as: UTF8.self) }.joined(separator: "|"))
         }
         return lines

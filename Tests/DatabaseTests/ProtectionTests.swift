@@ -86,7 +86,7 @@ import Testing
             BEGIN; UPDATE t SET v = v || 1; SAVEPOINT s; UPDATE t SET v = v || 2
             """)
         var sizes: [Int] = []
-        try database.run(script: Array("SELECT v FROM t ORDER BY random()".utf8)) { _ in
+        try SQLScript(on: database).run(Array("SELECT v FROM t ORDER BY random()".utf8)) { _ in
             guard sizes.isEmpty else { return }
             for number in try FileManager.default.contentsOfDirectory(atPath: "/proc/self/fd") {
                 let link = "/proc/self/fd/" + number

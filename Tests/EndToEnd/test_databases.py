@@ -51,6 +51,28 @@ class Databases(ProductCase):
         self.assertEqual(contents(self.root / DATABASE), contents(self.scratch / "original" / DATABASE))
         self.assertIn(b"\nwal\n", contents(self.root / DATABASE))
 
+    def test_rows_from_one_byte_to_many_pages_stay_live(self):
+        values = [os.urandom(size) for size in (1, 100, 4000, 4096, 20_000, 1_000_000)]
+        with closing(sqlite3.connect(empty_container(self.root) / "Documents/db")) as database, database:
+            database.executescript("CREATE TABLE t(v); CREATE VIRTUAL TABLE f USING fts5(v)")
+            database.executemany("INSERT INTO t VALUES (?)", [(value,) for value in values])
+            database.execute("INSERT INTO f SELECT 'word ' || hex(v) FROM t")
+        self.scrubjay("migrate", "c", "--yes")
+        read = self.sql("SELECT lower(hex(v)) FROM t; SELECT count(*) FROM f('word')", path="Documents/db")
+        self.assertEqual(read.split(), [*(value.hex() for value in values), "6"])
+
+    @needs_sqlcipher
+    def test_free_pages_that_sqlcipher_never_wrote_are_sound(self):
+        empty_container(self.root)
+        self.sql("CREATE TABLE t(v)", "--create", path="db")
+        key = self.scrubjay("key", "export", "--app", APP, "--database", "c/db").stdout.decode().strip()
+        churn = "PRAGMA secure_delete = OFF; BEGIN; INSERT INTO t VALUES (zeroblob(99000)); DELETE FROM t; COMMIT"
+        self.stock(self.root / "db", key, churn)
+        self.assertIn(bytes(4096), (self.root / "db").read_bytes())
+        self.scrubjay("check", "c")
+        self.assertEqual(self.sql("INSERT INTO t VALUES (zeroblob(50000)); PRAGMA integrity_check", path="db"), "ok\n")
+        self.scrubjay("revert", "c", "--yes")
+
     def test_case_17_an_idle_connection_makes_it_busy(self):
         legacy_container(self.root)
         with closing(sqlite3.connect(self.root / DATABASE)) as idle:

@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import os
 import plistlib
 import sqlite3
 import subprocess
@@ -22,6 +23,14 @@ def record(path):
     *lines, last = path.read_bytes().splitlines(keepends=True)
     assert last.split() == [b"sha256", hashlib.sha256(b"".join(lines)).hexdigest().encode()]
     return dict(line.decode().rstrip().split(" ", 1) for line in lines[1:])
+
+
+class ReceiptVersion2(ProductCase):
+    def test_it_still_matches_its_tree(self):
+        image = self.write("c/image", b"start")
+        image.chmod(0o644)
+        os.truncate(image, 1 << 30)
+        self.scrubjay("check", "c", "--receipt", CHECKOUT / "Tests/Fixtures/receipt-version-2.json")
 
 
 class Version1(ProductCase):

@@ -24,7 +24,7 @@ enum Target {
 
     private static let chosen: Body? = Host.variable("SCRUBJAY_FUZZ_TARGET")?.text.flatMap { all[$0] }
     private static let scanner: Result<Scanner, any Error> = Result {
-        try Scanner(extraRules: [], knownValues: [Array("opensesame".utf8)])
+        try Scanner(extraRules: [], knownValues: ValueList(parsing: Array("opensesame".utf8)))
     }
 
     static func run(_ bytes: [UInt8]) {

@@ -86,7 +86,7 @@ import Testing
         #expect(
             try scan(preferences).high.map { $0.contains("user > $objects/") && $0.contains("(password)") } == [true])
         let document = try EditableDocument(preferences, name: "a.plist")
-        #expect(try Scanner(extraRules: [], knownValues: []).secretKeyPaths(in: document) == ["user"])
+        #expect(try Scanner(extraRules: [], knownValues: ValueList()).secretKeyPaths(in: document) == ["user"])
     }
 
     @Test func binaryStoresAreSearchedAsRawBytes() throws {
@@ -138,7 +138,7 @@ import Testing
         for offset in offsets { bytes.replaceSubrange(offset - 1..<offset + jwt.count, with: ("\n" + jwt).bytes) }
         try scratch.write("log", bytes)
         let meter = Meter()
-        let result = try Scanner(extraRules: [], knownValues: [])
+        let result = try Scanner(extraRules: [], knownValues: ValueList())
             .scan(File(userPath: scratch.path("log").bytePath), name: "log", database: nil, meter: meter)
         #expect(result.matches.map(\.line) == [2, 3, 4])
         #expect(meter.completed == bytes.count)
@@ -162,15 +162,16 @@ import Testing
         let meter = Meter()
         meter.cancel()
         let error = #expect(throws: ScrubJayError.self) {
-            try Scanner(extraRules: [], knownValues: []).scan(.memory([1]), name: "a", database: nil, meter: meter)
+            try Scanner(extraRules: [], knownValues: ValueList()).scan(
+                .memory([1]), name: "a", database: nil, meter: meter)
         }
         #expect(error?.code == .cancelled)
     }
 
     @Test(.enabled(if: Shared.isPresent, "needs ../shared"))
-    func theSamplesHoldNothingHighButTheAgeVectorsTestKeys() throws {
+    func theSamplesHoldNothingHighButTheAgeVectorsAndAPhonesBackup() throws {
         let names = try FileManager.default.subpathsOfDirectory(atPath: Shared.samples.path)
-            .filter { $0.contains("/") && !$0.hasPrefix("age-vectors") }
+            .filter { $0.contains("/") && !$0.hasPrefix("age-vectors") && !$0.hasPrefix("mvt") }
         for url in names.map({ Shared.samples.appending(path: $0) })
         where try File(userPath: url.bytePath).status().kind == .regular {
             let result = try scan(path: url.path)

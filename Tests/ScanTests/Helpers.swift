@@ -22,13 +22,13 @@ extension FileScan {
 }
 
 func scan(_ bytes: [UInt8], _ name: BytePath = "file", known: [String] = []) throws -> FileScan {
-    try Scanner(extraRules: [], knownValues: known.map(\.bytes))
+    try Scanner(extraRules: [], knownValues: known.reduce(into: ValueList()) { $0.append($1.bytes) })
         .scan(.memory(bytes), name: name, database: nil, meter: Meter())
 }
 
 func scan(path: String, known: [String] = []) throws -> FileScan {
     let main = path.bytePath.removing(suffix: "-wal") ?? path.bytePath.removing(suffix: "-journal")
-    return try Scanner(extraRules: [], knownValues: known.map(\.bytes))
+    return try Scanner(extraRules: [], knownValues: known.reduce(into: ValueList()) { $0.append($1.bytes) })
         .scan(
             File(userPath: path.bytePath), name: path.bytePath, database: main.map { try File(userPath: $0) },
             meter: Meter())

@@ -5,7 +5,7 @@ import Testing
 
 @Suite struct KeyPathTests {
     func paths(_ text: String, _ name: BytePath = "c.json", rules: [Rule] = []) throws -> [String] {
-        try Scanner(extraRules: rules, knownValues: []).secretKeyPaths(
+        try Scanner(extraRules: rules, knownValues: ValueList()).secretKeyPaths(
             in: EditableDocument(Array(text.utf8), name: name))
     }
 

@@ -44,17 +44,17 @@ import Testing
             "export pw=\"pä55\"\rAPI_KEY=#hash\rQUJD=\r",
         ] {
             #expect(
-                try Scanner.knownValues(fromList: encoding.encode(list.bytes)).map(\.lossyText) == [
+                try ValueList(parsing: encoding.encode(list.bytes)).map { Array($0).lossyText } == [
                     "pä55", "#hash", "QUJD=",
                 ])
         }
     }
 
     @Test func aListThatWouldMatchEverythingOrNothingIsRefused() {
-        let short = #expect(throws: ScrubJayError.self) { try Scanner.knownValues(fromList: "long enough\nq7\n".bytes) }
+        let short = #expect(throws: ScrubJayError.self) { try ValueList(parsing: "long enough\nq7\n".bytes) }
         #expect(
             short?.code == .usage && short?.message.hasPrefix("line 2") == true
                 && short?.message.contains("q7") == false)
-        #expect(#expect(throws: ScrubJayError.self) { try Scanner.knownValues(fromList: "\n".bytes) }?.code == .usage)
+        #expect(#expect(throws: ScrubJayError.self) { try ValueList(parsing: "\n".bytes) }?.code == .usage)
     }
 }

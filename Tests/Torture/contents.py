@@ -170,14 +170,14 @@ class Reader:
         for path in sorted(home.rglob("*")):
             if not RESERVED.fullmatch(path.name):
                 is_record = path.name in ("device", "install", "files.key", "keychain.key")
-                form = "sidecar" if path.name.endswith(SIDECARS) else "part of the home"
+                form = "sidecar" if path.name.endswith((*SIDECARS, "-next.key")) else "part of the home"
                 contents[f"home:{path.relative_to(home)}"] = _record(path.read_bytes()) if is_record else Entry(form)
         if "home:device" not in contents:
             return contents
         passcode = self._once(self._passcode, "passcode", self._device())
         self.unlock = ["--passcode-file", passcode] if passcode else []
         contents["passcode:"] = Entry("passcode", passcode.name.encode() if passcode else b"")
-        keychain = digest(*sorted(home.glob("keychain.db*")), *sorted(home.glob("apps/*/keychain.key")))
+        keychain = digest(*sorted(home.glob("keychain.db*")), *sorted(home.glob("apps/*/keychain*.key")))
         return {**contents, **self._once(self._items, "items", self._device(), keychain)}
 
     def _passcode(self) -> Path | None:

@@ -169,6 +169,19 @@ def upgrade(world: World) -> Job:
 
 
 @scenario
+def upgrade_by_rule(world: World) -> Job:
+    world.run("init", "--no-passcode")
+    empty_container(world.container)
+    content, policy = world.secret(), world.scratch / "policy.json"
+    world.run("put", world.container, "Documents/file", "--class", "none", stdin=content.encode())
+    script = f"CREATE TABLE notes (id, body); INSERT INTO notes VALUES (1, '{content}')"
+    world.run("sql", world.container, "Documents/app.db", "--create", "--class", "none", stdin=script.encode())
+    policy.write_text('{"version": 1, "rules": [{"match": "Documents/*", "migrate": "protect", "class": "complete"}]}')
+    holds = dict.fromkeys(["Documents/file.age", "Documents/app.db"], content.encode())
+    return Job(change(world, "migrate", "--policy", policy), holds)
+
+
+@scenario
 def revert(world: World) -> Job:
     legacy = migrated(world)
     row = world.secret()

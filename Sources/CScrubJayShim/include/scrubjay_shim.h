@@ -17,6 +17,8 @@ typedef struct {
     uint32_t mode, owner, group, links;
     scrubjay_time accessed, modified, changed;
     bool immutable;
+    /* No call would name the mount, so `mount` stands for the device, and misses a bind mount. */
+    bool mount_is_device;
 } scrubjay_status;
 
 typedef struct {
@@ -26,10 +28,14 @@ typedef struct {
 
 /* An empty name describes `directory` itself. A final link is never followed. */
 int scrubjay_statx(int directory, const char *name, scrubjay_status *status);
+/* 1 if two directories are on one mount, else 0. It needs neither /proc nor a recent kernel. */
+int scrubjay_share_mount(int first, int second);
 /* Opens without updating the access time where the caller is allowed to. */
 int scrubjay_open(int directory, const char *name, int flags, unsigned mode);
 int scrubjay_open_path(int directory, const char *name);
 int scrubjay_open_unnamed(int directory);
+int scrubjay_create_memory_file(void);
+int scrubjay_seal_memory_file(int fd);
 int scrubjay_duplicate_over(int fd, int target);
 int scrubjay_rename_new(int directory, const char *from, const char *to);
 int scrubjay_exchange(int directory, const char *first, const char *second);
@@ -43,7 +49,8 @@ int scrubjay_fiemap(int fd, uint64_t start, bool flush, scrubjay_mapping *mappin
 int scrubjay_get_flags(int fd, int *flags);
 int scrubjay_set_flags(int fd, int flags);
 int scrubjay_trim(int fd);
-int scrubjay_ext4_clear_journal(int fd);
+int scrubjay_allocate(int fd, int64_t offset, int64_t length);
+int scrubjay_ext4_clear_journal(int fd, bool dry_run);
 int scrubjay_file_system_type(int fd, int64_t *type);
 
 int scrubjay_take_lease(int fd);

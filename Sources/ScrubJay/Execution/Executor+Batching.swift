@@ -17,6 +17,7 @@ extension Executor {
     func commitBatch() {
         var jobs: [Job] = batch.take()
         guard !jobs.isEmpty else { return }
+        uses = UseDetector()
         let writing: [Job] = jobs.filter { $0.change.failure == nil && !$0.change.drafts.isEmpty }
         for (job, result) in zip(writing, inParallel(writing.count) { try writing[$0].write() }) {
             job.change.attempt(result.get)

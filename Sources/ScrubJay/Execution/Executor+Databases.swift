@@ -22,6 +22,10 @@ extension Executor {
         switch work {
         case .protectDatabase(let protection):
             (key, walMode) = (try fileKeys().newDatabaseKey(protection, wasInWALMode: walMode), false)
+        case .upgradeDatabase(_, let protection):
+            key = try prepareToWrite(protection).newDatabaseKey(
+                protection, wasInWALMode: walMode || salt?.wasInWALMode == true)
+            walMode = false
         case .rebuild(let sql, _): (key, statements) = (source.key, sql)
         default: walMode = walMode || salt?.wasInWALMode == true
         }

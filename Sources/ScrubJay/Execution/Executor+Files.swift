@@ -7,15 +7,16 @@ extension Executor {
         let first: Plan.Step = steps[job.unit.lowerBound]
         switch first.instruction.work {
         case .protect(let protection): try protect(job, keys: prepareToWrite(protection), as: protection)
-        case .upgrade:
-            let keys: FileKeys = try prepareToWrite(.complete)
+        case .upgrade(_, let protection):
+            let keys: FileKeys = try prepareToWrite(protection)
             let source: Claim = try claim(job)[0]
-            try encrypt(open(source.contents(), keys), of: source, to: source.name, as: .complete, keys: keys, job: job)
+            try encrypt(
+                open(source.contents(), keys), of: source, to: source.name, as: protection, keys: keys, job: job)
         case .unprotect: try unprotect(job, keys: fileKeys())
         case .truncate: try rewrite(claim(job)[0], with: [], job: job)
         case .edit(let keys, let accessibility): try edit(claim(job)[0], keys: keys, lifting: accessibility, job: job)
         case .putBack(let items): try putBack(items, job: job)
-        case .protectDatabase, .unprotectDatabase, .rebuild: try prepareDatabase(job)
+        case .protectDatabase, .upgradeDatabase, .unprotectDatabase, .rebuild: try prepareDatabase(job)
         default: _ = try claim(job)
         }
     }
@@ -25,11 +26,13 @@ extension Executor {
         let claims: [Claim] = try job.unit.map { index in
             let step: Plan.Step = steps[index]
             let claim: Claim = try Claim(
-                places.path(of: step).name, in: places.directory(holding: step), expected: step.stamp)
+                places.path(of: step).name, in: places.directory(holding: step), expected: step.stamp, uses: uses)
             // If an earlier name of the file was not dealt with, its content may still be needed.
             claim.overwritesLinks =
                 step.overwritesLinks
-                && !steps[..<index].contains { $0.stamp?.identity == step.stamp?.identity && $0.status != .done }
+                && step.stamp.flatMap { linkedSteps[$0.identity] }?.allSatisfy {
+                    $0 >= index || steps[$0].status == .done
+                } != false
             return claim
         }
         // Sidecars go first: without its database, the next run would not know one for what it is.

@@ -10,6 +10,12 @@ final class Executor {
     let replacer: Replacer
     /// The files that will share their syncs.
     var batch: Batch
+    /// Made anew for each batch, since it looks at the processes only once.
+    var uses: UseDetector = UseDetector()
+    /// The steps of each file that has several names.
+    lazy var linkedSteps: [FileIdentity: [Int]] = steps.indices.reduce(into: [:]) {
+        if let stamp = steps[$1].stamp, stamp.links > 1 { $0[stamp.identity, default: []].append($1) }
+    }
     /// The keys that cannot be had, and the classes for which the app's keys cannot be made.
     private var lockedOut: [KeyClass: ScrubJayError] = [:]
     private var writable: [ProtectionClass: Result<Void, any Error>] = [:]
@@ -31,7 +37,7 @@ final class Executor {
     /// Throws only before the first change. The caller holds the container's lock.
     static func execute(_ plan: Plan, meter: Meter) throws -> Report {
         try plan.validate()
-        let receipt: Receipt? = try Receipt(for: plan)
+        let receipt: Receipt? = plan.receipt
         let executor: Executor = Executor(plan, meter: meter)
         try executor.fetchKeys()
         try executor.confirmInstallation()
@@ -139,10 +145,20 @@ final class Executor {
         case .clearItems, .eraseKeys, .mark:
             flush()
             steps[index].assurance = try performInHome(steps[index])
-        case .fill: try FreeSpace(mountPoint: places.root(of: steps[index])).fill(meter: meter)
-        case .clearJournal:
-            return try ifSupported(index) { try FreeSpace(mountPoint: places.root(of: steps[index])).clearJournal() }
-        case .trim: return try ifSupported(index) { try FreeSpace(mountPoint: places.root(of: steps[index])).trim() }
+        case .fill(let mustReachAll):
+            let missed = try FreeSpace(mountPoint: places.root(of: steps[index])).fill(meter: meter)
+            guard missed == 0 || !mustReachAll else {
+                throw ScrubJayError(
+                    .notAssured, "the fill did not reach \(missed) bytes of the free space of \(steps[index].path)",
+                    hint: "stop the programs that write there, make sure that an inode is free, and repeat the command")
+            }
+        case .clearJournal: try FreeSpace(mountPoint: places.root(of: steps[index])).clearJournal()
+        case .trim:
+            guard try FreeSpace(mountPoint: places.root(of: steps[index])).trim() else {
+                steps[index].instruction = Instruction(
+                    .trim, .nothing, "this kernel, file system or device does not offer it")
+                return steps[index].status = .skipped
+            }
         default: return try enqueue(unit)
         }
         steps[index].status = .done
@@ -162,21 +178,21 @@ final class Executor {
     private func performInHome(_ step: Plan.Step) throws -> Assurance? {
         let keychain: Keychain = try keychain()
         switch step.instruction.work {
-        case .clearItems(let keeping) where keeping.isEmpty: try keychain.clear()
+        case .clearItems(let keeping) where keeping.isEmpty: return try ItemEraser(keychain).eraseAll()
         case .clearItems(let keeping):
-            // A damaged item stays, since it may be one to keep.
-            let (items, damaged): ([Keychain.Item], [ScrubJayError]) = try keychain.sortedEntries()
-            try keychain.delete(items.map(\.id).filter { id in !keeping.contains { $0.matches(id) } })
-            if let first: ScrubJayError = damaged.first { throw first }
+            if let assurance = try ItemEraser(keychain).erase(keeping: { id in keeping.contains { $0.matches(id) } }) {
+                return assurance
+            }
+            var note = Plan.Step(
+                Instruction(.keep, .nothing, "the key of the cleared items stays, since the kept ones are locked"),
+                path: keychain.owner.description.bytePath.appending(KeySet.Purpose.keychain.fileName))
+            note.status = .skipped
+            discovered.append(note)
+            return step.assurance
+        case .eraseKeys(.keychain): return try ItemEraser(keychain).eraseAll()
         case .eraseKeys(let purpose):
-            return try keychain.device.withHome(.exclusive) { home in
-                // Under the same lock, so that no item set meanwhile is left without its key.
-                if purpose == .keychain { try keychain.clear(in: home) }
-                let folder: Directory = try home.settle(keychain.owner)
-                guard try folder.status(of: purpose.fileName) != nil else {
-                    return try VolumeAssurances().assurance(in: folder)
-                }
-                return try Replacer.perform { $0.sources = [try Claim(purpose.fileName, in: folder)] }
+            return try keychain.device.withHome(.exclusive) {
+                try $0.wipeKey(named: purpose.fileName, of: keychain.owner)
             }
         default:
             guard let planned: Installation = plan.installation else { return nil }
@@ -186,18 +202,6 @@ final class Executor {
             }
         }
         return nil
-    }
-
-    /// A kernel or device that lacks the call is a stated limit, unless it was the only way to the free space.
-    private func ifSupported(_ index: Int, _ body: () throws -> Void) throws {
-        guard try ignoring(EOPNOTSUPP, ENOTTY, ENODEV, in: body) == nil else { return steps[index].status = .done }
-        let action: Plan.Step.Action = steps[index].action
-        guard action != .trim || steps.contains(where: { $0.action == .fill }) else {
-            steps[index].instruction = Instruction(.fill, .fill, "the device refused the trim")
-            return try perform(.fill, index..<index + 1)
-        }
-        steps[index].instruction = Instruction(action, .nothing, "this kernel, file system or device does not offer it")
-        steps[index].status = .skipped
     }
 
     private func wipeUnlisted(_ index: Int) throws {

@@ -10,6 +10,8 @@ public struct CheckReport: Sendable {
 
 extension AppContainer {
     /// Authenticates every protected file, database and keychain item, those of shared groups too, and changes nothing.
+    ///
+    /// Close the app's own SQLCipher and SQLite connections first: reading their files in this process drops their locks.
     public func check(progress: (@Sendable (WorkProgress) -> Void)? = nil) async throws -> CheckReport {
         try await Meter.run(progress: progress) { try check(meter: $0) }
     }

@@ -19,17 +19,17 @@ struct LeakFinder: Sendable {
     }
 
     private static func scanner(for policy: Policy, knownValuesFile: BytePath?) throws -> Scanner {
-        var known: [[UInt8]] = []
+        var known = ValueList()
         if let path: BytePath = knownValuesFile {
             do {
-                let file: File = path == "-" ? .standardInput : try File(userPath: path)
-                known = try naming(path) { try Scanner.knownValues(fromList: file.readAll(limit: 1 << 26)) }
+                let file = try File(userPathOrStandardInput: path)
+                known = try naming(path) { try ValueList(parsing: file.readAll(limit: ValueList.byteLimit)) }
             } catch let error as ScrubJayError {
                 throw ScrubJayError(.usage, error.message, hint: error.hint)
             }
         }
         return try Scanner(
-            extraRules: policy.detectors, knownValues: known + known.filter { $0.composed != $0 }.map(\.composed))
+            extraRules: policy.detectors, knownValues: known)
     }
 
     static func scan(_ paths: [BytePath], policy: Policy, knownValuesFile: BytePath?, meter: Meter) throws -> ScanReport

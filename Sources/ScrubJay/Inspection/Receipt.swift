@@ -6,6 +6,8 @@ import ScrubJayFormats
 public struct Receipt: Sendable {
     private static let kind: String = "scrubjay-receipt"
     private static let sizeLimit: Int = 1 << 30
+    /// The version whose digest leaves out blocks of zeros.
+    private static let sparseSchema: Int = 2
 
     private let directory: Directory
     private let name: BytePath
@@ -28,8 +30,9 @@ public struct Receipt: Sendable {
                 .damaged, "\(path) has no digest of the tree", hint: "the run that wrote it could not read it all")
         }
         let omits: [BytePath] = omitted.compactMap { $0.string?.bytePath }
-        return try Self.digest(
-            root, omitting: omits + inside(root, paths: [path, path.adding(suffix: ".sig")]), meter: meter) == digest
+        let own = try inside(root, paths: [path, path.adding(suffix: ".sig")])
+        return try TreeDigest(root: root, omitted: omits + own, meter: meter)
+            .value(skippingZeros: head["schema"]?.integer == sparseSchema) == digest
     }
 
     /// Checks, before any change, that the plan's receipt can be written and signed. Nil if it wants none.
@@ -67,8 +70,10 @@ public struct Receipt: Sendable {
         let omitted: [BytePath] = try Self.inside(root, paths: Self.paths(plan.options))
         try directory.wipeLeftovers(of: name)
         try directory.wipeLeftovers(of: name.adding(suffix: ".sig"))
-        let digest: String? =
-            report.scan?.unreadable.isEmpty == true ? try Self.digest(root, omitting: omitted, meter: meter) : nil
+        let tree =
+            report.scan?.unreadable.isEmpty == true ? TreeDigest(root: root, omitted: omitted, meter: meter) : nil
+        let isSparse = try tree?.hasLargeHoles() == true
+        let digest = try tree?.value(skippingZeros: isSparse)
         let volume: Volume = try Volume(of: root)
         let assurance: Assurance = report.notAssured.first.map { .notAssured($0.cause) } ?? Assurance(on: volume)
         let profile: [UInt8] = Array((plan.profile?.json ?? "").utf8)
@@ -79,7 +84,7 @@ public struct Receipt: Sendable {
             (1..<plan.options.passes).map { $0 % 2 == 1 ? "0x55" : "0xAA" } + ["random"]
             + (plan.options.endsWithZeros ? ["0x00"] : [])
         let head: JSONValue = .members([
-            "schema": 1, "kind": Self.kind,
+            "schema": isSparse ? Self.sparseSchema : 1, "kind": Self.kind,
             "tree": JSONValue.members(["sha256": digest, "omits": omitted.map(\.jsonText)]),
             "tool": JSONValue.members(["name": "scrubjay", "version": scrubJayVersion]), "time": Date().timestamp,
             "host": Host.name,
@@ -121,41 +126,17 @@ public struct Receipt: Sendable {
     private static func readHead(_ file: File) throws -> JSONNode {
         let start: [UInt8] = try file.read(count: 1 << 16, at: 0)
         let cut: Int? = start.firstRange(of: Array(",\n  \"tool\": ".utf8))?.lowerBound
-        let head: JSONNode? =
+        // Any other file that was named by mistake is not read further.
+        let mayBeJSON = start.first { $0 > 0 && $0 < 0x80 && !$0.isSpace }?.isAny(of: "{/") == true
+        let head =
             try cut.flatMap { try? JSONNode.parse(start[..<$0] + [0x7D]) }
-            ?? naming(file.path) { try JSONNode.parse(file.readAll(limit: sizeLimit)) }
+            ?? naming(file.path) { try mayBeJSON ? JSONNode.parse(file.readAll(limit: sizeLimit)) : nil }
         guard let head, head["kind"]?.string == kind, let schema: Int = head["schema"]?.integer else {
             throw ScrubJayError(
                 .damaged, "\(file.path) is not a scrubjay receipt", hint: "check that it is the right file")
         }
-        if schema > 1 { throw ScrubJayError.tooNew(schema).about(file.path) }
+        if schema > sparseSchema { throw ScrubJayError.tooNew(schema).about(file.path) }
         return head
-    }
-
-    /// One hash over every entry's path, kind, mode and content. No hash of a single file is kept, as that could
-    /// confirm a guess at it.
-    private static func digest(_ root: Directory, omitting: [BytePath], meter: Meter) throws -> String {
-        let hash: SHA256 = try SHA256()
-        try Tree(root: root).walk { entry in
-            guard !omitting.contains(entry.path) else { return false }
-            if entry.isMountPoint { throw ScrubJayError.mountPoint(root.path.appending(entry.path)) }
-            let (kind, content): (String, [UInt8]) =
-                switch entry.status.kind {
-                case .regular: ("file", try PlainContent(entry.directory.openFile(entry.name)).digest(meter: meter))
-                case .link: ("link", try entry.directory.readLink(entry.name).bytes)
-                case .directory: ("directory", [])
-                case .special: ("special", [])
-                }
-            for field in [
-                entry.path.bytes, Array("\(kind) \(String(entry.status.permissions, radix: 8))".utf8), content,
-            ] {
-                try hash.update(field: field)
-            }
-            return true
-        } failed: {
-            throw $1
-        }
-        return try hash.finish().hex
     }
 }
 

@@ -6,7 +6,12 @@ extension ScanReport {
         var rules: [Finding] = []
         for finding in findings where !rules.contains(where: { $0.rule == finding.rule }) { rules.append(finding) }
         let descriptors: [JSONValue] = rules.map {
-            .members(["id": $0.rule, "shortDescription": Self.message($0.rule), "help": Self.message($0.fix)])
+            .members([
+                "id": $0.rule, "shortDescription": Self.message($0.rule),
+                "fullDescription": Self.message(
+                    "What the rule \($0.rule) finds should not be left in a file: \($0.fix)."),
+                "help": Self.message($0.fix),
+            ])
         }
         let results: JSONValue = .generated(count: findings.count) { [findings, rules] index in
             let finding: Finding = findings[index]
@@ -38,7 +43,10 @@ extension ScanReport {
         ])
     }
 
-    private static func message(_ text: String) -> JSONValue { .members(["text": text]) }
+    /// In SARIF a single brace belongs to a placeholder.
+    private static func message(_ text: String) -> JSONValue {
+        .members(["text": text.replacing("{", with: "{{").replacing("}", with: "}}")])
+    }
 
     private static func location(_ path: BytePath, line: Int?, inside: String) -> JSONValue {
         let encoded: String = (path.hasPrefix("./") ? path.bytes.dropFirst(2) : path.bytes[...]).map { byte in
@@ -49,7 +57,8 @@ extension ScanReport {
         }.joined()
         let physical: JSONValue = .members([
             "artifactLocation": JSONValue.members(["uri": (path.isAbsolute ? "file://" : "") + encoded]),
-            "region": line.map { JSONValue.members(["startLine": $0]) },
+            // GitHub needs a line also for a file that has none.
+            "region": JSONValue.members(["startLine": line ?? 1]),
         ])
         return .members([
             "physicalLocation": physical,

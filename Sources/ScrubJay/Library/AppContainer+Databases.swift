@@ -2,11 +2,20 @@
 extension AppContainer {
     /// Opens a protected database. If there is none, it is made with the class `creating`; for nil that throws `notFound`.
     ///
-    /// A database cannot be `completeUnlessOpen`. A plain one throws `conflict`: migrate it first.
+    /// A database cannot be `completeUnlessOpen`. A plain one throws `conflict`: migrate it first. So does one
+    /// whose class is weaker than `creating`.
     public func openDatabase(at path: some PathConvertible, creating protection: ProtectionClass? = nil) throws
         -> ProtectedDatabase
     {
-        let path: BytePath = try path.bytePath.confined()
+        let database = try openDatabaseOfAnyClass(at: path.bytePath, creating: protection)
+        if let protection { try database.require(atLeast: protection) }
+        return database
+    }
+
+    package func openDatabaseOfAnyClass(at path: BytePath, creating protection: ProtectionClass?) throws
+        -> ProtectedDatabase
+    {
+        let path: BytePath = try path.confined()
         let keys: FileKeys = FileKeys(device: device, app: app)
         if let directory: Directory = try directory(holding: path) {
             if let file: File = try directory.openFileIfPresent(path.name) {

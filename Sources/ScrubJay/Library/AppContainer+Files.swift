@@ -140,7 +140,7 @@ extension AppContainer {
             try Installation(of: app, root: container.root, in: $0)
         }
         if try !installation.matches || installation.isOutdated() {
-            var guards: Guards = try Guards()
+            var guards: Guards = try Guards(forContainer: true)
             try guards.check(root, status: container.root.status, within: container.root)
             try device.withHome(.exclusive) { home in
                 let current: Installation = try Installation(of: app, root: container.root, in: home)

@@ -20,16 +20,23 @@ public struct DeviceStatus: Sendable {
         (lockState, hasPasscode) = (try device.lockState, try device.hasPasscode)
         (apps, groups) = (owners.filter { !$0.isGroup }.map(\.name), owners.filter(\.isGroup).map(\.name))
         isKeyringAvailable = Device.keyringObstacle == nil
+        warnings = try Self.warnings(about: device)
+    }
+
+    /// It needs no key, so it can follow a command that has read the device key from a pipe.
+    package static func warnings(about device: Device) throws -> [String] {
         var found: [String] = []
-        if !hasPasscode {
-            found.append(Self.warning(withoutPasscodeOn: device))
-        } else if !isKeyringAvailable {
-            found.append("the kernel keyring is blocked here, so give each command --passcode-file")
+        if try !device.hasPasscode {
+            found.append(warning(withoutPasscodeOn: device))
+        } else if Device.keyringObstacle != nil {
+            found.append(
+                "the kernel keyring is blocked here, so an unlock made elsewhere is not seen; give each command --passcode-file"
+            )
         }
         if device.directory.status.permissions & 0o007 != 0 {
             found.append("other users can reach the home; run 'chmod 700' on it")
         }
-        warnings = found
+        return found
     }
 
     package static func warning(withoutPasscodeOn device: Device) -> String {

@@ -47,6 +47,7 @@ public final class ProtectedDatabase: Sendable {
     /// The database's class.
     public let protection: ProtectionClass
 
+    private let path: BytePath
     private let gate: @Sendable () throws -> Void
     private let state: Mutex<Open?>
 
@@ -54,6 +55,7 @@ public final class ProtectedDatabase: Sendable {
         _ connection: SQLiteConnection, protection: ProtectionClass, gate: @escaping @Sendable () throws -> Void
     ) {
         (self.protection, self.gate) = (protection, gate)
+        path = connection.path
         state = Mutex(Open(connection: connection))
     }
 
@@ -76,8 +78,19 @@ public final class ProtectedDatabase: Sendable {
         }
     }
 
-    package func run(script: [UInt8], row: ([[UInt8]?]) throws -> Void) throws {
-        try withConnection { try $0.run(script: script, row: row) }
+    package func run(scriptIn file: File, row: SQLScript.RowHandler) throws {
+        try withConnection {
+            var script = SQLScript(on: $0)
+            try script.run(contentsOf: file, row: row)
+        }
+    }
+
+    /// Throws `conflict` if the database could be opened when one of the class `wanted` could not.
+    package func require(atLeast wanted: ProtectionClass) throws {
+        guard protection.isWeaker(than: wanted) else { return }
+        throw ScrubJayError(
+            .conflict, "\(path) is of class \(protection.rawValue), which is weaker than \(wanted.rawValue)",
+            hint: "check that it is the app's own; 'migrate' raises it under a rule that names the class")
     }
 
     private func withConnection<Outcome>(_ body: (SQLiteConnection) throws -> Outcome) throws -> Outcome {

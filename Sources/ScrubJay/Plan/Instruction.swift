@@ -9,7 +9,8 @@ final class Instruction: Sendable {
         case truncate
         case protect(ProtectionClass)
         case protectDatabase(ProtectionClass)
-        case upgrade
+        case upgrade(from: ProtectionClass, to: ProtectionClass)
+        case upgradeDatabase(from: ProtectionClass, to: ProtectionClass)
         case unprotect(ProtectionClass)
         case unprotectDatabase(ProtectionClass)
         /// With an accessibility it lifts; without, it redacts.
@@ -19,7 +20,8 @@ final class Instruction: Sendable {
         case clearItems(keeping: [Policy.ItemPattern])
         case eraseKeys(KeySet.Purpose)
         case mark
-        case fill, trim, clearJournal
+        case fill(mustReachAll: Bool)
+        case trim, clearJournal
 
         /// The device class keys that it needs.
         var keyClasses: [KeyClass] {
@@ -28,7 +30,7 @@ final class Instruction: Sendable {
             case .protect(let protection), .protectDatabase(let protection), .unprotect(let protection),
                 .unprotectDatabase(let protection), .rebuild(_, let protection?):
                 [protection.keyClass]
-            case .upgrade: [.unlessOpen, .complete]
+            case .upgrade(let old, let new), .upgradeDatabase(let old, let new): [old.keyClass, new.keyClass]
             case .edit(_, let accessibility?): [accessibility.keyClass]
             case .putBack(let items): items.map(\.accessibility.keyClass)
             default: []
@@ -38,7 +40,9 @@ final class Instruction: Sendable {
         /// Whether it writes a copy of the file, and so needs room for one.
         var copies: Bool {
             switch self {
-            case .protect, .protectDatabase, .upgrade, .unprotect, .unprotectDatabase, .edit, .putBack, .rebuild: true
+            case .protect, .protectDatabase, .upgrade, .upgradeDatabase, .unprotect, .unprotectDatabase, .edit,
+                .putBack, .rebuild:
+                true
             default: false
             }
         }

@@ -53,6 +53,8 @@ public struct Plan: Sendable {
     var device: Device?
     /// For the closing scan, since a list of known values may come from a pipe and cannot be read twice.
     var finder: LeakFinder?
+    /// Its signing key may come from a pipe too.
+    var receipt: Receipt?
     /// The marker and the record as the plan saw them.
     var installation: Installation?
     /// The bytes that will be read or written, which is what progress is counted in.

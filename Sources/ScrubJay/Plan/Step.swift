@@ -13,7 +13,7 @@ extension Plan {
             public static let protect: Action = Action(rawValue: "protect")
             /// Moves secrets out of a file into the keychain.
             public static let lift: Action = Action(rawValue: "lift")
-            /// Re-encrypts a `completeUnlessOpen` file as `complete`.
+            /// Re-encrypts a file or database under a stronger class.
             public static let upgrade: Action = Action(rawValue: "upgrade")
             /// Decrypts a file or database.
             public static let unprotect: Action = Action(rawValue: "unprotect")
@@ -82,7 +82,7 @@ extension Plan {
         public var protection: ProtectionClass? {
             switch instruction.work {
             case .protect(let protection), .protectDatabase(let protection): protection
-            case .upgrade: .complete
+            case .upgrade(_, let protection), .upgradeDatabase(_, let protection): protection
             default: nil
             }
         }

@@ -33,11 +33,11 @@ struct ContainerPlanner {
             return try builder.finish()
         }
         if !builder.plan.options.allowsDangerousTargets {
-            var guards: Guards = try Guards()
+            var guards: Guards = try Guards(forContainer: true)
             try guards.check(root.path, status: root.status, within: root)
         }
         try resolvePolicy()
-        _ = try Receipt(for: builder.plan)
+        builder.plan.receipt = try Receipt(for: builder.plan)
         if [.migrate, .revert, .logout, .reset].contains(command) { try installation?.requireKnown() }
         if [.revert, .logout, .reset].contains(command), let original: BytePath = try installation?.original() {
             builder.plan.warnings.append(
@@ -151,13 +151,12 @@ struct ContainerPlanner {
         let kept: Int =
             keeping.isEmpty
             ? 0 : try keychain.sortedEntries().items.count { item in keeping.contains { $0.matches(item.id) } }
-        // A run that was killed may have deleted the rows and left its journal unwiped.
-        guard try tags.count > kept || !device.withHome(.shared, { try $0.directory.leftovers() }).isEmpty else {
-            return
-        }
+        guard try tags.count > kept || ItemEraser(keychain).hasUnfinishedWork(keeping: kept) else { return }
         try builder.note(tags.flatMap { $0 })
         let reason: String = "\(what): \(tags.count - kept)" + (kept > 0 ? ", and \(kept) kept by keepItems" : "")
-        builder.add(Instruction(.clearItems, .clearItems(keeping: keeping), reason), path: "keychain.db", in: phase)
+        builder.add(
+            Instruction(.clearItems, .clearItems(keeping: keeping), reason), path: "keychain.db",
+            assurance: try VolumeAssurances().assurance(in: device.directory), in: phase)
     }
 
     /// Last, since the next run could not tell this app's files from another's without the keys.

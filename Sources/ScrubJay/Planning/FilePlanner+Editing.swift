@@ -109,9 +109,12 @@ extension FilePlanner {
     /// A key that is neither in the file nor in the keychain is likely a slip in the policy.
     private func warn(ofAbsent wanted: [String], found: [String], in file: Candidate) throws {
         guard let device: Device = builder.plan.device, let app: KeyOwner = builder.plan.app else { return }
-        let stored: [String] = try Keychain(owner: app, device: device).sortedEntries(service: file.entry.path.jsonText)
-            .items.map(\.id.account)
-        for key in wanted where !found.contains(key) && !stored.contains(key) {
+        let stored = try storedItems ?? Set(Keychain(owner: app, device: device).sortedEntries().items.map(\.id))
+        storedItems = stored
+        for key in wanted
+        where !found.contains(key)
+            && !stored.contains(Keychain.ItemID(service: file.entry.path.bytes, account: Array(key.utf8)))
+        {
             builder.plan.warnings.append("\(file.entry.path) has no value at '\(key.printable)' to lift")
         }
     }

@@ -7,7 +7,15 @@ extension FilePlanner {
             return builder.leave(file.entry.path, "a protected file that has lost its \(FileLabel.suffix) suffix")
         case .foreignAge: return builder.leave(file.entry.path, "somebody else's age file")
         case .database(let salt) where salt.isUnder(keyID: keyID) || file.entry.status.size % 512 == 0:
-            if !salt.isUnder(keyID: keyID) { builder.leave(file.entry.path, Self.underAnotherKey) }
+            guard salt.isUnder(keyID: keyID) else { return builder.leave(file.entry.path, Self.underAnotherKey) }
+            guard let named = rule.namedProtection, salt.protection.isWeaker(than: named) else { return }
+            // A live database cannot be complete-unless-open, so it gets the next class up.
+            let work = Instruction.Work.upgradeDatabase(
+                from: salt.protection, to: named == .completeUnlessOpen ? .complete : named)
+            let sidecars = try file.sidecars()
+            add(
+                instruction(.upgrade, work, "its rule names a stronger class"), file, sidecars: sidecars, as: absorbed,
+                failure: obstacleToSettling(file, sidecars))
             return
         case .plain, .plainDatabase, .database: break
         }
@@ -34,9 +42,14 @@ extension FilePlanner {
     func planUpgrade(_ file: Candidate, _ rule: Policy.Rule?) throws {
         guard let label: FileLabel = try file.protectedFile()?.label else { return }
         guard label.keyID == keyID else { return builder.leave(file.entry.path, Self.underAnotherKey) }
-        guard rule?.protection != .completeUnlessOpen else { return }
-        guard label.protection == .completeUnlessOpen else { return }
-        add(instruction(.upgrade, .upgrade, "written as complete-unless-open"), file)
+        if label.protection == .completeUnlessOpen, rule?.protection != .completeUnlessOpen {
+            let work = Instruction.Work.upgrade(from: .completeUnlessOpen, to: .complete)
+            add(instruction(.upgrade, work, "written as complete-unless-open"), file)
+        } else if command == .migrate, let named = rule?.namedProtection, label.protection.isWeaker(than: named) {
+            add(
+                instruction(.upgrade, .upgrade(from: label.protection, to: named), "its rule names a stronger class"),
+                file)
+        }
     }
 
     func planUnprotecting(_ file: Candidate) throws {

@@ -13,6 +13,7 @@ final class FilePlanner {
     let nameLimit: Int
     /// The rules that have led to a step.
     private(set) var appliedRules: Set<Int> = []
+    var storedItems: Set<Keychain.ItemID>?
     private var instructions: [String: Instruction] = [:]
 
     var command: Plan.Command { builder.plan.command }
@@ -123,7 +124,8 @@ extension Instruction.Work {
     /// Tells apart the works that are shared among steps.
     fileprivate var variant: String {
         switch self {
-        case .protectDatabase, .unprotectDatabase: "database " + keyClasses.map(\.rawValue).joined()
+        case .upgrade: keyClasses.map(\.rawValue).joined()
+        case .protectDatabase, .unprotectDatabase, .upgradeDatabase: "database " + keyClasses.map(\.rawValue).joined()
         case .protect(let protection), .unprotect(let protection): protection.rawValue
         default: ""
         }

@@ -14,8 +14,10 @@ struct Guards {
     private var clearedParents: Set<FileIdentity> = []
     private let volumes: VolumeAssurances = VolumeAssurances()
 
-    init() throws {
-        for home in [Host.variable("HOME"), Host.account(String(Host.userID))?.home].compactMap({ $0 }) {
+    /// A service's home directory is where its app keeps its data, so it is no guarded place for a container.
+    init(forContainer: Bool) throws {
+        let homes = [Host.variable("HOME"), Host.account(String(Host.userID))?.home].compactMap { $0 }
+        for home in forContainer && Host.isServiceAccount ? [] : homes {
             let real: BytePath = try ignoring(EACCES, ELOOP) { try Host.resolve(home) }.flatMap { $0 } ?? home
             for status in try Host.entriesOnTheWay(to: real) { known[status.identity] = "above your home directory" }
             if let status = try ignoring(EACCES, in: { try Host.status(of: real) }) ?? nil {

@@ -27,7 +27,7 @@ final class WipePlanner: TreeVisitor {
     private init(options: Plan.Options, meter: Meter) throws {
         (self.options, self.meter) = (options, meter)
         builder = try PlanBuilder(.wipe, options: options)
-        guards = options.allowsDangerousTargets ? nil : try Guards()
+        guards = options.allowsDangerousTargets ? nil : try Guards(forContainer: false)
         let keys: [BytePath?] =
             options.allowsDangerousTargets ? [] : try Exclusions.keys(of: nil, named: options.spared.map(\.bytePath))
         exclusions = try Exclusions(keys + options.spared.map(\.bytePath))
@@ -76,7 +76,7 @@ final class WipePlanner: TreeVisitor {
             if status.kind == .directory, !options.isRecursive {
                 throw ScrubJayError(.unsupported, "\(target) is a directory", hint: "give -r to wipe all that is in it")
             }
-            if let own, own.status.mount != parent.status.mount || real == "/" { return try empty(mountPoint: own) }
+            if let own, !own.sharesMount(with: parent) || real == "/" { return try empty(mountPoint: own) }
         }
         let name: Name = Name(directory: parent.status.identity, name: real.name)
         guard settled[name] == nil, !walked.contains(name.directory) else { return }

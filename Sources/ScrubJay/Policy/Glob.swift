@@ -1,20 +1,20 @@
 /// A gitignore pattern, anchored at the root and matched byte by byte.
 struct Glob: Sendable {
-    fileprivate enum Token: Sendable {
+    enum Token: Hashable, Sendable {
         case byte(UInt8)
         case set([Bool])
         case star
     }
 
-    fileprivate enum Part: Sendable {
+    enum Part: Sendable {
         /// `**`: any number of directories.
         case anyDepth
         case name([Token])
     }
 
     let text: String
-    fileprivate let parts: [Part]
-    fileprivate let needsDirectory: Bool
+    let parts: [Part]
+    let needsDirectory: Bool
 
     private static let namedSets: [String: String] = [
         "alnum": "09AZaz", "alpha": "AZaz", "blank": "  \t\t", "cntrl": "\0\u{1F}\u{7F}\u{7F}", "digit": "09",
@@ -86,7 +86,7 @@ struct Glob: Sendable {
         }
     }
 
-    fileprivate static func matches(_ tokens: [Token], _ name: [UInt8]) -> Bool {
+    static func matches(_ tokens: [Token], _ name: [UInt8]) -> Bool {
         var (token, byte): (Int, Int) = (0, 0)
         var lastStar: (token: Int, byte: Int)?
         while byte < name.count {
@@ -100,66 +100,5 @@ struct Glob: Sendable {
             }
         }
         return tokens[token...].allSatisfy { if case .star = $0 { true } else { false } }
-    }
-}
-
-/// Matches numbered groups of globs one name at a time, so that a walk pays for each name once.
-struct GlobSet: Sendable {
-    /// How the globs stand at one entry.
-    struct State: Sendable {
-        fileprivate var live: [Position] = []
-        /// The groups that match the entry or a directory above it, in order.
-        fileprivate(set) var matched: [Int] = []
-        /// Whether any matches the entry itself.
-        fileprivate(set) var matchesItself: Bool = false
-
-        /// The groups that may yet match something below the entry.
-        var possible: [Int] { live.map(\.group) }
-    }
-
-    fileprivate struct Position: Hashable {
-        let group: Int
-        let glob: Int
-        var part: Int
-    }
-
-    private let groups: [[Glob]]
-
-    init(_ groups: [[Glob]]) { self.groups = groups }
-
-    var root: State {
-        State(
-            live: groups.indices.flatMap { group in
-                groups[group].indices.map { Position(group: group, glob: $0, part: 0) }
-            })
-    }
-
-    func step(from parent: State, name: BytePath, isDirectory: Bool) -> State {
-        var next: State = State(matched: parent.matched)
-        for var position in parent.live {
-            let glob: Glob = groups[position.group][position.glob]
-            while case .anyDepth = glob.parts[position.part] {
-                if isDirectory { next.live.append(position) }
-                position.part += 1
-            }
-            guard case .name(let tokens) = glob.parts[position.part], Glob.matches(tokens, name.bytes) else { continue }
-            position.part += 1
-            if position.part < glob.parts.count {
-                if isDirectory { next.live.append(position) }
-            } else if isDirectory || !glob.needsDirectory {
-                next.matchesItself = true
-                if !next.matched.contains(position.group) { next.matched.append(position.group) }
-            }
-        }
-        if next.matchesItself { next.matched.sort() }
-        if next.live.count > 1 { next.live = Array(Set(next.live)) }
-        return next
-    }
-
-    func state(of path: BytePath, isDirectory: Bool) -> State {
-        let names: [BytePath] = path.components
-        return names.enumerated().reduce(root) {
-            step(from: $0, name: $1.element, isDirectory: isDirectory || $1.offset < names.count - 1)
-        }
     }
 }

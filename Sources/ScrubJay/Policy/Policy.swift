@@ -82,7 +82,9 @@ extension Policy {
         let line: Int
         let globs: [Glob]
         var actions: [Plan.Command: Action] = [:]
-        var protection: ProtectionClass = .complete
+        /// The class that the rule itself names. Data of a weaker one is raised to it.
+        var namedProtection: ProtectionClass?
+        var protection: ProtectionClass { namedProtection ?? .complete }
         var accessibility: Keychain.Accessibility = .whenUnlocked
         /// Nil for whatever the scanner rates high.
         var keys: [String]?

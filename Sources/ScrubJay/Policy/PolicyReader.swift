@@ -63,7 +63,7 @@ enum PolicyReader {
             if rule.actions.values.contains(where: actions.contains) { return value }
             throw mistake(value, "'\(name)' needs the action \(actions.map(\.rawValue).joined(separator: " or "))")
         }
-        rule.protection = try option("class", for: .protect).map { try choice($0, "class") } ?? .complete
+        rule.namedProtection = try option("class", for: .protect).map { try choice($0, "class") }
         rule.accessibility = try option("accessible", for: .lift).map { try choice($0, "accessible") } ?? .whenUnlocked
         rule.keys = try option("keys", for: .lift, .redact).map { try texts($0, "keys") }
         rule.sql = try option("sql", for: .redact).map { try texts($0, "sql") } ?? []

@@ -21,12 +21,14 @@ final class RuleMatcher {
     /// The rules that have matched anything so far.
     private(set) var used: Set<Int> = []
     private let globs: GlobSet
+    private let looksForTags: Bool
     private var levels: [Level] = []
 
     /// Only the rules that name one of `commands` are followed.
     init(_ policy: Policy, commands: [Plan.Command]) {
         rules = policy.rules.filter { rule in commands.contains { rule.actions[$0] != nil } }
         globs = GlobSet(rules.map(\.globs))
+        looksForTags = rules.contains(where: \.needsCacheTag)
     }
 
     /// `alias` is the name that a protected file has without its suffix. A rule may match either.
@@ -57,14 +59,14 @@ final class RuleMatcher {
     /// Whether the command may do anything but keep to what lies in a matched directory.
     func reachesInto(_ match: Match, command: Plan.Command) -> Bool {
         let decided: Int = rule(for: command, in: match)?.index ?? .max
-        return (match.state.possible + match.state.matched).contains {
-            $0 <= decided && (rules[$0].actions[command] ?? .keep) != .keep
-        }
+        let changes = { (self.rules[$0].actions[command] ?? .keep) != .keep }
+        return match.state.matched.contains { $0 <= decided && changes($0) }
+            || globs.mayMatchBelow(match.state, upTo: decided, where: changes)
     }
 
     /// Whether a rule would change what lies in the entry, were it a directory.
     func namesContents(of entry: Entry, command: Plan.Command) throws -> Bool {
-        globs.step(from: try level(of: entry).state, name: entry.name, isDirectory: true).possible.contains {
+        globs.mayMatchBelow(globs.step(from: try level(of: entry).state, name: entry.name, isDirectory: true)) {
             !rules[$0].needsCacheTag && (rules[$0].actions[command] ?? .keep) != .keep
         }
     }
@@ -75,7 +77,7 @@ final class RuleMatcher {
         if let top: Level = levels.last, top.path.bytes.count == path.bytes.count { return top }
         let above: Level? = levels.last
         let holdsTag: Bool =
-            try above?.isCache != true && rules.contains(where: \.needsCacheTag) && Self.hasTag(entry.directory)
+            try above?.isCache != true && looksForTags && Self.hasTag(entry.directory)
         let level: Level = Level(
             path: path,
             state: above.map { globs.step(from: $0.state, name: path.name, isDirectory: true) } ?? globs.root,

@@ -5,6 +5,7 @@ import ScrubJayFormats
 extension Arguments {
     var isDryRun: Bool { has(.dryRun) || has(.check) }
     var passcodeFile: BytePath? { self[.passcodeFile] ?? Host.variable("SCRUBJAY_PASSCODE_FILE") }
+    var deviceKeyFile: BytePath? { self[.deviceKeyFile] ?? Device.defaultDeviceKeyFile }
 
     /// The passcode is read only when a key needs it. One named by the flag is checked even if the device is unlocked.
     func device() throws -> Device {
@@ -12,7 +13,7 @@ extension Arguments {
         if let path: BytePath = passcodeFile {
             source = Device.PasscodeSource(comesFirst: has(.passcodeFile)) { try Self.passcode(in: path) }
         } else if Terminal.isPresent {
-            source = Device.PasscodeSource(comesFirst: false) { try Terminal.askPasscode("Passcode") }
+            source = Device.PasscodeSource(comesFirst: false, prompts: true) { try Terminal.askPasscode("Passcode") }
         }
         return try Device(home: self[.home], deviceKeyFile: self[.deviceKeyFile], source: source)
     }

@@ -77,8 +77,8 @@ extension Command {
             name: "wipe-free-space", group: .change, operands: "MOUNT",
             summary: "Destroy what earlier deletes left on a file system",
             details:
-                "Clears the ext4 journal, trims, and fills the free space where a trim cannot be relied on. A fill briefly "
-                + "leaves other programs no room. Most of it needs root.",
+                "Fills the free space, clears the ext4 journal, then trims. The fill briefly leaves other programs no room. "
+                + "Most of it needs root. It names what it cannot reach, and --strict then refuses.",
             shared: [.planning, .output, .keys], examples: ["wipe-free-space /mnt/data --yes"],
             run: ChangeCommands.wipeFreeSpace),
     ]
@@ -97,6 +97,7 @@ extension Command {
         Command(
             name: "sql", group: .data, operands: "DIR PATH",
             summary: "Run statements from standard input on a protected database",
+            details: "With --class, a database of a weaker class is refused.",
             own: [.create, .protection, .app, .policy], shared: [.keys],
             examples: ["sql container Library/app.db < query.sql"],
             run: DataCommands.sql),

@@ -24,7 +24,7 @@ enum ChangeCommands {
     static func wipe(_ arguments: Arguments) throws -> Exit {
         var targets: [BytePath] = arguments.operands
         if let list: BytePath = arguments[.filesFrom] {
-            targets += try readTargets(list, endingInNUL: arguments.has(.null))
+            targets += try TargetList.read(list, endingInNUL: arguments.has(.null))
         } else if targets.isEmpty || arguments.has(.null) {
             throw arguments.mistake(targets.isEmpty ? "name something to wipe" : "-0 needs --files-from")
         }
@@ -34,27 +34,6 @@ enum ChangeCommands {
 
     static func wipeFreeSpace(_ arguments: Arguments) throws -> Exit {
         try carryOut(Plan.wipeFreeSpace(arguments.operands[0], options: arguments.planOptions()), arguments)
-    }
-
-    private static func readTargets(_ path: BytePath, endingInNUL: Bool) throws -> [BytePath] {
-        let file: File = path == "-" ? .standardInput : try File(userPath: path)
-        let bytes: [UInt8] = try file.readAll(limit: 1 << 30)
-        let hasMark: Bool = !endingInNUL && TextEncoding.detect(bytes).markLength > 0
-        let text: [UInt8] = hasMark ? try naming(file.path) { try DecodedText(bytes).utf8 } : bytes
-        guard endingInNUL || !text.contains(0) else {
-            throw ScrubJayError(
-                .usage, "\(file.path) holds NUL bytes", hint: "give -0 if they end the names, or save it as UTF-8")
-        }
-        return try text.split(separator: endingInNUL ? 0 : 0x0A).compactMap { line in
-            let exact: BytePath = BytePath(bytes: Array(line))
-            guard !endingInNUL, line.last == 0x0D else { return exact }
-            guard try Host.status(of: exact) == nil else {
-                throw ScrubJayError(
-                    .usage, "in \(file.path), cannot tell whether '\(exact)' ends in a line ending",
-                    hint: "end the names in NUL, and give -0")
-            }
-            return line.count > 1 ? BytePath(bytes: line.dropLast().map { $0 }) : nil
-        }
     }
 
     private static func carryOut(_ plan: Plan, _ arguments: Arguments) throws -> Exit {

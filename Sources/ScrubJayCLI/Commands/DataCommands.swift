@@ -38,14 +38,12 @@ enum DataCommands {
         let app: AppContainer = try arguments.appContainer()
         let protection: ProtectionClass? = arguments.has(.create) ? arguments.choice(.protection) ?? .complete : nil
         let database: ProtectedDatabase = try takingPlainForAbsent {
-            try app.openDatabase(at: arguments.operands[1], creating: protection)
+            try app.openDatabaseOfAnyClass(at: arguments.operands[1], creating: protection)
         }
-        let script: [UInt8] = try naming(File.standardInput.path) {
-            try DecodedText(File.standardInput.readAll(limit: 1 << 30)).utf8
-        }
+        if let named: ProtectionClass = arguments.choice(.protection) { try database.require(atLeast: named) }
         var output: [UInt8] = []
         let result: Result<Void, any Error> = Result {
-            try database.run(script: script) { row in
+            try database.run(scriptIn: .standardInput) { row in
                 // As in the sqlite3 shell, a value ends at its first NUL.
                 output += row.map { ($0 ?? []).prefix { $0 != 0 } }.joined(separator: [0x7C]) + [0x0A]
                 guard output.count > 1 << 16 else { return }
@@ -60,8 +58,10 @@ enum DataCommands {
     }
 
     static func requireFreeInput(_ arguments: Arguments) throws {
-        guard ["-", "/dev/stdin"].contains(arguments.passcodeFile) else { return }
-        throw arguments.mistake("standard input holds the data, so the passcode must come from elsewhere")
+        let inputs = [("passcode", arguments.passcodeFile), ("device key", arguments.deviceKeyFile)]
+        for case (let name, let path?) in inputs where ["-", "/dev/stdin", "/dev/fd/0"].contains(path) {
+            throw arguments.mistake("standard input holds the data, so the \(name) must come from elsewhere")
+        }
     }
 
     /// To a script, a name that is not a protected file is exit 5, whatever else it is.

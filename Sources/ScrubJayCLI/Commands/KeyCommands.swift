@@ -21,7 +21,8 @@ enum KeyCommands {
             home: arguments[.home], deviceKeyFile: arguments[.deviceKeyFile], passcode: passcode,
             owner: arguments.text(.owner))
         let warnings: [String] =
-            created ? try DeviceStatus(of: Device(home: home, deviceKeyFile: arguments[.deviceKeyFile])).warnings : []
+            created
+            ? try DeviceStatus.warnings(about: Device(home: home, deviceKeyFile: arguments[.deviceKeyFile])) : []
         try arguments.report(
             .members([
                 "home": home.jsonText, "changed": created, "warnings": warnings + (created ? [backupAdvice] : []),

@@ -34,6 +34,7 @@ package enum Base64 {
     /// In the standard alphabet, with padding.
     package static func encode(_ bytes: [UInt8]) -> [UInt8] {
         var text: [UInt8] = []
+        text.reserveCapacity(bytes.count / 3 * 4 + 4)
         for start in stride(from: 0, to: bytes.count, by: 3) {
             let count: Int = min(3, bytes.count - start)
             let group: UInt64 = (bytes.bigEndian(at: start, size: count) ?? 0) << (8 * (3 - count))

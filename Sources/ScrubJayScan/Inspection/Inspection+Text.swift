@@ -83,7 +83,8 @@ extension Inspection {
         let part: Text = Text(rebasing: text[hit.range])
         switch hit.kind {
         case .rule(let rule, let severity, let secret): report(rule, severity, secret: secret)
-        case .known(let value): report(.knownValue, .high, secret: scanner.known.values[value], knownValue: value)
+        case .known(let value):
+            report(.knownValue, .high, secret: Array(scanner.known.values[value]), knownValue: value)
         case .base64:
             if isCut, hit.range.upperBound == text.count { gap("only the start of a long run of base64 was decoded") }
             try examine(decoded: Base64.decode(part) ?? [], as: .note("base64"))

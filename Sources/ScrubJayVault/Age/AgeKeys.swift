@@ -71,7 +71,8 @@ package struct X25519Identity: AgeIdentity {
         }
         guard !found.isEmpty else {
             throw ScrubJayError(
-                .usage, "\(path) holds no age identity", hint: "name a file with a line that begins AGE-SECRET-KEY-1")
+                .usage, "\(path) holds no age identity; SSH keys and plugins are not supported",
+                hint: "name a file with a line that begins AGE-SECRET-KEY-1")
         }
         return found
     }
@@ -98,15 +99,16 @@ package struct AgePassphrase: AgeRecipient, AgeIdentity {
     /// 4 GiB of memory, and the most that age itself accepts.
     private static let workFactorLimit: Int = 22
 
-    private let secret: SecretBytes
+    private let passphrase: Passcode
 
-    package init(_ passcode: Passcode) { secret = passcode.secret }
+    /// Like stock age, it encrypts to the bytes as they were given. It decrypts with any canonical form of them.
+    package init(_ passphrase: Passcode) { self.passphrase = passphrase }
 
     package func wrap(_ fileKey: SecretBytes) throws -> Stanza {
         let salt: [UInt8] = try .random(count: 16)
         return Stanza(
             arguments: ["scrypt", salt.unpaddedBase64, String(Self.workFactor)],
-            body: try key(salt, Self.workFactor).wrap(fileKey))
+            body: try key(passphrase.verbatim, salt, Self.workFactor).wrap(fileKey))
     }
 
     package func unwrap(_ stanza: Stanza) throws -> SecretBytes? {
@@ -115,10 +117,13 @@ package struct AgePassphrase: AgeRecipient, AgeIdentity {
             let factor: Int = Int(stanza.arguments[2]), String(factor) == stanza.arguments[2],
             (1...Self.workFactorLimit).contains(factor)
         else { throw ScrubJayError.malformedHeader }
-        return try key(salt, factor).unwrap(stanza.body)
+        for form in try passphrase.forms() {
+            if let fileKey = try key(form, salt, factor).unwrap(stanza.body) { return fileKey }
+        }
+        return nil
     }
 
-    private func key(_ salt: [UInt8], _ factor: Int) throws -> SecretBytes {
+    private func key(_ secret: SecretBytes, _ salt: [UInt8], _ factor: Int) throws -> SecretBytes {
         try secret.stretch(salt: "age-encryption.org/v1/scrypt".utf8 + salt, logN: factor, r: 8, p: 1)
     }
 }

@@ -10,7 +10,9 @@ public struct BackupKey: Sendable {
         guard recipients.count == texts.count, (1...256).contains(texts.count) else {
             // The text is not repeated, in case it was the secret half.
             throw ScrubJayError(
-                .usage, "a backup needs valid age recipients, which begin age1", hint: "'age-keygen -y KEY' prints one")
+                .usage,
+                "a backup needs 1 to 256 valid age recipients, which begin age1; ssh keys and plugins are not supported",
+                hint: "make a key with 'age-keygen -o KEY'; 'age-keygen -y KEY' prints its recipient")
         }
         return BackupKey(recipients: recipients)
     }

@@ -138,7 +138,14 @@ extension Device {
             throw ScrubJayError(
                 .usage, "\(path) is not a regular file", hint: "save the backup to a file, and name that")
         }
-        guard let reader: AgeReader = try AgeReader(file, identities: key.identities) else {
+        let binary = try AgeArmor.removed(from: file, limit: Backup.sizeLimit)
+        guard let reader = try AgeReader(binary, identities: key.identities) else {
+            guard try AgeHeader(of: binary).stanzas.contains(where: { ["X25519", "scrypt"].contains($0.arguments[0]) })
+            else {
+                throw ScrubJayError(
+                    .usage, "\(path) is encrypted to an ssh key or a plugin, which scrubjay does not support",
+                    hint: "re-encrypt it: 'age -d -i KEY FILE | age -r age1... -o NEW'")
+            }
             throw ScrubJayError(
                 .wrongPasscode, "\(path) does not open with that identity or passphrase",
                 hint: "use the one it was made for")

@@ -25,7 +25,7 @@ package enum Protection: Sendable {
         } else if head.starts(with: AgeHeader.firstLine) {
             self = try FileLabel(head: head).map(Protection.file) ?? .foreignAge
         } else {
-            self = head.starts(with: "-----BEGIN AGE ENCRYPTED FILE-----".utf8) ? .foreignAge : .plain
+            self = head.starts(with: AgeArmor.opening) ? .foreignAge : .plain
         }
     }
 }

@@ -63,9 +63,9 @@ struct ItemTable {
         try select("content", "AND tag = ?", [Self.text(owner.description), .blob(tag)]).first
     }
 
-    /// Without their contents.
-    func rows(of owner: KeyOwner, limit: Int64 = -1) throws -> [Row] {
-        try select("x''", "ORDER BY tag LIMIT ?", [Self.text(owner.description), .integer(limit)])
+    func rows(of owner: KeyOwner, limit: Int64 = -1, withContents: Bool = false) throws -> [Row] {
+        try select(
+            withContents ? "content" : "x''", "ORDER BY tag LIMIT ?", [Self.text(owner.description), .integer(limit)])
     }
 
     func put(_ row: Row, of owner: KeyOwner) throws {

@@ -51,6 +51,7 @@ extension Keychain {
                 return try device.withHome(.exclusive) { home in
                     let record: DeviceRecord = try device.readRecord(in: home).0
                     if record.generation != generation { throw KeyWanted(keyClass: .always) }
+                    try ItemEraser(self).finishMove(in: home)
                     let rows: [Secret] = try edited(ids, transform, in: home, access, keys, record.hasPasscode)
                     guard !rows.isEmpty else { return try home.directory.sync() }
                     // The table first, so that a key without one shows that the table was lost.
@@ -75,6 +76,7 @@ extension Keychain {
     package func delete(_ ids: [ItemID]) throws -> Int {
         let (access, hasPasscode): (KeySet.Access, Bool) = (try KeySet.Access(device), try device.hasPasscode)
         return try device.withHome(.exclusive) { home in
+            try ItemEraser(self).finishMove(in: home)
             let present: [ItemTable.Row]? = try read(home, access) { table, codec in
                 try ids.compactMap { try live(table.row(of: owner, tag: codec.tag($0)), hasPasscode) }
             }
@@ -82,16 +84,6 @@ extension Keychain {
             try ItemTable.writing(home) { table in for row in present { try table.delete(tag: row.tag, of: owner) } }
             return present.count
         }
-    }
-
-    /// Deletes every item. It needs no key, so it also removes damaged ones.
-    package func clear() throws {
-        try device.withHome(.exclusive, clear)
-    }
-
-    package func clear(in home: Home) throws {
-        guard try home.directory.status(of: ItemTable.fileName) != nil else { return }
-        try ItemTable.writing(home) { try $0.deleteAll(of: owner) }
     }
 
     private func edited(
@@ -152,12 +144,16 @@ extension Keychain {
         let result: Value?? = try ItemTable.reading(home) { table in
             let first: [ItemTable.Row] = try table.rows(of: owner, limit: 2)
             if first.isEmpty { return nil }
-            guard let keys, first.contains(where: { $0.keyID == keys.id }) else {
+            let fits = { (keys: KeySet?) in first.contains { $0.keyID == keys?.id } }
+            let used =
+                try fits(keys)
+                ? keys : KeySet(.keychain, of: owner, in: home, access: access, name: ItemEraser.nextKeyName)
+            guard let used, fits(used) else {
                 throw ScrubJayError(
                     .unknownKey, "the keychain items of \(owner.name) are under a key that is not in \(device.home)",
                     hint: "put \(owner)/keychain.key back, or reset the app")
             }
-            return try body(table, ItemCodec(keys))
+            return try body(table, ItemCodec(used))
         }
         guard result != nil || keys == nil else {
             throw ScrubJayError(

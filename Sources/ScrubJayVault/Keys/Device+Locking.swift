@@ -40,15 +40,18 @@ extension Device {
 
     /// Locks the device for all of this user's processes, and for this object even if it was given a passcode.
     /// With `all`, `untilFirstUnlock` goes too, as after a reboot.
+    ///
+    /// Throws `keyringUnavailable` if the kernel keyring is blocked and may hold an unlock. This object is locked then too.
     public func lock(all: Bool = false) throws {
-        let record: DeviceRecord = try record()
-        for slot in all ? Slot.allCases : [.unlocked] {
-            state.withLock { state in
-                state.source = nil
-                for keyClass in slot.classes { state.held[keyClass] = nil }
-            }
-            if !isTemporary { try entry(slot, record).invalidate() }
+        let record = try record()
+        let slots = all ? Slot.allCases : [.unlocked]
+        state.withLock { state in
+            state.source = nil
+            for keyClass in slots.flatMap(\.classes) { state.held[keyClass] = nil }
         }
+        // Without a passcode, an entry that cannot be reached opens nothing that the device key does not.
+        guard !isTemporary, record.hasPasscode || Self.keyringObstacle == nil else { return }
+        for slot in slots { try entry(slot, record).invalidate() }
     }
 
     /// The lock state now, and then each change. It looks five times a second, so it can miss a shorter state.
@@ -74,14 +77,14 @@ extension Device {
     package static var keyringObstacle: ScrubJayError? { KeyringEntry.obstacle() }
 
     /// A device class key. Asks for the passcode if it must and can. The home's lock must not be held.
-    package func key(_ keyClass: KeyClass) throws -> SecretBytes {
+    package func key(_ keyClass: KeyClass, mayPrompt: Bool = true) throws -> SecretBytes {
         let record: DeviceRecord = try record()
         if keyClass == .passcodeSet, !record.hasPasscode {
             throw ScrubJayError(.usage, "that accessibility needs a passcode", hint: "set one with 'scrubjay passcode'")
         }
         let source: PasscodeSource? = keyClass != .always && record.hasPasscode ? state.withLock { $0.source } : nil
         if let key: SecretBytes = try source?.comesFirst == true ? nil : availableKey(keyClass, record) { return key }
-        if let source {
+        if let source, mayPrompt || !source.prompts {
             hold(try keys(of: record, passcode: source.read()), of: record, until: nil)
             return try key(keyClass)
         }

@@ -11,10 +11,14 @@ public final class Device: Sendable {
     package struct PasscodeSource: Sendable {
         /// Whether it is used, and so checked, even when the keyring has the keys.
         let comesFirst: Bool
+        /// Whether reading it asks a person.
+        let prompts: Bool
         let read: @Sendable () throws -> Passcode
 
-        package init(comesFirst: Bool, read: @escaping @Sendable () throws -> Passcode) {
-            (self.comesFirst, self.read) = (comesFirst, read)
+        package init(comesFirst: Bool, prompts: Bool = false, read: @escaping @Sendable () throws -> Passcode) {
+            self.comesFirst = comesFirst
+            self.prompts = prompts
+            self.read = read
         }
     }
 

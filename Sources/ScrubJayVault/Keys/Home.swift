@@ -73,6 +73,16 @@ package struct Home {
         return folder
     }
 
+    /// Wipes one of the owner's key files, if it is there, and returns what an overwrite in that place reaches.
+    @discardableResult
+    package func wipeKey(named name: BytePath, of owner: KeyOwner) throws -> Assurance {
+        let folder = try settle(owner)
+        let wiped = try folder.status(of: name).flatMap { _ in
+            try Replacer.perform { $0.sources = [try Claim(name, in: folder)] }
+        }
+        return try wiped ?? VolumeAssurances().assurance(in: folder)
+    }
+
     package func hasLeftovers(of owner: KeyOwner) throws -> Bool {
         try !directory.leftovers().isEmpty || folder(of: owner)?.leftovers().isEmpty == false
     }

@@ -30,10 +30,11 @@ package struct KeySet: Sendable {
     private let seed: SecretBytes
 
     /// Nil if the owner has no such keys.
-    package init?(_ purpose: Purpose, of owner: KeyOwner, in home: Home, access: Access) throws {
-        guard let record: Record = try home.read(purpose.kind, name: purpose.fileName, of: owner) else { return nil }
+    package init?(_ purpose: Purpose, of owner: KeyOwner, in home: Home, access: Access, name: BytePath? = nil) throws {
+        let name = name ?? purpose.fileName
+        guard let record: Record = try home.read(purpose.kind, name: name, of: owner) else { return nil }
         (self.record, self.owner) = (record, owner)
-        path = home.directory.path.appending(owner.description.bytePath).appending(purpose.fileName)
+        path = home.directory.path.appending(owner.description.bytePath).appending(name)
         seed = try Self.open("seed", in: record, of: owner, with: access.always, path: path)
         always = try Self.key(.always, seed: seed, deviceKey: access.always, record: record, owner: owner, path: path)
         id = try always.keyID()
@@ -42,10 +43,10 @@ package struct KeySet: Sendable {
     /// The owner's keys, made if there are none, and durable. Needs the home's exclusive lock.
     /// `restored` gives the keys of another home, each with this device's key of its class.
     package static func establish(
-        _ purpose: Purpose, of owner: KeyOwner, in home: Home, access: Access,
+        _ purpose: Purpose, of owner: KeyOwner, in home: Home, access: Access, name: BytePath? = nil,
         restored: [KeyClass: (key: SecretBytes, deviceKey: SecretBytes)] = [:]
     ) throws -> KeySet {
-        if let existing: KeySet = try KeySet(purpose, of: owner, in: home, access: access) {
+        if let existing: KeySet = try KeySet(purpose, of: owner, in: home, access: access, name: name) {
             try home.settle(owner)
             return existing
         }
@@ -66,8 +67,8 @@ package struct KeySet: Sendable {
             try add("key-B", identity.secret, under: key)
             try add("public-B", SecretBytes(copying: identity.recipient.bytes), under: seed)
         }
-        try home.write(record, name: purpose.fileName, of: owner, predecessor: .refuse)
-        guard let stored: KeySet = try KeySet(purpose, of: owner, in: home, access: access) else {
+        try home.write(record, name: name ?? purpose.fileName, of: owner, predecessor: .refuse)
+        guard let stored: KeySet = try KeySet(purpose, of: owner, in: home, access: access, name: name) else {
             throw ScrubJayError.readBack(home.directory.path.appending(owner.description.bytePath))
         }
         return stored

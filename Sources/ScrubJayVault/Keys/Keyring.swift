@@ -53,7 +53,25 @@ struct KeyringEntry {
 
     /// An entry that is only unlinked would stay readable through any other link.
     func invalidate() throws {
-        try ignoring(ENOKEY, EKEYEXPIRED, EKEYREVOKED, EPERM, ENOSYS) { try control(.invalidate, find()) }
+        do {
+            try ignoring(ENOKEY, EKEYEXPIRED, EKEYREVOKED) { try control(.invalidate, find()) }
+        } catch let error as ScrubJayError {
+            guard !isKnownToBeAbsent() else { return }
+            throw ScrubJayError(
+                .keyringUnavailable, "an earlier unlock may still be in force: \(error.message)",
+                hint: "lock from where the device was unlocked; if it never was, it is locked already",
+                systemError: error.systemError)
+        }
+    }
+
+    /// Whether the kernel's list of keys shows that there is no such entry. Container runtimes mask that list.
+    private func isKnownToBeAbsent() -> Bool {
+        guard let list = try? File(userPath: "/proc/keys"), (try? list.status().kind) == .regular,
+            let text = try? list.readAll(limit: 1 << 26)
+        else { return false }
+        return !String(decoding: text, as: UTF8.self).split(separator: "\n").contains {
+            $0.contains(" \(description):") && !$0.contains(" expd ")
+        }
     }
 
     /// Why the keyring cannot be used, or nil if it can.

@@ -1,15 +1,19 @@
 import ScrubJayFiles
+import ScrubJayFormats
 
 /// A passcode or passphrase, in memory that is locked and cleared. Canonically equivalent texts are one passcode.
 public struct Passcode: Sendable {
+    /// In Unicode's composed form.
     let secret: SecretBytes
+    /// As it was given, which is how stock age takes a passphrase.
+    let verbatim: SecretBytes
 
     /// Makes a passcode from text that is not empty.
     public init(_ text: String) throws { try self.init(line: Array(text.utf8), source: "the passcode") }
 
     /// Reads the one line of a file or pipe. Its encoding, byte order mark and line ending do not count.
     public init(contentsOf path: some PathConvertible) throws {
-        let file: File = path.bytePath == "-" ? .standardInput : try File(userPath: path.bytePath)
+        let file = try File(userPathOrStandardInput: path.bytePath)
         var saved: [UInt8] = try file.readAll(limit: 1 << 16)
         var text: [UInt8] = try [UInt8](decodingText: saved, from: file.path)
         defer {
@@ -34,6 +38,20 @@ public struct Passcode: Sendable {
         var composed: [UInt8] = line.composed
         defer { composed.cleanse() }
         secret = try SecretBytes(copying: composed)
+        verbatim = try SecretBytes(copying: line)
+    }
+
+    /// As it was given, then its other canonical forms.
+    func forms() throws -> [SecretBytes] {
+        var text = verbatim.withBytes(Array.init)
+        var decomposed = text.decomposed
+        defer {
+            text.cleanse()
+            decomposed.cleanse()
+        }
+        return try [secret, SecretBytes(copying: decomposed)].reduce([verbatim]) { forms, form in
+            forms.contains(where: form.equals) ? forms : forms + [form]
+        }
     }
 
     package func equals(_ other: Passcode) -> Bool { secret.equals(other.secret) }

@@ -18,6 +18,12 @@ public enum ProtectionClass: String, CaseIterable, Sendable {
         }
     }
 
+    /// Whether data of this class can be opened, or stays open, at a time when that of `other` cannot.
+    package func isWeaker(than other: ProtectionClass) -> Bool {
+        let strongestFirst = Self.allCases
+        return strongestFirst.drop { $0 != other }.dropFirst().contains(self)
+    }
+
     init?(letter: String) {
         guard let match: ProtectionClass = Self.allCases.first(where: { $0.keyClass.rawValue == letter }) else {
             return nil

@@ -43,7 +43,7 @@ package final class SQLiteConnection {
         }
         handle = opened
         sqlite3_busy_handler(handle, waitForLock, nil)
-        sqlite3_set_authorizer(handle, authorize, Unmanaged.passUnretained(system).toOpaque())
+        sqlite3_set_authorizer(handle, authorize, nil)
         if main.codec != nil { try reserve(PageCodec.reserve) }
     }
 
@@ -106,10 +106,14 @@ package final class SQLiteConnection {
             hint: "open the database again, which finishes the rollback", systemError: first.systemError)
     }
 
-    /// Sets aside bytes at the end of each page of a new database, or of a copy.
-    func reserve(_ count: Int) throws {
+    /// Sets aside bytes at the end of each page of a new database.
+    private func reserve(_ count: Int) throws {
         var bytes: Int32 = Int32(count)
         try check { sqlite3_file_control(handle, "main", SQLITE_FCNTL_RESERVE_BYTES, &bytes) }
+    }
+
+    func enforceForeignKeys(_ enforces: Bool) throws {
+        try check { scrubjay_enforce_foreign_keys(handle, enforces ? 1 : 0) }
     }
 
     func prepare(_ sql: String) throws -> SQLiteStatement {
@@ -183,16 +187,13 @@ private func waitForLock(_: UnsafeMutableRawPointer?, _ attempts: Int32) -> Int3
 
 /// Keeps SQL from other files. A URI can name another VFS, so refusing the name in ours would not be enough.
 private func authorize(
-    _ context: UnsafeMutableRawPointer?, _ action: Int32, _ first: UnsafePointer<CChar>?,
+    _: UnsafeMutableRawPointer?, _ action: Int32, _ first: UnsafePointer<CChar>?,
     _ second: UnsafePointer<CChar>?, _: UnsafePointer<CChar>?, _: UnsafePointer<CChar>?
 ) -> Int32 {
     switch action {
     case SQLITE_ATTACH:
-        guard let context, let name: String = first.map(String.init(cString:)) else { return SQLITE_DENY }
-        let isCopying: Bool = Unmanaged<VirtualFileSystem>.fromOpaque(context).takeUnretainedValue().copy != nil
         // VACUUM attaches a nameless temporary database.
-        let isAllowed: Bool = name.isEmpty || name == ":memory:" || (isCopying && name == VirtualFileSystem.copyName)
-        return isAllowed ? SQLITE_OK : SQLITE_DENY
+        return ["", ":memory:"].contains(first.map(String.init(cString:))) ? SQLITE_OK : SQLITE_DENY
     case SQLITE_FUNCTION:
         // Both run native code of the statement's choosing.
         let isNative: Bool =

@@ -13,7 +13,10 @@ extension DatabaseRebuilder {
         let connection: SQLiteConnection = try SQLiteConnection(work, scratch: scratch)
         try faithfully(source) { try connection.checkSchema() }
         connection.stop(with: meter)
-        for statement in statements { try connection.run(script: Array(statement.utf8)) { _ in } }
+        // Statements that set the pragma themselves get what they ask for.
+        let setsPragma = statements.contains { $0.lowercased().contains("foreign_keys") }
+        let script = SQLScript(on: connection, followsForeignKeys: !setsPragma)
+        for statement in statements { try script.run(Array(statement.utf8)) { _ in } }
         try faithfully(source) {
             try connection.removeTraces()
             try connection.close()

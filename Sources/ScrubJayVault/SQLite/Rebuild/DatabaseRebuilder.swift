@@ -67,21 +67,15 @@ package enum DatabaseRebuilder {
     }
 
     static func vacuum(_ original: DatabaseStorage, into target: DatabaseStorage) throws {
-        let connection: SQLiteConnection = try SQLiteConnection(original)
-        try connection.checkSchema()
+        try SQLiteConnection(original).checkSchema()
         // A copy would drop what only a damaged tree leads to. A wrong index shows later, in the copy's own check,
         // but for a protected source that is too late to choose the other way.
-        try connection.checkIntegrity(ofIndexes: original.codec != nil)
+        try SQLiteConnection(original).checkIntegrity(ofIndexes: original.codec != nil)
         if target.codec != nil {
             guard try original.storedHeader().dropFirst(DatabaseHeader.reserveOffset).first ?? 0 <= PageCodec.reserve
             else { throw ScrubJayError.unfaithful(original.path, "an extension keeps data in each of its pages") }
-            try connection.execute("PRAGMA page_size = \(PageCodec.pageSize)")
-            try connection.reserve(PageCodec.reserve)
         }
-        connection.system.copy = target
-        // Unlike a plain VACUUM, this keeps every rowid.
-        try original.counting { try connection.execute("VACUUM INTO '\(VirtualFileSystem.copyName)'") }
-        try connection.close()
+        try original.counting { try DatabaseCopier.copy(original, to: target) }
     }
 
     static func compare(_ rebuilt: DatabaseStorage, with original: DatabaseStorage) throws {

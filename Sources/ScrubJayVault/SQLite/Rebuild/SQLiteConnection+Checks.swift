@@ -5,6 +5,8 @@ import ScrubJayFiles
 struct SchemaEntry {
     let type: String
     let name: String
+    /// The table that it is, or belongs to.
+    let table: String
     let rootPage: Int64
     let sql: String
     /// All but the root page, byte for byte.
@@ -32,7 +34,8 @@ extension SQLiteConnection {
             .map { row in
                 let rootPage: Int64 = if case .integer(let number) = row[0] { number } else { 0 }
                 return SchemaEntry(
-                    type: row[1].string, name: row[2].string, rootPage: rootPage, sql: row[3].string,
+                    type: row[1].string, name: row[2].string, table: row[4].string, rootPage: rootPage,
+                    sql: row[3].string,
                     definition: Array(row[1...]))
             }
     }
@@ -42,13 +45,16 @@ extension SQLiteConnection {
         // SQLite overlooks what it lacks when it loads a schema, but not when it creates one.
         let trial: SQLiteConnection = try SQLiteConnection(
             DatabaseStorage(ScratchStorage(in: nil), path: path, codec: nil))
-        try trial.execute("PRAGMA page_size = 512; PRAGMA cache_spill = OFF; PRAGMA writable_schema = ON; BEGIN")
-        let entries: [SchemaEntry] = try schema()
-        for type in ["table", "index"] {
-            for entry in entries
-            where entry.type == type && entry.rootPage != 0 && !entry.sql.isEmpty && entry.name != "sqlite_sequence" {
+        try trial.execute("PRAGMA page_size = 512; PRAGMA cache_spill = OFF; PRAGMA writable_schema = ON")
+        let entries = try schema()
+        let created = entries.filter { $0.rootPage != 0 && !$0.sql.isEmpty && $0.name != "sqlite_sequence" }
+        // A table at a time, with its indexes: creating one takes as long as the schema is.
+        for family in Dictionary(grouping: created, by: { $0.table.lowercased() }).sorted(by: { $0.key < $1.key }) {
+            try trial.execute("BEGIN")
+            for entry in family.value.filter({ $0.type == "table" }) + family.value.filter({ $0.type == "index" }) {
                 _ = try trial.step(trial.prepare(entry.sql))
             }
+            try trial.execute("ROLLBACK")
         }
         for entry in entries where entry.isVirtualTable {
             do {
@@ -60,7 +66,11 @@ extension SQLiteConnection {
         }
     }
 
+    /// For a new connection, which can use no virtual table afterwards.
     func checkIntegrity(ofIndexes: Bool) throws {
+        // From 3.44 the check asks virtual tables too, and fails on sound ones that it cannot read. Their data lies in
+        // ordinary tables, which are checked.
+        sqlite3_drop_modules(handle, nil)
         // A row that breaks a CHECK constraint is the app's own affair. The cache serves the lookups in indexes.
         try execute("PRAGMA ignore_check_constraints = ON; PRAGMA cache_size = -16000")
         let verdict: String =

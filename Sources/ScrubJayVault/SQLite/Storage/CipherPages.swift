@@ -10,6 +10,8 @@ final class CipherPages: Storage {
     private var sealed: [UInt8] = [UInt8](repeating: 0, count: PageCodec.pageSize)
     /// Page 1 as last read, in both forms. Each transaction reads it, and it seldom changes.
     private var first: (sealed: [UInt8], plain: [UInt8]) = ([], [])
+    /// The pages that hold nothing, as of `first`. Nil until one is asked about.
+    private var freeLeaves: Set<UInt32>?
     /// The number of pages that the header last stated.
     private var declaredPages: UInt32 = 0
     /// The number of pages in the file. SQLite asks for the size in each transaction before it writes.
@@ -19,15 +21,18 @@ final class CipherPages: Storage {
 
     deinit { first.plain.cleanse() }
 
+    /// Reads any range. SQLite 3.45.0 to 3.47.0 asks for parts of overflow pages, and every version for parts of page 1.
     func read(into buffer: UnsafeMutableRawBufferPointer, at offset: Int64) throws -> Int {
-        if offset + Int64(buffer.count) <= Self.pageSize { return try readFirstPage(into: buffer, at: Int(offset)) }
-        let number: UInt32 = try pageNumber(count: buffer.count, at: offset)
-        let count: Int = try base.read(into: buffer, at: offset)
-        // SQLite may read a page that it has allocated and not yet written.
-        if count == 0, number > declaredPages { return 0 }
-        guard count == buffer.count else { throw cutShort }
-        try codec.open(buffer, number: number)
-        return count
+        var done = 0
+        while done < buffer.count {
+            let position = offset + Int64(done)
+            let start = Int(position % Self.pageSize)
+            let part = buffer.part(done, count: min(PageCodec.pageSize - start, buffer.count - done))
+            let number = try pageNumber(count: PageCodec.pageSize, at: position - Int64(start))
+            guard try read(page: number, from: start, into: part) else { break }
+            done += part.count
+        }
+        return done
     }
 
     func write(_ buffer: UnsafeRawBufferPointer, at offset: Int64) throws {
@@ -69,24 +74,65 @@ final class CipherPages: Storage {
         storedPages = max(storedPages, Int64(number))
     }
 
-    private func readFirstPage(into buffer: UnsafeMutableRawBufferPointer, at offset: Int) throws -> Int {
-        let count: Int = try sealed.withUnsafeMutableBytes { try base.read(into: $0, at: 0) }
+    /// Returns false if the page lies past the end of the database.
+    private func read(page number: UInt32, from start: Int, into part: UnsafeMutableRawBufferPointer) throws -> Bool {
+        if number > 1, part.count == PageCodec.pageSize { return try load(page: number, into: part) }
+        var page = [UInt8](repeating: 0, count: number == 1 ? 0 : PageCodec.pageSize)
+        defer { page.cleanse() }
+        guard try number == 1 ? loadFirstPage() : page.withUnsafeMutableBytes({ try load(page: number, into: $0) })
+        else { return false }
+        (number == 1 ? first.plain : page).withUnsafeBytes {
+            part.copyMemory(from: UnsafeRawBufferPointer(rebasing: $0[start..<start + part.count]))
+        }
+        return true
+    }
+
+    private func load(page number: UInt32, into page: UnsafeMutableRawBufferPointer) throws -> Bool {
+        let count = try base.read(into: page, at: Int64(number - 1) * Self.pageSize)
+        // SQLite may read a page that it has allocated and not yet written.
+        if count == 0, number > declaredPages { return false }
+        guard count == page.count else { throw cutShort }
+        // Without `secure_delete`, SQLCipher never writes a page that is freed in the transaction that allocated it.
+        if page.allSatisfy({ $0 == 0 }), try isFreeLeaf(number) { return true }
+        try codec.open(page, number: number)
+        return true
+    }
+
+    private func loadFirstPage() throws -> Bool {
+        let count = try sealed.withUnsafeMutableBytes { try base.read(into: $0, at: 0) }
         if count == 0 {
             declaredPages = 0
-            return 0
+            return false
         }
         guard count == sealed.count else { throw cutShort }
         if !sealed.hasSameBytes(as: first.sealed) {
-            var plain: [UInt8] = sealed
+            var plain = sealed
             try plain.withUnsafeMutableBytes { try codec.open($0, number: 1) }
             first.plain.cleanse()
             first = (sealed, plain)
+            freeLeaves = nil
         }
         declaredPages = first.plain.word(at: DatabaseHeader.pageCountOffset)
-        first.plain.withUnsafeBytes {
-            buffer.copyMemory(from: UnsafeRawBufferPointer(rebasing: $0[offset..<offset + buffer.count]))
+        return true
+    }
+
+    /// Whether the authenticated free list names the page: https://www.sqlite.org/fileformat2.html#the_freelist
+    private func isFreeLeaf(_ number: UInt32) throws -> Bool {
+        guard try loadFirstPage() else { return false }
+        if let freeLeaves { return freeLeaves.contains(number) }
+        var leaves: Set<UInt32> = []
+        var trunks: Set<UInt32> = []
+        var trunk = first.plain.word(at: DatabaseHeader.freeListOffset)
+        while trunk > 1, trunks.insert(trunk).inserted {
+            var page = try base.read(count: PageCodec.pageSize, at: Int64(trunk - 1) * Self.pageSize)
+            defer { page.cleanse() }
+            try page.withUnsafeMutableBytes { try codec.open($0, number: trunk) }
+            let count = min(Int(page.word(at: 4)), PageCodec.pageSize / 4 - 2)
+            leaves.formUnion((0..<count).map { page.word(at: 8 + 4 * $0) })
+            trunk = page.word(at: 0)
         }
-        return buffer.count
+        freeLeaves = leaves
+        return leaves.contains(number)
     }
 }
 

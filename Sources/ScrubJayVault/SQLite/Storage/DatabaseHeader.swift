@@ -8,6 +8,11 @@ enum DatabaseHeader {
     /// The bytes that SQLite compares to learn whether its cache still holds.
     static let changeStamp: Range<Int> = 24..<40
     static let pageCountOffset: Int = 28
+    static let freeListOffset: Int = 32
+    /// Not zero if `auto_vacuum` is on.
+    static let largestRootOffset: Int = 52
+    private static let schemaCookieOffset: Int = 40
+    private static let validForOffset: Int = 92
 
     static func isWAL(_ header: some RandomAccessCollection<UInt8>) -> Bool {
         header.dropFirst(versions.lowerBound).prefix(2).elementsEqual([2, 2])
@@ -18,6 +23,22 @@ enum DatabaseHeader {
     static func pageSize(_ header: [UInt8]) -> Int? {
         guard header.count >= size, header.starts(with: magic) else { return nil }
         return Int(header[16]) << 8 | Int(header[17]) << 16
+    }
+
+    /// The header for a copy without free pages, in rollback mode. The app's own settings stay.
+    static func ofCopy(of original: [UInt8], layout: PageLayout, pageCount: UInt32, largestRoot: UInt32) -> [UInt8] {
+        var header = original
+        header[16...reserveOffset] = [
+            UInt8(layout.size >> 8 & 0xFF), UInt8(layout.size >> 16), 1, 1, UInt8(layout.size - layout.usable),
+        ]
+        let changeCount = original.word(at: changeStamp.lowerBound) &+ 1
+        let words = [
+            changeStamp.lowerBound: changeCount, validForOffset: changeCount, pageCountOffset: pageCount,
+            freeListOffset: 0, freeListOffset + 4: 0, largestRootOffset: largestRoot,
+            schemaCookieOffset: original.word(at: schemaCookieOffset) &+ 1,
+        ]
+        for (offset, word) in words { header[offset..<offset + 4] = word.bigEndianBytes[...] }
+        return header
     }
 
     /// Page 1 of a database without tables.

@@ -4,15 +4,12 @@ import ScrubJayFiles
 
 /// The files that one connection can reach, registered with SQLite under a name of their own.
 ///
-/// SQLite sees made-up names only: the database, the target of a copy, their journals, and nameless temporary files.
+/// SQLite sees made-up names only: the database, its journal, and nameless temporary files.
 final class VirtualFileSystem {
     static let mainName: String = "/main"
-    static let copyName: String = "/copy"
 
     let name: String
     let main: DatabaseStorage
-    /// The target of `VACUUM INTO`, while one of ours runs.
-    var copy: DatabaseStorage?
     /// The first error behind a result code that SQLite was given.
     var failure: ScrubJayError?
     /// Whether the last request for a lock was refused.
@@ -68,15 +65,13 @@ final class VirtualFileSystem {
 
     private func open(_ name: String?, flags: Int32) throws -> (any Storage)? {
         switch name {
-        case nil, Self.copyName + "-journal":
+        case nil:
             return ScratchStorage(in: scratch)
         case Self.mainName where !isMainOpen:
             isMainOpen = true
             return main
         case Self.mainName + "-journal" where flags & SQLITE_OPEN_MAIN_JOURNAL != 0:
             return try main.openJournal() ?? ScratchStorage(in: scratch)
-        case Self.copyName:
-            return copy
         default:
             return nil
         }
