@@ -3,8 +3,3 @@
 #endif
 
 #include <sqlite3.h>
-
-/* Unlike the pragma, this also works inside a transaction. Swift cannot make the variadic call. */
-static inline int scrubjay_enforce_foreign_keys(sqlite3 *database, int enforces) {
-    return sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_FKEY, enforces, (int *)0);
-}

@@ -44,6 +44,16 @@ package struct Volume: Sendable {
         return limit.map { $0.first != UInt8(ascii: "0") }
     }
 
+    /// The features in an ext4 superblock; nil if the device cannot be read.
+    package func ext4Features() throws -> Ext4Features? {
+        guard let source = mount?.source,
+            let block = try ignoring(
+                ENOENT, EACCES, EPERM, in: { try File(userPath: source).read(count: 104, at: 1024) }),
+            block.count == 104, block[56..<58] == [0x53, 0xEF]
+        else { return nil }
+        return Ext4Features(hasInlineData: block[97] & 0x80 != 0, hasClusters: block[101] & 0x02 != 0)
+    }
+
     /// The file in which the ext4 driver shows one of the volume's settings.
     package func ext4Setting(_ name: BytePath) throws -> BytePath? {
         try mount.map { try BytePath(stringLiteral: "/sys/fs/ext4").appending($0.deviceName()).appending(name) }
@@ -51,6 +61,13 @@ package struct Volume: Sendable {
 
     /// Whether anything is mounted at this absolute path.
     package static func isMounted(at point: BytePath) throws -> Bool { try Mount.all().contains { $0.point == point } }
+}
+
+/// See https://docs.kernel.org/filesystems/ext4/super.html
+package struct Ext4Features {
+    package let hasInlineData: Bool
+    /// What mke2fs calls bigalloc.
+    package let hasClusters: Bool
 }
 
 /// A line of `/proc/self/mountinfo`; see proc(5).

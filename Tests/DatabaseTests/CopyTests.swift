@@ -85,6 +85,8 @@ import Testing
     @Test(
         arguments: [
             "", "CREATE TABLE audit(user REFERENCES users); INSERT INTO audit VALUES (1)",
+            "CREATE TABLE odd(v REFERENCES users(missing) ON DELETE CASCADE, w REFERENCES gone ON DELETE CASCADE)",
+            "CREATE TABLE odd(user NOT NULL REFERENCES users ON DELETE SET NULL); INSERT INTO odd VALUES (1)",
             "CREATE TABLE audit(user REFERENCES users ON DELETE RESTRICT); INSERT INTO audit VALUES (1)",
             "CREATE TABLE audit(user REFERENCES users DEFERRABLE INITIALLY DEFERRED); INSERT INTO audit VALUES (1)",
         ], ["DELETE FROM users WHERE id = 1", "BEGIN; /* one */ delete from users where id = 1; COMMIT"])
@@ -93,16 +95,29 @@ import Testing
     }
 
     @Test(arguments: [
-        "REPLACE INTO users VALUES (1)", "INSERT INTO messages VALUES (30, 99)",
+        "WITH x AS (SELECT 1) REPLACE INTO users SELECT * FROM x",
+        "DELETE FROM users; INSERT INTO users VALUES (1), (2)", "INSERT INTO messages VALUES (30, 99)",
         "CREATE TABLE new AS SELECT * FROM users; DROP TABLE users; ALTER TABLE new RENAME TO users",
-        "PRAGMA foreign_keys = OFF; DELETE FROM users; INSERT INTO users VALUES (1), (2)",
+        "PRAGMA foreign_keys = OFF; DELETE FROM users; INSERT INTO users VALUES (3), (4)",
     ])
     func otherStatementsTakeNoRowsWithThem(statement: String) throws {
         #expect(try Fixture.plain(Self.schema).redacted(statement).open().lines(Self.counts) == ["2|2|1"])
     }
 
-    @Test func aKeyThatSQLiteCannotFollowDoesNotStopADelete() throws {
-        let source = try Fixture.plain(Self.schema + "CREATE TABLE odd(v REFERENCES users(missing))")
-        #expect(try source.redacted("DELETE FROM users").open().lines("SELECT count(*) FROM users") == ["0"])
+    @Test func keysAreComparedAsSQLiteComparesThemAndChainsAreFollowed() throws {
+        let source = try Fixture.plain(
+            """
+            CREATE TABLE a(name COLLATE NOCASE, n INT, PRIMARY KEY (name, n)); INSERT INTO a VALUES ('Al', 1), ('Bo', 1);
+            CREATE TABLE b(id INTEGER PRIMARY KEY, name, n TEXT, up REFERENCES b ON DELETE CASCADE,
+                FOREIGN KEY (name, n) REFERENCES A ON DELETE CASCADE);
+            INSERT INTO b VALUES (1, 'AL', '1', NULL), (2, NULL, 0, 1), (3, NULL, 0, 2), (4, 'bo', 1, NULL), (5, 'x', 1, NULL)
+            """)
+        #expect(try source.redacted("DELETE FROM a WHERE name = 'al'").open().lines("SELECT id FROM b") == ["4", "5"])
+    }
+
+    @Test func aCascadeThatCannotRunIsAnError() throws {
+        let trigger = "CREATE TRIGGER t AFTER DELETE ON messages BEGIN SELECT apps_own(); END"
+        let error = failure { try Fixture.plain(Self.schema + trigger).redacted("DELETE FROM users") }
+        #expect(error?.message.hasSuffix("ON DELETE CASCADE for messages") == true)
     }
 }

@@ -86,9 +86,15 @@ class FreeSpace(ProductCase):
         with self.volume(kind="xfs", size="320M", discards=False):
             self.assertIn("xfs keeps in reserve", self.refusal())
 
-    def test_the_ends_of_clusters_are_named(self):
-        with self.volume("-O", "bigalloc"):
-            self.assertIn("bigalloc", self.refusal())
+    def test_features_that_keep_data_outside_the_free_blocks_are_named(self):
+        for feature, *options in (["bigalloc", "-b", "4096", "-C", "8192"], ["inline_data"]):
+            with self.volume("-O", feature, *options):
+                self.assertIn(feature, self.refusal())
+
+    def test_strict_refuses_a_plain_user(self):
+        with self.volume():
+            self.as_plain_user()
+            self.scrubjay("wipe-free-space", "--strict", "--yes", "mount", expect=2)
 
     def test_a_journal_that_cannot_be_cleared_is_named(self):
         pretend(self, "no-checkpoint")

@@ -170,7 +170,7 @@ class Reader:
         for path in sorted(home.rglob("*")):
             if not RESERVED.fullmatch(path.name):
                 is_record = path.name in ("device", "install", "files.key", "keychain.key")
-                form = "sidecar" if path.name.endswith((*SIDECARS, "-next.key")) else "part of the home"
+                form = "sidecar" if path.name.endswith((*SIDECARS, "-next.key", ".stale")) else "part of the home"
                 contents[f"home:{path.relative_to(home)}"] = _record(path.read_bytes()) if is_record else Entry(form)
         if "home:device" not in contents:
             return contents

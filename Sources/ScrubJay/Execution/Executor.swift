@@ -184,11 +184,13 @@ final class Executor {
                 return assurance
             }
             var note = Plan.Step(
-                Instruction(.keep, .nothing, "the key of the cleared items stays, since the kept ones are locked"),
+                Instruction(
+                    .keep, .nothing,
+                    "the key of the cleared items stays until a logout while the kept ones are unlocked"),
                 path: keychain.owner.description.bytePath.appending(KeySet.Purpose.keychain.fileName))
             note.status = .skipped
             discovered.append(note)
-            return step.assurance
+            return step.assurance?.cause.map(Assurance.notAssured)
         case .eraseKeys(.keychain): return try ItemEraser(keychain).eraseAll()
         case .eraseKeys(let purpose):
             return try keychain.device.withHome(.exclusive) {

@@ -148,10 +148,11 @@ struct ContainerPlanner {
         guard let (device, app) = identity else { return }
         let keychain: Keychain = Keychain(owner: app, device: device)
         let tags: [[UInt8]] = try keychain.tags()
-        let kept: Int =
+        let keptItems =
             keeping.isEmpty
-            ? 0 : try keychain.sortedEntries().items.count { item in keeping.contains { $0.matches(item.id) } }
-        guard try tags.count > kept || ItemEraser(keychain).hasUnfinishedWork(keeping: kept) else { return }
+            ? [] : try keychain.sortedEntries().items.filter { item in keeping.contains { $0.matches(item.id) } }
+        let kept = keptItems.count
+        guard try tags.count > kept || ItemEraser(keychain).hasUnfinishedWork(keeping: keptItems) else { return }
         try builder.note(tags.flatMap { $0 })
         let reason: String = "\(what): \(tags.count - kept)" + (kept > 0 ? ", and \(kept) kept by keepItems" : "")
         builder.add(

@@ -6,7 +6,11 @@ enum FreeSpacePlanner {
         let builder = try PlanBuilder(.wipeFreeSpace, options: options)
         builder.plan.roots = [Plan.Root(path: root.path, identity: root.status.identity)]
         let isRoot = Host.userID == 0
-        func needsRoot(_ action: Plan.Step.Action, _ what: String) {
+        func needsRoot(_ action: Plan.Step.Action, _ what: String) throws {
+            if options.isStrict {
+                throw ScrubJayError(
+                    .notAssured, "only root can reach \(what) of \(root.path)", hint: "repeat the command as root")
+            }
             let error = ScrubJayError(
                 .permission, "only root can reach \(what) of \(root.path)", hint: "repeat the command as root")
             builder.leave(root.path, as: action, what, error: error)
@@ -23,13 +27,13 @@ enum FreeSpacePlanner {
         builder.add(fill, path: root.path)
         builder.plan.effort = try root.file.space().usable
         builder.plan.warnings.append("the fill briefly leaves other programs no room on \(root.path)")
-        if space.isExt, !isRoot { needsRoot(.fill, "the reserved blocks") }
+        if space.isExt, !isRoot { try needsRoot(.fill, "the reserved blocks") }
         switch try space.journal() {
         case .clearable:
             builder.add(
                 Instruction(.clearJournal, .clearJournal, "the journal keeps names and attributes"), path: root.path)
         case .absent: builder.leave(root.path, as: .clearJournal, "the file system has no journal")
-        case .needsRoot: needsRoot(.clearJournal, "the journal")
+        case .needsRoot: try needsRoot(.clearJournal, "the journal")
         case .outOfReach(let cause): try outOfReach(.clearJournal, "\(cause), so names and attributes may remain")
         }
         if let unreached, isRoot || !space.isExt {
@@ -40,7 +44,7 @@ enum FreeSpacePlanner {
         } else if isRoot {
             builder.add(Instruction(.trim, .trim, "the device may then drop the free blocks"), path: root.path)
         } else {
-            needsRoot(.trim, "the device")
+            try needsRoot(.trim, "the device")
         }
         if Assurance(on: space.volume).cause == .copyOnWrite {
             builder.plan.warnings.append("what a snapshot holds is not free space: delete snapshots first")

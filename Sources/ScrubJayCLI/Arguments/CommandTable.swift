@@ -97,7 +97,7 @@ extension Command {
         Command(
             name: "sql", group: .data, operands: "DIR PATH",
             summary: "Run statements from standard input on a protected database",
-            details: "With --class, a database of a weaker class is refused.",
+            details: "A database is refused if its class is weaker than one that --class or its rule names.",
             own: [.create, .protection, .app, .policy], shared: [.keys],
             examples: ["sql container Library/app.db < query.sql"],
             run: DataCommands.sql),

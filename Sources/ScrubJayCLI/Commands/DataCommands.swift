@@ -34,7 +34,6 @@ enum DataCommands {
 
     static func sql(_ arguments: Arguments) throws -> Exit {
         try requireFreeInput(arguments)
-        if arguments.has(.protection), !arguments.has(.create) { throw arguments.mistake("--class needs --create") }
         let app: AppContainer = try arguments.appContainer()
         let protection: ProtectionClass? = arguments.has(.create) ? arguments.choice(.protection) ?? .complete : nil
         let database: ProtectedDatabase = try takingPlainForAbsent {

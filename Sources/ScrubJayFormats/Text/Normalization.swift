@@ -10,6 +10,12 @@ extension [UInt8] {
     /// Works in one buffer, which becomes the result, so that a passcode leaves no copy that its owner cannot clear.
     private func normalized(_ form: utf8proc_option_t) -> [UInt8] {
         guard contains(where: { $0 >= 0x80 }) else { return self }
+        // Some versions of utf8proc drop U+11A7 after a syllable. It combines with nothing, so the text can be cut there.
+        let jamo = Array("\u{11A7}".utf8)
+        if contains(jamo) {
+            let parts = split(separator: jamo, omittingEmptySubsequences: false)
+            return Array(parts.map { Array($0).normalized(form) }.joined(separator: jamo))
+        }
         let options = utf8proc_option_t(UTF8PROC_STABLE.rawValue | form.rawValue)
         let needed = utf8proc_decompose(self, count, nil, 0, options)
         guard needed > 0 else { return self }

@@ -7,6 +7,7 @@ import ScrubJayWipe
 /// then takes the old key's place. Readers use whichever of the two the rows name.
 package struct ItemEraser {
     static let nextKeyName: BytePath = "keychain-next.key"
+    private static let staleMarkName: BytePath = "keychain.stale"
     private static let keyName: BytePath = KeySet.Purpose.keychain.fileName
 
     private let keychain: Keychain
@@ -14,12 +15,24 @@ package struct ItemEraser {
 
     package init(_ keychain: Keychain) { self.keychain = keychain }
 
-    /// Whether there is anything to do even if no item is to go: an interrupted run, or a key without items.
-    package func hasUnfinishedWork(keeping count: Int) throws -> Bool {
-        try keychain.device.withHome(.shared) { home in
+    /// Whether there is anything to do even if no item is to go: an interrupted run, or a key that opens deleted items.
+    package func hasUnfinishedWork(keeping kept: [Keychain.Item]) throws -> Bool {
+        let (isInterrupted, isStale) = try keychain.device.withHome(.shared) { home in
             let folder = try home.folder(of: owner)
-            return try home.hasLeftovers(of: owner) || folder?.status(of: Self.nextKeyName) != nil
-                || (count == 0 && folder?.status(of: Self.keyName) != nil)
+            return try (
+                home.hasLeftovers(of: owner) || folder?.status(of: Self.nextKeyName) != nil,
+                folder?.status(of: Self.staleMarkName) != nil
+                    || (kept.isEmpty && folder?.status(of: Self.keyName) != nil)
+            )
+        }
+        return try isInterrupted || (isStale && deviceKeys(for: kept) != nil)
+    }
+
+    /// Notes that items are about to be deleted without their key. Needs the home's exclusive lock.
+    func markKeyStale(in home: Home) throws {
+        let folder = try home.settle(owner)
+        if try folder.status(of: Self.staleMarkName) == nil {
+            try folder.store([], as: Self.staleMarkName, predecessor: .refuse)
         }
     }
 
@@ -29,7 +42,7 @@ package struct ItemEraser {
             if try home.directory.status(of: ItemTable.fileName) != nil {
                 try ItemTable.writing(home) { try $0.deleteAll(of: owner) }
             }
-            try home.wipeKey(named: Self.nextKeyName, of: owner)
+            for name in [Self.nextKeyName, Self.staleMarkName] { try home.wipeKey(named: name, of: owner) }
             return try home.wipeKey(named: Self.keyName, of: owner)
         }
     }
@@ -61,6 +74,7 @@ package struct ItemEraser {
             // The run that moved the rows may not have lived to make that durable.
             try ItemTable.writing(home) { _ in }
             assurance = try home.settle(owner).store(next.serialized(), as: Self.keyName, predecessor: .wipe)
+            try home.wipeKey(named: Self.staleMarkName, of: owner)
         }
         try home.wipeKey(named: Self.nextKeyName, of: owner)
         return assurance

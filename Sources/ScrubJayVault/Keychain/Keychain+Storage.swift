@@ -81,6 +81,7 @@ extension Keychain {
                 try ids.compactMap { try live(table.row(of: owner, tag: codec.tag($0)), hasPasscode) }
             }
             guard let present else { return 0 }
+            if !present.isEmpty { try ItemEraser(self).markKeyStale(in: home) }
             try ItemTable.writing(home) { table in for row in present { try table.delete(tag: row.tag, of: owner) } }
             return present.count
         }

@@ -106,6 +106,10 @@ extension Device {
     /// Creates the key if it is missing, and makes sure that it is durable and reads back.
     private static func establishDeviceKey(at path: BytePath, owner: Ownership?) throws -> SecretBytes {
         if try Host.status(of: path) == nil {
+            guard path != "-" else {
+                throw ScrubJayError(
+                    .usage, "a new device key cannot be called '-'", hint: "for a pipe, name /dev/stdin")
+            }
             let parent: Directory = try Directory(root: path.parent)
             var text: [UInt8] = try DeviceKey.generate()
             defer { text.cleanse() }

@@ -12,15 +12,10 @@ package struct SQLScript {
     package static let pieceLimit: Int = 1 << 27
 
     private let connection: SQLiteConnection
-    private let followsForeignKeys: Bool
     /// The lines of the pieces that have been run.
     private var linesDone: Int = 0
 
-    /// With `followsForeignKeys`, `DELETE` and `UPDATE` carry out the schema's `ON DELETE` and `ON UPDATE` actions.
-    package init(on connection: SQLiteConnection, followsForeignKeys: Bool = false) {
-        self.connection = connection
-        self.followsForeignKeys = followsForeignKeys
-    }
+    package init(on connection: SQLiteConnection) { self.connection = connection }
 
     package func run(_ text: [UInt8], row: RowHandler) throws {
         var piece = text
@@ -88,8 +83,7 @@ package struct SQLScript {
                 while let (statement, rest) = try next(at: start + offset, mayBeCutOff: !isLast && offset > 0),
                     isLast || rest.pointee != 0
                 {
-                    let cascades = followsForeignKeys && Self.changesRows(text, at: offset)
-                    try cascades ? runWithActions(statement, row: row) : run(statement, row: row)
+                    while try connection.step(statement) { try row(statement.columns.map(statement.text)) }
                     offset = rest - start
                 }
                 return offset
@@ -110,39 +104,6 @@ package struct SQLScript {
         } catch let error as ScrubJayError where error.code == .sql && mayBeCutOff {
             return nil
         }
-    }
-
-    private func run(_ statement: SQLiteStatement, row: RowHandler) throws {
-        defer { statement.reset() }
-        while try connection.step(statement) { try row(statement.columns.map(statement.text)) }
-    }
-
-    /// `DROP TABLE` and `REPLACE` would cascade too, and take rows that their author meant to keep.
-    private static func changesRows(_ text: UnsafeRawBufferPointer, at offset: Int) -> Bool {
-        let statement = text[skippingFiller(in: text, from: offset)...].lazy.map(\.lowercased)
-        return ["delete", "update", "with"].contains { statement.starts(with: $0.utf8) }
-    }
-
-    private func runWithActions(_ statement: SQLiteStatement, row: RowHandler) throws {
-        try connection.execute("SAVEPOINT scrubjay_actions")
-        do {
-            try withForeignKeyActions { try run(statement, row: row) }
-        } catch let error as ScrubJayError where error.code == .sql && connection.isInTransaction {
-            // SQLite cannot follow the keys of this schema, so the app has never relied on them.
-            try connection.execute("ROLLBACK TO scrubjay_actions")
-            try run(statement, row: row)
-        }
-        try connection.execute("RELEASE scrubjay_actions")
-    }
-
-    /// Has SQLite carry out the actions, and lets the constraints pass: ending their deferral forgets any breach.
-    private func withForeignKeyActions(_ body: () throws -> Void) throws {
-        try connection.enforceForeignKeys(true)
-        try connection.execute("PRAGMA defer_foreign_keys = ON")
-        let result = Result(catching: body)
-        try connection.execute("PRAGMA defer_foreign_keys = OFF")
-        try connection.enforceForeignKeys(false)
-        try result.get()
     }
 
     /// Skips the white space, comments and empty statements in front of a statement. The text ends in a NUL.

@@ -112,10 +112,6 @@ package final class SQLiteConnection {
         try check { sqlite3_file_control(handle, "main", SQLITE_FCNTL_RESERVE_BYTES, &bytes) }
     }
 
-    func enforceForeignKeys(_ enforces: Bool) throws {
-        try check { scrubjay_enforce_foreign_keys(handle, enforces ? 1 : 0) }
-    }
-
     func prepare(_ sql: String) throws -> SQLiteStatement {
         guard let statement: SQLiteStatement = try sql.withCString({ try prepare(at: $0).statement }) else {
             throw ScrubJayError(.sql, "\(path): the statement is empty", hint: "check the statement")

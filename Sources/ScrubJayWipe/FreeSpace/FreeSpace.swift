@@ -51,10 +51,9 @@ package struct FreeSpace {
     /// A trim does not make up for it: that skips small runs, and may succeed over storage that ignores it.
     package func spaceOutOfReach() throws -> String? {
         guard isExt else { return "the blocks that \(volume.type) keeps in reserve" }
-        // With bigalloc a directory of one block takes a whole cluster.
-        if try root.status.allocated > root.status.size + 2 * root.file.space().blockSize {
-            return "the unused ends of bigalloc clusters"
-        }
+        guard let features = try volume.ext4Features() else { return "whatever the unreadable superblock may hide" }
+        if features.hasClusters { return "the unused ends of bigalloc clusters" }
+        if features.hasInlineData { return "the freed inodes that held small files (inline_data)" }
         return try Ext4Reserve(of: volume) == nil ? "ext4's reserve, whose setting in /sys cannot be changed" : nil
     }
 

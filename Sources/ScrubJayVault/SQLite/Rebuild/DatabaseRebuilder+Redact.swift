@@ -13,10 +13,12 @@ extension DatabaseRebuilder {
         let connection: SQLiteConnection = try SQLiteConnection(work, scratch: scratch)
         try faithfully(source) { try connection.checkSchema() }
         connection.stop(with: meter)
-        // Statements that set the pragma themselves get what they ask for.
-        let setsPragma = statements.contains { $0.lowercased().contains("foreign_keys") }
-        let script = SQLScript(on: connection, followsForeignKeys: !setsPragma)
-        for statement in statements { try script.run(Array(statement.utf8)) { _ in } }
+        let script = statements.joined(separator: ";\n")
+        let words = script.lowercased().filter { $0.isLetter || $0.isNumber }
+        let declinesActions = ["off", "no", "false", "0"].contains { words.contains("pragmaforeignkeys" + $0) }
+        let actions = try declinesActions ? nil : DeleteActions(watching: connection)
+        for statement in statements { try SQLScript(on: connection).run(Array(statement.utf8)) { _ in } }
+        try actions?.carryOut()
         try faithfully(source) {
             try connection.removeTraces()
             try connection.close()

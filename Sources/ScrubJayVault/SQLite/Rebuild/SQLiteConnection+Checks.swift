@@ -94,7 +94,7 @@ extension SQLiteConnection {
 }
 
 extension SQLValue {
-    fileprivate var string: String {
+    var string: String {
         switch self {
         case .text(let bytes), .blob(let bytes): String(decoding: bytes, as: UTF8.self)
         default: ""
