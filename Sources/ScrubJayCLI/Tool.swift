@@ -1,4 +1,3 @@
-import Glibc
 import ScrubJay
 import ScrubJayFormats
 
@@ -43,8 +42,6 @@ enum Tool {
         var arguments: Arguments = Arguments()
         do {
             try Host.prepareProcess()
-            // A limit on file size then fails one write, and does not kill the process.
-            signal(SIGXFSZ, SIG_IGN)
             try arguments.parse(words)
             if arguments.has(.version) {
                 try Console.print("scrubjay \(scrubJayVersion)")
@@ -63,7 +60,7 @@ enum Tool {
     private static func fail(_ error: ScrubJayError, _ arguments: Arguments, wantsJSON: Bool) -> Exit {
         Console.report(error)
         guard wantsJSON else { return Exit(error) }
-        var body: JSONValue = .members(["error": error.json])
+        var body: JSONValue = .members(["error": JSONForms.command.json(error)])
         if arguments.command?.group == .change {
             let isUnknown: Bool = error.code == .unknownInstall && arguments.command?.name == "first-run"
             body = body.merging(

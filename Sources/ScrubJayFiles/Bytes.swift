@@ -95,3 +95,18 @@ extension UnsafeRawBufferPointer {
         return count == other.count && memcmp(mine, theirs, count) == 0
     }
 }
+
+extension UnsafeBufferPointer<UInt8> {
+    /// Where `part` first occurs at or after `start`.
+    package func offset(of part: Self, from start: Int) -> Int? {
+        guard let base = baseAddress, let first = part.first else { return nil }
+        var index = start
+        while index + part.count <= count {
+            guard let found = memchr(base + index, Int32(first), count - part.count - index + 1) else { return nil }
+            index = UnsafeRawPointer(found) - UnsafeRawPointer(base)
+            if self[index + part.count - 1] == part[part.count - 1], self[index...].starts(with: part) { return index }
+            index += 1
+        }
+        return nil
+    }
+}

@@ -4,13 +4,13 @@ import Glibc
 extension Directory {
     /// Renames an entry, and fails if the new name is taken.
     package func rename(_ old: BytePath, to new: BytePath) throws {
-        let action: () -> String = { "rename \(self.path.appending(old))" }
+        let action: () -> Message = { "rename \(self.path.appending(old))" }
         let renamed: Int32? = try ignoring(EINVAL, ENOSYS) {
             try call(action(), old, new) { scrubjay_rename_new(file.descriptor, $0, $1) }
         }
         guard renamed == nil else { return }
         // NFS and many FUSE file systems take no rename flags.
-        guard try status(of: new) == nil else { throw ScrubJayError(errno: EEXIST, action()) }
+        guard try status(of: new) == nil else { throw ScrubJayError(systemError: EEXIST, action()) }
         try rename(old, over: new)
     }
 
@@ -59,12 +59,13 @@ extension Directory {
         guard name.withCString({ faccessat(file.descriptor, $0, mode, AT_EACCESS) }) != 0 else { return nil }
         let number: Int32 = errno
         let subject: BytePath = name != "." ? path.appending(name) : path.isEmpty ? "." : path
-        return ScrubJayError(errno: number, name == "." ? "change the directory \(subject)" : "overwrite \(subject)")
+        return ScrubJayError(
+            systemError: number, name == "." ? "change the directory \(subject)" : "overwrite \(subject)")
     }
 
     @discardableResult
     private func call(
-        _ action: @autoclosure () -> String, _ first: BytePath, _ second: BytePath,
+        _ action: @autoclosure () -> Message, _ first: BytePath, _ second: BytePath,
         _ body: (UnsafePointer<CChar>, UnsafePointer<CChar>) -> Int32
     ) throws -> Int32 {
         try systemCall(action()) { first.withCString { one in second.withCString { body(one, $0) } } }

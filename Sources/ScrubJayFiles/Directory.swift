@@ -43,7 +43,7 @@ package final class Directory: Sendable {
 
     /// The entry's status, or nil if there is none.
     package func status(of name: BytePath) throws -> FileStatus? {
-        try ignoring(ENOENT) { try FileStatus(directory: file.descriptor, name: name, path: path.appending(name)) }
+        try FileStatus(ifPresent: name, in: file.descriptor, path: path.appending(name))
     }
 
     /// Opens a regular file. Anything else is refused before it is opened, since opening a device can act on it.

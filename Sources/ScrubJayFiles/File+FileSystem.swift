@@ -8,6 +8,9 @@ package struct Space: Sendable {
     package let free: Int64
     package let blockSize: Int64
     package let nameLimit: Int
+
+    /// The bytes that this user can still write.
+    package var usable: Int64 { Host.userID == 0 ? free : available }
 }
 
 extension File {
@@ -23,7 +26,7 @@ extension File {
     }
 
     package func syncFileSystem() throws {
-        guard scrubjay_syncfs(descriptor) == 0 else { throw ScrubJayError(errno: errno, "sync \(path)") }
+        guard scrubjay_syncfs(descriptor) == 0 else { throw ScrubJayError(systemError: errno, "sync \(path)") }
     }
 
     package func space() throws -> Space {

@@ -32,7 +32,7 @@ extension File {
         if scrubjay_take_lease(descriptor) == 0 { return true }
         let number: Int32 = errno
         if number == EACCES || number == EINVAL || number == ENOSYS { return false }
-        throw number == EAGAIN ? ScrubJayError.inUse(path) : ScrubJayError(errno: number, "reserve \(path)")
+        throw number == EAGAIN ? ScrubJayError.inUse(path) : ScrubJayError(systemError: number, "reserve \(path)")
     }
 
     /// False once somebody has tried to open the leased file.

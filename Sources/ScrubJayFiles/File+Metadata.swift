@@ -5,7 +5,7 @@ import Glibc
 package struct FileMetadata: Sendable {
     package var owner: Ownership?
     package var permissions: UInt32
-    package var times: [timespec]?
+    package var times: [FileTime]?
     package var attributes: [BytePath: [UInt8]]?
     package var isExcludedFromBackup: Bool = false
 
@@ -116,7 +116,7 @@ extension File {
     }
 
     /// Runs a call that reports the size it needs when given no buffer.
-    private func sized(_ action: @autoclosure () -> String, _ call: (UnsafeMutableRawPointer?, Int) -> Int) throws
+    private func sized(_ action: @autoclosure () -> Message, _ call: (UnsafeMutableRawPointer?, Int) -> Int) throws
         -> [UInt8]
     {
         let needed: Int = try systemCall(action()) { call(nil, 0) }

@@ -117,7 +117,7 @@ package final class File: Sendable {
                 guard let offset else { return Glibc.write(descriptor, start + done, buffer.count - done) }
                 return pwrite(descriptor, start + done, buffer.count - done, Int(offset) + done)
             }
-            if count == 0 { throw ScrubJayError(errno: EIO, "write \(path)") }
+            if count == 0 { throw ScrubJayError(systemError: EIO, "write \(path)") }
             done += count
         }
     }
@@ -133,7 +133,7 @@ package final class File: Sendable {
     /// Makes the file durable. After a failure the written data is unknown, and a second sync proves nothing.
     package func sync(dataOnly: Bool = false) throws {
         guard (dataOnly ? fdatasync(descriptor) : fsync(descriptor)) == 0 else {
-            throw ScrubJayError(errno: errno, "sync \(path)")
+            throw ScrubJayError(systemError: errno, "sync \(path)")
         }
     }
 
@@ -148,6 +148,6 @@ package final class File: Sendable {
     /// Forgets the synced pages, so that the next read comes from the device.
     package func dropCache() throws {
         let number: Int32 = posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED)
-        if number != 0 { throw ScrubJayError(errno: number, "drop the cached pages of \(path)") }
+        if number != 0 { throw ScrubJayError(systemError: number, "drop the cached pages of \(path)") }
     }
 }

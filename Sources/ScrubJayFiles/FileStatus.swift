@@ -1,6 +1,8 @@
 import CScrubJayShim
 import Glibc
 
+package typealias FileTime = timespec
+
 /// What makes a file the same file under any name.
 package struct FileIdentity: Hashable, Sendable {
     package let device: UInt64
@@ -37,8 +39,24 @@ package struct FileStatus: Sendable {
     package let isImmutable: Bool
 
     init(directory: Int32, name: BytePath, path: @autoclosure () -> BytePath) throws {
-        var raw: scrubjay_status = scrubjay_status()
-        try systemCall("examine \(path())") { name.withCString { scrubjay_statx(directory, $0, &raw) } }
+        guard let status = try FileStatus(ifPresent: name, in: directory, path: path()) else {
+            throw ScrubJayError(.noSuchEntry, "examine \(path())")
+        }
+        self = status
+    }
+
+    /// Nil if there is no such entry. That builds no error, so it suits a hot path.
+    init?(ifPresent name: BytePath, in directory: Int32, path: @autoclosure () -> BytePath) throws {
+        var raw = scrubjay_status()
+        var isAbsent = false
+        try systemCall("examine \(path())") {
+            name.withCString { (text: UnsafePointer<CChar>) -> Int32 in
+                let result = scrubjay_statx(directory, text, &raw)
+                isAbsent = result != 0 && (errno == ENOENT || errno == ENAMETOOLONG)
+                return isAbsent ? 0 : result
+            }
+        }
+        if isAbsent { return nil }
         identity = FileIdentity(device: raw.device, inode: raw.inode)
         mount = raw.mount
         mountIsDevice = raw.mount_is_device

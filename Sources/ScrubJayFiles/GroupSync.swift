@@ -30,7 +30,7 @@ package enum GroupSync {
                     if !together {
                         try file.sync()
                     } else if scrubjay_await_writeback(file.descriptor) != 0 {
-                        throw ScrubJayError(errno: errno, "sync \(file.path)")
+                        throw ScrubJayError(systemError: errno, "sync \(file.path)")
                     }
                 } catch {
                     failures[file.descriptor] = ScrubJayError(error)

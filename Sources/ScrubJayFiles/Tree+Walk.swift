@@ -7,6 +7,8 @@ package struct Entry: Sendable {
     package let directory: Directory
 
     package var name: BytePath { path.name }
+    /// The path as messages give it: from the root as the user named it.
+    package var fullPath: BytePath { directory.path.appending(name) }
 
     package var isMountPoint: Bool {
         guard status.mount == directory.status.mount else { return true }

@@ -1,4 +1,3 @@
-import Glibc
 import ScrubJayFiles
 
 /// An entry that is about to be replaced or destroyed, held so that any other use of it is noticed.
@@ -32,15 +31,15 @@ package final class Claim {
         }
         (self.directory, self.name, self.status, currentName) = (directory, name, status, name)
         guard status.kind == .regular else { return }
-        file = try ignoring(EACCES) { try directory.openFile(name, writable: true) }
+        file = try ignoring(.accessDenied) { try directory.openFile(name, writable: true) }
         isWritable = file != nil
-        file = try file ?? ignoring(EACCES) { try directory.openFile(name) }
+        file = try file ?? ignoring(.accessDenied) { try directory.openFile(name) }
         try reserve()
     }
 
     /// The open file, to read it.
     package func contents() throws -> File {
-        guard let file else { throw ScrubJayError(errno: EACCES, "read \(path)") }
+        guard let file else { throw ScrubJayError(.accessDenied, "read \(path)") }
         return file
     }
 

@@ -1,4 +1,3 @@
-import Glibc
 import ScrubJayFiles
 
 extension Directory {
@@ -52,6 +51,6 @@ extension Directory {
             try child.sync()
             for attribute in attributes { try child.file.removeAttribute(attribute) }
         }
-        return try ignoring(ENOTEMPTY, EEXIST) { try remove(name, isDirectory: true) } != nil
+        return try ignoring(.notEmpty) { try remove(name, isDirectory: true) } != nil
     }
 }

@@ -1,5 +1,4 @@
 internal import CWipe
-import Glibc
 import ScrubJayFiles
 
 /// Runs the passes over byte ranges of open files. Every overwrite in scrubjay goes through here.
@@ -39,12 +38,12 @@ package struct Overwriter: Sendable {
             }
         }
         return zip(work, targets).map { item, target in
-            guard target.error != EILSEQ else {
-                return ScrubJayError(
-                    .io, "\(item.file.path) did not read back as it was overwritten",
-                    hint: "the device is not storing what it is given; erase or destroy it whole")
-            }
-            return target.error == 0 ? nil : ScrubJayError(errno: target.error, "overwrite \(item.file.path)")
+            guard target.error != 0 else { return nil }
+            let error = ScrubJayError(systemError: target.error, "overwrite \(item.file.path)")
+            guard error.isDue(to: .mismatch) else { return error }
+            return ScrubJayError(
+                .io, "\(item.file.path) did not read back as it was overwritten",
+                hint: "the device is not storing what it is given; erase or destroy it whole")
         }
     }
 
@@ -52,7 +51,7 @@ package struct Overwriter: Sendable {
         var pattern: scrubjay_wipe_pattern = scrubjay_wipe_pattern()
         for pass in 0..<passes {
             let number: Int32 = scrubjay_wipe_choose_pattern(UInt32(pass), UInt32(passes), &pattern)
-            if number != 0 { throw ScrubJayError(errno: number, "get random bytes") }
+            if number != 0 { throw ScrubJayError(systemError: number, "get random bytes") }
             if scrubjay_wipe_pass(&batch, &pattern) == batch.count { return }
         }
         if endsWithZeros {

@@ -131,9 +131,7 @@ package struct Replacer {
             for draft in change.drafts { try shredder.discard(draft) }
             return failure
         } catch {
-            return ScrubJayError(
-                failure.code, "\(failure.message); then, in clearing up: \(ScrubJayError(error).message)",
-                hint: failure.hint, systemError: failure.systemError)
+            return failure.followed(by: "; then, in clearing up: \(ScrubJayError(error).message)")
         }
     }
 }

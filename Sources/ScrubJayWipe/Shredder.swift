@@ -1,4 +1,3 @@
-import Glibc
 import ScrubJayFiles
 
 /// Destroys files that `Replacer` has moved out of the way: data, block slack, extended attributes, size and name.

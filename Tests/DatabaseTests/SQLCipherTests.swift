@@ -74,12 +74,12 @@ import Testing
     func settlingMakesTheSidecarsRedundant(keyed: Bool, mode: String) throws {
         let fixture = try Self.killedWriter(keyed: keyed, mode: mode)
         let before = try fixture.scratch.read("db")
-        try DatabaseRebuilder.settle(fixture.files(writable: true))
+        try DatabaseRebuilder.checkpoint(fixture.files(writable: true))
         let settled = try fixture.scratch.read("db")
         // A crash half-way, then the same call again.
         try fixture.scratch.write("db", settled.prefix(40960) + before.dropFirst(40960))
         #expect(try fixture.open(.inspect).lines(Self.summary) == ["300|45150"])
-        try DatabaseRebuilder.settle(fixture.files(writable: true))
+        try DatabaseRebuilder.checkpoint(fixture.files(writable: true))
         #expect(try fixture.scratch.read("db") == settled)
         for name in try fixture.directory.names() where name != "db" { try fixture.directory.remove(name) }
         #expect(try Peer(fixture).run(Self.summary, "PRAGMA integrity_check") == ["300|45150", "ok"])
@@ -163,7 +163,7 @@ import Testing
         try fixture.flip("db-wal", at: 100)
         let before = try fixture.snapshot()
         #expect(try DatabaseRebuilder.obstacle(fixture.files())?.contains("its WAL") == true)
-        #expect(failure { try DatabaseRebuilder.settle(fixture.files(writable: true)) }?.code == .unsupported)
+        #expect(failure { try DatabaseRebuilder.checkpoint(fixture.files(writable: true)) }?.code == .unsupported)
         #expect(try fixture.snapshot() == before)
     }
 

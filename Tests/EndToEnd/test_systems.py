@@ -148,6 +148,9 @@ class Classes(ProductCase):
 
     def test_a_database_of_a_weaker_class_than_the_one_asked_for_is_refused(self):
         self.scrubjay("sql", "c", "db", "--create", "--class", "complete", stdin=b"DROP TABLE t", expect=2)
+        self.scrubjay("sql", "c", "db", "--class", "until-first-unlock", stdin=b"DROP TABLE t", expect=2)
+        policy = self.write_policy({"match": "d*", "migrate": "protect", "class": "complete"})
+        self.scrubjay("sql", "c", "db", "--policy", policy, stdin=b"DROP TABLE t", expect=2)
         self.assertEqual(self.scrubjay("sql", "c", "db", stdin=b"SELECT * FROM t").stdout, b"7\n")
 
     def test_a_rule_that_names_a_class_raises_and_never_lowers(self):
@@ -202,3 +205,13 @@ class Logout(ProductCase):
         self.assertRegex(self.scrubjay("logout", "c", *policy, "--yes").stdout, b"keychain.key: .*stays")
         self.keychain("get", "token", expect=5)
         self.assertEqual(self.keychain("get", "licence"), b"licence")
+        self.scrubjay("logout", "c", *policy, "--check")
+        self.scrubjay("logout", "c", *policy, "--yes", *self.passcode)
+        self.assert_old_rows_do_not_open()
+
+    def test_an_item_that_the_app_deleted_first_loses_its_key_too(self):
+        self.keychain("delete", "token")
+        policy = ["--policy", self.write_policy(keepItems=[{"service": "licence"}])]
+        self.scrubjay("logout", "c", *policy, "--yes", *self.passcode)
+        self.scrubjay("logout", "c", *policy, "--check", *self.passcode)
+        self.assert_old_rows_do_not_open()

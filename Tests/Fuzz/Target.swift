@@ -79,7 +79,7 @@ enum Target {
 
     /// Whatever a file holds, a scan of it succeeds and shows no known value.
     @Sendable private static func scan(_ bytes: [UInt8]) throws {
-        guard let result: FileScan = try? scanner.get().scan(.memory(bytes), name: "a", database: nil, meter: Meter())
+        guard let result: FileScan = try? scanner.get().scan(.memory(bytes), path: "a", meter: Meter())
         else { preconditionFailure("a scan failed") }
         precondition(!(result.matches.map(\.location) + result.gaps).contains { $0.contains("opensesame") })
     }
@@ -99,7 +99,7 @@ enum Target {
             if bytes.starts(with: "scrubjay backup".utf8) {
                 _ = try? Backup(parsing: file)
             } else {
-                _ = try? DeviceRecord(Record(DeviceRecord.kind, parsing: file))
+                _ = try? DeviceRecord(Record(.device, parsing: file))
             }
         }
     }

@@ -85,8 +85,7 @@ import Testing
         let preferences = try plist(["user": archiver.encodedData, "theme": "dark"])
         #expect(
             try scan(preferences).high.map { $0.contains("user > $objects/") && $0.contains("(password)") } == [true])
-        let document = try EditableDocument(preferences, name: "a.plist")
-        #expect(try Scanner(extraRules: [], knownValues: ValueList()).secretKeyPaths(in: document) == ["user"])
+        #expect(try scan(preferences, "a.plist").keyPaths == ["user"])
     }
 
     @Test func binaryStoresAreSearchedAsRawBytes() throws {
@@ -139,7 +138,7 @@ import Testing
         try scratch.write("log", bytes)
         let meter = Meter()
         let result = try Scanner(extraRules: [], knownValues: ValueList())
-            .scan(File(userPath: scratch.path("log").bytePath), name: "log", database: nil, meter: meter)
+            .scan(ByteSource(File(userPath: scratch.path("log").bytePath)), path: "log", meter: meter)
         #expect(result.matches.map(\.line) == [2, 3, 4])
         #expect(meter.completed == bytes.count)
     }
@@ -163,7 +162,7 @@ import Testing
         meter.cancel()
         let error = #expect(throws: ScrubJayError.self) {
             try Scanner(extraRules: [], knownValues: ValueList()).scan(
-                .memory([1]), name: "a", database: nil, meter: meter)
+                .memory([1]), path: "a", meter: meter)
         }
         #expect(error?.code == .cancelled)
     }

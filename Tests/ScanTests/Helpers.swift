@@ -23,15 +23,23 @@ extension FileScan {
 
 func scan(_ bytes: [UInt8], _ name: BytePath = "file", known: [String] = []) throws -> FileScan {
     try Scanner(extraRules: [], knownValues: known.reduce(into: ValueList()) { $0.append($1.bytes) })
-        .scan(.memory(bytes), name: name, database: nil, meter: Meter())
+        .scan(.memory(bytes), path: name, meter: Meter())
 }
 
 func scan(path: String, known: [String] = []) throws -> FileScan {
     let main = path.bytePath.removing(suffix: "-wal") ?? path.bytePath.removing(suffix: "-journal")
     return try Scanner(extraRules: [], knownValues: known.reduce(into: ValueList()) { $0.append($1.bytes) })
         .scan(
-            File(userPath: path.bytePath), name: path.bytePath, database: main.map { try File(userPath: $0) },
-            meter: Meter())
+            ByteSource(File(userPath: path.bytePath)), path: path.bytePath,
+            database: main.map { try ByteSource(File(userPath: $0)) }, meter: Meter())
+}
+
+extension FileScan {
+    /// The entries that hold a high match, each once.
+    var keyPaths: [String] {
+        var seen: Set<[UInt8]> = []
+        return matches.filter { $0.severity == .high }.compactMap(\.keyPath).filter { seen.insert($0.bytes).inserted }
+    }
 }
 
 func compressed(_ bytes: [UInt8], gzip: Bool = true) -> [UInt8] {

@@ -4,9 +4,9 @@ import ScrubJayScan
 import Testing
 
 @Suite struct KeyPathTests {
-    func paths(_ text: String, _ name: BytePath = "c.json", rules: [Rule] = []) throws -> [String] {
-        try Scanner(extraRules: rules, knownValues: ValueList()).secretKeyPaths(
-            in: EditableDocument(Array(text.utf8), name: name))
+    func paths(_ text: String, _ name: BytePath = "c.json", rules: [DetectionRule] = []) throws -> [String] {
+        try Scanner(extraRules: rules, knownValues: ValueList())
+            .scan(.memory(text.bytes), path: name, limits: .editing, meter: Meter()).keyPaths
     }
 
     @Test(arguments: [
@@ -53,10 +53,10 @@ import Testing
 
     @Test func aPolicyAddsRules() throws {
         let rules = [
-            Rule(id: "a", severity: .high, fix: "", pattern: #"ACME-\d+"#, keyPattern: nil),
-            Rule(id: "b", severity: .high, fix: "", pattern: nil, keyPattern: "^licenceCode$"),
-            Rule(id: "c", severity: .high, fix: "", pattern: "^x", keyPattern: "^k"),
-            Rule(id: "d", severity: .medium, fix: "", pattern: "y", keyPattern: nil),
+            DetectionRule(id: "a", severity: .high, fix: "", pattern: #"ACME-\d+"#, keyPattern: nil),
+            DetectionRule(id: "b", severity: .high, fix: "", pattern: nil, keyPattern: "^licenceCode$"),
+            DetectionRule(id: "c", severity: .high, fix: "", pattern: "^x", keyPattern: "^k"),
+            DetectionRule(id: "d", severity: .medium, fix: "", pattern: "y", keyPattern: nil),
         ]
         let text = #"{"n": "see ACME-1", "licenceCode": 7, "k1": "x", "k2": "y", "m": "x"}"#
         #expect(try paths(text, rules: rules) == ["n", "licenceCode", "k1"])
@@ -64,7 +64,7 @@ import Testing
 
     @Test(arguments: [("a", "("), ("a", ""), ("a", nil), ("", "x"), ("jwt", "x")] as [(String, String?)])
     func aBadRuleIsRefused(id: String, pattern: String?) {
-        let rule = Rule(id: id, severity: .low, fix: "", pattern: pattern, keyPattern: nil)
+        let rule = DetectionRule(id: id, severity: .low, fix: "", pattern: pattern, keyPattern: nil)
         #expect(#expect(throws: ScrubJayError.self) { try Scanner.validate(rule) }?.code == .policy)
     }
 }

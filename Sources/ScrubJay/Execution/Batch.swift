@@ -1,57 +1,139 @@
-/// One unit of steps on its way through the replacer.
-final class Job {
-    let unit: Range<Int>
-    let change: Change = Change()
-    /// The step of each of the change's sources.
-    var sourceSteps: [Int] = []
-    /// Fills the drafts. It may run on any thread.
-    var write: () throws -> Void = {}
-    /// Runs once the change is durable.
-    var finish: () throws -> Void = {}
-    /// Whether it reads files that it has not claimed, and so must not share a batch.
-    var isSolitary: Bool = false
+/// Takes steps on files through the replacer, as many at a time as can share their syncs.
+final class Batch {
+    private let log: StepLog
+    private let site: Worksite
+    private let replacer: Replacer
+    private let volumes: VolumeAssurances = VolumeAssurances()
+    private var directories: DirectoryRemover
+    private var jobs: [Job] = []
+    private var capacity: BatchCapacity = BatchCapacity()
+    /// Made anew for each batch, since it looks at the processes only once.
+    private(set) var uses: UseDetector
 
-    init(_ unit: Range<Int>) { self.unit = unit }
-
-    /// Closes its files, which its closures would keep open.
-    func release() {
-        (write, finish, change.beforePublishing, change.sources, change.drafts) = ({}, {}, {}, [], [])
+    init(log: StepLog, site: Worksite) {
+        self.log = log
+        self.site = site
+        var shredder = Shredder(overwriter: site.options.overwriter(meter: site.meter), volumes: volumes)
+        shredder.keepsFiles = site.options.keepsFiles
+        replacer = Replacer(shredder: shredder)
+        directories = DirectoryRemover(log: log, site: site)
+        uses = UseDetector(volumes: volumes)
     }
-}
 
-/// The jobs that share their syncs. It is bounded by descriptors and by the room that the copies take.
-struct Batch {
-    private static let byteLimit: Int64 = 1 << 28
+    func add(_ unit: Range<Int>, _ operation: any FileOperation, alone: Bool = false) throws {
+        // A step whose file does not exist yet commits the batch first, since an earlier step may create it.
+        if alone || log.steps[unit.lowerBound].stamp == nil || !capacity.admit(log.steps[unit], isFirst: jobs.isEmpty) {
+            restart(with: unit)
+        }
+        if log.steps[unit.lowerBound].instruction.traits.copies { try ensureRoom(for: unit) }
+        let job = Job(unit, operation: operation, log: log, site: site, batch: self)
+        job.prepare()
+        jobs.append(job)
+        if alone || job.needsOwnBatch { commit() }
+    }
 
-    var jobs: [Job] = []
-    private var descriptors: Int = 0
-    private var bytes: Int64 = 0
-    private var identities: Set<FileIdentity> = []
-    private var descriptorLimit: Int?
-    /// The volume's free space when the first copy was admitted.
-    var room: Int64?
+    func removeDirectoryAfterwards(_ index: Int) { directories.add(index) }
 
-    /// Counts the unit in, or returns false if the batch must be committed first.
-    mutating func admit(_ unit: ArraySlice<Plan.Step>) -> Bool {
-        let copies: Bool = unit.first?.instruction.work.copies == true
-        let needed: Int64 = copies ? PlanBuilder.space(for: unit) : 0
-        // A source, a draft and a directory each; the rest is for SQLite, the home and the walk.
-        let limit: Int = descriptorLimit ?? min(Host.spareDescriptors() - 24, 6144)
-        descriptorLimit = limit
-        let linked: [FileIdentity] = unit.compactMap { $0.stamp.flatMap { $0.links > 1 ? $0.identity : nil } }
-        let fits: Bool =
-            descriptors + 3 * unit.count <= limit && identities.isDisjoint(with: linked)
-            && bytes.addingClamped(needed) <= min(Self.byteLimit, (room ?? .max) / 2)
-        guard fits || jobs.isEmpty else { return false }
-        (descriptors, bytes) = (descriptors + 3 * unit.count, bytes.addingClamped(needed))
-        identities.formUnion(linked)
+    /// Commits the batch, then removes the directories that it has emptied.
+    func flush() {
+        commit()
+        directories.removeAll()
+    }
+
+    /// Whether a job in the batch has claimed the file. Opening it again would break that claim.
+    func hasClaimed(_ path: BytePath) -> Bool { jobs.contains { $0.change.sources.contains { $0.path == path } } }
+
+    private func restart(with unit: Range<Int>) {
+        flush()
+        _ = capacity.admit(log.steps[unit], isFirst: true)
+    }
+
+    private func commit() {
+        let taken = jobs
+        jobs = []
+        capacity.reset()
+        guard !taken.isEmpty else { return }
+        uses = UseDetector(volumes: volumes)
+        let writing = taken.filter { $0.change.failure == nil && !$0.change.drafts.isEmpty }
+        for (job, result) in zip(writing, inParallel(writing.count) { try writing[$0].write() }) {
+            job.change.attempt(result.get)
+        }
+        replacer.commit(taken.map(\.change))
+        let again = taken.filter { !record($0, hadCompany: taken.count > 1) }.map(\.unit)
+        // Closing a file that has been removed is what frees its inode.
+        _ = inParallel(taken.count) { taken[$0].closeFiles() }
+        for unit in again {
+            guard case .onFiles(let operation) = log.steps[unit.lowerBound].instruction.work.operation else { continue }
+            log.attempt(unit) { try add(unit, operation, alone: true) }
+        }
+    }
+
+    /// Returns false if the unit is to be tried again, by itself.
+    private func record(_ job: Job, hadCompany: Bool) -> Bool {
+        guard let failure = job.change.failure else {
+            job.finish()
+            return true
+        }
+        if failure.code == .noSpace, hadCompany, !job.change.drafts.isEmpty { return false }
+        if log.fallBack(job.unit, after: failure) { return false }
+        log.stop(job.unit, failure)
         return true
     }
 
-    mutating func take() -> [Job] {
-        defer { self = Batch(descriptorLimit: descriptorLimit) }
-        return jobs
+    /// So that a file that cannot fit does not fill the volume in trying.
+    private func ensureRoom(for unit: Range<Int>) throws {
+        let first = log.steps[unit.lowerBound]
+        let needed = log.steps[unit].spaceForCopy
+        let volume = try site.places.root(of: first).file
+        let room = try capacity.room ?? volume.space().usable
+        capacity.room = room
+        guard needed > room else { return }
+        // The wipes that wait in the batch may make room.
+        restart(with: unit)
+        // Space that was just freed may count only after the journal's next commit.
+        try volume.syncFileSystem()
+        let free = try volume.space().usable
+        capacity.room = free
+        guard needed > free else { return }
+        throw ScrubJayError(
+            .noSpace, "\(first.path) needs \(needed) bytes for its copy, and \(free) are free; it was left as it is",
+            hint: "free some space, then repeat the command")
+    }
+}
+
+/// Bounds a batch by descriptors and by the room that its copies take.
+private struct BatchCapacity {
+    private static let byteLimit: Int64 = 1 << 28
+
+    /// The volume's free space when the first copy was admitted.
+    var room: Int64?
+    private var descriptors: Int = 0
+    private var bytes: Int64 = 0
+    /// The files with several names. Two names of one cannot be claimed at once.
+    private var linked: Set<FileIdentity> = []
+    /// What is left is for SQLite, the home and the walk.
+    private lazy var descriptorLimit: Int = min(Host.spareDescriptors() - 24, 6144)
+
+    /// Counts the unit in, or returns false if the batch must be committed first.
+    mutating func admit(_ unit: ArraySlice<Plan.Step>, isFirst: Bool) -> Bool {
+        // A source, a draft and a directory for each step.
+        let descriptorsAfter = descriptors + 3 * unit.count
+        let bytesAfter = bytes.addingClamped(unit.spaceForCopy)
+        let identities = unit.compactMap { $0.stamp.flatMap { $0.links > 1 ? $0.identity : nil } }
+        let fits =
+            descriptorsAfter <= descriptorLimit && linked.isDisjoint(with: identities)
+            && bytesAfter <= min(Self.byteLimit, (room ?? .max) / 2)
+        guard fits || isFirst else { return false }
+        descriptors = descriptorsAfter
+        bytes = bytesAfter
+        linked.formUnion(identities)
+        return true
     }
 
-    init(descriptorLimit: Int? = nil) { self.descriptorLimit = descriptorLimit }
+    mutating func reset() {
+        room = nil
+        descriptors = 0
+        bytes = 0
+        linked = []
+    }
 }

@@ -1,5 +1,3 @@
-import Glibc
-
 /// Reaches the directories that a plan's steps lie in, and lends the user's own ones the permission that a step needs.
 final class Places {
     private struct Loan {
@@ -8,22 +6,24 @@ final class Places {
         let status: FileStatus
     }
 
-    private let plan: Plan
+    private let roots: [Plan.Root]
+    private let lendsPermission: Bool
     private var current: (index: Int32, tree: Tree)?
     private var loans: [Loan] = []
     private var lent: Set<FileIdentity> = []
 
     /// `root` is the plan's only root, if the caller has it open.
     init(_ plan: Plan, root: Directory?) {
-        self.plan = plan
-        current = (root ?? plan.container?.root).map { (0, Tree(root: $0)) }
+        roots = plan.roots
+        lendsPermission = plan.lendsPermission && !plan.options.keepsFiles
+        current = root.map { (0, Tree(root: $0)) }
     }
 
     func root(of step: Plan.Step) throws -> Directory { try tree(step.root).root }
 
     /// The step's path below its root.
     func path(of step: Plan.Step) -> BytePath {
-        let prefix: Int = plan.roots[Int(step.root)].prefix
+        let prefix: Int = roots[Int(step.root)].prefix
         return prefix == 0 ? step.path : BytePath(bytes: Array(step.path.bytes.dropFirst(prefix)))
     }
 
@@ -32,7 +32,7 @@ final class Places {
         let parent: BytePath = path(of: step).parent
         let directory: Directory = try tree(step.root).directory(at: parent, creating: creating)
         let status: FileStatus = directory.status
-        if plan.lendsPermission, !plan.options.keepsFiles, status.permissions & 0o300 != 0o300, status.isOwnedByUser,
+        if lendsPermission, status.permissions & 0o300 != 0o300, status.isOwnedByUser,
             Host.userID != 0,
             lent.insert(status.identity).inserted
         {
@@ -59,7 +59,7 @@ final class Places {
             do {
                 guard
                     let directory: Directory = try ignoring(
-                        ENOENT, in: { try tree(loan.root).directory(at: loan.path) }),
+                        .noSuchEntry, in: { try tree(loan.root).directory(at: loan.path) }),
                     directory.status.identity == loan.status.identity
                 else { continue }
                 try directory.file.setPermissions(loan.status.permissions)
@@ -71,7 +71,7 @@ final class Places {
 
     private func tree(_ index: Int32) throws -> Tree {
         if let current, current.index == index { return current.tree }
-        let root: Plan.Root = plan.roots[Int(index)]
+        let root: Plan.Root = roots[Int(index)]
         let directory: Directory = try Directory(root: root.path)
         guard directory.status.identity == root.identity else { throw ScrubJayError.changed(root.path) }
         let tree: Tree = Tree(root: directory)

@@ -1,67 +1,50 @@
-/// What the executor is to do, and why.
+/// What the executor is to do, and why. A plan may have a million steps, so those that agree share one.
 final class Instruction: Sendable {
-    enum Work: Sendable {
-        case nothing
-        case wipe
-        case removeDirectory
-        /// An own directory that cannot be listed until it has been given permission.
-        case wipeUnlisted
-        case truncate
-        case protect(ProtectionClass)
-        case protectDatabase(ProtectionClass)
-        case upgrade(from: ProtectionClass, to: ProtectionClass)
-        case upgradeDatabase(from: ProtectionClass, to: ProtectionClass)
-        case unprotect(ProtectionClass)
-        case unprotectDatabase(ProtectionClass)
-        /// With an accessibility it lifts; without, it redacts.
-        case edit(keys: [String], lifting: Keychain.Accessibility?)
-        case putBack([Keychain.Item])
-        case rebuild(sql: [String], protection: ProtectionClass?)
-        case clearItems(keeping: [Policy.ItemPattern])
-        case eraseKeys(KeySet.Purpose)
-        case mark
-        case fill(mustReachAll: Bool)
-        case trim, clearJournal
-
-        /// The device class keys that it needs.
-        var keyClasses: [KeyClass] {
-            switch self {
-            case .protect(.completeUnlessOpen): [.always]
-            case .protect(let protection), .protectDatabase(let protection), .unprotect(let protection),
-                .unprotectDatabase(let protection), .rebuild(_, let protection?):
-                [protection.keyClass]
-            case .upgrade(let old, let new), .upgradeDatabase(let old, let new): [old.keyClass, new.keyClass]
-            case .edit(_, let accessibility?): [accessibility.keyClass]
-            case .putBack(let items): items.map(\.accessibility.keyClass)
-            default: []
-            }
-        }
-
-        /// Whether it writes a copy of the file, and so needs room for one.
-        var copies: Bool {
-            switch self {
-            case .protect, .protectDatabase, .upgrade, .upgradeDatabase, .unprotect, .unprotectDatabase, .edit,
-                .putBack, .rebuild:
-                true
-            default: false
-            }
-        }
+    /// Earlier steps that must all be done first.
+    struct Prerequisite: Sendable {
+        let action: Plan.Step.Action
+        /// The message if they are not.
+        let consequence: String
     }
 
+    static let leftover: Instruction = Instruction(.wipe, .wipe, "left by an interrupted run")
+    static let specialFile: Instruction = Instruction(.remove, .wipe, "a special file, which is not opened")
+    static let link: Instruction = Instruction(.remove, .wipe, "a link; its target is left alone")
+    static let directory: Instruction = Instruction(.remove, .removeDirectory, "a directory whose contents go")
+
     let action: Plan.Step.Action
-    let reason: String
     let work: Work
+    let traits: Work.Traits
+    let reason: String
     /// Whether the step is one unit with the step before it, as a sidecar is with its database.
     let joinsPrevious: Bool
-    /// Whatever else tells it from another instruction, for the plan's id.
+    let prerequisite: Prerequisite?
+    /// All that tells it from another instruction, for the plan's id.
     let fingerprint: [UInt8]
 
-    init(_ action: Plan.Step.Action, _ work: Work, _ reason: String, joinsPrevious: Bool = false) {
-        (self.action, self.work, self.reason, self.joinsPrevious) = (action, work, reason, joinsPrevious)
-        var details: [String] = [action.rawValue, reason] + work.keyClasses.map(\.rawValue)
-        if case .edit(let keys, let lifting) = work { details += keys + [lifting?.rawValue ?? ""] }
-        if case .rebuild(let sql, _) = work { details += sql }
-        if case .putBack(let items) = work { details += items.map(\.id.account) }
-        fingerprint = details.flatMap { Array($0.utf8).lengthPrefixed }
+    init(
+        _ action: Plan.Step.Action, _ work: Work, _ reason: String, joinsPrevious: Bool = false,
+        after prerequisite: Prerequisite? = nil
+    ) {
+        self.action = action
+        self.work = work
+        self.reason = reason
+        self.joinsPrevious = joinsPrevious
+        self.prerequisite = prerequisite
+        traits = work.traits
+        let fields = [action.rawValue, reason] + traits.keyClasses.map(\.rawValue) + traits.keyPaths + traits.details
+        fingerprint = fields.flatMap { Array($0.utf8).lengthPrefixed }
+    }
+
+    static func reason(forKeepingAsFiles cause: String) -> String {
+        "a database that is protected as files, byte for byte: \(cause)"
+    }
+
+    /// What the unit's steps do instead if its work fails in this way. It never destroys more than the work would have.
+    func fallback(after failure: ScrubJayError, joinsPrevious: Bool) -> Instruction? {
+        guard case .protectDatabase(let protection) = work, failure.code == .unsupported else { return nil }
+        return Instruction(
+            .protect, .protect(protection), Self.reason(forKeepingAsFiles: failure.message),
+            joinsPrevious: joinsPrevious)
     }
 }

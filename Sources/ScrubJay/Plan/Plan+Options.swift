@@ -56,15 +56,18 @@ extension Plan {
         public init() {}
 
         func validate() throws {
-            let mistake: String? =
-                !(1...100).contains(passes)
-                ? "the number of passes must be from 1 to 100"
-                : signingKey != nil && receipt == nil
-                    ? "a signing key needs a receipt to sign"
-                    : [nil, .freshInstall, .sameInstall].contains(assumption)
-                        ? nil : "only fresh-install or same-install can be assumed"
-            if let mistake { throw ScrubJayError(.usage, mistake, hint: "correct the options") }
+            func require(_ condition: Bool, _ mistake: Message) throws {
+                if !condition { throw ScrubJayError(.usage, mistake, hint: "correct the options") }
+            }
+            try require((1...100).contains(passes), "the number of passes must be from 1 to 100")
+            try require(signingKey == nil || receipt != nil, "a signing key needs a receipt to sign")
+            try require(
+                [nil, .freshInstall, .sameInstall].contains(assumption),
+                "only fresh-install or same-install can be assumed")
         }
+
+        /// The receipt and its signature.
+        var receiptPaths: [BytePath] { receipt.map { Receipt.paths(of: $0.bytePath) } ?? [] }
 
         func overwriter(meter: Meter) -> Overwriter {
             var overwriter: Overwriter = Overwriter()

@@ -46,17 +46,14 @@ public struct Plan: Sendable {
     public internal(set) var firstRun: FirstRun?
 
     package let options: Options
+    /// The container, the app and the profile, for a command that has them.
+    package internal(set) var root: BytePath?
     package internal(set) var app: KeyOwner?
+    package internal(set) var profile: Profile?
     package internal(set) var spaceAvailable: Int64?
     var roots: [Root] = []
-    var container: Container?
-    var device: Device?
-    /// For the closing scan, since a list of known values may come from a pipe and cannot be read twice.
-    var finder: LeakFinder?
-    /// Its signing key may come from a pipe too.
-    var receipt: Receipt?
-    /// The marker and the record as the plan saw them.
-    var installation: Installation?
+    /// The one member that is no plain value. It lets `execute()` do without arguments, and only `Session` reads it.
+    var workspace: Workspace?
     /// The bytes that will be read or written, which is what progress is counted in.
     var effort: Int64 = 0
 
@@ -65,8 +62,6 @@ public struct Plan: Sendable {
 
     /// Whether the user's own files and directories are given the permission that a step needs.
     var lendsPermission: Bool { command != .wipe || options.forces }
-    package var root: BytePath? { container?.root.path }
-    package var profile: Profile? { container?.policy.profile }
     package var bytes: Int64 { steps.reduce(0) { $1.status == .planned ? $0.addingClamped($1.bytes) : $0 } }
 
     /// Throws if the options forbid executing this plan.
@@ -74,10 +69,10 @@ public struct Plan: Sendable {
         if let expected: String = options.expectedPlan, expected != id {
             throw ScrubJayError(
                 .planChanged, "the plan is now \(id), not the reviewed \(expected.printable); nothing was changed",
-                hint: "review it again with --dry-run")
+                remedy: .reviewPlan)
         }
         if options.expectedPlan != nil || options.isStrict,
-            let step: Step = steps.first(where: { if case .wipeUnlisted = $0.instruction.work { true } else { false } })
+            let step: Step = steps.first(where: { $0.instruction.work == .wipeUnlisted })
         {
             throw ScrubJayError(
                 options.isStrict ? .notAssured : .planChanged,
@@ -90,7 +85,7 @@ public struct Plan: Sendable {
         else { return }
         throw ScrubJayError(
             .notAssured, "an overwrite of \(step.path) would not be assured (\(cause.rawValue)); nothing was changed",
-            hint: "leave out --strict, and afterwards \(cause.advice)")
+            remedy: .relaxStrictness(then: cause.advice))
     }
 }
 

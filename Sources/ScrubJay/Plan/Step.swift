@@ -57,10 +57,9 @@ extension Plan {
             case failed
         }
 
-        // A plan may have a million steps, so what many have in common is stored once.
         var instruction: Instruction
         /// Relative to the container. For `wipe` it starts as the target was named; for keys and items it is in the home.
-        public let path: BytePath
+        public internal(set) var path: BytePath
         /// Why it failed or was put off.
         public internal(set) var error: ScrubJayError?
         let stamp: FileStamp?
@@ -79,31 +78,38 @@ extension Plan {
         public var bytes: Int64 { stamp.map { $0.kind == .regular ? $0.size : 0 } ?? 0 }
 
         /// The class that a `protect` or `upgrade` step gives.
-        public var protection: ProtectionClass? {
-            switch instruction.work {
-            case .protect(let protection), .protectDatabase(let protection): protection
-            case .upgrade(_, let protection), .upgradeDatabase(_, let protection): protection
-            default: nil
-            }
-        }
-
+        public var protection: ProtectionClass? { instruction.traits.protection }
         /// The key paths that it lifts, redacts or puts back.
-        public var keys: [String] {
-            switch instruction.work {
-            case .edit(let keys, _): keys
-            case .putBack(let items): items.map(\.id.account)
-            default: []
-            }
-        }
+        public var keys: [String] { instruction.traits.keyPaths }
 
         init(_ instruction: Instruction, path: BytePath, stamp: FileStamp? = nil) {
-            (self.instruction, self.path, self.stamp) = (instruction, path, stamp)
+            self.instruction = instruction
+            self.path = path
+            self.stamp = stamp
         }
 
-        /// What only waits for an unlock or another run has not failed.
+        /// A step that only names what is left as it is. With an error, that counts as a failure.
+        init(skipping path: BytePath, as action: Action = .keep, _ reason: String, error: ScrubJayError? = nil) {
+            self.init(Instruction(action, .nothing, reason), path: path)
+            self.error = error
+            status = error == nil ? .skipped : .failed
+        }
+
+        /// A step that only waits for an unlock or another run is skipped, and has not failed.
         mutating func stop(_ cause: ScrubJayError) {
-            (error, assurance) = (cause, nil)
+            error = cause
+            assurance = nil
             status = cause.code == .locked || cause.code == .cancelled ? .skipped : .failed
         }
+    }
+}
+
+extension ArraySlice<Plan.Step> {
+    /// Room for a unit's copy: its bytes, what encryption adds to them, and a few blocks.
+    var spaceForCopy: Int64 {
+        guard let instruction = first?.instruction, instruction.traits.copies else { return 0 }
+        let bytes = reduce(0) { $1.bytes.addingClamped($0) }
+        if case .protectDatabase = instruction.work { return bytes.addingClamped(bytes / 16 + 16384) }
+        return bytes.addingClamped(bytes / 4096 + 8192)
     }
 }

@@ -23,10 +23,10 @@ struct DirectoryLedger {
             if level.isDoomed {
                 let entry: Entry = Entry(
                     path: path, status: level.status, directory: try tree.directory(at: path.parent))
-                goes = builder.add([(PlanBuilder.directory, entry, nil)])
+                goes = builder.add([PlanBuilder.Member(.directory, entry)])
             }
         } catch {
-            builder.leave(path, as: .remove, PlanBuilder.directory.reason, error: ScrubJayError(error))
+            builder.skip(path, as: .remove, Instruction.directory.reason, error: ScrubJayError(error))
         }
         if !goes { spare() }
         return goes

@@ -1,5 +1,3 @@
-import Glibc
-
 /// What no plan includes: the home, device key, passcode and policy in use, and the links that lead to them.
 struct Exclusions {
     private var excluded: Set<FileIdentity> = []
@@ -9,7 +7,7 @@ struct Exclusions {
     init(_ paths: [BytePath?]) throws {
         for path in paths.compactMap({ $0 }) {
             let way: [FileStatus] = try Host.entriesOnTheWay(to: path)
-            let exists: Bool = try ignoring(EACCES, ELOOP) { try Host.resolve(path) }.flatMap { $0 } != nil
+            let exists: Bool = try ignoring(.accessDenied, .link) { try Host.resolve(path) }.flatMap { $0 } != nil
             for (index, status) in way.enumerated() {
                 if status.kind != .directory || (exists && index == way.count - 1) {
                     excluded.insert(status.identity)

@@ -1,5 +1,3 @@
-import Glibc
-
 /// The targets that are refused unless the user insists.
 struct Guards {
     private static let systemDirectories: [BytePath] = [
@@ -18,15 +16,15 @@ struct Guards {
     init(forContainer: Bool) throws {
         let homes = [Host.variable("HOME"), Host.account(String(Host.userID))?.home].compactMap { $0 }
         for home in forContainer && Host.isServiceAccount ? [] : homes {
-            let real: BytePath = try ignoring(EACCES, ELOOP) { try Host.resolve(home) }.flatMap { $0 } ?? home
+            let real: BytePath = try ignoring(.accessDenied, .link) { try Host.resolve(home) }.flatMap { $0 } ?? home
             for status in try Host.entriesOnTheWay(to: real) { known[status.identity] = "above your home directory" }
-            if let status = try ignoring(EACCES, in: { try Host.status(of: real) }) ?? nil {
+            if let status = try ignoring(.accessDenied, in: { try Host.status(of: real) }) ?? nil {
                 known[status.identity] = "your home directory"
             }
         }
         // Both the name, which may be a link, and what it leads to.
         for path in Self.systemDirectories.flatMap({ [$0, $0.appending(".")] }) {
-            if let status: FileStatus = try ignoring(EACCES, ELOOP, in: { try Host.status(of: path) }) ?? nil {
+            if let status: FileStatus = try ignoring(.accessDenied, .link, in: { try Host.status(of: path) }) ?? nil {
                 known[status.identity] =
                     known[status.identity] == "your home directory" ? "your home directory" : "a system directory"
             }
@@ -46,17 +44,17 @@ struct Guards {
         var level: Directory? = directory
         for _ in 0..<3 {
             guard let current: Directory = level else { return }
-            if try ignoring(EACCES, in: { try Home.isHome(current) }) == true {
+            if try ignoring(.accessDenied, in: { try Home.isHome(current) }) == true {
                 throw Self.refusal(
                     path, current.status.identity == status.identity ? "is a scrubjay home" : "is in a scrubjay home")
             }
-            level = try ignoring(EACCES) { try current.openParent() }
+            level = try ignoring(.accessDenied) { try current.openParent() }
         }
     }
 
     static func refusal(_ path: BytePath, _ cause: String) -> ScrubJayError {
         ScrubJayError(
             .dangerousTarget, "\(path) \(cause), and was left as it is",
-            hint: "if you do mean it, give --allow-dangerous")
+            remedy: .allowDangerous)
     }
 }

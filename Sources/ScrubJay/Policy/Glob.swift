@@ -36,7 +36,7 @@ struct Glob: Sendable {
         }
     }
 
-    private static func bad(_ cause: String) -> ScrubJayError { ScrubJayError(.policy, cause) }
+    private static func bad(_ cause: String) -> ScrubJayError { ScrubJayError(.policy, "\(cause)") }
 
     private static func tokens(_ name: ArraySlice<UInt8>) throws -> [Token] {
         var (rest, tokens): (ArraySlice<UInt8>, [Token]) = (name, [])
@@ -94,7 +94,7 @@ struct Glob: Sendable {
             case .star: (lastStar, token) = ((token, byte), token + 1)
             case .byte(name[byte]): (token, byte) = (token + 1, byte + 1)
             case .set(let members) where members[Int(name[byte])]: (token, byte) = (token + 1, byte + 1)
-            default:
+            case .byte, .set, nil:
                 guard let star: (token: Int, byte: Int) = lastStar else { return false }
                 (lastStar, token, byte) = ((star.token, star.byte + 1), star.token + 1, star.byte + 1)
             }

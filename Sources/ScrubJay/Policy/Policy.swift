@@ -13,7 +13,7 @@ public struct Policy: Sendable {
     var keptDirectories: [Glob] = []
     var accepted: [Acceptance] = []
     var sites: [Site] = []
-    var detectors: [ScrubJayScan.Rule] = []
+    var detectors: [DetectionRule] = []
     /// The text that it was read from. Empty if it is only a profile's name.
     var text: [UInt8] = []
     var file: BytePath?
@@ -21,27 +21,31 @@ public struct Policy: Sendable {
     /// A built-in profile with no further rules, or for nil the one that suits the directory.
     public init(profile: Profile? = nil) { self.profile = profile }
 
-    /// Reads a policy file. Any mistake throws `policy`, with its line.
+    /// Reads a policy file.
+    ///
+    /// - Parameter path: JSON in any Unicode encoding, of up to 4 MiB.
+    /// - Throws: `policy` for any mistake, with its line.
     public init(contentsOf path: some PathConvertible) throws {
-        let bytes: [UInt8]
-        do {
-            bytes = try File(userPath: path.bytePath).readAll(limit: 1 << 22)
-        } catch let error as ScrubJayError {
-            throw ScrubJayError(.policy, error.message, hint: error.hint, systemError: error.systemError)
-        }
-        try self.init(parsing: bytes, name: path.bytePath.description)
+        let bytes = try recoding(as: .policy) { try File(userPath: path.bytePath).readAll(limit: 1 << 22) }
+        try self.init(parsing: bytes, name: "\(path.bytePath)")
         file = path.bytePath
     }
 
     /// Parses a policy that an app holds in memory.
+    ///
+    /// ```swift
+    /// let policy = try Policy(json: #"{"version": 1, "rules": [{"match": "uploads", "migrate": "protect"}]}"#)
+    /// ```
+    ///
+    /// - Throws: `policy` for any mistake, with its line.
     public init(json: String) throws { try self.init(parsing: Array(json.utf8), name: "the policy") }
 
-    package init(parsing bytes: [UInt8], name: String) throws {
+    package init(parsing bytes: [UInt8], name: Message) throws {
         do {
             self = try PolicyReader.read(JSONNode.parse(bytes))
         } catch let error as ScrubJayError {
-            throw ScrubJayError(.policy, error.message, hint: error.code == .policy ? error.hint : nil)
-                .about(name, hint: "correct the policy; 'scrubjay policy --profile ios-app' prints an example")
+            throw error.recoded(as: .policy, remedy: error.code == .policy ? nil : .correctPolicy).about(
+                name, remedy: .correctPolicy)
         }
         text = bytes
     }
@@ -50,7 +54,7 @@ public struct Policy: Sendable {
         guard profile == nil || profile == named else {
             throw ScrubJayError(
                 .policy, "the policy extends \(profile?.rawValue ?? ""), but the profile given is \(named.rawValue)",
-                hint: "leave out --profile")
+                remedy: .leaveOutProfile)
         }
         profile = named
     }
@@ -97,7 +101,7 @@ extension Policy {
         var isBuiltIn: Bool = false
     }
 
-    struct ItemPattern: Sendable {
+    struct ItemPattern: Hashable, Sendable {
         let service: String?
         let server: String?
         let account: String?

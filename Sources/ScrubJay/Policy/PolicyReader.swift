@@ -80,10 +80,10 @@ enum PolicyReader {
         return rule
     }
 
-    private static func detector(_ node: JSONNode) throws -> Rule {
+    private static func detector(_ node: JSONNode) throws -> DetectionRule {
         try allow(["rule", "pattern", "key", "severity", "fix"], in: node)
         if node["pattern"] == nil, node["key"] == nil { throw mistake(node, "give a 'pattern', a 'key' or both") }
-        let rule: Rule = try Rule(
+        let rule = try DetectionRule(
             id: text(required("rule", in: node), "rule"),
             severity: node["severity"].map { try choice($0, "severity") } ?? .high,
             fix: text("fix", in: node) ?? "protect it or wipe it", pattern: text("pattern", in: node),

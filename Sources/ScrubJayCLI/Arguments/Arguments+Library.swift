@@ -9,11 +9,11 @@ extension Arguments {
 
     /// The passcode is read only when a key needs it. One named by the flag is checked even if the device is unlocked.
     func device() throws -> Device {
-        var source: Device.PasscodeSource?
+        var source: PasscodeSource?
         if let path: BytePath = passcodeFile {
-            source = Device.PasscodeSource(comesFirst: has(.passcodeFile)) { try Self.passcode(in: path) }
+            source = PasscodeSource(comesFirst: has(.passcodeFile)) { try Self.passcode(in: path) }
         } else if Terminal.isPresent {
-            source = Device.PasscodeSource(comesFirst: false, prompts: true) { try Terminal.askPasscode("Passcode") }
+            source = PasscodeSource(comesFirst: false, prompts: true) { try Terminal.askPasscode("Passcode") }
         }
         return try Device(home: self[.home], deviceKeyFile: self[.deviceKeyFile], source: source)
     }
@@ -72,10 +72,6 @@ extension Arguments {
     }
 
     private static func passcode(in path: BytePath) throws -> Passcode {
-        do {
-            return try Passcode(contentsOf: path)
-        } catch let error as ScrubJayError {
-            throw ScrubJayError(.usage, error.message, hint: error.hint)
-        }
+        try recoding(as: .usage) { try Passcode(contentsOf: path) }
     }
 }

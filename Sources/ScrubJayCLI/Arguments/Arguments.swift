@@ -53,7 +53,7 @@ struct Arguments {
         if has(one), has(other) { throw mistake("--\(one.name) and --\(other.name) do not go together") }
     }
 
-    func mistake(_ cause: String) -> ScrubJayError {
+    func mistake(_ cause: Message) -> ScrubJayError {
         ScrubJayError(.usage, cause, hint: "see 'scrubjay \(command.map { "\($0.name) " } ?? "")--help'")
     }
 
@@ -126,6 +126,6 @@ struct Arguments {
         let names: [String] = (command?.flags ?? Command.all.flatMap(\.flags)).map(\.name)
         let error: ScrubJayError = mistake("\(command?.name ?? "scrubjay") has no option \(name)")
         let closest: String? = String((typed ?? name).drop { $0 == "-" }).closest(among: names)
-        return closest.map { ScrubJayError(.usage, error.message, hint: "did you mean '--\($0)'?") } ?? error
+        return closest.map { error.recoded(as: .usage, remedy: .text("did you mean '--\($0)'?")) } ?? error
     }
 }

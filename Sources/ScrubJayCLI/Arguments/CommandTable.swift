@@ -45,7 +45,7 @@ extension Command {
             .revert, "Decrypt everything and put lifted secrets back",
             "For a release that is rolled back. Data comes back as it is now; what was wiped stays gone.",
             examples: ["container --yes"]),
-        change(.purge, "Wipe the caches", "Needs no home.", examples: ["container --yes"]),
+        change(.purge, "Wipe the caches", "Needs no home.", needsHome: false, examples: ["container --yes"]),
         change(
             .firstRun, "Tell a reinstall from an upgrade, and clear stale items",
             "Finds same-install, fresh-install (the app's items are cleared), adopted (data from before scrubjay) or unknown, "
@@ -62,7 +62,7 @@ extension Command {
             .sanitize, "Prepare a directory for handoff, then scan it",
             "Wipes, truncates and redacts by the rules, rebuilds the databases that it keeps, verifies its overwrites and scans again. "
                 + "Exits 3 if findings of medium severity or above remain, unless --fail-on says otherwise. Needs no home.",
-            own: [.wipeFindings, .failOn, .findFile, .receipt, .signKey],
+            own: [.wipeFindings, .failOn, .findFile, .receipt, .signKey], needsHome: false,
             examples: ["container --dry-run", "image --profile rootfs --yes --receipt receipt.json --sign-key key.pem"]),
         Command(
             name: "wipe", group: .change, operands: "[PATH...]", summary: "Overwrite and remove files",
@@ -166,11 +166,12 @@ extension Command {
     ]
 
     private static func change(
-        _ command: Plan.Command, _ summary: String, _ details: String, own: [Flag] = [], examples: [String]
+        _ command: Plan.Command, _ summary: String, _ details: String, own: [Flag] = [], needsHome: Bool = true,
+        examples: [String]
     ) -> Command {
         Command(
             name: command.rawValue, group: .change, operands: "DIR", summary: summary, details: details, own: own,
             shared: [.planning, .container, .output, .keys], examples: examples.map { "\(command.rawValue) \($0)" }
-        ) { try ChangeCommands.run(command, $0) }
+        ) { try ChangeCommands.run(command, needsHome: needsHome, $0) }
     }
 }

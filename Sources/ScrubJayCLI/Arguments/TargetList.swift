@@ -10,7 +10,7 @@ enum TargetList {
         let file = try File(userPathOrStandardInput: path)
         let bytes = try readWithinLimits(file)
         let hasMark = !endingInNUL && TextEncoding.detect(bytes).markLength > 0
-        let text = hasMark ? try naming(file.path) { try DecodedText(bytes).utf8 } : bytes
+        let text = hasMark ? try DecodedText(bytes, from: file.path).utf8 : bytes
         guard endingInNUL || !text.contains(0) else {
             throw ScrubJayError(
                 .usage, "\(file.path) holds NUL bytes", hint: "give -0 if they end the names, or save it as UTF-8")

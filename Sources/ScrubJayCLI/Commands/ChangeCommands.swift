@@ -3,22 +3,18 @@ import ScrubJayFormats
 
 /// The commands that plan, ask and execute.
 enum ChangeCommands {
-    static func run(_ command: Plan.Command, _ arguments: Arguments) throws -> Exit {
+    static func run(_ command: Plan.Command, needsHome: Bool, _ arguments: Arguments) throws -> Exit {
         let options: Plan.Options = try arguments.planOptions()
         let container: Container = try Container(root: arguments.operands[0], policy: arguments.policy())
-        var identity: (device: Device, app: KeyOwner)?
-        if command != .purge, command != .sanitize {
-            identity = (try arguments.device(), try container.app(named: arguments.text(.app)))
-        } else if let named: String = arguments.text(.app) ?? container.app {
+        var identity: AppIdentity?
+        if needsHome {
+            identity = try AppIdentity(device: arguments.device(), app: container.app(named: arguments.text(.app)))
+        } else if let named = arguments.text(.app) ?? container.app {
             _ = try container.app(named: named)
         }
-        // Held from the plan to the end, so that what was agreed to is what is done.
-        return try withExtendedLifetime(container.lock(arguments.isDryRun ? .shared : .exclusive, wait: options.waits))
-        {
-            try carryOut(
-                Terminal.planning { try container.plan(command, identity: identity, options: options, meter: $0) },
-                arguments)
-        }
+        let session = try Session(container, lock: arguments.isDryRun ? .shared : .exclusive, waits: options.waits)
+        let plan = try Terminal.planning { try session.plan(command, for: identity, options: options, meter: $0) }
+        return try carryOut(plan, in: session, arguments)
     }
 
     static func wipe(_ arguments: Arguments) throws -> Exit {
@@ -28,15 +24,19 @@ enum ChangeCommands {
         } else if targets.isEmpty || arguments.has(.null) {
             throw arguments.mistake(targets.isEmpty ? "name something to wipe" : "-0 needs --files-from")
         }
-        return try carryOut(
-            Terminal.planning { try Plan.wipe(targets, options: arguments.planOptions(), meter: $0) }, arguments)
+        let session = try Session()
+        let plan = try Terminal.planning {
+            try session.planWiping(targets, options: arguments.planOptions(), meter: $0)
+        }
+        return try carryOut(plan, in: session, arguments)
     }
 
     static func wipeFreeSpace(_ arguments: Arguments) throws -> Exit {
-        try carryOut(Plan.wipeFreeSpace(arguments.operands[0], options: arguments.planOptions()), arguments)
+        try carryOut(
+            Plan.wipeFreeSpace(arguments.operands[0], options: arguments.planOptions()), in: Session(), arguments)
     }
 
-    private static func carryOut(_ plan: Plan, _ arguments: Arguments) throws -> Exit {
+    private static func carryOut(_ plan: Plan, in session: Session, _ arguments: Arguments) throws -> Exit {
         let proposal: () -> [String] = { PlanText(plan: plan, isVerbose: arguments.has(.verbose)).proposal }
         for warning in plan.warnings { Console.warn(warning) }
         do {
@@ -51,7 +51,9 @@ enum ChangeCommands {
             try show(Report(plan: plan), arguments, text: proposal())
             return Exit(errors: plan.steps.lazy.compactMap(\.error), hasFindings: arguments.has(.check) && plan.hasWork)
         }
-        let report: Report = try Terminal.working(plan.command.rawValue, bytes: plan.bytes, plan.execute)
+        let report: Report = try Terminal.working(plan.command.rawValue, bytes: plan.bytes) {
+            try session.execute(plan, meter: $0)
+        }
         let errors: [ScrubJayError] = report.steps.compactMap(\.error) + (report.scan?.unreadable.map(\.error) ?? [])
         do {
             let isVerbose: Bool = arguments.has(.verbose)
@@ -83,7 +85,8 @@ enum ChangeCommands {
         _ report: Report, _ arguments: Arguments, error: ScrubJayError? = nil, text: @autoclosure () -> [String]
     ) throws {
         try arguments.report(
-            JSONValue.members(["dryRun": arguments.isDryRun, "error": error?.json]).merging(report.json), text: text())
+            JSONValue.members(["dryRun": arguments.isDryRun, "error": error.map(JSONForms.command.json)]).merging(
+                JSONForms.command.json(report)), text: text())
         for (cause, count) in report.notAssured {
             Console.warn(
                 "not-assured (\(cause.rawValue)): the data of \(count.of("file")) may survive the overwrite; \(cause.advice)"
@@ -93,9 +96,17 @@ enum ChangeCommands {
         let deferral: ScrubJayError? = report.steps.first { $0.status == .skipped && $0.error != nil }?.error
         let failures: [ScrubJayError] = report.failures.compactMap { step in
             step.error.map {
-                $0.message.utf8.firstRange(of: step.path.name.description.utf8) == nil ? $0.about(step.path) : $0
+                $0.concerns(step) ? $0 : $0.about(step.path)
             }
         }
         Console.report(failures + (report.scan?.unreadable.map(\.error) ?? []) + [deferral, error].compactMap { $0 })
+    }
+}
+
+extension ScrubJayError {
+    /// Whether the message is about the step's file, or about its protected or plain form.
+    fileprivate func concerns(_ step: Plan.Step) -> Bool {
+        guard let name = subject?.name.bytes else { return false }
+        return name.starts(with: step.path.name.bytes) || step.path.name.bytes.starts(with: name)
     }
 }

@@ -26,7 +26,7 @@ enum DataCommands {
     static func cat(_ arguments: Arguments) throws -> Exit {
         let (app, path): (AppContainer, BytePath) = (try arguments.appContainer(), arguments.operands[1])
         guard let reader: ProtectedFileReader = try takingPlainForAbsent({ try app.openFile(at: path) }) else {
-            throw app.notFound(path)
+            throw ScrubJayError(.notFound, "there is no protected file \(path) in \(app.root)", remedy: .listFiles)
         }
         try reader.readAll { try File.standardOutput.write($0, at: nil) }
         return .done
@@ -39,7 +39,7 @@ enum DataCommands {
         let database: ProtectedDatabase = try takingPlainForAbsent {
             try app.openDatabaseOfAnyClass(at: arguments.operands[1], creating: protection)
         }
-        if let named: ProtectionClass = arguments.choice(.protection) { try database.require(atLeast: named) }
+        try app.requireClass(of: database, at: arguments.operands[1], atLeast: arguments.choice(.protection))
         var output: [UInt8] = []
         let result: Result<Void, any Error> = Result {
             try database.run(scriptIn: .standardInput) { row in
@@ -68,7 +68,7 @@ enum DataCommands {
         do {
             return try body()
         } catch let error as ScrubJayError where error.code == .conflict || error.code == .missing {
-            throw ScrubJayError(.notFound, error.message, hint: error.hint)
+            throw error.recoded(as: .notFound)
         }
     }
 }

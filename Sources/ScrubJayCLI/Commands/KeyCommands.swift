@@ -185,7 +185,7 @@ enum KeyCommands {
         try arguments.report(
             .members([
                 "apps": summary.apps, "groups": summary.groups, "items": summary.items, "skippedItems": skipped,
-                "error": summary.problems.first?.json,
+                "error": summary.problems.first.map(JSONForms.command.json),
             ]),
             text: [
                 "\(what): \(summary.apps.count.of("app")), \(summary.groups.count.of("shared group")), \(summary.items.of("keychain item"))."

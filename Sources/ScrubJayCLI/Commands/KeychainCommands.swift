@@ -56,7 +56,7 @@ enum KeychainCommands {
         }
         let widths: (Int, Int) = (items.map(\.id.place.count).max() ?? 0, items.map(\.id.account.count).max() ?? 0)
         try arguments.report(
-            .members(["items": list, "error": damaged.first?.json]),
+            .members(["items": list, "error": damaged.first.map(JSONForms.command.json)]),
             text: items.map {
                 "\($0.id.place.padded(to: min(widths.0, 60)))  \($0.id.account.printable.padded(to: min(widths.1, 40)))  \($0.accessibility.rawValue)"
                     + ($0.label.map { "  \($0.printable)" } ?? "")

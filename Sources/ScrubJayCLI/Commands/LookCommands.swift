@@ -11,7 +11,10 @@ enum LookCommands {
             try ScanReport.scan(arguments.operands, policy: policy, knownValuesFile: arguments[.findFile], meter: $0)
         }
         switch format {
-        case "json": try arguments.emit(JSONValue.members(["summary": report.summary]).merging(report.lists))
+        case "json":
+            try arguments.emit(
+                JSONValue.members(["summary": JSONForms.command.summary(of: report)]).merging(
+                    JSONForms.command.lists(of: report)))
         case "sarif": try Console.print(report.sarif)
         default: try Console.print(report.text(isVerbose: arguments.has(.verbose)))
         }
@@ -28,8 +31,8 @@ enum LookCommands {
         let listing: Listing = try Listing(of: arguments.operands[0])
         try arguments.report(
             .members([
-                "files": JSONValue.generated(count: listing.files.count) { listing.files[$0].json },
-                "problems": listing.problems.map(\.json),
+                "files": JSONValue.generated(count: listing.files.count) { JSONForms.command.json(listing.files[$0]) },
+                "problems": listing.problems.map(JSONForms.command.json),
             ]),
             text: listing.files.map {
                 "\(($0.protection?.rawValue ?? "unprotected").padded(to: 21))\($0.bytes.asSize.rightAligned(to: 7))  \($0.path)"
@@ -61,7 +64,7 @@ enum LookCommands {
                 "summary": JSONValue.members([
                     "files": report.files, "items": report.items, "problems": report.problems.count,
                 ]),
-                "problems": report.problems.map(\.json),
+                "problems": report.problems.map(JSONForms.command.json),
             ]),
             text: [
                 "Sound: \(report.files.of("protected file")) and \(report.items.of("keychain item")). Problems: \(report.problems.count.grouped)."

@@ -28,7 +28,9 @@ enum Console {
         for (index, error) in errors.enumerated() {
             let next: ScrubJayError? = index + 1 < errors.count ? errors[index + 1] : nil
             if next?.message != error.message { lines.append("error: \(error.message.printable)") }
-            if let hint: String = error.hint, hint != next?.hint { lines.append("hint: \(hint.printable)") }
+            if let remedy = error.remedy, remedy != next?.remedy {
+                lines.append("hint: \(remedy.forCommandLine.printable)")
+            }
         }
         if !lines.isEmpty { say(lines.joined(separator: "\n")) }
     }

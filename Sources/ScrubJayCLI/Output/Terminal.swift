@@ -1,13 +1,7 @@
-import Glibc
 import ScrubJay
 
 /// The person at the keyboard, if there is one.
 enum Terminal {
-    /// A signal handler can reach only globals.
-    nonisolated(unsafe) private static var echoing: (descriptor: Int32, settings: termios) = (-1, termios())
-    private static let meter: Meter = Meter()
-    private static let signals: [Int32] = [SIGINT, SIGTERM, SIGHUP]
-
     /// Standard input may be data, so the questions go to the controlling terminal.
     static var isPresent: Bool { File.standardError.isTerminal && (try? File(userPath: "/dev/tty")) != nil }
 
@@ -25,22 +19,9 @@ enum Terminal {
 
     /// Reads a line without showing it.
     static func askSecret(_ prompt: String, at terminal: File) throws -> [UInt8] {
-        var settings: termios = termios()
-        try systemCall("read the terminal's settings") { tcgetattr(terminal.descriptor, &settings) }
-        echoing = (terminal.descriptor, settings)
-        settings.c_lflag &= ~tcflag_t(ECHO)
-        let restore: @convention(c) (Int32) -> Void = { number in
-            tcsetattr(Terminal.echoing.descriptor, TCSANOW, &Terminal.echoing.settings)
-            signal(number, SIG_DFL)
-            raise(number)
-        }
-        return try handling(with: restore) {
-            try systemCall("turn off the terminal's echo") { tcsetattr(terminal.descriptor, TCSANOW, &settings) }
-            defer {
-                tcsetattr(terminal.descriptor, TCSANOW, &echoing.settings)
-                Console.say("")
-            }
+        try Signals.withoutEcho(on: terminal) {
             Console.say("\(prompt): ", ending: "")
+            defer { Console.say("") }
             return try readLine(terminal)
         }
     }
@@ -48,15 +29,11 @@ enum Terminal {
     /// Runs long work with a progress line. A first signal stops it at a safe point; a second kills it, which is safe too.
     /// `bytes` is the size that the whole is shown as.
     static func working<Value>(_ verb: String, bytes: Int64? = nil, _ body: (Meter) throws -> Value) throws -> Value {
-        let stop: @convention(c) (Int32) -> Void = { number in
-            Terminal.meter.cancel()
-            signal(number, SIG_DFL)
-        }
         let line: ProgressLine? = File.standardError.isTerminal ? ProgressLine(verb: verb, bytes: bytes) : nil
         defer { line?.erase() }
         var observer: (@Sendable (WorkProgress) -> Void)?
         if let line { observer = { line.show($0) } }
-        return try handling(with: stop) { try meter.observed(by: observer) { try body(meter) } }
+        return try Signals.cancellingMeter { try Signals.meter.observed(by: observer) { try body(Signals.meter) } }
     }
 
     /// Makes a plan, and says so if that takes over a second. A signal may simply kill it.
@@ -65,19 +42,6 @@ enum Terminal {
         let (line, meter): (ProgressLine, Meter) = (ProgressLine(verb: "planning", bytes: nil), Meter())
         defer { line.erase() }
         return try meter.observed(by: { _ in line.showTime() }) { try body(meter) }
-    }
-
-    private static func handling<Value>(with handler: @convention(c) (Int32) -> Void, _ body: () throws -> Value)
-        rethrows -> Value
-    {
-        _ = meter
-        let earlier: [sig_t?] = signals.map { signal($0, handler) }
-        // What nohup or a shell has set to be ignored stays so.
-        for (number, old) in zip(signals, earlier) where unsafeBitCast(old, to: Int.self) == 1 {
-            signal(number, SIG_IGN)
-        }
-        defer { for (number, old) in zip(signals, earlier) { signal(number, old) } }
-        return try body()
     }
 
     private static func readLine(_ file: File) throws -> [UInt8] {

@@ -14,7 +14,7 @@ extension Node {
     var literal: [UInt8]? {
         switch change {
         case .replaced(let literal), .inserted(let literal, _): literal
-        default: nil
+        case .within, .removed, nil: nil
         }
     }
 
@@ -51,7 +51,7 @@ extension Node {
         switch change {
         case .inserted(_, let spelling): change = .inserted(literal: literal, spelling)
         case .removed: break
-        default: change = .replaced(literal: literal)
+        case .replaced, .within, nil: change = .replaced(literal: literal)
         }
     }
 

@@ -22,7 +22,7 @@ package struct EditableDocument: Sendable {
     package static let sizeLimit: Int = 16 << 20
 
     package let document: Document
-    let bytes: [UInt8]
+    package let bytes: [UInt8]
     package let name: BytePath
 
     /// - Throws: `damaged`, `too-large`, or `unsupported` for any other format.
@@ -36,7 +36,9 @@ package struct EditableDocument: Sendable {
         } catch {
             let failure: ScrubJayError = ScrubJayError(error)
             let hint: String = "protect or wipe the whole file with a policy rule"
-            throw failure.about(name, hint: failure.code == .damaged ? "repair it, or \(hint)" : hint)
+            throw failure.recoded(
+                as: failure.code,
+                remedy: failure.remedy ?? .text(failure.code == .damaged ? "repair it, or \(hint)" : hint))
         }
     }
 
@@ -91,8 +93,7 @@ package struct EditableDocument: Sendable {
     /// - Throws: `conflict` if the file has another value for one of them, unless that value is empty.
     package func restoring(_ entries: [LiftedEntry]) throws -> [UInt8] {
         guard !entries.isEmpty else { return bytes }
-        let restorer: Restorer
-        do { restorer = try Restorer(entries, into: self) } catch { throw ScrubJayError(error).about(name) }
+        let restorer = try Restorer(entries, into: self)
         return try write(restorer.root, over: restorer.document)
     }
 
@@ -138,7 +139,7 @@ package struct EditableDocument: Sendable {
             }
         }
         throw ScrubJayError(
-            .unsupported, "\(name) cannot be edited safely: \(cause)", hint: "edit it by hand; it was not changed")
+            .unsupported, "it cannot be edited safely: \(cause)", hint: "edit it by hand; it was not changed")
     }
 }
 

@@ -60,7 +60,8 @@ package struct TextWriter {
         case (_, .integer): return enclose("<integer>", node.bytes, "</integer>")
         case (_, .real): return enclose("<real>", node.bytes, "</real>")
         case (_, .date): return enclose("<date>", xmlText(node.bytes), "</date>")
-        default: return enclose("<string>", xmlText(node.bytes), "</string>")
+        case (_, .string), (_, .null), (_, .array), (_, .set), (_, .dictionary):
+            return enclose("<string>", xmlText(node.bytes), "</string>")
         }
     }
 

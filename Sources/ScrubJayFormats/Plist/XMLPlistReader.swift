@@ -87,7 +87,7 @@ struct XMLPlistReader {
             case .data: Base64.decode(text)
             case .integer: PlistScalar.integer(text) == nil ? nil : text
             case .real: PlistScalar.real(text) == nil ? nil : text
-            default: text
+            case .string, .date, .null, .uid, .array, .set, .dictionary: text
             }
         guard let bytes else { throw cursor.error("the contents of <\(name)> are not valid") }
         return bytes

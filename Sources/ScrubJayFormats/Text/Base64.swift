@@ -1,3 +1,5 @@
+import FoundationEssentials
+
 /// Base64, in the standard alphabet and the one for URLs.
 package enum Base64 {
     private static let alphabet: [UInt8] = Array(
@@ -32,14 +34,5 @@ package enum Base64 {
     }
 
     /// In the standard alphabet, with padding.
-    package static func encode(_ bytes: [UInt8]) -> [UInt8] {
-        var text: [UInt8] = []
-        text.reserveCapacity(bytes.count / 3 * 4 + 4)
-        for start in stride(from: 0, to: bytes.count, by: 3) {
-            let count: Int = min(3, bytes.count - start)
-            let group: UInt64 = (bytes.bigEndian(at: start, size: count) ?? 0) << (8 * (3 - count))
-            for index in 0..<4 { text.append(index > count ? 0x3D : alphabet[Int(group >> (18 - 6 * index) & 63)]) }
-        }
-        return text
-    }
+    package static func encode(_ bytes: [UInt8]) -> [UInt8] { Array(Data(bytes).base64EncodedData()) }
 }

@@ -101,6 +101,8 @@ package struct DecodedText: Sendable {
     package let encoding: TextEncoding
     let hasMark: Bool
 
+    package init(_ bytes: [UInt8], from path: BytePath) throws { self = try naming(path) { try DecodedText(bytes) } }
+
     package init(_ bytes: [UInt8]) throws {
         let (encoding, markLength): (TextEncoding, Int) = TextEncoding.detect(bytes)
         guard let text: [UInt8] = encoding == .utf8 && markLength == 0 ? bytes : encoding.decode(bytes[markLength...])

@@ -2,14 +2,15 @@
 ///
 /// A pattern's first group, if it has one, is the secret. Patterns begin with a literal where they can, and look
 /// behind only afterwards, because the JIT then skips ahead with vector instructions.
-extension Rule {
-    static let builtIn: [Rule] = providerTokens + shapes + names + personalData + [knownValue, unencryptedStore]
+extension DetectionRule {
+    static let builtIn: [DetectionRule] =
+        providerTokens + shapes + names + personalData + [knownValue, unencryptedStore]
 
-    static let knownValue: Rule = Rule(
+    static let knownValue: DetectionRule = DetectionRule(
         "known-value", .high, .none, fix: "remove the value, or protect or wipe the file")
-    static let unencryptedStore: Rule = Rule(
+    static let unencryptedStore: DetectionRule = DetectionRule(
         "unencrypted-store", .low, .none, fix: "protect the database with 'scrubjay migrate'")
-    static let passwordHash: Rule = Rule(
+    static let passwordHash: DetectionRule = DetectionRule(
         "password-hash", .high, .example, fix: "replace the hash with *, or protect the file",
         pattern: #"\$(?:[1567]|2[abxy]|g?y|apr1|argon2(?:id?|d))\$(?:[\w./=,+]{1,90}\$){1,3}[\w./+]{22,200}"#)
 
@@ -19,7 +20,7 @@ extension Rule {
 
     private static let keychainFix: String = "move it to the keychain with 'scrubjay migrate', or wipe the file"
 
-    private static let providerTokens: [Rule] = [
+    private static let providerTokens: [DetectionRule] = [
         ("aws-access-key", #"A[KS]IA(?<![A-Za-z0-9]....)[A-Z2-7]{16}(?![A-Za-z0-9])"#),
         ("github-token", #"g(?:h[pousr]_[A-Za-z0-9]{36,255}|ithub_pat_\w{50,255})"#),
         ("gitlab-token", #"glpat-[\w-]{20,100}"#),
@@ -39,64 +40,64 @@ extension Rule {
         ("vault-token", #"hv[sb]\.[\w-]{24,500}"#),
         ("age-identity", #"AGE-SECRET-KEY-1[A-Z0-9]{58}"#),
     ].map { id, pattern in
-        Rule(id, .high, .token, fix: "revoke it, and keep the new one in the keychain", pattern: pattern)
+        DetectionRule(id, .high, .token, fix: "revoke it, and keep the new one in the keychain", pattern: pattern)
     }
 
-    private static let shapes: [Rule] = [
-        Rule(
+    private static let shapes: [DetectionRule] = [
+        DetectionRule(
             "private-key", .high, .token, fix: "replace the key, and protect or wipe the file",
             pattern: #"(?:-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"#
                 + #"(?:[\s"',]|\\{1,2}[rn]|[A-Z][\w-]{2,20}: [^\r\n\\]{1,100}){0,100}+"#
                 + #"|PuTTY-User-Key-File-\d:[\s\S]{0,3000}?Private-Lines: \d+\s+)((?:[A-Za-z0-9+/]|\\/){40,100})"#),
-        Rule(
+        DetectionRule(
             "jwt", .high, .example, fix: keychainFix,
             pattern: #"eyJ[\w-]{10,2000}+\.(?:ey[\w-]{2,12000}+\.[\w-]{16,2000}|[\w-]{0,2000}+(?:\.[\w-]{12,}+){3})"#),
-        Rule(
+        DetectionRule(
             "url-credentials", .high, .urlPassword, fix: "take the password out of the URL, and change it",
             pattern: #":\\?/\\?/[^\x00-\x20\x7F/:@"'<>\\]{0,100}+:([^\x00-\x20\x7F/@"<>\\]{3,256}+)@[\w\[]"#),
-        Rule(
+        DetectionRule(
             "authorization-header", .high, .authorization, fix: keychainFix,
             pattern: #"[Bb](?:earer|asic) ([\w+/.~-]{8,4000}+=*)"#),
         passwordHash,
     ]
 
-    private static let names: [Rule] = [
-        Rule(
+    private static let names: [DetectionRule] = [
+        DetectionRule(
             "password", .high, .password, fix: keychainFix,
             key: named("pass_?(?:word|phrase|code)|passwd|(?<![a-z])(?:pwd|psk)|(?<=_)(?:pass|pw)|mnemonic|seed_phrase")
         ),
-        Rule("pin", .high, .pin, fix: keychainFix, key: named("(?<![a-z])z?(?:pin(?:_?code)?|cv[vc])")),
-        Rule(
+        DetectionRule("pin", .high, .pin, fix: keychainFix, key: named("(?<![a-z])z?(?:pin(?:_?code)?|cv[vc])")),
+        DetectionRule(
             "credential", .high, .credential, fix: keychainFix,
             key: named(
                 "(?:access|refresh|auth|api|bearer|session|(?<![a-z])id|login|user|bot|private|security)_?token"
                     + "|(?:api|secret|private|access|account|auth|encryption|signing|master)_?key|secret"
                     + "|(?<![a-z])authorization")),
-        Rule(
+        DetectionRule(
             "token", .high, .looseCredential, fix: keychainFix,
             key: named("token|credential|(?<![a-z])(?:o?auth|jwt|bearer|pass|cookie|app_key|client_key)")),
-        Rule(
+        DetectionRule(
             "session", .high, .session, fix: keychainFix,
             key: named("sess(?:ion)?(?:_?(?:id|key))?|(?<![a-z])(?:sid|remember_me)")),
         // Stores such as Realm and deleted rows put only a length or a type between a key and its value.
-        Rule(
+        DetectionRule(
             "stored-credential", .high, .random, fix: keychainFix,
             pattern: #"(?:[Pp]assword|[Ss]ecret|[Tt]oken|api_?[Kk]ey)[\x00-\x08\x0E-\x1F\x80-\xFF]{1,4}+"#
                 + #"([\w+/=.~-]{16,2000})"#),
     ]
 
-    private static let personalData: [Rule] = [
-        Rule(
+    private static let personalData: [DetectionRule] = [
+        DetectionRule(
             "card-number", .high, .card, fix: "do not store card numbers; protect or wipe the file",
             pattern: #"[2-6]\d{3}(?<![\w.+/%#-]....)"#
                 + #"(?:\d{10,12}|(?<!\d ....)(?:([ -])\d{4}\1\d{4}\1\d{4}|([ -])\d{6}\2\d{4,5})(?![ -]\d{4}))"#
                 + #"(?![\w-]|\.\d)"#),
-        Rule(
+        DetectionRule(
             "national-id", .medium, .none, fix: "protect or wipe the file",
             pattern: #"-(?<=\b\d{3}-)(?<!000-|666-|9\d\d-|[-.]....)(?!00)\d\d-(?!0000)\d{4}(?![\w-])"#
                 + #"|[A-CEGHJ-PR-TW-Z][A-CEGHJ-NPR-TW-Z](?<![\w+/#-]..|BG|GB|KN|NK|NT|TN|ZZ|[A-F]{2})"#
                 + #"(?:\d{6}|(?: \d\d){3} )[A-D](?![\w+/-])"#),
-        Rule(
+        DetectionRule(
             "email-address", .low, .email, fix: "protect or wipe the file if the address is a user's",
             pattern: #"@(?<=[\w.+-]@)(?!\dx\.)(?:[A-Za-z0-9][A-Za-z0-9-]{0,62}+\.){1,5}"#
                 + #"(?i:com|org|net|edu|gov|info|biz|app|dev|[a-z]{2})(?![\w(-])"#),

@@ -93,18 +93,19 @@ final class Matcher {
 
 /// A rule, ready to match.
 struct CompiledRule: Sendable {
-    let rule: Rule
+    let rule: DetectionRule
     let pattern: Pattern?
     let keyPattern: Pattern?
     /// A policy's rule is reported even where a built-in one matches the same bytes.
     let isCustom: Bool
 
-    init(_ rule: Rule, isCustom: Bool) throws {
+    init(_ rule: DetectionRule, isCustom: Bool) throws {
         (self.rule, self.isCustom) = (rule, isCustom)
         do {
             (pattern, keyPattern) = try (rule.pattern.map(Pattern.init), rule.keyPattern.map(Pattern.init))
         } catch {
-            throw ScrubJayError(error).about("rule '\(rule.id.printable)'", hint: "patterns are PCRE2 expressions")
+            throw ScrubJayError(error).about(
+                "rule '\(rule.id.printable)'", remedy: .text("patterns are PCRE2 expressions"))
         }
     }
 }

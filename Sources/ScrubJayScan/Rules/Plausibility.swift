@@ -9,7 +9,7 @@ enum Setting: Sendable {
     case text(isQuoted: Bool, isDoubtful: Bool)
 }
 
-extension Rule {
+extension DetectionRule {
     /// The severity of what this rule's pattern matched, or nil if it is nothing.
     func severity(ofMatch whole: Range<Int>, secret: Range<Int>, in text: Text, key: [UInt8], genre: Genre) -> Severity?
     {
@@ -48,7 +48,8 @@ extension Rule {
             guard genre == .data, !context.prefix(key.count).reversed().starts(with: "di".utf8) else { return nil }
             let isInBinary: Bool = context.suffix(8).contains { $0 < 9 }
             return shape.isNumber && (shape.count != 16 || isInBinary) ? .medium : severity
-        default: return shape.isPlaceholder ? nil : usual
+        case .example, .none, .email, .password, .pin, .credential, .looseCredential, .session:
+            return shape.isPlaceholder ? nil : usual
         }
     }
 

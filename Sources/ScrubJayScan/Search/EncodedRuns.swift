@@ -1,4 +1,3 @@
-import Glibc
 import ScrubJayFormats
 
 /// Finds the stretches of a text or a binary that hold something in another encoding.
@@ -118,20 +117,6 @@ extension UInt8 {
 extension Text {
     func offset(of literal: StaticString, from start: Int) -> Int? {
         offset(of: Text(start: literal.utf8Start, count: literal.utf8CodeUnitCount), from: start)
-    }
-
-    func offset(of part: Text, from start: Int) -> Int? {
-        guard let base: UnsafePointer<UInt8> = baseAddress, let first: UInt8 = part.first else { return nil }
-        var index: Int = start
-        while index + part.count <= count {
-            guard
-                let found: UnsafeMutableRawPointer = memchr(base + index, Int32(first), count - part.count - index + 1)
-            else { return nil }
-            index = UnsafeRawPointer(found) - UnsafeRawPointer(base)
-            if self[index + part.count - 1] == part[part.count - 1], self[index...].starts(with: part) { return index }
-            index += 1
-        }
-        return nil
     }
 
     /// The byte that the two hexadecimal digits at `index` stand for.

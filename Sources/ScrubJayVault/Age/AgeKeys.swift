@@ -1,4 +1,5 @@
 import ScrubJayFiles
+import ScrubJayFormats
 
 /// Somebody for whom a file key can be wrapped.
 package protocol AgeRecipient: Sendable {
@@ -64,7 +65,7 @@ package struct X25519Identity: AgeIdentity {
 
     /// The identities in a file such as `age-keygen` writes.
     package static func all(in path: BytePath) throws -> [X25519Identity] {
-        var text: [UInt8] = try [UInt8](decodingText: File(userPath: path).readAll(limit: 1 << 20), from: path)
+        var text: [UInt8] = try DecodedText(File(userPath: path).readAll(limit: 1 << 20), from: path).utf8
         defer { text.cleanse() }
         let found: [X25519Identity] = try text.split { $0 == 0x0A || $0 == 0x0D }.compactMap { line in
             try X25519Identity(text: String(decoding: line.filter { $0 > 0x20 }, as: UTF8.self))

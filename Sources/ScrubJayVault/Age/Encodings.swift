@@ -1,6 +1,5 @@
 import FoundationEssentials
 import ScrubJayFiles
-import ScrubJayFormats
 
 extension [UInt8] {
     /// Base64 as age writes it, without padding.
@@ -13,11 +12,6 @@ extension [UInt8] {
             return nil
         }
         self.init(data)
-    }
-
-    /// A saved text in any Unicode encoding, as UTF-8.
-    init(decodingText bytes: [UInt8], from path: BytePath) throws {
-        do { self = try DecodedText(bytes).utf8 } catch { throw ScrubJayError(error).about(path) }
     }
 }
 

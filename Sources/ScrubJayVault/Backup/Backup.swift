@@ -67,14 +67,13 @@ package struct Backup {
     }
 
     static let sizeLimit: Int = 1 << 30
-    private static let kind: String = "backup"
 
     var sections: [Section] = []
 
     init() {}
 
     package init(parsing bytes: [UInt8]) throws {
-        for (name, value) in try Record(Self.kind, parsing: bytes).fields {
+        for (name, value) in try Record(.backup, parsing: bytes).fields {
             if name == "app" || name == "group" {
                 sections.append(Section(owner: try KeyOwner(value, isGroup: name == "group")))
                 continue
@@ -85,7 +84,7 @@ package struct Backup {
                 sections[last].secrets.append(
                     try Keychain.Secret(item: Keychain.Item(encoded: parts[0]), content: parts[1]))
             } else if last >= 0, name == "install", parts.count == 1 {
-                sections[last].install = try Record(Home.installKind, parsing: parts[0])
+                sections[last].install = try Record(.installRecord, parsing: parts[0])
             } else if last >= 0, name.hasPrefix("identity-"),
                 let kind = ProtectionClass(letter: String(name.dropFirst(9))),
                 let identity: X25519Identity = try X25519Identity(text: value)
@@ -102,7 +101,7 @@ package struct Backup {
     }
 
     func serialized() throws -> [UInt8] {
-        var record: Record = Record(Self.kind)
+        var record: Record = Record(.backup)
         for section in sections {
             record.add(section.owner.isGroup ? "group" : "app", section.owner.name)
             for keyClass in KeyClass.allCases {

@@ -1,5 +1,6 @@
 internal import CScrubJayCrypto
 import ScrubJayFiles
+import ScrubJayFormats
 
 /// An X25519 or Ed25519 key inside libcrypto. It never changes, so threads may share it.
 package final class AsymmetricKey: @unchecked Sendable {
@@ -21,7 +22,7 @@ package final class AsymmetricKey: @unchecked Sendable {
     package convenience init(ed25519File path: BytePath) throws {
         var text: [UInt8] = try File(userPath: path).readAll(limit: 1 << 16)
         defer { text.cleanse() }
-        var plain: [UInt8] = try [UInt8](decodingText: text, from: path)
+        var plain: [UInt8] = try DecodedText(text, from: path).utf8
         defer { plain.cleanse() }
         let parsed: OpaquePointer? = plain.withUnsafeBytes {
             let source: OpaquePointer? = BIO_new_mem_buf($0.baseAddress, Int32($0.count))

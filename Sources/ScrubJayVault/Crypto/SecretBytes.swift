@@ -1,23 +1,15 @@
 internal import CScrubJayCrypto
-internal import CScrubJayShim
-import Glibc
 import ScrubJayFiles
-import Synchronization
 
 /// Key material, in memory that is locked, left out of core dumps and cleared on release. Never changes once made.
 package final class SecretBytes: @unchecked Sendable {
-    private static let pageSize: Int = Int(getpagesize())
-    /// Addresses of cleared pages, kept because mapping and locking one costs three system calls.
-    private static let sparePages: Mutex<[UInt]> = Mutex([])
-
     package let count: Int
-    private let start: UnsafeMutableRawPointer
-    private let capacity: Int
+    private let memory: LockedMemory
+    private var start: UnsafeMutableRawPointer { memory.start }
 
     package init(count: Int, fill: (UnsafeMutableRawBufferPointer) throws -> Void) throws {
         self.count = count
-        capacity = (max(count, 1) + Self.pageSize - 1) / Self.pageSize * Self.pageSize
-        start = try Self.allocate(capacity)
+        memory = try LockedMemory(count: count)
         try fill(UnsafeMutableRawBufferPointer(start: start, count: count))
     }
 
@@ -41,14 +33,7 @@ package final class SecretBytes: @unchecked Sendable {
 
     deinit {
         OPENSSL_cleanse(start, count)
-        let address: UInt = UInt(bitPattern: start)
-        let isPage: Bool = capacity == Self.pageSize
-        let kept: Bool = Self.sparePages.withLock { pages in
-            guard isPage, pages.count < 16 else { return false }
-            pages.append(address)
-            return true
-        }
-        if !kept { munmap(start, capacity) }
+        memory.release()
     }
 
     package func withBytes<Value>(_ body: (UnsafeRawBufferPointer) throws -> Value) rethrows -> Value {
@@ -63,21 +48,6 @@ package final class SecretBytes: @unchecked Sendable {
     package func equals(_ other: SecretBytes) -> Bool {
         count == other.count
             && withBytes { one in other.withBytes { CRYPTO_memcmp(one.baseAddress, $0.baseAddress, count) == 0 } }
-    }
-
-    private static func allocate(_ capacity: Int) throws -> UnsafeMutableRawPointer {
-        if capacity == pageSize, let address: UInt = sparePages.withLock({ $0.popLast() }),
-            let page: UnsafeMutableRawPointer = UnsafeMutableRawPointer(bitPattern: address)
-        {
-            return page
-        }
-        let mapped: UnsafeMutableRawPointer? = mmap(
-            nil, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-        guard let mapped, mapped != MAP_FAILED else { throw ScrubJayError(errno: errno, "allocate memory for a key") }
-        // Past RLIMIT_MEMLOCK the key can be swapped out. Refusing would leave the data unprotected, which is worse.
-        _ = mlock(mapped, capacity)
-        try systemCall("keep a key out of core dumps") { scrubjay_exclude_from_dumps(mapped, capacity) }
-        return mapped
     }
 }
 

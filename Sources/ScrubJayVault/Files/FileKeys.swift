@@ -99,7 +99,7 @@ package final class FileKeys: Sendable {
         -> X25519Identity
     {
         guard matches(try id()) else {
-            throw ScrubJayError.unknownKey(path, app)
+            throw ScrubJayError.unknownKey(path, app.name)
         }
         do {
             return try identity(protection)
@@ -145,9 +145,9 @@ package final class FileKeys: Sendable {
 }
 
 extension ScrubJayError {
-    package static func unknownKey(_ path: BytePath, _ app: KeyOwner) -> ScrubJayError {
+    package static func unknownKey(_ path: BytePath, _ app: String) -> ScrubJayError {
         ScrubJayError(
-            .unknownKey, "\(path) is protected under a key that this home does not hold for \(app.name)",
+            .unknownKey, "\(path) is protected under a key that this home does not hold for \(app)",
             hint: "use the home that protected it, or restore that home's backup; keys that were reset are gone")
     }
 }

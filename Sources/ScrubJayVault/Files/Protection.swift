@@ -32,8 +32,6 @@ package enum Protection: Sendable {
 
 /// The stanza that names a protected file's version, class and key.
 package struct FileLabel: Sendable {
-    package static let suffix: String = ".age"
-
     package let protection: ProtectionClass
     package let keyID: String
 

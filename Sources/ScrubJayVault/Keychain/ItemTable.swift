@@ -99,7 +99,7 @@ struct ItemTable {
             let bytes: [[UInt8]] = values.map {
                 switch $0 {
                 case .text(let bytes), .blob(let bytes): bytes
-                default: []
+                case .null, .integer, .real: []
                 }
             }
             return Row(

@@ -6,14 +6,20 @@ extension Keychain {
         let keyClass: KeyClass
     }
 
-    package func secret(_ id: ItemID) throws -> Secret? {
-        let hasPasscode: Bool = try device.hasPasscode
-        let found: (ItemCodec, ItemTable.Row)? = try reading { table, codec in
-            try live(table.row(of: owner, tag: codec.tag(id)), hasPasscode).map { (codec, $0) }
+    package func secret(_ id: ItemID) throws -> Secret? { try secrets([id])[0] }
+
+    /// Reads the items in one visit to the keychain.
+    package func secrets(_ ids: [ItemID]) throws -> [Secret?] {
+        let hasPasscode = try device.hasPasscode
+        let found = try reading { table, codec in
+            (codec, try ids.map { try live(table.row(of: owner, tag: codec.tag($0)), hasPasscode) })
         }
-        guard let (codec, row) = found else { return nil }
-        let item: Item = try codec.item(in: row)
-        return try codec.secret(in: row, item: item, deviceKey: key(item.accessibility.keyClass, for: id))
+        guard let (codec, rows) = found else { return ids.map { _ in nil } }
+        return try rows.map { row in
+            guard let row else { return nil }
+            let item = try codec.item(in: row)
+            return try codec.secret(in: row, item: item, deviceKey: key(item.accessibility.keyClass, for: item.id))
+        }
     }
 
     /// Every item, or why it cannot be read.
@@ -49,7 +55,7 @@ extension Keychain {
             let generation: String = try device.record().generation
             do {
                 return try device.withHome(.exclusive) { home in
-                    let record: DeviceRecord = try device.readRecord(in: home).0
+                    let record: DeviceRecord = try device.files.record(in: home)
                     if record.generation != generation { throw KeyWanted(keyClass: .always) }
                     try ItemEraser(self).finishMove(in: home)
                     let rows: [Secret] = try edited(ids, transform, in: home, access, keys, record.hasPasscode)

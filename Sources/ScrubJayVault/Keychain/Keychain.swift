@@ -8,6 +8,9 @@ public struct Keychain: Sendable {
     /// The largest value, in bytes.
     public static let valueLimit: Int = 1 << 20
 
+    /// The file in the home that holds all items.
+    package static let fileName: BytePath = ItemTable.fileName
+
     package let device: Device
     package let owner: KeyOwner
 
@@ -92,7 +95,7 @@ public struct Keychain: Sendable {
 
     package func notFound(_ id: ItemID) -> ScrubJayError {
         ScrubJayError(
-            .notFound, "\(owner.name) has no keychain item \(id)", hint: "'scrubjay keychain list' shows the items")
+            .notFound, "\(owner.name) has no keychain item \(id)", remedy: .listItems)
     }
 
     private func change(_ id: ItemID, value: [UInt8]?, accessibility: Accessibility?, label: String?, mustExist: Bool?)

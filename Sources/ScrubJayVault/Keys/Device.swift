@@ -1,45 +1,20 @@
-import Glibc
 import ScrubJayFiles
 import ScrubJayWipe
-import Synchronization
 
 /// The keys of one home, which plays the part of an iOS device.
 ///
+/// ```swift
+/// try Device.initialize(passcode: Passcode("correct horse"))
+/// let device = try Device()
+/// try device.unlock(passcode: Passcode("correct horse"))
+/// ```
+///
 /// Lock state is shared by all of a user's processes, through the kernel keyring.
 public final class Device: Sendable {
-    /// Where a passcode comes from, for a device that is unlocked for this process alone.
-    package struct PasscodeSource: Sendable {
-        /// Whether it is used, and so checked, even when the keyring has the keys.
-        let comesFirst: Bool
-        /// Whether reading it asks a person.
-        let prompts: Bool
-        let read: @Sendable () throws -> Passcode
-
-        package init(comesFirst: Bool, prompts: Bool = false, read: @escaping @Sendable () throws -> Passcode) {
-            self.comesFirst = comesFirst
-            self.prompts = prompts
-            self.read = read
-        }
-    }
-
-    struct State {
-        var record: (value: DeviceRecord, stamp: FileStamp)?
-        var deviceKey: SecretBytes?
-        var source: PasscodeSource?
-        /// Keys that this process holds itself, and the generation of the record that they came from.
-        var held: [KeyClass: SecretBytes] = [:]
-        var generation: String = ""
-        var expiry: ContinuousClock.Instant?
-    }
-
-    /// The home's path.
-    public var home: BytePath { directory.path }
-
-    package let directory: Directory
-    package let deviceKeyFile: BytePath?
+    let files: HomeFiles
+    private let classKeys: ClassKeys
     /// A throwaway device keeps its lock state in memory, and its home goes with it.
-    let isTemporary: Bool
-    let state: Mutex<State>
+    private let isTemporary: Bool
 
     /// Opens an existing home.
     ///
@@ -47,38 +22,184 @@ public final class Device: Sendable {
     ///   - home: By default `$SCRUBJAY_HOME`, else `$XDG_DATA_HOME/scrubjay`, which must belong to the user.
     ///   - deviceKeyFile: By default `$SCRUBJAY_DEVICE_KEY_FILE`, else the key in the home.
     ///   - passcode: Unlocks this object alone, without the keyring. It is checked at once.
+    /// - Throws: `noHome`, `damaged` or `tooNew`; with a passcode, also `wrongPasscode` or `wrongDeviceKey`.
     public convenience init(
         home: (any PathConvertible)? = nil, deviceKeyFile: (any PathConvertible)? = nil, passcode: Passcode? = nil
     ) throws {
-        let source: PasscodeSource? = passcode.map { passcode in PasscodeSource(comesFirst: true) { passcode } }
+        let source = passcode.map { passcode in PasscodeSource(comesFirst: true) { passcode } }
         try self.init(home: home?.bytePath, deviceKeyFile: deviceKeyFile?.bytePath, source: source)
         if passcode != nil { _ = try key(.complete) }
     }
 
     package init(home: BytePath?, deviceKeyFile: BytePath?, source: PasscodeSource?, isTemporary: Bool = false) throws {
-        let path: BytePath = try home ?? Self.defaultHome()
-        guard let opened: Directory = try ignoring(ENOENT, ENOTDIR, in: { try Directory(root: path) }) else {
-            throw Self.noHome(path)
-        }
-        if home == nil { try Self.requireOwnership(of: opened) }
-        (directory, self.isTemporary) = (opened, isTemporary)
-        state = Mutex(State(source: source))
-        self.deviceKeyFile = isTemporary ? nil : deviceKeyFile ?? Self.defaultDeviceKeyFile
+        files = try HomeFiles(
+            at: home ?? Self.defaultHome(),
+            deviceKeyFile: isTemporary ? nil : deviceKeyFile ?? Self.defaultDeviceKeyFile)
+        classKeys = ClassKeys(files: files, source: source, usesKeyring: !isTemporary)
+        self.isTemporary = isTemporary
+        if home == nil { try HomeFiles.requireOwnership(of: directory) }
         _ = try record()
     }
 
-    deinit { if isTemporary { Self.discard(directory) } }
+    deinit { if isTemporary { HomeSetup.discard(directory) } }
+
+    // MARK: Making a home
+
+    /// Creates a home. Losing it or its device key loses all that it protects, so make a backup.
+    ///
+    /// - Parameters:
+    ///   - home: As for ``init(home:deviceKeyFile:passcode:)``. It must be new or empty.
+    ///   - deviceKeyFile: Keeps the device key outside the home. It is created if it does not exist.
+    ///   - passcode: With nil, every class is always available.
+    ///   - owner: `USER` or `USER:GROUP`, for root setting up a service's home.
+    /// - Returns: False, without a change, if there is a home already.
+    /// - Throws: `usage` if the directory holds something else, or the owner is unknown.
+    @discardableResult
+    public static func initialize(
+        home: (any PathConvertible)? = nil, deviceKeyFile: (any PathConvertible)? = nil, passcode: Passcode?,
+        owner: String? = nil
+    ) throws -> Bool {
+        let ownership = try owner.map(HomeSetup.ownership)
+        let directory = try HomeSetup.makeDirectory(home?.bytePath ?? defaultHome(), owner: ownership)
+        if home == nil, owner == nil { try HomeFiles.requireOwnership(of: directory) }
+        return try HomeSetup.initialize(
+            directory, deviceKeyFile: deviceKeyFile?.bytePath ?? defaultDeviceKeyFile, passcode: passcode,
+            owner: ownership, cost: .standard)
+    }
+
+    /// A device for an app's own tests. It starts unlocked, never touches the keyring, and its home is removed with it.
+    ///
+    /// - Parameter passcode: With one, the device can be locked.
+    public static func temporary(passcode: Passcode? = nil) throws -> Device {
+        let name = "scrubjay-\(try [UInt8].random(count: 8).hex)".bytePath
+        let directory = try HomeSetup.makeDirectory((Host.variable("TMPDIR") ?? "/tmp").appending(name), owner: nil)
+        _ = try HomeSetup.initialize(directory, deviceKeyFile: nil, passcode: passcode, owner: nil, cost: .trivial)
+        let device = try Device(home: directory.path, deviceKeyFile: nil, source: nil, isTemporary: true)
+        if let passcode { try device.unlock(passcode: passcode) }
+        return device
+    }
+
+    /// The home's path.
+    public var home: BytePath { directory.path }
+
+    // MARK: Locking
 
     /// Whether a passcode is set. Without one, every class is always available.
     public var hasPasscode: Bool { get throws { try record().hasPasscode } }
 
+    /// Which classes this object can open now.
+    public var lockState: LockState { get throws { try classKeys.lockState() } }
+
+    /// Unlocks the device for all of this user's processes.
+    ///
+    /// - Parameters:
+    ///   - passcode: The home's passcode.
+    ///   - timeout: After this long the device locks itself.
+    /// - Throws: `wrongPasscode`; or `keyringUnavailable` where the kernel keyring is blocked. There, open the device
+    ///   with its passcode.
+    public func unlock(passcode: Passcode, timeout: Duration? = nil) throws {
+        try classKeys.unlock(passcode: passcode, timeout: timeout)
+    }
+
+    /// Locks the device for all of this user's processes, and for this object even if it was given a passcode.
+    ///
+    /// - Parameter all: Whether `untilFirstUnlock` goes too, as after a reboot.
+    /// - Throws: `keyringUnavailable` if the kernel keyring is blocked and may hold an unlock. This object is locked
+    ///   all the same.
+    public func lock(all: Bool = false) throws { try classKeys.lock(all: all) }
+
+    /// The lock state now, and then each change. It looks five times a second, so it can miss a shorter state.
+    ///
+    /// ```swift
+    /// for try await state in device.lockStates() where state == .unlocked { break }
+    /// ```
+    public func lockStates() -> AsyncThrowingStream<LockState, any Error> {
+        AsyncThrowingStream { continuation in
+            let watcher = Task {
+                var last: LockState?
+                do {
+                    while true {
+                        let now = try lockState
+                        if now != last { continuation.yield(now) }
+                        last = now
+                        try await Task.sleep(for: .milliseconds(200))
+                    }
+                } catch {
+                    continuation.finish(throwing: error is CancellationError ? nil : error)
+                }
+            }
+            continuation.onTermination = { _ in watcher.cancel() }
+        }
+    }
+
+    /// Sets, changes or removes the passcode. No data is touched, and the old wrapping of the keys is wiped.
+    ///
+    /// After an interruption exactly one of the two passcodes is in force, and the same call finishes the change.
+    ///
+    /// - Parameters:
+    ///   - old: The present passcode, or nil if there is none.
+    ///   - new: Nil removes the passcode, which destroys the items that are `whenPasscodeSetThisDeviceOnly`.
+    /// - Returns: What the wipe of the old wrapping reached, or nil if `new` was in force already.
+    /// - Throws: `wrongPasscode` if neither is in force.
+    @discardableResult
+    public func changePasscode(from old: Passcode?, to new: Passcode?) throws -> Assurance? {
+        let change = PasscodeChange(old: old, new: new, cost: isTemporary ? .trivial : .standard)
+        let assurance = try withHome(.exclusive) { try change.apply(to: files, in: $0) }
+        if new == nil { try classKeys.lock(all: true) }
+        return assurance
+    }
+
+    // MARK: Backing up
+
+    /// Writes one age file with which another home can open the apps' files, and that holds their keychain items.
+    ///
+    /// ```swift
+    /// try device.backup(to: "keys.age", key: .recipients(["age1..."]))
+    /// ```
+    ///
+    /// - Parameters:
+    ///   - path: Where to write it.
+    ///   - key: What it is encrypted to.
+    ///   - apps: The apps to cover. With no apps and no groups, it covers all.
+    ///   - groups: The shared groups to cover.
+    ///   - replacing: Whether an age file at `path` may be replaced. Any other file never is.
+    /// - Returns: What it covers. Items that are for this device only are left out.
+    /// - Throws: `locked`; `conflict` if `path` is taken; `notFound` for an app or group that the home lacks.
+    @discardableResult
+    public func backup(
+        to path: some PathConvertible, key: BackupKey, apps: [String] = [], groups: [String] = [],
+        replacing: Bool = false
+    ) throws -> BackupSummary {
+        let owners = try apps.map { try KeyOwner($0) } + groups.map { try KeyOwner($0, isGroup: true) }
+        return try BackupWriter(device: self).write(owners, to: path.bytePath, key: key, replacing: replacing)
+    }
+
+    /// Adds a backup's keys and items to this home. Repeating it changes nothing.
+    ///
+    /// - Parameters:
+    ///   - path: The backup.
+    ///   - key: What opens it.
+    ///   - replacing: Whether the backup's value wins for an item that has another here.
+    /// - Returns: What was restored, and the items that kept their other value.
+    /// - Throws: Before any change: `locked`, `wrongPasscode`, or `conflict` if an app has other file keys here.
+    @discardableResult
+    public func restore(from path: some PathConvertible, key: RestoreKey, replacing: Bool = false) throws
+        -> BackupSummary
+    {
+        try BackupRestorer(device: self).restore(from: path.bytePath, key: key, replacing: replacing)
+    }
+
+    // MARK: Within the package
+
+    package var directory: Directory { files.directory }
+    package var deviceKeyFile: BytePath? { files.deviceKeyFile }
     package static var defaultDeviceKeyFile: BytePath? { Host.variable("SCRUBJAY_DEVICE_KEY_FILE") }
 
     package static func defaultHome() throws -> BytePath {
-        if let named: BytePath = Host.variable("SCRUBJAY_HOME") { return named }
-        if let data: BytePath = Host.variable("XDG_DATA_HOME"), data.isAbsolute { return data.appending("scrubjay") }
-        guard let user: BytePath = Host.variable("HOME") ?? Host.account(String(Host.userID))?.home else {
-            throw ScrubJayError(.noHome, "this user has no home directory", hint: "set SCRUBJAY_HOME, or give --home")
+        if let named = Host.variable("SCRUBJAY_HOME") { return named }
+        if let data = Host.variable("XDG_DATA_HOME"), data.isAbsolute { return data.appending("scrubjay") }
+        guard let user = Host.variable("HOME") ?? Host.account(String(Host.userID))?.home else {
+            throw ScrubJayError(.noHome, "this user has no home directory", remedy: .nameHome)
         }
         return user.appending(".local/share/scrubjay")
     }
@@ -87,54 +208,10 @@ public final class Device: Sendable {
         try Home.locked(directory, kind, body)
     }
 
-    /// The device record as it is now. Takes the home's lock if the record has changed.
-    package func record() throws -> DeviceRecord {
-        if let (value, stamp) = state.withLock({ $0.record }), let now = try directory.status(of: Home.recordName),
-            stamp.matches(now)
-        {
-            return value
-        }
-        let (value, stamp): (DeviceRecord, FileStamp) = try withHome(.shared, readRecord)
-        state.withLock { $0.record = (value, stamp) }
-        return value
-    }
+    package func record() throws -> DeviceRecord { try files.record() }
 
-    func readRecord(in home: Home) throws -> (DeviceRecord, FileStamp) {
-        guard let status: FileStatus = try directory.status(of: Home.recordName),
-            let record: Record = try Record(DeviceRecord.kind, name: Home.recordName, in: directory)
-        else { throw Self.noHome(self.home) }
-        return (try naming(recordPath) { try DeviceRecord(record) }, status.stamp)
-    }
-
-    var recordPath: BytePath { home.appending(Home.recordName) }
-
-    func deviceKey(for record: DeviceRecord) throws -> SecretBytes {
-        if let key: SecretBytes = state.withLock({ $0.deviceKey }) { return key }
-        let path: BytePath = deviceKeyFile ?? home.appending(Home.deviceKeyName)
-        let hint: String =
-            record.deviceKeyPath.map { "give --device-key-file; this home was made with \($0)" }
-            ?? "use the \(Home.deviceKeyName) that this home was made with"
-        let file: File? = try ignoring(ENOENT) {
-            try deviceKeyFile.map { try File(userPath: $0) } ?? directory.openFile(Home.deviceKeyName)
-        }
-        guard let file else { throw ScrubJayError(.wrongDeviceKey, "there is no device key at \(path)", hint: hint) }
-        guard let key: SecretBytes = try DeviceKey.read(file), try record.accepts(deviceKey: key) else {
-            throw ScrubJayError(.wrongDeviceKey, "\(path) is not the device key of the home \(home)", hint: hint)
-        }
-        state.withLock { $0.deviceKey = key }
-        return key
-    }
-
-    static func requireOwnership(of directory: Directory) throws {
-        guard !directory.status.isOwnedByUser else { return }
-        throw ScrubJayError(
-            .noHome, "the home \(directory.path) belongs to user \(directory.status.owner.user), not to you",
-            hint: "to work in another user's home, name it with --home")
-    }
-
-    private static func noHome(_ path: BytePath) -> ScrubJayError {
-        ScrubJayError(
-            .noHome, "there is no scrubjay home at \(path)",
-            hint: "check --home and SCRUBJAY_HOME, or make one with 'scrubjay init'")
+    /// A device class key. Asks for the passcode if it must and can. The home's lock must not be held.
+    package func key(_ keyClass: KeyClass, mayPrompt: Bool = true) throws -> SecretBytes {
+        try classKeys.key(keyClass, mayPrompt: mayPrompt)
     }
 }

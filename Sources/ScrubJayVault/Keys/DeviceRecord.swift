@@ -2,8 +2,6 @@ import ScrubJayFiles
 
 /// The device class keys, as the home stores them.
 package struct DeviceRecord: Sendable {
-    package static let kind: String = "device"
-
     /// The parameters of scrypt.
     package struct Cost: Sendable {
         package static let standard: Cost = Cost(logN: 17, r: 8, p: 1)
@@ -43,7 +41,7 @@ package struct DeviceRecord: Sendable {
         keys: [KeyClass: SecretBytes], deviceKey: SecretBytes, passcode: Passcode?, cost: Cost, old: DeviceRecord?,
         deviceKeyPath: BytePath?
     ) throws {
-        var record: Record = Record(Self.kind)
+        var record: Record = Record(.device)
         let id: String = try old?.id ?? [UInt8].random(count: 8).hex
         let keepsGeneration: Bool = passcode != nil && keys[.passcodeSet] != nil
         record.add("id", id)

@@ -1,4 +1,3 @@
-import Glibc
 import ScrubJayFiles
 import ScrubJayWipe
 
@@ -26,9 +25,8 @@ package struct KeyOwner: Hashable, Sendable, CustomStringConvertible {
 /// The home directory, for as long as its lock is held. Readers share the lock; a writer has it alone.
 package struct Home {
     package static let recordName: BytePath = "device"
-    /// The file in an app's folder that says which container is the app's, and its record's kind.
+    /// The file in an app's folder that says which container is the app's.
     package static let installName: BytePath = "install"
-    package static let installKind: String = "install-record"
     static let deviceKeyName: BytePath = "device.key"
 
     package let directory: Directory
@@ -45,15 +43,15 @@ package struct Home {
     /// Whether a directory is a home, by the first line of its device record.
     package static func isHome(_ directory: Directory) throws -> Bool {
         guard try directory.status(of: recordName)?.kind == .regular else { return false }
-        let opening: [UInt8] = Array("scrubjay \(DeviceRecord.kind) ".utf8)
+        let opening: [UInt8] = Record.Kind.device.opening
         return try directory.openFile(recordName).read(count: opening.count, at: 0) == opening
     }
 
     package func folder(of owner: KeyOwner) throws -> Directory? {
-        try ignoring(ENOENT) { try Tree(root: directory).directory(at: owner.description.bytePath) }
+        try ignoring(.noSuchEntry) { try Tree(root: directory).directory(at: owner.description.bytePath) }
     }
 
-    package func read(_ kind: String, name: BytePath, of owner: KeyOwner) throws -> Record? {
+    package func read(_ kind: Record.Kind, name: BytePath, of owner: KeyOwner) throws -> Record? {
         try folder(of: owner).flatMap { try Record(kind, name: name, in: $0) }
     }
 
@@ -89,7 +87,7 @@ package struct Home {
 
     package func owners() throws -> [KeyOwner] {
         try [false, true].flatMap { isGroup in
-            let names: [BytePath]? = try ignoring(ENOENT) {
+            let names: [BytePath]? = try ignoring(.noSuchEntry) {
                 try directory.openDirectory(KeyOwner.folder(isGroup: isGroup)).names()
             }
             // A name that no owner can have is somebody's stray file.

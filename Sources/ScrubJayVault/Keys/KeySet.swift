@@ -9,7 +9,7 @@ package struct KeySet: Sendable {
         case files, keychain
 
         package var fileName: BytePath { "\(rawValue).key".bytePath }
-        var kind: String { "\(rawValue)-keys" }
+        var kind: Record.Kind { self == .files ? .filesKeys : .keychainKeys }
     }
 
     /// The device's keys that need no unlock. They are fetched before the home's lock is taken.
@@ -18,7 +18,9 @@ package struct KeySet: Sendable {
         fileprivate let unlessOpen: X25519Recipient
 
         package init(_ device: Device) throws {
-            (always, unlessOpen) = (try device.key(.always), try device.unlessOpenRecipient())
+            always = try device.key(.always)
+            unlessOpen = X25519Recipient(
+                bytes: try device.files.open("public-B", in: device.record()).withBytes(Array.init))
         }
     }
 
@@ -52,7 +54,7 @@ package struct KeySet: Sendable {
         }
         var record: Record = Record(purpose.kind)
         func add(_ name: String, _ secret: SecretBytes, under key: SecretBytes) throws {
-            record.add(name, try key.seal(secret, context: "\(owner) \(purpose.kind) \(name)"))
+            record.add(name, try key.seal(secret, context: "\(owner) \(purpose.kind.name) \(name)"))
         }
         let seed: SecretBytes = try .random()
         record.add("id", try (restored[.always]?.key ?? derive(.always, seed: seed, deviceKey: access.always)).keyID())
@@ -110,7 +112,7 @@ package struct KeySet: Sendable {
         throws -> SecretBytes
     {
         try naming(path) {
-            guard let secret = try key?.open(record.bytes(name), context: "\(owner) \(record.kind) \(name)"),
+            guard let secret = try key?.open(record.bytes(name), context: "\(owner) \(record.kind.name) \(name)"),
                 secret.count == 32
             else { throw ScrubJayError.damaged("its \(name) does not open; it may be from another home or app") }
             return secret

@@ -15,7 +15,7 @@ public struct Passcode: Sendable {
     public init(contentsOf path: some PathConvertible) throws {
         let file = try File(userPathOrStandardInput: path.bytePath)
         var saved: [UInt8] = try file.readAll(limit: 1 << 16)
-        var text: [UInt8] = try [UInt8](decodingText: saved, from: file.path)
+        var text: [UInt8] = try DecodedText(saved, from: file.path).utf8
         defer {
             saved.cleanse()
             text.cleanse()

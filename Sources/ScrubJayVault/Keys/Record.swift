@@ -3,22 +3,41 @@ import ScrubJayFiles
 /// The format of every small file that scrubjay stores: a line with kind and version, `name value` lines, and a
 /// checksum, by which damage is told from a wrong key.
 package struct Record: Sendable {
+    /// What a record is for, and the latest version of that which this release reads and writes.
+    package struct Kind: Sendable {
+        package static let device: Kind = Kind(name: "device", version: 1)
+        package static let filesKeys: Kind = Kind(name: "files-keys", version: 1)
+        package static let keychainKeys: Kind = Kind(name: "keychain-keys", version: 1)
+        package static let installRecord: Kind = Kind(name: "install-record", version: 1)
+        package static let installMarker: Kind = Kind(name: "install-marker", version: 1)
+        package static let backup: Kind = Kind(name: "backup", version: 1)
+
+        package let name: String
+        let version: Int
+
+        /// The start of the first line.
+        var opening: [UInt8] { Array("scrubjay \(name) ".utf8) }
+    }
+
     package static let sizeLimit: Int = 1 << 16
-    private static let version: Int = 1
 
-    package let kind: String
+    package let kind: Kind
     package private(set) var fields: [(name: String, value: String)] = []
+    private let version: Int
 
-    package init(_ kind: String) { self.kind = kind }
-
-    package init(_ kind: String, parsing bytes: [UInt8]) throws {
+    package init(_ kind: Kind) {
         self.kind = kind
-        let lines: [ArraySlice<UInt8>] = bytes.split { $0 == 0x0A || $0 == 0x0D }
-        let opening: [UInt8] = Array("scrubjay \(kind) ".utf8)
-        guard let first: ArraySlice<UInt8> = lines.first, first.starts(with: opening),
-            let version: Int = Int(String(decoding: first.dropFirst(opening.count), as: UTF8.self))
-        else { throw ScrubJayError.damaged("it is not a scrubjay \(kind) file") }
-        if version > Self.version { throw ScrubJayError.tooNew(version) }
+        version = kind.version
+    }
+
+    package init(_ kind: Kind, parsing bytes: [UInt8]) throws {
+        let lines = bytes.split { $0 == 0x0A || $0 == 0x0D }
+        guard let first = lines.first, first.starts(with: kind.opening),
+            let version = Int(String(decoding: first.dropFirst(kind.opening.count), as: UTF8.self)), version > 0
+        else { throw ScrubJayError.damaged("it is not a scrubjay \(kind.name) file") }
+        if version > kind.version { throw ScrubJayError.tooNew(version) }
+        self.kind = kind
+        self.version = version
         fields = lines.dropFirst().dropLast().map { line in
             let name: ArraySlice<UInt8> = line.prefix { $0 != 0x20 }
             let value: ArraySlice<UInt8> = line.dropFirst(name.count + 1)
@@ -30,7 +49,7 @@ package struct Record: Sendable {
     }
 
     /// Nil if there is no such file.
-    package init?(_ kind: String, name: BytePath, in directory: Directory) throws {
+    package init?(_ kind: Kind, name: BytePath, in directory: Directory) throws {
         guard let file: File = try directory.openFileIfPresent(name) else { return nil }
         self = try naming(file.path) { try Record(kind, parsing: file.readAll(limit: Self.sizeLimit)) }
     }
@@ -49,7 +68,7 @@ package struct Record: Sendable {
     }
 
     package func serialized() throws -> [UInt8] {
-        var text: [UInt8] = Array("scrubjay \(kind) \(Self.version)\n".utf8)
+        var text: [UInt8] = kind.opening + "\(version)\n".utf8
         for (name, value) in fields { text += "\(name) \(value)\n".utf8 }
         return text + "sha256 \(try SHA256.hash(text).hex)\n".utf8
     }

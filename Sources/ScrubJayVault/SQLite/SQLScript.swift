@@ -30,7 +30,7 @@ package struct SQLScript {
         var isLast = try file.read(appendingTo: &piece, upTo: Self.pieceLimit)
         let encoding = TextEncoding.detect(piece)
         if isLast, encoding != (.utf8, 0) {
-            piece = try naming(file.path) { try DecodedText(piece).utf8 }
+            piece = try DecodedText(piece, from: file.path).utf8
         } else if encoding.encoding == .utf8 {
             piece.removeFirst(encoding.markLength)
         } else {

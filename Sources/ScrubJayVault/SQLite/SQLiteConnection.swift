@@ -1,5 +1,4 @@
 internal import CScrubJaySQLite
-import Glibc
 import ScrubJayFiles
 
 /// A connection to a plain or protected database. For one thread at a time.
@@ -100,10 +99,9 @@ package final class SQLiteConnection {
         guard isInTransaction, case .failure(let second) = Result(catching: { try execute("ROLLBACK") }) else {
             throw error
         }
-        let first: ScrubJayError = ScrubJayError(error)
-        throw ScrubJayError(
-            first.code, "\(first.message); the rollback failed too: \(ScrubJayError(second).message)",
-            hint: "open the database again, which finishes the rollback", systemError: first.systemError)
+        throw ScrubJayError(error).followed(
+            by: "; the rollback failed too: \(ScrubJayError(second).message)",
+            hint: "open the database again, which finishes the rollback")
     }
 
     /// Sets aside bytes at the end of each page of a new database.
@@ -127,7 +125,7 @@ package final class SQLiteConnection {
             defer { statement = prepared.map(SQLiteStatement.init) }
             return sqlite3_prepare_v2(handle, text, -1, &prepared, &rest)
         }
-        return (statement, rest ?? text + strlen(text))
+        return (statement, rest ?? text)
     }
 
     /// Returns whether there is a row.
@@ -153,7 +151,9 @@ package final class SQLiteConnection {
             while try step(statement) { row(statement) }
         }
         // Strings that differ only in Unicode normalisation are equal, and as SQL they are not.
-        if let known: SQLiteStatement = cache[sql], strcmp(sqlite3_sql(known.handle), sql) == 0 {
+        if let known: SQLiteStatement = cache[sql],
+            String(cString: sqlite3_sql(known.handle)).utf8.elementsEqual(sql.utf8)
+        {
             return try run(known)
         }
         try sql.withCString { start in
@@ -177,7 +177,7 @@ package final class SQLiteConnection {
 /// Waits about a minute. The naps are short and uneven, so that a busy rival cannot starve this connection.
 private func waitForLock(_: UnsafeMutableRawPointer?, _ attempts: Int32) -> Int32 {
     guard attempts < 30_000 else { return 0 }
-    usleep(UInt32.random(in: 500...3500))
+    Host.sleep(microseconds: .random(in: 500...3500))
     return 1
 }
 

@@ -9,7 +9,7 @@ struct Ext4Reserve {
     init?(of volume: Volume) throws {
         guard let path = try volume.ext4Setting("reserved_clusters"),
             let setting = try ignoring(
-                .missing, .permission, .readOnly, in: { try File(userPath: path, writable: true) })
+                .noSuchEntry, .accessDenied, .notPermitted, .readOnly, in: { try File(userPath: path, writable: true) })
         else { return nil }
         self.setting = setting
         clusters = try setting.read(count: 32, at: 0)

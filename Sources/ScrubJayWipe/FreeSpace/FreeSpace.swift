@@ -1,4 +1,3 @@
-import Glibc
 import ScrubJayFiles
 
 /// Clears what earlier deletes left in the free space of one mounted file system.
@@ -41,7 +40,7 @@ package struct FreeSpace {
             try root.file.clearJournal(isDryRun: true)
             return .clearable
         } catch let error as ScrubJayError {
-            if error.systemError == ENODEV { return .absent }
+            if error.isDue(to: .noSuchDevice) { return .absent }
             return .outOfReach("this kernel does not let the journal be cleared (\(error.message))")
         }
     }
@@ -98,7 +97,7 @@ package struct FreeSpace {
     /// Blocks become free only when the transaction that freed them is committed, and on btrfs a commit later still.
     private func commitFrees() throws {
         for _ in 0..<3 {
-            try ignoring(.permission, .noSpace, in: root.createUnnamedFile)
+            try ignoring(.accessDenied, .noSpace, in: root.createUnnamedFile)
             try root.file.syncFileSystem()
         }
     }

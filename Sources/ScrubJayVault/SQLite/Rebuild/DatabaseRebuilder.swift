@@ -1,6 +1,6 @@
 import ScrubJayFiles
 
-/// Converts databases between plain and protected form. Only `settle` writes to a source.
+/// Converts databases between plain and protected form. Only `checkpoint` writes to a source.
 ///
 /// `unsupported` means that the source cannot be rebuilt faithfully, and the message says why. A meter advances by about
 /// the database's size in each call, and by twice that in `redact`, which rebuilds and verifies.
@@ -54,7 +54,7 @@ package enum DatabaseRebuilder {
     /// Writes what the sidecars have committed into the main file, durably. They can then be moved away in any order.
     ///
     /// Until they are, they still say the same, so a crash at any instant changes nothing that a reader sees.
-    package static func settle(_ source: DatabaseFiles) throws {
+    package static func checkpoint(_ source: DatabaseFiles) throws {
         let pending: PendingPages? = try faithfully(source) { try source.pending(source.codec()) }
         let main: DiskStorage = DiskStorage(source.main, content: source.key == nil ? .plainDatabase : .ciphertext)
         // With nothing pending, a writer may still have died between its last write and its sync.

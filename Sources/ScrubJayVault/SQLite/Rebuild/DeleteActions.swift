@@ -72,9 +72,8 @@ struct DeleteActions {
             }
             try connection.execute("DELETE FROM main.\(table) \(condition)")
         } catch let error as ScrubJayError where error.code == .sql {
-            throw ScrubJayError(
-                .sql,
-                "\(error.message), in carrying out ON DELETE \(reference.action) for \(reference.table.printable)",
+            throw error.followed(
+                by: ", in carrying out ON DELETE \(reference.action) for \(reference.table.printable)",
                 hint:
                     "drop the trigger in the rule's SQL, or begin it with PRAGMA foreign_keys = OFF to keep those rows")
         }

@@ -97,7 +97,7 @@ extension SQLValue {
     var string: String {
         switch self {
         case .text(let bytes), .blob(let bytes): String(decoding: bytes, as: UTF8.self)
-        default: ""
+        case .null, .integer, .real: ""
         }
     }
 }

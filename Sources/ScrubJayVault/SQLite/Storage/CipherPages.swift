@@ -1,4 +1,3 @@
-import Glibc
 import ScrubJayFiles
 
 /// The plain pages of a protected database.
@@ -138,5 +137,5 @@ final class CipherPages: Storage {
 
 extension [UInt8] {
     /// Like `==`, which compares a byte at a time.
-    func hasSameBytes(as other: [UInt8]) -> Bool { count == other.count && memcmp(self, other, count) == 0 }
+    func hasSameBytes(as other: [UInt8]) -> Bool { withUnsafeBytes { mine in other.withUnsafeBytes(mine.isEqual) } }
 }

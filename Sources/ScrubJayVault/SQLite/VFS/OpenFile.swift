@@ -1,5 +1,4 @@
 internal import CScrubJaySQLite
-import Glibc
 import ScrubJayFiles
 
 /// A storage behind SQLite's `sqlite3_file` interface.

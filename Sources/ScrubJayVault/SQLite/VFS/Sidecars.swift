@@ -1,4 +1,3 @@
-import Glibc
 import ScrubJayFiles
 import ScrubJayWipe
 
@@ -28,7 +27,7 @@ struct Sidecars {
         tombstone = try BytePath(bytes: ReservedName.tombstone(for: name).bytes.dropLast(digits.count) + digits.utf8)
     }
 
-    func exists(_ sidecar: BytePath) throws -> Bool { try directory.contains(sidecar) }
+    func exists(_ sidecar: BytePath) throws -> Bool { try directory.status(of: sidecar) != nil }
 
     func open(_ sidecar: BytePath) throws -> File? {
         try exists(sidecar) ? directory.openFileIfPresent(sidecar) : nil
@@ -42,8 +41,8 @@ struct Sidecars {
         let file: File = try directory.openFileIfPresent(journal, writable: true) ?? directory.createFile(journal)
         // Only root can give a file away, and others only to a group of their own.
         let user: UInt32 = Host.userID == 0 ? database.owner.user : Host.userID
-        try ignoring(EPERM, EINVAL) { try file.setOwner(Ownership(user: user, group: database.owner.group)) }
-        try ignoring(EPERM) { try file.setPermissions(database.permissions & 0o777) }
+        try ignoring(.notPermitted, .invalid) { try file.setOwner(Ownership(user: user, group: database.owner.group)) }
+        try ignoring(.notPermitted) { try file.setPermissions(database.permissions & 0o777) }
         return DiskStorage(
             file, content: tombstone == nil ? .ciphertext : .plainJournal, latch: latch, newIn: directory)
     }
@@ -51,7 +50,7 @@ struct Sidecars {
     /// Removes a sidecar durably. Plaintext is overwritten, but only once it has durably lost its name.
     func remove(_ sidecar: BytePath) throws {
         try latch.check()
-        guard try exists(sidecar), let status: FileStatus = try directory.status(of: sidecar) else { return }
+        guard let status: FileStatus = try directory.status(of: sidecar) else { return }
         guard let tombstone, status.holdsOwnBytes else {
             try directory.remove(sidecar)
             return try latch.run(directory.sync)
@@ -71,7 +70,7 @@ struct Sidecars {
         {
             try latch.run { try Overwriter().overwrite(file, range: 0..<status.size) }
         }
-        try ignoring(ENOENT) { try directory.remove(tombstone) }
+        try ignoring(.noSuchEntry) { try directory.remove(tombstone) }
     }
 }
 

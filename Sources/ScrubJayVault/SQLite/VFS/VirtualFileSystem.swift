@@ -1,5 +1,4 @@
 internal import CScrubJaySQLite
-import Glibc
 import ScrubJayFiles
 
 /// The files that one connection can reach, registered with SQLite under a name of their own.
@@ -17,23 +16,24 @@ final class VirtualFileSystem {
 
     private let scratch: Directory?
     private let table: UnsafeMutablePointer<sqlite3_vfs> = .allocate(capacity: 1)
-    private let cName: UnsafeMutablePointer<CChar>?
+    private let cName: UnsafeMutableBufferPointer<CChar>
     private var isMainOpen: Bool = false
 
     init(main: DatabaseStorage, scratch: Directory?) throws {
         (self.main, self.scratch) = (main, scratch)
         name = "scrubjay-\(UInt(bitPattern: table))"
-        cName = strdup(name)
+        cName = .allocate(capacity: name.utf8CString.count)
+        _ = cName.initialize(fromContentsOf: name.utf8CString)
         // The system's VFS lends its clock, sleep, randomness and loader, none of which looks at its own table.
         let system: sqlite3_vfs? = sqlite3_vfs_find("unix")?.pointee
         table.initialize(to: system ?? sqlite3_vfs())
         table.pointee.iVersion = 2
         table.pointee.szOsFile = Int32(MemoryLayout<OpenFile.Slot>.size)
         table.pointee.pNext = nil
-        table.pointee.zName = UnsafePointer(cName)
+        table.pointee.zName = UnsafePointer(cName.baseAddress)
         table.pointee.pAppData = Unmanaged.passUnretained(self).toOpaque()
         installCallbacks()
-        guard system != nil, cName != nil, sqlite3_vfs_register(table, 0) == SQLITE_OK else {
+        guard system != nil, sqlite3_vfs_register(table, 0) == SQLITE_OK else {
             throw ScrubJayError(.io, "SQLite failed to start for \(main.path)", hint: "check free memory")
         }
     }
@@ -41,7 +41,7 @@ final class VirtualFileSystem {
     deinit {
         sqlite3_vfs_unregister(table)
         table.deallocate()
-        free(cName)
+        cName.deallocate()
     }
 
     /// Runs the body of a callback. An error is kept for the connection to throw, and SQLite gets a code.
@@ -60,7 +60,7 @@ final class VirtualFileSystem {
     }
 
     private static func isMainJournal(_ name: UnsafePointer<CChar>?) -> Bool {
-        name.map { strcmp($0, "/main-journal") == 0 } ?? false
+        name.map(String.init(cString:)) == mainName + "-journal"
     }
 
     private func open(_ name: String?, flags: Int32) throws -> (any Storage)? {
@@ -110,8 +110,9 @@ final class VirtualFileSystem {
             }
         }
         table.pointee.xFullPathname = { _, name, capacity, output in
-            guard let name, let output, strlen(name) < capacity else { return SQLITE_CANTOPEN }
-            strcpy(output, name)
+            guard let name, let output, case let count = String(cString: name).utf8CString.count, count <= capacity
+            else { return SQLITE_CANTOPEN }
+            output.update(from: name, count: count)
             return SQLITE_OK
         }
     }

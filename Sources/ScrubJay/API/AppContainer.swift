@@ -1,0 +1,230 @@
+import FoundationEssentials
+
+/// An app's data directory, with its keys and its keychain.
+///
+/// ```swift
+/// let app = try AppContainer(id: "com.acme.notes", root: directory, device: Device())
+/// try await app.launch()
+/// try app.save(state, to: "state")
+/// ```
+///
+/// Paths are relative to the root, and name a protected file without its `.age` suffix.
+public struct AppContainer: Sendable {
+    /// The home that holds the app's keys.
+    public let device: Device
+
+    let store: AppStore
+
+    /// Opens an existing directory.
+    ///
+    /// - Parameters:
+    ///   - id: It may be left to the policy, the container's marker or its iOS metadata. All that give one must agree.
+    ///   - root: The directory.
+    ///   - device: The home that holds the app's keys.
+    ///   - policy: What the commands do to which files.
+    /// - Throws: `usage` if the directory is missing, or the id is unknown or in dispute.
+    public init(id: String? = nil, root: some PathConvertible, device: Device, policy: Policy = Policy()) throws {
+        let container = try Container(root: root.bytePath, policy: policy)
+        store = AppStore(container: container, identity: AppIdentity(device: device, app: try container.app(named: id)))
+        self.device = device
+    }
+
+    /// The app's id.
+    public var id: String { store.identity.app.name }
+    /// The directory.
+    public var root: BytePath { store.root }
+    /// The app's private keychain items.
+    public var keychain: Keychain { store.identity.keychain }
+
+    // MARK: Commands
+
+    /// What an app does at every start: the first-run check, then the upgrade of files that were written while locked.
+    ///
+    /// - Parameters:
+    ///   - assumption: What to assume where the check cannot tell what happened.
+    ///   - progress: Called about ten times a second, on another thread.
+    /// - Returns: What was done. Upgrades are ``Report/deferred`` while the device is locked or a writer is open.
+    /// - Throws: `unknownInstall`, without a change, if the check cannot tell and nothing is assumed.
+    @discardableResult
+    public func launch(assuming assumption: FirstRun? = nil, progress: (@Sendable (WorkProgress) -> Void)? = nil)
+        async throws -> Report
+    {
+        try await Meter.run(progress: progress) { meter in
+            var options = Plan.Options()
+            options.assumption = assumption
+            return try Launch(store: store, options: options, meter: meter).run()
+        }
+    }
+
+    /// Plans a command on this container. It changes nothing and needs no unlock.
+    ///
+    /// ```swift
+    /// let report = try await app.execute(app.plan(.logout))
+    /// ```
+    ///
+    /// - Parameters:
+    ///   - command: Any but `wipe` and `wipeFreeSpace`, which ``Plan`` makes itself.
+    ///   - options: How to plan and execute.
+    /// - Throws: `busy`, `dangerousTarget`, `unknownInstall` or `usage`.
+    public func plan(_ command: Plan.Command, options: Plan.Options = Plan.Options()) async throws -> Plan {
+        try await Plan.make(command, on: store.container, for: store.identity, options: options)
+    }
+
+    /// The same as ``Plan/execute(progress:)``.
+    @discardableResult
+    public func execute(_ plan: Plan, progress: (@Sendable (WorkProgress) -> Void)? = nil) async throws -> Report {
+        try await plan.execute(progress: progress)
+    }
+
+    /// Authenticates every protected file, database and keychain item, those of shared groups too, and changes nothing.
+    ///
+    /// Close the app's own SQLCipher and SQLite connections first: reading their files in this process drops their locks.
+    ///
+    /// - Parameter progress: Called about ten times a second, on another thread.
+    /// - Returns: The counts, and each thing that is damaged or locked.
+    /// - Throws: `wrongPasscode`, `wrongDeviceKey` or `cancelled`.
+    public func check(progress: (@Sendable (WorkProgress) -> Void)? = nil) async throws -> CheckReport {
+        try await Meter.run(progress: progress) { try check(meter: $0) }
+    }
+
+    package func check(meter: Meter, waits: Bool = true) throws -> CheckReport {
+        try withExtendedLifetime(Session(store.container, lock: .shared, waits: waits, meter: meter)) {
+            try Authenticator.check(store, meter: meter)
+        }
+    }
+
+    // MARK: Files
+
+    /// The content of a protected file, or nil if there is none.
+    ///
+    /// - Throws: `locked`, `damaged`, `tooNew` or `unknownKey`; `conflict` if there is only a plain file of that name.
+    public func load(from path: some PathConvertible) throws -> Data? { try openFile(at: path)?.readToEnd() }
+
+    /// A value that was saved as JSON, or nil if there is no such file.
+    ///
+    /// ```swift
+    /// let state = try app.load(State.self, from: "state") ?? State()
+    /// ```
+    ///
+    /// - Throws: As ``load(from:)`` does, and whatever decoding throws.
+    public func load<Value: Decodable>(_ type: Value.Type, from path: some PathConvertible) throws -> Value? {
+        // `save` stores `Data` as it is.
+        try load(from: path).map { try Value.self == Data.self ? $0 as? Value : JSONDecoder().decode(type, from: $0) }
+            ?? nil
+    }
+
+    /// Replaces a protected file in one durable step.
+    ///
+    /// - Parameters:
+    ///   - data: The whole content.
+    ///   - path: Missing directories are made.
+    ///   - protection: When the file can be opened.
+    ///   - fallsBack: Whether to write as `completeUnlessOpen` while that class is locked. `launch` upgrades it later.
+    /// - Returns: The class that the file got.
+    /// - Throws: `locked`, `noSpace`, `unknownInstall`, or `conflict` if a plain file has the name. The old file then stays.
+    @discardableResult
+    public func save(
+        _ data: Data, to path: some PathConvertible, protection: ProtectionClass = .complete, fallsBack: Bool = false
+    ) throws
+        -> ProtectionClass
+    {
+        let writer: ProtectedFileWriter = try createFile(at: path, protection: protection, fallsBack: fallsBack)
+        try writer.write(data)
+        try writer.commit()
+        return writer.protection
+    }
+
+    /// Saves a value as JSON, as the `Data` form does.
+    @discardableResult
+    public func save(
+        _ value: some Encodable, to path: some PathConvertible, protection: ProtectionClass = .complete,
+        fallsBack: Bool = false
+    )
+        throws -> ProtectionClass
+    {
+        try save(JSONEncoder().encode(value), to: path, protection: protection, fallsBack: fallsBack)
+    }
+
+    /// Opens a protected file to read any part of it, or returns nil if there is none.
+    ///
+    /// - Throws: As ``load(from:)`` does.
+    public func openFile(at path: some PathConvertible) throws -> ProtectedFileReader? {
+        try FileStore(store: store).open(path.bytePath)
+    }
+
+    /// Starts a protected file. It takes the place of any earlier one when it is committed, and not before.
+    ///
+    /// ```swift
+    /// let writer = try app.createFile(at: "export")
+    /// for piece in pieces { try writer.write(piece) }
+    /// try writer.commit()
+    /// ```
+    ///
+    /// Until then, commands that change the container are `busy`. Its parameters and errors are those of `save`.
+    public func createFile(
+        at path: some PathConvertible, protection: ProtectionClass = .complete, fallsBack: Bool = false
+    ) throws
+        -> ProtectedFileWriter
+    {
+        try FileStore(store: store).create(path.bytePath, protection: protection, fallsBack: fallsBack)
+    }
+
+    /// Wipes a protected file, even while locked.
+    ///
+    /// - Returns: Whether there was one.
+    /// - Throws: `busy` if it is open.
+    @discardableResult
+    public func removeFile(at path: some PathConvertible) throws -> Bool {
+        try FileStore(store: store).remove(path.bytePath)
+    }
+
+    /// Sets or clears the no-dump flag of a file or directory, which tells backup tools to leave it out.
+    ///
+    /// A protected file keeps the flag when it is saved again.
+    ///
+    /// - Throws: `missing`, or `io` on a file system without flags.
+    public func setExcludedFromBackup(_ isExcluded: Bool, at path: some PathConvertible) throws {
+        try FileStore(store: store).setExcludedFromBackup(isExcluded, at: path.bytePath)
+    }
+
+    // MARK: Databases
+
+    /// Opens a protected database.
+    ///
+    /// ```swift
+    /// let database = try app.openDatabase(at: "notes.db", creating: .complete)
+    /// try database.execute("INSERT INTO notes VALUES (?)", [.text("Buy milk")])
+    /// ```
+    ///
+    /// - Parameters:
+    ///   - path: The database keeps this name on disk.
+    ///   - protection: The class to make it with, if there is none. It cannot be `completeUnlessOpen`.
+    /// - Throws: `locked`; `notFound` if there is none and no class is given; `conflict` for a plain database, and for
+    ///   one of a weaker class than is given here or named by its rule.
+    public func openDatabase(at path: some PathConvertible, creating protection: ProtectionClass? = nil) throws
+        -> ProtectedDatabase
+    {
+        let database = try openDatabaseOfAnyClass(at: path.bytePath, creating: protection)
+        try requireClass(of: database, at: path.bytePath, atLeast: protection)
+        return database
+    }
+
+    package func openDatabaseOfAnyClass(at path: BytePath, creating protection: ProtectionClass?) throws
+        -> ProtectedDatabase
+    {
+        try DatabaseStore(store: store).open(path, creating: protection)
+    }
+
+    /// Throws `conflict` if the database could be opened at a time when one of the class `wanted`, or its rule's, could not.
+    package func requireClass(of database: ProtectedDatabase, at path: BytePath, atLeast wanted: ProtectionClass?)
+        throws
+    {
+        for case let other? in [wanted, try DatabaseStore(store: store).namedClass(of: path)]
+        where database.protection.isWeaker(than: other) {
+            throw ScrubJayError(
+                .conflict,
+                "\(root.appending(path)) is of class \(database.protection.rawValue), which is weaker than \(other.rawValue)",
+                remedy: .raiseClass)
+        }
+    }
+}

@@ -1,0 +1,60 @@
+/// The open things that a plan was made from and is executed on.
+struct Workspace: Sendable {
+    let container: Container
+    let identity: AppIdentity?
+    /// The marker and the record as the plan saw them.
+    let installation: Installation?
+    let handoff: Handoff?
+}
+
+/// The one way from a command to its report, for an app and for the command line alike.
+///
+/// It holds the container's lock for as long as it lives, so that what was planned and agreed to is what is done.
+package final class Session {
+    private let container: Container?
+    private let lock: Directory?
+
+    /// A shared lock is enough for planning, and for executing a plan that has no work.
+    package init(_ container: Container?, lock kind: File.LockKind, waits: Bool, meter: Meter = Meter()) throws {
+        self.container = container
+        lock = try container?.lock(kind, wait: waits, meter: meter)
+    }
+
+    /// For the commands that work on no container.
+    package convenience init() throws { try self.init(nil, lock: .exclusive, waits: false) }
+
+    /// For executing a plan that an earlier session made.
+    convenience init(resuming plan: Plan, meter: Meter) throws {
+        try self.init(plan.workspace?.container, lock: .exclusive, waits: plan.options.waits, meter: meter)
+    }
+
+    package func plan(_ command: Plan.Command, for identity: AppIdentity?, options: Plan.Options, meter: Meter) throws
+        -> Plan
+    {
+        guard let container else { throw ScrubJayError(.usage, "\(command.rawValue) needs a container") }
+        return try withExtendedLifetime(lock) {
+            try ContainerPlanner.plan(command, on: container, identity: identity, options: options, meter: meter)
+        }
+    }
+
+    package func planWiping(_ targets: [BytePath], options: Plan.Options, meter: Meter) throws -> Plan {
+        try TargetWalk.plan(targets, options: options, meter: meter)
+    }
+
+    /// Throws only before the first change.
+    package func execute(_ plan: Plan, meter: Meter) throws -> Report {
+        defer { withExtendedLifetime(lock) {} }
+        try plan.validate()
+        let workspace = plan.workspace
+        let executor = Executor(plan, workspace: workspace, meter: meter)
+        try executor.fetchKeys()
+        if let device = workspace?.identity?.device {
+            try workspace?.installation?.confirm(on: device, profile: plan.profile)
+        }
+        meter.expect(plan.effort)
+        var report = Report(plan: plan)
+        report.plan.steps = executor.run()
+        if let workspace { workspace.handoff?.complete(&report, in: workspace.container, meter: meter) }
+        return report
+    }
+}

@@ -1,0 +1,77 @@
+/// What one command decides. The planner walks the container and asks; it has no opinion of its own.
+protocol ContainerCommand {
+    /// The commands whose rules it consults, with the one that it mainly follows first.
+    var consultedRules: [Plan.Command] { get }
+    var habits: CommandHabits { get }
+
+    /// Says what is amiss with the policy for this directory: it throws a refusal, or returns warnings.
+    func review(_ policy: Policy, layout: Profile, root: BytePath) throws -> [String]
+    /// The rule that counts for a path.
+    func verdict(from rules: MatchedRules) -> Verdict?
+    /// Whether a directory is gone into. `rulesReachInside` tells if any rule may change something there.
+    func looksInside(_ verdict: Verdict?, rulesReachInside: @autoclosure () -> Bool) -> Bool
+    /// What happens to a regular file.
+    func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision
+
+    /// Adds the steps in the home that come before those on files.
+    func begin(_ context: PlanningContext) throws
+    /// Adds the steps that depend on what the walk has found.
+    func end(_ context: PlanningContext, after walk: WalkSummary) throws
+}
+
+/// The ways in which commands differ that need no more than a yes or a no.
+struct CommandHabits {
+    /// Whether it has any steps on files.
+    var walksFiles: Bool = true
+    /// Whether it refuses a container that the home does not know.
+    var needsKnownInstall: Bool = false
+    /// Whether it takes keys or items away, which a copy of the container shares with the original.
+    var affectsCopies: Bool = false
+    /// Whether it warns of a link that leads out of the container, where a rule would have applied.
+    var reportsLinks: Bool = false
+    /// Whether the sidecars of a database that is protected as files go with it, whatever their own rule.
+    var joinsProtectedSidecars: Bool = false
+    /// Whether it ends with a scan, which names each mount point and for which overwrites are read back.
+    var endsWithScan: Bool = false
+}
+
+extension ContainerCommand {
+    func review(_ policy: Policy, layout: Profile, root: BytePath) throws -> [String] { [] }
+    func verdict(from rules: MatchedRules) -> Verdict? { consultedRules.first.flatMap(rules.first) }
+    func looksInside(_ verdict: Verdict?, rulesReachInside: @autoclosure () -> Bool) -> Bool { true }
+    func begin(_ context: PlanningContext) throws {}
+    func end(_ context: PlanningContext, after walk: WalkSummary) throws {}
+}
+
+extension Plan.Command {
+    /// Throws for a command that works on no container.
+    func onContainer(options: Plan.Options) throws -> any ContainerCommand {
+        switch self {
+        case .migrate: MigrateCommand(keepsCaches: options.keepsCaches)
+        case .upgrade: UpgradeCommand()
+        case .revert: RevertCommand()
+        case .purge: PurgeCommand()
+        case .firstRun: FirstRunCommand(assumption: options.assumption)
+        case .logout: LogoutCommand()
+        case .reset: ResetCommand()
+        case .sanitize: SanitizeCommand(wipesFindings: options.wipesFindings)
+        case .wipe, .wipeFreeSpace:
+            throw ScrubJayError(
+                .usage, "\(rawValue) is not a command on a container", hint: "use Plan.wipe or Plan.wipeFreeSpace")
+        }
+    }
+}
+
+extension Policy {
+    /// A warning for a layout whose profile is not chosen unasked.
+    func warnings(ofUnusedProfile layout: Profile) -> [String] {
+        guard profile == nil, layout != .iosApp, layout != .plain else { return [] }
+        return ["this looks like a \(layout.rawValue); its rules apply only with --profile \(layout.rawValue)"]
+    }
+
+    /// A warning for a directory to which no rules apply, so that the command takes only `reach`.
+    func warnings(ofNoRulesFor root: BytePath, layout: Profile, reach: String) -> [String] {
+        guard profile == nil, layout == .plain, text.isEmpty else { return [] }
+        return ["\(root) is not an iOS app container, so without --policy or --profile only \(reach) will go"]
+    }
+}

@@ -1,0 +1,38 @@
+/// What a command wants for one file.
+struct Decision {
+    enum Outcome {
+        case keep
+        /// It stays, and can be opened only with the app's keys.
+        case keepWithKeys
+        /// It stays, and the plan says why.
+        case skip(reason: String)
+        /// What its rule asks for cannot be done.
+        case refuse(Plan.Step.Action, reason: String, ScrubJayError)
+        /// With an obstacle, the steps are listed as failed.
+        case change(Plan.Step.Action, Work, reason: String, sidecars: SidecarFate, obstacle: ScrubJayError? = nil)
+    }
+
+    enum SidecarFate {
+        /// The file is changed alone.
+        case untouched
+        /// They get the same work as the file.
+        case shared
+        /// What they have committed goes into the rewritten database, and they are wiped.
+        case absorbed
+        case wiped
+    }
+
+    let outcome: Outcome
+    var warnings: [String] = []
+
+    init(_ outcome: Outcome, warnings: [String] = []) {
+        self.outcome = outcome
+        self.warnings = warnings
+    }
+
+    static let keep: Decision = Decision(.keep)
+
+    static func wipe(_ reason: String) -> Decision {
+        Decision(.change(.wipe, .wipe, reason: reason, sidecars: .shared))
+    }
+}

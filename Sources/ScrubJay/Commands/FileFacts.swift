@@ -1,0 +1,44 @@
+/// What a command may ask about a regular file. Each answer is found when it is asked for, since most cost a read.
+protocol FileFacts {
+    /// The path in the container, and the one for messages.
+    var path: BytePath { get }
+    var fullPath: BytePath { get }
+    var size: Int64 { get }
+
+    func form() throws -> StoredForm
+    /// Whether the file or one of its sidecars has a protected copy beside it already.
+    func hasProtectedTwin() throws -> Bool
+    func obstacleToRenaming() throws -> ScrubJayError?
+    /// The error for a file that is under a key which the home lacks.
+    func unknownKeyError() -> ScrubJayError
+
+    /// Whether a database has sidecars, or pages that hold deleted rows.
+    func mayHoldDeletedRows() throws -> Bool
+    /// Why what a database's sidecars have committed cannot be written into it.
+    func obstacleToCheckpoint() throws -> ScrubJayError?
+    /// Why a plain database cannot be rebuilt.
+    func obstacleToRebuilding() throws -> String?
+    /// Why a plain database cannot become a live, protected one.
+    func obstacleToConverting() throws -> String?
+
+    /// The entries to take out of a document: those `named`, or else those that hold secrets.
+    func entries(named keyPaths: [String]?) throws -> Entries
+    /// Whether the keychain has the entry already.
+    func wasLifted(_ keyPath: String) throws -> Bool
+    /// Whether the scanner finds anything that counts.
+    func hasFindings(_ state: FileState) throws -> Bool
+}
+
+struct Entries {
+    var keyPaths: [String] = []
+    /// Where the scanner finds a secret that taking these out leaves in the file.
+    var secretsLeft: [String] = []
+}
+
+/// A file as it is, or as a step would leave it.
+enum FileState: Hashable {
+    case asItIs
+    case withSidecars
+    case rebuilt
+    case without(keyPaths: [String])
+}

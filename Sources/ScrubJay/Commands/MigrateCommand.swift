@@ -1,0 +1,125 @@
+/// Protects, lifts, upgrades and wipes, as the policy says.
+struct MigrateCommand: ContainerCommand {
+    let consultedRules: [Plan.Command] = [.migrate]
+    let habits: CommandHabits = CommandHabits(needsKnownInstall: true, reportsLinks: true)
+    var keepsCaches: Bool = false
+
+    func review(_ policy: Policy, layout: Profile, root: BytePath) throws -> [String] {
+        guard policy.text.isEmpty, (policy.profile ?? layout) != .iosApp else { return [] }
+        let cause: Message =
+            policy.profile.map { "the profile \($0.rawValue) has no rules for migrate" }
+            ?? "\(root) does not look like an iOS app container"
+        throw ScrubJayError(.usage, cause, remedy: .givePolicy)
+    }
+
+    func begin(_ context: PlanningContext) throws {
+        if context.installation?.isUnmarked == true { context.addMark("the first run with scrubjay; items are kept") }
+    }
+
+    func verdict(from rules: MatchedRules) -> Verdict? {
+        guard let verdict = rules.first(for: .migrate) else { return nil }
+        let isCache = verdict.action == .wipe && verdict.rule.actions[.purge] == .wipe
+        return isCache && keepsCaches ? verdict.with(.keep) : verdict
+    }
+
+    func looksInside(_ verdict: Verdict?, rulesReachInside: @autoclosure () -> Bool) -> Bool {
+        verdict?.action != .keep || rulesReachInside()
+    }
+
+    func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
+        guard let verdict else { return try upgrade(file, nil) }
+        let rule = verdict.rule
+        return switch verdict.action {
+        case .protect: try protect(file, rule)
+        case .lift: try RuleActions.refusingOnError(.lift, rule) { try lift(file, rule) }
+        case .redact: try RuleActions.refusingOnError(.redact, rule) { try redact(file, rule) }
+        case .keep, .truncate, .wipe: try RuleActions.decide(file, verdict)
+        }
+    }
+
+    private func protect(_ file: some FileFacts, _ rule: Policy.Rule) throws -> Decision {
+        switch try file.form() {
+        case .plain: return try protectAsFiles(file, rule, reason: rule.reason)
+        case .plainDatabase: return try protectDatabase(file, rule)
+        case .protectedFile: return try upgrade(file, rule)
+        case .protectedDatabase(let protection, isOurs: true): return try upgradeDatabase(file, from: protection, rule)
+        case .protectedDatabase:
+            // What is not whole pages only happens to start like a database of ours.
+            return try file.size % 512 == 0
+                ? UpgradeCommand.underAnotherKey : protectAsFiles(file, rule, reason: rule.reason)
+        case .misnamedProtectedFile:
+            return Decision(.skip(reason: "a protected file that has lost its \(ProtectedName.suffix) suffix"))
+        case .foreignAge: return Decision(.skip(reason: "somebody else's age file"))
+        }
+    }
+
+    private func protectAsFiles(_ file: some FileFacts, _ rule: Policy.Rule, reason: String) throws -> Decision {
+        let reason =
+            try file.hasProtectedTwin() ? "a protected copy exists; the original goes only if they match" : reason
+        let obstacle = try file.obstacleToRenaming()
+        return Decision(
+            .change(.protect, .protect(rule.protection), reason: reason, sidecars: .shared, obstacle: obstacle))
+    }
+
+    private func protectDatabase(_ file: some FileFacts, _ rule: Policy.Rule) throws -> Decision {
+        if try file.hasProtectedTwin() { return try protectAsFiles(file, rule, reason: rule.reason) }
+        if let cause = try obstacleToConverting(file, rule) {
+            return try protectAsFiles(file, rule, reason: Instruction.reason(forKeepingAsFiles: cause))
+        }
+        let reason = "\(rule.reason); it stays a live database"
+        return Decision(.change(.protect, .protectDatabase(rule.protection), reason: reason, sidecars: .absorbed))
+    }
+
+    private func obstacleToConverting(_ file: some FileFacts, _ rule: Policy.Rule) throws -> String? {
+        if !rule.rebuilds { return "its rule says so" }
+        if rule.protection == .completeUnlessOpen { return "a live one cannot be complete-unless-open" }
+        if try file.obstacleToCheckpoint() != nil { return "it has sidecars and another hard link" }
+        return try file.obstacleToConverting()
+    }
+
+    /// Does what `upgrade` would, and also raises a file to a stronger class that its rule names.
+    private func upgrade(_ file: some FileFacts, _ rule: Policy.Rule?) throws -> Decision {
+        guard let named = rule?.namedProtection, case .protectedFile(let protection, isOurs: true) = try file.form(),
+            protection != .completeUnlessOpen, protection.isWeaker(than: named)
+        else { return try UpgradeCommand.upgrade(file, rule) }
+        return Decision(
+            .change(.upgrade, .upgrade(from: protection, to: named), reason: Self.raised, sidecars: .untouched))
+    }
+
+    private func upgradeDatabase(_ file: some FileFacts, from protection: ProtectionClass, _ rule: Policy.Rule) throws
+        -> Decision
+    {
+        guard let named = rule.namedProtection, protection.isWeaker(than: named) else { return .keep }
+        // A live database cannot be complete-unless-open, so it gets the next class up.
+        let work = Work.upgradeDatabase(from: protection, to: named == .completeUnlessOpen ? .complete : named)
+        let obstacle = try file.obstacleToCheckpoint()
+        return Decision(.change(.upgrade, work, reason: Self.raised, sidecars: .absorbed, obstacle: obstacle))
+    }
+
+    private func lift(_ file: some FileFacts, _ rule: Policy.Rule) throws -> Decision {
+        switch try file.form() {
+        case .protectedFile, .misnamedProtectedFile: return try upgrade(file, rule)
+        case .protectedDatabase: return .keep
+        case .foreignAge: return RuleActions.cannotEdit(file, as: .lift, rule)
+        case .plain, .plainDatabase: break
+        }
+        let entries = try file.entries(named: rule.keys)
+        var decision = RuleActions.takeOut(
+            entries, of: file, as: .lift, .lift(keys: entries.keyPaths, rule.accessibility), rule)
+        // A key that is neither in the file nor in the keychain is likely a slip in the policy.
+        let present = Set(entries.keyPaths)
+        for key in rule.keys ?? [] where try !present.contains(key) && !file.wasLifted(key) {
+            decision.warnings.append("\(file.path) has no value at '\(key.printable)' to lift")
+        }
+        return decision
+    }
+
+    private func redact(_ file: some FileFacts, _ rule: Policy.Rule) throws -> Decision {
+        switch try file.form() {
+        case .protectedFile, .misnamedProtectedFile: try upgrade(file, rule)
+        case .plain, .plainDatabase, .protectedDatabase, .foreignAge: try RuleActions.redact(file, rule)
+        }
+    }
+
+    private static let raised: String = "its rule names a stronger class"
+}

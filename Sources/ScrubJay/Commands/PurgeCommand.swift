@@ -1,0 +1,16 @@
+/// Wipes the caches.
+struct PurgeCommand: ContainerCommand {
+    let consultedRules: [Plan.Command] = [.purge]
+    let habits: CommandHabits = CommandHabits(reportsLinks: true)
+
+    func review(_ policy: Policy, layout: Profile, root: BytePath) -> [String] {
+        policy.warnings(ofUnusedProfile: layout)
+            + policy.warnings(ofNoRulesFor: root, layout: layout, reach: "what a CACHEDIR.TAG marks")
+    }
+
+    func looksInside(_ verdict: Verdict?, rulesReachInside: @autoclosure () -> Bool) -> Bool { rulesReachInside() }
+
+    func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
+        try RuleActions.decide(file, verdict)
+    }
+}

@@ -1,0 +1,62 @@
+/// Wipes the app's data, clears its items and erases its keys.
+struct ResetCommand: ContainerCommand {
+    let consultedRules: [Plan.Command] = [.reset, .logout, .purge, .migrate]
+    let habits: CommandHabits = CommandHabits(needsKnownInstall: true, affectsCopies: true)
+
+    func review(_ policy: Policy, layout: Profile, root: BytePath) -> [String] {
+        policy.warnings(ofNoRulesFor: root, layout: layout, reach: "items, keys and protected files")
+    }
+
+    /// Without a rule of its own, it wipes what another command would wipe or protect, and redacts what one would edit.
+    func verdict(from rules: MatchedRules) -> Verdict? {
+        if let own = rules.first(for: .reset) { return own }
+        let others = consultedRules.dropFirst().compactMap(rules.first)
+        return others.first { $0.action == .wipe || $0.action == .protect }?.with(.wipe)
+            ?? others.first { $0.action != .keep }.map { $0.action == .lift ? $0.with(.redact) : $0 }
+    }
+
+    func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
+        if Verdict.changes(verdict) { return try RuleActions.decide(file, verdict) }
+        guard try file.form().isOurs else { return .keep }
+        return verdict == nil ? .wipe("protected under the keys that are erased") : Decision(.keepWithKeys)
+    }
+
+    /// The keys go last, since the next run could not tell this app's files from another's without them.
+    func end(_ context: PlanningContext, after walk: WalkSummary) throws {
+        if walk.filesWithoutRule > 0 {
+            context.builder.warn("unprotected files that no rule names stay: \(walk.filesWithoutRule)")
+        }
+        guard let identity = context.identity else { return }
+        try context.addClearing("the app's keychain items", keeping: [], in: .closing)
+        for purpose in KeySet.Purpose.allCases where try hasKeys(purpose, identity) {
+            let reason = "no copy of the app's \(purpose == .files ? "files" : "keychain items") opens without it"
+            if purpose == .files, let obstacle = obstacleToErasure(walk, context.container.policy) {
+                context.builder.skip(identity.path(of: purpose), as: .eraseKeys, reason, error: obstacle)
+            } else {
+                context.builder.add(
+                    Instruction(.eraseKeys, .eraseKeys(purpose), reason), path: identity.path(of: purpose),
+                    assurance: try VolumeAssurances().assurance(in: identity.device.directory), in: .closing)
+            }
+        }
+    }
+
+    private func hasKeys(_ purpose: KeySet.Purpose, _ identity: AppIdentity) throws -> Bool {
+        try identity.device.withHome(.shared) { home in
+            guard let folder = try home.folder(of: identity.app) else { return false }
+            return try folder.status(of: purpose.fileName) != nil || !folder.leftovers(of: purpose.fileName).isEmpty
+        }
+    }
+
+    private func obstacleToErasure(_ walk: WalkSummary, _ policy: Policy) -> ScrubJayError? {
+        if let kept = walk.keptWithKeys {
+            return ScrubJayError(
+                .conflict, "the app's file keys were not erased, since a rule keeps \(kept), which needs them",
+                hint: "change the rule, or revert that file first")
+        }
+        guard let path = walk.unexamined, policy.rules.contains(where: { !$0.isBuiltIn && $0.actions[.reset] == .keep })
+        else { return nil }
+        return ScrubJayError(
+            .conflict, "the app's file keys were not erased, since a rule may keep files in \(path) that need them",
+            hint: "make it readable, then repeat the command")
+    }
+}

@@ -1,0 +1,60 @@
+/// What operations work with.
+final class Worksite {
+    let options: Plan.Options
+    let profile: Profile?
+    let places: Places
+    let keys: AppKeys
+    let meter: Meter
+
+    init(_ plan: Plan, workspace: Workspace?, root: Directory?, meter: Meter) {
+        options = plan.options
+        profile = plan.profile
+        places = Places(plan, root: root ?? workspace?.container.root)
+        keys = AppKeys(workspace?.identity)
+        self.meter = meter
+    }
+}
+
+/// The app's keys, for the length of one run.
+final class AppKeys {
+    private let app: (identity: AppIdentity, files: FileKeys)?
+    private var lockedOut: [KeyClass: ScrubJayError] = [:]
+    private var writable: [ProtectionClass: Result<Void, any Error>] = [:]
+
+    init(_ identity: AppIdentity?) { app = identity.map { ($0, $0.fileKeys()) } }
+
+    func identity() throws -> AppIdentity { try required().identity }
+    func files() throws -> FileKeys { try required().files }
+
+    /// The file keys, made and durable for writing in this class.
+    func files(forWriting protection: ProtectionClass) throws -> FileKeys {
+        let keys = try files()
+        // A failure is remembered, since a sync that has failed once proves nothing the second time.
+        let result = writable[protection] ?? Result { try keys.prepareToWrite(protection) }
+        writable[protection] = result
+        try result.get()
+        return keys
+    }
+
+    /// Asks for the device's keys once, and remembers those that are locked.
+    func fetch(_ wanted: Set<KeyClass>) throws {
+        for keyClass in KeyClass.allCases where wanted.contains(keyClass) {
+            do {
+                _ = try app?.identity.device.key(keyClass)
+            } catch let error as ScrubJayError where error.code == .locked {
+                lockedOut[keyClass] = error
+            }
+        }
+    }
+
+    func requireUnlocked(_ classes: [KeyClass]) throws {
+        for keyClass in classes { if let locked = lockedOut[keyClass] { throw locked } }
+    }
+
+    private func required() throws -> (identity: AppIdentity, files: FileKeys) {
+        guard let app else {
+            throw ScrubJayError(.noHome, "this step needs a home", hint: "plan it through an AppContainer")
+        }
+        return app
+    }
+}

@@ -1,0 +1,67 @@
+import ScrubJayFormats
+
+/// Encrypts files under their protected names, or re-encrypts a protected file under its own.
+final class Encryption: FileOperation {
+    private let protection: ProtectionClass
+    private let isUpgrade: Bool
+    private var copies: [(content: any ReadableContent, draft: Draft, keys: FileKeys)] = []
+
+    init(as protection: ProtectionClass, isUpgrade: Bool) {
+        self.protection = protection
+        self.isUpgrade = isUpgrade
+    }
+
+    func prepare(_ job: Job) throws {
+        let keys = try job.site.keys.files(forWriting: protection)
+        let claims = try job.claimFiles()
+        guard !isUpgrade else {
+            return copies.append(
+                try (keys.reader(of: claims[0].contents()), job.draft(claims[0].name, like: claims[0]), keys))
+        }
+        if SQLiteFile.hasMagic(try claims[0].contents().read(count: 16, at: 0)) {
+            try job.requireSoleUse(ofDatabase: claims)
+        }
+        for source in claims {
+            let plaintext = try PlainContent(source.contents())
+            let name = source.name.protectedName
+            if let twin = try job.existingCopy(name, beside: source) {
+                guard try keys.reader(of: twin).hasSameBytes(as: plaintext, meter: job.site.meter) else {
+                    throw ScrubJayError.clash(source.path, twin.path)
+                }
+            } else {
+                copies.append((plaintext, try job.draft(name, like: source), keys))
+            }
+        }
+    }
+
+    func write(meter: Meter) throws {
+        for (content, draft, keys) in copies {
+            let writer = try keys.writer(to: draft, protection: protection)
+            try content.readAll { piece in
+                try writer.write(piece)
+                try meter.advance(Int64(piece.count))
+            }
+            try writer.finish()
+            // Each key that a batch holds takes a page of locked memory, so only one that cannot be had again is kept.
+            let fileKey = protection == .completeUnlessOpen ? writer.fileKey : nil
+            draft.verify = {
+                try keys.readBack($0, fileKey: fileKey).requireSameBytes(as: content, in: $0, meter: meter)
+            }
+        }
+    }
+}
+
+extension FileKeys {
+    /// Opens a file that was planned as a protected one.
+    func reader(of file: File) throws -> AgeReader {
+        guard case .file(let label) = try Protection(of: file) else { throw ScrubJayError.changed(file.path) }
+        return try reader(of: file, label: label)
+    }
+}
+
+extension ReadableContent {
+    /// For the read-back of the draft `file`.
+    func requireSameBytes(as other: any ReadableContent, in file: File, meter: Meter) throws {
+        guard try hasSameBytes(as: other, meter: meter) else { throw ScrubJayError.readBack(file.path) }
+    }
+}

@@ -1,0 +1,45 @@
+/// Deletes the app's keychain items, and with them their key.
+struct ItemClearing: LoneOperation {
+    let keeping: [Policy.ItemPattern]
+
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
+        let identity = try site.keys.identity()
+        let eraser = ItemEraser(identity.keychain)
+        let assurance =
+            try keeping.isEmpty ? eraser.eraseAll() : eraser.erase { id in keeping.contains { $0.matches(id) } }
+        guard assurance == nil else { return Outcome(result: .done(assurance)) }
+        let note = Plan.Step(
+            skipping: identity.path(of: .keychain),
+            "the key of the cleared items stays until a logout while the kept ones are unlocked")
+        return Outcome(result: .done(step.assurance?.cause.map(Assurance.notAssured)), additions: [note])
+    }
+}
+
+/// Wipes one of the app's key files.
+struct KeyErasure: LoneOperation {
+    let purpose: KeySet.Purpose
+
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
+        let identity = try site.keys.identity()
+        let assurance =
+            switch purpose {
+            // Together with any item that was set meanwhile, which would be left without its key.
+            case .keychain: try ItemEraser(identity.keychain).eraseAll()
+            case .files:
+                try identity.device.withHome(.exclusive) { try $0.wipeKey(named: purpose.fileName, of: identity.app) }
+            }
+        return Outcome(result: .done(assurance))
+    }
+}
+
+/// Writes the container's marker, and the home's record of it.
+struct Marking: LoneOperation {
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
+        let identity = try site.keys.identity()
+        let root = try site.places.directory(holding: step)
+        try identity.device.withHome(.exclusive) {
+            try Installation(of: identity.app, root: root, in: $0).mark(in: $0, profile: site.profile)
+        }
+        return .done
+    }
+}

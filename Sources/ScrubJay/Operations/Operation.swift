@@ -1,0 +1,71 @@
+/// How a kind of work is carried out.
+enum Operation {
+    case none
+    case onFiles(any FileOperation)
+    case removeDirectory
+    case alone(any LoneOperation)
+}
+
+/// Work that replaces or destroys files. It goes through the replacer, in a batch with others.
+protocol FileOperation: AnyObject {
+    /// Claims the files, and starts the drafts.
+    func prepare(_ job: Job) throws
+    /// Fills the drafts, and tells each how it is verified. It may run on any thread.
+    func write(meter: Meter) throws
+    /// Runs once the change is durable.
+    func finish(at site: Worksite) throws
+}
+
+extension FileOperation {
+    func write(meter: Meter) throws {}
+    func finish(at site: Worksite) throws {}
+}
+
+/// Work that runs by itself, after all earlier steps.
+protocol LoneOperation {
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome
+}
+
+/// How a lone operation went.
+struct Outcome {
+    enum Result {
+        case done(Assurance?)
+        case skipped(reason: String)
+        /// The step's directory has been emptied, and is to be removed unless it `stays`.
+        case emptied(stays: Bool)
+    }
+
+    static let done: Outcome = Outcome(result: .done(nil))
+
+    let result: Result
+    /// Further steps for the report.
+    var additions: [Plan.Step] = []
+}
+
+extension Work {
+    var operation: Operation {
+        switch self {
+        case .nothing: .none
+        case .wipe: .onFiles(Wiping())
+        case .removeDirectory: .removeDirectory
+        case .wipeUnlisted: .alone(UnlistedDirectoryWiping())
+        case .truncate: .onFiles(Truncation())
+        case .protect(let protection): .onFiles(Encryption(as: protection, isUpgrade: false))
+        case .upgrade(_, let protection): .onFiles(Encryption(as: protection, isUpgrade: true))
+        case .unprotect: .onFiles(Decryption())
+        case .protectDatabase(let protection), .upgradeDatabase(_, let protection):
+            .onFiles(DatabaseRewriting(.encrypt(protection)))
+        case .unprotectDatabase: .onFiles(DatabaseRewriting(.decrypt))
+        case .rebuild(let sql, _): .onFiles(DatabaseRewriting(.redact(sql)))
+        case .lift(let keys, let accessibility): .onFiles(EntryRemoval(of: keys, keepingAs: accessibility))
+        case .redact(let keys): .onFiles(EntryRemoval(of: keys, keepingAs: nil))
+        case .putBack(let items): .onFiles(EntryRestoration(of: items))
+        case .clearItems(let patterns): .alone(ItemClearing(keeping: patterns))
+        case .eraseKeys(let purpose): .alone(KeyErasure(purpose: purpose))
+        case .mark: .alone(Marking())
+        case .fill(let mustReachAll): .alone(Filling(mustReachAll: mustReachAll))
+        case .trim: .alone(Trimming())
+        case .clearJournal: .alone(JournalClearing())
+        }
+    }
+}

@@ -1,0 +1,61 @@
+/// Turns a command's decision about a file into steps for the file and its sidecars.
+final class DecisionRecorder {
+    private struct Key: Hashable {
+        let action: Plan.Step.Action
+        let work: Work
+        let reason: String
+        let joinsPrevious: Bool
+    }
+
+    private let builder: PlanBuilder
+    private var instructions: [Key: Instruction] = [:]
+
+    init(builder: PlanBuilder) { self.builder = builder }
+
+    /// Returns whether the file will be gone.
+    func record(_ decision: Decision, for file: ExaminedFile) throws -> Bool {
+        decision.warnings.forEach(builder.warn)
+        switch decision.outcome {
+        case .keep, .keepWithKeys: return false
+        case .skip(let reason):
+            builder.skip(file.path, reason)
+            return false
+        case .refuse(let action, let reason, let error):
+            builder.skip(file.path, as: action, reason, error: error)
+            return false
+        case .change(let action, let work, let reason, let fate, let obstacle):
+            let main = instruction(Key(action: action, work: work, reason: reason, joinsPrevious: false))
+            var unit = [PlanBuilder.Member(main, file.stored.entry, file: file.stored.openFile)]
+            if let key = key(for: fate, beside: main) {
+                unit += try sidecars(of: file, work: work).map {
+                    PlanBuilder.Member(instruction(key), $0.entry, file: $0.openFile)
+                }
+            }
+            return builder.add(unit, failure: obstacle) && work == .wipe
+        }
+    }
+
+    private func key(for fate: Decision.SidecarFate, beside main: Instruction) -> Key? {
+        let absorbed = "a sidecar; what it has committed goes into its database"
+        return switch fate {
+        case .untouched: nil
+        case .shared: Key(action: main.action, work: main.work, reason: main.reason, joinsPrevious: true)
+        case .absorbed: Key(action: .wipe, work: .wipe, reason: absorbed, joinsPrevious: true)
+        case .wiped: Key(action: .wipe, work: .wipe, reason: main.reason, joinsPrevious: true)
+        }
+    }
+
+    private func sidecars(of file: ExaminedFile, work: Work) throws -> [StoredFile] {
+        // A file that cannot be read can still be wiped. Any sidecars then go by their own rule.
+        if work == .wipe { return (try? file.sidecars()) ?? [] }
+        if case .unprotect = work { return try file.stored.protectedSidecars() }
+        return try file.sidecars()
+    }
+
+    private func instruction(_ key: Key) -> Instruction {
+        if let known = instructions[key] { return known }
+        let made = Instruction(key.action, key.work, key.reason, joinsPrevious: key.joinsPrevious)
+        instructions[key] = made
+        return made
+    }
+}

@@ -1,0 +1,89 @@
+/// What a command has at hand while it is planned, and the steps in the home that several commands share.
+final class PlanningContext {
+    private static let cacheTagSignature: [UInt8] = Array("Signature: 8a477f597d28d172789f06886806bc55".utf8)
+
+    private(set) var container: Container
+    let identity: AppIdentity?
+    let installation: Installation?
+    let options: Plan.Options
+    let builder: PlanBuilder
+    let meter: Meter
+    var handoff: Handoff?
+    private var cachedFinder: LeakFinder?
+
+    init(_ command: Plan.Command, container: Container, identity: AppIdentity?, options: Plan.Options, meter: Meter)
+        throws
+    {
+        self.container = container
+        self.identity = identity
+        self.options = options
+        self.meter = meter
+        builder = try PlanBuilder(command, options: options, app: identity?.app)
+        builder.begin(at: Plan.Root(path: container.root.path, identity: container.root.status.identity))
+        installation = try identity.map { identity in
+            try identity.device.withHome(.shared) { try Installation(of: identity.app, root: container.root, in: $0) }
+        }
+    }
+
+    func resolvePolicy(fallback: Profile) throws {
+        container.policy = try container.policy.resolved(fallback: fallback)
+    }
+
+    /// Made on first use: compiling the rules takes longer than a run that has nothing to do.
+    func finder() throws -> LeakFinder {
+        let finder =
+            try cachedFinder ?? LeakFinder(policy: container.policy, knownValuesFile: options.knownValuesFile?.bytePath)
+        cachedFinder = finder
+        return finder
+    }
+
+    func matcher(for command: any ContainerCommand) -> RuleMatcher {
+        let tree = Tree(root: container.root)
+        return RuleMatcher(container.policy, commands: command.consultedRules) { path in
+            let directory = try tree.directory(at: path)
+            return try directory.status(of: RuleMatcher.cacheTagName)?.kind == .regular
+                && directory.openFile(RuleMatcher.cacheTagName).read(count: Self.cacheTagSignature.count, at: 0)
+                    == Self.cacheTagSignature
+        }
+    }
+
+    func exclusions() throws -> Exclusions {
+        let spared = options.spared.map(\.bytePath)
+        let inputs = [options.knownValuesFile?.bytePath, options.signingKey?.bytePath, container.policy.file]
+        return try Exclusions(
+            Exclusions.keys(of: identity?.device, named: spared) + spared + inputs + options.receiptPaths)
+    }
+
+    func addMark(_ reason: String) {
+        let clearing = Instruction.Prerequisite(
+            action: .clearItems, consequence: "no marker was written, since stale items remain")
+        builder.add(Instruction(.mark, .mark, reason, after: clearing), path: Marker.name, in: .copying)
+    }
+
+    func addClearing(_ what: String, keeping patterns: [Policy.ItemPattern], in phase: PlanBuilder.Phase = .freeing)
+        throws
+    {
+        guard let keychain = identity?.keychain else { return }
+        let tags = try keychain.tags()
+        let kept =
+            try patterns.isEmpty
+            ? [] : keychain.sortedEntries().items.filter { item in patterns.contains { $0.matches(item.id) } }
+        guard try tags.count > kept.count || ItemEraser(keychain).hasUnfinishedWork(keeping: kept) else { return }
+        try builder.includeInID(tags.flatMap { $0 })
+        let reason =
+            "\(what): \(tags.count - kept.count)" + (kept.isEmpty ? "" : ", and \(kept.count) kept by keepItems")
+        builder.add(
+            Instruction(.clearItems, .clearItems(keeping: patterns), reason), path: Keychain.fileName,
+            assurance: try VolumeAssurances().assurance(in: keychain.device.directory), in: phase)
+    }
+
+    func finish() throws -> Plan {
+        var plan = try builder.finish()
+        plan.root = container.root.path
+        plan.profile = container.policy.profile
+        if plan.spaceNeeded > 0 { plan.spaceAvailable = try container.root.file.space().usable }
+        plan.workspace = Workspace(
+            container: container, identity: identity, installation: installation, handoff: handoff)
+        return plan
+    }
+}

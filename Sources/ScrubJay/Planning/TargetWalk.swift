@@ -1,0 +1,191 @@
+/// Plans `wipe`: finds each named target and what is in it, and asks `WipeCommand` about each entry.
+final class TargetWalk: TreeVisitor {
+    private struct Name: Hashable {
+        let directory: FileIdentity
+        let name: BytePath
+    }
+
+    private static let named: Instruction = Instruction(.wipe, .wipe, "named")
+    private static let inside: Instruction = Instruction(.wipe, .wipe, "in a named directory")
+    private static let unlisted: Instruction = Instruction(
+        .wipe, .wipeUnlisted, "your own directory, which can be listed only once it is given permission")
+
+    private let command: WipeCommand
+    private let builder: PlanBuilder
+    private let options: Plan.Options
+    private let meter: Meter
+    private let exclusions: Exclusions
+    private var guards: Guards?
+    private var ledger: DirectoryLedger = DirectoryLedger()
+    private var tree: Tree?
+    /// For each named entry that has been planned, whether it goes. A target may be named twice, or lie in another.
+    private var planned: [Name: Bool] = [:]
+    private var walked: Set<FileIdentity> = []
+    private var leftovers: [FileIdentity: [BytePath]] = [:]
+
+    private init(options: Plan.Options, meter: Meter) throws {
+        (self.options, self.meter) = (options, meter)
+        command = WipeCommand(forces: options.forces, keepsFiles: options.keepsFiles)
+        builder = try PlanBuilder(.wipe, options: options)
+        guards = options.allowsDangerousTargets ? nil : try Guards(forContainer: false)
+        let keys: [BytePath?] =
+            options.allowsDangerousTargets ? [] : try Exclusions.keys(of: nil, named: options.spared.map(\.bytePath))
+        exclusions = try Exclusions(keys + options.spared.map(\.bytePath))
+    }
+
+    static func plan(_ targets: [BytePath], options: Plan.Options, meter: Meter) throws -> Plan {
+        if targets.contains("") { throw ScrubJayError.emptyArgument }
+        let planner: TargetWalk = try TargetWalk(options: options, meter: meter)
+        for target in targets.map(\.withoutTrailingSlashes) {
+            do {
+                try planner.plan(target)
+            } catch let error as ScrubJayError where error.code != .dangerousTarget && error.code != .cancelled {
+                planner.begin(at: nil)
+                planner.builder.skip(target, as: .wipe, Self.named.reason, error: error)
+            }
+        }
+        return try planner.builder.finish()
+    }
+
+    /// For a directory that has just been given permission. `path` is how the steps name it.
+    static func plan(contentsOf directory: Directory, path: BytePath, options: Plan.Options, meter: Meter) throws
+        -> Plan
+    {
+        let planner: TargetWalk = try TargetWalk(options: options, meter: meter)
+        if try planner.guards != nil && Home.isHome(directory) { throw Guards.refusal(path, "is a scrubjay home") }
+        planner.begin(at: directory, path: path)
+        try planner.tree?.walk(visitor: planner)
+        return try planner.builder.finish()
+    }
+
+    private func plan(_ target: BytePath) throws {
+        let isAlias: Bool = ["", ".", ".."].contains(target.name)
+        if isAlias, guards != nil {
+            throw Guards.refusal(
+                target, target.name.isEmpty ? "is a system directory" : "is not the directory's own name")
+        }
+        let real: BytePath = try (isAlias && target != "/" ? Host.resolve(target) : nil) ?? target
+        let parent: Directory =
+            try tree.flatMap { $0.root.path == real.parent && builder.feasibility.outside != nil ? $0.root : nil }
+            ?? Directory(root: real.parent)
+        let status: FileStatus? = try parent.status(of: real.name)
+        if let status {
+            let own: Directory? =
+                status.kind == .directory ? try ignoring(.accessDenied) { try Directory(root: real) } : nil
+            try guards?.check(target, status: status, within: own ?? parent)
+            if exclusions.contains(status) { throw Guards.refusal(target, "holds keys that are in use") }
+            if status.kind == .directory, !options.isRecursive {
+                throw ScrubJayError(.unsupported, "\(target) is a directory", remedy: .recurse)
+            }
+            if let own, !own.sharesMount(with: parent) || real == "/" { return try empty(mountPoint: own) }
+        }
+        let name: Name = Name(directory: parent.status.identity, name: real.name)
+        guard planned[name] == nil, !walked.contains(name.directory) else { return }
+        begin(at: parent)
+        builder.feasibility.outside = parent.status.identity
+        let hadLeftovers: Bool = try planLeftovers(of: real.name, in: parent)
+        guard let status else {
+            if hadLeftovers { return }
+            throw ScrubJayError(.noSuchEntry, "wipe \(target)")
+        }
+        let entry: Entry = Entry(path: real.name, status: status, directory: parent)
+        if status.kind != .directory {
+            planned[name] = destroy(entry, as: Self.named)
+        } else if !options.keepsFiles, let obstacle: ScrubJayError = parent.obstacleToWriting(".") {
+            throw obstacle
+        } else if try visit(entry), let tree {
+            try tree.walk(below: entry.path, visitor: self)
+            planned[name] = ledger.leave(entry.path, in: tree, builder: builder)
+        }
+    }
+
+    private func empty(mountPoint: Directory) throws {
+        guard walked.insert(mountPoint.status.identity).inserted else { return }
+        begin(at: mountPoint)
+        try tree?.walk(visitor: self)
+        builder.skip("", "a mount point, which is emptied and stays")
+    }
+
+    /// Makes new steps lie in `directory`, or for nil in no directory.
+    private func begin(at directory: Directory?, path: BytePath? = nil) {
+        builder.feasibility.outside = nil
+        guard directory == nil || directory !== tree?.root else { return }
+        let base: BytePath = path ?? directory?.path ?? ""
+        tree = directory.map(Tree.init)
+        builder.begin(
+            at: Plan.Root(path: base, identity: directory?.status.identity, prefix: base.appending("x").bytes.count - 1)
+        )
+    }
+
+    /// What an interrupted wipe of this name left beside it.
+    private func planLeftovers(of name: BytePath, in parent: Directory) throws -> Bool {
+        let all: [BytePath] = try leftovers[parent.status.identity] ?? parent.leftovers()
+        leftovers[parent.status.identity] = all
+        let own: [BytePath] = all.filter { ReservedName.tag(in: $0) == ReservedName.tag(for: name) && $0 != name }
+        for leftover in own where !options.keepsFiles {
+            let key: Name = Name(directory: parent.status.identity, name: leftover)
+            guard planned[key] == nil, let status: FileStatus = try parent.status(of: leftover),
+                status.kind != .directory
+            else { continue }
+            planned[key] = destroy(Entry(path: leftover, status: status, directory: parent), as: .leftover)
+        }
+        return !own.isEmpty
+    }
+
+    func visit(_ entry: Entry) throws -> Bool {
+        try meter.advance()
+        let name = Name(directory: entry.directory.status.identity, name: entry.name)
+        if let goes = planned.isEmpty ? nil : planned[name] {
+            if !goes { ledger.spare() }
+            return false
+        }
+        let status = entry.status
+        let facts = WipeCommand.Facts(
+            kind: status.kind, isMountPoint: entry.isMountPoint,
+            holdsKeys: try exclusions.contains(status) || (guards != nil && entry.isHome()),
+            isOwnAndUnlistable: status.isOwnedByUser && Host.userID != 0 && status.permissions & 0o500 != 0o500)
+        let fate = command.decide(facts)
+        if !record(fate, for: entry, as: Self.inside) { ledger.spare() }
+        return fate == .enter
+    }
+
+    func leave(_ path: BytePath) { if let tree { ledger.leave(path, in: tree, builder: builder) } }
+
+    func failed(_ path: BytePath, _ error: ScrubJayError) {
+        builder.skip(path, as: .wipe, Self.inside.reason, error: error)
+        ledger.spare()
+    }
+
+    /// For an entry beside the walk: one that was named, or its leftover. Returns whether it will be gone.
+    private func destroy(_ entry: Entry, as instruction: Instruction) -> Bool {
+        record(command.decide(WipeCommand.Facts(kind: entry.status.kind)), for: entry, as: instruction)
+    }
+
+    /// Returns false if the entry is known to stay.
+    private func record(_ fate: WipeCommand.Fate, for entry: Entry, as instruction: Instruction) -> Bool {
+        switch fate {
+        case .destroy: return builder.destroy(entry, as: instruction)
+        case .unlockAndEmpty: return builder.add([PlanBuilder.Member(Self.unlisted, entry)])
+        case .enter:
+            walked.insert(entry.status.identity)
+            ledger.enter(entry, isDoomed: !options.keepsFiles)
+            return true
+        case .skipWithoutContent: builder.skip(entry.path, "not a regular file, so there is nothing to overwrite")
+        case .refuseMountPoint: builder.skip(entry.path, "a mount point", error: .mountPoint(entry.fullPath))
+        case .refuseKeys:
+            builder.skip(
+                entry.path, "holds scrubjay's keys", error: Guards.refusal(entry.fullPath, "holds scrubjay's keys"))
+        }
+        return false
+    }
+}
+
+extension Entry {
+    /// Whether it is a scrubjay home. A directory that cannot be opened is reported when it is listed.
+    func isHome() throws -> Bool {
+        guard status.kind == .directory, !isMountPoint else { return false }
+        return try ignoring(.accessDenied, .noSuchEntry, .notADirectory, .link) {
+            try Home.isHome(directory.openDirectory(name))
+        } == true
+    }
+}

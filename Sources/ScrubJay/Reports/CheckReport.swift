@@ -1,0 +1,9 @@
+/// The outcome of authenticating all that an app has protected.
+public struct CheckReport: Sendable {
+    /// How many protected files and databases are sound.
+    public internal(set) var files: Int = 0
+    /// How many keychain items are sound.
+    public internal(set) var items: Int = 0
+    /// Each that is damaged, or could not be checked, as while it is locked. An item has the path `keychain.db`.
+    public internal(set) var problems: [Problem] = []
+}

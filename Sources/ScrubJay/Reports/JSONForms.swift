@@ -1,0 +1,96 @@
+import FoundationEssentials
+import ScrubJayFormats
+
+/// Reports as JSON. Their members are a promise to scripts.
+package struct JSONForms: Sendable {
+    private let wording: @Sendable (Remedy) -> String
+
+    /// `wording` gives the hints.
+    package init(wording: @escaping @Sendable (Remedy) -> String) { self.wording = wording }
+
+    package func json(_ error: ScrubJayError) -> JSONValue {
+        .members(["code": error.code.rawValue, "message": error.message, "hint": error.remedy.map(wording)])
+    }
+
+    package func json(_ problem: Problem) -> JSONValue {
+        problem.path.json.merging(.members(["error": json(problem.error)]))
+    }
+
+    package func json(_ report: Report) -> JSONValue {
+        let plan = report.plan
+        let steps = report.steps
+        let count: (Plan.Step.Status) -> Int = { status in steps.count { $0.status == status } }
+        let summary = JSONValue.members([
+            "changed": report.changed, "steps": steps.count, "planned": count(.planned), "done": count(.done),
+            "skipped": count(.skipped), "failed": count(.failed),
+            "bytes": steps.reduce(Int64(0)) {
+                $1.status == .planned || $1.status == .done ? $0.addingClamped($1.bytes) : $0
+            },
+            "notAssured": report.notAssured.reduce(0) { $0 + $1.count }, "spaceNeeded": plan.spaceNeeded,
+            "spaceAvailable": plan.spaceAvailable, "findings": report.scan?.findings.count,
+        ])
+        let head = JSONValue.members([
+            "planId": plan.id, "root": plan.root?.jsonText, "app": plan.app?.name, "profile": plan.profile?.rawValue,
+            "firstRun": plan.firstRun?.rawValue, "summary": summary, "warnings": plan.warnings,
+            "steps": JSONValue.generated(count: steps.count) { json(steps[$0]) },
+        ])
+        return report.scan.map { head.merging(lists(of: $0)) } ?? head
+    }
+
+    package func summary(of scan: ScanReport) -> JSONValue {
+        let count: (Severity) -> Int = { severity in scan.findings.count { $0.severity == severity } }
+        return .members([
+            "files": scan.files, "bytes": scan.bytes, "protected": scan.protected, "findings": scan.findings.count,
+            "high": count(.high), "medium": count(.medium), "low": count(.low), "accepted": scan.accepted,
+            "unreadable": scan.unreadable.count, "notExamined": scan.notExamined.count,
+        ])
+    }
+
+    package func lists(of scan: ScanReport) -> JSONValue {
+        .members([
+            "unreadable": scan.unreadable.map(json), "notExamined": scan.notExamined.map(json),
+            "findings": JSONValue.generated(count: scan.findings.count) { json(scan.findings[$0]) },
+        ])
+    }
+
+    package func json(_ item: Listing.Item) -> JSONValue {
+        item.path.json.merging(
+            .members([
+                "class": item.protection?.rawValue ?? "unprotected", "kind": item.isDatabase ? "database" : "file",
+                "bytes": item.bytes,
+            ]))
+    }
+
+    private func json(_ step: Plan.Step) -> JSONValue {
+        JSONValue.members(["action": step.action.rawValue]).merging(step.path.json).merging(
+            .members([
+                "reason": step.reason, "bytes": step.bytes, "status": step.status.rawValue,
+                "class": step.protection?.rawValue,
+                "keys": step.keys.isEmpty ? nil : step.keys, "assurance": step.assurance?.name,
+                "cause": step.assurance?.cause?.rawValue, "error": step.error.map(json),
+            ]))
+    }
+
+    private func json(_ finding: Finding) -> JSONValue {
+        finding.path.json.merging(
+            .members([
+                "root": finding.root.isEmpty ? "." : finding.root.jsonText, "location": finding.location,
+                "line": finding.line, "rule": finding.rule, "severity": finding.severity.rawValue, "fix": finding.fix,
+            ]))
+    }
+}
+
+extension BytePath {
+    /// The path as JSON can hold it: with `\xNN` for each byte that is not UTF-8.
+    package var jsonText: String { bytes.escaped(forTerminal: false) }
+
+    /// A `path` member and, where that had to be escaped, the exact bytes as `pathBase64`.
+    package var json: JSONValue {
+        .members(["path": jsonText, "pathBase64": text == nil ? Data(bytes).base64EncodedString() : nil])
+    }
+}
+
+extension Date {
+    /// Such as `2030-01-31T12:00:00Z`.
+    package var timestamp: String { ISO8601FormatStyle().format(self) }
+}

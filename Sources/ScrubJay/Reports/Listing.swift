@@ -1,0 +1,44 @@
+/// The files of a container and how each is protected. Listing needs no key.
+public struct Listing: Sendable {
+    /// One regular file.
+    public struct Item: Sendable {
+        /// Relative to the container; for a protected file, without its suffix.
+        public let path: BytePath
+        /// Nil if scrubjay does not protect it.
+        public let protection: ProtectionClass?
+        /// Whether it is a SQLite database, plain or protected.
+        public let isDatabase: Bool
+        /// Its size on disk.
+        public let bytes: Int64
+    }
+
+    /// In the order of their names.
+    public internal(set) var files: [Item] = []
+    /// What could not be examined.
+    public internal(set) var problems: [Problem] = []
+
+    /// Lists a directory.
+    ///
+    /// ```swift
+    /// let exposed = try Listing(of: "data").files.filter { $0.protection == nil }
+    /// ```
+    ///
+    /// - Throws: `usage` if there is no such directory. What cannot be examined inside it is among the ``problems``.
+    public init(of directory: some PathConvertible) throws {
+        var found: [Item] = []
+        problems = try Container(root: directory.bytePath, policy: Policy()).forEachFile(meter: Meter()) { file in
+            var (path, protection): (BytePath, ProtectionClass?) = (file.entry.path, nil)
+            if let (label, name) = try file.protectedFile() {
+                (path, protection) = (path.parent.appending(name), label.protection)
+            }
+            if case .database(let salt) = try file.protection() { protection = salt.protection }
+            // The sidecars of a protected database are encrypted with it.
+            if case .database = try file.mainFile()?.protection() { return }
+            found.append(
+                Item(
+                    path: path, protection: protection, isDatabase: try file.isDatabase(), bytes: file.entry.status.size
+                ))
+        }
+        files = found
+    }
+}

@@ -1,0 +1,30 @@
+/// What came of a plan. A step that fails does not stop the others, so look at ``isComplete``.
+public struct Report: Sendable {
+    /// The plan, with each step's outcome.
+    public internal(set) var plan: Plan
+    /// For `sanitize`, the closing scan.
+    public internal(set) var scan: ScanReport?
+
+    package init(plan: Plan) { self.plan = plan }
+
+    /// The steps, each with its status.
+    public var steps: [Plan.Step] { plan.steps }
+    /// Whether anything was changed.
+    public var changed: Bool { steps.contains { $0.status == .done } }
+    /// The steps that failed.
+    public var failures: [Plan.Step] { steps.filter { $0.status == .failed } }
+    /// The steps that were put off by a lock or a cancellation. The same command does them later.
+    public var deferred: [Plan.Step] { steps.filter { $0.status == .skipped && $0.error != nil } }
+    /// Whether nothing failed or was put off, and the closing scan could read everything.
+    public var isComplete: Bool { !steps.contains { $0.error != nil } && scan?.unreadable.isEmpty != false }
+
+    /// The findings of the closing scan that reach the plan's threshold.
+    public var remaining: [Finding] { scan?.findings.filter { $0.severity >= plan.options.threshold } ?? [] }
+
+    /// How many steps were, or would be, not assured, for each cause.
+    package var notAssured: [(cause: Assurance.Cause, count: Int)] {
+        var counts: [Assurance.Cause: Int] = [:]
+        for step in steps { if let cause: Assurance.Cause = step.assurance?.cause { counts[cause, default: 0] += 1 } }
+        return counts.map { ($0, $1) }.sorted { $0.cause.rawValue < $1.cause.rawValue }
+    }
+}

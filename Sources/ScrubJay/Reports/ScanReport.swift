@@ -1,0 +1,70 @@
+/// Something in a file that should not be left there. It never holds the value that was found.
+public struct Finding: Sendable {
+    /// The directory that was scanned, or that holds the file that was.
+    public internal(set) var root: BytePath = ""
+    /// The file, relative to the root. A name that is itself a secret appears as `***`.
+    public internal(set) var path: BytePath
+    /// Where in the file, such as a key path or a table and column. Empty if it is about the whole file.
+    public let location: String
+    /// The line, in a text file.
+    public let line: Int?
+    /// The id of the rule that found it.
+    public let rule: String
+    /// How much it matters.
+    public let severity: Severity
+    /// What to do about it.
+    public let fix: String
+    /// Whether it lies in what a database has deleted, so that a rebuild removes it.
+    var isRemnant: Bool = false
+    /// The entry of a document that holds it. It is never shown, since a key may be a secret.
+    var keyPath: String?
+    /// Whether it is high, or would be but for a doubt about the value or the kind of file.
+    var mayBeSecret: Bool = false
+}
+
+extension Finding {
+    init(_ match: Match, in path: BytePath) {
+        self.init(
+            path: path, location: match.location, line: match.line, rule: match.rule.id, severity: match.severity,
+            fix: match.rule.fix, isRemnant: match.isRemnant, keyPath: match.keyPath,
+            mayBeSecret: match.rule.severity == .high && match.severity >= .medium)
+    }
+}
+
+/// A file or directory that could not be dealt with, and why.
+public struct Problem: Sendable {
+    /// Relative to the directory that was examined.
+    public let path: BytePath
+    /// The cause, which names the whole path.
+    public let error: ScrubJayError
+}
+
+/// What a scan found, and what it could not see.
+public struct ScanReport: Sendable {
+    /// The findings that the policy does not accept, in the order of their files.
+    public internal(set) var findings: [Finding] = []
+    /// What could not be read. While there is any, the scan does not show the tree to be clean.
+    public internal(set) var unreadable: [Problem] = []
+    /// What was read but not fully examined: archives, others' encrypted files, and whatever lies beyond a limit.
+    public internal(set) var notExamined: [Problem] = []
+    /// How many files were examined.
+    public internal(set) var files: Int = 0
+    /// Their size.
+    public internal(set) var bytes: Int64 = 0
+    /// How many more are protected.
+    public internal(set) var protected: Int = 0
+    /// How many findings the policy accepts.
+    public internal(set) var accepted: Int = 0
+
+    mutating func add(_ other: ScanReport, root: BytePath) {
+        findings += other.findings.map {
+            var finding: Finding = $0
+            finding.root = root
+            return finding
+        }
+        unreadable += other.unreadable
+        notExamined += other.notExamined
+        (files, bytes) = (files + other.files, bytes.addingClamped(other.bytes))
+        (protected, accepted) = (protected + other.protected, accepted + other.accepted)
+    }
+}

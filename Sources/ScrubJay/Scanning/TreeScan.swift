@@ -1,0 +1,94 @@
+/// Scans a tree, with the files of each stretch of its walk on all cores.
+final class TreeScan: TreeVisitor {
+    private let finder: LeakFinder
+    private let root: Directory
+    private let skipped: [BytePath]
+    private let meter: Meter
+    private let stretch: Int = max(1, min(512, Host.spareDescriptors() - 32))
+    private var pending: [Entry] = []
+    private var report: ScanReport = ScanReport()
+
+    init(of root: Directory, with finder: LeakFinder, skipping skipped: [BytePath] = [], meter: Meter) {
+        self.root = root
+        self.finder = finder
+        self.skipped = skipped
+        self.meter = meter
+    }
+
+    /// Scans files and directories as the user named them. Each directory gets the profile that its layout suggests.
+    static func scan(_ paths: [BytePath], policy: Policy, knownValuesFile: BytePath?, meter: Meter) throws -> ScanReport
+    {
+        if paths.contains("") { throw ScrubJayError.emptyArgument }
+        let scanner = try LeakFinder.scanner(for: policy, knownValuesFile: knownValuesFile)
+        var finders: [Profile: LeakFinder] = [:]
+        func finder(_ layout: Profile) throws -> LeakFinder {
+            let finder = try finders[layout] ?? LeakFinder(policy: policy.resolved(fallback: layout), scanner: scanner)
+            finders[layout] = finder
+            return finder
+        }
+        var report = ScanReport()
+        for path in paths.map(\.withoutTrailingSlashes) {
+            do {
+                // A link that the user names is followed, as any tool would.
+                let real = try Host.status(of: path)?.kind == .link ? Host.resolve(path) ?? path : path
+                if try Host.status(of: real)?.kind == .directory {
+                    let root = try Directory(root: path)
+                    report.add(
+                        try TreeScan(of: root, with: finder(Profile(layoutOf: root)), meter: meter).run(), root: path)
+                } else {
+                    let parent = try Directory(root: real.parent)
+                    let entry = Entry(
+                        path: real.name, status: try parent.openFile(real.name).status(), directory: parent)
+                    report.add(try finder(.plain).findings(in: StoredFile(entry), meter: meter), root: real.parent)
+                }
+            } catch let error as ScrubJayError where error.code != .cancelled {
+                report.unreadable.append(Problem(path: path, error: error))
+            }
+        }
+        return report
+    }
+
+    func run() throws -> ScanReport {
+        if try ignoring(.accessDenied, in: { try Home.isHome(root) }) == true {
+            report.add(finder.findings(forHomeAt: "."), root: root.path)
+        }
+        try Tree(root: root).walk(visitor: self)
+        try scanPending()
+        report.unreadable.sort { $0.path < $1.path }
+        return report
+    }
+
+    func visit(_ entry: Entry) throws -> Bool {
+        if entry.isMountPoint {
+            failed(entry.path, .mountPoint(entry.fullPath))
+            return false
+        }
+        if try entry.isHome() {
+            try scanPending()
+            report.add(finder.findings(forHomeAt: entry.path), root: root.path)
+            return false
+        }
+        if !skipped.contains(entry.path) { pending.append(entry) }
+        if entry.status.kind == .regular { meter.expect(entry.status.size) }
+        if pending.count >= stretch { try scanPending() }
+        return true
+    }
+
+    func leave(_ path: BytePath) {}
+
+    func failed(_ path: BytePath, _ error: ScrubJayError) {
+        report.unreadable.append(Problem(path: path.isEmpty ? "." : path, error: error))
+    }
+
+    private func scanPending() throws {
+        let results = inParallel(pending.count) { try finder.findings(in: StoredFile(pending[$0]), meter: meter) }
+        for (entry, result) in zip(pending, results) {
+            do {
+                report.add(try result.get(), root: root.path)
+            } catch let error as ScrubJayError where error.code != .cancelled {
+                failed(entry.path, error)
+            }
+        }
+        pending = []
+    }
+}

@@ -1,0 +1,64 @@
+/// What an app's files and databases share: the way into its container, and its keys.
+struct AppStore: Sendable {
+    let container: Container
+    let identity: AppIdentity
+
+    var root: BytePath { container.root.path }
+
+    /// Nil if it does not exist.
+    func directory(holding path: BytePath) throws -> Directory? {
+        try ignoring(.noSuchEntry) { try Tree(root: container.root).directory(at: path.parent) }
+    }
+
+    /// Takes the container's shared lock, makes sure that it is the app's own, and creates the parent directories.
+    func prepareToCreate(_ path: BytePath) throws -> (lock: Directory, directory: Directory) {
+        guard !path.components.contains(where: ReservedName.isReserved) else {
+            throw ScrubJayError(.usage, "\(path) has a name that scrubjay reserves", hint: "choose another")
+        }
+        let lock = try container.lock(.shared, wait: true)
+        try markIfNeeded()
+        let directory = try Tree(root: container.root).directory(at: path.parent, creating: true)
+        let tags = [path.name, path.name.protectedName].map(ReservedName.tag(for:))
+        // A reserved name is a leftover only if nobody else is writing. Otherwise it waits for a later run.
+        if try directory.leftovers().contains(where: { tags.contains(ReservedName.tag(in: $0)) }) {
+            if try lock.file.lock(.exclusive, wait: false) { try directory.wipeLeftovers() }
+            _ = try lock.file.lock(.shared, wait: true)
+        }
+        return (lock, directory)
+    }
+
+    /// What a handle of this class asks before each call.
+    func gate(_ protection: ProtectionClass, _ path: BytePath) -> @Sendable () throws -> Void {
+        { [device = identity.device] in
+            guard protection == .complete, try device.lockState != .unlocked else { return }
+            throw ScrubJayError(
+                .locked, "\(path) was open when the device was locked", hint: "unlock it, then try again")
+        }
+    }
+
+    /// The protected form of the file `name`, if there is one.
+    func protectedFile(_ name: BytePath, in directory: Directory) throws -> (file: File, label: FileLabel)? {
+        guard let file = try directory.openFileIfPresent(name.protectedName) else { return nil }
+        switch try Protection(of: file) {
+        case .file(let label): return (file, label)
+        case .foreignAge:
+            try identity.fileKeys().requireForeign(file)
+            throw ScrubJayError(
+                .conflict, "\(file.path) is somebody else's age file", hint: "use age on it, or choose another name")
+        case .plain, .plainDatabase, .database: throw ScrubJayError.damaged("it is not an age file").about(file.path)
+        }
+    }
+
+    private func markIfNeeded() throws {
+        let current = { try Installation(of: identity.app, root: container.root, in: $0) }
+        let installation = try identity.device.withHome(.shared, current)
+        guard try !installation.matches || installation.isOutdated() else { return }
+        var guards = try Guards(forContainer: true)
+        try guards.check(root, status: container.root.status, within: container.root)
+        try identity.device.withHome(.exclusive) { home in
+            let now = try current(home)
+            try now.requireKnown()
+            if try now.isUnmarked || now.isOutdated() { try now.mark(in: home, profile: container.policy.profile) }
+        }
+    }
+}

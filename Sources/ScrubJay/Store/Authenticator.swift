@@ -1,0 +1,73 @@
+/// Authenticates all that an app has protected, and changes nothing.
+struct Authenticator {
+    private let store: AppStore
+    private let keys: FileKeys
+    private let meter: Meter
+    private var report: CheckReport = CheckReport()
+
+    static func check(_ store: AppStore, meter: Meter) throws -> CheckReport {
+        var authenticator = Authenticator(store: store, keys: store.identity.fileKeys(), meter: meter)
+        try authenticator.checkFiles()
+        try authenticator.checkItems()
+        return authenticator.report
+    }
+
+    private mutating func checkFiles() throws {
+        var sound = 0
+        let problems = try store.container.forEachFile(meter: meter) { if try authenticate($0) { sound += 1 } }
+        report.files = sound
+        report.problems = problems
+    }
+
+    private mutating func checkItems() throws {
+        let device = keys.device
+        try attempt(store.identity.keychain.checkIntegrity)
+        for owner in try [keys.app] + device.withHome(.shared, { try $0.owners() }).filter(\.isGroup) {
+            let keychain = Keychain(owner: owner, device: device)
+            guard let (items, damaged) = try attempt({ try keychain.sortedEntries() }) else { continue }
+            report.problems += damaged.map { Problem(path: Keychain.fileName, error: $0) }
+            for item in items where try attempt({ try keychain.secret(item.id) != nil }) == true { report.items += 1 }
+        }
+    }
+
+    /// Returns nil if `body` meets a problem of the keychain, which is noted.
+    @discardableResult
+    private mutating func attempt<Value>(_ body: () throws -> Value) throws -> Value? {
+        do {
+            return try body()
+        } catch let error as ScrubJayError where !error.endsInspection {
+            report.problems.append(Problem(path: Keychain.fileName, error: error))
+            return nil
+        }
+    }
+
+    /// Returns false for a file that is not ours.
+    private func authenticate(_ stored: StoredFile) throws -> Bool {
+        let entry = stored.entry
+        let hasSuffix = entry.name.plainName != nil
+        switch try stored.protection() {
+        case .file(let label):
+            meter.expect(entry.status.size)
+            try keys.reader(of: stored.file(), label: label).readAll { try meter.advance(Int64($0.count)) }
+            return true
+        case .database(let salt):
+            meter.expect(entry.status.size)
+            let key = try keys.databaseKey(salt, path: entry.fullPath)
+            try SQLiteConnection(directory: entry.directory, name: entry.name, access: .inspect, key: key)
+                .authenticate(meter: meter)
+            return true
+        case .plain where hasSuffix:
+            throw ScrubJayError.damaged("it has the name of a protected file, but is not an age file").about(
+                entry.fullPath)
+        case .plain:
+            guard try entry.status.size >= 4096 && keys.id()?.hasPrefix(stored.file().read(count: 4, at: 4).hex) == true
+            else { return false }
+            throw ScrubJayError.damaged("it has the key id of a protected database, but not its magic").about(
+                entry.fullPath)
+        case .foreignAge:
+            if hasSuffix { try keys.requireForeign(stored.file()) }
+            return false
+        case .plainDatabase: return false
+        }
+    }
+}

@@ -1,0 +1,74 @@
+/// An app's protected databases.
+struct DatabaseStore {
+    let store: AppStore
+
+    /// Makes the database with the class `creating` if there is none.
+    func open(_ given: BytePath, creating protection: ProtectionClass?) throws -> ProtectedDatabase {
+        let path = try given.confined()
+        if let database = try openExisting(path) { return database }
+        if let protection { try create(path, protection: protection) }
+        guard let database = try protection == nil ? nil : openExisting(path) else {
+            throw ScrubJayError(
+                .notFound, "there is no protected database \(path) in \(store.root)", remedy: .createDatabase)
+        }
+        return database
+    }
+
+    /// The class that the policy's rule for the path names.
+    func namedClass(of path: BytePath) throws -> ProtectionClass? {
+        let matcher = RuleMatcher(store.container.policy, commands: [.migrate])
+        return try matcher.match(path.confined(), isDirectory: false).first(for: .migrate)?.rule.namedProtection
+    }
+
+    private func openExisting(_ path: BytePath) throws -> ProtectedDatabase? {
+        guard let directory = try store.directory(holding: path) else { return nil }
+        guard let file = try directory.openFileIfPresent(path.name) else {
+            guard let (file, _) = try store.protectedFile(path.name, in: directory) else { return nil }
+            throw ScrubJayError(.conflict, "\(file.path) is a protected file, not a live database", remedy: .readAsFile)
+        }
+        guard case .database(let salt) = try Protection(of: file) else {
+            throw ScrubJayError.notProtectedDatabase(file.path)
+        }
+        let gate = store.gate(salt.protection, file.path)
+        let connection = try SQLiteConnection(
+            directory: directory, name: path.name,
+            access: directory.obstacleToWriting(path.name) == nil ? .readWrite : .inspect,
+            key: store.identity.fileKeys().databaseKey(salt, path: file.path),
+            gate: salt.protection == .complete ? gate : nil)
+        return ProtectedDatabase(connection, protection: salt.protection, gate: gate)
+    }
+
+    private func create(_ path: BytePath, protection: ProtectionClass) throws {
+        _ = try store.identity.device.key(protection.keyClass)
+        let (lock, directory) = try store.prepareToCreate(path)
+        let key = try store.identity.fileKeys().newDatabaseKey(protection, wasInWALMode: false)
+        do {
+            try withExtendedLifetime(lock) { try create(path.name, in: directory, key: key) }
+        } catch let error as ScrubJayError where error.code == .conflict {
+            // Another process may have made it first.
+            guard try directory.status(of: path.name) != nil else { throw error }
+        }
+    }
+
+    private func create(_ name: BytePath, in directory: Directory, key: DatabaseKey) throws {
+        for sidecar in Sidecar.names(of: name) where try directory.status(of: sidecar) != nil {
+            throw ScrubJayError(
+                .conflict,
+                "\(directory.path.appending(sidecar)) is left from another database, and would be taken for the new one's",
+                hint: "move it away, or wipe it")
+        }
+        try Replacer.perform { change in
+            let draft: Draft = try change.draft(name, in: directory)
+            draft.holdsPlaintext = false
+            try SQLiteConnection.initialize(draft.file, key: key)
+            try draft.file.apply(FileMetadata(owner: directory.ownerOfNewEntries, permissions: 0o600))
+            draft.verify = { try DatabaseRebuilder.authenticate(DatabaseFiles(main: $0, key: key), meter: Meter()) }
+        }
+    }
+}
+
+extension ScrubJayError {
+    static func notProtectedDatabase(_ path: BytePath) -> ScrubJayError {
+        ScrubJayError(.conflict, "\(path) is not a protected database", hint: "if it is a plain one, migrate it first")
+    }
+}

@@ -1,0 +1,83 @@
+/// An app's protected files, by their plain names.
+struct FileStore {
+    let store: AppStore
+
+    func open(_ given: BytePath) throws -> ProtectedFileReader? {
+        let path = try given.confined()
+        guard let directory = try store.directory(holding: path) else { return nil }
+        guard let (file, label) = try store.protectedFile(path.name, in: directory) else {
+            try requireNoPlainFile(path.name, in: directory)
+            return nil
+        }
+        let reader = try store.identity.fileKeys().reader(of: file, label: label)
+        return ProtectedFileReader(reader, protection: label.protection, gate: store.gate(label.protection, file.path))
+    }
+
+    func create(_ given: BytePath, protection wanted: ProtectionClass, fallsBack: Bool) throws -> ProtectedFileWriter {
+        let path = try given.confined()
+        let keys = store.identity.fileKeys()
+        let protection = try availableClass(for: path, wanted: wanted, fallsBack: fallsBack)
+        let (lock, directory) = try store.prepareToCreate(path)
+        try requireNoPlainFile(path.name, in: directory)
+        try keys.prepareToWrite(protection)
+        let old = try store.protectedFile(path.name, in: directory)
+        if let old, try old.label.keyID != keys.id() { throw ScrubJayError.unknownKey(old.file.path, keys.app.name) }
+        return try ProtectedFileWriter(
+            path.name.protectedName, in: directory, protection: protection, keys: keys,
+            metadata: metadata(replacing: old?.file, in: directory),
+            wipesPredecessor: old.map { $0.label.protection != protection } ?? false, lock: lock,
+            gate: store.gate(protection, store.root.appending(path)))
+    }
+
+    func remove(_ given: BytePath) throws -> Bool {
+        let path = try given.confined()
+        return try withExtendedLifetime(store.container.lock(.shared, wait: true)) {
+            guard let directory = try store.directory(holding: path),
+                try store.protectedFile(path.name, in: directory) != nil
+            else { return false }
+            try Replacer.perform { $0.sources = [try Claim(path.name.protectedName, in: directory)] }
+            return true
+        }
+    }
+
+    func setExcludedFromBackup(_ isExcluded: Bool, at given: BytePath) throws {
+        let path = try given.confined()
+        let parent = try Tree(root: store.container.root).directory(at: path.parent)
+        let file =
+            try parent.status(of: path.name)?.kind == .directory
+            ? parent.openDirectory(path.name).file
+            : store.protectedFile(path.name, in: parent)?.file ?? parent.openFile(path.name)
+        try file.setExcludedFromBackup(isExcluded)
+        try file.sync()
+    }
+
+    private func availableClass(for path: BytePath, wanted: ProtectionClass, fallsBack: Bool) throws -> ProtectionClass
+    {
+        do {
+            _ = try store.identity.device.key(wanted == .completeUnlessOpen ? .always : wanted.keyClass)
+            return wanted
+        } catch let error as ScrubJayError where error.code == .locked {
+            guard fallsBack else { throw error.about("cannot write \(store.root.appending(path))") }
+            return .completeUnlessOpen
+        }
+    }
+
+    private func metadata(replacing old: File?, in directory: Directory) throws -> FileMetadata {
+        var metadata =
+            try old.map(FileMetadata.init) ?? FileMetadata(owner: directory.ownerOfNewEntries, permissions: 0o600)
+        metadata.times = nil
+        if Host.userID != 0, metadata.owner?.user != Host.userID { metadata.owner = nil }
+        return metadata
+    }
+
+    /// Taking unprotected data for absent would let an app start afresh on top of it.
+    private func requireNoPlainFile(_ name: BytePath, in directory: Directory) throws {
+        guard let status: FileStatus = try directory.status(of: name) else { return }
+        let path: BytePath = directory.path.appending(name)
+        if status.kind == .regular, case .database = try Protection(of: directory.openFile(name)) {
+            throw ScrubJayError(.conflict, "\(path) is a protected database", remedy: .openAsDatabase)
+        }
+        throw ScrubJayError(
+            .conflict, "\(path) exists and is not a protected file", hint: "migrate it first, or choose another name")
+    }
+}

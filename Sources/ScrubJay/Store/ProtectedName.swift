@@ -1,0 +1,31 @@
+/// How a protected file is named on disk: its plain name with a suffix. No other code knows the suffix.
+enum ProtectedName {
+    static let suffix: String = ".age"
+}
+
+extension BytePath {
+    /// The name of this file's protected form.
+    var protectedName: BytePath { adding(suffix: ProtectedName.suffix) }
+    /// The name that a protected file of this name stands for; nil if it is no such name.
+    var plainName: BytePath? { removing(suffix: ProtectedName.suffix) }
+}
+
+extension ScrubJayError {
+    static func clash(_ plain: BytePath, _ protected: BytePath) -> ScrubJayError {
+        ScrubJayError(
+            .conflict, "\(plain) and \(protected) both exist and are not the same data, so both were kept",
+            hint: "rename or remove one, then repeat the command")
+    }
+
+    static func noRoomForSuffix(_ path: BytePath) -> ScrubJayError {
+        ScrubJayError(
+            .nameTooLong, "the name of \(path) has no room for \(ProtectedName.suffix), so it is still unprotected",
+            hint: "give it a shorter name")
+    }
+
+    static func lostSuffix(_ path: BytePath) -> ScrubJayError {
+        ScrubJayError(
+            .conflict, "\(path) is a protected file without the suffix \(ProtectedName.suffix), so it stays encrypted",
+            hint: "add the suffix, then repeat the command")
+    }
+}

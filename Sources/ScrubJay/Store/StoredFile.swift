@@ -1,0 +1,136 @@
+import ScrubJayFormats
+
+/// How a file's data lies on disk. `isOurs` tells whether it is under the app's present keys.
+enum StoredForm: Equatable {
+    case plain
+    case plainDatabase
+    case protectedFile(ProtectionClass, isOurs: Bool)
+    /// A protected file that has lost its suffix.
+    case misnamedProtectedFile(isOurs: Bool)
+    case protectedDatabase(ProtectionClass, isOurs: Bool)
+    /// An age file that scrubjay did not write.
+    case foreignAge
+
+    var isOurs: Bool {
+        switch self {
+        case .protectedFile(_, let isOurs), .misnamedProtectedFile(let isOurs), .protectedDatabase(_, let isOurs):
+            isOurs
+        case .plain, .plainDatabase, .foreignAge: false
+        }
+    }
+}
+
+/// A regular file that a walk has met. It is opened only when something must be known of its content.
+final class StoredFile {
+    let entry: Entry
+    private var opened: (file: File, protection: Protection)?
+
+    init(_ entry: Entry) { self.entry = entry }
+
+    /// The open file, if it has been opened.
+    var openFile: File? { opened?.file }
+
+    func file() throws -> File { try open().file }
+    func protection() throws -> Protection { try open().protection }
+
+    func form(appKeyID: String?) throws -> StoredForm {
+        switch try protection() {
+        case .plain: .plain
+        case .plainDatabase: .plainDatabase
+        case .file(let label):
+            entry.name.plainName == nil
+                ? .misnamedProtectedFile(isOurs: label.keyID == appKeyID)
+                : .protectedFile(label.protection, isOurs: label.keyID == appKeyID)
+        case .database(let salt): .protectedDatabase(salt.protection, isOurs: salt.isUnder(keyID: appKeyID))
+        case .foreignAge: .foreignAge
+        }
+    }
+
+    /// For a protected file, its label and the name that it has without the suffix.
+    func protectedFile() throws -> (label: FileLabel, name: BytePath)? {
+        guard let name = entry.name.plainName, case .file(let label) = try protection() else { return nil }
+        return (label, name)
+    }
+
+    func isDatabase() throws -> Bool {
+        switch try protection() {
+        case .plainDatabase, .database: true
+        case .plain, .file, .foreignAge: false
+        }
+    }
+
+    /// Whatever has the name that this file would get if it were protected.
+    func twin() throws -> Entry? { try sibling(entry.name.protectedName) }
+
+    /// Why the file cannot be given its protected name.
+    func obstacleToRenaming(nameLimit: Int, appKeyID: String?) throws -> ScrubJayError? {
+        let path = entry.fullPath
+        guard entry.name.protectedName.bytes.count <= nameLimit else { return .noRoomForSuffix(path) }
+        if let twin = try twin(),
+            try twin.status.kind != .regular || StoredFile(twin).protectedFile()?.label.keyID ?? "" != appKeyID
+        {
+            return .clash(path, path.protectedName)
+        }
+        // Renaming `x.age` would free that name for `x`, and `revert` could not then tell which is which.
+        guard let base = entry.name.plainName, try sibling(base)?.status.kind == .regular else { return nil }
+        return .clash(path.parent.appending(base), path)
+    }
+
+    /// A database's sidecars. A file that only has the name of one is not among them.
+    func sidecars() throws -> [StoredFile] {
+        guard try isDatabase() else { return [] }
+        return try namedLikeSidecars().filter { try Sidecar.startsLikeOne($0.file(), named: $0.entry.name) }
+    }
+
+    func namedLikeSidecars() throws -> [StoredFile] { try regularSiblings(Sidecar.names(of: entry.name)) }
+
+    /// For a database that is protected as files, its sidecars, as far as their names tell.
+    func protectedSidecars() throws -> [StoredFile] {
+        guard let name = try protectedFile()?.name else { return [] }
+        // A diary is as likely as a database to be called "-journal".
+        let kinds = Sidecar.allCases.filter { $0 != .journal || name.bytes.contains(UInt8(ascii: ".")) }
+        return try regularSiblings(kinds.map { $0.name(of: name).protectedName }).filter {
+            try $0.protectedFile() != nil
+        }
+    }
+
+    /// The file whose sidecar this is, if any.
+    func mainFile() throws -> StoredFile? {
+        let name = entry.name
+        let mainNames = [Sidecar.mainName(of: name), name.plainName.flatMap(Sidecar.mainName)?.protectedName]
+        return try regularSiblings(mainNames.compactMap { $0 }).first { main in
+            try (main.sidecars() + main.protectedSidecars()).contains { $0.entry.name == name }
+        }
+    }
+
+    func databaseFiles(with sidecars: [StoredFile]) throws -> DatabaseFiles {
+        func find(_ kind: Sidecar) throws -> File? {
+            try sidecars.first { $0.entry.name == kind.name(of: entry.name) }?.file()
+        }
+        return try DatabaseFiles(main: file(), wal: find(.wal), journal: find(.journal))
+    }
+
+    private func sibling(_ name: BytePath) throws -> Entry? {
+        try entry.directory.status(of: name).map {
+            Entry(path: entry.path.parent.appending(name), status: $0, directory: entry.directory)
+        }
+    }
+
+    private func regularSiblings(_ names: [BytePath]) throws -> [StoredFile] {
+        try names.compactMap(sibling).filter { $0.status.kind == .regular }.map(StoredFile.init)
+    }
+
+    private func open() throws -> (file: File, protection: Protection) {
+        if let opened { return opened }
+        let file = try entry.directory.openFile(entry.name)
+        let found = (file, try Protection(of: file))
+        opened = found
+        return found
+    }
+}
+
+extension EditableDocument {
+    init(file: File, name: BytePath) throws {
+        self = try naming(file.path) { try EditableDocument(file.readAll(limit: Self.sizeLimit), name: name) }
+    }
+}

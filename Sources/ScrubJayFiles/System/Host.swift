@@ -1,0 +1,147 @@
+import CScrubJayShim
+import Glibc
+
+/// The machine and the process, and paths as the user names them, with links followed.
+package enum Host {
+    package static var userID: UInt32 { geteuid() }
+
+    /// The words after the program's name. Swift's own `CommandLine` finds none in a chroot without /proc.
+    package static var arguments: [BytePath] {
+        var words: [BytePath] = []
+        while let word: UnsafePointer<CChar> = scrubjay_argument(Int32(words.count + 1)) { words.append(path(word)) }
+        return words
+    }
+
+    /// An environment variable, unless it is unset or empty.
+    package static func variable(_ name: String) -> BytePath? {
+        getenv(name).flatMap { $0.pointee == 0 ? nil : path($0) }
+    }
+
+    package static var name: String {
+        var buffer: [UInt8] = [UInt8](repeating: 0, count: 256)
+        return gethostname(&buffer, 255) == 0 ? String(decoding: buffer.prefix { $0 != 0 }, as: UTF8.self) : "unknown"
+    }
+
+    /// An account from the user database, by name or number.
+    package static func account(_ user: String) -> (name: String, owner: Ownership, home: BytePath, shell: BytePath)? {
+        var record: passwd = passwd()
+        var found: UnsafeMutablePointer<passwd>?
+        return withUnsafeTemporaryAllocation(of: CChar.self, capacity: 1 << 14) { buffer in
+            guard let start: UnsafeMutablePointer<CChar> = buffer.baseAddress else { return nil }
+            _ =
+                UInt32(user).map { getpwuid_r($0, &record, start, 1 << 14, &found) }
+                ?? getpwnam_r(user, &record, start, 1 << 14, &found)
+            guard found != nil else { return nil }
+            let owner: Ownership = Ownership(user: record.pw_uid, group: record.pw_gid)
+            return (String(cString: record.pw_name), owner, path(record.pw_dir), path(record.pw_shell))
+        }
+    }
+
+    /// Whether the user is a system account other than root, cannot log in, or is a container's, without a name.
+    package static var isServiceAccount: Bool {
+        guard userID != 0 else { return false }
+        if let account = account(String(userID)) {
+            return userID < 1000 || ["nologin", "false"].contains(account.shell.name)
+        }
+        return true
+    }
+
+    /// Whether the user may give a file to this group.
+    package static func mayUse(group: UInt32) -> Bool {
+        if userID == 0 || group == getegid() { return true }
+        var groups: [gid_t] = [gid_t](repeating: 0, count: Int(max(getgroups(0, nil), 0)))
+        let count: Int32 = getgroups(Int32(groups.count), &groups)
+        return groups.prefix(Int(max(count, 0))).contains(group)
+    }
+
+    package static func groupID(_ name: String) -> UInt32? { UInt32(name) ?? getgrnam(name)?.pointee.gr_gid }
+
+    /// The absolute path without links, or nil if there is nothing there.
+    package static func resolve(_ path: BytePath) throws -> BytePath? {
+        var buffer: [CChar] = [CChar](repeating: 0, count: Int(PATH_MAX))
+        let target: BytePath = path.isEmpty ? "." : path
+        return try ignoring(ENOENT, ENOTDIR) {
+            try systemCall("resolve \(target)") { target.withCString { realpath($0, &buffer) == nil ? -1 : 0 } }
+            return Self.path(buffer)
+        }
+    }
+
+    /// The status of the path's last component, or nil if there is nothing there.
+    package static func status(of path: BytePath) throws -> FileStatus? {
+        try ignoring(ENOENT, ENOTDIR) { try FileStatus(directory: AT_FDCWD, name: path, path: path) }
+    }
+
+    /// The identity of what a path leads to, or nil if that cannot be examined.
+    static func identity(ofTarget path: BytePath) -> FileIdentity? {
+        var facts = stat()
+        return path.withCString { stat($0, &facts) } == 0
+            ? FileIdentity(device: UInt64(facts.st_dev), inode: UInt64(facts.st_ino)) : nil
+    }
+
+    /// Every entry that opening `path` passes through: its directories, its links and their targets.
+    package static func entriesOnTheWay(to path: BytePath) throws -> [FileStatus] {
+        var found: [FileStatus] = []
+        var reached: BytePath = path.isAbsolute ? "/" : "."
+        var pending: [BytePath] = path.components.reversed()
+        var links: Int = 0
+        while links < 40, let name: BytePath = pending.popLast() {
+            let next: BytePath = reached.appending(name)
+            guard let status: FileStatus = try ignoring(EACCES, in: { try status(of: next) }) ?? nil else { break }
+            found.append(status)
+            guard status.kind == .link else {
+                reached = next
+                continue
+            }
+            var buffer: [CChar] = [CChar](repeating: 0, count: Int(PATH_MAX) + 1)
+            try systemCall("read the link \(next)") { next.withCString { readlink($0, &buffer, Int(PATH_MAX)) } }
+            let target: BytePath = Self.path(buffer)
+            if target.isAbsolute { reached = "/" }
+            pending += target.components.reversed()
+            links += 1
+        }
+        return found
+    }
+
+    static func readIfAccessible(_ path: BytePath) throws -> [UInt8]? {
+        try ignoring(ENOENT, EACCES, ENOTDIR) { try File(userPath: path).readAll(limit: 1 << 26) }
+    }
+
+    /// How many more descriptors the process can open.
+    package static func spareDescriptors() -> Int {
+        var limit: rlimit = rlimit()
+        let allowed: Int =
+            getrlimit(RLIMIT_NOFILE.rawValue.asResource, &limit) == 0 ? Int(clamping: limit.rlim_cur) : 64
+        // Without /proc, assume that half are taken.
+        return allowed - ((try? Directory(root: "/proc/self/fd").names().count) ?? allowed / 2)
+    }
+
+    /// For a process of our own: no core dumps, little idle memory, and as many descriptors as it may have.
+    package static func prepareProcess() throws {
+        scrubjay_return_large_blocks()
+        // A limit on file size then fails one write, and does not kill the process.
+        signal(SIGXFSZ, SIG_IGN)
+        var limit: rlimit = rlimit(rlim_cur: 0, rlim_max: 0)
+        try systemCall("turn off core dumps") { setrlimit(RLIMIT_CORE.rawValue.asResource, &limit) }
+        try systemCall("turn off core dumps") { scrubjay_forbid_dumps() }
+        try systemCall("read the limit on open files") { getrlimit(RLIMIT_NOFILE.rawValue.asResource, &limit) }
+        limit.rlim_cur = max(limit.rlim_cur, min(limit.rlim_max, 8192))
+        try systemCall("raise the limit on open files") { setrlimit(RLIMIT_NOFILE.rawValue.asResource, &limit) }
+        // A closed standard stream would hand its number to the next file opened, and output would go into that file.
+        for descriptor: Int32 in 0...2 where fcntl(descriptor, F_GETFD) < 0 {
+            try systemCall("open /dev/null") { open("/dev/null", descriptor == 0 ? O_WRONLY : O_RDONLY) }
+        }
+    }
+
+    /// Ends the process at once. Nothing is buffered, and libcrypto's exit handler would take a tenth of a short run.
+    package static func exit(_ code: Int32) -> Never { _exit(code) }
+
+    package static func sleep(microseconds: UInt32) { usleep(microseconds) }
+
+    private static func path(_ text: UnsafePointer<CChar>) -> BytePath {
+        BytePath(bytes: Array(UnsafeRawBufferPointer(start: text, count: strlen(text))))
+    }
+}
+
+extension UInt32 {
+    fileprivate var asResource: __rlimit_resource_t { __rlimit_resource_t(self) }
+}

@@ -1,0 +1,119 @@
+import ScrubJayFiles
+import ScrubJayFormats
+
+/// Bytes to be examined: a whole file, or what was decoded out of one.
+struct Subject {
+    let source: ByteSource
+    /// Its first 512 bytes.
+    let head: [UInt8]
+    /// The format that its name suggests.
+    var hint: Format?
+    /// The main file, if this is a database's write-ahead log or journal.
+    var database: ByteSource?
+}
+
+/// Reads one format, and hands what is inside back to the inspection.
+protocol Opener {
+    /// Returns false if the subject is in another format.
+    static func open(_ subject: Subject, in inspection: Inspection) throws -> Bool
+}
+
+/// The examination of one file. It offers each subject to the openers, and has the rest searched as raw bytes.
+final class Inspection {
+    let detector: Detector
+    let budget: Budget
+    let meter: Meter
+    let trail: Trail = Trail()
+    let matches: MatchList
+    private var bytesCounted: Int64 = 0
+
+    init(detector: Detector, budget: Budget, meter: Meter) {
+        self.detector = detector
+        self.budget = budget
+        self.meter = meter
+        matches = MatchList(at: trail, limitPerRule: budget.limits.findingsPerRule)
+    }
+
+    func examine(_ subject: Subject) throws {
+        try meter.advance()
+        if trail.depth == 0, SQLiteFile.hasMagic(subject.head) || subject.head.dropFirst(16).starts(with: "T-DB".utf8) {
+            matches.add(.unencryptedStore, .low, secret: [])
+        }
+        let openers: [any Opener.Type] = [
+            SQLiteOpener.self, CompressionOpener.self, ArchiveOpener.self, DocumentOpener.self,
+        ]
+        guard try openers.contains(where: { try $0.open(subject, in: self) }) else {
+            return try TextSearch(self).search(subject.source)
+        }
+        // A known value may lie across a format's own boundaries, or in a part that its reader passes over.
+        if matches.foundKnownValues.count < detector.known.values.count {
+            try TextSearch(self, scope: .missingKnownValues).search(subject.source)
+        }
+    }
+
+    /// Examines decoded bytes one level further in.
+    func examine(decoded bytes: [UInt8], as segment: Segment?) throws {
+        guard mayExpand(by: bytes.count) else { return }
+        try descend(segment) { try examine(Subject(source: .memory(bytes), head: Array(bytes.prefix(512)))) }
+    }
+
+    /// Runs `body` one level of nesting further in, unless that is too deep.
+    func descend(_ segment: Segment?, _ body: () throws -> Void) rethrows {
+        guard trail.depth < Limits.nesting else {
+            return matches.addGap("nested more than \(Limits.nesting) formats deep")
+        }
+        try trail.inside(segment, body)
+    }
+
+    /// Whether `count` more bytes may be decoded.
+    func mayExpand(by count: Int) -> Bool {
+        guard budget.canExpand else { return false }
+        budget.spend(expansion: count)
+        if !budget.canExpand { matches.addGap("it expands beyond the limit; what is encoded after this was skipped") }
+        return budget.canExpand
+    }
+
+    /// Tells the meter how far into the file the work has come.
+    func count(through offset: Int64) {
+        guard trail.depth == 0, offset > bytesCounted else { return }
+        meter.add(offset - bytesCounted)
+        bytesCounted = offset
+    }
+
+    func result() -> FileScan {
+        let found = FoundSecrets(matches.secrets.keys)
+        return matches.result {
+            detector.gaveUp ? ["a pattern ran into PCRE2's limits, and was not applied to all of the file"] : []
+        } hiding: { name in
+            let name = Array(name.prefix(Limits.overlap))
+            return found.occur(in: name) || detector.looksSecret(name: name)
+        }
+    }
+}
+
+/// The secrets of one file, filed by their first bytes, to tell whether a name repeats one.
+private struct FoundSecrets {
+    private static let prefixLength: Int = 4
+    private let byPrefix: [ArraySlice<UInt8>: [[UInt8]]]
+
+    init(_ secrets: some Sequence<[UInt8]>) {
+        byPrefix = Dictionary(grouping: secrets) { $0.prefix(Self.prefixLength) }
+    }
+
+    /// A very short secret counts only as the whole name.
+    func occur(in name: [UInt8]) -> Bool {
+        guard name.count >= Self.prefixLength else { return !name.isEmpty && byPrefix[name[...]] != nil }
+        return (0...name.count - Self.prefixLength).contains { start in
+            byPrefix[name[start..<start + Self.prefixLength]]?.contains { name[start...].starts(with: $0) } == true
+        }
+    }
+}
+
+extension [UInt8] {
+    /// Whether a value begins like something that is more than plain text.
+    var mayBeNested: Bool {
+        guard count >= 8, let first = first(where: { !$0.isSpace }) else { return false }
+        return first.isAny(of: "{[<") || prefix(300).contains { $0 < 9 } || starts(with: "bplist".utf8)
+            || Inflater.mayBeZlib(self) || self[0] >= 0xEF
+    }
+}

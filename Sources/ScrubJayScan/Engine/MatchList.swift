@@ -1,0 +1,99 @@
+/// What has been found in one file, each thing once, and what was not fully examined.
+final class MatchList {
+    private struct Key: Hashable {
+        let trail: [Segment]
+        let rule: String
+        let severity: Severity
+        let knownValue: Int?
+    }
+
+    private struct Listed {
+        let key: Key
+        let rule: DetectionRule
+        let line: Int?
+        let keyPath: String?
+        /// The secret, if this may only repeat another match.
+        let copyOf: [UInt8]?
+    }
+
+    /// While set, a secret that has been reported is not reported again: an index repeats its table.
+    var skipsRepeats: Bool = false
+    /// How many matches were high, and how many at least medium, whether or not they were listed.
+    private(set) var tally: (high: Int, medium: Int) = (0, 0)
+    private(set) var foundKnownValues: Set<Int> = []
+    private(set) var secrets: [[UInt8]: Severity] = [:]
+
+    private let trail: Trail
+    private let limitPerRule: Int
+    private var listed: [Listed] = []
+    private var keys: Set<Key> = []
+    private var counts: [Key: Int] = [:]
+    /// The secrets that were found while repeats were not skipped.
+    private var originals: [[UInt8]: Severity] = [:]
+    private var gaps: [(trail: [Segment], cause: String)] = []
+
+    init(at trail: Trail, limitPerRule: Int) {
+        self.trail = trail
+        self.limitPerRule = limitPerRule
+    }
+
+    func add(_ rule: DetectionRule, _ severity: Severity, secret: some Collection<UInt8>, knownValue: Int? = nil) {
+        let secret = Array(secret.prefix(256))
+        if severity == .high { tally.high += 1 }
+        if severity >= .medium { tally.medium += 1 }
+        if let knownValue { foundKnownValues.insert(knownValue) }
+        let key = Key(trail: trail.segments, rule: rule.id, severity: severity, knownValue: knownValue)
+        let mayRepeat = skipsRepeats && knownValue == nil
+        guard !(mayRepeat && Self.isAmong(secrets, secret, severity)), !keys.contains(key) else { return }
+        let kind = Key(trail: [], rule: rule.id, severity: severity, knownValue: nil)
+        counts[kind, default: 0] += 1
+        guard counts[kind, default: 0] <= limitPerRule else { return }
+        keys.insert(key)
+        listed.append(
+            Listed(key: key, rule: rule, line: trail.line, keyPath: trail.keyPath, copyOf: mayRepeat ? secret : nil))
+        if !skipsRepeats { originals[secret] = max(severity, originals[secret] ?? .low) }
+        secrets[secret] = max(severity, secrets[secret] ?? .low)
+    }
+
+    /// Notes that something here was not fully examined.
+    func addGap(_ cause: String) {
+        guard gaps.count <= Limits.gaps, !gaps.contains(where: { $0 == (trail.segments, cause) }) else { return }
+        gaps.append((trail.segments, cause))
+    }
+
+    /// `isSecret` tells whether a key, table or column name must itself be hidden.
+    func result(otherGaps: () -> [String], hiding isSecret: ([UInt8]) -> Bool) -> FileScan {
+        var verdicts: [[UInt8]: Bool] = [:]
+        func location(_ trail: [Segment]) -> String {
+            trail.location { name in
+                let verdict = verdicts[name] ?? isSecret(name)
+                verdicts[name] = verdict
+                return verdict
+            }
+        }
+        var causes = gaps.prefix(Limits.gaps).map { gap in
+            [location(gap.trail), gap.cause].filter { !$0.isEmpty }.joined(separator: ": ")
+        }
+        if gaps.count > Limits.gaps { causes.append("more parts were not fully examined") }
+        causes += otherGaps()
+        causes += counts.filter { $0.value > limitPerRule }.map { kind, _ in
+            "only the first \(limitPerRule) \(kind.severity.rawValue) findings of \(kind.rule) are listed"
+        }.sorted()
+        // A stale copy may have been read before its row.
+        let matches = listed.filter { entry in
+            entry.copyOf.map { Self.isAmong(originals, $0, entry.key.severity) } != true
+        }.map {
+            Match(
+                location: location($0.key.trail), line: $0.line, keyPath: $0.keyPath, rule: $0.rule,
+                severity: $0.key.severity, isRemnant: $0.key.trail.isRemnant)
+        }
+        return FileScan(matches: matches, gaps: causes)
+    }
+
+    /// In raw bytes a match may run on into whatever follows the secret, so a long prefix counts too.
+    private static func isAmong(_ secrets: [[UInt8]: Severity], _ secret: [UInt8], _ severity: Severity) -> Bool {
+        (min(secret.count, 20)...secret.count).reversed().contains { count in
+            secrets[Array(secret[..<count])].map { $0 >= severity } == true
+        }
+    }
+}

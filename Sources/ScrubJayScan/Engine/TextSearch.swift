@@ -1,0 +1,180 @@
+import ScrubJayFiles
+import ScrubJayFormats
+
+/// How findings in a run of bytes are located.
+enum Placing {
+    /// The bytes are one value, whose place is known.
+    case nowhere
+    case lines
+    /// By offset, from this one on.
+    case offsets(Int64)
+}
+
+/// Searches bytes whose structure is unknown or has been taken out.
+struct TextSearch {
+    enum Scope {
+        case everything
+        /// Only the rules, for bytes that have been searched as UTF-16 or UTF-32 already.
+        case narrowText
+        case missingKnownValues
+    }
+
+    let inspection: Inspection
+    private let scope: Scope
+
+    init(_ inspection: Inspection, scope: Scope = .everything) {
+        self.inspection = inspection
+        self.scope = scope
+    }
+
+    /// Searches a source, or a part of it, without its holes.
+    func search(_ source: ByteSource, in part: Range<Int64>? = nil) throws {
+        let part = part ?? 0..<source.size
+        guard !part.isEmpty else { return }
+        let isText = try part.lowerBound == 0 && !source.read(512, at: 0).contains(0)
+        let ranges = try part.count > Limits.window ? source.dataRanges() : [part]
+        for range in ranges.map({ $0.clamped(to: part) }) {
+            var stream = RawStream(self, placing: isText && range.lowerBound == 0 ? .lines : .offsets(range.lowerBound))
+            for offset in stride(from: range.lowerBound, to: range.upperBound, by: Limits.window) {
+                let count = min(Int64(Limits.window), range.upperBound - offset)
+                try stream.feed(source.read(Int(count), at: offset))
+                inspection.count(through: offset + count)
+            }
+            try stream.finish()
+        }
+    }
+
+    func search(_ bytes: [UInt8], placing: Placing, key: [UInt8] = []) throws {
+        guard bytes.count > Limits.window else {
+            return try bytes.withUnsafeBufferPointer {
+                try search($0, accepting: $0.indices, placing: placing, firstLine: 1, key: key)
+            }
+        }
+        var stream = RawStream(self, placing: placing)
+        try stream.feed(bytes)
+        try stream.finish()
+    }
+
+    /// Reports what begins in `accepted`; the rest of `text` is context. `firstLine` is the line where `accepted` begins.
+    func search(_ text: Text, accepting accepted: Range<Int>, placing: Placing, firstLine: Int, key: [UInt8]) throws {
+        let found = hits(in: text, accepting: accepted, key: key)
+        guard !found.isEmpty else { return }
+        let trail = inspection.trail
+        let outerLine = trail.line
+        defer { trail.line = outerLine }
+        var line = firstLine
+        var countedUpTo = accepted.lowerBound
+        var openedUpTo = 0
+        var copy: [UInt8] = []
+        for hit in found where accepted.contains(hit.range.lowerBound) && hit.range.lowerBound >= openedUpTo {
+            var segment: Segment?
+            switch placing {
+            case .nowhere: break
+            case .offsets(let base): segment = .offset(base + Int64(hit.range.lowerBound))
+            case .lines:
+                line += text.lineBreaks(in: countedUpTo..<hit.range.lowerBound)
+                countedUpTo = hit.range.lowerBound
+                segment = .line(line)
+                if trail.segments.isEmpty { trail.line = line }
+            }
+            try trail.at(segment) {
+                let end = try follow(hit, in: text, copy: &copy, isCut: accepted.upperBound < text.count)
+                openedUpTo = max(openedUpTo, end)
+            }
+        }
+    }
+
+    /// In the order of the text.
+    private func hits(in text: Text, accepting accepted: Range<Int>, key: [UInt8]) -> [Hit] {
+        let isBinary = text.offset(of: "\0", from: 0) != nil || text.prefix(512).contains { $0 < 0x20 && !$0.isSpace }
+        var found = scope == .missingKnownValues ? [] : inspection.detector.hits(in: text, isBinary: isBinary, key: key)
+        if scope == .everything { found += encodedHits(in: text, isBinary: isBinary, beside: found) }
+        var seen = scope == .everything ? [] : inspection.matches.foundKnownValues
+        var last: [Int: Int] = [:]
+        inspection.detector.known.search(text) { offset, value in
+            guard accepted.contains(offset), !seen.contains(value), last.updateValue(offset, forKey: value) != offset
+            else { return }
+            if found.count >= Limits.window / 16 { seen.insert(value) }
+            found.append(Hit(range: offset..<offset, kind: .known(value)))
+        }
+        return found.sorted { $0.range.lowerBound < $1.range.lowerBound }
+    }
+
+    /// Reports a hit or looks inside it. Returns the end of what has thereby been examined in full.
+    private func follow(_ hit: Hit, in text: Text, copy: inout [UInt8], isCut: Bool) throws -> Int {
+        let part: Text = Text(rebasing: text[hit.range])
+        switch hit.kind {
+        case .rule(let rule, let severity, let secret): inspection.matches.add(rule, severity, secret: secret)
+        case .known(let value):
+            inspection.matches.add(
+                .knownValue, .high, secret: inspection.detector.known.values[value], knownValue: value)
+        case .base64:
+            if isCut, hit.range.upperBound == text.count {
+                inspection.matches.addGap("only the start of a long run of base64 was decoded")
+            }
+            try inspection.examine(decoded: Base64.decode(part) ?? [], as: .note("base64"))
+        case .percentEncoded:
+            try inspection.examine(decoded: Escaping.percent.undo(part)?.bytes ?? [], as: .note("percent-encoding"))
+        case .binaryPlist:
+            try inspection.examine(decoded: Array(part), as: .inside)
+            return hit.range.upperBound
+        case .gzip:
+            // Each attempt counts for something, so that a file of nothing but magic numbers ends early.
+            guard inspection.mayExpand(by: 1 << 12) else { break }
+            if copy.isEmpty { copy = Array(text) }
+            return Int(
+                try CompressionOpener(inspection).inflate(.memory(copy), at: Int64(hit.range.lowerBound), isSure: false)
+                    ?? 0)
+        }
+        return 0
+    }
+
+    /// The runs that need decoding, apart from those in which a rule has found a secret as they stand.
+    private func encodedHits(in text: Text, isBinary: Bool, beside plain: [Hit]) -> [Hit] {
+        guard text.count >= 16 else { return [] }
+        let secrets: [Range<Int>] = plain.compactMap { if case .rule(_, .high, _) = $0.kind { $0.range } else { nil } }
+        var found: [Hit] =
+            EncodedRuns.base64(in: text).map { Hit(range: $0, kind: .base64) }
+            + EncodedRuns.percentEncoded(in: text).map { Hit(range: $0, kind: .percentEncoded) }
+        if secrets.count < 100 { found.removeAll { hit in secrets.contains { $0.overlaps(hit.range) } } }
+        guard isBinary else { return found }
+        for run in EncodedRuns.utf16(in: text) {
+            var narrow: [UInt8] = stride(from: run.lowerBound, to: run.upperBound, by: 2).map { text[$0] }
+            if narrow.contains(where: { $0 >= 0x80 }) {
+                narrow = narrow.reduce(into: []) { $0.append(codePoint: UInt32($1)) }
+            }
+            found += narrow.withUnsafeBufferPointer { inspection.detector.hits(in: $0, isBinary: false, key: []) }.map {
+                hit in
+                let start: Int = min(run.lowerBound + 2 * hit.range.lowerBound, run.upperBound)
+                return Hit(range: start..<start, kind: hit.kind)
+            }
+        }
+        // What begins at the very start has been tried as a whole.
+        var index: Int = 1
+        while let start: Int = text.offset(of: "bplist00", from: index) {
+            let range: Range<Int>? = EncodedRuns.binaryPlist(at: start, in: text)
+            guard inspection.mayExpand(by: range == nil ? text.count - start : 0) else { break }
+            if let range { found.append(Hit(range: range, kind: .binaryPlist)) }
+            index = start + 8
+        }
+        index = 1
+        while let start: Int = [0x1F, 0x8B, 0x08].withUnsafeBufferPointer({ text.offset(of: $0, from: index) }) {
+            found.append(Hit(range: start..<text.count, kind: .gzip))
+            index = start + 3
+        }
+        return found
+    }
+}
+
+extension Text {
+    /// A line ends in LF, CRLF or CR.
+    func lineBreaks(in range: Range<Int>) -> Int {
+        var (count, index): (Int, Int) = (0, range.lowerBound)
+        while index < range.upperBound {
+            let byte: UInt8 = self[index]
+            index += 1
+            if byte == 0x0A || (byte == 0x0D && (index == self.count || self[index] != 0x0A)) { count += 1 }
+        }
+        return count
+    }
+}

@@ -1,0 +1,139 @@
+import ScrubJayFiles
+import ScrubJayFormats
+
+/// Walks a tree of values, each with the key that says what it is.
+struct ValueWalker {
+    /// Keys that say nothing themselves, so that the key above them counts.
+    private static let neutralKeys: Set<[UInt8]> = Set(
+        ["value", "val", "data", "current", "NS.string", "NS.data", "NS.bytes", "NS.objects"].map { Array($0.utf8) })
+
+    /// Ends a key that only hints at what a value is, so that no rule takes it for exact.
+    private static let inexact: [UInt8] = Array(".of".utf8)
+
+    private let inspection: Inspection
+    private var detector: Detector { inspection.detector }
+
+    init(_ inspection: Inspection) { self.inspection = inspection }
+
+    func walk(_ document: Document) throws {
+        guard let root: Node = document.root else { return }
+        guard document.format == .shadow else { return try walk(root, key: [], setting: .parsed) }
+        for account in root.children where !document.isVacant(account) {
+            try entry(account, at: .key(account.key)) {
+                // Anything shorter than the oldest kind of hash is a mark, such as `*LK*`.
+                if account.bytes.count >= 13 { inspection.matches.add(.passwordHash, .high, secret: account.bytes) }
+                try searchKnownValues(in: account.bytes)
+            }
+        }
+    }
+
+    func walk(_ node: Node, key: [UInt8], setting: Setting) throws {
+        guard node.kind == .dictionary else {
+            guard node.isContainer else { return try examine(value: node, key: key, setting: setting) }
+            for (index, child) in node.children.enumerated() {
+                // A list of two, a name and a value, is how headers are often kept.
+                let isPair: Bool = index == 1 && node.children.count == 2 && node.children[0].isName
+                let own: [UInt8] =
+                    isPair && detector.isTelling(node.children[0].bytes) ? node.children[0].bytes + Self.inexact : key
+                try entry(child, at: .index(index)) { try walk(child, key: own, setting: setting) }
+            }
+            return
+        }
+        let name: [UInt8]? = node.children.first {
+            Self.namesAValue($0.key) && $0.isName && detector.isTelling($0.bytes)
+        }?.bytes
+        let inherits: Bool = detector.isTelling(key)
+        for child in node.children {
+            try entry(child, at: .key(child.key)) {
+                if child.kind == .array, child.key.elementsEqual("$objects".utf8) {
+                    return try walk(archive: child, top: node["$top"])
+                }
+                var own: [UInt8] = child.key
+                if name != nil || inherits,
+                    Self.neutralKeys.contains(own) || own.map(\.lowercased) == Array("value".utf8)
+                {
+                    own = name ?? key
+                } else if inherits, !child.isContainer, !detector.isTelling(own) {
+                    own = key + [0x2E] + own + Self.inexact
+                }
+                try walk(child, key: own, setting: setting)
+            }
+        }
+    }
+
+    /// Whether a field of this name, such as `key` or Core Data's `ZNAME`, says what its neighbour holds.
+    static func namesAValue(_ key: [UInt8]) -> Bool {
+        let tail: [UInt8] = key.suffix(4).map(\.lowercased)
+        return tail.suffix(3).elementsEqual("key".utf8) || tail.elementsEqual("name".utf8)
+    }
+
+    /// A keyed archive keeps its values in one list, apart from the keys that refer to them.
+    private func walk(archive objects: Node, top: Node?) throws {
+        let labels: [Int: [UInt8]] = KeyedArchive.labels(for: objects.children, top: top, where: detector.isTelling)
+        for (index, object) in objects.children.enumerated() {
+            try entry(object, at: .index(index)) {
+                try inspection.trail.at(labels[index].map(Segment.label)) {
+                    // A class description is no data, whatever refers to it.
+                    try walk(object, key: object["$classname"] == nil ? labels[index] ?? [] : [], setting: .parsed)
+                }
+            }
+        }
+    }
+
+    private func entry(_ node: Node, at segment: Segment, _ body: () throws -> Void) rethrows {
+        try inspection.trail.at(segment, line: node.line, isScalar: !node.isContainer, body)
+    }
+
+    /// Looks into a scalar, and then asks whether its key makes a secret of it.
+    func examine(value node: Node, key: [UInt8], setting: Setting) throws {
+        guard node.kind == .string || node.kind == .data || node.kind == .integer, !node.bytes.isEmpty else {
+            guard !detector.known.values.isEmpty else { return }
+            return try searchKnownValues(in: node.bytes)
+        }
+        let before: (high: Int, medium: Int) = inspection.matches.tally
+        let wide: [UInt8]? = node.kind == .data || node.bytes.contains(0) ? Self.wideText(node.bytes) : nil
+        let value: [UInt8] = wide ?? node.bytes
+        if value.mayBeNested {
+            try inspection.examine(decoded: value, as: .inside)
+        } else {
+            // Without a key that says otherwise, a number is an identifier.
+            try TextSearch(inspection).search(
+                value, placing: .nowhere, key: node.kind == .integer ? key + "id".utf8 : key)
+        }
+        let matches: [Detector.KeyMatch] = key.withUnsafeBufferPointer(detector.matches)
+        guard !matches.isEmpty else { return }
+        let isText: Bool = String(validating: value, as: UTF8.self) != nil && !value.contains { $0 < 9 }
+        let isDocument: Bool = isText && value.first?.isAny(of: "{[") == true && value.last?.isAny(of: "]}") == true
+        // Binary data under a telling key is judged by its base64.
+        let text: [UInt8] = isText ? value : Base64.encode(Array(value.suffix(96)))
+        let judged: [Detector.KeyMatch] = matches.filter {
+            $0.compiled.isCustom || (isText ? !isDocument : $0.isExact && value.count >= 8 && Set(value).count > 2)
+        }
+        for (compiled, severity) in text.withUnsafeBufferPointer({
+            detector.verdicts(on: $0, under: judged, setting: setting)
+        }) {
+            let isCovered: Bool =
+                severity == .high
+                ? inspection.matches.tally.high > before.high : inspection.matches.tally.medium > before.medium
+            if compiled.isCustom || !isCovered { inspection.matches.add(compiled.rule, severity, secret: value) }
+        }
+    }
+
+    private func searchKnownValues(in bytes: [UInt8]) throws {
+        try TextSearch(inspection, scope: .missingKnownValues).search(bytes, placing: .nowhere)
+    }
+
+    /// The text, if the bytes are nothing but UTF-16 or UTF-32.
+    private static func wideText(_ bytes: [UInt8]) -> [UInt8]? {
+        let (encoding, mark): (TextEncoding, Int) = TextEncoding.detect(bytes)
+        guard encoding != .utf8, bytes.count <= Limits.window, let text: [UInt8] = encoding.decode(bytes[mark...]),
+            !text.contains(where: { $0 < 9 }), bytes.count(where: { $0 == 0 }) * 3 > bytes.count
+        else { return nil }
+        return text
+    }
+}
+
+extension Node {
+    /// Whether this could be the name of a setting or a header.
+    var isName: Bool { kind == .string && (3...120).contains(bytes.count) && !bytes.contains(where: \.isSpace) }
+}

@@ -1,0 +1,98 @@
+import ScrubJayFiles
+import ScrubJayFormats
+
+/// Opens property lists, JSON, dotenv and INI files, cookie jars, and text in any Unicode encoding.
+struct DocumentOpener: Opener {
+    private let inspection: Inspection
+    private var budget: Budget { inspection.budget }
+
+    init(_ inspection: Inspection) { self.inspection = inspection }
+
+    static func open(_ subject: Subject, in inspection: Inspection) throws -> Bool {
+        try Self(inspection).open(subject.source, head: subject.head, hint: subject.hint)
+    }
+
+    private func open(_ source: ByteSource, head: [UInt8], hint: Format?) throws -> Bool {
+        var (encoding, mark): (TextEncoding, Int) = TextEncoding.detect(head)
+        // Tables of small numbers have their zeros where wide text has them.
+        if encoding != .utf8, encoding.decode(head.dropFirst(mark))?.contains(0) != false {
+            (encoding, mark) = (.utf8, 0)
+        }
+        let isBinaryFormat: Bool = head.starts(with: "bplist0".utf8) || BinaryCookies.hasMagic(head)
+        guard isBinaryFormat || hint != nil || encoding != .utf8 || !head.contains(0) else { return false }
+        let first: UInt8? = head.dropFirst(mark).first { $0 != 0 && !$0.isSpace }
+        let isMarked: Bool = isBinaryFormat || hint != nil || first?.isAny(of: "{[(<") == true
+        guard isMarked || encoding != .utf8 || source.size <= budget.limits.unmarkedText else { return false }
+        guard source.size <= min(budget.limits.documentBytes, budget.spareBytes) else {
+            if isMarked, first != 0x5B || hint != nil {
+                inspection.matches.addGap("too large to parse; it was searched as raw bytes")
+            }
+            return false
+        }
+        try budget.parsing(isLarge: source.size > Limits.largeDocument) {
+            let bytes: [UInt8] = try source.read(Int(source.size), at: 0)
+            try budget.holding(bytes: bytes.count) {
+                if try openDocument(bytes, hint: hint, isSure: isBinaryFormat || hint != nil) { return }
+                guard encoding != .utf8, !isBinaryFormat, let text: [UInt8] = encoding.decode(bytes.dropFirst(mark)),
+                    !text.contains(0)
+                else {
+                    return try TextSearch(inspection).search(
+                        bytes, placing: head.contains(0) || isBinaryFormat ? .offsets(0) : .lines)
+                }
+                try TextSearch(inspection).search(text, placing: .lines)
+                // Programs append 8-bit text to such files without looking.
+                try TextSearch(inspection, scope: .narrowText).search(bytes, placing: .offsets(0))
+            }
+        }
+        return true
+    }
+
+    private func openDocument(_ bytes: [UInt8], hint: Format?, isSure: Bool) throws -> Bool {
+        var (root, rest): (Node?, [UInt8]) = (nil, bytes)
+        var document: Document?
+        do {
+            if BinaryCookies.hasMagic(bytes) {
+                root = try BinaryCookies.read(bytes, nodeLimit: budget.spareValues)
+            } else {
+                document = try Document(bytes, hint: hint, nodeLimit: budget.spareValues)
+                (root, rest) = (document?.root, document?.source ?? [])
+            }
+        } catch let error as ScrubJayError {
+            if error.code == .tooLarge || (error.code == .damaged && isSure) {
+                inspection.matches.addGap("\(error.message); it was searched as raw bytes")
+            }
+            return false
+        }
+        // Without a name that says so, a lone `a=b` is as likely a query or a line of a log.
+        if document?.format == .ini, hint == nil, inspection.trail.depth > 0, root?.weight ?? 0 <= 2 { return false }
+        try budget.holding(values: root?.weight ?? 0) {
+            if let document {
+                try ValueWalker(inspection).walk(document)
+            } else if let root {
+                try ValueWalker(inspection).walk(root, key: [], setting: .cookie)
+            }
+            let isText = document.map { $0.format != .binaryPlist } ?? false
+            try search(rest, without: root?.scalarRanges ?? [], placing: isText ? .lines : .offsets(0))
+        }
+        return true
+    }
+
+    /// Searches `bytes` with zeros in place of `ranges`. Their line breaks stay, to be counted.
+    private func search(_ bytes: [UInt8], without ranges: [Range<Int>], placing: Placing) throws {
+        // A binary property list can refer to one value many times.
+        let ranges: [Range<Int>] = ranges.sorted { $0.lowerBound < $1.lowerBound }
+        var stream: RawStream = RawStream(TextSearch(inspection), placing: placing)
+        for start in stride(from: 0, to: bytes.count, by: Limits.window) {
+            let window: Range<Int> = start..<min(start + Limits.window, bytes.count)
+            var piece: [UInt8] = Array(bytes[window])
+            var done: Int = start
+            for range in ranges where range.overlaps(done..<window.upperBound) {
+                let part: Range<Int> = range.clamped(to: done..<window.upperBound)
+                for index in part where !bytes[index].isLineBreak { piece[index - start] = 0 }
+                done = part.upperBound
+            }
+            try stream.feed(piece)
+        }
+        try stream.finish()
+    }
+}

@@ -1,0 +1,88 @@
+import ScrubJayFiles
+import ScrubJayFormats
+
+/// Opens a SQLite database, write-ahead log or journal.
+struct SQLiteOpener: Opener {
+    private let inspection: Inspection
+    private var trail: Trail { inspection.trail }
+
+    static func open(_ subject: Subject, in inspection: Inspection) throws -> Bool {
+        guard var reader = try SQLiteReader(subject.source, head: subject.head, database: subject.database) else {
+            return false
+        }
+        let opener = Self(inspection: inspection)
+        let wasSkipping = inspection.matches.skipsRepeats
+        defer { inspection.matches.skipsRepeats = wasSkipping }
+        let search = TextSearch(inspection)
+        var done: Int64 = 0
+        // A row is in memory twice: as its record and as its values.
+        let rowLimit = max(min(inspection.budget.spareBytes / 2, inspection.budget.limits.documentBytes), 1 << 16)
+        try reader.read(rowLimit: rowLimit, carving: opener.needsNames) { item in
+            // Indexes and unused space are full of copies of the rows in use.
+            inspection.matches.skipsRepeats = true
+            switch item {
+            case .progress(let bytes):
+                done += Int64(bytes)
+                inspection.count(through: done)
+                try inspection.meter.advance()
+            case .row(let row):
+                inspection.matches.skipsRepeats = wasSkipping || row.isDeleted || row.table?.isIndex == true
+                try opener.examine(row)
+            case .cutShort(let row):
+                try opener.examine(row)
+                opener.trail.at(place(of: row)) {
+                    inspection.matches.addGap("a row is too large to parse; it was searched as raw bytes")
+                }
+            case .slack(let bytes, let table, let page):
+                try opener.trail.at(table.map { .key($0.name) }) {
+                    try opener.trail.at(.unused("free space of page \(page)")) {
+                        try search.search(bytes, placing: .offsets(0))
+                    }
+                }
+            case .unused(let bytes, let page):
+                try opener.trail.at(.unused("unused page \(page)")) { try search.search(bytes, placing: .offsets(0)) }
+            }
+        }
+        for range in reader.remainders { try search.search(subject.source, in: range) }
+        return true
+    }
+
+    /// Whether a table can hold secrets that only its columns' names give away.
+    private func needsNames(_ table: SQLiteTable) -> Bool {
+        table.columnNames.contains { inspection.detector.isTelling($0) || Self.holdsTheValue($0) }
+    }
+
+    private static func place(of row: SQLiteReader.Row) -> Segment {
+        row.table.map { .key($0.name) } ?? .note("page \(row.page)")
+    }
+
+    private func examine(_ row: SQLiteReader.Row) throws {
+        let values: [Node] = row.values
+        // In a table of names and values, the name says what the value is. Where columns are unknown, the next is it.
+        let named: Int? = values.firstIndex {
+            ($0.key.isEmpty || ValueWalker.namesAValue($0.key)) && $0.isName && inspection.detector.isTelling($0.bytes)
+        }
+        let isCookie: Bool = named != nil && row.table?.name.map(\.lowercased).holds("cookie".utf8) == true
+        for (index, value) in values.enumerated() where !value.bytes.isEmpty {
+            var key = value.key
+            var segments = [
+                Self.place(of: row), value.key.isEmpty ? .note("column \(index + 1)") : .column(value.key),
+                row.isDeleted ? .deletedRow(page: row.page) : row.id.map(Segment.row) ?? .page(row.page),
+            ]
+            if let named, key.isEmpty ? index == named + 1 && row.id != nil : Self.holdsTheValue(key) {
+                key = values[named].bytes
+                segments.append(.label(key))
+            }
+            try trail.along(segments) {
+                try inspection.budget.holding(bytes: value.bytes.count) {
+                    try ValueWalker(inspection).examine(value: value, key: key, setting: isCookie ? .cookie : .parsed)
+                }
+            }
+        }
+    }
+
+    private static func holdsTheValue(_ column: [UInt8]) -> Bool {
+        let name: [UInt8] = column.map(\.lowercased)
+        return name.suffix(5).elementsEqual("value".utf8) || ["val", "data", "zdata"].contains(name.lossyText)
+    }
+}

@@ -1,0 +1,54 @@
+/// How much a finding matters.
+public enum Severity: String, CaseIterable, Comparable, Sendable {
+    /// A place or a kind of data that deserves a look.
+    case low
+    /// Personal data, or something that may be a secret.
+    case medium
+    /// A secret.
+    case high
+
+    /// Orders severities from low to high.
+    public static func < (left: Severity, right: Severity) -> Bool { left != right && (left == .low || right == .high) }
+}
+
+/// One kind of finding.
+///
+/// `pattern` alone is looked for in all text. With `keyPattern`, only the values of matching keys, columns and cookies
+/// count: those that `pattern` matches, or all that are not empty if there is none. Both are PCRE2 expressions.
+package struct DetectionRule: Sendable {
+    /// What a built-in rule asks of a value beyond its patterns. A check can only lower the severity.
+    enum Check: Sendable {
+        case none
+        /// Not a placeholder.
+        case token
+        /// As `token`, and only medium in source code and documentation, which are full of examples.
+        case example
+        case urlPassword
+        case authorization
+        case random
+        case card
+        case email
+        // The rest go with a key pattern, which sees the key as lower-case words joined by underscores.
+        case password
+        case pin
+        case credential
+        case looseCredential
+        case session
+    }
+
+    package let id: String
+    package let severity: Severity
+    package let fix: String
+    package let pattern: String?
+    package let keyPattern: String?
+    let check: Check
+
+    package init(id: String, severity: Severity, fix: String, pattern: String?, keyPattern: String?) {
+        self.init(id, severity, .none, fix: fix, pattern: pattern, key: keyPattern)
+    }
+
+    init(_ id: String, _ severity: Severity, _ check: Check, fix: String, pattern: String? = nil, key: String? = nil) {
+        (self.id, self.severity, self.check) = (id, severity, check)
+        (self.fix, self.pattern, keyPattern) = (fix, pattern, key)
+    }
+}

@@ -1,0 +1,78 @@
+import ScrubJayFiles
+
+/// Adds a backup's keys and items to a home.
+struct BackupRestorer {
+    let device: Device
+
+    func restore(from path: BytePath, key: RestoreKey, replacing: Bool) throws -> BackupSummary {
+        let backup: Backup = try Self.read(path, key: key)
+        let access: KeySet.Access = try KeySet.Access(device)
+        let deviceKeys: [KeyClass: SecretBytes] = try [KeyClass.complete, .sinceBoot, .always].reduce(into: [:]) {
+            $0[$1] = try device.key($1)
+        }
+        try device.withHome(.exclusive) { home in
+            for section in backup.sections {
+                guard let theirs: String = try section.identities[.always]?.secret.keyID(),
+                    let ours: String = try KeySet.id(.files, of: section.owner, in: home), ours != theirs
+                else { continue }
+                throw ScrubJayError(
+                    .conflict,
+                    "the home \(device.home) has other file keys for \(section.owner.name); nothing was restored",
+                    hint: "restore into a new home, or first erase those keys, and what they protect, with reset")
+            }
+            for section in backup.sections where !section.identities.isEmpty {
+                let restored: [KeyClass: (key: SecretBytes, deviceKey: SecretBytes)] = section.identities.reduce(
+                    into: [:]) {
+                        $0[$1.key] = ($1.value.secret, deviceKeys[$1.key] ?? $1.value.secret)
+                    }
+                _ = try KeySet.establish(.files, of: section.owner, in: home, access: access, restored: restored)
+            }
+            for section in backup.sections {
+                guard let install: Record = section.install,
+                    try home.settle(section.owner).status(of: Home.installName) == nil
+                else { continue }
+                try home.write(install, name: Home.installName, of: section.owner, predecessor: .refuse)
+            }
+        }
+        var summary: BackupSummary = BackupSummary()
+        for section in backup.sections {
+            var differing: Set<Int> = []
+            try Keychain(owner: section.owner, device: device).edit(section.secrets.map(\.item.id)) { index, old in
+                let isSame: Bool = old?.value == section.secrets[index].value
+                if old != nil, !isSame, !replacing { differing.insert(index) }
+                return old == nil || (replacing && !isSame) ? section.secrets[index] : nil
+            }
+            summary.add(section.owner)
+            summary.items += section.secrets.count - differing.count
+            summary.skippedItems += differing.sorted().map { section.secrets[$0].item.id }
+        }
+        return summary
+    }
+
+    private static func read(_ path: BytePath, key: RestoreKey) throws -> Backup {
+        let file: File = try File(userPath: path)
+        guard try file.status().kind == .regular else {
+            throw ScrubJayError(
+                .usage, "\(path) is not a regular file", hint: "save the backup to a file, and name that")
+        }
+        let binary = try AgeArmor.removed(from: file, limit: Backup.sizeLimit)
+        guard let reader = try AgeReader(binary, identities: key.identities) else {
+            guard try AgeHeader(of: binary).stanzas.contains(where: { ["X25519", "scrypt"].contains($0.arguments[0]) })
+            else {
+                throw ScrubJayError(
+                    .usage, "\(path) is encrypted to an ssh key or a plugin, which scrubjay does not support",
+                    hint: "re-encrypt it: 'age -d -i KEY FILE | age -r age1... -o NEW'")
+            }
+            throw ScrubJayError(
+                .wrongPasscode, "\(path) does not open with that identity or passphrase",
+                hint: "use the one it was made for")
+        }
+        guard reader.size <= Backup.sizeLimit else {
+            throw ScrubJayError(
+                .tooLarge, "\(path) is too large to be a backup", hint: "check that it is the right file")
+        }
+        var text: [UInt8] = try reader.bytes(0..<reader.size)
+        defer { text.cleanse() }
+        return try naming(path) { try Backup(parsing: text) }
+    }
+}

@@ -1,0 +1,103 @@
+import ScrubJayFiles
+import ScrubJayWipe
+
+/// Creates homes, and removes the throwaway ones.
+enum HomeSetup {
+    /// Returns false, without a change, if the directory is a home already.
+    static func initialize(
+        _ found: Directory, deviceKeyFile: BytePath?, passcode: Passcode?, owner: Ownership?, cost: DeviceRecord.Cost
+    ) throws -> Bool {
+        try Home.locked(found, .exclusive) { _ in
+            if let record: Record = try Record(.device, name: Home.recordName, in: found) {
+                _ = try naming(found.path.appending(Home.recordName)) { try DeviceRecord(record) }
+                try found.sync()
+                return false
+            }
+            let expected: [BytePath] = [Home.deviceKeyName, "lost+found", deviceKeyFile?.name ?? ""]
+            if let other: BytePath = try found.names().first(where: {
+                !expected.contains($0) && !ReservedName.isReserved($0)
+            }) {
+                throw ScrubJayError(
+                    .usage, "\(found.path) is not a scrubjay home, and is not empty: it holds \(other)",
+                    hint: "name a new or empty directory; if it was a home, put its 'device' file back")
+            }
+            if let owner { try found.file.setOwner(owner) }
+            if Host.userID == 0 || found.status.isOwnedByUser { try found.file.setPermissions(0o700) }
+            let directory: Directory = try found.reopened()
+            try directory.wipeLeftovers()
+            let keyPath: BytePath = deviceKeyFile ?? directory.path.appending(Home.deviceKeyName)
+            let deviceKey: SecretBytes = try establishDeviceKey(at: keyPath, owner: directory.ownerOfNewEntries)
+            let record: DeviceRecord = try DeviceRecord(
+                keys: [:], deviceKey: deviceKey, passcode: passcode, cost: cost, old: nil,
+                deviceKeyPath: deviceKeyFile.map { $0.isAbsolute ? $0 : (try Host.resolve(".") ?? "").appending($0) })
+            try directory.store(record.record.serialized(), as: Home.recordName, predecessor: .refuse)
+            return true
+        }
+    }
+
+    /// Creates the key if it is missing, and makes sure that it is durable and reads back.
+    private static func establishDeviceKey(at path: BytePath, owner: Ownership?) throws -> SecretBytes {
+        if try Host.status(of: path) == nil {
+            guard path != "-" else {
+                throw ScrubJayError(
+                    .usage, "a new device key cannot be called '-'", hint: "for a pipe, name /dev/stdin")
+            }
+            let parent: Directory = try Directory(root: path.parent)
+            var text: [UInt8] = try DeviceKey.generate()
+            defer { text.cleanse() }
+            try parent.wipeLeftovers(of: path.name)
+            try parent.store(text, as: path.name, predecessor: .refuse, owner: owner)
+        }
+        let file: File = try File(userPath: path)
+        // A mounted secret or a pipe cannot be synced, and need not be.
+        try ignoring(.invalid, .readOnly, .accessDenied) {
+            try file.sync()
+            try Directory(root: path.parent).sync()
+        }
+        guard let key: SecretBytes = try DeviceKey.read(file) else {
+            throw ScrubJayError(
+                .usage, "\(path) is too short to be a device key",
+                hint: "give it at least 16 random bytes, or name a file that does not exist yet")
+        }
+        return key
+    }
+
+    /// Opens a directory, creating it and its parents durably where they are missing.
+    static func makeDirectory(_ path: BytePath, owner: Ownership?, permissions: UInt32 = 0o700) throws
+        -> Directory
+    {
+        let path: BytePath = path.withoutTrailingSlashes
+        if let existing: Directory = try ignoring(.noSuchEntry, in: { try Directory(root: path) }) {
+            try ignoring(.accessDenied, .invalid, .readOnly) { try existing.openParent().sync() }
+            return existing
+        }
+        // The owner must be able to pass through the parents that root creates.
+        let parent: Directory = try makeDirectory(path.parent, owner: owner, permissions: owner == nil ? 0o700 : 0o755)
+        return try parent.ensureDirectory(path.name, permissions: permissions, inheritingOwner: false)
+    }
+
+    /// Reads `USER` or `USER:GROUP`.
+    static func ownership(_ text: String) throws -> Ownership {
+        let parts: [String] = text.split(separator: ":", maxSplits: 1, omittingEmptySubsequences: false).map(
+            String.init)
+        let account: Ownership? =
+            Host.account(parts[0])?.owner ?? UInt32(parts[0]).map { Ownership(user: $0, group: $0) }
+        guard let account, let group: UInt32 = parts.count == 2 ? Host.groupID(parts[1]) : account.group else {
+            throw ScrubJayError(
+                .usage, "there is no user or group '\(text.printable)'", hint: "give USER or USER:GROUP")
+        }
+        return Ownership(user: account.user, group: group)
+    }
+
+    /// Removes a throwaway home. Nobody is there to hear of a failure, which leaves a temporary directory behind.
+    static func discard(_ directory: Directory) {
+        for name in (try? directory.names()) ?? [] {
+            if let child: Directory = try? directory.openDirectory(name) {
+                discard(child)
+            } else {
+                try? directory.remove(name)
+            }
+        }
+        try? directory.openParent().remove(directory.path.name, isDirectory: true)
+    }
+}
