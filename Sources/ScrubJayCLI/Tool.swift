@@ -39,13 +39,13 @@ enum Exit: Int32, CaseIterable {
 /// Runs one command line.
 enum Tool {
     static func run(_ words: [BytePath]) -> Exit {
-        var arguments: Arguments = Arguments()
+        var arguments = Arguments()
         do {
             try Host.prepareProcess()
             try arguments.parse(words)
             if arguments.has(.version) {
                 try Console.print("scrubjay \(scrubJayVersion)")
-            } else if let command: Command = arguments.command, !arguments.has(.help) {
+            } else if let command = arguments.command, !arguments.has(.help) {
                 return try command.run(arguments)
             } else {
                 try Console.print(Help.text(for: arguments.command, family: arguments.family))
@@ -62,7 +62,7 @@ enum Tool {
         guard wantsJSON else { return Exit(error) }
         var body: JSONValue = .members(["error": JSONForms.command.json(error)])
         if arguments.command?.group == .change {
-            let isUnknown: Bool = error.code == .unknownInstall && arguments.command?.name == "first-run"
+            let isUnknown = error.code == .unknownInstall && arguments.command?.name == "first-run"
             body = body.merging(
                 .members([
                     "dryRun": arguments.isDryRun, "firstRun": isUnknown ? FirstRun.unknown.rawValue : nil,

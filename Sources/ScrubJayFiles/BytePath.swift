@@ -84,7 +84,7 @@ public struct BytePath: Hashable, Comparable, PathConvertible, CustomStringConve
 
     /// Whether this is `directory` or lies below it. Everything lies below the empty path.
     package func isWithin(_ directory: BytePath) -> Bool {
-        let count: Int = directory.bytes.count
+        let count = directory.bytes.count
         guard count > 0 else { return true }
         guard bytes.count >= count, memcmp(bytes, directory.bytes, count) == 0 else { return false }
         return bytes.count == count || bytes[count] == Self.separator || directory.bytes.last == Self.separator
@@ -98,7 +98,7 @@ public struct BytePath: Hashable, Comparable, PathConvertible, CustomStringConve
 
     /// The path in plain form, provided that it stays below the directory that it is relative to.
     package func confined() throws -> BytePath {
-        let parts: [BytePath] = components.filter { $0 != "." }
+        let parts = components.filter { $0 != "." }
         guard !isAbsolute, !parts.isEmpty, !parts.contains(".."), !bytes.contains(0) else {
             throw ScrubJayError(
                 .usage, "'\(self)' is not a path inside the container",

@@ -20,7 +20,7 @@ extension Sequence<UInt8> {
 
 extension [UInt8] {
     package init?(hex: String) {
-        let digits: [Int] = hex.utf8.compactMap { Character(Unicode.Scalar($0)).hexDigitValue }
+        let digits = hex.utf8.compactMap { Character(Unicode.Scalar($0)).hexDigitValue }
         guard digits.count == hex.utf8.count, digits.count.isMultiple(of: 2) else { return nil }
         self = stride(from: 0, to: digits.count, by: 2).map { UInt8(digits[$0] << 4 | digits[$0 + 1]) }
     }
@@ -41,7 +41,7 @@ extension [UInt8] {
 
     /// Bytes from the kernel's cryptographic generator.
     package static func random(count: Int) throws -> [UInt8] {
-        var bytes: [UInt8] = [UInt8](repeating: 0, count: count)
+        var bytes = [UInt8](repeating: 0, count: count)
         try bytes.withUnsafeMutableBytes { try $0.fillWithRandom() }
         return bytes
     }
@@ -49,10 +49,10 @@ extension [UInt8] {
     /// The bytes as text, with `\xNN` for what is not UTF-8 and, for a terminal, for what it would act on.
     package func escaped(forTerminal: Bool) -> String {
         if allSatisfy({ $0 >= 0x20 && $0 < 0x7F }) { return String(decoding: self, as: UTF8.self) }
-        var text: String = ""
-        var index: Int = 0
+        var text = ""
+        var index = 0
         while index < count {
-            let lead: UInt8 = self[index]
+            let lead = self[index]
             let length: Int = Swift.min(lead < 0xC0 ? 1 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4, count - index)
             let scalar: Unicode.Scalar? = String(validating: self[index..<index + length], as: UTF8.self)?
                 .unicodeScalars.first
@@ -79,8 +79,8 @@ extension String {
 
 extension UnsafeMutableRawBufferPointer {
     package func fillWithRandom() throws {
-        guard let start: UnsafeMutableRawPointer = baseAddress else { return }
-        var done: Int = 0
+        guard let start = baseAddress else { return }
+        var done = 0
         while done < count {
             done += try systemCall("get random bytes") { scrubjay_random(start + done, count - done) }
         }
@@ -89,7 +89,7 @@ extension UnsafeMutableRawBufferPointer {
 
 extension UnsafeRawBufferPointer {
     package func isEqual(to other: UnsafeRawBufferPointer) -> Bool {
-        guard let mine: UnsafeRawPointer = baseAddress, let theirs: UnsafeRawPointer = other.baseAddress else {
+        guard let mine = baseAddress, let theirs = other.baseAddress else {
             return count == other.count
         }
         return count == other.count && memcmp(mine, theirs, count) == 0

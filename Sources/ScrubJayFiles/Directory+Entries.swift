@@ -27,7 +27,7 @@ extension Directory {
         guard exchanged == nil else { return temporary }
         // Until the rename the reserved name is a second link to live data, which is why a temporary file that has
         // another link is never overwritten.
-        let aside: BytePath = try ReservedName.temporary(for: name)
+        let aside = try ReservedName.temporary(for: name)
         try call("replace \(path.appending(name))", name, aside) { linkat(file.descriptor, $0, file.descriptor, $1, 0) }
         try rename(temporary, over: name)
         return aside
@@ -41,12 +41,12 @@ extension Directory {
 
     /// Sets the mode of an entry that cannot be opened, provided that it is still the expected one.
     package func setPermissions(_ permissions: UInt32, of name: BytePath, identity: FileIdentity) throws {
-        let label: BytePath = path.appending(name)
+        let label = path.appending(name)
         let descriptor: Int32 = try systemCall("open \(label)") {
             name.withCString { scrubjay_open_path(file.descriptor, $0) }
         }
-        let pinned: File = File(descriptor: descriptor, path: label)
-        let status: FileStatus = try pinned.status()
+        let pinned = File(descriptor: descriptor, path: label)
+        let status = try pinned.status()
         guard status.identity == identity, status.kind != .link else { throw ScrubJayError.changed(label) }
         try withExtendedLifetime(pinned) {
             _ = try systemCall("set the mode of \(label)") { chmod("/proc/self/fd/\(descriptor)", permissions) }
@@ -57,7 +57,7 @@ extension Directory {
     package func obstacleToWriting(_ name: BytePath) -> ScrubJayError? {
         let mode: Int32 = name == "." ? W_OK | X_OK : R_OK | W_OK
         guard name.withCString({ faccessat(file.descriptor, $0, mode, AT_EACCESS) }) != 0 else { return nil }
-        let number: Int32 = errno
+        let number = errno
         let subject: BytePath = name != "." ? path.appending(name) : path.isEmpty ? "." : path
         return ScrubJayError(
             systemError: number, name == "." ? "change the directory \(subject)" : "overwrite \(subject)")

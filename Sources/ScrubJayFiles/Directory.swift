@@ -31,7 +31,7 @@ package final class Directory: Sendable {
     }
 
     package func openDirectory(_ name: BytePath) throws -> Directory {
-        let child: Directory = try Directory(open(name, flags: O_RDONLY | O_DIRECTORY))
+        let child = try Directory(open(name, flags: O_RDONLY | O_DIRECTORY))
         guard sharesMount(with: child) else { throw ScrubJayError.mountPoint(child.path) }
         return child
     }
@@ -48,14 +48,14 @@ package final class Directory: Sendable {
 
     /// Opens a regular file. Anything else is refused before it is opened, since opening a device can act on it.
     package func openFile(_ name: BytePath, writable: Bool = false) throws -> File {
-        let before: FileStatus = try FileStatus(directory: file.descriptor, name: name, path: path.appending(name))
+        let before = try FileStatus(directory: file.descriptor, name: name, path: path.appending(name))
         guard before.kind == .regular else {
             throw ScrubJayError(
                 .unsupported, "\(path.appending(name)) is not a regular file",
                 hint: "links are not followed and special files are not opened")
         }
         let opened: File = try open(name, flags: (writable ? O_RDWR : O_RDONLY) | O_NONBLOCK)
-        let after: FileStatus = try opened.status()
+        let after = try opened.status()
         guard after.mount == status.mount else { throw ScrubJayError.mountPoint(opened.path) }
         guard after.kind == .regular else { throw ScrubJayError.changed(opened.path) }
         return opened
@@ -76,8 +76,8 @@ package final class Directory: Sendable {
             try systemCall("create a file in \(path)") { scrubjay_open_unnamed(file.descriptor) }
         }
         if let descriptor { return File(descriptor: descriptor, path: path.appending("(unnamed file)")) }
-        let name: BytePath = try ReservedName.temporary(for: "")
-        let created: File = try createFile(name)
+        let name = try ReservedName.temporary(for: "")
+        let created = try createFile(name)
         try remove(name)
         return created
     }
@@ -91,10 +91,10 @@ package final class Directory: Sendable {
                 name.withCString { mkdirat(file.descriptor, $0, permissions) }
             }
         }
-        let child: Directory = try openDirectory(name)
+        let child = try openDirectory(name)
         // An empty one may be from a run that was killed before it had done the rest.
         guard try created != nil || child.names().isEmpty else { return child }
-        if inheritingOwner, let owner: Ownership = ownerOfNewEntries, child.status.isOwnedByUser {
+        if inheritingOwner, let owner = ownerOfNewEntries, child.status.isOwnedByUser {
             try child.file.setOwner(owner)
         }
         try child.sync()
@@ -107,7 +107,7 @@ package final class Directory: Sendable {
 
     /// The names of all entries, or of those with a prefix, sorted.
     package func names(startingWith prefix: String = "") throws -> [BytePath] {
-        let listing: File = try open(".", flags: O_RDONLY | O_DIRECTORY, path: path)
+        let listing = try open(".", flags: O_RDONLY | O_DIRECTORY, path: path)
         var names: [BytePath] = []
         try withUnsafeTemporaryAllocation(byteCount: 1 << 15, alignment: 8) { buffer in
             while true {
@@ -115,13 +115,13 @@ package final class Directory: Sendable {
                     scrubjay_read_directory(listing.descriptor, buffer.baseAddress, buffer.count)
                 }
                 if count == 0 { return }
-                var offset: Int = 0
+                var offset = 0
                 while offset < count {
                     // struct linux_dirent64: the record's length is at 16, its name at 19.
-                    let end: Int = offset + Int(buffer.load(fromByteOffset: offset + 16, as: UInt16.self))
+                    let end = offset + Int(buffer.load(fromByteOffset: offset + 16, as: UInt16.self))
                     defer { offset = end }
                     guard buffer[offset + 19..<end].starts(with: prefix.utf8) else { continue }
-                    let name: BytePath = BytePath(bytes: Array(buffer[offset + 19..<end].prefix { $0 != 0 }))
+                    let name = BytePath(bytes: Array(buffer[offset + 19..<end].prefix { $0 != 0 }))
                     if name.bytes.count > 2 || (name != "." && name != "..") { names.append(name) }
                 }
             }
@@ -130,7 +130,7 @@ package final class Directory: Sendable {
     }
 
     package func readLink(_ name: BytePath) throws -> BytePath {
-        var buffer: [UInt8] = [UInt8](repeating: 0, count: Int(PATH_MAX))
+        var buffer = [UInt8](repeating: 0, count: Int(PATH_MAX))
         let count: Int = try systemCall("read the link \(path.appending(name))") {
             name.withCString { readlinkat(file.descriptor, $0, &buffer, Int(PATH_MAX)) }
         }
@@ -140,7 +140,7 @@ package final class Directory: Sendable {
     package func sync() throws { try file.sync() }
 
     private func open(_ name: BytePath, flags: Int32, path label: BytePath? = nil) throws -> File {
-        let label: BytePath = label ?? path.appending(name)
+        let label = label ?? path.appending(name)
         let descriptor: Int32 = try systemCall("\(flags & O_CREAT == 0 ? "open" : "create") \(label)") {
             name.withCString { scrubjay_open(file.descriptor, $0, flags | O_NOFOLLOW, 0o600) }
         }

@@ -15,7 +15,7 @@ package struct Extent: Sendable {
 extension File {
     /// The ranges that hold data, without the holes of a sparse file.
     package func dataRanges() throws -> [Range<Int64>] {
-        let size: Int64 = try status().size
+        let size = try status().size
         var ranges: [Range<Int64>] = []
         var offset: Int64 = 0
         while offset < size {
@@ -33,7 +33,7 @@ extension File {
     /// The file's extents in order, or nil where the file system does not tell. `flush` writes dirty pages first.
     package func extents(flush: Bool) throws -> [Extent]? {
         var extents: [Extent] = []
-        var mappings: [scrubjay_mapping] = Array(repeating: scrubjay_mapping(), count: 32)
+        var mappings = Array(repeating: scrubjay_mapping(), count: 32)
         while true {
             let start: UInt64 = extents.last?.range.upperBound ?? 0
             let count: Int32? = try ignoring(EOPNOTSUPP, ENOTTY, ENOSYS) {

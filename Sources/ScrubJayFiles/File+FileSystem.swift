@@ -30,12 +30,12 @@ extension File {
     }
 
     package func space() throws -> Space {
-        var facts: statvfs = statvfs()
+        var facts = statvfs()
         try systemCall("examine the file system of \(path)") { fstatvfs(descriptor, &facts) }
         let bytes: (UInt) -> Int64 = { Int64(min(Double($0) * Double(facts.f_frsize), 0x1p62)) }
         // Some file systems keep no count.
         let available: Int64 = facts.f_blocks == 0 ? 1 << 62 : bytes(facts.f_bavail)
-        let free: Int64 = max(bytes(facts.f_bfree), available)
+        let free = max(bytes(facts.f_bfree), available)
         return Space(
             available: available, free: free, blockSize: min(max(bytes(1), 512), 1 << 16),
             nameLimit: facts.f_namemax == 0 ? 255 : Int(clamping: facts.f_namemax))

@@ -30,7 +30,7 @@ extension File {
     /// Returns false where the kernel cannot tell: on another user's file, or a file system without leases.
     package func takeLease() throws -> Bool {
         if scrubjay_take_lease(descriptor) == 0 { return true }
-        let number: Int32 = errno
+        let number = errno
         if number == EACCES || number == EINVAL || number == ENOSYS { return false }
         throw number == EAGAIN ? ScrubJayError.inUse(path) : ScrubJayError(systemError: number, "reserve \(path)")
     }

@@ -10,14 +10,17 @@ package struct FileMetadata: Sendable {
     package var isExcludedFromBackup: Bool = false
 
     /// For a new file. Without an owner it belongs to the user.
-    package init(owner: Ownership?, permissions: UInt32) { (self.owner, self.permissions) = (owner, permissions) }
+    package init(owner: Ownership?, permissions: UInt32) {
+        self.owner = owner
+        self.permissions = permissions
+    }
 
     package init(of file: File) throws {
-        let status: FileStatus = try file.status()
+        let status = try file.status()
         self.init(owner: status.owner, permissions: status.permissions)
         times = [status.accessed, status.modified]
         // The kernel computes these two from the content, so the old values would be false of the new file.
-        let names: [BytePath] = try file.attributeNames().filter { $0 != "security.ima" && $0 != "security.evm" }
+        let names = try file.attributeNames().filter { $0 != "security.ima" && $0 != "security.evm" }
         attributes = Dictionary(try names.map { ($0, try file.attribute($0)) }) { first, _ in first }
         isExcludedFromBackup = try file.flags().contains(.noDump)
     }
@@ -36,8 +39,8 @@ package struct InodeFlags: OptionSet, Sendable {
 extension File {
     /// The order matters: a new owner clears set-id bits and capabilities, and attributes need write permission.
     package func apply(_ metadata: FileMetadata) throws {
-        var permissions: UInt32 = metadata.permissions
-        if let owner: Ownership = metadata.owner {
+        var permissions = metadata.permissions
+        if let owner = metadata.owner {
             if try owner.user != Host.userID || Host.mayUse(group: owner.group) || status().owner == owner {
                 try setOwner(owner)
             } else {
@@ -45,9 +48,9 @@ extension File {
                 permissions &= 0o5707 | (permissions & 0o7) << 3
             }
         }
-        if let attributes: [BytePath: [UInt8]] = metadata.attributes {
+        if let attributes = metadata.attributes {
             let access: BytePath = "system.posix_acl_access"
-            let present: [BytePath] = try attributeNames()
+            let present = try attributeNames()
             // A default ACL of the directory would otherwise give the new file readers that the old one lacked.
             if present.contains(access), attributes[access] == nil { try removeAttribute(access) }
             for (name, value) in attributes.sorted(by: { $0.key > $1.key }) {
@@ -56,7 +59,7 @@ extension File {
         }
         if metadata.isExcludedFromBackup { try setExcludedFromBackup(true) }
         try setPermissions(permissions)
-        if let times: [timespec] = metadata.times { try setTimes(times) }
+        if let times = metadata.times { try setTimes(times) }
     }
 
     package func setOwner(_ owner: Ownership) throws {
@@ -119,7 +122,7 @@ extension File {
     private func sized(_ action: @autoclosure () -> Message, _ call: (UnsafeMutableRawPointer?, Int) -> Int) throws
         -> [UInt8]
     {
-        let needed: Int = try systemCall(action()) { call(nil, 0) }
+        let needed = try systemCall(action()) { call(nil, 0) }
         guard needed > 0 else { return [] }
         return try [UInt8](unsafeUninitializedCapacity: needed) { buffer, count in
             count = try systemCall(action()) { call(buffer.baseAddress, needed) }

@@ -9,7 +9,9 @@ package final class File: Sendable {
     private let ownsDescriptor: Bool
 
     init(descriptor: Int32, path: BytePath, owned: Bool = true) {
-        (self.descriptor, self.path, ownsDescriptor) = (descriptor, path, owned)
+        self.descriptor = descriptor
+        self.path = path
+        ownsDescriptor = owned
     }
 
     deinit { if ownsDescriptor { close(descriptor) } }
@@ -55,8 +57,8 @@ package final class File: Sendable {
 
     /// Fills `buffer` unless the file ends first, and returns the count. Without an offset it reads as a stream.
     package func read(into buffer: UnsafeMutableRawBufferPointer, at offset: Int64?) throws -> Int {
-        guard let start: UnsafeMutableRawPointer = buffer.baseAddress else { return 0 }
-        var done: Int = 0
+        guard let start = buffer.baseAddress else { return 0 }
+        var done = 0
         while done < buffer.count {
             let count: Int = try systemCall("read \(path)") {
                 guard let offset else { return Glibc.read(descriptor, start + done, buffer.count - done) }
@@ -70,7 +72,7 @@ package final class File: Sendable {
 
     package func read(count: Int, at offset: Int64?) throws -> [UInt8] {
         try [UInt8](unsafeUninitializedCapacity: count) { buffer, filled in
-            let whole: UnsafeMutableRawBufferPointer = UnsafeMutableRawBufferPointer(buffer)
+            let whole = UnsafeMutableRawBufferPointer(buffer)
             filled = try read(into: UnsafeMutableRawBufferPointer(rebasing: whole[..<count]), at: offset)
         }
     }
@@ -110,8 +112,8 @@ package final class File: Sendable {
 
     /// Writes all of `buffer`. Without an offset it writes as a stream.
     package func write(_ buffer: UnsafeRawBufferPointer, at offset: Int64?) throws {
-        guard let start: UnsafeRawPointer = buffer.baseAddress else { return }
-        var done: Int = 0
+        guard let start = buffer.baseAddress else { return }
+        var done = 0
         while done < buffer.count {
             let count: Int = try systemCall("write \(path)") {
                 guard let offset else { return Glibc.write(descriptor, start + done, buffer.count - done) }
@@ -147,7 +149,7 @@ package final class File: Sendable {
 
     /// Forgets the synced pages, so that the next read comes from the device.
     package func dropCache() throws {
-        let number: Int32 = posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED)
+        let number = posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED)
         if number != 0 { throw ScrubJayError(systemError: number, "drop the cached pages of \(path)") }
     }
 }

@@ -17,7 +17,10 @@ package struct Ownership: Equatable, Sendable {
     package let user: UInt32
     package let group: UInt32
 
-    package init(user: UInt32, group: UInt32) { (self.user, self.group) = (user, group) }
+    package init(user: UInt32, group: UInt32) {
+        self.user = user
+        self.group = group
+    }
 }
 
 /// An entry's metadata. Links are described, not followed.

@@ -9,17 +9,17 @@ package enum GroupSync {
     /// Whether to sync these files with one call.
     package static func suits(_ files: [File]) throws -> Bool {
         guard files.count >= threshold, try files[0].canSyncTogether() else { return false }
-        let device: UInt64 = try files[0].status().identity.device
+        let device = try files[0].status().identity.device
         return try files.allSatisfy { try $0.status().identity.device == device }
     }
 
     /// Syncs files or directories, each once however often it is listed, and gives each one's failure.
     package static func sync(_ files: [File]) -> [ScrubJayError?] {
         var seen: Set<Int32> = []
-        let distinct: [File] = files.filter { seen.insert($0.descriptor).inserted }
+        let distinct = files.filter { seen.insert($0.descriptor).inserted }
         var failures: [Int32: ScrubJayError] = [:]
         do {
-            let together: Bool = try suits(distinct)
+            let together = try suits(distinct)
             if together {
                 try distinct[0].syncFileSystem()
             } else if distinct.count > 1 {

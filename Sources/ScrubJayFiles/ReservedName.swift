@@ -24,7 +24,7 @@ package enum ReservedName {
     /// The tag that the reserved names of `name` carry: FNV-1a, folded to 16 bits.
     package static func tag(for name: BytePath) -> String {
         let hash: UInt32 = name.bytes.reduce(2_166_136_261) { ($0 ^ UInt32($1)) &* 16_777_619 }
-        let folded: UInt32 = hash >> 16 ^ hash & 0xFFFF
+        let folded = hash >> 16 ^ hash & 0xFFFF
         return [UInt8(folded >> 8), UInt8(folded & 0xFF)].hex
     }
 
@@ -34,6 +34,9 @@ package enum ReservedName {
 
     private static func has(_ prefix: String, _ name: BytePath) -> Bool {
         name.bytes.count == prefix.utf8.count + 16 && name.hasPrefix(prefix)
-            && name.bytes.suffix(16).allSatisfy { (0x30...0x39).contains($0) || (0x61...0x66).contains($0) }
+            && name.bytes.suffix(16).allSatisfy {
+                (UInt8(ascii: "0")...UInt8(ascii: "9")).contains($0)
+                    || (UInt8(ascii: "a")...UInt8(ascii: "f")).contains($0)
+            }
     }
 }

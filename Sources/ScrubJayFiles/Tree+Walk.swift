@@ -20,7 +20,9 @@ package struct Entry: Sendable {
     }
 
     package init(path: BytePath, status: FileStatus, directory: Directory) {
-        (self.path, self.status, self.directory) = (path, status, directory)
+        self.path = path
+        self.status = status
+        self.directory = directory
     }
 }
 
@@ -37,10 +39,10 @@ package protocol TreeVisitor: AnyObject {
 extension Tree {
     /// Visits everything below `start` in the order of their names, a directory before its contents.
     package func walk(below start: BytePath = "", visitor: some TreeVisitor) throws {
-        var path: BytePath = start
+        var path = start
         var pending: [[BytePath]] = [try listing(start, visitor)]
         while !pending.isEmpty {
-            guard let name: BytePath = pending[pending.count - 1].popLast() else {
+            guard let name = pending[pending.count - 1].popLast() else {
                 pending.removeLast()
                 if !pending.isEmpty { try visitor.leave(path) }
                 path = path.parent
@@ -48,8 +50,8 @@ extension Tree {
             }
             let entry: Entry
             do {
-                let directory: Directory = try directory(at: path)
-                guard let status: FileStatus = try directory.status(of: name) else { continue }
+                let directory = try directory(at: path)
+                guard let status = try directory.status(of: name) else { continue }
                 entry = Entry(path: path.appending(name), status: status, directory: directory)
             } catch {
                 try visitor.failed(path.appending(name), ScrubJayError(error))
@@ -84,7 +86,8 @@ private final class ClosureVisitor: TreeVisitor {
     private let onFailure: (BytePath, ScrubJayError) throws -> Void
 
     init(_ onEntry: @escaping (Entry) throws -> Bool, _ onFailure: @escaping (BytePath, ScrubJayError) throws -> Void) {
-        (self.onEntry, self.onFailure) = (onEntry, onFailure)
+        self.onEntry = onEntry
+        self.onFailure = onFailure
     }
 
     func visit(_ entry: Entry) throws -> Bool { try onEntry(entry) }

@@ -18,10 +18,10 @@ package final class Tree {
     /// The directory at a relative path. Going from one to its neighbour is cheap.
     package func directory(at path: BytePath, creating: Bool = false) throws -> Directory {
         while !path.isWithin(current) { ascend() }
-        let start: Int = current.bytes.count
+        let start = current.bytes.count
         for component in path.bytes[start...].split(separator: BytePath.separator) {
-            let name: BytePath = BytePath(bytes: Array(component))
-            let parent: Directory = levels.last?.directory ?? root
+            let name = BytePath(bytes: Array(component))
+            let parent = levels.last?.directory ?? root
             let child: Directory = try creating ? parent.ensureDirectory(name) : parent.openDirectory(name)
             current = current.appending(name)
             levels.append(Level(end: current.bytes.count, identity: child.status.identity, directory: child))
@@ -32,9 +32,9 @@ package final class Tree {
 
     private func ascend() {
         let left: Directory? = levels.popLast()?.directory
-        if let top: Level = levels.last, top.directory == nil {
+        if let top = levels.last, top.directory == nil {
             // ".." is a shortcut. If it fails or leads elsewhere, start again at the root, which reports the cause.
-            if let parent: Directory = try? left?.openParent(), parent.status.identity == top.identity {
+            if let parent = try? left?.openParent(), parent.status.identity == top.identity {
                 levels[levels.count - 1].directory = parent
             } else {
                 levels = []

@@ -21,7 +21,7 @@ package final class Change {
 
     @discardableResult
     package func draft(_ name: BytePath, in directory: Directory) throws -> Draft {
-        let draft: Draft = try Draft(name, in: directory)
+        let draft = try Draft(name, in: directory)
         drafts.append(draft)
         return draft
     }

@@ -25,11 +25,14 @@ package final class Claim {
         _ name: BytePath, in directory: Directory, expected: FileStamp? = nil, uses: UseDetector = UseDetector()
     ) throws {
         self.uses = uses
-        let path: BytePath = directory.path.appending(name)
-        guard let status: FileStatus = try directory.status(of: name), expected?.matches(status) ?? true else {
+        let path = directory.path.appending(name)
+        guard let status = try directory.status(of: name), expected?.matches(status) ?? true else {
             throw ScrubJayError.changed(path)
         }
-        (self.directory, self.name, self.status, currentName) = (directory, name, status, name)
+        self.directory = directory
+        self.name = name
+        self.status = status
+        currentName = name
         guard status.kind == .regular else { return }
         file = try ignoring(.accessDenied) { try directory.openFile(name, writable: true) }
         isWritable = file != nil
@@ -46,7 +49,7 @@ package final class Claim {
     /// Throws if the entry was swapped, written to, or opened by somebody else since it was claimed.
     package func check() throws {
         if isLeased, file?.holdsLease == false { throw ScrubJayError.inUse(path) }
-        guard let named: FileStatus = try directory.status(of: currentName), status.stamp.hasContent(of: named) else {
+        guard let named = try directory.status(of: currentName), status.stamp.hasContent(of: named) else {
             throw ScrubJayError.changed(path)
         }
     }
@@ -55,7 +58,7 @@ package final class Claim {
     package func amend(_ body: () throws -> Void) throws {
         try check()
         try body()
-        let file: File = try contents()
+        let file = try contents()
         try file.setTimes([status.accessed, status.modified])
         status = try file.status()
     }
@@ -63,7 +66,7 @@ package final class Claim {
     /// The file, open for writing. The user's own file is given permission for as long as it takes to open it.
     package func openForWriting() throws -> File {
         // Under a reserved name the permission stays, since removing extended attributes needs it.
-        let keepsPermission: Bool = ReservedName.isReserved(currentName)
+        let keepsPermission = ReservedName.isReserved(currentName)
         if isWritable, let file {
             if keepsPermission, status.isOwnedByUser, Host.userID != 0 {
                 try file.setPermissions(status.permissions | 0o600)
@@ -74,14 +77,15 @@ package final class Claim {
         if isLeased { try file?.dropLease() }
         isLeased = false
         try directory.setPermissions(status.permissions | 0o600, of: currentName, identity: status.identity)
-        let opened: Result<File, any Error> = Result { try directory.openFile(currentName, writable: true) }
+        let opened = Result { try directory.openFile(currentName, writable: true) }
         if !keepsPermission {
             try directory.setPermissions(status.permissions, of: currentName, identity: status.identity)
         }
         // Readers of the first opening may live on, and the lease needs ours to be the only one.
         try file?.become(opened.get())
-        let writable: File = try file ?? opened.get()
-        (file, isWritable) = (writable, true)
+        let writable = try file ?? opened.get()
+        file = writable
+        isWritable = true
         try reserve()
         return writable
     }
@@ -108,14 +112,14 @@ package final class Claim {
     }
 
     /// Moves the entry to a tombstone name, unless it has a reserved name already.
-    func bury() throws {
+    func setAside() throws {
         guard !ReservedName.isReserved(currentName) else { return }
-        let tombstone: BytePath = try ReservedName.tombstone(for: name)
+        let tombstone = try ReservedName.tombstone(for: name)
         try directory.rename(name, to: tombstone)
         currentName = tombstone
     }
 
-    func unbury() throws {
+    func restoreName() throws {
         guard currentName != name else { return }
         try directory.rename(currentName, to: name)
         currentName = name

@@ -32,7 +32,7 @@ extension Directory {
     {
         try Replacer.perform { change in
             if predecessor == .wipe { change.sources = [try Claim(name, in: self)] }
-            let draft: Draft = try change.draft(name, in: self)
+            let draft = try change.draft(name, in: self)
             draft.supersedes = predecessor == .unlink
             try draft.fill(with: bytes)
             try draft.file.apply(FileMetadata(owner: owner ?? ownerOfNewEntries, permissions: permissions))
@@ -43,9 +43,9 @@ extension Directory {
 extension Directory {
     /// Removes an empty directory with its extended attributes, or returns false if it is not empty. The caller syncs.
     package func destroyDirectory(_ name: BytePath, expected: FileStamp) throws -> Bool {
-        let child: Directory = try openDirectory(name)
+        let child = try openDirectory(name)
         guard expected.matches(child.status) else { throw ScrubJayError.changed(child.path) }
-        let attributes: [BytePath] = try child.file.erasableAttributes()
+        let attributes = try child.file.erasableAttributes()
         if !attributes.isEmpty, try child.names().isEmpty, child.obstacleToWriting(".") == nil {
             try child.file.zeroAttributes(attributes)
             try child.sync()

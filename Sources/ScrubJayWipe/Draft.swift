@@ -17,7 +17,8 @@ package final class Draft {
     var temporaryName: BytePath
 
     package init(_ name: BytePath, in directory: Directory) throws {
-        (self.name, self.directory) = (name, directory)
+        self.name = name
+        self.directory = directory
         temporaryName = try ReservedName.temporary(for: name)
         file = try directory.createFile(temporaryName, label: name)
         verify = { throw ScrubJayError.readBack($0.path) }

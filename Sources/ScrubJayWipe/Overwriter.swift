@@ -14,7 +14,7 @@ package struct Overwriter: Sendable {
     package var rounds: Int { passes + (endsWithZeros ? 1 : 0) + (verifies ? 1 : 0) }
 
     package func overwrite(_ file: File, range: Range<Int64>) throws {
-        if let failure: ScrubJayError = try overwrite([(file, [range])])[0] { throw failure }
+        if let failure = try overwrite([(file, [range])])[0] { throw failure }
     }
 
     /// Each pass covers the whole batch and is synced before the next. Gives each file's failure.
@@ -27,10 +27,10 @@ package struct Overwriter: Sendable {
             )
             ranges += spans.map { scrubjay_wipe_range(offset: $0.lowerBound, length: $0.upperBound - $0.lowerBound) }
         }
-        let together: Bool = try GroupSync.suits(work.map(\.file))
+        let together = try GroupSync.suits(work.map(\.file))
         try ranges.withUnsafeBufferPointer { ranges in
             try targets.withUnsafeMutableBufferPointer { targets in
-                var batch: scrubjay_wipe_batch = scrubjay_wipe_batch(
+                var batch = scrubjay_wipe_batch(
                     targets: targets.baseAddress, count: targets.count, ranges: ranges.baseAddress,
                     sync_together: together, progress: reportProgress,
                     context: Unmanaged.passUnretained(meter).toOpaque())
@@ -48,9 +48,9 @@ package struct Overwriter: Sendable {
     }
 
     private func run(_ batch: inout scrubjay_wipe_batch) throws {
-        var pattern: scrubjay_wipe_pattern = scrubjay_wipe_pattern()
+        var pattern = scrubjay_wipe_pattern()
         for pass in 0..<passes {
-            let number: Int32 = scrubjay_wipe_choose_pattern(UInt32(pass), UInt32(passes), &pattern)
+            let number = scrubjay_wipe_choose_pattern(UInt32(pass), UInt32(passes), &pattern)
             if number != 0 { throw ScrubJayError(systemError: number, "get random bytes") }
             if scrubjay_wipe_pass(&batch, &pattern) == batch.count { return }
         }
@@ -64,7 +64,7 @@ package struct Overwriter: Sendable {
 
 private func reportProgress(_ context: UnsafeMutableRawPointer?, _ bytes: Int64) -> Bool {
     guard let context else { return true }
-    let meter: Meter = Unmanaged<Meter>.fromOpaque(context).takeUnretainedValue()
+    let meter = Unmanaged<Meter>.fromOpaque(context).takeUnretainedValue()
     meter.add(bytes)
     return !meter.isCancelled
 }

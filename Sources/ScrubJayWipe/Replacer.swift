@@ -15,7 +15,7 @@ package struct Replacer {
     package static func perform(_ change: Change = Change(), _ prepare: (Change) throws -> Void) throws -> Assurance? {
         change.attempt { try prepare(change) }
         Replacer(shredder: Shredder(overwriter: Overwriter(), volumes: VolumeAssurances())).commit([change])
-        if let failure: ScrubJayError = change.failure { throw failure }
+        if let failure = change.failure { throw failure }
         return try change.outcomes.map { try $0.get() }.first ?? nil
     }
 
@@ -23,19 +23,19 @@ package struct Replacer {
         sync(changes) { $0.drafts.map(\.file) }
         readBack(changes)
         stage(changes, publish)
-        stage(changes, bury)
+        stage(changes, setAside)
         // Last, so that a database never stands beside the sidecars of the file that it replaced.
         stage(changes, swap)
         for change in changes { change.attempt { for source in change.sources { try source.check() } } }
 
-        let done: [Change] = changes.filter { $0.failure == nil }
-        var outcomes: ArraySlice<Result<Assurance?, ScrubJayError>> = shredder.destroy(done.flatMap(\.sources))[...]
+        let done = changes.filter { $0.failure == nil }
+        var outcomes = shredder.destroy(done.flatMap(\.sources))[...]
         for change in done {
             change.outcomes = Array(outcomes.prefix(change.sources.count))
             outcomes = outcomes.dropFirst(change.sources.count)
         }
         for change in changes {
-            if let failure: ScrubJayError = change.failure { change.failure = abandon(change, after: failure) }
+            if let failure = change.failure { change.failure = abandon(change, after: failure) }
             change.undo = []
         }
     }
@@ -50,8 +50,8 @@ package struct Replacer {
                 }
             }
         }
-        let live: [Change] = changes.filter { $0.failure == nil && !$0.drafts.isEmpty }
-        let results: [Result<Void, any Error>] = inParallel(live.count) { index in
+        let live = changes.filter { $0.failure == nil && !$0.drafts.isEmpty }
+        let results = inParallel(live.count) { index in
             for draft in live[index].drafts { try draft.verify(draft.file) }
         }
         for (change, result) in zip(live, results) {
@@ -78,12 +78,12 @@ package struct Replacer {
         return !new.isEmpty
     }
 
-    private func bury(_ change: Change) throws -> Bool {
-        let leaving: [Claim] = change.sources.filter { source in !change.drafts.contains { $0.name == source.name } }
+    private func setAside(_ change: Change) throws -> Bool {
+        let leaving = change.sources.filter { source in !change.drafts.contains { $0.name == source.name } }
         for source in leaving where !shredder.keepsFiles {
             try source.check()
-            try source.bury()
-            change.undo.append(source.unbury)
+            try source.setAside()
+            change.undo.append(source.restoreName)
             try source.check()
         }
         // Even a leftover needs the sync: the run that gave it its reserved name may not have got that far.
@@ -91,9 +91,9 @@ package struct Replacer {
     }
 
     private func swap(_ change: Change) throws -> Bool {
-        var swapped: Bool = false
+        var swapped = false
         for draft in change.drafts {
-            guard let source: Claim = change.source(replacedBy: draft) else { continue }
+            guard let source = change.source(replacedBy: draft) else { continue }
             try source.check()
             try source.giveWay(to: draft.temporaryName)
             change.undo.append {
@@ -114,7 +114,7 @@ package struct Replacer {
     }
 
     private func sync(_ changes: [Change], _ files: (Change) -> [File]) {
-        let work: [(Change, File)] = changes.filter { $0.failure == nil }.flatMap { change in
+        let work = changes.filter { $0.failure == nil }.flatMap { change in
             files(change).map { (change, $0) }
         }
         for ((change, _), failure) in zip(work, GroupSync.sync(work.map(\.1))) {

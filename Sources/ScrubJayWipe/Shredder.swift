@@ -18,7 +18,8 @@ package struct Shredder {
     private let volumes: VolumeAssurances
 
     package init(overwriter: Overwriter, volumes: VolumeAssurances) {
-        (self.overwriter, self.volumes) = (overwriter, volumes)
+        self.overwriter = overwriter
+        self.volumes = volumes
     }
 
     /// After a failure the file stays under its reserved name, for the next run.
@@ -36,10 +37,10 @@ package struct Shredder {
                 return nil
             }
         }
-        let failures: [ScrubJayError?] = overwrite(targets)
+        let failures = overwrite(targets)
         // Freeing a file's blocks can wait for the device to discard them.
-        let finished: [Result<Assurance, any Error>] = inParallel(targets.count, waits: true) { index in
-            if let failure: ScrubJayError = failures[index] { throw failure }
+        let finished = inParallel(targets.count, waits: true) { index in
+            if let failure = failures[index] { throw failure }
             return try finish(targets[index])
         }
         for (target, result) in zip(targets, finished) { attempt(target.index, result.get) }
@@ -59,11 +60,11 @@ package struct Shredder {
     /// Wipes an unpublished draft, even when the run has been cancelled.
     func discard(_ draft: Draft) throws {
         guard try draft.directory.status(of: draft.temporaryName) != nil else { return }
-        var unhurried: Shredder = self
+        var unhurried = self
         unhurried.overwriter.meter = Meter()
         if draft.holdsPlaintext {
-            let target: Target = try unhurried.prepare(draft.file, index: 0, in: draft.directory)
-            if let failure: ScrubJayError = unhurried.overwrite([target])[0] { throw failure }
+            let target = try unhurried.prepare(draft.file, index: 0, in: draft.directory)
+            if let failure = unhurried.overwrite([target])[0] { throw failure }
         }
         // The descriptor may outlive the name, and would keep the space.
         try draft.file.truncate(to: 0)
@@ -72,15 +73,15 @@ package struct Shredder {
     }
 
     private func prepare(_ file: File, index: Int, in directory: Directory) throws -> Target {
-        let status: FileStatus = try file.status()
+        let status = try file.status()
         let (assurance, extents) = try volumes.assess(file, in: directory, flush: true)
-        var ranges: [Range<Int64>] = try file.dataRanges()
+        var ranges = try file.dataRanges()
         if extents?.contains(where: \.isInline) == true {
             // Growing the file would move its data out of the inode and leave the old bytes there.
             try overwriter.overwrite(file, range: 0..<status.size)
         }
-        if let last: Range<Int64> = ranges.last, last.upperBound == status.size {
-            let block: Int64 = try volumes.blockSize(in: directory)
+        if let last = ranges.last, last.upperBound == status.size {
+            let block = try volumes.blockSize(in: directory)
             let (end, overflows) = status.size.addingReportingOverflow((block - status.size % block) % block)
             if !overflows { ranges[ranges.count - 1] = last.lowerBound..<end }
         }
@@ -89,12 +90,12 @@ package struct Shredder {
             Int64(clamping: $0.range.lowerBound)..<Int64(clamping: $0.range.upperBound)
         }
         ranges = (ranges + reserved).sorted { $0.lowerBound < $1.lowerBound }.reduce(into: []) { merged, range in
-            guard let last: Range<Int64> = merged.last, last.upperBound >= range.lowerBound else {
+            guard let last = merged.last, last.upperBound >= range.lowerBound else {
                 return merged.append(range)
             }
             merged[merged.count - 1] = last.lowerBound..<max(last.upperBound, range.upperBound)
         }
-        let attributes: [BytePath] = try file.erasableAttributes()
+        let attributes = try file.erasableAttributes()
         return Target(
             index: index, file: file, size: status.size, ranges: ranges, extents: extents, attributes: attributes,
             assurance: assurance)
@@ -102,7 +103,7 @@ package struct Shredder {
 
     private func overwrite(_ targets: [Target]) -> [ScrubJayError?] {
         var failures: [ScrubJayError?] = targets.map { _ in nil }
-        let filled: [Int] = targets.indices.filter { !targets[$0].ranges.isEmpty }
+        let filled = targets.indices.filter { !targets[$0].ranges.isEmpty }
         do {
             let results: [ScrubJayError?] = try overwriter.overwrite(
                 filled.map { (targets[$0].file, targets[$0].ranges) })
@@ -110,7 +111,7 @@ package struct Shredder {
         } catch {
             for index in filled { failures[index] = ScrubJayError(error) }
         }
-        let marked: [Int] = targets.indices.filter { failures[$0] == nil && !targets[$0].attributes.isEmpty }
+        let marked = targets.indices.filter { failures[$0] == nil && !targets[$0].attributes.isEmpty }
         for index in marked {
             do {
                 try targets[index].file.zeroAttributes(targets[index].attributes)
@@ -125,8 +126,8 @@ package struct Shredder {
     }
 
     private func finish(_ target: Target) throws -> Assurance {
-        var assurance: Assurance = target.assurance
-        if assurance == .inPlace, let before: [Extent] = target.extents,
+        var assurance = target.assurance
+        if assurance == .inPlace, let before = target.extents,
             try Self.moved(from: before, to: target.file.extents(flush: false) ?? [])
         {
             assurance = .notAssured(.movedExtents)
@@ -139,7 +140,7 @@ package struct Shredder {
 
     /// Whether any byte that had a place on the device has another one now. Both lists are in file order.
     private static func moved(from before: [Extent], to after: [Extent]) -> Bool {
-        var rest: ArraySlice<Extent> = after[...]
+        var rest = after[...]
         for old in before where old.displacement != nil {
             rest = rest.drop { $0.range.upperBound <= old.range.lowerBound }
             let overlapping: ArraySlice<Extent> = rest.prefix { $0.range.lowerBound < old.range.upperBound }

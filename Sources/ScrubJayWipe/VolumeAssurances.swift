@@ -24,7 +24,7 @@ package final class VolumeAssurances {
 
     private func facts(_ directory: Directory) throws -> (volume: Volume, assurance: Assurance, blockSize: Int64) {
         if let facts = known[directory.status.mount] { return facts }
-        let volume: Volume = try Volume(of: directory)
+        let volume = try Volume(of: directory)
         let facts: (Volume, Assurance, Int64) = (volume, Assurance(on: volume), try directory.file.space().blockSize)
         known[directory.status.mount] = facts
         return facts

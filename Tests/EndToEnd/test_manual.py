@@ -21,7 +21,7 @@ class Manual(ProductCase):
         self.assertIn(self.scrubjay("generate", "markdown").stdout.decode(), (DOCS / "commands.md").read_text())
 
     def test_every_error_code_and_action_is_documented(self):
-        sources = ("Sources/ScrubJayFiles/ScrubJayError.swift", "Sources/ScrubJay/Plan/Step.swift")
+        sources = ("Sources/ScrubJayFiles/Errors/ScrubJayError.swift", "Sources/ScrubJay/Plan/Step.swift")
         names = [name for path in sources for name in re.findall(r'rawValue: "(.*)"', (CHECKOUT / path).read_text())]
         self.assertGreater(len(names), 40)
         self.assertEqual([name for name in names if f"`{name}`" not in (DOCS / "commands.md").read_text()], [])
@@ -43,3 +43,15 @@ class Manual(ProductCase):
             text = "".join(path.read_text() for path in (CHECKOUT / "Sources" / layer).rglob("*.swift"))
             imports = set(re.findall(r"^(?:\S+ )?import (\w+)$", text, re.MULTILINE))
             self.assertEqual(imports & {*LAYERS[index:], "Foundation"}, set(), layer)
+
+    def test_only_the_files_target_calls_the_system(self):
+        for layer in LAYERS[LAYERS.index("ScrubJayFiles") + 1 :]:
+            for path in (CHECKOUT / "Sources" / layer).rglob("*.swift"):
+                self.assertNotRegex(path.read_text(), r"import (Glibc|CScrubJayShim)|\berrno\b", path)
+
+    def test_no_switch_over_a_kind_of_work_has_a_default(self):
+        for folder in ("Commands", "Plan", "Planning", "Execution", "Operations"):
+            sources = list((CHECKOUT / "Sources/ScrubJay" / folder).glob("*.swift"))
+            self.assertTrue(sources, folder)
+            for path in sources:
+                self.assertNotRegex(path.read_text(), r"(?m)^ *default:", path)

@@ -128,7 +128,7 @@ public struct AppContainer: Sendable {
     ) throws
         -> ProtectionClass
     {
-        let writer: ProtectedFileWriter = try createFile(at: path, protection: protection, fallsBack: fallsBack)
+        let writer = try createFile(at: path, protection: protection, fallsBack: fallsBack)
         try writer.write(data)
         try writer.commit()
         return writer.protection

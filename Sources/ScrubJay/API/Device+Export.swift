@@ -13,7 +13,7 @@ extension Device {
     ///   - database: The database's file.
     /// - Throws: `locked`, `unknownKey`, or `conflict` if that is no protected database.
     public func exportDatabaseKey(app: String, database: some PathConvertible) throws -> String {
-        let file: File = try File(userPath: database.bytePath)
+        let file = try File(userPath: database.bytePath)
         guard case .database(let salt) = try Protection(of: file) else {
             throw ScrubJayError.notProtectedDatabase(file.path)
         }

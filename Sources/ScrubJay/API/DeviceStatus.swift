@@ -16,9 +16,11 @@ public struct DeviceStatus: Sendable {
     /// Looks at a device. It needs the device key, and no unlock.
     public init(of device: Device) throws {
         _ = try device.key(.always)
-        let owners: [KeyOwner] = try device.withHome(.shared) { try $0.owners() }
-        (lockState, hasPasscode) = (try device.lockState, try device.hasPasscode)
-        (apps, groups) = (owners.filter { !$0.isGroup }.map(\.name), owners.filter(\.isGroup).map(\.name))
+        let owners = try device.withHome(.shared) { try $0.owners() }
+        lockState = try device.lockState
+        hasPasscode = try device.hasPasscode
+        apps = owners.filter { !$0.isGroup }.map(\.name)
+        groups = owners.filter(\.isGroup).map(\.name)
         isKeyringAvailable = KeyringEntry.obstacle() == nil
         warnings = try Self.warnings(about: device)
     }

@@ -53,7 +53,8 @@ public final class ProtectedDatabase: Sendable {
     init(
         _ connection: SQLiteConnection, protection: ProtectionClass, gate: @escaping @Sendable () throws -> Void
     ) {
-        (self.protection, self.gate) = (protection, gate)
+        self.protection = protection
+        self.gate = gate
         state = Mutex(Open(connection: connection))
     }
 
@@ -92,7 +93,7 @@ public final class ProtectedDatabase: Sendable {
         try gate()
         var result: Result<Outcome, any Error> = .failure(
             ScrubJayError(.usage, "the database is closed", hint: "open it again"))
-        state.withLock { state in if let open: Open = state { result = Result { try body(open.connection) } } }
+        state.withLock { state in if let open = state { result = Result { try body(open.connection) } } }
         return try result.get()
     }
 }

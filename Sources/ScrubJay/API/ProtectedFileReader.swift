@@ -14,7 +14,9 @@ public final class ProtectedFileReader: Sendable {
     private let position: Mutex<Int64> = Mutex(0)
 
     init(_ content: AgeReader, protection: ProtectionClass, gate: @escaping @Sendable () throws -> Void) {
-        (self.content, self.protection, self.gate) = (content, protection, gate)
+        self.content = content
+        self.protection = protection
+        self.gate = gate
     }
 
     /// The size of the plaintext.
@@ -37,7 +39,7 @@ public final class ProtectedFileReader: Sendable {
         try gate()
         return try position.withLock { offset in
             let end: Int64 = offset + min(Int64(max(count, 0)), size - offset)
-            var data: Data = Data(capacity: Int(end - offset))
+            var data = Data(capacity: Int(end - offset))
             try content.read(offset..<end) { data.append(contentsOf: $0) }
             offset = end
             return data

@@ -27,12 +27,14 @@ public final class ProtectedFileWriter: Sendable {
         _ name: BytePath, in directory: Directory, protection: ProtectionClass, keys: FileKeys, metadata: FileMetadata,
         wipesPredecessor: Bool, lock: Directory, gate: @escaping @Sendable () throws -> Void
     ) throws {
-        (self.protection, self.keys, self.metadata, self.wipesPredecessor, self.gate) = (
-            protection, keys, metadata, wipesPredecessor, gate
-        )
-        let change: Change = Change()
+        self.protection = protection
+        self.keys = keys
+        self.metadata = metadata
+        self.wipesPredecessor = wipesPredecessor
+        self.gate = gate
+        let change = Change()
         do {
-            let draft: Draft = try change.draft(name, in: directory)
+            let draft = try change.draft(name, in: directory)
             state = Mutex(
                 Open(
                     change: change, draft: draft, writer: try keys.writer(to: draft, protection: protection), lock: lock
@@ -43,7 +45,7 @@ public final class ProtectedFileWriter: Sendable {
     }
 
     // If this fails, what stays is ciphertext under a reserved name, which the next command wipes.
-    deinit { if let open: Open = state.withLock({ $0 }) { _ = Self.discard(open.change, after: .cancelled) } }
+    deinit { if let open = state.withLock({ $0 }) { _ = Self.discard(open.change, after: .cancelled) } }
 
     /// Appends bytes. After a failure other than `locked`, the file is discarded.
     public func write(_ data: Data) throws { try data.withUnsafeBytes(write) }
@@ -51,7 +53,7 @@ public final class ProtectedFileWriter: Sendable {
     package func write(_ bytes: UnsafeRawBufferPointer) throws {
         try gate()
         try state.withLock { state in
-            guard let open: Open = state else { throw Self.closed }
+            guard let open = state else { throw Self.closed }
             do {
                 try open.writer.write(bytes)
             } catch {
@@ -64,11 +66,13 @@ public final class ProtectedFileWriter: Sendable {
     /// Makes the file durable, reads it back, and only then gives it its name.
     public func commit() throws {
         try gate()
-        guard let open: Open = state.withLock({ $0.take() }) else { throw Self.closed }
-        let (draft, fileKey, count): (Draft, SecretBytes, Int64) = (open.draft, open.writer.fileKey, open.writer.count)
+        guard let open = state.withLock({ $0.take() }) else { throw Self.closed }
+        let draft = open.draft
+        let fileKey = open.writer.fileKey
+        let count = open.writer.count
         // Only this writer knows the file key, so chunks that authenticate under it are the ones that it wrote.
         draft.verify = { [keys] file in
-            let copy: AgeReader = try keys.readBack(file, fileKey: fileKey)
+            let copy = try keys.readBack(file, fileKey: fileKey)
             guard copy.size == count else { throw ScrubJayError.readBack(file.path) }
             try copy.readAll { _ in }
         }

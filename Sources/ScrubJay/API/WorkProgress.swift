@@ -13,7 +13,7 @@ public struct WorkProgress: Sendable {
 
 extension Meter {
     package var progress: WorkProgress {
-        let done: Int64 = completed
+        let done = completed
         return WorkProgress(completed: done, total: max(total, done))
     }
 
@@ -22,7 +22,7 @@ extension Meter {
         -> Value
     {
         guard let observer else { return try body() }
-        let queue: DispatchQueue = DispatchQueue(label: "scrubjay.progress")
+        let queue = DispatchQueue(label: "scrubjay.progress")
         let timer: any DispatchSourceTimer = DispatchSource.makeTimerSource(queue: queue)
         timer.schedule(deadline: .now() + .milliseconds(100), repeating: .milliseconds(100))
         timer.setEventHandler { observer(self.progress) }
@@ -40,7 +40,7 @@ extension Meter {
     static func run<Value: Sendable>(
         progress: (@Sendable (WorkProgress) -> Void)?, _ body: @escaping @Sendable (Meter) throws -> Value
     ) async throws -> Value {
-        let meter: Meter = Meter()
+        let meter = Meter()
         return try await withTaskCancellationHandler {
             try await withCheckedThrowingContinuation { continuation in
                 DispatchQueue.global().async {

@@ -29,9 +29,9 @@ final class Places {
 
     /// The directory that holds the step's entry, ready to be changed.
     func directory(holding step: Plan.Step, creating: Bool = false) throws -> Directory {
-        let parent: BytePath = path(of: step).parent
-        let directory: Directory = try tree(step.root).directory(at: parent, creating: creating)
-        let status: FileStatus = directory.status
+        let parent = path(of: step).parent
+        let directory = try tree(step.root).directory(at: parent, creating: creating)
+        let status = directory.status
         if lendsPermission, status.permissions & 0o300 != 0o300, status.isOwnedByUser,
             Host.userID != 0,
             lent.insert(status.identity).inserted
@@ -44,8 +44,9 @@ final class Places {
 
     /// Opens the step's own directory, whose mode forbids even that.
     func unlock(_ step: Plan.Step) throws -> Directory {
-        let (parent, path): (Directory, BytePath) = (try directory(holding: step), path(of: step))
-        guard let status: FileStatus = try parent.status(of: path.name), step.stamp?.matches(status) == true else {
+        let parent = try directory(holding: step)
+        let path = path(of: step)
+        guard let status = try parent.status(of: path.name), step.stamp?.matches(status) == true else {
             throw ScrubJayError.changed(step.path)
         }
         try parent.setPermissions(status.permissions | 0o700, of: path.name, identity: status.identity)
@@ -71,10 +72,10 @@ final class Places {
 
     private func tree(_ index: Int32) throws -> Tree {
         if let current, current.index == index { return current.tree }
-        let root: Plan.Root = roots[Int(index)]
-        let directory: Directory = try Directory(root: root.path)
+        let root = roots[Int(index)]
+        let directory = try Directory(root: root.path)
         guard directory.status.identity == root.identity else { throw ScrubJayError.changed(root.path) }
-        let tree: Tree = Tree(root: directory)
+        let tree = Tree(root: directory)
         current = (index, tree)
         return tree
     }

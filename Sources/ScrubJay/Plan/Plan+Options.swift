@@ -70,8 +70,10 @@ extension Plan {
         var receiptPaths: [BytePath] { receipt.map { Receipt.paths(of: $0.bytePath) } ?? [] }
 
         func overwriter(meter: Meter) -> Overwriter {
-            var overwriter: Overwriter = Overwriter()
-            (overwriter.passes, overwriter.endsWithZeros, overwriter.verifies) = (passes, endsWithZeros, verifies)
+            var overwriter = Overwriter()
+            overwriter.passes = passes
+            overwriter.endsWithZeros = endsWithZeros
+            overwriter.verifies = verifies
             overwriter.meter = meter
             return overwriter
         }

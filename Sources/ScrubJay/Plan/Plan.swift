@@ -66,13 +66,13 @@ public struct Plan: Sendable {
 
     /// Throws if the options forbid executing this plan.
     package func validate() throws {
-        if let expected: String = options.expectedPlan, expected != id {
+        if let expected = options.expectedPlan, expected != id {
             throw ScrubJayError(
                 .planChanged, "the plan is now \(id), not the reviewed \(expected.printable); nothing was changed",
                 remedy: .reviewPlan)
         }
         if options.expectedPlan != nil || options.isStrict,
-            let step: Step = steps.first(where: { $0.instruction.work == .wipeUnlisted })
+            let step = steps.first(where: { $0.instruction.work == .wipeUnlisted })
         {
             throw ScrubJayError(
                 options.isStrict ? .notAssured : .planChanged,
@@ -81,7 +81,7 @@ public struct Plan: Sendable {
         }
         guard options.isStrict,
             let step: Step = steps.first(where: { $0.status == .planned && $0.assurance?.cause != nil }),
-            let cause: Assurance.Cause = step.assurance?.cause
+            let cause = step.assurance?.cause
         else { return }
         throw ScrubJayError(
             .notAssured, "an overwrite of \(step.path) would not be assured (\(cause.rawValue)); nothing was changed",

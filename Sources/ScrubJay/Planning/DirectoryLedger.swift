@@ -17,11 +17,11 @@ struct DirectoryLedger {
     /// Returns whether the directory will go.
     @discardableResult
     mutating func leave(_ path: BytePath, in tree: Tree, builder: PlanBuilder) -> Bool {
-        guard let level: Level = levels.popLast() else { return false }
-        var goes: Bool = false
+        guard let level = levels.popLast() else { return false }
+        var goes = false
         do {
             if level.isDoomed {
-                let entry: Entry = Entry(
+                let entry = Entry(
                     path: path, status: level.status, directory: try tree.directory(at: path.parent))
                 goes = builder.add([PlanBuilder.Member(.directory, entry)])
             }

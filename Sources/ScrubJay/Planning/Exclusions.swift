@@ -6,8 +6,8 @@ struct Exclusions {
 
     init(_ paths: [BytePath?]) throws {
         for path in paths.compactMap({ $0 }) {
-            let way: [FileStatus] = try Host.entriesOnTheWay(to: path)
-            let exists: Bool = try ignoring(.accessDenied, .link) { try Host.resolve(path) }.flatMap { $0 } != nil
+            let way = try Host.entriesOnTheWay(to: path)
+            let exists = try ignoring(.accessDenied, .link) { try Host.resolve(path) }.flatMap { $0 } != nil
             for (index, status) in way.enumerated() {
                 if status.kind != .directory || (exists && index == way.count - 1) {
                     excluded.insert(status.identity)

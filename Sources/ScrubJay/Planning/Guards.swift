@@ -33,7 +33,7 @@ struct Guards {
 
     /// `directory` is the target itself if that is one, and otherwise the directory that holds it.
     mutating func check(_ path: BytePath, status: FileStatus, within directory: Directory) throws {
-        if let what: String = known[status.identity] { throw Self.refusal(path, "is \(what)") }
+        if let what = known[status.identity] { throw Self.refusal(path, "is \(what)") }
         guard clearedParents.insert(directory.status.identity).inserted else { return }
         if try Self.kernelFileSystems.contains(volumes.volume(of: directory).type)
             || directory.status.identity == Host.status(of: "/dev")?.identity
@@ -43,7 +43,7 @@ struct Guards {
         // Nothing in a home lies deeper than this.
         var level: Directory? = directory
         for _ in 0..<3 {
-            guard let current: Directory = level else { return }
+            guard let current = level else { return }
             if try ignoring(.accessDenied, in: { try Home.isHome(current) }) == true {
                 throw Self.refusal(
                     path, current.status.identity == status.identity ? "is a scrubjay home" : "is in a scrubjay home")

@@ -156,7 +156,7 @@ final class PlanBuilder {
             var numbers: [Int64] = [
                 step.status == .planned ? 1 : 0, Int64(bitPattern: step.stamp?.identity.inode ?? 0),
             ]
-            if let stamp: FileStamp = step.stamp, stamp.kind != .directory {
+            if let stamp = step.stamp, stamp.kind != .directory {
                 numbers += [stamp.size, Int64(stamp.modified), Int64(stamp.changed)]
             }
             try hash.update(

@@ -24,7 +24,8 @@ final class TargetWalk: TreeVisitor {
     private var leftovers: [FileIdentity: [BytePath]] = [:]
 
     private init(options: Plan.Options, meter: Meter) throws {
-        (self.options, self.meter) = (options, meter)
+        self.options = options
+        self.meter = meter
         command = WipeCommand(forces: options.forces, keepsFiles: options.keepsFiles)
         builder = try PlanBuilder(.wipe, options: options)
         guards = options.allowsDangerousTargets ? nil : try Guards(forContainer: false)
@@ -35,7 +36,7 @@ final class TargetWalk: TreeVisitor {
 
     static func plan(_ targets: [BytePath], options: Plan.Options, meter: Meter) throws -> Plan {
         if targets.contains("") { throw ScrubJayError.emptyArgument }
-        let planner: TargetWalk = try TargetWalk(options: options, meter: meter)
+        let planner = try TargetWalk(options: options, meter: meter)
         for target in targets.map(\.withoutTrailingSlashes) {
             do {
                 try planner.plan(target)
@@ -51,7 +52,7 @@ final class TargetWalk: TreeVisitor {
     static func plan(contentsOf directory: Directory, path: BytePath, options: Plan.Options, meter: Meter) throws
         -> Plan
     {
-        let planner: TargetWalk = try TargetWalk(options: options, meter: meter)
+        let planner = try TargetWalk(options: options, meter: meter)
         if try planner.guards != nil && Home.isHome(directory) { throw Guards.refusal(path, "is a scrubjay home") }
         planner.begin(at: directory, path: path)
         try planner.tree?.walk(visitor: planner)
@@ -59,7 +60,7 @@ final class TargetWalk: TreeVisitor {
     }
 
     private func plan(_ target: BytePath) throws {
-        let isAlias: Bool = ["", ".", ".."].contains(target.name)
+        let isAlias = ["", ".", ".."].contains(target.name)
         if isAlias, guards != nil {
             throw Guards.refusal(
                 target, target.name.isEmpty ? "is a system directory" : "is not the directory's own name")
@@ -79,19 +80,19 @@ final class TargetWalk: TreeVisitor {
             }
             if let own, !own.sharesMount(with: parent) || real == "/" { return try empty(mountPoint: own) }
         }
-        let name: Name = Name(directory: parent.status.identity, name: real.name)
+        let name = Name(directory: parent.status.identity, name: real.name)
         guard planned[name] == nil, !walked.contains(name.directory) else { return }
         begin(at: parent)
         builder.feasibility.outside = parent.status.identity
-        let hadLeftovers: Bool = try planLeftovers(of: real.name, in: parent)
+        let hadLeftovers = try planLeftovers(of: real.name, in: parent)
         guard let status else {
             if hadLeftovers { return }
             throw ScrubJayError(.noSuchEntry, "wipe \(target)")
         }
-        let entry: Entry = Entry(path: real.name, status: status, directory: parent)
+        let entry = Entry(path: real.name, status: status, directory: parent)
         if status.kind != .directory {
             planned[name] = destroy(entry, as: Self.named)
-        } else if !options.keepsFiles, let obstacle: ScrubJayError = parent.obstacleToWriting(".") {
+        } else if !options.keepsFiles, let obstacle = parent.obstacleToWriting(".") {
             throw obstacle
         } else if try visit(entry), let tree {
             try tree.walk(below: entry.path, visitor: self)
@@ -119,12 +120,12 @@ final class TargetWalk: TreeVisitor {
 
     /// What an interrupted wipe of this name left beside it.
     private func planLeftovers(of name: BytePath, in parent: Directory) throws -> Bool {
-        let all: [BytePath] = try leftovers[parent.status.identity] ?? parent.leftovers()
+        let all = try leftovers[parent.status.identity] ?? parent.leftovers()
         leftovers[parent.status.identity] = all
-        let own: [BytePath] = all.filter { ReservedName.tag(in: $0) == ReservedName.tag(for: name) && $0 != name }
+        let own = all.filter { ReservedName.tag(in: $0) == ReservedName.tag(for: name) && $0 != name }
         for leftover in own where !options.keepsFiles {
-            let key: Name = Name(directory: parent.status.identity, name: leftover)
-            guard planned[key] == nil, let status: FileStatus = try parent.status(of: leftover),
+            let key = Name(directory: parent.status.identity, name: leftover)
+            guard planned[key] == nil, let status = try parent.status(of: leftover),
                 status.kind != .directory
             else { continue }
             planned[key] = destroy(Entry(path: leftover, status: status, directory: parent), as: .leftover)

@@ -24,9 +24,9 @@ struct Glob: Sendable {
 
     /// Throws `policy` with the cause alone.
     init(_ text: String) throws {
-        let names: [BytePath] = text.bytePath.components
+        let names = text.bytePath.components
         if names.isEmpty { throw Self.bad("is empty") }
-        if text.utf8.first == 0x21 { throw Self.bad("is negated; put a 'keep' rule first instead") }
+        if text.utf8.first == UInt8(ascii: "!") { throw Self.bad("is negated; put a 'keep' rule first instead") }
         if names.contains("..") || names.contains(".") { throw Self.bad("has '.' or '..' in it; start at the root") }
         self.text = text
         needsDirectory = text.utf8.last == BytePath.separator
@@ -39,41 +39,45 @@ struct Glob: Sendable {
     private static func bad(_ cause: String) -> ScrubJayError { ScrubJayError(.policy, "\(cause)") }
 
     private static func tokens(_ name: ArraySlice<UInt8>) throws -> [Token] {
-        var (rest, tokens): (ArraySlice<UInt8>, [Token]) = (name, [])
-        while let byte: UInt8 = rest.first {
+        var rest = name
+        var tokens: [Token] = []
+        while let byte = rest.first {
             if !"*?[".utf8.contains(byte) {
                 tokens.append(.byte(try literal(&rest)))
                 continue
             }
             rest = rest.dropFirst()
             tokens.append(
-                byte == 0x2A ? .star : .set(byte == 0x3F ? Array(repeating: true, count: 256) : try set(&rest)))
+                byte == UInt8(ascii: "*")
+                    ? .star : .set(byte == UInt8(ascii: "?") ? Array(repeating: true, count: 256) : try set(&rest)))
         }
         return tokens
     }
 
     private static func literal(_ rest: inout ArraySlice<UInt8>) throws -> UInt8 {
-        if rest.first == 0x5C { rest = rest.dropFirst() }
-        guard let byte: UInt8 = rest.popFirst() else { throw bad("has a backslash with nothing to escape") }
+        if rest.first == UInt8(ascii: "\\") { rest = rest.dropFirst() }
+        guard let byte = rest.popFirst() else { throw bad("has a backslash with nothing to escape") }
         return byte
     }
 
     private static func set(_ rest: inout ArraySlice<UInt8>) throws -> [Bool] {
-        let isNegated: Bool = rest.first == 0x21 || rest.first == 0x5E
+        let isNegated = rest.first == UInt8(ascii: "!") || rest.first == UInt8(ascii: "^")
         if isNegated { rest = rest.dropFirst() }
         var bounds: [UInt8] = []
-        while rest.first != 0x5D || bounds.isEmpty {
+        while rest.first != UInt8(ascii: "]") || bounds.isEmpty {
             if rest.isEmpty { throw bad("has a '[' without its ']'") }
             if rest.starts(with: "[:".utf8) {
-                let name: String = String(decoding: rest.dropFirst(2).prefix { $0 != 0x3A }, as: UTF8.self)
-                guard let ranges: String = namedSets[name], rest.starts(with: "[:\(name):]".utf8) else {
+                let name = String(decoding: rest.dropFirst(2).prefix { $0 != UInt8(ascii: ":") }, as: UTF8.self)
+                guard let ranges = namedSets[name], rest.starts(with: "[:\(name):]".utf8) else {
                     throw bad("has an unknown character class")
                 }
-                (bounds, rest) = (bounds + ranges.utf8, rest.dropFirst(name.utf8.count + 4))
+                bounds += ranges.utf8
+                rest = rest.dropFirst(name.utf8.count + 4)
                 continue
             }
-            let low: UInt8 = try literal(&rest)
-            let isRange: Bool = rest.first == 0x2D && rest.count > 1 && rest.dropFirst().first != 0x5D
+            let low = try literal(&rest)
+            let isRange =
+                rest.first == UInt8(ascii: "-") && rest.count > 1 && rest.dropFirst().first != UInt8(ascii: "]")
             if isRange { rest = rest.dropFirst() }
             let high: UInt8 = isRange ? try literal(&rest) : low
             if high < low { throw bad("has a range that runs backwards") }
@@ -87,7 +91,8 @@ struct Glob: Sendable {
     }
 
     static func matches(_ tokens: [Token], _ name: [UInt8]) -> Bool {
-        var (token, byte): (Int, Int) = (0, 0)
+        var token = 0
+        var byte = 0
         var lastStar: (token: Int, byte: Int)?
         while byte < name.count {
             switch token < tokens.count ? tokens[token] : nil {
@@ -96,7 +101,9 @@ struct Glob: Sendable {
             case .set(let members) where members[Int(name[byte])]: (token, byte) = (token + 1, byte + 1)
             case .byte, .set, nil:
                 guard let star: (token: Int, byte: Int) = lastStar else { return false }
-                (lastStar, token, byte) = ((star.token, star.byte + 1), star.token + 1, star.byte + 1)
+                lastStar = (star.token, star.byte + 1)
+                token = star.token + 1
+                byte = star.byte + 1
             }
         }
         return tokens[token...].allSatisfy { if case .star = $0 { true } else { false } }

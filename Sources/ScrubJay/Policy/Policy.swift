@@ -61,12 +61,12 @@ public struct Policy: Sendable {
 
     /// This policy followed by all that its profile says.
     func resolved(fallback: @autoclosure () throws -> Profile) throws -> Policy {
-        var whole: Policy = self
-        let profile: Profile = try profile ?? fallback()
-        let base: Policy = try Policy(parsing: Array(profile.json.utf8), name: "the profile \(profile.rawValue)")
+        var whole = self
+        let profile = try profile ?? fallback()
+        let base = try Policy(parsing: Array(profile.json.utf8), name: "the profile \(profile.rawValue)")
         whole.profile = profile
         whole.rules += base.rules.map {
-            var rule: Rule = $0
+            var rule = $0
             rule.isBuiltIn = true
             return rule
         }

@@ -6,7 +6,7 @@ enum PolicyReader {
 
     static func read(_ node: JSONNode) throws -> Policy {
         // Before the keys, since a later version may have others.
-        if let version: JSONNode = node["version"], version.integer != 1 {
+        if let version = node["version"], version.integer != 1 {
             throw (version.integer ?? 0) > 1
                 ? mistake(version, "this release reads version 1 of the policy format only", hint: "upgrade scrubjay")
                 : mistake(version, "'version' must be 1")
@@ -15,7 +15,7 @@ enum PolicyReader {
             ["version", "app", "extends", "rules", "keepItems", "keepDirectories", "accept", "sites", "detect"],
             in: node)
         _ = try required("version", in: node)
-        var policy: Policy = Policy(profile: try node["extends"].map { try choice($0, "extends") })
+        var policy = Policy(profile: try node["extends"].map { try choice($0, "extends") })
         policy.app = try node["app"].map { value in try at(value) { try KeyOwner(text(value, "app")).name } }
         policy.rules = try list("rules", in: node).map(rule)
         policy.keptDirectories = try node["keepDirectories"].map(globs) ?? []
@@ -46,9 +46,9 @@ enum PolicyReader {
     private static func rule(_ node: JSONNode) throws -> Policy.Rule {
         let options: [String] = ["class", "accessible", "keys", "sql", "rebuild", "if", "reason", "warning"]
         try allow(["match"] + commands.map(\.rawValue) + options, in: node)
-        var rule: Policy.Rule = Policy.Rule(line: node.line, globs: try globs(required("match", in: node)))
+        var rule = Policy.Rule(line: node.line, globs: try globs(required("match", in: node)))
         for command in commands {
-            guard let value: JSONNode = node[command.rawValue] else { continue }
+            guard let value = node[command.rawValue] else { continue }
             let action: Policy.Action = try choice(value, command.rawValue)
             guard command == .migrate || (action != .protect && action != .lift) else {
                 throw mistake(value, "\(command.rawValue) cannot \(action.rawValue)", hint: "only migrate can")
@@ -59,7 +59,7 @@ enum PolicyReader {
             throw mistake(node, "the rule names no command", hint: "add one, such as \"migrate\": \"protect\"")
         }
         func option(_ name: String, for actions: Policy.Action...) throws -> JSONNode? {
-            guard let value: JSONNode = node[name] else { return nil }
+            guard let value = node[name] else { return nil }
             if rule.actions.values.contains(where: actions.contains) { return value }
             throw mistake(value, "'\(name)' needs the action \(actions.map(\.rawValue).joined(separator: " or "))")
         }
@@ -67,11 +67,11 @@ enum PolicyReader {
         rule.accessibility = try option("accessible", for: .lift).map { try choice($0, "accessible") } ?? .whenUnlocked
         rule.keys = try option("keys", for: .lift, .redact).map { try texts($0, "keys") }
         rule.sql = try option("sql", for: .redact).map { try texts($0, "sql") } ?? []
-        if let value: JSONNode = try option("rebuild", for: .protect, .keep) {
-            guard let flag: Bool = value.bool else { throw mistake(value, "'rebuild' must be true or false") }
+        if let value = try option("rebuild", for: .protect, .keep) {
+            guard let flag = value.bool else { throw mistake(value, "'rebuild' must be true or false") }
             rule.rebuilds = flag
         }
-        if let value: JSONNode = node["if"] {
+        if let value = node["if"] {
             guard value.string == "cachedir-tag" else { throw mistake(value, "'if' must be \"cachedir-tag\"") }
             rule.needsCacheTag = true
         }
@@ -103,10 +103,10 @@ enum PolicyReader {
     }
 
     private static func allow(_ keys: [String], in node: JSONNode) throws {
-        guard let members: [JSONMember] = node.members else { throw mistake(node, "an object was expected") }
+        guard let members = node.members else { throw mistake(node, "an object was expected") }
         var seen: Set<String> = []
         for member in members {
-            let name: String = member.key.printable
+            let name = member.key.printable
             guard keys.contains(member.key) else {
                 throw ScrubJayError(
                     .policy, "line \(member.line): unknown key '\(name)'", hint: name.suggestion(among: keys))
@@ -118,13 +118,13 @@ enum PolicyReader {
     }
 
     private static func required(_ key: String, in node: JSONNode) throws -> JSONNode {
-        guard let value: JSONNode = node[key] else { throw mistake(node, "'\(key)' is missing") }
+        guard let value = node[key] else { throw mistake(node, "'\(key)' is missing") }
         return value
     }
 
     private static func list(_ key: String, in node: JSONNode) throws -> [JSONNode] {
-        guard let value: JSONNode = node[key] else { return [] }
-        guard let elements: [JSONNode] = value.array else { throw mistake(value, "'\(key)' must be a list") }
+        guard let value = node[key] else { return [] }
+        guard let elements = value.array else { throw mistake(value, "'\(key)' must be a list") }
         return elements
     }
 
@@ -133,7 +133,7 @@ enum PolicyReader {
     }
 
     private static func text(_ node: JSONNode, _ key: String) throws -> String {
-        guard let text: String = node.string else { throw mistake(node, "'\(key)' must be a string") }
+        guard let text = node.string else { throw mistake(node, "'\(key)' must be a string") }
         return text
     }
 
@@ -146,8 +146,8 @@ enum PolicyReader {
     private static func choice<Value: RawRepresentable<String> & CaseIterable>(_ node: JSONNode, _ key: String) throws
         -> Value
     {
-        let word: String = try text(node, key)
-        guard let value: Value = Value(rawValue: word) else {
+        let word = try text(node, key)
+        guard let value = Value(rawValue: word) else {
             throw mistake(
                 node, "'\(key)' cannot be '\(word.printable)'",
                 hint: word.suggestion(among: Value.allCases.map(\.rawValue)))

@@ -27,9 +27,11 @@ public struct Listing: Sendable {
     public init(of directory: some PathConvertible) throws {
         var found: [Item] = []
         problems = try Container(root: directory.bytePath, policy: Policy()).forEachFile(meter: Meter()) { file in
-            var (path, protection): (BytePath, ProtectionClass?) = (file.entry.path, nil)
+            var path = file.entry.path
+            var protection: ProtectionClass? = nil
             if let (label, name) = try file.protectedFile() {
-                (path, protection) = (path.parent.appending(name), label.protection)
+                path = path.parent.appending(name)
+                protection = label.protection
             }
             if case .database(let salt) = try file.protection() { protection = salt.protection }
             // The sidecars of a protected database are encrypted with it.

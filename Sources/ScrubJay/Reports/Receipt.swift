@@ -22,15 +22,15 @@ public struct Receipt: Sendable {
     }
 
     package static func matches(_ directory: BytePath, receipt path: BytePath, meter: Meter) throws -> Bool {
-        let root: Directory = try Container(root: directory, policy: Policy()).root
-        let head: JSONNode = try readHead(File(userPath: path))
-        guard let digest: String = head["tree"]?["sha256"]?.string,
-            let omitted: [JSONNode] = head["tree"]?["omits"]?.array
+        let root = try Container(root: directory, policy: Policy()).root
+        let head = try readHead(File(userPath: path))
+        guard let digest = head["tree"]?["sha256"]?.string,
+            let omitted = head["tree"]?["omits"]?.array
         else {
             throw ScrubJayError(
                 .damaged, "\(path) has no digest of the tree", hint: "the run that wrote it could not read it all")
         }
-        let omits: [BytePath] = omitted.compactMap { $0.string?.bytePath }
+        let omits = omitted.compactMap { $0.string?.bytePath }
         let own = try inside(root, paths: paths(of: path))
         return try TreeDigest(root: root, omitted: omits + own, meter: meter)
             .value(skippingZeros: head["schema"]?.integer == sparseSchema) == digest
@@ -41,9 +41,9 @@ public struct Receipt: Sendable {
 
     /// Those of the paths that lie in the root, relative to it.
     static func inside(_ root: Directory, paths: [BytePath]) throws -> [BytePath] {
-        guard let base: BytePath = try Host.resolve(root.path) else { return [] }
+        guard let base = try Host.resolve(root.path) else { return [] }
         return try paths.compactMap { path in
-            guard let parent: BytePath = try Host.resolve(path.parent), parent.isWithin(base) else { return nil }
+            guard let parent = try Host.resolve(path.parent), parent.isWithin(base) else { return nil }
             return parent.appending(path.name).relative(to: base)
         }
     }
@@ -55,9 +55,9 @@ public struct Receipt: Sendable {
         // Any other file that was named by mistake is not read further.
         let mayBeJSON = start.first { $0 > 0 && $0 < 0x80 && !$0.isSpace }?.isAny(of: "{/") == true
         let head =
-            try cut.flatMap { try? JSONNode.parse(start[..<$0] + [0x7D]) }
+            try cut.flatMap { try? JSONNode.parse(start[..<$0] + [UInt8(ascii: "}")]) }
             ?? naming(file.path) { try mayBeJSON ? JSONNode.parse(file.readAll(limit: sizeLimit)) : nil }
-        guard let head, head["kind"]?.string == kind, let schema: Int = head["schema"]?.integer else {
+        guard let head, head["kind"]?.string == kind, let schema = head["schema"]?.integer else {
             throw ScrubJayError(
                 .damaged, "\(file.path) is not a scrubjay receipt", hint: "check that it is the right file")
         }

@@ -24,16 +24,17 @@ struct ReceiptWriter: Sendable {
     }
 
     func write(_ report: Report, container: Container, meter: Meter) throws {
-        let (plan, root): (Plan, Directory) = (report.plan, container.root)
-        let omitted: [BytePath] = try Receipt.inside(root, paths: plan.options.receiptPaths)
+        let plan = report.plan
+        let root = container.root
+        let omitted = try Receipt.inside(root, paths: plan.options.receiptPaths)
         try directory.wipeLeftovers(of: name)
         try directory.wipeLeftovers(of: name.adding(suffix: ".sig"))
         let tree =
             report.scan?.unreadable.isEmpty == true ? TreeDigest(root: root, omitted: omitted, meter: meter) : nil
         let isSparse = try tree?.hasLargeHoles() == true
         let digest = try tree?.value(skippingZeros: isSparse)
-        let volume: Volume = try Volume(of: root)
-        let assurance: Assurance = report.notAssured.first.map { .notAssured($0.cause) } ?? Assurance(on: volume)
+        let volume = try Volume(of: root)
+        let assurance = report.notAssured.first.map { .notAssured($0.cause) } ?? Assurance(on: volume)
         let profile: [UInt8] = Array((plan.profile?.json ?? "").utf8)
         let isClean: Bool =
             report.isComplete && report.remaining.isEmpty && report.notAssured.isEmpty
@@ -71,7 +72,7 @@ struct ReceiptWriter: Sendable {
             "threshold": plan.options.threshold.rawValue,
             "signingKey": try key?.publicBytes().hex, "scan": report.scan.map(forms.summary),
         ])
-        let text: [UInt8] = head.merging(forms.json(report)).serialized()
+        let text = head.merging(forms.json(report)).serialized()
         let signature: BytePath = name.adding(suffix: ".sig")
         // That of an earlier receipt would not fit this one.
         if try directory.status(of: name) != nil, try directory.status(of: signature)?.size == 64 {

@@ -24,7 +24,7 @@ public struct Report: Sendable {
     /// How many steps were, or would be, not assured, for each cause.
     package var notAssured: [(cause: Assurance.Cause, count: Int)] {
         var counts: [Assurance.Cause: Int] = [:]
-        for step in steps { if let cause: Assurance.Cause = step.assurance?.cause { counts[cause, default: 0] += 1 } }
+        for step in steps { if let cause = step.assurance?.cause { counts[cause, default: 0] += 1 } }
         return counts.map { ($0, $1) }.sorted { $0.cause.rawValue < $1.cause.rawValue }
     }
 }

@@ -14,7 +14,7 @@ extension ScanReport {
             ])
         }
         let results: JSONValue = .generated(count: findings.count) { [findings, rules] index in
-            let finding: Finding = findings[index]
+            let finding = findings[index]
             let place: String = finding.location.isEmpty ? "" : " at \(finding.location)"
             return .members([
                 "ruleId": finding.rule, "ruleIndex": rules.firstIndex { $0.rule == finding.rule },
@@ -50,7 +50,7 @@ extension ScanReport {
 
     private static func location(_ path: BytePath, line: Int?, inside: String) -> JSONValue {
         let encoded: String = (path.hasPrefix("./") ? path.bytes.dropFirst(2) : path.bytes[...]).map { byte in
-            let character: Character = Character(Unicode.Scalar(byte))
+            let character = Character(Unicode.Scalar(byte))
             let isPlain: Bool =
                 character.isASCII && (character.isLetter || character.isNumber || "-._~/".contains(character))
             return isPlain ? String(character) : "%" + [byte].hex.uppercased()

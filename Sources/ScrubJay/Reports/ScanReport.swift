@@ -58,13 +58,15 @@ public struct ScanReport: Sendable {
 
     mutating func add(_ other: ScanReport, root: BytePath) {
         findings += other.findings.map {
-            var finding: Finding = $0
+            var finding = $0
             finding.root = root
             return finding
         }
         unreadable += other.unreadable
         notExamined += other.notExamined
-        (files, bytes) = (files + other.files, bytes.addingClamped(other.bytes))
-        (protected, accepted) = (protected + other.protected, accepted + other.accepted)
+        files += other.files
+        bytes = bytes.addingClamped(other.bytes)
+        protected += other.protected
+        accepted += other.accepted
     }
 }

@@ -118,7 +118,7 @@ struct LeakFinder: Sendable {
     private func accepting(_ findings: [Finding], isDirectory: Bool = false) -> ScanReport {
         guard let path = findings.first?.path else { return ScanReport() }
         let applying = acceptances.state(of: path, isDirectory: isDirectory).matched.map { policy.accepted[$0] }
-        var report: ScanReport = ScanReport()
+        var report = ScanReport()
         report.findings = findings.filter { finding in
             !applying.contains { ($0.rule ?? finding.rule) == finding.rule && finding.severity <= $0.limit }
         }

@@ -34,7 +34,7 @@ package struct Container: Sendable {
                 .usage, "nothing says whose container \(root.path) is\(unreadable.map { " (\($0.message))" } ?? "")",
                 remedy: .nameApp)
         }
-        if let other = claims.first(where: { ($0.id ?? id) != id }), let otherID: String = other.id {
+        if let other = claims.first(where: { ($0.id ?? id) != id }), let otherID = other.id {
             throw ScrubJayError(
                 .usage, "\(root.path): \(source) says \(id.printable), but \(other.source) says \(otherID.printable)",
                 hint: "check that it is the right container")
@@ -44,7 +44,7 @@ package struct Container: Sendable {
 
     /// Keeps other runs out for as long as the result lives.
     package func lock(_ kind: File.LockKind, wait: Bool, meter: Meter = Meter()) throws -> Directory {
-        let holder: Directory = try root.reopened()
+        let holder = try root.reopened()
         while try !holder.file.lock(kind, wait: false) {
             guard wait else {
                 throw ScrubJayError(
@@ -59,7 +59,8 @@ package struct Container: Sendable {
 
     /// Visits each regular file but our own marker and leftovers, and collects the failures.
     func forEachFile(meter: Meter, _ body: (StoredFile) throws -> Void) throws -> [Problem] {
-        var (failed, unlisted): ([Problem], [Problem]) = ([], [])
+        var failed: [Problem] = []
+        var unlisted: [Problem] = []
         try Tree(root: root).walk { entry in
             try meter.advance()
             guard entry.status.kind == .regular else { return true }
@@ -79,7 +80,7 @@ package struct Container: Sendable {
     }
 
     private func metadataIdentifier() throws -> String? {
-        guard let file: File = try root.openFileIfPresent(Profile.metadataName) else { return nil }
+        guard let file = try root.openFileIfPresent(Profile.metadataName) else { return nil }
         return try EditableDocument(file: file, name: Profile.metadataName).string(at: "MCMMetadataIdentifier")
     }
 }

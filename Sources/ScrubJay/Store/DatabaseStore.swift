@@ -58,7 +58,7 @@ struct DatabaseStore {
                 hint: "move it away, or wipe it")
         }
         try Replacer.perform { change in
-            let draft: Draft = try change.draft(name, in: directory)
+            let draft = try change.draft(name, in: directory)
             draft.holdsPlaintext = false
             try SQLiteConnection.initialize(draft.file, key: key)
             try draft.file.apply(FileMetadata(owner: directory.ownerOfNewEntries, permissions: 0o600))

@@ -72,8 +72,8 @@ struct FileStore {
 
     /// Taking unprotected data for absent would let an app start afresh on top of it.
     private func requireNoPlainFile(_ name: BytePath, in directory: Directory) throws {
-        guard let status: FileStatus = try directory.status(of: name) else { return }
-        let path: BytePath = directory.path.appending(name)
+        guard let status = try directory.status(of: name) else { return }
+        let path = directory.path.appending(name)
         if status.kind == .regular, case .database = try Protection(of: directory.openFile(name)) {
             throw ScrubJayError(.conflict, "\(path) is a protected database", remedy: .openAsDatabase)
         }

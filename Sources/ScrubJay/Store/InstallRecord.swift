@@ -7,12 +7,14 @@ struct InstallRecord: Equatable, Sendable {
     var isPending: Bool
 
     init(id: [UInt8], root: Directory, isPending: Bool) throws {
-        (self.id, self.isPending) = (id, isPending)
-        (path, mountPoint) = (try Host.resolve(root.path) ?? root.path, try Volume(of: root).mountPoint ?? "/")
+        self.id = id
+        self.isPending = isPending
+        path = try Host.resolve(root.path) ?? root.path
+        mountPoint = try Volume(of: root).mountPoint ?? "/"
     }
 
     init?(of app: KeyOwner, in home: Home) throws {
-        guard let record: Record = try home.read(.installRecord, name: Home.installName, of: app) else { return nil }
+        guard let record = try home.read(.installRecord, name: Home.installName, of: app) else { return nil }
         (id, path, mountPoint) = try naming(
             home.directory.path.appending(app.description.bytePath).appending(Home.installName)
         ) {
@@ -22,7 +24,7 @@ struct InstallRecord: Equatable, Sendable {
     }
 
     func write(of app: KeyOwner, in home: Home) throws {
-        var record: Record = Record(.installRecord)
+        var record = Record(.installRecord)
         record.add("id", id)
         record.add("path", path.bytes)
         record.add("mount", mountPoint.bytes)

@@ -18,11 +18,12 @@ struct Installation: Sendable {
     private let record: InstallRecord?
 
     init(of app: KeyOwner, root: Directory, in home: Home) throws {
-        (self.app, self.root) = (app, root)
+        self.app = app
+        self.root = root
         marker = Result { try Marker(in: root) }.mapError(ScrubJayError.init)
         if case .failure(let error) = marker, error.code == .tooNew { throw error }
         let stored: InstallRecord? = try InstallRecord(of: app, in: home)
-        let isVoid: Bool = try stored?.isPending == true && marker.isAbsent && stored?.isElsewhere(than: root) == false
+        let isVoid = try stored?.isPending == true && marker.isAbsent && stored?.isElsewhere(than: root) == false
         record = isVoid ? nil : stored
     }
 
@@ -41,7 +42,7 @@ struct Installation: Sendable {
         }
         guard try now.isOutdated() || device.withHome(.shared, { try $0.hasLeftovers(of: app) }) else { return }
         try device.withHome(.exclusive) { home in
-            try home.settle(app)
+            try home.preparedFolder(of: app)
             if try now.isOutdated() { try current(home).mark(in: home, profile: profile) }
         }
     }
@@ -53,7 +54,7 @@ struct Installation: Sendable {
     /// Follows the table in docs/policies.md. Where the answer is `unknown`, it throws with the cause.
     func assess(hasData: () throws -> Bool) throws -> FirstRun {
         if matches { return .sameInstall }
-        if let cause: String = try doubt() { throw unknown(cause) }
+        if let cause = try doubt() { throw unknown(cause) }
         if try !hasData() { return .freshInstall }
         if record == nil { return .adopted }
         throw unknown("it has data but no marker, although the home has a record of the app")
@@ -71,7 +72,7 @@ struct Installation: Sendable {
     /// Makes marker and record agree. Needs the home's exclusive lock.
     func mark(in home: Home, profile: Profile?) throws {
         let existing: Marker? = marker.value.flatMap { $0.app == app.name ? $0 : nil }
-        var next: InstallRecord = try InstallRecord(id: existing?.id ?? .random(count: 16), root: root, isPending: true)
+        var next = try InstallRecord(id: existing?.id ?? .random(count: 16), root: root, isPending: true)
         try root.wipeLeftovers(of: Marker.name)
         if existing == nil {
             try next.write(of: app, in: home)
@@ -103,7 +104,7 @@ struct Installation: Sendable {
         }
         guard let record else { return nil }
         if try record.isElsewhere(than: root) { return "the recorded container is still at \(record.path)" }
-        let isAbsent: Bool = try record.mountPoint != "/" && !Volume.isMounted(at: record.mountPoint)
+        let isAbsent = try record.mountPoint != "/" && !Volume.isMounted(at: record.mountPoint)
         return isAbsent ? "the recorded container was on \(record.mountPoint), where nothing is mounted now" : nil
     }
 

@@ -7,16 +7,20 @@ struct Marker: Sendable {
     /// Whether it was an iOS app container when it was marked. Its layout may not always show that.
     let isIOSApp: Bool
 
-    init(app: String, id: [UInt8], isIOSApp: Bool) { (self.app, self.id, self.isIOSApp) = (app, id, isIOSApp) }
+    init(app: String, id: [UInt8], isIOSApp: Bool) {
+        self.app = app
+        self.id = id
+        self.isIOSApp = isIOSApp
+    }
 
     init?(in root: Directory) throws {
-        guard let record: Record = try Record(.installMarker, name: Self.name, in: root) else { return nil }
-        let id: [UInt8] = try naming(root.path.appending(Self.name)) { try record.bytes("id") }
+        guard let record = try Record(.installMarker, name: Self.name, in: root) else { return nil }
+        let id = try naming(root.path.appending(Self.name)) { try record.bytes("id") }
         self.init(app: record["app"] ?? "", id: id, isIOSApp: record["layout"] == Profile.iosApp.rawValue)
     }
 
     func write(in root: Directory) throws {
-        var record: Record = Record(.installMarker)
+        var record = Record(.installMarker)
         record.add("app", app)
         record.add("id", id)
         if isIOSApp { record.add("layout", Profile.iosApp.rawValue) }

@@ -10,7 +10,7 @@ extension Arguments {
     /// The passcode is read only when a key needs it. One named by the flag is checked even if the device is unlocked.
     func device() throws -> Device {
         var source: PasscodeSource?
-        if let path: BytePath = passcodeFile {
+        if let path = passcodeFile {
             source = PasscodeSource(comesFirst: has(.passcodeFile)) { try Self.passcode(in: path) }
         } else if Terminal.isPresent {
             source = PasscodeSource(comesFirst: false, prompts: true) { try Terminal.askPasscode("Passcode") }
@@ -24,7 +24,7 @@ extension Arguments {
     {
         if let path { return try Self.passcode(in: path) }
         guard Terminal.isPresent else { throw ScrubJayError(.usage, "there is no terminal to ask at", hint: advice) }
-        let passcode: Passcode = try Terminal.askPasscode(prompt)
+        let passcode = try Terminal.askPasscode(prompt)
         guard try !twice || passcode.equals(Terminal.askPasscode("Once more")) else {
             throw ScrubJayError(.usage, "the two differ; nothing was changed", hint: "try again")
         }
@@ -32,29 +32,36 @@ extension Arguments {
     }
 
     func policy() throws -> Policy {
-        var policy: Policy = try self[.policy].map { try Policy(contentsOf: $0) } ?? Policy()
+        var policy = try self[.policy].map { try Policy(contentsOf: $0) } ?? Policy()
         if let profile: Profile = choice(.profile) { try policy.extend(profile) }
         return policy
     }
 
     func appContainer() throws -> AppContainer {
-        let policy: Policy = try policy()
+        let policy = try policy()
         return try AppContainer(id: text(.app), root: operands[0], device: device(), policy: policy)
     }
 
     func planOptions() throws -> Plan.Options {
-        var options: Plan.Options = Plan.Options()
-        (options.isStrict, options.expectedPlan, options.waits) = (has(.strict), text(.expectPlan), has(.wait))
-        (options.hardLinks, options.allowsDangerousTargets) = (choice(.hardLinks), has(.allowDangerous))
-        (options.passes, options.endsWithZeros, options.verifies) = (
-            try number(.passes) ?? options.passes, has(.zero), has(.verify)
-        )
-        (options.isRecursive, options.forces, options.keepsFiles) = (has(.recursive), has(.force), has(.keep))
-        (options.keepsCaches, options.assumption) = (has(.keepCaches), choice(.assume))
-        (options.threshold, options.wipesFindings) = (choice(.failOn) ?? options.threshold, has(.wipeFindings))
-        (options.knownValuesFile, options.receipt, options.signingKey) = (
-            self[.findFile], self[.receipt], self[.signKey]
-        )
+        var options = Plan.Options()
+        options.isStrict = has(.strict)
+        options.expectedPlan = text(.expectPlan)
+        options.waits = has(.wait)
+        options.hardLinks = choice(.hardLinks)
+        options.allowsDangerousTargets = has(.allowDangerous)
+        options.passes = try number(.passes) ?? options.passes
+        options.endsWithZeros = has(.zero)
+        options.verifies = has(.verify)
+        options.isRecursive = has(.recursive)
+        options.forces = has(.force)
+        options.keepsFiles = has(.keep)
+        options.keepsCaches = has(.keepCaches)
+        options.assumption = choice(.assume)
+        options.threshold = choice(.failOn) ?? options.threshold
+        options.wipesFindings = has(.wipeFindings)
+        options.knownValuesFile = self[.findFile]
+        options.receipt = self[.receipt]
+        options.signingKey = self[.signKey]
         options.spared = [
             self[.home], self[.deviceKeyFile], command?.name == "wipe" ? self[.passcodeFile] : passcodeFile,
         ].compactMap { $0 }

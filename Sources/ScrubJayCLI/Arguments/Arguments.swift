@@ -9,9 +9,9 @@ struct Arguments {
     private var values: [String: [BytePath]] = [:]
 
     mutating func parse(_ words: [BytePath]) throws {
-        var rest: ArraySlice<BytePath> = words[...]
+        var rest = words[...]
         var given: [Flag] = []
-        while let word: BytePath = rest.popFirst() {
+        while let word = rest.popFirst() {
             if word == "--" {
                 for operand in rest { try take(operand) }
                 break
@@ -22,7 +22,7 @@ struct Arguments {
             }
         }
         guard let command, !has(.help), !has(.version) else { return }
-        if let stray: Flag = given.first(where: { flag in !command.flags.contains { $0.name == flag.name } }) {
+        if let stray = given.first(where: { flag in !command.flags.contains { $0.name == flag.name } }) {
             throw unknown("--\(stray.name)")
         }
         guard command.operandCount.contains(operands.count) else {
@@ -39,13 +39,13 @@ struct Arguments {
 
     func number<Value: FixedWidthInteger>(_ flag: Flag) throws -> Value? {
         try text(flag).map {
-            guard let number: Value = Value($0) else { throw mistake("--\(flag.name) needs a whole number in range") }
+            guard let number = Value($0) else { throw mistake("--\(flag.name) needs a whole number in range") }
             return number
         }
     }
 
     func require(_ flag: Flag) throws -> BytePath {
-        guard let value: BytePath = self[flag] else { throw mistake("--\(flag.name) is needed") }
+        guard let value = self[flag] else { throw mistake("--\(flag.name) is needed") }
         return value
     }
 
@@ -78,15 +78,19 @@ struct Arguments {
         let known: [Flag] = (command?.flags ?? Command.all.flatMap(\.flags)) + [.version]
         if word.hasPrefix("--") {
             let parts: [ArraySlice<UInt8>] = word.bytes.dropFirst(2).split(
-                separator: 0x3D, maxSplits: 1, omittingEmptySubsequences: false)
-            let name: String = Array(parts[0]).escaped(forTerminal: true)
-            guard let flag: Flag = known.first(where: { $0.name == name }) else { throw unknown("--\(name)") }
+                separator: UInt8(ascii: "="), maxSplits: 1, omittingEmptySubsequences: false)
+            let name = Array(parts[0]).escaped(forTerminal: true)
+            guard let flag = known.first(where: { $0.name == name }) else { throw unknown("--\(name)") }
             try record(flag, attached: parts.count > 1 ? BytePath(bytes: Array(parts[1])) : nil, from: &rest)
             return [flag]
         }
-        var (letters, flags): (ArraySlice<UInt8>, [Flag]) = (word.bytes.dropFirst(), [])
-        while let letter: UInt8 = letters.popFirst() {
-            guard let flag: Flag = known.first(where: { $0.short?.asciiValue == (letter == 0x52 ? 0x72 : letter) })
+        var letters: ArraySlice<UInt8> = word.bytes.dropFirst()
+        var flags: [Flag] = []
+        while let letter = letters.popFirst() {
+            guard
+                let flag: Flag = known.first(where: {
+                    $0.short?.asciiValue == (letter == UInt8(ascii: "R") ? UInt8(ascii: "r") : letter)
+                })
             else {
                 throw unknown("-" + [letter].escaped(forTerminal: true), typed: word.description)
             }
@@ -100,13 +104,13 @@ struct Arguments {
     }
 
     private mutating func record(_ flag: Flag, attached: BytePath?, from rest: inout ArraySlice<BytePath>) throws {
-        guard let kind: String = flag.value else {
+        guard let kind = flag.value else {
             if attached != nil { throw mistake("--\(flag.name) takes no value") }
             return values[flag.name] = []
         }
         // Were the next flag taken for a value that an unset variable left out, `--dry-run` could go missing.
-        let isMissing: Bool = attached == nil && rest.first?.hasPrefix("--") != false
-        guard !isMissing, let value: BytePath = attached ?? rest.popFirst(),
+        let isMissing = attached == nil && rest.first?.hasPrefix("--") != false
+        guard !isMissing, let value = attached ?? rest.popFirst(),
             !value.isEmpty || ["account", "label"].contains(flag.name)
         else {
             throw mistake("--\(flag.name) needs a value, \(kind)")

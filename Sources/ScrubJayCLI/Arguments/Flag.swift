@@ -14,9 +14,12 @@ struct Flag: Sendable {
         _ name: String, short: Character? = nil, value: String? = nil, choices: [String] = [], repeats: Bool = false,
         _ help: String
     ) {
-        (self.name, self.short, self.value, self.choices, self.repeats, self.help) = (
-            name, short, value, choices, repeats, help
-        )
+        self.name = name
+        self.short = short
+        self.value = value
+        self.choices = choices
+        self.repeats = repeats
+        self.help = help
     }
 
     var takesPath: Bool { value == "FILE" || value == "DIR" }

@@ -4,8 +4,8 @@ import ScrubJayFormats
 /// The commands that plan, ask and execute.
 enum ChangeCommands {
     static func run(_ command: Plan.Command, needsHome: Bool, _ arguments: Arguments) throws -> Exit {
-        let options: Plan.Options = try arguments.planOptions()
-        let container: Container = try Container(root: arguments.operands[0], policy: arguments.policy())
+        let options = try arguments.planOptions()
+        let container = try Container(root: arguments.operands[0], policy: arguments.policy())
         var identity: AppIdentity?
         if needsHome {
             identity = try AppIdentity(device: arguments.device(), app: container.app(named: arguments.text(.app)))
@@ -18,8 +18,8 @@ enum ChangeCommands {
     }
 
     static func wipe(_ arguments: Arguments) throws -> Exit {
-        var targets: [BytePath] = arguments.operands
-        if let list: BytePath = arguments[.filesFrom] {
+        var targets = arguments.operands
+        if let list = arguments[.filesFrom] {
             targets += try TargetList.read(list, endingInNUL: arguments.has(.null))
         } else if targets.isEmpty || arguments.has(.null) {
             throw arguments.mistake(targets.isEmpty ? "name something to wipe" : "-0 needs --files-from")
@@ -43,7 +43,7 @@ enum ChangeCommands {
             try plan.validate()
             if !arguments.isDryRun, plan.hasWork, !arguments.has(.yes) { try ask(proposal) }
         } catch let refusal as ScrubJayError {
-            let wasShown: Bool = refusal.code == .notConfirmed && canAsk
+            let wasShown = refusal.code == .notConfirmed && canAsk
             try show(Report(plan: plan), arguments, error: refusal, text: wasShown ? [] : proposal())
             return Exit(refusal)
         }
@@ -56,7 +56,7 @@ enum ChangeCommands {
         }
         let errors: [ScrubJayError] = report.steps.compactMap(\.error) + (report.scan?.unreadable.map(\.error) ?? [])
         do {
-            let isVerbose: Bool = arguments.has(.verbose)
+            let isVerbose = arguments.has(.verbose)
             try show(
                 report, arguments,
                 text: PlanText(plan: report.plan, isVerbose: isVerbose).outcome
@@ -94,7 +94,7 @@ enum ChangeCommands {
         }
         // Deferred steps share one cause, which is said once.
         let deferral: ScrubJayError? = report.steps.first { $0.status == .skipped && $0.error != nil }?.error
-        let failures: [ScrubJayError] = report.failures.compactMap { step in
+        let failures = report.failures.compactMap { step in
             step.error.map {
                 $0.concerns(step) ? $0 : $0.about(step.path)
             }

@@ -5,12 +5,12 @@ import ScrubJayFormats
 enum DataCommands {
     static func put(_ arguments: Arguments) throws -> Exit {
         try requireFreeInput(arguments)
-        let path: BytePath = arguments.operands[1]
+        let path = arguments.operands[1]
         let writer: ProtectedFileWriter = try arguments.appContainer().createFile(
             at: path, protection: arguments.choice(.protection) ?? .complete, fallsBack: arguments.has(.fallBack))
         var total: Int64 = 0
         try withUnsafeTemporaryAllocation(byteCount: 1 << 20, alignment: 64) { buffer in
-            var count: Int = buffer.count
+            var count = buffer.count
             while count == buffer.count {
                 count = try File.standardInput.read(into: buffer, at: nil)
                 try writer.write(UnsafeRawBufferPointer(rebasing: buffer[..<count]))
@@ -24,8 +24,9 @@ enum DataCommands {
     }
 
     static func cat(_ arguments: Arguments) throws -> Exit {
-        let (app, path): (AppContainer, BytePath) = (try arguments.appContainer(), arguments.operands[1])
-        guard let reader: ProtectedFileReader = try takingPlainForAbsent({ try app.openFile(at: path) }) else {
+        let app = try arguments.appContainer()
+        let path = arguments.operands[1]
+        guard let reader = try takingPlainForAbsent({ try app.openFile(at: path) }) else {
             throw ScrubJayError(.notFound, "there is no protected file \(path) in \(app.root)", remedy: .listFiles)
         }
         try reader.readAll { try File.standardOutput.write($0, at: nil) }
@@ -34,7 +35,7 @@ enum DataCommands {
 
     static func sql(_ arguments: Arguments) throws -> Exit {
         try requireFreeInput(arguments)
-        let app: AppContainer = try arguments.appContainer()
+        let app = try arguments.appContainer()
         let protection: ProtectionClass? = arguments.has(.create) ? arguments.choice(.protection) ?? .complete : nil
         let database: ProtectedDatabase = try takingPlainForAbsent {
             try app.openDatabaseOfAnyClass(at: arguments.operands[1], creating: protection)
@@ -44,7 +45,10 @@ enum DataCommands {
         let result: Result<Void, any Error> = Result {
             try database.run(scriptIn: .standardInput) { row in
                 // As in the sqlite3 shell, a value ends at its first NUL.
-                output += row.map { ($0 ?? []).prefix { $0 != 0 } }.joined(separator: [0x7C]) + [0x0A]
+                output +=
+                    row.map { ($0 ?? []).prefix { $0 != 0 } }.joined(separator: [UInt8(ascii: "|")]) + [
+                        UInt8(ascii: "\n")
+                    ]
                 guard output.count > 1 << 16 else { return }
                 try File.standardOutput.write(output, at: nil)
                 output.removeAll(keepingCapacity: true)

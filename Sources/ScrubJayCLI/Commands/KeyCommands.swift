@@ -8,16 +8,16 @@ enum KeyCommands {
 
     static func initialize(_ arguments: Arguments) throws -> Exit {
         try arguments.refuse(.noPasscode, with: .passcodeFile)
-        let home: BytePath = try arguments[.home] ?? Device.defaultHome()
+        let home = try arguments[.home] ?? Device.defaultHome()
         // Nobody is asked for a passcode that would not be used.
-        let exists: Bool = try Host.status(of: home.appending(Home.recordName)) != nil
+        let exists = try Host.status(of: home.appending(Home.recordName)) != nil
         let passcode: Passcode? =
             exists || arguments.has(.noPasscode)
             ? nil
             : try arguments.passcode(
                 from: arguments.passcodeFile, prompt: "New passcode", twice: true,
                 otherwise: "give --passcode-file or --no-passcode")
-        let created: Bool = try Device.initialize(
+        let created = try Device.initialize(
             home: arguments[.home], deviceKeyFile: arguments[.deviceKeyFile], passcode: passcode,
             owner: arguments.text(.owner))
         let warnings: [String] =
@@ -35,8 +35,8 @@ enum KeyCommands {
     }
 
     static func status(_ arguments: Arguments) throws -> Exit {
-        let device: Device = try arguments.device()
-        let status: DeviceStatus = try DeviceStatus(of: device)
+        let device = try arguments.device()
+        let status = try DeviceStatus(of: device)
         let names: ([String]) -> String = { $0.isEmpty ? "none" : $0.joined(separator: ", ") }
         try arguments.report(
             .members([
@@ -61,13 +61,13 @@ enum KeyCommands {
     static func unlock(_ arguments: Arguments) throws -> Exit {
         let timeout: Duration? = try arguments.text(.timeout).map { text in
             let unit: Int? = text.last.flatMap { ["s": 1, "m": 60, "h": 3600, "d": 86400][$0] }
-            guard let count: UInt32 = UInt32(unit == nil ? text[...] : text.dropLast()) else {
+            guard let count = UInt32(unit == nil ? text[...] : text.dropLast()) else {
                 throw arguments.mistake("--timeout needs a time such as 90, 15m or 8h")
             }
             return .seconds(Int(count) * (unit ?? 1))
         }
-        let device: Device = try arguments.device()
-        let hasPasscode: Bool = try device.hasPasscode
+        let device = try arguments.device()
+        let hasPasscode = try device.hasPasscode
         if hasPasscode {
             try device.unlock(
                 passcode: arguments.passcode(
@@ -81,9 +81,9 @@ enum KeyCommands {
     }
 
     static func lock(_ arguments: Arguments) throws -> Exit {
-        let device: Device = try arguments.device()
+        let device = try arguments.device()
         try device.lock(all: arguments.has(.all))
-        let isLocked: Bool = try device.hasPasscode
+        let isLocked = try device.hasPasscode
         if !isLocked {
             Console.warn("there is no passcode, so nothing can be locked; set one with 'scrubjay passcode'")
         }
@@ -96,8 +96,8 @@ enum KeyCommands {
 
     static func passcode(_ arguments: Arguments) throws -> Exit {
         try arguments.refuse(.remove, with: .newPasscodeFile)
-        let device: Device = try arguments.device()
-        let needsOld: Bool = try device.hasPasscode && (arguments.passcodeFile != nil || Terminal.isPresent)
+        let device = try arguments.device()
+        let needsOld = try device.hasPasscode && (arguments.passcodeFile != nil || Terminal.isPresent)
         let old: Passcode? =
             needsOld
             ? try arguments.passcode(
@@ -119,7 +119,7 @@ enum KeyCommands {
                     ? "That was in force already."
                     : new == nil ? "The passcode is removed." : "The new passcode is in force."
             ])
-        if let cause: Assurance.Cause = assurance?.cause {
+        if let cause = assurance?.cause {
             Console.warn(
                 "not-assured (\(cause.rawValue)): the keys as the old passcode wrapped them may survive; \(cause.advice)"
             )
@@ -129,7 +129,8 @@ enum KeyCommands {
     }
 
     static func export(_ arguments: Arguments) throws -> Exit {
-        let (app, device): (String, Device) = (try arguments.require(.app).jsonText, try arguments.device())
+        let app = try arguments.require(.app).jsonText
+        let device = try arguments.device()
         let text: String =
             try arguments[.database].map { try device.exportDatabaseKey(app: app, database: $0) + "\n" }
             ?? device.exportIdentities(app: app)
@@ -139,7 +140,8 @@ enum KeyCommands {
 
     static func backup(_ arguments: Arguments) throws -> Exit {
         try arguments.refuse(.recipient, with: .passphraseFile)
-        let (device, path): (Device, BytePath) = (try arguments.device(), arguments.operands[0])
+        let device = try arguments.device()
+        let path = arguments.operands[0]
         let texts: (Flag) -> [String] = { arguments.all($0).map(\.jsonText) }
         let key: BackupKey =
             arguments.has(.recipient)
@@ -160,14 +162,15 @@ enum KeyCommands {
 
     static func restore(_ arguments: Arguments) throws -> Exit {
         try arguments.refuse(.identity, with: .passphraseFile)
-        let (device, path): (Device, BytePath) = (try arguments.device(), arguments.operands[0])
+        let device = try arguments.device()
+        let path = arguments.operands[0]
         let key: RestoreKey =
             try arguments[.identity].map { try .identityFile($0) }
             ?? .passphrase(
                 arguments.passcode(
                     from: arguments[.passphraseFile], prompt: "Passphrase of the backup",
                     otherwise: "give --identity or --passphrase-file"))
-        let summary: BackupSummary = try device.restore(from: path, key: key, replacing: arguments.has(.replace))
+        let summary = try device.restore(from: path, key: key, replacing: arguments.has(.replace))
         try report(summary, "Restored \(path)", arguments)
         let conflicts: [ScrubJayError] = summary.skippedItems.map {
             ScrubJayError(

@@ -7,16 +7,16 @@ enum KeychainCommands {
     static func set(_ arguments: Arguments) throws -> Exit {
         try DataCommands.requireFreeInput(arguments)
         try arguments.refuse(.ifAbsent, with: .ifPresent)
-        let (id, keychain): (Keychain.ItemID, Keychain) = (try itemID(arguments), try keychain(arguments))
+        let id = try itemID(arguments)
+        let keychain = try keychain(arguments)
         // One byte over the limit is enough for the keychain to refuse it.
         var bytes: [UInt8] =
             File.standardInput.isTerminal
             ? try Terminal.askSecret("Value", at: .standardInput)
             : try File.standardInput.read(count: Keychain.valueLimit + 1, at: nil)
         defer { bytes.cleanse() }
-        let (accessibility, label): (Keychain.Accessibility?, String?) = (
-            arguments.choice(.accessible), arguments.text(.label)
-        )
+        let accessibility: Keychain.Accessibility? = arguments.choice(.accessible)
+        let label: String? = arguments.text(.label)
         if arguments.has(.ifAbsent) {
             try keychain.add(Data(bytes), for: id, accessibility: accessibility ?? .whenUnlocked, label: label)
         } else if arguments.has(.ifPresent) {
@@ -29,21 +29,23 @@ enum KeychainCommands {
     }
 
     static func get(_ arguments: Arguments) throws -> Exit {
-        let (id, keychain): (Keychain.ItemID, Keychain) = (try itemID(arguments), try keychain(arguments))
-        guard let value: Data = try keychain.get(id) else { throw keychain.notFound(id) }
+        let id = try itemID(arguments)
+        let keychain = try keychain(arguments)
+        guard let value = try keychain.get(id) else { throw keychain.notFound(id) }
         try value.withUnsafeBytes { try File.standardOutput.write($0, at: nil) }
         return .done
     }
 
     static func list(_ arguments: Arguments) throws -> Exit {
-        let (keychain, port): (Keychain, UInt16?) = (try keychain(arguments), try arguments.number(.port))
+        let keychain = try keychain(arguments)
+        let port: UInt16? = try arguments.number(.port)
         let (named, damaged): ([Keychain.Item], [ScrubJayError]) = try keychain.sortedEntries(
             service: arguments.text(.service), server: arguments.text(.server), account: arguments.text(.account))
         let items: [Keychain.Item] = named.filter {
             (port == nil || $0.id.port == port) && (!arguments.has(.scheme) || $0.id.scheme == arguments.text(.scheme))
         }
         let list: JSONValue = .generated(count: items.count) { index in
-            let item: Keychain.Item = items[index]
+            let item = items[index]
             return .members([
                 "service": item.id.service?.json ?? JSONValue.null, "account": item.id.account,
                 "group": keychain.owner.name,
@@ -66,7 +68,8 @@ enum KeychainCommands {
     }
 
     static func delete(_ arguments: Arguments) throws -> Exit {
-        let (id, keychain): (Keychain.ItemID, Keychain) = (try itemID(arguments), try keychain(arguments))
+        let id = try itemID(arguments)
+        let keychain = try keychain(arguments)
         guard try keychain.delete(id) else { throw keychain.notFound(id) }
         try arguments.report(.members(["changed": true]), text: [])
         return .done
@@ -81,7 +84,7 @@ enum KeychainCommands {
 
     private static func itemID(_ arguments: Arguments) throws -> Keychain.ItemID {
         for flag in [Flag.server, .port, .scheme] { try arguments.refuse(.service, with: flag) }
-        guard let server: BytePath = arguments[.server] else {
+        guard let server = arguments[.server] else {
             return try Keychain.ItemID(
                 service: arguments.require(.service).bytes, account: arguments.require(.account).bytes)
         }

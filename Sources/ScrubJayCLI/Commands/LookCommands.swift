@@ -6,7 +6,7 @@ enum LookCommands {
     static func scan(_ arguments: Arguments) throws -> Exit {
         let format: String = arguments.text(.format) ?? (arguments.has(.json) ? "json" : "text")
         if format != "json" { try arguments.refuse(.json, with: .format) }
-        let policy: Policy = try arguments.policy()
+        let policy = try arguments.policy()
         let report: ScanReport = try Terminal.working("scan") {
             try ScanReport.scan(arguments.operands, policy: policy, knownValuesFile: arguments[.findFile], meter: $0)
         }
@@ -25,10 +25,10 @@ enum LookCommands {
     }
 
     static func list(_ arguments: Arguments) throws -> Exit {
-        if let id: String = arguments.text(.app) {
+        if let id = arguments.text(.app) {
             _ = try Container(root: arguments.operands[0], policy: Policy()).app(named: id)
         }
-        let listing: Listing = try Listing(of: arguments.operands[0])
+        let listing = try Listing(of: arguments.operands[0])
         try arguments.report(
             .members([
                 "files": JSONValue.generated(count: listing.files.count) { JSONForms.command.json(listing.files[$0]) },
@@ -43,9 +43,9 @@ enum LookCommands {
     }
 
     static func check(_ arguments: Arguments) throws -> Exit {
-        let root: BytePath = arguments.operands[0]
-        if let receipt: BytePath = arguments[.receipt] {
-            let matches: Bool = try Terminal.working("check") { try Receipt.matches(root, receipt: receipt, meter: $0) }
+        let root = arguments.operands[0]
+        if let receipt = arguments[.receipt] {
+            let matches = try Terminal.working("check") { try Receipt.matches(root, receipt: receipt, meter: $0) }
             try arguments.report(
                 .members(["matches": matches]),
                 text: [
@@ -55,7 +55,7 @@ enum LookCommands {
                 ])
             return matches ? .done : .failed
         }
-        let app: AppContainer = try arguments.appContainer()
+        let app = try arguments.appContainer()
         let report: CheckReport = try Terminal.working("check") {
             try app.check(meter: $0, waits: arguments.has(.wait))
         }
@@ -74,7 +74,7 @@ enum LookCommands {
     }
 
     static func policy(_ arguments: Arguments) throws -> Exit {
-        if let path: BytePath = arguments[.policy] {
+        if let path = arguments[.policy] {
             _ = try arguments.policy()
             try arguments.report(.members(["valid": true]), text: ["\(path) is a valid policy."])
             return .done

@@ -3,7 +3,7 @@ enum Completions {
     /// The first word of each command, with the second words that may follow it.
     private static var families: [(word: String, summary: String, members: [Command])] {
         Command.all.reduce(into: []) { families, command in
-            let word: String = String(command.name.prefix { $0 != " " })
+            let word = String(command.name.prefix { $0 != " " })
             if families.last?.word != word { families.append((word, command.summary, [])) }
             if word != command.name { families[families.count - 1].members.append(command) }
         }
@@ -27,7 +27,7 @@ enum Completions {
         let seconds: [String] = families.filter { !$0.members.isEmpty }.map {
             offer("'\($0.word) '", $0.members.map(second))
         }
-        let options: [String] = Command.all.map { command in
+        let options = Command.all.map { command in
             "        '\(command.name) '*) [[ $current == -* ]] && words='\(command.flags.map { "--\($0.name)" }.joined(separator: " "))' ;;"
         }
         return opening + seconds + chosen.map { offer("*' --\($0.name) '", $0.choices) } + options + [
@@ -46,7 +46,7 @@ enum Completions {
             lines.append("    '\(family.word) ') \(describe(family.members.map { (second($0), $0.summary) })) ;;")
         }
         for command in Command.all {
-            let specifications: [String] = command.flags.map { flag in
+            let specifications = command.flags.map { flag in
                 let action: String =
                     !flag.choices.isEmpty ? "(\(flag.choices.joined(separator: " ")))" : flag.takesPath ? "_files" : " "
                 return "'--\(flag.name)[\(plain(flag.help))]\(flag.value.map { ":\(plain($0)):\(action)" } ?? "")'"

@@ -7,7 +7,7 @@ enum Help {
     private static let width: Int = 100
 
     static func run(_ arguments: Arguments) throws -> Exit {
-        var topic: Arguments = Arguments()
+        var topic = Arguments()
         try topic.parse(arguments.operands + ["--help"])
         try Console.print(text(for: topic.command, family: topic.family))
         return .done
@@ -21,7 +21,7 @@ enum Help {
                 + ["", "Options:"]
                 + columns(command.flags.map { (($0.short == nil ? "    " : "") + $0.synopsis, $0.explanation) }, at: 30)
         }
-        let commands: [Command] = Command.all.filter { command in
+        let commands = Command.all.filter { command in
             family.map { command.name.hasPrefix("\($0) ") } ?? true
         }
         var lines: [String] = ["scrubjay: \(purpose)", "", "Usage: scrubjay COMMAND [OPTIONS]"]

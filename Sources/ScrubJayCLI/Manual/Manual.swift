@@ -14,7 +14,7 @@ enum Manual {
             "man": roff, "markdown": markdown, "bash": Completions.bash, "zsh": Completions.zsh,
             "fish": Completions.fish,
         ]
-        let kind: String = arguments.operands[0].description
+        let kind = arguments.operands[0].description
         guard let make: () -> [String] = kinds.first(where: { $0.key == kind })?.value else {
             throw ScrubJayError(.usage, "cannot generate '\(kind)'", hint: kind.suggestion(among: kinds.map(\.key)))
         }

@@ -40,8 +40,12 @@ extension Int64 {
     /// Such as `812 B` or `3.2 MB`.
     var asSize: String {
         guard self >= 1000 else { return "\(self) B" }
-        var (tenths, unit): (Int64, Int) = (self / 100, 0)
-        while tenths >= 10000 { (tenths, unit) = (tenths / 1000, unit + 1) }
+        var tenths = self / 100
+        var unit = 0
+        while tenths >= 10000 {
+            tenths = tenths / 1000
+            unit += 1
+        }
         return (tenths < 100 ? "\(tenths / 10).\(tenths % 10)" : "\(tenths / 10)") + " "
             + ["kB", "MB", "GB", "TB", "PB", "EB"][unit]
     }
@@ -62,7 +66,7 @@ extension String {
 
     func wrapped(to width: Int) -> [String] {
         split(separator: " ").reduce(into: []) { lines, word in
-            if let last: String = lines.last, last.count + word.count < width {
+            if let last = lines.last, last.count + word.count < width {
                 lines[lines.count - 1] += " " + word
             } else {
                 lines.append(String(word))

@@ -11,11 +11,11 @@ struct PlanText {
     let isVerbose: Bool
 
     var proposal: [String] {
-        let planned: [Int] = indices { $0.status == .planned }
+        let planned = indices { $0.status == .planned }
         guard !planned.isEmpty else {
             return heading + notes + ["Nothing \(plan.steps.contains { $0.error != nil } ? "can be done" : "to do")."]
         }
-        var lines: [String] = heading + [""] + sections(planned, listing: true) + notes
+        var lines = heading + [""] + sections(planned, listing: true) + notes
         if plan.steps.contains(where: { $0.status == .planned && ($0.action == .protect || $0.action == .lift) }) {
             lines.append("From then on the app must read this data through scrubjay, age or SQLCipher.")
         }
@@ -28,10 +28,9 @@ struct PlanText {
     }
 
     var outcome: [String] {
-        let done: [Int] = indices { $0.status == .done }
-        let (failed, waiting): (Int, Int) = (
-            indices { $0.status == .failed }.count, indices { $0.status == .skipped && $0.error != nil }.count
-        )
+        let done = indices { $0.status == .done }
+        let failed = indices { $0.status == .failed }.count
+        let waiting = indices { $0.status == .skipped && $0.error != nil }.count
         var counts: [String] = ["\(done.count.of("step")) done\(assurances(done))"]
         if failed > 0 { counts.append("\(failed.grouped) failed") }
         if waiting > 0 { counts.append("\(waiting.grouped) still to do") }
@@ -53,7 +52,7 @@ struct PlanText {
 
     /// What is left alone on purpose.
     private var notes: [String] {
-        let skipped: [Int] = indices { $0.status == .skipped && $0.error == nil }
+        let skipped = indices { $0.status == .skipped && $0.error == nil }
         let shown: ArraySlice<Int> = skipped.prefix(isVerbose ? .max : Self.shortPlan)
         return shown.map { "skipped \(plan.steps[$0].path): \(plan.steps[$0].reason.printable)" }
             + (shown.count < skipped.count ? ["and \((skipped.count - shown.count).grouped) more; -v lists them"] : [])
@@ -68,22 +67,22 @@ struct PlanText {
     }
 
     private func assurances(_ indices: [Int]) -> String {
-        let groups: [(key: Assurance?, members: [Int])] = grouped(indices) { $0.assurance }
-        let parts: [String] = groups.compactMap { key, members in
+        let groups = grouped(indices) { $0.assurance }
+        let parts = groups.compactMap { key, members in
             key.map { "\(members.count.grouped) \($0.name)" + ($0.cause.map { " (\($0.rawValue))" } ?? "") }
         }
         return parts.isEmpty ? "" : "; overwrites: " + parts.joined(separator: ", ")
     }
 
     private func sections(_ indices: [Int], listing: Bool) -> [String] {
-        let showsAll: Bool = isVerbose || indices.count <= Self.shortPlan
+        let showsAll = isVerbose || indices.count <= Self.shortPlan
         return grouped(indices) { $0.action }.flatMap { action, members -> [String] in
-            let bytes: Int64 = size(members)
+            let bytes = size(members)
             var lines: [String] = [
                 "\(action.rawValue): \(members.count.grouped)" + (bytes > 0 ? ", \(bytes.asSize)" : "")
             ]
             guard listing else { return lines }
-            let groups: [(key: String, members: [Int])] = grouped(members) { step in
+            let groups = grouped(members) { step in
                 step.reason + (step.protection.map { " (class \($0.rawValue))" } ?? "")
             }
             for (reason, steps) in groups.prefix(showsAll ? .max : Self.reasons) {
@@ -114,10 +113,11 @@ struct PlanText {
 
     /// In the order in which the keys first appear.
     private func grouped<Key: Hashable>(_ indices: [Int], by key: (Plan.Step) -> Key) -> [(key: Key, members: [Int])] {
-        var (groups, places): ([(key: Key, members: [Int])], [Key: Int]) = ([], [:])
+        var groups: [(key: Key, members: [Int])] = []
+        var places: [Key: Int] = [:]
         for index in indices {
-            let key: Key = key(plan.steps[index])
-            if let place: Int = places[key] {
+            let key = key(plan.steps[index])
+            if let place = places[key] {
                 groups[place].members.append(index)
             } else {
                 places[key] = groups.count

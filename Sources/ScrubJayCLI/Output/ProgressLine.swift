@@ -7,15 +7,18 @@ final class ProgressLine: Sendable {
     private let bytes: Int64?
     private let state: Mutex<(start: ContinuousClock.Instant?, isShown: Bool)> = Mutex((nil, false))
 
-    init(verb: String, bytes: Int64?) { (self.verb, self.bytes) = (verb, bytes) }
+    init(verb: String, bytes: Int64?) {
+        self.verb = verb
+        self.bytes = bytes
+    }
 
     func show(_ progress: WorkProgress) {
         // Until the first byte is done there may be a prompt on the line.
         guard progress.completed > 0 else { return }
         draw { seconds in
             let total: Int64 = bytes.flatMap { $0 > 0 ? $0 : nil } ?? progress.total
-            let done: Double = min(Double(total) * progress.fraction, 0x1p62)
-            let left: Int = Int(min(seconds / progress.fraction - seconds, 1e7).rounded(.up))
+            let done = min(Double(total) * progress.fraction, 0x1p62)
+            let left = Int(min(seconds / progress.fraction - seconds, 1e7).rounded(.up))
             let time: String = left < 120 ? "\(left) s" : left < 7200 ? "\(left / 60) min" : "\(left / 3600) h"
             return "\(Int64(done).asSize) of \(total.asSize), \(Int64(done / seconds).asSize)/s, \(time) left"
         }

@@ -3,8 +3,10 @@ import ScrubJay
 extension ScanReport {
     /// The findings by file, with each fix said once. Without `isVerbose`, long lists of lesser findings are cut short.
     func text(isVerbose: Bool) -> [String] {
-        var (lines, fixes): ([String], [(rule: String, fix: String)]) = ([], [])
-        var (file, lows): (BytePath?, Int) = (nil, 0)
+        var lines: [String] = []
+        var fixes: [(rule: String, fix: String)] = []
+        var file: BytePath? = nil
+        var lows = 0
         for finding in findings {
             if !fixes.contains(where: { $0.rule == finding.rule }) { fixes.append((finding.rule, finding.fix)) }
             if finding.severity == .low { lows += 1 }

@@ -12,7 +12,7 @@ enum Terminal {
     }
 
     static func askPasscode(_ prompt: String) throws -> Passcode {
-        var line: [UInt8] = try askSecret(prompt, at: File(userPath: "/dev/tty", writable: true))
+        var line = try askSecret(prompt, at: File(userPath: "/dev/tty", writable: true))
         defer { line.cleanse() }
         return try Passcode(line: line, source: "what was typed")
     }
@@ -39,7 +39,8 @@ enum Terminal {
     /// Makes a plan, and says so if that takes over a second. A signal may simply kill it.
     static func planning(_ body: (Meter) throws -> Plan) throws -> Plan {
         guard File.standardError.isTerminal else { return try body(Meter()) }
-        let (line, meter): (ProgressLine, Meter) = (ProgressLine(verb: "planning", bytes: nil), Meter())
+        let line = ProgressLine(verb: "planning", bytes: nil)
+        let meter = Meter()
         defer { line.erase() }
         return try meter.observed(by: { _ in line.showTime() }) { try body(meter) }
     }
@@ -47,7 +48,7 @@ enum Terminal {
     private static func readLine(_ file: File) throws -> [UInt8] {
         var line: [UInt8] = []
         line.reserveCapacity(4096)
-        while let byte: UInt8 = try file.read(count: 1, at: nil).first, byte != 0x0A { line.append(byte) }
-        return line.last == 0x0D ? line.dropLast() : line
+        while let byte = try file.read(count: 1, at: nil).first, byte != UInt8(ascii: "\n") { line.append(byte) }
+        return line.last == UInt8(ascii: "\r") ? line.dropLast() : line
     }
 }

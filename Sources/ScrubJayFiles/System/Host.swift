@@ -8,7 +8,7 @@ package enum Host {
     /// The words after the program's name. Swift's own `CommandLine` finds none in a chroot without /proc.
     package static var arguments: [BytePath] {
         var words: [BytePath] = []
-        while let word: UnsafePointer<CChar> = scrubjay_argument(Int32(words.count + 1)) { words.append(path(word)) }
+        while let word = scrubjay_argument(Int32(words.count + 1)) { words.append(path(word)) }
         return words
     }
 
@@ -18,21 +18,21 @@ package enum Host {
     }
 
     package static var name: String {
-        var buffer: [UInt8] = [UInt8](repeating: 0, count: 256)
+        var buffer = [UInt8](repeating: 0, count: 256)
         return gethostname(&buffer, 255) == 0 ? String(decoding: buffer.prefix { $0 != 0 }, as: UTF8.self) : "unknown"
     }
 
     /// An account from the user database, by name or number.
     package static func account(_ user: String) -> (name: String, owner: Ownership, home: BytePath, shell: BytePath)? {
-        var record: passwd = passwd()
+        var record = passwd()
         var found: UnsafeMutablePointer<passwd>?
         return withUnsafeTemporaryAllocation(of: CChar.self, capacity: 1 << 14) { buffer in
-            guard let start: UnsafeMutablePointer<CChar> = buffer.baseAddress else { return nil }
+            guard let start = buffer.baseAddress else { return nil }
             _ =
                 UInt32(user).map { getpwuid_r($0, &record, start, 1 << 14, &found) }
                 ?? getpwnam_r(user, &record, start, 1 << 14, &found)
             guard found != nil else { return nil }
-            let owner: Ownership = Ownership(user: record.pw_uid, group: record.pw_gid)
+            let owner = Ownership(user: record.pw_uid, group: record.pw_gid)
             return (String(cString: record.pw_name), owner, path(record.pw_dir), path(record.pw_shell))
         }
     }
@@ -49,8 +49,8 @@ package enum Host {
     /// Whether the user may give a file to this group.
     package static func mayUse(group: UInt32) -> Bool {
         if userID == 0 || group == getegid() { return true }
-        var groups: [gid_t] = [gid_t](repeating: 0, count: Int(max(getgroups(0, nil), 0)))
-        let count: Int32 = getgroups(Int32(groups.count), &groups)
+        var groups = [gid_t](repeating: 0, count: Int(max(getgroups(0, nil), 0)))
+        let count = getgroups(Int32(groups.count), &groups)
         return groups.prefix(Int(max(count, 0))).contains(group)
     }
 
@@ -58,7 +58,7 @@ package enum Host {
 
     /// The absolute path without links, or nil if there is nothing there.
     package static func resolve(_ path: BytePath) throws -> BytePath? {
-        var buffer: [CChar] = [CChar](repeating: 0, count: Int(PATH_MAX))
+        var buffer = [CChar](repeating: 0, count: Int(PATH_MAX))
         let target: BytePath = path.isEmpty ? "." : path
         return try ignoring(ENOENT, ENOTDIR) {
             try systemCall("resolve \(target)") { target.withCString { realpath($0, &buffer) == nil ? -1 : 0 } }
@@ -83,18 +83,18 @@ package enum Host {
         var found: [FileStatus] = []
         var reached: BytePath = path.isAbsolute ? "/" : "."
         var pending: [BytePath] = path.components.reversed()
-        var links: Int = 0
-        while links < 40, let name: BytePath = pending.popLast() {
-            let next: BytePath = reached.appending(name)
+        var links = 0
+        while links < 40, let name = pending.popLast() {
+            let next = reached.appending(name)
             guard let status: FileStatus = try ignoring(EACCES, in: { try status(of: next) }) ?? nil else { break }
             found.append(status)
             guard status.kind == .link else {
                 reached = next
                 continue
             }
-            var buffer: [CChar] = [CChar](repeating: 0, count: Int(PATH_MAX) + 1)
+            var buffer = [CChar](repeating: 0, count: Int(PATH_MAX) + 1)
             try systemCall("read the link \(next)") { next.withCString { readlink($0, &buffer, Int(PATH_MAX)) } }
-            let target: BytePath = Self.path(buffer)
+            let target = Self.path(buffer)
             if target.isAbsolute { reached = "/" }
             pending += target.components.reversed()
             links += 1
@@ -108,7 +108,7 @@ package enum Host {
 
     /// How many more descriptors the process can open.
     package static func spareDescriptors() -> Int {
-        var limit: rlimit = rlimit()
+        var limit = rlimit()
         let allowed: Int =
             getrlimit(RLIMIT_NOFILE.rawValue.asResource, &limit) == 0 ? Int(clamping: limit.rlim_cur) : 64
         // Without /proc, assume that half are taken.
@@ -120,7 +120,7 @@ package enum Host {
         scrubjay_return_large_blocks()
         // A limit on file size then fails one write, and does not kill the process.
         signal(SIGXFSZ, SIG_IGN)
-        var limit: rlimit = rlimit(rlim_cur: 0, rlim_max: 0)
+        var limit = rlimit(rlim_cur: 0, rlim_max: 0)
         try systemCall("turn off core dumps") { setrlimit(RLIMIT_CORE.rawValue.asResource, &limit) }
         try systemCall("turn off core dumps") { scrubjay_forbid_dumps() }
         try systemCall("read the limit on open files") { getrlimit(RLIMIT_NOFILE.rawValue.asResource, &limit) }

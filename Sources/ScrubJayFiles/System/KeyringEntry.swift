@@ -24,8 +24,8 @@ package struct KeyringEntry {
     /// Nil if there is no entry, or if the kernel refuses keyring calls altogether, as it then refused `store` too.
     package func read() throws -> [UInt8]? {
         try ignoring(ENOKEY, EKEYEXPIRED, EKEYREVOKED, EPERM, ENOSYS) {
-            let key: Int = try find()
-            var payload: [UInt8] = [UInt8](repeating: 0, count: 256)
+            let key = try find()
+            var payload = [UInt8](repeating: 0, count: 256)
             let count: Int = try payload.withUnsafeMutableBytes {
                 try control(.read, key, Int(bitPattern: $0.baseAddress), $0.count)
             }
@@ -74,8 +74,8 @@ package struct KeyringEntry {
 
     /// Why the keyring cannot be used, or nil if it can.
     package static func obstacle() -> ScrubJayError? {
-        let found: Int = scrubjay_search_key(userKeyring, "scrubjay")
-        let number: Int32 = errno
+        let found = scrubjay_search_key(userKeyring, "scrubjay")
+        let number = errno
         return found >= 0 || number == ENOKEY ? nil : ScrubJayError(systemError: number, "use the kernel keyring")
     }
 

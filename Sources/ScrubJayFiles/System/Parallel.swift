@@ -13,12 +13,12 @@ package func inParallel<Value>(_ count: Int, waits: Bool = false, _ body: (Int) 
     if threads <= 1 { return (0..<count).map { index in Result { try body(index) } } }
     return withoutActuallyEscaping(body) { body in
         Array(unsafeUninitializedCapacity: count) { buffer, filled in
-            let results: UnsafeMutableBufferPointer<Result<Value, any Error>> = buffer
-            let shared: SharedWork = SharedWork(count: count) { index in
+            let results = buffer
+            let shared = SharedWork(count: count) { index in
                 results.initializeElement(at: index, to: Result { try body(index) })
             }
             // A serial queue gets a thread of its own, however many are busy.
-            let group: DispatchGroup = DispatchGroup()
+            let group = DispatchGroup()
             for _ in 1..<threads { DispatchQueue(label: "scrubjay.work").async(group: group) { shared.drain() } }
             shared.drain()
             group.wait()
@@ -34,7 +34,10 @@ private final class SharedWork: @unchecked Sendable {
     private let count: Int
     private let next: Atomic<Int> = Atomic(0)
 
-    init(count: Int, work: @escaping (Int) -> Void) { (self.count, self.work) = (count, work) }
+    init(count: Int, work: @escaping (Int) -> Void) {
+        self.count = count
+        self.work = work
+    }
 
     func drain() {
         while case let index = next.wrappingAdd(1, ordering: .relaxed).oldValue, index < count { work?(index) }

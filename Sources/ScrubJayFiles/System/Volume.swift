@@ -26,11 +26,11 @@ package struct Volume: Sendable {
     /// The mount table leaves out ext4 options that are defaults of the superblock, even `data=journal`.
     private static func ext4Options(_ mount: Mount?) throws -> Set<String>? {
         guard let mount else { return nil }
-        let list: BytePath = BytePath(stringLiteral: "/proc/fs/ext4").appending(try mount.deviceName())
-        guard let text: [UInt8] = try Host.readIfAccessible(list.appending("options")) else {
+        let list = BytePath(stringLiteral: "/proc/fs/ext4").appending(try mount.deviceName())
+        guard let text = try Host.readIfAccessible(list.appending("options")) else {
             return mount.options.contains { $0.hasPrefix("data=") } ? mount.options : nil
         }
-        return Set(text.split(separator: 0x0A).map { String(decoding: $0, as: UTF8.self) })
+        return Set(text.split(separator: UInt8(ascii: "\n")).map { String(decoding: $0, as: UTF8.self) })
     }
 
     /// Whether the device below takes discards; nil if the system does not tell.
@@ -80,11 +80,12 @@ private struct Mount {
     let options: Set<String>
 
     static func all() throws -> [Mount] {
-        try (Host.readIfAccessible("/proc/self/mountinfo") ?? []).split(separator: 0x0A).compactMap { line in
-            let fields: [ArraySlice<UInt8>] = line.split(separator: 0x20, omittingEmptySubsequences: false)
+        try (Host.readIfAccessible("/proc/self/mountinfo") ?? []).split(separator: UInt8(ascii: "\n")).compactMap {
+            line in
+            let fields: [ArraySlice<UInt8>] = line.split(separator: UInt8(ascii: " "), omittingEmptySubsequences: false)
             let text: (Int) -> String = { String(decoding: fields[$0], as: UTF8.self) }
-            guard let dash: Int = fields.firstIndex(of: [0x2D]), dash >= 6, fields.count > dash + 3,
-                let id: UInt64 = UInt64(text(0))
+            guard let dash = fields.firstIndex(of: [UInt8(ascii: "-")]), dash >= 6, fields.count > dash + 3,
+                let id = UInt64(text(0))
             else { return nil }
             return Mount(
                 id: id, device: text(2), point: unescape(fields[4]), type: text(dash + 1),
@@ -104,9 +105,10 @@ private struct Mount {
     /// Spaces, newlines and backslashes appear as a backslash and three octal digits.
     private static func unescape(_ field: ArraySlice<UInt8>) -> BytePath {
         var bytes: [UInt8] = []
-        var rest: ArraySlice<UInt8> = field
-        while let byte: UInt8 = rest.popFirst() {
-            let escaped: UInt8? = byte == 0x5C ? UInt8(String(decoding: rest.prefix(3), as: UTF8.self), radix: 8) : nil
+        var rest = field
+        while let byte = rest.popFirst() {
+            let escaped: UInt8? =
+                byte == UInt8(ascii: "\\") ? UInt8(String(decoding: rest.prefix(3), as: UTF8.self), radix: 8) : nil
             bytes.append(escaped ?? byte)
             if escaped != nil { rest = rest.dropFirst(3) }
         }

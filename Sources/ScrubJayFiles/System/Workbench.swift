@@ -32,7 +32,7 @@ package final class Workbench: Sendable {
     /// Waits for `body` to finish. It must not call this again.
     package func run(_ body: () throws -> Void) throws {
         try channel.withLock { stored in
-            let channel: Channel = try stored ?? Self.start()
+            let channel = try stored ?? Self.start()
             stored = channel
             var result: Result<Void, any Error> = .success(())
             withoutActuallyEscaping(body) { body in
@@ -45,9 +45,9 @@ package final class Workbench: Sendable {
     }
 
     private static func start() throws -> Channel {
-        let channel: Channel = Channel()
-        let reference: Unmanaged<Channel> = Unmanaged.passRetained(channel)
-        var thread: pthread_t = pthread_t()
+        let channel = Channel()
+        let reference = Unmanaged.passRetained(channel)
+        var thread = pthread_t()
         let failure: Int32 = pthread_create(
             &thread, nil,
             { pointer in

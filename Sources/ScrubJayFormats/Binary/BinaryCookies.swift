@@ -6,15 +6,15 @@ package enum BinaryCookies {
 
     /// A dictionary of domains, each a dictionary with one cookie's name and value. Domains repeat.
     package static func read(_ bytes: [UInt8], nodeLimit: Int) throws -> Node {
-        guard hasMagic(bytes), let count: UInt64 = bytes.bigEndian(at: 4, size: 4) else { throw damaged }
-        var budget: NodeBudget = NodeBudget(nodeLimit)
-        var root: Node = Node(.dictionary)
+        guard hasMagic(bytes), let count = bytes.bigEndian(at: 4, size: 4) else { throw damaged }
+        var budget = NodeBudget(nodeLimit)
+        var root = Node(.dictionary)
         var start: Int = 8 + 4 * Int(count)
         for index in 0..<Int(count) {
-            guard let size: UInt64 = bytes.bigEndian(at: 8 + 4 * index, size: 4), Int(size) <= bytes.count - start
+            guard let size = bytes.bigEndian(at: 8 + 4 * index, size: 4), Int(size) <= bytes.count - start
             else { throw damaged }
-            let page: ArraySlice<UInt8> = bytes[start..<start + Int(size)]
-            var unclaimed: Int = page.count
+            let page = bytes[start..<start + Int(size)]
+            var unclaimed = page.count
             for slot in 0..<(try number(in: page, at: 4)) {
                 let rest: ArraySlice<UInt8> = page.dropFirst(try number(in: page, at: 8 + 4 * slot))
                 let record: ArraySlice<UInt8> = rest.prefix(try number(in: rest, at: 0))
@@ -35,7 +35,7 @@ package enum BinaryCookies {
         let fields: [ArraySlice<UInt8>] = try [16, 20, 28].map { offset in
             record.dropFirst(try number(in: record, at: offset)).prefix { $0 != 0 }
         }
-        var value: Node = Node(.string, Array(fields[2]), key: Array(fields[1]))
+        var value = Node(.string, Array(fields[2]), key: Array(fields[1]))
         value.place.value = fields[2].indices
         return Node(.dictionary, key: Array(fields[0]), children: [value])
     }

@@ -18,7 +18,7 @@ package enum ByteSource: Sendable {
 
     /// Fewer than `count` bytes only at the end.
     package func read(_ count: Int, at offset: Int64) throws -> [UInt8] {
-        let count: Int = Int(min(Int64(count), size - offset))
+        let count = Int(min(Int64(count), size - offset))
         guard count > 0 else { return [] }
         switch self {
         case .file(let file, _): return try file.read(count: count, at: offset)

@@ -24,7 +24,8 @@ package final class Inflater {
     }
 
     package init(_ source: ByteSource, at offset: Int64 = 0) throws {
-        (self.source, self.offset) = (source, offset)
+        self.source = source
+        self.offset = offset
         stream.initialize(to: z_stream())
         // 32 more than the window's bits makes zlib accept either header.
         guard inflateInit2_(stream, MAX_WBITS + 32, ZLIB_VERSION, Int32(MemoryLayout<z_stream>.size)) == Z_OK else {
@@ -39,20 +40,25 @@ package final class Inflater {
 
     /// The next piece, which may be empty. Members of a gzip file follow one another as one stream.
     package func next() throws -> [UInt8] {
-        if used == input.count { (input, used) = (try source.read(1 << 15, at: offset), 0) }
-        var status: Int32 = Z_OK
+        if used == input.count {
+            input = try source.read(1 << 15, at: offset)
+            used = 0
+        }
+        var status = Z_OK
         let capacity: Int = 1 << 16
-        let piece: [UInt8] = [UInt8](unsafeUninitializedCapacity: capacity) { output, filled in
+        let piece = [UInt8](unsafeUninitializedCapacity: capacity) { output, filled in
             input.withUnsafeMutableBufferPointer { input in
                 stream.pointee.next_in = input.baseAddress?.advanced(by: used)
                 stream.pointee.avail_in = UInt32(input.count - used)
-                (stream.pointee.next_out, stream.pointee.avail_out) = (output.baseAddress, UInt32(capacity))
+                stream.pointee.next_out = output.baseAddress
+                stream.pointee.avail_out = UInt32(capacity)
                 status = inflate(stream, Z_NO_FLUSH)
             }
             filled = capacity - Int(stream.pointee.avail_out)
         }
-        let taken: Int = input.count - used - Int(stream.pointee.avail_in)
-        (used, offset) = (used + taken, offset + Int64(taken))
+        let taken = input.count - used - Int(stream.pointee.avail_in)
+        used += taken
+        offset += Int64(taken)
         if status == Z_STREAM_END {
             state = try Self.isGzip(source.read(3, at: offset)) && inflateReset(stream) == Z_OK ? .reading : .finished
         } else if status != Z_OK {

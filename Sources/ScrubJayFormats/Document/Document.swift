@@ -13,8 +13,8 @@ package enum Format: UInt8, Sendable {
 
     /// What a file's name suggests. Any property list's name gives the one format that has no mark of its own.
     package init?(name: BytePath) {
-        let name: String = name.name.bytes.map(\.lowercased).lossyText
-        let suffix: Substring = name.utf8.lastIndex(of: 0x2E).map { name[$0...] } ?? ""
+        let name = name.name.bytes.map(\.lowercased).lossyText
+        let suffix: Substring = name.utf8.lastIndex(of: UInt8(ascii: ".")).map { name[$0...] } ?? ""
         switch (name, suffix) {
         case ("shadow", _), ("gshadow", _), ("shadow-", _), ("gshadow-", _): self = .shadow
         case (_, ".plist"), (_, ".strings"): self = .openStep
@@ -46,10 +46,10 @@ package struct Document: Sendable {
             return
         }
         guard !bytes.starts(with: "bplist".utf8), !SQLiteFile.hasMagic(bytes) else { throw Self.otherFormat }
-        var isMarked: Bool = false
+        var isMarked = false
         var failure: ScrubJayError?
         do {
-            let text: DecodedText = try DecodedText(bytes)
+            let text = try DecodedText(bytes)
             let candidates: [Format]
             (candidates, isMarked) = Self.candidates(for: text.utf8, hint: hint)
             for format in candidates {
@@ -77,7 +77,7 @@ package struct Document: Sendable {
     }
 
     private init(_ text: DecodedText, as format: Format, hint: Format?, nodeLimit: Int) throws {
-        let source: [UInt8] = text.utf8
+        let source = text.utf8
         let root: Node?
         switch format {
         case .xmlPlist: root = try XMLPlistReader.read(source, nodeLimit: nodeLimit)
@@ -94,8 +94,12 @@ package struct Document: Sendable {
     }
 
     init(format: Format, root: Node?, source: [UInt8], encoding: TextEncoding, hasMark: Bool, hint: Format?) {
-        (self.format, self.root, self.source) = (format, root, source)
-        (self.encoding, self.hasMark, self.hint) = (encoding, hasMark, hint)
+        self.format = format
+        self.root = root
+        self.source = source
+        self.encoding = encoding
+        self.hasMark = hasMark
+        self.hint = hint
     }
 
     /// Another source in this one's encoding, with its byte order mark.
@@ -115,7 +119,7 @@ package struct Document: Sendable {
     /// The formats to try in turn, and whether the text begins as only they do.
     private static func candidates(for text: [UInt8], hint: Format?) -> (formats: [Format], isMarked: Bool) {
         if hint == .shadow { return ([.shadow], true) }
-        let cursor: TextCursor = firstToken(of: text)
+        let cursor = firstToken(of: text)
         if hint == .ini, !cursor.sees("{\""), !cursor.sees("{\n"), !cursor.sees("{\r"), !cursor.sees("<?xml") {
             return ([.ini], true)
         }
@@ -132,7 +136,7 @@ package struct Document: Sendable {
 
     /// A cursor after any space and comments; at the start, if a comment is not closed.
     private static func firstToken(of text: [UInt8]) -> TextCursor {
-        var cursor: TextCursor = TextCursor(text, nodeLimit: 0)
+        var cursor = TextCursor(text, nodeLimit: 0)
         do { try cursor.skipSpaceAndComments(hashes: true) } catch { cursor.offset = 0 }
         return cursor
     }

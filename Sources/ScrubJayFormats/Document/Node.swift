@@ -24,17 +24,24 @@ package struct Node: Sendable {
     package var bytes: [UInt8]
     package var children: [Node]
     var place: Place = Place()
-    var change: Change?
+    var change: NodeEdit?
 
     package init(_ kind: Kind, _ bytes: [UInt8] = [], key: [UInt8] = [], children: [Node] = []) {
-        (self.kind, self.bytes, self.key, self.children) = (kind, bytes, key, children)
+        self.kind = kind
+        self.bytes = bytes
+        self.key = key
+        self.children = children
     }
 
     package var isContainer: Bool { kind == .array || kind == .set || kind == .dictionary }
     /// The key as a component of a key path (RFC 6901).
     package var escapedKey: String {
         guard key.contains(where: { $0.isAny(of: "~/") }) else { return key.lossyText }
-        return key.flatMap { $0 == 0x7E ? [0x7E, 0x30] : $0 == 0x2F ? [0x7E, 0x31] : [$0] }.lossyText
+        return key.flatMap {
+            $0 == UInt8(ascii: "~")
+                ? [UInt8(ascii: "~"), UInt8(ascii: "0")]
+                : $0 == UInt8(ascii: "/") ? [UInt8(ascii: "~"), UInt8(ascii: "1")] : [$0]
+        }.lossyText
     }
     /// The line on which the entry begins; nil in a binary format.
     package var line: Int? { place.line > 0 ? place.line : nil }
@@ -68,7 +75,10 @@ struct Place: Sendable {
     var valueLine: Int = 0
 
     /// Makes this the place of a value that follows the key at `key`.
-    mutating func follow(_ key: Place) { (start, line) = (key.start, key.line) }
+    mutating func follow(_ key: Place) {
+        start = key.start
+        line = key.line
+    }
 }
 
 /// Stops a reader before deep nesting exhausts the stack, or many values the memory.

@@ -10,7 +10,9 @@ package struct LiftedEntry: Sendable {
     package var origin: [UInt8]
 
     package init(keyPath: String, value: [UInt8], origin: [UInt8]) {
-        (self.keyPath, self.value, self.origin) = (keyPath, value, origin)
+        self.keyPath = keyPath
+        self.value = value
+        self.origin = origin
     }
 }
 
@@ -27,15 +29,16 @@ package struct EditableDocument: Sendable {
 
     /// - Throws: `damaged`, `too-large`, or `unsupported` for any other format.
     package init(_ bytes: [UInt8], name: BytePath) throws {
-        (self.bytes, self.name) = (bytes, name)
+        self.bytes = bytes
+        self.name = name
         do {
             guard bytes.count <= Self.sizeLimit else {
                 throw ScrubJayError(.tooLarge, "a file over \(Self.sizeLimit >> 20) MiB cannot be edited")
             }
             document = try Document(bytes, hint: Format(name: name), nodeLimit: NodeBudget.editingLimit)
         } catch {
-            let failure: ScrubJayError = ScrubJayError(error)
-            let hint: String = "protect or wipe the whole file with a policy rule"
+            let failure = ScrubJayError(error)
+            let hint = "protect or wipe the whole file with a policy rule"
             throw failure.recoded(
                 as: failure.code,
                 remedy: failure.remedy ?? .text(failure.code == .damaged ? "repair it, or \(hint)" : hint))
@@ -44,18 +47,18 @@ package struct EditableDocument: Sendable {
 
     /// The text of the scalar at a key path; of the last one, where keys repeat.
     package func string(at keyPath: String) -> String? {
-        guard let root: Node = document.root, let path: [Int] = root.paths(to: keyPath).last else { return nil }
-        let node: Node = root[path: path]
+        guard let root = document.root, let path = root.paths(to: keyPath).last else { return nil }
+        let node = root[path: path]
         return node.isContainer || node.kind == .null ? nil : String(validating: node.bytes, as: UTF8.self)
     }
 
     /// Nil if nothing is there, or only an empty value such as the one that `removing` leaves in an array.
     package func entry(at keyPath: String) throws -> LiftedEntry? {
-        guard let root: Node = document.root else { return nil }
-        let paths: [[Int]] = root.paths(to: keyPath)
-        guard let principal: Int = paths.lastIndex(where: { !document.isVacant(root[path: $0]) }) else { return nil }
+        guard let root = document.root else { return nil }
+        let paths = root.paths(to: keyPath)
+        guard let principal = paths.lastIndex(where: { !document.isVacant(root[path: $0]) }) else { return nil }
         var ordinals: [[Int]: Int] = [:]
-        let origin: Origin = Origin(
+        let origin = Origin(
             format: document.format, encoding: document.encoding, isBare: document.isBare, principal: principal,
             occurrences: paths.map { occurrence(at: $0, below: root, ordinals: &ordinals) })
         return LiftedEntry(
@@ -67,17 +70,17 @@ package struct EditableDocument: Sendable {
     ///
     /// A key path for which `entry(at:)` is nil changes nothing.
     package func removing(_ keyPaths: [String]) throws -> [UInt8] {
-        guard let original: Node = document.root else { return bytes }
-        var root: Node = original
-        let groups: [[[Int]]] = keyPaths.map(original.paths).filter { paths in
+        guard let original = document.root else { return bytes }
+        var root = original
+        let groups = keyPaths.map(original.paths).filter { paths in
             paths.contains { !document.isVacant(original[path: $0]) }
         }
         // The deepest go first, because emptying a container takes the way to its children.
         for path in groups.joined().sorted(by: { $0.count > $1.count }) {
-            let isKeyed: Bool = original[path: path.dropLast()].kind == .dictionary
+            let isKeyed = original[path: path.dropLast()].kind == .dictionary
             root.edit(at: path[...]) { node in
                 if document.format == .shadow {
-                    node.replace(with: Node(.string, [0x2A]))
+                    node.replace(with: Node(.string, [UInt8(ascii: "*")]))
                 } else if isKeyed {
                     node.change = .removed
                 } else {
@@ -98,11 +101,14 @@ package struct EditableDocument: Sendable {
     }
 
     private func occurrence(at path: [Int], below root: Node, ordinals: inout [[Int]: Int]) -> Origin.Occurrence {
-        var (node, parent, steps): (Node, Node, [Origin.Step]) = (root, root, [])
+        var node = root
+        var parent = root
+        var steps: [Origin.Step] = []
         for (depth, index) in path.enumerated() {
-            (parent, node) = (node, node.children[index])
+            parent = node
+            node = node.children[index]
             // Occurrences come in order, so the count goes on from the previous one with the same key.
-            let parentPath: [Int] = Array(path[..<depth])
+            let parentPath = Array(path[..<depth])
             let earlier: Int? =
                 parent.kind == .dictionary ? parent.children[..<index].lastIndex { $0.key == node.key } : nil
             let ordinal: Int =
@@ -120,16 +126,16 @@ package struct EditableDocument: Sendable {
     }
 
     private func write(_ root: Node, over base: Document) throws -> [UInt8] {
-        guard root.change != nil, let original: Node = base.root else { return bytes }
-        let expected: Node = root.edited
-        var cause: String = "the result would not read back as meant"
+        guard root.change != nil, let original = base.root else { return bytes }
+        let expected = root.edited
+        var cause = "the result would not read back as meant"
         for fidelity in TextRewriter.Fidelity.allCases {
             do {
                 let result: [UInt8] =
                     try base.format == .binaryPlist
                     ? BinaryPlistWriter.write(root, source: base.source)
                     : base.encode(TextRewriter.write(root, over: original, in: base, fidelity: fidelity))
-                let reread: Document = try Document(result, as: base.format, hint: base.hint)
+                let reread = try Document(result, as: base.format, hint: base.hint)
                 guard reread.root?.hasSameValue(as: expected) == true, reread.hasMark == base.hasMark else { continue }
                 // Lines that the reader passes over can come first now, and make the file look like another format.
                 if base.format == .ini { _ = try Document(result, hint: base.hint, nodeLimit: NodeBudget.editingLimit) }

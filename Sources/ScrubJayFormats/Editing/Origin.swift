@@ -51,7 +51,7 @@ struct Origin {
             }
             put(fields: occurrence.previousKey)
             put(node: occurrence.node)
-            let spelling: Spelling = occurrence.spelling
+            let spelling = occurrence.spelling
             for joint in [spelling.lead, spelling.tail] { put(fields: joint.before, joint.separator, joint.after) }
             put(fields: spelling.indent, spelling.head, spelling.literal)
             put(spelling.wasLast ? 1 : 0)
@@ -62,10 +62,10 @@ struct Origin {
 
 extension Origin {
     init(_ bytes: [UInt8]) throws {
-        if let version: UInt8 = bytes.first, version > Self.version {
+        if let version = bytes.first, version > Self.version {
             throw ScrubJayError(.tooNew, "a later release lifted the entry", hint: "upgrade scrubjay")
         }
-        var reader: Reader = Reader(bytes: bytes)
+        var reader = Reader(bytes: bytes)
         (format, encoding, isBare, principal) = try (
             reader.code(), reader.code(), reader.number() != 0, reader.number()
         )
@@ -83,18 +83,18 @@ extension Origin {
         var offset: Int = 1
 
         mutating func number() throws -> Int {
-            guard let value: UInt64 = bytes.bigEndian(at: offset, size: 4) else { throw Self.damaged }
+            guard let value = bytes.bigEndian(at: offset, size: 4) else { throw Self.damaged }
             offset += 4
             return Int(value)
         }
 
         mutating func code<Code: RawRepresentable<UInt8>>() throws -> Code {
-            guard let code: Code = UInt8(exactly: try number()).flatMap(Code.init) else { throw Self.damaged }
+            guard let code = UInt8(exactly: try number()).flatMap(Code.init) else { throw Self.damaged }
             return code
         }
 
         mutating func field() throws -> [UInt8] {
-            let count: Int = try number()
+            let count = try number()
             guard count <= bytes.count - offset else { throw Self.damaged }
             offset += count
             return Array(bytes[offset - count..<offset])
@@ -102,8 +102,9 @@ extension Origin {
 
         mutating func node(depth: Int) throws -> Node {
             guard depth <= NodeBudget.depthLimit else { throw Self.damaged }
-            let (kind, count): (Node.Kind, Int) = (try code(), try number())
-            var node: Node = Node(kind, key: try field())
+            let kind: Node.Kind = try code()
+            let count = try number()
+            var node = Node(kind, key: try field())
             node.bytes = try field()
             for _ in 0..<count { node.children.append(try self.node(depth: depth + 1)) }
             return node
@@ -121,7 +122,7 @@ extension Origin {
             guard (1...NodeBudget.depthLimit).contains(steps.count) else { throw Self.damaged }
             let (previousKey, node): ([UInt8], Node) = try (field(), self.node(depth: steps.count))
             let (lead, tail): (Joint, Joint) = try (joint(), joint())
-            let spelling: Spelling = try Spelling(
+            let spelling = try Spelling(
                 lead: lead, indent: field(), head: field(), literal: field(), tail: tail, wasLast: number() != 0)
             return Occurrence(steps: steps, previousKey: previousKey, node: node, spelling: spelling)
         }

@@ -18,15 +18,16 @@ struct Restorer {
     private(set) var root: Node
 
     init(_ entries: [LiftedEntry], into target: EditableDocument) throws {
-        let origins: [Origin] = try entries.map { try Origin($0.origin) }
+        let origins = try entries.map { try Origin($0.origin) }
         document = try Self.base(for: origins[0], in: target)
         root = document.root ?? Node(.dictionary)
         var pending: [(entry: LiftedEntry, origin: Origin)] = Array(zip(entries, origins))
         // Outer entries go first, since an inner one may belong inside them.
         while let depth: Int = pending.map({ $0.origin.occurrences[0].steps.count }).min() {
-            var (placements, seen): ([Placement], [[UInt8]: [UInt8]]) = ([], [:])
+            var placements: [Placement] = []
+            var seen: [[UInt8]: [UInt8]] = [:]
             for (entry, origin) in pending where origin.occurrences[0].steps.count == depth {
-                if let earlier: [UInt8] = seen.updateValue(entry.value, forKey: Array(entry.keyPath.utf8)) {
+                if let earlier = seen.updateValue(entry.value, forKey: Array(entry.keyPath.utf8)) {
                     guard earlier == entry.value else { throw Self.conflict(entry.keyPath) }
                     continue
                 }
@@ -36,7 +37,7 @@ struct Restorer {
             placements.sort {
                 $0.occurrence.steps.lazy.map(\.index).lexicographicallyPrecedes($1.occurrence.steps.lazy.map(\.index))
             }
-            let document: Document = document
+            let document = document
             for placement in placements {
                 try Self.place(placement, steps: placement.occurrence.steps[...], in: &root, of: document)
             }
@@ -52,10 +53,10 @@ struct Restorer {
 
     /// What is left of a file may no longer show its format (`{}`, or nothing at all), so the origin decides.
     private static func base(for origin: Origin, in target: EditableDocument) throws -> Document {
-        var document: Document = target.document
+        var document = target.document
         if document.format != origin.format, document.format != .binaryPlist, origin.format != .binaryPlist {
             do {
-                let reread: Document = try Document(target.bytes, as: origin.format, hint: document.hint)
+                let reread = try Document(target.bytes, as: origin.format, hint: document.hint)
                 if reread.root?.children.isEmpty == false || document.root?.children.isEmpty != false {
                     document = reread
                 }
@@ -63,17 +64,18 @@ struct Restorer {
                 // The file has been converted since, and keeps its new format.
             }
         }
-        let isBlank: Bool = document.source.allSatisfy(\.isSpace)
-        let isRootless: Bool = document.root == nil || (isBlank && !origin.isBare)
-        var (format, source): (Format, [UInt8]) = (isBlank ? origin.format : document.format, document.source)
+        let isBlank = document.source.allSatisfy(\.isSpace)
+        let isRootless = document.root == nil || (isBlank && !origin.isBare)
+        let format = isBlank ? origin.format : document.format
+        var source = document.source
         if isRootless {
-            let comments: [UInt8] = format == .json && !isBlank ? source + [0x0A] : []
+            let comments: [UInt8] = format == .json && !isBlank ? source + [UInt8(ascii: "\n")] : []
             source = comments + (try TextWriter.document(Node(origin.occurrences[0].steps[0].container), as: format))
         } else if !target.bytes.isEmpty {
             return document
         }
         // A new XML declaration says UTF-8.
-        let isText: Bool = format != .binaryPlist && format != .xmlPlist
+        let isText = format != .binaryPlist && format != .xmlPlist
         let encoding: TextEncoding = !isText ? .utf8 : target.bytes.isEmpty ? origin.encoding : document.encoding
         return Document(
             format: format, root: try Document(source, as: format, hint: document.hint).root, source: source,
@@ -82,11 +84,11 @@ struct Restorer {
 
     /// Nothing, if the entry is there already.
     private func placements(for entry: LiftedEntry, origin: Origin) throws -> [Placement] {
-        let isNative: Bool = origin.format == document.format
-        let placements: [Placement] = try origin.occurrences.enumerated().map { index, occurrence in
+        let isNative = origin.format == document.format
+        let placements = try origin.occurrences.enumerated().map { index, occurrence in
             let isUnchanged: Bool =
                 try index != origin.principal || occurrence.node.liftedValue(in: origin.format) == entry.value
-            var node: Node = occurrence.node
+            var node = occurrence.node
             if !isUnchanged || !isNative {
                 let readings: [Node] = isUnchanged ? [node] : Self.readings(of: entry.value, replacing: node)
                 node = try fitted(readings, keyPath: entry.keyPath)
@@ -97,8 +99,8 @@ struct Restorer {
                 isUnchanged: isUnchanged,
                 isFinal: index == origin.occurrences.count - 1)
         }
-        let present: [Node] = root.paths(to: entry.keyPath).map { root[path: $0] }
-        guard let current: Node = present.last(where: { !document.isVacant($0) }) else { return placements }
+        let present = root.paths(to: entry.keyPath).map { root[path: $0] }
+        guard let current = present.last(where: { !document.isVacant($0) }) else { return placements }
         guard
             try current.hasSameValue(as: placements[origin.principal].node)
                 || current.liftedValue(in: origin.format) == entry.value
@@ -131,9 +133,9 @@ struct Restorer {
         for var reading in readings {
             if document.format == .shadow { return Node(.string, reading.bytes) }
             if document.format == .json, String(validating: reading.bytes, as: UTF8.self) == nil { continue }
-            reading.key = [0x6B]
+            reading.key = [UInt8(ascii: "k")]
             do {
-                let file: [UInt8] = try TextWriter.document(Node(.dictionary, children: [reading]), as: document.format)
+                let file = try TextWriter.document(Node(.dictionary, children: [reading]), as: document.format)
                 let children: [Node] = try Document(file, as: document.format, hint: nil).root?.children ?? []
                 if children.count == 1, children[0].isContainer == reading.isContainer || reading.kind == .uid,
                     children[0].bytes == reading.bytes || reading.kind == .real || reading.kind == .uid
@@ -152,9 +154,9 @@ struct Restorer {
     private static func place(
         _ placement: Placement, steps: ArraySlice<Origin.Step>, in container: inout Node, of document: Document
     ) throws {
-        guard let step: Origin.Step = steps.first else {
+        guard let step = steps.first else {
             guard document.isVacant(container) else { throw conflict(placement.keyPath) }
-            let literal: [UInt8] = placement.occurrence.spelling.literal
+            let literal = placement.occurrence.spelling.literal
             return container.replace(
                 with: placement.node, literal: placement.isNative && placement.isUnchanged ? literal : nil)
         }
@@ -163,7 +165,7 @@ struct Restorer {
             container.replace(with: Node(step.container))
         }
         container.touch()
-        let index: Int = try slot(for: placement, steps: steps, in: &container, format: document.format)
+        let index = try slot(for: placement, steps: steps, in: &container, format: document.format)
         try place(placement, steps: steps.dropFirst(), in: &container.children[index], of: document)
     }
 
@@ -171,15 +173,16 @@ struct Restorer {
     private static func slot(
         for placement: Placement, steps: ArraySlice<Origin.Step>, in container: inout Node, format: Format
     ) throws -> Int {
-        let (step, isLeaf): (Origin.Step, Bool) = (steps[steps.startIndex], steps.count == 1)
-        var child: Node = Node(.string, key: step.key)
+        let step = steps[steps.startIndex]
+        let isLeaf = steps.count == 1
+        var child = Node(.string, key: step.key)
         child.change = .inserted(literal: nil, nil)
         guard container.kind == .dictionary else {
             container.children += repeatElement(child, count: max(0, step.index + 1 - container.children.count))
             return step.index
         }
-        let namesakes: [Int] = container.children.indices.filter { container.children[$0].key == step.key }
-        if let last: Int = namesakes.last, step.ordinal < namesakes.count || !isLeaf {
+        let namesakes = container.children.indices.filter { container.children[$0].key == step.key }
+        if let last = namesakes.last, step.ordinal < namesakes.count || !isLeaf {
             let index: Int =
                 step.ordinal < namesakes.count && !(isLeaf && placement.isFinal) ? namesakes[step.ordinal] : last
             // Where repeated parents have become one, an earlier occurrence may have taken the slot.
@@ -191,14 +194,14 @@ struct Restorer {
                 hint: "add the account again or delete the keychain's item, then repeat the command")
         }
         var index: Int = isLeaf ? min(step.index, container.children.count) : container.children.count
-        let previous: [UInt8] = placement.occurrence.previousKey
+        let previous = placement.occurrence.previousKey
         if isLeaf, step.index > 0, index == 0 || container.children[index - 1].key != previous {
             index = container.children.lastIndex { $0.key == previous }.map { $0 + 1 } ?? index
         }
         index = max(index, (namesakes.last ?? -1) + 1)
         if format == .ini {
             // What follows a section's header belongs to the section.
-            let sections: Int = container.children.firstIndex(where: \.isContainer) ?? container.children.count
+            let sections = container.children.firstIndex(where: \.isContainer) ?? container.children.count
             index = !isLeaf || placement.node.isContainer ? max(index, sections) : min(index, sections)
         }
         if isLeaf, placement.isNative { child.change = .inserted(literal: nil, placement.occurrence.spelling) }

@@ -27,11 +27,11 @@ struct Spelling: Sendable {
 extension Document {
     /// The text between a container's brackets; nil for XML's `<dict/>`, which has none.
     func interior(of container: Node) -> Range<Int>? {
-        let range: Range<Int> = container.place.value
+        let range = container.place.value
         switch format {
         case .xmlPlist:
-            guard let open: Int = source[range].firstIndex(of: 0x3E),
-                let close: Int = source[range].lastIndex(of: 0x3C),
+            guard let open = source[range].firstIndex(of: UInt8(ascii: ">")),
+                let close: Int = source[range].lastIndex(of: UInt8(ascii: "<")),
                 open < close
             else { return nil }
             return open + 1..<close
@@ -43,11 +43,11 @@ extension Document {
 
     /// The text before the child at `index` of an unedited container. After the last child comes one more.
     func joint(before index: Int, in container: Node) -> Joint {
-        guard let interior: Range<Int> = interior(of: container) else { return Joint() }
-        let hasNext: Bool = index < container.children.count
+        guard let interior = interior(of: container) else { return Joint() }
+        let hasNext = index < container.children.count
         let end: Int = hasNext ? container.children[index].place.start : interior.upperBound
         guard index > 0 else { return Joint(after: Array(source[interior.lowerBound..<end])) }
-        let previous: Place = container.children[index - 1].place
+        let previous = container.children[index - 1].place
         guard previous.end > previous.value.upperBound else { return Joint(after: Array(source[previous.end..<end])) }
         let split: Int = hasNext && source[previous.end..<end].allSatisfy(\.isBlank) ? end : previous.end
         return Joint(
@@ -57,22 +57,23 @@ extension Document {
 
     /// An entry that has its lines to itself takes them along. Comments stay.
     func spelling(at index: Int, in container: Node) -> Spelling {
-        let place: Place = container.children[index].place
+        let place = container.children[index].place
         guard format != .binaryPlist else {
             return Spelling(
                 lead: Joint(), indent: [], head: [], literal: Array(source[place.value]), tail: Joint(), wasLast: false)
         }
-        var (lead, tail): (Joint, Joint) = (
-            joint(before: index, in: container), joint(before: index + 1, in: container)
-        )
-        var indent: Int = lead.after.trailingCount(where: \.isBlank)
+        var lead = joint(before: index, in: container)
+        var tail = joint(before: index + 1, in: container)
+        var indent = lead.after.trailingCount(where: \.isBlank)
         var taken: Int = tail.after.prefix(while: \.isBlank).count
-        let rest: ArraySlice<UInt8> = tail.after[taken...]
-        let lineEnd: Int = rest.starts(with: [0x0D, 0x0A]) ? 2 : rest.first?.isLineBreak == true ? 1 : 0
+        let rest = tail.after[taken...]
+        let lineEnd: Int =
+            rest.starts(with: [UInt8(ascii: "\r"), UInt8(ascii: "\n")]) ? 2 : rest.first?.isLineBreak == true ? 1 : 0
         if format == .ini || (lineEnd > 0 && lead.after.dropLast(indent).last?.isLineBreak == true) {
             taken += lineEnd
         } else {
-            (indent, taken) = (0, 0)
+            indent = 0
+            taken = 0
         }
         let blanks: [UInt8] = lead.after.suffix(indent)
         lead.after.removeLast(indent)

@@ -14,7 +14,7 @@ struct TextRewriter {
 
     static func write(_ edited: Node, over original: Node, in document: Document, fidelity: Fidelity) throws -> [UInt8]
     {
-        var rewriter: TextRewriter = TextRewriter(
+        var rewriter = TextRewriter(
             document: document, fidelity: fidelity, writer: TextWriter(document.format, like: document.source))
         rewriter.output += document.source[..<original.place.value.lowerBound]
         try rewriter.value(edited, over: original, depth: 0)
@@ -22,9 +22,9 @@ struct TextRewriter {
     }
 
     private mutating func value(_ node: Node, over original: Node, depth: Int) throws {
-        let range: Range<Int> = original.place.value
-        guard let change: Change = node.change else { return output += document.source[range] }
-        guard case .within = change, let interior: Range<Int> = document.interior(of: original) else {
+        let range = original.place.value
+        guard let change = node.change else { return output += document.source[range] }
+        guard case .within = change, let interior = document.interior(of: original) else {
             return try newValue(node, depth: depth, former: document.source[range].first)
         }
         output += document.source[range.lowerBound..<interior.lowerBound]
@@ -33,17 +33,19 @@ struct TextRewriter {
     }
 
     private mutating func newValue(_ node: Node, depth: Int, former: UInt8?) throws {
-        if fidelity != .valueOnly, let literal: [UInt8] = node.literal { return output += literal }
+        if fidelity != .valueOnly, let literal = node.literal { return output += literal }
         output += try writer.value(node.edited, depth: depth, quote: fidelity == .valueOnly ? nil : former)
     }
 
     private mutating func children(of container: Node, over original: Node, depth: Int) throws {
-        let separator: [UInt8] = writer.separator(in: container.kind)
-        var pending: Joint = document.joint(before: 0, in: original)
-        var (index, isFirst, dropsComma): (Int, Bool, Bool) = (0, true, false)
+        let separator = writer.separator(in: container.kind)
+        var pending = document.joint(before: 0, in: original)
+        var index = 0
+        var isFirst = true
+        var dropsComma = false
         for child in container.children {
             if child.isRemoved {
-                let spelling: Spelling = document.spelling(at: index, in: original)
+                let spelling = document.spelling(at: index, in: original)
                 index += 1
                 pending.after.removeLast(spelling.indent.count)
                 pending.after += document.joint(before: index, in: original).after.dropFirst(spelling.tail.after.count)
@@ -54,30 +56,32 @@ struct TextRewriter {
             if case .inserted(_, let remembered) = child.change {
                 let spelling: Spelling? = fidelity == .valueOnly ? nil : remembered
                 if fidelity == .placeAndSpelling, let spelling,
-                    let rest: [UInt8] = text(of: pending, after: spelling.lead)
+                    let rest = text(of: pending, after: spelling.lead)
                 {
                     write(spelling.lead, needing: needed)
                     output += spelling.indent
-                    (pending, dropsComma) = (spelling.tail, !spelling.wasLast)
+                    pending = spelling.tail
+                    dropsComma = !spelling.wasLast
                     pending.after += rest
                 } else {
                     dropsComma = pending.separator.isEmpty || dropsComma
-                    let after: [UInt8] = open(pending, needing: needed, isLast: index == original.children.count)
+                    let after = open(pending, needing: needed, isLast: index == original.children.count)
                     pending = Joint(separator: separator, after: after)
                 }
                 output += spelling?.head ?? writer.head(of: child, keyed: container.kind == .dictionary)
                 try newValue(child, depth: depth, former: spelling?.literal.first)
             } else {
                 write(pending, needing: needed)
-                let place: Place = original.children[index].place
+                let place = original.children[index].place
                 output += document.source[place.start..<place.value.lowerBound]
                 try value(child, over: original.children[index], depth: depth)
                 index += 1
-                (pending, dropsComma) = (document.joint(before: index, in: original), false)
+                pending = document.joint(before: index, in: original)
+                dropsComma = false
             }
             isFirst = false
         }
-        output += (dropsComma && separator == [0x2C] ? pending.withoutSeparator : pending).text
+        output += (dropsComma && separator == [UInt8(ascii: ",")] ? pending.withoutSeparator : pending).text
     }
 
     private mutating func write(_ joint: Joint, needing separator: [UInt8]) {
@@ -94,10 +98,10 @@ struct TextRewriter {
     /// Makes room for an entry at the end of `joint`, and returns the white space that is to follow the entry.
     private mutating func open(_ joint: Joint, needing separator: [UInt8], isLast: Bool) -> [UInt8] {
         let space: [UInt8] = joint.text.suffix(joint.text.trailingCount(where: \.isSpace))
-        let lineStart: Int = output.count - output.trailingCount { !$0.isLineBreak }
+        let lineStart = output.count - output.trailingCount { !$0.isLineBreak }
         let indent: [UInt8] = Array(output[lineStart...].prefix(while: \.isBlank))
         write(joint, needing: separator)
-        let blanks: Int = output.trailingCount(where: \.isBlank)
+        let blanks = output.trailingCount(where: \.isBlank)
         if document.format == .ini {
             if output.dropLast(blanks).last?.isLineBreak == false { output += writer.lineBreak }
             return writer.lineBreak + output.suffix(min(blanks, output.trailingCount(where: \.isBlank)))

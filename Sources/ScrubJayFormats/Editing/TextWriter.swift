@@ -9,14 +9,16 @@ package struct TextWriter {
     init(_ format: Format, like text: [UInt8] = []) {
         self.format = format
         let rest: ArraySlice<UInt8> = text.drop { !$0.isLineBreak }
-        lineBreak = rest.starts(with: [0x0D, 0x0A]) ? [0x0D, 0x0A] : [rest.first ?? 0x0A]
+        lineBreak =
+            rest.starts(with: [UInt8(ascii: "\r"), UInt8(ascii: "\n")])
+            ? [UInt8(ascii: "\r"), UInt8(ascii: "\n")] : [rest.first ?? UInt8(ascii: "\n")]
     }
 
     /// A whole file in any format.
     package static func document(_ root: Node, as format: Format) throws -> [UInt8] {
         if format == .binaryPlist { return try BinaryPlistWriter.write(root) }
-        let body: [UInt8] = try TextWriter(format).value(root, depth: 0)
-        guard format == .xmlPlist else { return format == .ini ? body : body + [0x0A] }
+        let body = try TextWriter(format).value(root, depth: 0)
+        guard format == .xmlPlist else { return format == .ini ? body : body + [UInt8(ascii: "\n")] }
         let prolog: String = """
             <?xml version="1.0" encoding="UTF-8"?>
             <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
@@ -27,7 +29,8 @@ package struct TextWriter {
     }
 
     func separator(in container: Node.Kind) -> [UInt8] {
-        format == .openStep && container == .dictionary ? [0x3B] : format == .json || format == .openStep ? [0x2C] : []
+        format == .openStep && container == .dictionary
+            ? [UInt8(ascii: ";")] : format == .json || format == .openStep ? [UInt8(ascii: ",")] : []
     }
 
     func head(of node: Node, keyed: Bool) -> [UInt8] {
@@ -36,7 +39,7 @@ package struct TextWriter {
         case .xmlPlist, .binaryPlist: return enclose("<key>", xmlText(node.key), "</key>")
         case .json: return quoted(node.key) + ": ".utf8
         case .openStep: return quoted(node.key) + " = ".utf8
-        case .ini, .shadow: return node.isContainer ? enclose("[", node.key, "]") : node.key + [0x3D]
+        case .ini, .shadow: return node.isContainer ? enclose("[", node.key, "]") : node.key + [UInt8(ascii: "=")]
         }
     }
 
@@ -49,7 +52,7 @@ package struct TextWriter {
         case (.json, .null): return Array("null".utf8)
         case (.json, .bool), (.json, .integer), (.json, .real), (.json, .uid): return node.bytes
         case (.openStep, .data): return Array("<\(node.bytes.hex)>".utf8)
-        case (.openStep, .bool): return Array((node.bytes.first == 0x74 ? "<*BY>" : "<*BN>").utf8)
+        case (.openStep, .bool): return Array((node.bytes.first == UInt8(ascii: "t") ? "<*BY>" : "<*BN>").utf8)
         case (.openStep, .integer): return enclose("<*I", node.bytes, ">")
         case (.openStep, .real): return enclose("<*R", node.bytes, ">")
         case (.openStep, .date): return enclose("<*D", node.bytes, ">")
@@ -66,13 +69,13 @@ package struct TextWriter {
     }
 
     private func container(_ node: Node, depth: Int) throws -> [UInt8] {
-        let keyed: Bool = node.kind == .dictionary
+        let keyed = node.kind == .dictionary
         let entries: [[UInt8]] = try node.children.map {
             head(of: $0, keyed: keyed) + (try value($0, depth: depth + 1))
         }
         switch format {
         case .json: return enclose(keyed ? "{" : "[", entries.joined(separator: ", ".utf8), keyed ? "}" : "]")
-        case .openStep where keyed: return enclose("{", entries.flatMap { $0 + [0x3B] }, "}")
+        case .openStep where keyed: return enclose("{", entries.flatMap { $0 + [UInt8(ascii: ";")] }, "}")
         case .openStep: return enclose("(", entries.joined(separator: ", ".utf8), ")")
         case .xmlPlist, .binaryPlist:
             return enclose(keyed ? "<dict>" : "<array>", entries.joined(), keyed ? "</dict>" : "</array>")
@@ -83,41 +86,49 @@ package struct TextWriter {
 
     private func xmlText(_ text: [UInt8]) -> [UInt8] {
         text.flatMap { byte in
-            let entity: String? = byte == 0x26 ? "&amp;" : byte == 0x3C ? "&lt;" : byte == 0x3E ? "&gt;" : nil
-            return (entity ?? (byte == 0x0D ? "&#13;" : nil)).map { Array($0.utf8) } ?? [byte]
+            let entity: String? =
+                byte == UInt8(ascii: "&")
+                ? "&amp;" : byte == UInt8(ascii: "<") ? "&lt;" : byte == UInt8(ascii: ">") ? "&gt;" : nil
+            return (entity ?? (byte == UInt8(ascii: "\r") ? "&#13;" : nil)).map { Array($0.utf8) } ?? [byte]
         }
     }
 
     private func quoted(_ text: [UInt8]) -> [UInt8] {
-        var bytes: [UInt8] = [0x22]
+        var bytes: [UInt8] = [UInt8(ascii: "\"")]
         for byte in text {
             switch byte {
-            case 0x09, 0x0A, 0x0D: bytes += [0x5C, byte == 0x09 ? 0x74 : byte == 0x0A ? 0x6E : 0x72]
-            case 0x22, 0x5C: bytes += [0x5C, byte]
-            case 0x24 where format == .ini, 0x60 where format == .ini: bytes += [0x5C, byte]
+            case UInt8(ascii: "\t"), UInt8(ascii: "\n"), UInt8(ascii: "\r"):
+                bytes += [
+                    UInt8(ascii: "\\"),
+                    byte == UInt8(ascii: "\t")
+                        ? UInt8(ascii: "t") : byte == UInt8(ascii: "\n") ? UInt8(ascii: "n") : UInt8(ascii: "r"),
+                ]
+            case UInt8(ascii: "\""), UInt8(ascii: "\\"): bytes += [UInt8(ascii: "\\"), byte]
+            case UInt8(ascii: "$") where format == .ini, UInt8(ascii: "`") where format == .ini:
+                bytes += [UInt8(ascii: "\\"), byte]
             case ..<0x20 where format != .ini: bytes += ((format == .json ? "\\u00" : "\\U00") + [byte].hex).utf8
             default: bytes.append(byte)
             }
         }
-        return bytes + [0x22]
+        return bytes + [UInt8(ascii: "\"")]
     }
 
     /// Many readers of INI sections keep quotes as part of the value, so there they are a last resort.
     private func iniText(_ text: [UInt8], isInSection: Bool, quote: UInt8?) -> [UInt8] {
         let isPlain: Bool =
             isInSection
-            ? text == text.trimmed && text.first?.isAny(of: "\"'`#;") == false && text.last != 0x5C
+            ? text == text.trimmed && text.first?.isAny(of: "\"'`#;") == false && text.last != UInt8(ascii: "\\")
                 && !zip(text, text.dropFirst()).contains { $0.isLineBreak || ($0.isBlank && $1.isAny(of: "#;")) }
             : text.allSatisfy { $0.isAlphanumeric || $0 >= 0x80 || $0.isAny(of: "_-+=/.,:@%") }
         if isPlain, quote?.isAny(of: "\"'") != true { return text }
-        let needsEscapes: Bool = text.contains { $0 == 0x27 || $0.isLineBreak }
-        let keepsDouble: Bool = quote == 0x22 && !text.contains { $0.isAny(of: "$`") }
+        let needsEscapes = text.contains { $0 == UInt8(ascii: "'") || $0.isLineBreak }
+        let keepsDouble = quote == UInt8(ascii: "\"") && !text.contains { $0.isAny(of: "$`") }
         return needsEscapes || keepsDouble ? quoted(text) : enclose("'", text, "'")
     }
 }
 
 private func enclose(_ open: String, _ body: some Sequence<UInt8>, _ close: String) -> [UInt8] {
-    var bytes: [UInt8] = Array(open.utf8)
+    var bytes = Array(open.utf8)
     bytes += body
     bytes += close.utf8
     return bytes

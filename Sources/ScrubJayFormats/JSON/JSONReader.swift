@@ -5,9 +5,9 @@ struct JSONReader {
     private var cursor: TextCursor
 
     static func read(_ text: [UInt8], nodeLimit: Int) throws -> Node {
-        var reader: JSONReader = JSONReader(cursor: TextCursor(text, nodeLimit: nodeLimit))
+        var reader = JSONReader(cursor: TextCursor(text, nodeLimit: nodeLimit))
         try reader.skip()
-        let root: Node = try reader.value(depth: 0)
+        let root = try reader.value(depth: 0)
         try reader.skip()
         guard reader.cursor.isAtEnd else { throw reader.cursor.error("text follows the end of the JSON value") }
         return root
@@ -16,19 +16,20 @@ struct JSONReader {
     private mutating func skip() throws { try cursor.skipSpaceAndComments(hashes: true) }
 
     private mutating func value(depth: Int) throws -> Node {
-        var node: Node = try cursor.node(.string, depth: depth)
+        var node = try cursor.node(.string, depth: depth)
         if cursor.take("\"") {
             node.bytes = try string()
         } else if cursor.take("{") {
-            (node.kind, node.children) = (.dictionary, try children(until: "}", keyed: true, depth: depth + 1))
+            node.kind = .dictionary
+            node.children = try children(until: "}", keyed: true, depth: depth + 1)
         } else if cursor.take("[") {
-            (node.kind, node.children) = (.array, try children(until: "]", keyed: false, depth: depth + 1))
+            node.kind = .array
+            node.children = try children(until: "]", keyed: false, depth: depth + 1)
         } else if cursor.take("null") {
             node.kind = .null
         } else if cursor.sees("true") || cursor.sees("false") {
-            (node.kind, node.bytes) = (
-                .bool, Array((cursor.take("true") || !cursor.take("false") ? "true" : "false").utf8)
-            )
+            node.kind = .bool
+            node.bytes = Array((cursor.take("true") || !cursor.take("false") ? "true" : "false").utf8)
         } else {
             node.kind = try number()
             node.bytes = Array(cursor.text[node.place.start..<cursor.offset])
@@ -42,7 +43,7 @@ struct JSONReader {
         try skip()
         while !cursor.take(close) {
             var key: [UInt8] = []
-            let keyPlace: Place = Place(start: cursor.offset, line: cursor.line())
+            let keyPlace = Place(start: cursor.offset, line: cursor.line())
             if keyed {
                 guard cursor.take("\"") else { throw cursor.error("expected a key in double quotes, or '}'") }
                 key = try string()
@@ -50,7 +51,7 @@ struct JSONReader {
                 guard cursor.take(":") else { throw cursor.error("expected ':' after the key") }
                 try skip()
             }
-            var child: Node = try value(depth: depth)
+            var child = try value(depth: depth)
             child.key = key
             child.place.follow(keyPlace)
             try skip()
@@ -91,15 +92,15 @@ struct JSONReader {
     }
 
     private mutating func string() throws -> [UInt8] {
-        var bytes: [UInt8] = cursor.read { $0 != 0x22 && $0 != 0x5C && !$0.isLineBreak }
-        while let byte: UInt8 = cursor.current, !byte.isLineBreak {
+        var bytes = cursor.read { $0 != UInt8(ascii: "\"") && $0 != UInt8(ascii: "\\") && !$0.isLineBreak }
+        while let byte = cursor.current, !byte.isLineBreak {
             cursor.offset += 1
-            if byte == 0x22 { return bytes }
-            if byte != 0x5C {
+            if byte == UInt8(ascii: "\"") { return bytes }
+            if byte != UInt8(ascii: "\\") {
                 bytes.append(byte)
-            } else if cursor.take("u"), let unit: UInt32 = cursor.number(radix: 16, digits: 4...4) {
+            } else if cursor.take("u"), let unit = cursor.number(radix: 16, digits: 4...4) {
                 bytes.append(utf16Unit: unit)
-            } else if cursor.text[cursor.offset - 1] == 0x5C, let letter: UInt8 = cursor.current,
+            } else if cursor.text[cursor.offset - 1] == UInt8(ascii: "\\"), let letter = cursor.current,
                 letter.isAny(of: "\"\\/bfnrt")
             {
                 bytes.append(letter.unescaped)

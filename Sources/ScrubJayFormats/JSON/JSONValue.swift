@@ -33,13 +33,13 @@ package enum JSONValue: Sendable {
     package func write(to sink: ([UInt8]) throws -> Void) rethrows {
         var buffer: [UInt8] = []
         try append(to: &buffer, depth: 0, sink: sink)
-        try sink(buffer + [0x0A])
+        try sink(buffer + [UInt8(ascii: "\n")])
     }
 
     private func append(to buffer: inout [UInt8], depth: Int, sink: ([UInt8]) throws -> Void) rethrows {
         let count: Int
         let element: (Int) -> (String?, JSONValue)
-        var brackets: (UInt8, UInt8) = (0x5B, 0x5D)
+        var brackets: (UInt8, UInt8) = (UInt8(ascii: "["), UInt8(ascii: "]"))
         switch self {
         case .null: return buffer += "null".utf8
         case .bool(let value): return buffer += String(value).utf8
@@ -47,13 +47,16 @@ package enum JSONValue: Sendable {
         case .string(let text): return Self.appendQuoted(text, to: &buffer)
         case .array(let values): (count, element) = (values.count, { (nil, values[$0]) })
         case .generated(let total, let make): (count, element) = (total, { (nil, make($0)) })
-        case .object(let pairs): (count, element, brackets) = (pairs.count, { pairs[$0] }, (0x7B, 0x7D))
+        case .object(let pairs):
+            count = pairs.count
+            element = { pairs[$0] }
+            brackets = (UInt8(ascii: "{"), UInt8(ascii: "}"))
         }
-        let indent: (Int) -> [UInt8] = { [0x0A] + [UInt8](repeating: 0x20, count: 2 * $0) }
+        let indent: (Int) -> [UInt8] = { [UInt8(ascii: "\n")] + [UInt8](repeating: UInt8(ascii: " "), count: 2 * $0) }
         buffer.append(brackets.0)
         for index in 0..<count {
-            if index > 0 { buffer.append(0x2C) }
-            if depth < 2 { buffer += indent(depth + 1) } else if index > 0 { buffer.append(0x20) }
+            if index > 0 { buffer.append(UInt8(ascii: ",")) }
+            if depth < 2 { buffer += indent(depth + 1) } else if index > 0 { buffer.append(UInt8(ascii: " ")) }
             let (name, value) = element(index)
             if let name {
                 Self.appendQuoted(name, to: &buffer)
@@ -70,16 +73,16 @@ package enum JSONValue: Sendable {
     }
 
     private static func appendQuoted(_ text: String, to buffer: inout [UInt8]) {
-        buffer.append(0x22)
+        buffer.append(UInt8(ascii: "\""))
         for byte in text.utf8 {
             switch byte {
-            case 0x22, 0x5C: buffer += [0x5C, byte]
-            case 0x0A: buffer += "\\n".utf8
+            case UInt8(ascii: "\""), UInt8(ascii: "\\"): buffer += [UInt8(ascii: "\\"), byte]
+            case UInt8(ascii: "\n"): buffer += "\\n".utf8
             case ..<0x20, 0x7F: buffer += ("\\u00" + [byte].hex).utf8
             default: buffer.append(byte)
             }
         }
-        buffer.append(0x22)
+        buffer.append(UInt8(ascii: "\""))
     }
 }
 

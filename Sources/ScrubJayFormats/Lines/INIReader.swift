@@ -9,24 +9,24 @@ struct INIReader {
 
     /// A line that is no entry, header or comment is passed over if `isLenient`, and an error if not.
     static func read(_ text: [UInt8], isLenient: Bool, nodeLimit: Int) throws -> Node {
-        var reader: INIReader = INIReader(cursor: TextCursor(text, nodeLimit: nodeLimit))
+        var reader = INIReader(cursor: TextCursor(text, nodeLimit: nodeLimit))
         return try reader.root(isLenient: isLenient)
     }
 
     private var isAtLineEnd: Bool { cursor.current?.isLineBreak ?? true }
 
     private mutating func root(isLenient: Bool) throws -> Node {
-        var root: Node = try cursor.node(.dictionary, depth: 0)
+        var root = try cursor.node(.dictionary, depth: 0)
         while true {
             cursor.skip(while: \.isSpace)
             if isInSection { cursor.finish(&root.children[root.children.count - 1]) }
-            guard let first: UInt8 = cursor.current else { break }
+            guard let first = cursor.current else { break }
             if first.isAny(of: "#;") {
                 cursor.skip { !$0.isLineBreak }
-            } else if let section: Node = try header() {
+            } else if let section = try header() {
                 root.children.append(section)
                 isInSection = true
-            } else if let entry: Node = try entry(allowsColon: isLenient || isInSection) {
+            } else if let entry = try entry(allowsColon: isLenient || isInSection) {
                 if isInSection {
                     root.children[root.children.count - 1].children.append(entry)
                 } else {
@@ -41,39 +41,40 @@ struct INIReader {
     }
 
     private mutating func header() throws -> Node? {
-        let start: Int = cursor.offset
+        let start = cursor.offset
         guard cursor.take("[") else { return nil }
-        let name: [UInt8] = cursor.read { $0 != 0x5D && !$0.isLineBreak }
-        let isClosed: Bool = cursor.take("]")
-        let end: Int = cursor.offset
+        let name = cursor.read { $0 != UInt8(ascii: "]") && !$0.isLineBreak }
+        let isClosed = cursor.take("]")
+        let end = cursor.offset
         cursor.skip(while: \.isBlank)
-        let isHeader: Bool = isClosed && (isAtLineEnd || cursor.current?.isAny(of: "#;") == true)
+        let isHeader = isClosed && (isAtLineEnd || cursor.current?.isAny(of: "#;") == true)
         cursor.offset = isHeader ? end : start
         guard isHeader else { return nil }
-        var section: Node = try cursor.node(.dictionary, depth: 1)
-        (section.key, section.place.start) = (name.trimmed, start)
+        var section = try cursor.node(.dictionary, depth: 1)
+        section.key = name.trimmed
+        section.place.start = start
         return section
     }
 
     /// Reads through the equals sign, or stays where it is.
     private mutating func key(allowsColon: Bool) -> [UInt8]? {
-        let start: Int = cursor.offset
+        let start = cursor.offset
         if cursor.take("export ") || cursor.take("export\t") {
             cursor.skip(while: \.isBlank)
             if cursor.sees("=") { cursor.offset = start }
         }
-        let isInSection: Bool = isInSection
-        var key: [UInt8] = cursor.read { $0.isInKey || $0 == 0x3A || (isInSection && $0.isBlank) }
+        let isInSection = isInSection
+        var key = cursor.read { $0.isInKey || $0 == UInt8(ascii: ":") || (isInSection && $0.isBlank) }
         cursor.skip(while: \.isBlank)
         // A colon is part of a key, as in npm's `//host/:_authToken=`, unless a blank follows it.
-        if let colon: Int = key.indices.first(where: {
-            key[$0] == 0x3A && key.dropFirst($0 + 1).first?.isBlank != false
+        if let colon = key.indices.first(where: {
+            key[$0] == UInt8(ascii: ":") && key.dropFirst($0 + 1).first?.isBlank != false
         }
         ) {
             cursor.offset = start
-            cursor.skip { $0 != 0x3A }
+            cursor.skip { $0 != UInt8(ascii: ":") }
             key.removeSubrange(colon...)
-            if allowsColon, colon > 0, !key.contains(0x3A), cursor.take(":") { return key.trimmed }
+            if allowsColon, colon > 0, !key.contains(UInt8(ascii: ":")), cursor.take(":") { return key.trimmed }
         } else if !key.isEmpty, cursor.take("=") {
             return key.trimmed
         }
@@ -82,17 +83,18 @@ struct INIReader {
     }
 
     private mutating func entry(allowsColon: Bool) throws -> Node? {
-        let keyPlace: Place = Place(start: cursor.offset, line: cursor.line())
-        guard let key: [UInt8] = key(allowsColon: allowsColon) else { return nil }
-        let afterSign: Int = cursor.offset
+        let keyPlace = Place(start: cursor.offset, line: cursor.line())
+        guard let key = key(allowsColon: allowsColon) else { return nil }
+        let afterSign = cursor.offset
         cursor.skip(while: \.isBlank)
-        var node: Node = try cursor.node(.string, depth: 2)
-        if let quoted: [UInt8] = try quoted() {
+        var node = try cursor.node(.string, depth: 2)
+        if let quoted = try quoted() {
             node.bytes = quoted
         } else {
             node.bytes = continuing(bare(), indent: cursor.text[..<keyPlace.start].trailingCount(where: \.isBlank))
             if cursor.offset == node.place.start {
-                (cursor.offset, node.place.value) = (afterSign, afterSign..<afterSign)
+                cursor.offset = afterSign
+                node.place.value = afterSign..<afterSign
             }
         }
         cursor.finish(&node)
@@ -102,20 +104,22 @@ struct INIReader {
     }
 
     private mutating func quoted() throws -> [UInt8]? {
-        let start: Int = cursor.offset
-        guard let quote: UInt8 = cursor.current, quote.isAny(of: "\"'`") else { return nil }
+        let start = cursor.offset
+        guard let quote = cursor.current, quote.isAny(of: "\"'`") else { return nil }
         cursor.offset += 1
         var bytes: [UInt8] = []
         while true {
-            bytes += cursor.read { $0 != quote && ($0 != 0x5C || quote != 0x22) }.withUnixLineEnds
+            bytes +=
+                cursor.read { $0 != quote && ($0 != UInt8(ascii: "\\") || quote != UInt8(ascii: "\"")) }
+                .withUnixLineEnds
             guard cursor.take("\\") else { break }
-            let isEscape: Bool = cursor.current?.isAny(of: "nrt\"\\$`") == true
-            bytes.append(isEscape ? cursor.next()?.unescaped ?? 0x5C : 0x5C)
+            let isEscape = cursor.current?.isAny(of: "nrt\"\\$`") == true
+            bytes.append(isEscape ? cursor.next()?.unescaped ?? UInt8(ascii: "\\") : UInt8(ascii: "\\"))
         }
-        let isClosed: Bool = cursor.next() != nil
-        let end: Int = cursor.offset
+        let isClosed = cursor.next() != nil
+        let end = cursor.offset
         cursor.skip(while: \.isBlank)
-        let isWhole: Bool = isClosed && (isAtLineEnd || cursor.current?.isAny(of: "#;") == true)
+        let isWhole = isClosed && (isAtLineEnd || cursor.current?.isAny(of: "#;") == true)
         cursor.offset = isWhole ? end : start
         if isWhole { return bytes }
         // What only begins with a quoted word is taken as it stands, and in a section so is a stray quote.
@@ -127,9 +131,10 @@ struct INIReader {
 
     /// The rest of the line up to a comment, which the cursor stops before.
     private mutating func bare() -> [UInt8] {
-        let (start, text): (Int, [UInt8]) = (cursor.offset, cursor.text)
-        while let byte: UInt8 = cursor.current, !byte.isLineBreak {
-            if byte == 0x23 || (byte == 0x3B && isInSection), text[cursor.offset - 1].isBlank,
+        let start = cursor.offset
+        let text = cursor.text
+        while let byte = cursor.current, !byte.isLineBreak {
+            if byte == UInt8(ascii: "#") || (byte == UInt8(ascii: ";") && isInSection), text[cursor.offset - 1].isBlank,
                 !isInSection || cursor.offset + 1 == text.count || text[cursor.offset + 1].isSpace
             {
                 break
@@ -142,23 +147,28 @@ struct INIReader {
 
     /// Adds the lines that follow a backslash or are indented further, unless they are entries themselves.
     private mutating func continuing(_ first: [UInt8], indent: Int) -> [UInt8] {
-        var bytes: [UInt8] = first
+        var bytes = first
         while true {
-            let end: Int = cursor.offset
+            let end = cursor.offset
             cursor.skip(while: \.isBlank)
-            let hasNext: Bool = cursor.take("\r\n") || cursor.take("\n") || cursor.take("\r")
-            let isIndented: Bool = cursor.read(while: \.isBlank).count > indent
-            let start: Int = cursor.offset
+            let hasNext = cursor.take("\r\n") || cursor.take("\n") || cursor.take("\r")
+            let isIndented = cursor.read(while: \.isBlank).count > indent
+            let start = cursor.offset
             var continues: Bool =
-                hasNext && (isIndented || bytes.last == 0x5C) && cursor.current?.isAny(of: "#;[\r\n") == false
-            if continues, let key: [UInt8] = key(allowsColon: false) {
+                hasNext && (isIndented || bytes.last == UInt8(ascii: "\\"))
+                && cursor.current?.isAny(of: "#;[\r\n") == false
+            if continues, let key = key(allowsColon: false) {
                 // The padding at the end of base64 is no equals sign.
-                cursor.skip { $0 == 0x3D }
-                continues = isAtLineEnd && (cursor.offset - start).isMultiple(of: 4) && !key.contains(0x5F)
+                cursor.skip { $0 == UInt8(ascii: "=") }
+                continues = isAtLineEnd && (cursor.offset - start).isMultiple(of: 4) && !key.contains(UInt8(ascii: "_"))
             }
             cursor.offset = continues ? start : end
             guard continues else { return bytes }
-            if bytes.last == 0x5C { bytes.removeLast() } else if !bytes.isEmpty { bytes.append(0x0A) }
+            if bytes.last == UInt8(ascii: "\\") {
+                bytes.removeLast()
+            } else if !bytes.isEmpty {
+                bytes.append(UInt8(ascii: "\n"))
+            }
             bytes += bare()
         }
     }

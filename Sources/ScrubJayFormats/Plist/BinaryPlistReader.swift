@@ -17,14 +17,14 @@ struct BinaryPlistReader {
     private var expandedSize: Int = 0
 
     static func read(_ bytes: [UInt8], nodeLimit: Int) throws -> Node {
-        let trailer: Int = bytes.count - 32
-        guard trailer > 8, let count: UInt64 = bytes.bigEndian(at: trailer + 8, size: 8),
+        let trailer = bytes.count - 32
+        guard trailer > 8, let count = bytes.bigEndian(at: trailer + 8, size: 8),
             let top: UInt64 = bytes.bigEndian(at: trailer + 16, size: 8),
-            let table: UInt64 = bytes.bigEndian(at: trailer + 24, size: 8),
+            let table = bytes.bigEndian(at: trailer + 24, size: 8),
             (1...8).contains(bytes[trailer + 6]), (1...8).contains(bytes[trailer + 7]), table > 8, table < trailer,
             count <= (trailer - Int(table)) / Int(bytes[trailer + 6])
         else { throw damaged("its trailer is missing or wrong") }
-        var reader: BinaryPlistReader = BinaryPlistReader(
+        var reader = BinaryPlistReader(
             bytes: bytes, offsetSize: Int(bytes[trailer + 6]), referenceSize: Int(bytes[trailer + 7]),
             count: Int(count), table: Int(table), budget: NodeBudget(nodeLimit))
         return try reader.object(top)
@@ -40,10 +40,10 @@ struct BinaryPlistReader {
             let offset: UInt64 = bytes.bigEndian(at: table + Int(reference) * offsetSize, size: offsetSize),
             offset >= 8, offset < table
         else { throw Self.damaged("a reference leads nowhere") }
-        let start: Int = Int(offset)
+        let start = Int(offset)
         let (kind, body): (Node.Kind, Range<Int>) = try extent(at: start)
         guard !isKey || kind == .string else { throw Self.damaged("a key is not a string") }
-        var node: Node = Node(kind)
+        var node = Node(kind)
         if node.isContainer {
             guard !ancestors.contains(start) else { throw Self.damaged("a container holds itself") }
             ancestors.append(start)
@@ -52,11 +52,14 @@ struct BinaryPlistReader {
             return node
         }
         node.place.value = start..<body.upperBound
-        if let known: [UInt8] = shared[start] {
+        if let known = shared[start] {
             node.bytes = known
         } else {
             node.bytes = scalar(kind, marker: bytes[start], body: body)
-            if body.count > 96 { (shared[start], decodedSize) = (node.bytes, decodedSize + body.count) }
+            if body.count > 96 {
+                shared[start] = node.bytes
+                decodedSize += body.count
+            }
         }
         expandedSize += body.count
         guard decodedSize <= bytes.count else { throw Self.damaged("its values overlap") }
@@ -70,7 +73,7 @@ struct BinaryPlistReader {
         let values: Int = body.lowerBound + (keyed ? body.count / 2 : 0)
         var children: [Node] = []
         for offset in stride(from: values, to: body.upperBound, by: referenceSize) {
-            var child: Node = try object(bytes.bigEndian(at: offset, size: referenceSize))
+            var child = try object(bytes.bigEndian(at: offset, size: referenceSize))
             if keyed {
                 let key: UInt64? = bytes.bigEndian(at: offset - body.count / 2, size: referenceSize)
                 child.key = try object(key, isKey: true).bytes
@@ -82,10 +85,11 @@ struct BinaryPlistReader {
 
     /// An object's kind, and what follows its marker and length.
     private func extent(at start: Int) throws -> (Node.Kind, Range<Int>) {
-        let marker: UInt8 = bytes[start]
-        var (body, length): (Int, UInt64) = (start + 1, UInt64(marker & 15))
+        let marker = bytes[start]
+        var body = start + 1
+        var length = UInt64(marker & 15)
         let kind: Node.Kind
-        var unit: Int = 1
+        var unit = 1
         switch marker {
         case 0x00: kind = .null
         case 0x08, 0x09: (kind, length) = (.bool, 0)
@@ -102,22 +106,23 @@ struct BinaryPlistReader {
         }
         if marker & 15 == 15 {
             let size: Int = 1 << Int(bytes[body] & 3)
-            guard bytes[body] & 0xFC == 0x10, let long: UInt64 = bytes.bigEndian(at: body + 1, size: size) else {
+            guard bytes[body] & 0xFC == 0x10, let long = bytes.bigEndian(at: body + 1, size: size) else {
                 throw Self.damaged("a length is wrong")
             }
-            (body, length) = (body + 1 + size, long)
+            body += 1 + size
+            length = long
         }
         guard body <= table, length <= (table - body) / unit else { throw Self.damaged("a value is cut short") }
         return (kind, body..<body + Int(length) * unit)
     }
 
     private func scalar(_ kind: Node.Kind, marker: UInt8, body: Range<Int>) -> [UInt8] {
-        let size: Int = min(body.count, 8)
+        let size = min(body.count, 8)
         let low: UInt64 = bytes.bigEndian(at: body.upperBound - size, size: size) ?? 0
         switch kind {
         case .bool: return Array((marker == 9 ? "true" : "false").utf8)
         case .integer where body.count == 16:
-            let high: Int64 = Int64(bitPattern: bytes.bigEndian(at: body.lowerBound, size: 8) ?? 0)
+            let high = Int64(bitPattern: bytes.bigEndian(at: body.lowerBound, size: 8) ?? 0)
             return Array(String(Int128(high) << 64 | Int128(low)).utf8)
         case .integer: return Array(String(Int64(bitPattern: low)).utf8)
         case .uid: return Array(String(low).utf8)

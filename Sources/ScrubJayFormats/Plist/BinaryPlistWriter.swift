@@ -13,10 +13,10 @@ package struct BinaryPlistWriter {
 
     /// A scalar that was read from `source` and not changed keeps its exact encoding.
     package static func write(_ root: Node, source: [UInt8] = []) throws -> [UInt8] {
-        var writer: BinaryPlistWriter = BinaryPlistWriter(source: source)
+        var writer = BinaryPlistWriter(source: source)
         _ = try writer.add(root)
-        let referenceSize: Int = size(of: UInt64(writer.objects.count))
-        var bytes: [UInt8] = Array("bplist00".utf8)
+        let referenceSize = size(of: UInt64(writer.objects.count))
+        var bytes = Array("bplist00".utf8)
         var offsets: [Int] = []
         for object in writer.objects {
             offsets.append(bytes.count)
@@ -27,7 +27,7 @@ package struct BinaryPlistWriter {
                 for reference in references { bytes.append(bigEndian: UInt64(reference), size: referenceSize) }
             }
         }
-        let table: UInt64 = UInt64(bytes.count)
+        let table = UInt64(bytes.count)
         for offset in offsets { bytes.append(bigEndian: UInt64(offset), size: size(of: table)) }
         bytes += [0, 0, 0, 0, 0, 0, UInt8(size(of: table)), UInt8(referenceSize)]
         for field in [UInt64(offsets.count), 0, table] { bytes.append(bigEndian: field, size: 8) }
@@ -36,12 +36,12 @@ package struct BinaryPlistWriter {
 
     private mutating func add(_ node: Node) throws -> Int {
         guard node.isContainer else {
-            let isUntouched: Bool = node.change == nil && !source.isEmpty && !node.place.value.isEmpty
+            let isUntouched = node.change == nil && !source.isEmpty && !node.place.value.isEmpty
             return add(scalar: try isUntouched ? Array(source[node.place.value]) : node.literal ?? Self.encode(node))
         }
-        let index: Int = objects.count
+        let index = objects.count
         objects.append(.scalar([]))
-        let children: [Node] = node.children.filter { !$0.isRemoved }
+        let children = node.children.filter { !$0.isRemoved }
         var references: [Int] = node.kind == .dictionary ? children.map { add(scalar: Self.encode(text: $0.key)) } : []
         for child in children { references.append(try add(child)) }
         let marker: UInt8 = node.kind == .dictionary ? 0xD0 : node.kind == .set ? 0xC0 : 0xA0
@@ -50,7 +50,7 @@ package struct BinaryPlistWriter {
     }
 
     private mutating func add(scalar: [UInt8]) -> Int {
-        if let index: Int = scalars[scalar] { return index }
+        if let index = scalars[scalar] { return index }
         scalars[scalar] = objects.count
         objects.append(.scalar(scalar))
         return objects.count - 1
@@ -81,11 +81,11 @@ package struct BinaryPlistWriter {
     }
 
     private static func encode(integer: Int128) -> [UInt8] {
-        let low: UInt64 = UInt64(truncatingIfNeeded: integer)
+        let low = UInt64(truncatingIfNeeded: integer)
         guard Int64(exactly: integer) == nil else {
             return object(0x10 + UInt8(size(of: low).trailingZeroBitCount), low, size: size(of: low))
         }
-        var bytes: [UInt8] = object(0x14, UInt64(truncatingIfNeeded: integer >> 64), size: 8)
+        var bytes = object(0x14, UInt64(truncatingIfNeeded: integer >> 64), size: 8)
         bytes.append(bigEndian: low, size: 8)
         return bytes
     }

@@ -10,19 +10,19 @@ package enum KeyedArchive {
             return number.flatMap { Int($0.bytes.lossyText) }.flatMap { objects.indices.contains($0) ? $0 : nil }
         }
         func label(_ reference: Node, _ key: [UInt8]) {
-            guard let index: Int = index(reference), labels[index] == nil, isWanted(key) else { return }
+            guard let index = index(reference), labels[index] == nil, isWanted(key) else { return }
             labels[index] = key
             pending.append(index)
         }
         for object in objects + [top].compactMap(\.self) where object.kind == .dictionary {
             for field in object.children where !field.key.starts(with: "NS.".utf8) { label(field, field.key) }
             for (key, value) in zip(object["NS.keys"]?.children ?? [], object["NS.objects"]?.children ?? []) {
-                guard let key: Node = index(key).map({ objects[$0] }) else { continue }
+                guard let key = index(key).map({ objects[$0] }) else { continue }
                 label(value, (key["NS.string"] ?? key).bytes)
             }
         }
-        while let next: Int = pending.popLast() {
-            guard let key: [UInt8] = labels[next], objects[next]["NS.keys"] == nil else { continue }
+        while let next = pending.popLast() {
+            guard let key = labels[next], objects[next]["NS.keys"] == nil else { continue }
             for field in objects[next].children where field.key.starts(with: "NS.".utf8) {
                 for reference in field.kind == .array ? field.children : [field] { label(reference, key) }
             }

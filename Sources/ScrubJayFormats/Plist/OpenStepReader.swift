@@ -11,8 +11,8 @@ struct OpenStepReader {
     private var cursor: TextCursor
 
     static func read(_ text: [UInt8], nodeLimit: Int) throws -> Node {
-        var reader: OpenStepReader = OpenStepReader(cursor: TextCursor(text, nodeLimit: nodeLimit))
-        var root: Node = try reader.cursor.node(.dictionary, depth: 0)
+        var reader = OpenStepReader(cursor: TextCursor(text, nodeLimit: nodeLimit))
+        var root = try reader.cursor.node(.dictionary, depth: 0)
         try reader.skip()
         if reader.cursor.current?.isAny(of: "{(") == true {
             root = try reader.value(depth: 0)
@@ -28,16 +28,19 @@ struct OpenStepReader {
     private mutating func skip() throws { try cursor.skipSpaceAndComments(hashes: false) }
 
     private mutating func value(depth: Int) throws -> Node {
-        var node: Node = try cursor.node(.string, depth: depth)
+        var node = try cursor.node(.string, depth: depth)
         if cursor.take("{") {
-            (node.kind, node.children) = (.dictionary, try entries(depth: depth + 1))
+            node.kind = .dictionary
+            node.children = try entries(depth: depth + 1)
             guard cursor.take("}") else { throw cursor.error("a dictionary is not closed") }
         } else if cursor.take("(") {
-            (node.kind, node.children) = (.array, try elements(depth: depth + 1))
+            node.kind = .array
+            node.children = try elements(depth: depth + 1)
         } else if cursor.take("<*") {
             (node.kind, node.bytes) = try typed()
         } else if cursor.take("<") {
-            (node.kind, node.bytes) = (.data, try data())
+            node.kind = .data
+            node.bytes = try data()
         } else {
             node.bytes = try string()
         }
@@ -49,8 +52,8 @@ struct OpenStepReader {
         var children: [Node] = []
         try skip()
         while !cursor.isAtEnd, !cursor.sees("}") {
-            let keyPlace: Place = Place(start: cursor.offset, line: cursor.line())
-            let key: [UInt8] = try string()
+            let keyPlace = Place(start: cursor.offset, line: cursor.line())
+            let key = try string()
             try skip()
             // A key that stands alone is its own value.
             if cursor.sees(";") {
@@ -59,7 +62,7 @@ struct OpenStepReader {
                 throw cursor.error("expected '=' after the key")
             }
             try skip()
-            var child: Node = try value(depth: depth)
+            var child = try value(depth: depth)
             child.key = key
             child.place.follow(keyPlace)
             try finish(&child, separator: ";", close: "}")
@@ -72,7 +75,7 @@ struct OpenStepReader {
         var children: [Node] = []
         try skip()
         while !cursor.take(")") {
-            var child: Node = try value(depth: depth)
+            var child = try value(depth: depth)
             try finish(&child, separator: ",", close: ")")
             children.append(child)
         }
@@ -91,9 +94,10 @@ struct OpenStepReader {
 
     private mutating func typed() throws -> (Node.Kind, [UInt8]) {
         let letter: UInt8 = cursor.next() ?? 0
-        let text: [UInt8] = Array(try cursor.read(through: ">", closing: "a typed value"))
+        let text = Array(try cursor.read(through: ">", closing: "a typed value"))
         switch Unicode.Scalar(letter) {
-        case "B" where text == [0x59] || text == [0x4E]: return (.bool, Array(String(text == [0x59]).utf8))
+        case "B" where text == [UInt8(ascii: "Y")] || text == [UInt8(ascii: "N")]:
+            return (.bool, Array(String(text == [UInt8(ascii: "Y")]).utf8))
         case "I" where PlistScalar.integer(text) != nil: return (.integer, text)
         case "R" where PlistScalar.real(text) != nil: return (.real, text)
         case "D": return (.date, text)
@@ -102,37 +106,37 @@ struct OpenStepReader {
     }
 
     private mutating func data() throws -> [UInt8] {
-        let text: [UInt8] = try cursor.read(through: ">", closing: "a data value").filter { !$0.isSpace }
-        let digits: [UInt8] = text.compactMap(\.hexValue)
+        let text = try cursor.read(through: ">", closing: "a data value").filter { !$0.isSpace }
+        let digits = text.compactMap(\.hexValue)
         if digits.count == text.count, digits.count.isMultiple(of: 2) {
             return stride(from: 0, to: digits.count, by: 2).map { digits[$0] << 4 | digits[$0 + 1] }
         }
-        guard text.first == 0x5B, text.last == 0x5D,
+        guard text.first == UInt8(ascii: "["), text.last == UInt8(ascii: "]"),
             let bytes: [UInt8] = Base64.decode(Array(text.dropFirst().dropLast()))
         else { throw cursor.error("a data value is not pairs of hexadecimal digits") }
         return bytes
     }
 
     private mutating func string() throws -> [UInt8] {
-        guard let quote: UInt8 = cursor.current, quote.isAny(of: "\"'") else {
-            let word: [UInt8] = cursor.read { $0.isAlphanumeric || $0 >= 0x80 || $0.isAny(of: "_$/:.-+") }
+        guard let quote = cursor.current, quote.isAny(of: "\"'") else {
+            let word = cursor.read { $0.isAlphanumeric || $0 >= 0x80 || $0.isAny(of: "_$/:.-+") }
             if word.isEmpty { throw cursor.error(cursor.isAtEnd ? "the text ends early" : "expected a string") }
             return word
         }
         cursor.offset += 1
         var bytes: [UInt8] = []
         while true {
-            bytes += cursor.read { $0 != quote && $0 != 0x5C }.withUnixLineEnds
-            guard let byte: UInt8 = cursor.next() else { throw cursor.error("a string is not closed") }
+            bytes += cursor.read { $0 != quote && $0 != UInt8(ascii: "\\") }.withUnixLineEnds
+            guard let byte = cursor.next() else { throw cursor.error("a string is not closed") }
             if byte == quote { return bytes }
             if cursor.take("U") || cursor.take("u") {
-                guard let unit: UInt32 = cursor.number(radix: 16, digits: 1...4) else {
+                guard let unit = cursor.number(radix: 16, digits: 1...4) else {
                     throw cursor.error("expected hexadecimal digits after \\U")
                 }
                 bytes.append(utf16Unit: unit)
-            } else if let code: UInt32 = cursor.number(radix: 8, digits: 1...3) {
+            } else if let code = cursor.number(radix: 8, digits: 1...3) {
                 bytes.append(codePoint: code & 0x80 == 0 ? code & 0x7F : Self.upperHalf[Int(code & 0x7F)])
-            } else if let letter: UInt8 = cursor.next() {
+            } else if let letter = cursor.next() {
                 bytes.append(letter.unescaped)
             }
         }

@@ -7,7 +7,9 @@ enum PlistScalar {
 
     static func integer(_ text: [UInt8]) -> Int128? {
         let sign: Int = text.first?.isAny(of: "+-") == true ? 1 : 0
-        guard text.dropFirst(sign).prefix(2).map(\.lowercased) == [0x30, 0x78] else { return Int128(text.lossyText) }
+        guard text.dropFirst(sign).prefix(2).map(\.lowercased) == [UInt8(ascii: "0"), UInt8(ascii: "x")] else {
+            return Int128(text.lossyText)
+        }
         return Int128((Array(text[..<sign]) + text[(sign + 2)...]).lossyText, radix: 16)
     }
 

@@ -11,9 +11,9 @@ struct XMLPlistReader {
 
     /// Nil if the `plist` element is empty.
     static func read(_ text: [UInt8], nodeLimit: Int) throws -> Node? {
-        var reader: XMLPlistReader = XMLPlistReader(cursor: TextCursor(text, nodeLimit: nodeLimit))
+        var reader = XMLPlistReader(cursor: TextCursor(text, nodeLimit: nodeLimit))
         try reader.skip()
-        let start: Int = reader.cursor.offset
+        let start = reader.cursor.offset
         let (name, isEmpty): (String, Bool) = try reader.openTag()
         var root: Node?
         if name != "plist" {
@@ -52,20 +52,20 @@ struct XMLPlistReader {
 
     private mutating func openTag() throws -> (name: String, isEmpty: Bool) {
         guard cursor.take("<") else { throw cursor.error(cursor.isAtEnd ? "the text ends early" : "expected a tag") }
-        let name: String = cursor.read { !$0.isSpace && $0 != 0x2F && $0 != 0x3E }.lossyText
-        return (name, try cursor.read(through: ">", closing: "a tag").last == 0x2F)
+        let name = cursor.read { !$0.isSpace && $0 != UInt8(ascii: "/") && $0 != UInt8(ascii: ">") }.lossyText
+        return (name, try cursor.read(through: ">", closing: "a tag").last == UInt8(ascii: "/"))
     }
 
     private mutating func closeTag(_ name: String) throws {
-        let isThere: Bool = cursor.take("</") && cursor.read(while: \.isLetter).elementsEqual(name.utf8)
+        let isThere = cursor.take("</") && cursor.read(while: \.isLetter).elementsEqual(name.utf8)
         cursor.skip(while: \.isSpace)
         guard isThere, cursor.take(">") else { throw cursor.error("expected </\(name)>") }
     }
 
     private mutating func value(depth: Int) throws -> Node {
-        var node: Node = try cursor.node(.string, depth: depth)
+        var node = try cursor.node(.string, depth: depth)
         let (name, isEmpty): (String, Bool) = try openTag()
-        guard let kind: Node.Kind = Self.kinds[name] else { throw cursor.error("expected a property list's value") }
+        guard let kind = Self.kinds[name] else { throw cursor.error("expected a property list's value") }
         node.kind = kind
         if !isEmpty {
             if node.isContainer {
@@ -97,7 +97,7 @@ struct XMLPlistReader {
         var children: [Node] = []
         try skip()
         while !cursor.sees("</") {
-            let keyPlace: Place = Place(start: cursor.offset, line: cursor.line())
+            let keyPlace = Place(start: cursor.offset, line: cursor.line())
             var key: [UInt8] = []
             if keyed {
                 let (name, isEmpty): (String, Bool) = try openTag()
@@ -108,7 +108,7 @@ struct XMLPlistReader {
                 }
                 try skip()
             }
-            var child: Node = try value(depth: depth)
+            var child = try value(depth: depth)
             child.key = key
             child.place.follow(keyPlace)
             children.append(child)
@@ -120,7 +120,7 @@ struct XMLPlistReader {
     private mutating func characters() throws -> [UInt8] {
         var bytes: [UInt8] = []
         while true {
-            bytes += cursor.read { $0 != 0x3C && $0 != 0x26 }.withUnixLineEnds
+            bytes += cursor.read { $0 != UInt8(ascii: "<") && $0 != UInt8(ascii: "&") }.withUnixLineEnds
             if cursor.take("&") {
                 bytes.append(codePoint: try entity())
             } else if cursor.take("<![CDATA[") {
@@ -134,11 +134,11 @@ struct XMLPlistReader {
     }
 
     private mutating func entity() throws -> UInt32 {
-        if cursor.take("amp;") { return 0x26 }
-        if cursor.take("lt;") { return 0x3C }
-        if cursor.take("gt;") { return 0x3E }
-        if cursor.take("quot;") { return 0x22 }
-        if cursor.take("apos;") { return 0x27 }
+        if cursor.take("amp;") { return UInt32(UInt8(ascii: "&")) }
+        if cursor.take("lt;") { return UInt32(UInt8(ascii: "<")) }
+        if cursor.take("gt;") { return UInt32(UInt8(ascii: ">")) }
+        if cursor.take("quot;") { return UInt32(UInt8(ascii: "\"")) }
+        if cursor.take("apos;") { return UInt32(UInt8(ascii: "'")) }
         guard cursor.take("#"), let value: UInt32 = cursor.number(radix: cursor.take("x") ? 16 : 10, digits: 1...8),
             value <= 0x10FFFF, cursor.take(";")
         else { throw cursor.error("an entity is unknown; write an ampersand as &amp;") }

@@ -12,8 +12,9 @@ struct Carver {
 
     /// `page` has zeros where anything is in use. `table` is the page's owner, without which only whole cells are found.
     static func rows(in page: [UInt8], usableSize: Int, of table: SQLiteTable?) -> [Found] {
-        var carver: Carver = Carver(page: page, usableSize: usableSize, table: table)
-        var (rows, offset): ([Found], Int) = ([], 0)
+        var carver = Carver(page: page, usableSize: usableSize, table: table)
+        var rows: [Found] = []
+        var offset = 0
         while offset < usableSize - 4, carver.attempts < 20_000 {
             let row: Found? = carver.whole(at: offset) ?? carver.freed(at: offset)
             if let row { rows.append(row) }
@@ -34,17 +35,19 @@ struct Carver {
 
     /// The end of the free block whose header might be at `offset`.
     private func endOfBlock(at offset: Int) -> Int? {
-        let (next, size): (Int, Int) = (page.number(at: offset, size: 2), page.number(at: offset + 2, size: 2))
+        let next = page.number(at: offset, size: 2)
+        let size = page.number(at: offset + 2, size: 2)
         return size >= 4 && offset + size <= usableSize && (next == 0 || (next >= offset + size && next < usableSize))
             ? offset + size : nil
     }
 
     private mutating func freed(at offset: Int) -> Found? {
-        guard let table, table.hasRowIDs, (1...100).contains(table.columnCount), let end: Int = endOfBlock(at: offset)
+        guard let table, table.hasRowIDs, (1...100).contains(table.columnCount), let end = endOfBlock(at: offset)
         else { return nil }
         for (start, lost) in (4...9).map({ (offset + $0, 0) }) + [(offset + 4, 1)] {
-            var (types, body): ([Int], Int) = ([], start)
-            while types.count < table.columnCount - lost, let type: Int = Record.type(in: page, at: &body) {
+            var types: [Int] = []
+            var body = start
+            while types.count < table.columnCount - lost, let type = Record.type(in: page, at: &body) {
                 types.append(type)
             }
             attempts += 1
@@ -53,14 +56,14 @@ struct Carver {
             // Blocks merge, so a row may end where another deleted one begins.
             for size in 0...(lost == 0 || table.alias == 0 ? 0 : min(57, end - known)) {
                 attempts += 1
-                let stop: Int = known + size
+                let stop = known + size
                 guard stop == end || endOfBlock(at: stop).map({ $0 <= end }) == true || whole(at: stop) != nil else {
                     continue
                 }
                 let firsts: [[Int]] =
                     lost == 0 ? [[]] : size == 0 ? [[0]] : [[13 + 2 * size], [size <= 4 ? size : 12 + 2 * size]]
-                let rows: [Found] = firsts.map { ($0 + types, body..<stop) }
-                if let row: Found = rows.first(where: { table.admits($0.types, strictly: true) && isClean($0) }) {
+                let rows = firsts.map { ($0 + types, body..<stop) }
+                if let row = rows.first(where: { table.admits($0.types, strictly: true) && isClean($0) }) {
                     return row
                 }
             }
@@ -70,7 +73,7 @@ struct Carver {
 
     /// Whether the row has some text or blob, and its texts are text. One that was partly overwritten is not clean.
     private func isClean(_ row: Found) -> Bool {
-        var rest: ArraySlice<UInt8> = page[row.body]
+        var rest = page[row.body]
         for type in row.types {
             let field: ArraySlice<UInt8> = rest.prefix(min(Record.size(of: type), 256))
             rest = rest.dropFirst(Record.size(of: type))

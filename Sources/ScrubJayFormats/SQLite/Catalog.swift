@@ -12,13 +12,13 @@ struct Catalog {
     /// Reads the main file's state, and then the sidecar's over it, since either may be incomplete.
     init(_ store: PageStore) throws {
         for view in store.newestView.isEmpty ? [0..<0] : [0..<0, store.newestView] {
-            var visited: BitSet = BitSet()
+            var visited = BitSet()
             var roots: [(page: Int, table: SQLiteTable)] = []
-            var consumed: BitSet = BitSet()
-            var columns: Int = 0
+            var consumed = BitSet()
+            var columns = 0
             try claim(root: 1, for: 0, in: store, view: view, visited: &visited) { page, tree in
                 for offset in tree.cellOffsets where roots.count < Self.tableLimit && columns < Self.columnLimit {
-                    guard let cell: Cell = Cell(in: page, at: offset, kind: tree.kind, usableSize: store.usableSize)
+                    guard let cell = Cell(in: page, at: offset, kind: tree.kind, usableSize: store.usableSize)
                     else { continue }
                     let record: [UInt8] = try store.record(
                         of: cell, in: page, view: view, limit: 1 << 20, consumed: &consumed
@@ -26,9 +26,9 @@ struct Catalog {
                     guard let (types, body) = Record.header(in: record, at: 0, size: cell.size), types.count == 5 else {
                         continue
                     }
-                    let values: [Node] = Record.values(types, in: record[body...], encoding: store.encoding)
-                    guard let root: UInt32 = UInt32(values[3].bytes.lossyText), root > 1 else { continue }
-                    let table: SQLiteTable = SQLiteTable(
+                    let values = Record.values(types, in: record[body...], encoding: store.encoding)
+                    guard let root = UInt32(values[3].bytes.lossyText), root > 1 else { continue }
+                    let table = SQLiteTable(
                         name: Array(values[1].bytes.prefix(1024)), isIndex: values[0].bytes.elementsEqual("index".utf8),
                         sql: values[4].bytes)
                     columns += table.columnCount + record.count / 256
@@ -38,7 +38,7 @@ struct Catalog {
             var numbers: [[[UInt8]]: Int] = Dictionary(
                 tables.enumerated().map { ([$1.name] + $1.columnNames, $0) }, uniquingKeysWith: max)
             for (root, table) in roots {
-                let number: Int = numbers[[table.name] + table.columnNames] ?? tables.count
+                let number = numbers[[table.name] + table.columnNames] ?? tables.count
                 numbers[[table.name] + table.columnNames] = number
                 if number == tables.count { tables.append(table) }
                 try claim(root: root, for: number, in: store, view: view, visited: &visited, leaf: nil)
@@ -56,7 +56,7 @@ struct Catalog {
             return owner
         }
         guard hasRowID else { return nil }
-        let fitting: [Int] = tables.indices.filter { tables[$0].hasRowIDs && tables[$0].admits(types, strictly: true) }
+        let fitting = tables.indices.filter { tables[$0].hasRowIDs && tables[$0].admits(types, strictly: true) }
         return fitting.count == 1 ? fitting[0] : nil
     }
 
@@ -66,15 +66,15 @@ struct Catalog {
         leaf: (([UInt8], TreePage) throws -> Void)?
     ) throws {
         var pending: [[Int]] = [[root]]
-        while let siblings: [Int] = pending.popLast() {
-            var areLeaves: Bool = false
+        while let siblings = pending.popLast() {
+            var areLeaves = false
             for number in siblings where number < Self.pageLimit {
-                guard let slot: Int = store.slot(of: number, in: view), visited.insert(number) else { continue }
+                guard let slot = store.slot(of: number, in: view), visited.insert(number) else { continue }
                 if number >= owners.count { owners += repeatElement(0, count: number + 1 - owners.count) }
                 owners[number] = UInt16(table + 1)
                 if areLeaves { continue }
-                let page: [UInt8] = try store.read(slot)
-                guard let tree: TreePage = TreePage(page, usableSize: store.usableSize) else { continue }
+                let page = try store.read(slot)
+                guard let tree = TreePage(page, usableSize: store.usableSize) else { continue }
                 if tree.kind.isInterior, pending.count < 4096 { pending.append(tree.children) }
                 if tree.kind == .tableLeaf { try leaf?(page, tree) }
                 areLeaves = !tree.kind.isInterior && leaf == nil
@@ -105,13 +105,15 @@ extension PageStore {
     func record(of cell: Cell, in page: [UInt8], view: View, limit: Int, consumed: inout BitSet) throws -> (
         bytes: [UInt8], slack: [UInt8]
     ) {
-        var (bytes, slack): ([UInt8], [UInt8]) = (Array(page[cell.local]), [])
-        var next: Int = cell.overflow
-        while bytes.count < min(cell.size, limit), let slot: Int = slot(of: next, in: view), consumed.insert(slot) {
-            let overflow: [UInt8] = try read(slot)
-            let end: Int = min(usableSize, 4 + cell.size - bytes.count)
+        var bytes = Array(page[cell.local])
+        var slack: [UInt8] = []
+        var next = cell.overflow
+        while bytes.count < min(cell.size, limit), let slot = slot(of: next, in: view), consumed.insert(slot) {
+            let overflow = try read(slot)
+            let end = min(usableSize, 4 + cell.size - bytes.count)
             bytes += overflow[4..<end]
-            (next, slack) = (overflow.number(at: 0, size: 4), Array(overflow[end..<usableSize]))
+            next = overflow.number(at: 0, size: 4)
+            slack = Array(overflow[end..<usableSize])
         }
         return (bytes, slack)
     }

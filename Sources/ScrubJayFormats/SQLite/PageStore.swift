@@ -34,9 +34,10 @@ struct PageStore {
 
     /// Nil unless `source` is a database, a write-ahead log or a rollback journal.
     init?(_ source: ByteSource, head: [UInt8], database: ByteSource?) throws {
-        let isLog: Bool = head.bigEndian(at: 0, size: 4).map { $0 | 1 == 0x377F_0683 } ?? false
-        let isJournal: Bool = head.starts(with: Self.journalMagic)
-        (self.source, isSidecar) = (source, !SQLiteFile.hasMagic(head))
+        let isLog = head.bigEndian(at: 0, size: 4).map { $0 | 1 == 0x377F_0683 } ?? false
+        let isJournal = head.starts(with: Self.journalMagic)
+        self.source = source
+        isSidecar = !SQLiteFile.hasMagic(head)
         // A journal that is not in use, or not synced yet, begins with zeros.
         guard !isSidecar || isLog || isJournal || (database != nil && head.bigEndian(at: 0, size: 8) == 0) else {
             return nil
@@ -45,14 +46,16 @@ struct PageStore {
         let mainSize: UInt64? = SQLiteFile.hasMagic(mainHead) ? mainHead.bigEndian(at: 16, size: 2) : nil
         let ownSize: UInt64? = isSidecar ? head.bigEndian(at: isLog ? 8 : 24, size: 4) : nil
         let sizes: [Int] = [ownSize, mainSize].map { $0 == 1 ? 65536 : Int($0 ?? 0) }
-        guard let size: Int = sizes.first(where: Self.isPageSize) else { return nil }
+        guard let size = sizes.first(where: Self.isPageSize) else { return nil }
         main = sizes[1] != size ? nil : isSidecar ? database : source
-        (pageSize, usableSize, mainCount) = (size, size, Int(min((main?.size ?? 0) / Int64(size), Int64(UInt32.max))))
-        var end: Int64 = Int64(mainCount) * Int64(size)
+        pageSize = size
+        usableSize = size
+        mainCount = Int(min((main?.size ?? 0) / Int64(size), Int64(UInt32.max)))
+        var end = Int64(mainCount) * Int64(size)
         if isSidecar { end = isLog ? try readLog(head) : try readJournal(head) }
         remainders.append(min(end, source.size)..<source.size)
         versions = frames.enumerated().map { UInt64($1.page) << 32 | UInt64($0) }.sorted()
-        guard let first: [UInt8] = try slot(of: 1, in: newestView).map(read), SQLiteFile.hasMagic(first) else { return }
+        guard let first = try slot(of: 1, in: newestView).map(read), SQLiteFile.hasMagic(first) else { return }
         usableSize = max(size - Int(first[20]), 480)
         encoding = first[59] == 2 ? .utf16LittleEndian : first[59] == 3 ? .utf16BigEndian : .utf8
     }
@@ -72,7 +75,8 @@ struct PageStore {
     }
 
     func slot(of page: Int, in view: View) -> Int? {
-        var (low, high): (Int, Int) = (0, versions.count)
+        var low = 0
+        var high = versions.count
         while low < high {
             let middle: Int = (low + high) / 2
             if versions[middle] < UInt64(page) << 32 | UInt64(view.upperBound) {
@@ -102,18 +106,20 @@ struct PageStore {
     private mutating func readLog(_ head: [UInt8]) throws -> Int64 {
         var offset: Int64 = 32
         var salt: UInt64? = head.bigEndian(at: 16, size: 8)
-        var (generation, transaction): (Int32, Int) = (0, 0)
+        var generation: Int32 = 0
+        var transaction = 0
         func commit() {
             for index in transaction..<frames.count { frames[index].view = generation..<Int32(frames.count) }
             transaction = frames.count
         }
         while offset + 24 + Int64(pageSize) <= source.size, frames.count < Self.frameLimit {
-            let header: [UInt8] = try source.read(24, at: offset)
-            guard let page: UInt64 = header.bigEndian(at: 0, size: 4), page > 0 else { break }
+            let header = try source.read(24, at: offset)
+            guard let page = header.bigEndian(at: 0, size: 4), page > 0 else { break }
             // A log is reused from its start, so frames with another salt are left over from an earlier round.
             if header.bigEndian(at: 8, size: 8) != salt {
                 commit()
-                (salt, generation) = (header.bigEndian(at: 8, size: 8), Int32(frames.count))
+                salt = header.bigEndian(at: 8, size: 8)
+                generation = Int32(frames.count)
             }
             frames.append(Frame(offset: offset + 24, page: UInt32(page), view: 0..<0))
             if header.bigEndian(at: 4, size: 4) != 0 { commit() }
@@ -125,12 +131,12 @@ struct PageStore {
 
     /// A journal is segments that begin on sectors: a header, then records of page number, page and checksum.
     private mutating func readJournal(_ head: [UInt8]) throws -> Int64 {
-        var sector: Int64 = Int64(head.bigEndian(at: 20, size: 4) ?? 0)
+        var sector = Int64(head.bigEndian(at: 20, size: 4) ?? 0)
         if !Self.isPageSize(Int(sector)) {
             sector = try source.read(4, at: 512).bigEndian(at: 0, size: 4) == 0 ? 4096 : 512
         }
         let lastPage: UInt64 = max(2 * UInt64(mainCount), head.bigEndian(at: 16, size: 4) ?? 0, 1 << 16)
-        var offset: Int64 = min(sector, source.size)
+        var offset = min(sector, source.size)
         remainders.append(0..<offset)
         while offset + 4 + Int64(pageSize) <= source.size, frames.count + remainders.count < Self.frameLimit {
             let aligned: Int64 = (offset + sector - 1) / sector * sector
@@ -140,7 +146,7 @@ struct PageStore {
                 offset = aligned + sector
                 continue
             }
-            guard let page: UInt64 = try source.read(4, at: offset).bigEndian(at: 0, size: 4), page > 0,
+            guard let page = try source.read(4, at: offset).bigEndian(at: 0, size: 4), page > 0,
                 page <= min(lastPage, UInt64(UInt32.max))
             else { break }
             frames.append(Frame(offset: offset + 4, page: UInt32(page), view: 0..<0))

@@ -31,8 +31,9 @@ package struct SQLiteReader {
 
     /// Nil unless `source` is a database, a log or a journal. `database` is the main file of the latter two.
     package init?(_ source: ByteSource, head: [UInt8], database: ByteSource?) throws {
-        guard let store: PageStore = try PageStore(source, head: head, database: database) else { return nil }
-        (self.store, catalog) = (store, try Catalog(store))
+        guard let store = try PageStore(source, head: head, database: database) else { return nil }
+        self.store = store
+        catalog = try Catalog(store)
     }
 
     /// The parts of the file that are no page.
@@ -43,22 +44,22 @@ package struct SQLiteReader {
     package mutating func read(rowLimit: Int, carving isWanted: (SQLiteTable) -> Bool, visit: (Item) throws -> Void)
         throws
     {
-        let wanted: [Bool] = catalog.tables.map(isWanted)
-        let carves: Bool = wanted.contains(true)
-        var trees: BitSet = BitSet()
+        let wanted = catalog.tables.map(isWanted)
+        let carves = wanted.contains(true)
+        var trees = BitSet()
         for round in 0..<3 {
             // A log's newest frames come last.
             for step in store.slots.indices {
                 let slot: Int = store.isSidecar ? store.slots.upperBound - 1 - (step - store.slots.lowerBound) : step
-                let number: Int = store.pageNumber(at: slot)
+                let number = store.pageNumber(at: slot)
                 let owner: Int? = catalog.owner(of: number)
                 guard round == owner.map({ catalog.tables[$0].isIndex ? 1 : 0 }) ?? 2 else { continue }
                 try visit(.progress(bytes: store.pageSize))
                 if owner == nil, consumed.contains(slot) { continue }
-                let page: [UInt8] = try store.read(slot)
-                guard let tree: TreePage = TreePage(page, usableSize: store.usableSize) else { continue }
+                let page = try store.read(slot)
+                guard let tree = TreePage(page, usableSize: store.usableSize) else { continue }
                 trees.insert(slot)
-                let slack: [UInt8] = try readCells(of: tree, in: page, slot: slot, rowLimit: rowLimit, visit: visit)
+                let slack = try readCells(of: tree, in: page, slot: slot, rowLimit: rowLimit, visit: visit)
                 guard !slack.isZero else { continue }
                 if owner.map({ wanted[$0] }) ?? carves { try carve(slack, page: number, owner: owner, wanted, visit) }
                 try visit(.slack(slack, table: owner.map { catalog.tables[$0] }, page: number))
@@ -66,7 +67,7 @@ package struct SQLiteReader {
         }
         for slot in store.slots where !trees.contains(slot) && consumed.insert(slot) {
             try visit(.progress(bytes: 0))
-            let page: [UInt8] = try store.read(slot)
+            let page = try store.read(slot)
             guard !page.isZero else { continue }
             if carves { try carve(page, page: store.pageNumber(at: slot), owner: nil, wanted, visit) }
             try readChain(from: page, slot: slot, avoiding: trees, visit: visit)
@@ -77,13 +78,14 @@ package struct SQLiteReader {
     private mutating func readCells(
         of tree: TreePage, in page: [UInt8], slot: Int, rowLimit: Int, visit: (Item) throws -> Void
     ) throws -> [UInt8] {
-        let number: Int = store.pageNumber(at: slot)
+        let number = store.pageNumber(at: slot)
         let owner: Int? = catalog.owner(of: number)
-        var slack: [UInt8] = page
-        var (room, isSound): (Int, Bool) = (store.usableSize, true)
+        var slack = page
+        var room = store.usableSize
+        var isSound = true
         for offset in tree.cellOffsets {
             // Cells that overlap would let one page hold any amount of data.
-            guard let cell: Cell = Cell(in: page, at: offset, kind: tree.kind, usableSize: store.usableSize),
+            guard let cell = Cell(in: page, at: offset, kind: tree.kind, usableSize: store.usableSize),
                 cell.range.count <= room
             else {
                 isSound = false
@@ -100,8 +102,8 @@ package struct SQLiteReader {
                 }
                 let table: SQLiteTable? = catalog.table(for: types, hasRowID: cell.rowID != nil, owner: owner)
                     .map { catalog.tables[$0] }
-                let values: [Node] = Record.values(types, in: record[body...], encoding: store.encoding)
-                let row: Row = Row(
+                let values = Record.values(types, in: record[body...], encoding: store.encoding)
+                let row = Row(
                     table: table, page: number, id: cell.rowID, isDeleted: owner == nil,
                     values: table?.named(values) ?? values)
                 try visit(record.count < cell.size && record.count >= rowLimit ? .cutShort(row) : .row(row))
@@ -118,11 +120,11 @@ package struct SQLiteReader {
     {
         for (types, body) in Carver.rows(in: bytes, usableSize: store.usableSize, of: owner.map { catalog.tables[$0] })
         {
-            guard let index: Int = catalog.table(for: types, hasRowID: true, owner: owner), wanted[index] else {
+            guard let index = catalog.table(for: types, hasRowID: true, owner: owner), wanted[index] else {
                 continue
             }
-            let table: SQLiteTable = catalog.tables[index]
-            let values: [Node] = table.named(Record.values(types, in: bytes[body], encoding: store.encoding))
+            let table = catalog.tables[index]
+            let values = table.named(Record.values(types, in: bytes[body], encoding: store.encoding))
             try visit(.row(Row(table: table, page: page, id: nil, isDeleted: true, values: values)))
         }
     }
@@ -133,15 +135,17 @@ package struct SQLiteReader {
     )
         throws
     {
-        var (page, number): ([UInt8], Int) = (first, store.pageNumber(at: slot))
-        var bytes: [UInt8] = first
-        while let next: Int = store.slot(of: page.number(at: 0, size: 4), in: store.view(at: slot)),
+        var page = first
+        var number = store.pageNumber(at: slot)
+        var bytes = first
+        while let next = store.slot(of: page.number(at: 0, size: 4), in: store.view(at: slot)),
             store.slots.contains(next), !trees.contains(next), consumed.insert(next)
         {
             bytes.removeLast(store.pageSize - store.usableSize)
             if bytes.count > 1 << 20 {
                 try visit(.unused(bytes, page: number))
-                (bytes, number) = (bytes.suffix(1 << 14), store.pageNumber(at: next))
+                bytes = bytes.suffix(1 << 14)
+                number = store.pageNumber(at: next)
             }
             page = try store.read(next)
             bytes += page[4...]

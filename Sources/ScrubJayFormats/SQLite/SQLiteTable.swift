@@ -21,14 +21,16 @@ package struct SQLiteTable: Sendable {
         sql: Array("(type text, name text, tbl_name text, rootpage int, sql text)".utf8))
 
     init(name: [UInt8], isIndex: Bool, sql: [UInt8]) {
-        (self.name, self.isIndex, hasRowIDs) = (name, isIndex, !isIndex)
+        self.name = name
+        self.isIndex = isIndex
+        hasRowIDs = !isIndex
         guard !isIndex else { return }
         let (definitions, options): ([[Token]], [Token]) = Self.definitions(in: sql)
         hasRowIDs = !options.contains { $0.word == "without" }
         var key: [[UInt8]] = []
         for tokens in definitions.prefix(Record.columnLimit) {
-            guard let first: Token = tokens.first else { continue }
-            let words: [String] = tokens.filter { $0.depth == 1 }.map(\.word)
+            guard let first = tokens.first else { continue }
+            let words = tokens.filter { $0.depth == 1 }.map(\.word)
             if ["constraint", "primary", "unique", "check", "foreign"].contains(first.word) {
                 if words.contains("primary") { key = tokens.filter { $0.depth == 2 && $0.isFirst }.map(\.text) }
             } else if !words.contains("as") || words.contains("stored") {
@@ -36,7 +38,7 @@ package struct SQLiteTable: Sendable {
                 columns.append(Column(name: first.text, type: words.dropFirst().first ?? ""))
             }
         }
-        let names: [[UInt8]] = columns.map { $0.name.map(\.lowercased) }
+        let names = columns.map { $0.name.map(\.lowercased) }
         let keyed: [Int] = key.prefix(64).compactMap { names.firstIndex(of: $0.map(\.lowercased)) }
         if !hasRowIDs {
             columns = (keyed + columns.indices.filter { !keyed.contains($0) }).map { columns[$0] }
@@ -51,13 +53,13 @@ package struct SQLiteTable: Sendable {
         if let alias, alias < types.count, types[alias] != 0 { return false }
         return !strictly
             || zip(columns, types).allSatisfy { column, type in
-                let isText: Bool = column.type == "text" || column.type.hasSuffix("char")
+                let isText = column.type == "text" || column.type.hasSuffix("char")
                 return isText ? type == 0 || type >= 12 : !column.type.hasPrefix("int") || type < 12
             }
     }
 
     func named(_ values: [Node]) -> [Node] {
-        var values: [Node] = values
+        var values = values
         for index in 0..<min(values.count, columns.count) { values[index].key = columns[index].name }
         return values
     }
@@ -73,18 +75,21 @@ package struct SQLiteTable: Sendable {
 
     /// The tokens of each column or constraint of a CREATE TABLE statement, and those after the list.
     private static func definitions(in sql: [UInt8]) -> (definitions: [[Token]], options: [Token]) {
-        var cursor: TextCursor = TextCursor(sql, nodeLimit: 0)
-        var (definitions, options): ([[Token]], [Token]) = ([], [])
-        var (depth, isFirst, count): (Int, Bool, Int) = (0, false, 0)
+        var cursor = TextCursor(sql, nodeLimit: 0)
+        var definitions: [[Token]] = []
+        var options: [Token] = []
+        var depth = 0
+        var isFirst = false
+        var count = 0
         func isInWord(_ byte: UInt8) -> Bool { byte.isAlphanumeric || byte >= 0x80 || byte.isAny(of: "_$") }
-        while count < 50_000, let byte: UInt8 = cursor.current {
+        while count < 50_000, let byte = cursor.current {
             var token: Token?
             if cursor.take("--") {
                 cursor.skip { !$0.isLineBreak }
             } else if cursor.take("/*") {
                 while !cursor.take("*/"), cursor.next() != nil {}
             } else if isInWord(byte) {
-                let text: [UInt8] = cursor.read(while: isInWord)
+                let text = cursor.read(while: isInWord)
                 token = Token(text: text, word: text.map(\.lowercased).lossyText, depth: depth, isFirst: isFirst)
             } else if cursor.next()?.isAny(of: "\"'`[") == true {
                 token = Token(
@@ -92,11 +97,13 @@ package struct SQLiteTable: Sendable {
                 _ = cursor.next()
             } else if byte.isAny(of: "(,)") {
                 depth += byte == 0x28 ? 1 : byte == 0x29 ? -1 : 0
-                (isFirst, count) = (byte != 0x29, count + 1)
+                isFirst = byte != 0x29
+                count += 1
                 if depth == 1, isFirst { definitions.append([]) }
             }
             guard let token, !definitions.isEmpty else { continue }
-            (isFirst, count) = (false, count + 1)
+            isFirst = false
+            count += 1
             if depth > 0 { definitions[definitions.count - 1].append(token) } else { options.append(token) }
         }
         return (definitions, options)

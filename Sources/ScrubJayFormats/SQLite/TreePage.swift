@@ -18,13 +18,14 @@ struct TreePage {
     /// Nil if the page is no such page.
     init?(_ page: [UInt8], usableSize: Int) {
         let start: Int = SQLiteFile.hasMagic(page) ? 100 : 0
-        guard let kind: Kind = Kind(rawValue: page[start]) else { return nil }
+        guard let kind = Kind(rawValue: page[start]) else { return nil }
         let pointers: Int = start + (kind.isInterior ? 12 : 8)
-        let end: Int = pointers + 2 * page.number(at: start + 3, size: 2)
+        let end = pointers + 2 * page.number(at: start + 3, size: 2)
         guard end <= usableSize else { return nil }
         cellOffsets = stride(from: pointers, to: end, by: 2).map { page.number(at: $0, size: 2) }
         guard cellOffsets.allSatisfy({ $0 >= end && $0 < usableSize }) else { return nil }
-        (self.kind, header) = (kind, 0..<end)
+        self.kind = kind
+        header = 0..<end
         children = kind.isInterior ? (cellOffsets + [start + 8]).map { page.number(at: $0, size: 4) } : []
     }
 }
@@ -44,12 +45,12 @@ struct Cell {
         guard let length: UInt64 = kind == .tableInterior ? 0 : page.varint(at: &offset), length < 1 << 31 else {
             return nil
         }
-        let isTable: Bool = kind == .tableLeaf || kind == .tableInterior
+        let isTable = kind == .tableLeaf || kind == .tableInterior
         rowID = isTable ? page.varint(at: &offset).map(Int64.init(bitPattern:)) : nil
         size = Int(length)
         let most: Int = isTable ? usableSize - 35 : (usableSize - 12) * 64 / 255 - 23
         let least: Int = (usableSize - 12) * 32 / 255 - 23
-        let spill: Int = least + (size - least) % (usableSize - 4)
+        let spill = least + (size - least) % (usableSize - 4)
         local = offset..<offset + (size <= most ? size : spill <= most ? spill : least)
         range = start..<local.upperBound + (size > most ? 4 : 0)
         guard range.upperBound <= usableSize, rowID != nil || !isTable else { return nil }
@@ -63,12 +64,13 @@ enum Record {
 
     /// The serial types of the record at `start` and where its values begin, if they add up to `size` bytes.
     static func header(in bytes: [UInt8], at start: Int, size: Int) -> (types: [Int], body: Int)? {
-        var offset: Int = start
+        var offset = start
         guard let length: UInt64 = bytes.varint(at: &offset), length > 1, length <= min(size, bytes.count - start)
         else { return nil }
-        var (types, total): ([Int], Int) = ([], Int(length))
+        var types: [Int] = []
+        var total = Int(length)
         while offset < start + Int(length) {
-            guard let type: Int = type(in: bytes, at: &offset), types.count < columnLimit else { return nil }
+            guard let type = type(in: bytes, at: &offset), types.count < columnLimit else { return nil }
             total += self.size(of: type)
             guard total <= size else { return nil }
             types.append(type)
@@ -87,7 +89,7 @@ enum Record {
 
     /// Values that lie beyond the end of `bytes` come out short or empty.
     static func values(_ types: [Int], in bytes: ArraySlice<UInt8>, encoding: TextEncoding) -> [Node] {
-        var rest: ArraySlice<UInt8> = bytes
+        var rest = bytes
         return types.map { type in
             let field: ArraySlice<UInt8> = rest.prefix(size(of: type))
             rest = rest.dropFirst(field.count)
@@ -110,10 +112,12 @@ extension [UInt8] {
 
     /// SQLite's variable-length number; nil if it does not end before `end`.
     package func varint(at offset: inout Int, before end: Int = .max) -> UInt64? {
-        var (value, length): (UInt64, Int) = (0, 0)
+        var value: UInt64 = 0
+        var length = 0
         while offset < Swift.min(count, end) {
-            let byte: UInt8 = self[offset]
-            (offset, length) = (offset + 1, length + 1)
+            let byte = self[offset]
+            offset += 1
+            length += 1
             if length == 9 { return value << 8 | UInt64(byte) }
             value = value << 7 | UInt64(byte & 0x7F)
             if byte < 0x80 { return value }

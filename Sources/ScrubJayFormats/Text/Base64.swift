@@ -5,26 +5,29 @@ package enum Base64 {
     private static let alphabet: [UInt8] = Array(
         "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/".utf8)
     private static let values: [Int8] = (0...UInt8.max).map { byte in
-        Int8(alphabet.firstIndex(of: byte) ?? (byte == 0x2D ? 62 : byte == 0x5F ? 63 : -1))
+        Int8(alphabet.firstIndex(of: byte) ?? (byte == UInt8(ascii: "-") ? 62 : byte == UInt8(ascii: "_") ? 63 : -1))
     }
 
     /// Skips white space and needs no padding. Nil if there is any other character, or one after the padding.
     package static func decode(_ text: [UInt8]) -> [UInt8]? { text.withUnsafeBufferPointer(decode) }
 
     package static func decode(_ text: UnsafeBufferPointer<UInt8>) -> [UInt8]? {
-        let values: [Int8] = values
+        let values = values
         var bytes: [UInt8] = []
         bytes.reserveCapacity(text.count * 3 / 4)
-        var (pending, bits, isPadded): (UInt32, UInt32, Bool) = (0, 0, false)
+        var pending: UInt32 = 0
+        var bits: UInt32 = 0
+        var isPadded = false
         for character in text {
-            let value: Int8 = values[Int(character)]
+            let value = values[Int(character)]
             if value >= 0, !isPadded {
-                (pending, bits) = (pending &<< 6 | UInt32(value), bits + 6)
+                pending = pending &<< 6 | UInt32(value)
+                bits += 6
                 if bits >= 8 {
                     bits -= 8
                     bytes.append(UInt8(truncatingIfNeeded: pending &>> bits))
                 }
-            } else if character == 0x3D {
+            } else if character == UInt8(ascii: "=") {
                 isPadded = true
             } else if !character.isSpace {
                 return nil

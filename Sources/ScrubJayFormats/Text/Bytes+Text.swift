@@ -1,10 +1,10 @@
 extension UInt8 {
-    @inlinable package var isBlank: Bool { self == 0x20 || self == 0x09 }
-    @inlinable package var isLineBreak: Bool { self == 0x0A || self == 0x0D }
-    @inlinable package var isSpace: Bool { self == 0x20 || (self >= 0x09 && self <= 0x0D) }
-    @inlinable package var isDigit: Bool { self &- 0x30 < 10 }
-    @inlinable package var isUppercase: Bool { self &- 0x41 < 26 }
-    @inlinable package var isLowercase: Bool { self &- 0x61 < 26 }
+    @inlinable package var isBlank: Bool { self == UInt8(ascii: " ") || self == UInt8(ascii: "\t") }
+    @inlinable package var isLineBreak: Bool { self == UInt8(ascii: "\n") || self == UInt8(ascii: "\r") }
+    @inlinable package var isSpace: Bool { self == UInt8(ascii: " ") || (self >= 0x09 && self <= 0x0D) }
+    @inlinable package var isDigit: Bool { self &- UInt8(ascii: "0") < 10 }
+    @inlinable package var isUppercase: Bool { self &- UInt8(ascii: "A") < 26 }
+    @inlinable package var isLowercase: Bool { self &- UInt8(ascii: "a") < 26 }
     @inlinable package var isLetter: Bool { (self | 0x20).isLowercase }
     @inlinable package var isAlphanumeric: Bool { isDigit || isLetter }
     @inlinable package var lowercased: UInt8 { isUppercase ? self | 0x20 : self }
@@ -21,15 +21,18 @@ extension [UInt8] {
     package var lossyText: String { String(decoding: self, as: UTF8.self) }
 
     package var trimmed: [UInt8] {
-        guard let first: Int = firstIndex(where: { !$0.isSpace }), let last: Int = lastIndex(where: { !$0.isSpace })
+        guard let first = firstIndex(where: { !$0.isSpace }), let last = lastIndex(where: { !$0.isSpace })
         else { return [] }
         return Array(self[first...last])
     }
 
     /// The text with LF for each CRLF and CR.
     package var withUnixLineEnds: [UInt8] {
-        guard contains(0x0D) else { return self }
-        return indices.compactMap { self[$0] != 0x0D ? self[$0] : $0 + 1 < count && self[$0 + 1] == 0x0A ? nil : 0x0A }
+        guard contains(UInt8(ascii: "\r")) else { return self }
+        return indices.compactMap {
+            self[$0] != UInt8(ascii: "\r")
+                ? self[$0] : $0 + 1 < count && self[$0 + 1] == UInt8(ascii: "\n") ? nil : UInt8(ascii: "\n")
+        }
     }
 
     /// Appends a code point of at most 21 bits as UTF-8.
@@ -45,22 +48,22 @@ extension [UInt8] {
         guard unit & 0xFC00 == 0xDC00, count >= 3, self[count - 3] == 0xED, self[count - 2] & 0xF0 == 0xA0 else {
             return append(codePoint: unit)
         }
-        let high: UInt32 = UInt32(self[count - 2] & 0x0F) << 6 | UInt32(self[count - 1] & 0x3F)
+        let high = UInt32(self[count - 2] & 0x0F) << 6 | UInt32(self[count - 1] & 0x3F)
         removeLast(3)
         append(codePoint: 0x10000 + (high << 10 | unit & 0x3FF))
     }
 
     /// Visits the code points of UTF-8 text. A byte outside any sequence stands for itself.
     package func forEachCodePoint(_ body: (UInt32) -> Void) {
-        var index: Int = 0
+        var index = 0
         while index < count {
-            let lead: UInt8 = self[index]
+            let lead = self[index]
             var tail: Int = lead < 0xC2 || lead > 0xF4 ? 0 : lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3
             if tail > 0, index + tail >= count || self[index + 1...index + tail].contains(where: { $0 & 0xC0 != 0x80 })
             {
                 tail = 0
             }
-            var value: UInt32 = UInt32(tail == 0 ? lead : lead & (0x3F >> tail))
+            var value = UInt32(tail == 0 ? lead : lead & (0x3F >> tail))
             for step in 0..<tail { value = value << 6 | UInt32(self[index + 1 + step] & 0x3F) }
             body(value)
             index += 1 + tail

@@ -8,18 +8,25 @@ struct TextCursor {
     private var counted: Int = 0
     private var countedLine: Int = 1
 
-    init(_ text: [UInt8], nodeLimit: Int) { (self.text, budget) = (text, NodeBudget(nodeLimit)) }
+    init(_ text: [UInt8], nodeLimit: Int) {
+        self.text = text
+        budget = NodeBudget(nodeLimit)
+    }
 
     var isAtEnd: Bool { offset >= text.count }
     var current: UInt8? { offset < text.count ? text[offset] : nil }
 
     /// The number of the current line. A line ends in LF, CRLF or CR.
     mutating func line() -> Int {
-        let end: Int = min(offset, text.count)
+        let end = min(offset, text.count)
         while counted < end {
-            let byte: UInt8 = text[counted]
+            let byte = text[counted]
             counted += 1
-            if byte == 0x0A || (byte == 0x0D && (counted == text.count || text[counted] != 0x0A)) { countedLine += 1 }
+            if byte == UInt8(ascii: "\n")
+                || (byte == UInt8(ascii: "\r") && (counted == text.count || text[counted] != UInt8(ascii: "\n")))
+            {
+                countedLine += 1
+            }
         }
         return countedLine
     }
@@ -29,7 +36,7 @@ struct TextCursor {
     /// Starts a node here.
     mutating func node(_ kind: Node.Kind, depth: Int) throws -> Node {
         do { try budget.spend(depth: depth) } catch { throw ScrubJayError(error).about("line \(line())") }
-        var node: Node = Node(kind)
+        var node = Node(kind)
         node.place = Place(start: offset, value: offset..<offset, end: offset, line: line(), valueLine: line())
         return node
     }
@@ -41,7 +48,7 @@ struct TextCursor {
     }
 
     func sees(_ literal: StaticString) -> Bool {
-        let count: Int = literal.utf8CodeUnitCount
+        let count = literal.utf8CodeUnitCount
         guard count <= text.count - offset else { return false }
         for index in 0..<count where text[offset + index] != literal.utf8Start[index] { return false }
         return true
@@ -54,7 +61,7 @@ struct TextCursor {
     }
 
     mutating func next() -> UInt8? {
-        guard let byte: UInt8 = current else { return nil }
+        guard let byte = current else { return nil }
         offset += 1
         return byte
     }
@@ -64,7 +71,7 @@ struct TextCursor {
     }
 
     mutating func read(while test: (UInt8) -> Bool) -> [UInt8] {
-        let start: Int = offset
+        let start = offset
         skip(while: test)
         return Array(text[start..<offset])
     }
@@ -72,7 +79,7 @@ struct TextCursor {
     /// Moves past the next `literal`, and returns what lay before it.
     @discardableResult
     mutating func read(through literal: StaticString, closing what: String) throws -> ArraySlice<UInt8> {
-        let start: Int = offset
+        let start = offset
         while !isAtEnd {
             if take(literal) { return text[start..<offset - literal.utf8CodeUnitCount] }
             offset += 1
@@ -97,8 +104,9 @@ struct TextCursor {
 
     /// Reads a number of `digits` digits in a radix of at most 16.
     mutating func number(radix: UInt32, digits: ClosedRange<Int>) -> UInt32? {
-        var (value, count): (UInt32, Int) = (0, 0)
-        while count < digits.upperBound, let digit: UInt8 = current?.hexValue, digit < radix {
+        var value: UInt32 = 0
+        var count = 0
+        while count < digits.upperBound, let digit = current?.hexValue, digit < radix {
             value = value &* radix &+ UInt32(digit)
             offset += 1
             count += 1

@@ -32,19 +32,20 @@ package enum TextEncoding: UInt8, CaseIterable, Sendable {
 
     /// The encoding of a text that begins with `bytes`: by its byte order mark, else by where its zero bytes lie.
     package static func detect(_ bytes: [UInt8]) -> (encoding: TextEncoding, markLength: Int) {
-        if let first: UInt8 = bytes.first, first == 0 || first >= 0xEF,
-            let marked: TextEncoding = allCases.first(where: { bytes.starts(with: $0.byteOrderMark) })
+        if let first = bytes.first, first == 0 || first >= 0xEF,
+            let marked = allCases.first(where: { bytes.starts(with: $0.byteOrderMark) })
         {
             return (marked, marked.byteOrderMark.count)
         }
-        let count: Int = min(bytes.count, 256)
+        let count = min(bytes.count, 256)
         var zeros: SIMD4<Int> = .zero
         for index in 0..<count where bytes[index] == 0 { zeros[index & 3] += 1 }
         if count >= 4, zeros[3] == count / 4, zeros[2] * 8 > count, zeros[0] * 8 < count {
             return (.utf32LittleEndian, 0)
         }
         if count >= 4, zeros[0] == count / 4, zeros[1] * 8 > count, zeros[3] * 8 < count { return (.utf32BigEndian, 0) }
-        let (even, odd): (Int, Int) = (zeros[0] + zeros[2], zeros[1] + zeros[3])
+        let even = zeros[0] + zeros[2]
+        let odd = zeros[1] + zeros[3]
         if odd * 8 > count, odd > even * 4 { return (.utf16LittleEndian, 0) }
         if even * 8 > count, even > odd * 4 { return (.utf16BigEndian, 0) }
         return (.utf8, 0)
@@ -52,7 +53,8 @@ package enum TextEncoding: UInt8, CaseIterable, Sendable {
 
     /// The text as UTF-8, or nil if the bytes are not whole code units of this encoding.
     package func decode(_ bytes: ArraySlice<UInt8>) -> [UInt8]? {
-        let (size, isBigEndian): (Int, Bool) = (unitSize, isBigEndian)
+        let size = unitSize
+        let isBigEndian = self.isBigEndian
         if size == 1 { return Array(bytes) }
         guard bytes.count.isMultiple(of: size) else { return nil }
         func unit(at offset: Int) -> UInt32 {
@@ -64,9 +66,9 @@ package enum TextEncoding: UInt8, CaseIterable, Sendable {
         }
         var text: [UInt8] = []
         text.reserveCapacity(bytes.count / size)
-        var offset: Int = bytes.startIndex
+        var offset = bytes.startIndex
         while offset < bytes.endIndex {
-            let value: UInt32 = unit(at: offset)
+            let value = unit(at: offset)
             guard value <= 0x10FFFF else { return nil }
             if size == 2 { text.append(utf16Unit: value) } else { text.append(codePoint: value) }
             offset += size
@@ -76,7 +78,8 @@ package enum TextEncoding: UInt8, CaseIterable, Sendable {
 
     /// The text in this encoding. A byte that is not part of a UTF-8 sequence is taken for Latin-1.
     package func encode(_ utf8: [UInt8]) -> [UInt8] {
-        let (size, isBigEndian): (Int, Bool) = (unitSize, isBigEndian)
+        let size = unitSize
+        let isBigEndian = self.isBigEndian
         if size == 1 { return utf8 }
         var bytes: [UInt8] = []
         bytes.reserveCapacity(utf8.count * size)
@@ -110,6 +113,8 @@ package struct DecodedText: Sendable {
             throw ScrubJayError(
                 .damaged, "line 1: the text is not valid UTF-\(encoding.unitSize * 8)", hint: "save it again as UTF-8")
         }
-        (utf8, self.encoding, hasMark) = (text, encoding, markLength > 0)
+        utf8 = text
+        self.encoding = encoding
+        hasMark = markLength > 0
     }
 }

@@ -49,11 +49,11 @@ struct Detector {
             hits.append(Hit(range: range, kind: .rule(compiled.rule, severity, secret: Array(text[range].prefix(256)))))
         }
         for (index, pattern) in scanner.textPatterns.enumerated() {
-            var start: Int = 0
+            var start = 0
             while let (whole, group) = matcher.find(pattern, in: text, from: start) {
                 start = max(whole.upperBound, start + 1)
-                let compiled: CompiledRule = scanner.textRules[index]
-                let rule: DetectionRule = compiled.rule
+                let compiled = scanner.textRules[index]
+                let rule = compiled.rule
                 let secret: Range<Int> = compiled.isCustom || rule.check == .card ? whole : group
                 guard
                     let severity: Severity = rule.severity(
@@ -65,9 +65,9 @@ struct Detector {
             }
         }
         Pair.forEach(in: text, isBinary: isBinary) { key, read in
-            let matches: [KeyMatch] = matches(forKey: key)
-            guard !matches.isEmpty, let pair: Pair = read() else { return }
-            let value: Text = Text(rebasing: text[pair.value])
+            let matches = matches(forKey: key)
+            guard !matches.isEmpty, let pair = read() else { return }
+            let value = Text(rebasing: text[pair.value])
             for (compiled, severity) in verdicts(on: value, under: matches, setting: pair.setting) {
                 add(compiled, severity, pair.value)
             }
@@ -78,10 +78,10 @@ struct Detector {
     func matches(forKey key: Text) -> [KeyMatch] {
         var matches: [KeyMatch] = []
         if matcher.find(scanner.keyFilter.handle, in: key) != nil {
-            let words: [UInt8] = [UInt8](wordsOf: Text(rebasing: key.suffix(200)))
+            let words = [UInt8](wordsOf: Text(rebasing: key.suffix(200)))
             for compiled in scanner.keyRules where !compiled.isCustom {
                 guard
-                    let range: Range<Int> = compiled.keyPattern.flatMap({ pattern in
+                    let range = compiled.keyPattern.flatMap({ pattern in
                         words.withUnsafeBufferPointer { matcher.find(pattern, in: $0) }
                     })
                 else {
@@ -101,10 +101,11 @@ struct Detector {
 
     /// What the rules that match a key make of its value: each of a policy's rules, and the gravest built-in one.
     func verdicts(on value: Text, under matches: [KeyMatch], setting: Setting) -> [(CompiledRule, Severity)] {
-        var (verdicts, best): ([(CompiledRule, Severity)], (CompiledRule, Severity)?) = ([], nil)
+        var verdicts: [(CompiledRule, Severity)] = []
+        var best: (CompiledRule, Severity)? = nil
         for (compiled, isExact) in matches {
             if compiled.isCustom {
-                let isMatch: Bool = compiled.pattern.map { matcher.find($0, in: value) != nil } ?? !value.isEmpty
+                let isMatch = compiled.pattern.map { matcher.find($0, in: value) != nil } ?? !value.isEmpty
                 if isMatch { verdicts.append((compiled, compiled.rule.severity)) }
             } else if let severity: Severity = compiled.rule.severity(
                 ofValue: value, isExact: isExact, setting: setting, genre: genre), best.map({ $0.1 < severity }) ?? true

@@ -27,7 +27,8 @@ extension [Segment] {
             guard !isSecret(name) else { return "***" }
             return Node(.null, key: name.count > 120 ? [UInt8](name[..<120]) + "...".utf8 : name).escapedKey.printable
         }
-        var (text, isInPath): (String, Bool) = ("", false)
+        var text = ""
+        var isInPath = false
         for segment in self {
             let arrow: String = text.isEmpty ? "" : " > "
             let slash: String = isInPath ? "/" : arrow

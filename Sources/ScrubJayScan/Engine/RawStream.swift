@@ -25,7 +25,7 @@ struct RawStream {
             buffer += bytes[offset...].prefix(Limits.window)
             guard buffer.count >= wanted else { continue }
             // Base64 can only be decoded from its start, so a window waits for the end of a run while it may.
-            var end: Int = buffer.count - Limits.overlap
+            var end = buffer.count - Limits.overlap
             let run: Int = buffer.lastIndex { !$0.isBase64 && !$0.isLineBreak }.map { $0 + 1 } ?? 0
             if run > start + Limits.overlap {
                 end = min(end, run)
@@ -49,9 +49,10 @@ struct RawStream {
                 return text.lineBreaks(in: start..<end)
             }
         }
-        let done: Int = max(0, end - Self.context)
+        let done = max(0, end - Self.context)
         buffer.removeFirst(done)
-        (start, wanted) = (end - done, Limits.window)
+        start = end - done
+        wanted = Limits.window
         if case .offsets(let base) = placing { placing = .offsets(base + Int64(done)) }
     }
 }

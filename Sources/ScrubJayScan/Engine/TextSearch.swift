@@ -102,7 +102,7 @@ struct TextSearch {
 
     /// Reports a hit or looks inside it. Returns the end of what has thereby been examined in full.
     private func follow(_ hit: Hit, in text: Text, copy: inout [UInt8], isCut: Bool) throws -> Int {
-        let part: Text = Text(rebasing: text[hit.range])
+        let part = Text(rebasing: text[hit.range])
         switch hit.kind {
         case .rule(let rule, let severity, let secret): inspection.matches.add(rule, severity, secret: secret)
         case .known(let value):
@@ -132,26 +132,26 @@ struct TextSearch {
     /// The runs that need decoding, apart from those in which a rule has found a secret as they stand.
     private func encodedHits(in text: Text, isBinary: Bool, beside plain: [Hit]) -> [Hit] {
         guard text.count >= 16 else { return [] }
-        let secrets: [Range<Int>] = plain.compactMap { if case .rule(_, .high, _) = $0.kind { $0.range } else { nil } }
+        let secrets = plain.compactMap { if case .rule(_, .high, _) = $0.kind { $0.range } else { nil } }
         var found: [Hit] =
             EncodedRuns.base64(in: text).map { Hit(range: $0, kind: .base64) }
             + EncodedRuns.percentEncoded(in: text).map { Hit(range: $0, kind: .percentEncoded) }
         if secrets.count < 100 { found.removeAll { hit in secrets.contains { $0.overlaps(hit.range) } } }
         guard isBinary else { return found }
         for run in EncodedRuns.utf16(in: text) {
-            var narrow: [UInt8] = stride(from: run.lowerBound, to: run.upperBound, by: 2).map { text[$0] }
+            var narrow = stride(from: run.lowerBound, to: run.upperBound, by: 2).map { text[$0] }
             if narrow.contains(where: { $0 >= 0x80 }) {
                 narrow = narrow.reduce(into: []) { $0.append(codePoint: UInt32($1)) }
             }
             found += narrow.withUnsafeBufferPointer { inspection.detector.hits(in: $0, isBinary: false, key: []) }.map {
                 hit in
-                let start: Int = min(run.lowerBound + 2 * hit.range.lowerBound, run.upperBound)
+                let start = min(run.lowerBound + 2 * hit.range.lowerBound, run.upperBound)
                 return Hit(range: start..<start, kind: hit.kind)
             }
         }
         // What begins at the very start has been tried as a whole.
-        var index: Int = 1
-        while let start: Int = text.offset(of: "bplist00", from: index) {
+        var index = 1
+        while let start = text.offset(of: "bplist00", from: index) {
             let range: Range<Int>? = EncodedRuns.binaryPlist(at: start, in: text)
             guard inspection.mayExpand(by: range == nil ? text.count - start : 0) else { break }
             if let range { found.append(Hit(range: range, kind: .binaryPlist)) }
@@ -169,11 +169,16 @@ struct TextSearch {
 extension Text {
     /// A line ends in LF, CRLF or CR.
     func lineBreaks(in range: Range<Int>) -> Int {
-        var (count, index): (Int, Int) = (0, range.lowerBound)
+        var count = 0
+        var index = range.lowerBound
         while index < range.upperBound {
-            let byte: UInt8 = self[index]
+            let byte = self[index]
             index += 1
-            if byte == 0x0A || (byte == 0x0D && (index == self.count || self[index] != 0x0A)) { count += 1 }
+            if byte == UInt8(ascii: "\n")
+                || (byte == UInt8(ascii: "\r") && (index == self.count || self[index] != UInt8(ascii: "\n")))
+            {
+                count += 1
+            }
         }
         return count
     }

@@ -16,7 +16,7 @@ struct ValueWalker {
     init(_ inspection: Inspection) { self.inspection = inspection }
 
     func walk(_ document: Document) throws {
-        guard let root: Node = document.root else { return }
+        guard let root = document.root else { return }
         guard document.format == .shadow else { return try walk(root, key: [], setting: .parsed) }
         for account in root.children where !document.isVacant(account) {
             try entry(account, at: .key(account.key)) {
@@ -32,7 +32,7 @@ struct ValueWalker {
             guard node.isContainer else { return try examine(value: node, key: key, setting: setting) }
             for (index, child) in node.children.enumerated() {
                 // A list of two, a name and a value, is how headers are often kept.
-                let isPair: Bool = index == 1 && node.children.count == 2 && node.children[0].isName
+                let isPair = index == 1 && node.children.count == 2 && node.children[0].isName
                 let own: [UInt8] =
                     isPair && detector.isTelling(node.children[0].bytes) ? node.children[0].bytes + Self.inexact : key
                 try entry(child, at: .index(index)) { try walk(child, key: own, setting: setting) }
@@ -42,19 +42,19 @@ struct ValueWalker {
         let name: [UInt8]? = node.children.first {
             Self.namesAValue($0.key) && $0.isName && detector.isTelling($0.bytes)
         }?.bytes
-        let inherits: Bool = detector.isTelling(key)
+        let inherits = detector.isTelling(key)
         for child in node.children {
             try entry(child, at: .key(child.key)) {
                 if child.kind == .array, child.key.elementsEqual("$objects".utf8) {
                     return try walk(archive: child, top: node["$top"])
                 }
-                var own: [UInt8] = child.key
+                var own = child.key
                 if name != nil || inherits,
                     Self.neutralKeys.contains(own) || own.map(\.lowercased) == Array("value".utf8)
                 {
                     own = name ?? key
                 } else if inherits, !child.isContainer, !detector.isTelling(own) {
-                    own = key + [0x2E] + own + Self.inexact
+                    own = key + [UInt8(ascii: ".")] + own + Self.inexact
                 }
                 try walk(child, key: own, setting: setting)
             }
@@ -69,7 +69,7 @@ struct ValueWalker {
 
     /// A keyed archive keeps its values in one list, apart from the keys that refer to them.
     private func walk(archive objects: Node, top: Node?) throws {
-        let labels: [Int: [UInt8]] = KeyedArchive.labels(for: objects.children, top: top, where: detector.isTelling)
+        let labels = KeyedArchive.labels(for: objects.children, top: top, where: detector.isTelling)
         for (index, object) in objects.children.enumerated() {
             try entry(object, at: .index(index)) {
                 try inspection.trail.at(labels[index].map(Segment.label)) {
@@ -90,9 +90,9 @@ struct ValueWalker {
             guard !detector.known.values.isEmpty else { return }
             return try searchKnownValues(in: node.bytes)
         }
-        let before: (high: Int, medium: Int) = inspection.matches.tally
+        let before = inspection.matches.tally
         let wide: [UInt8]? = node.kind == .data || node.bytes.contains(0) ? Self.wideText(node.bytes) : nil
-        let value: [UInt8] = wide ?? node.bytes
+        let value = wide ?? node.bytes
         if value.mayBeNested {
             try inspection.examine(decoded: value, as: .inside)
         } else {
@@ -100,10 +100,10 @@ struct ValueWalker {
             try TextSearch(inspection).search(
                 value, placing: .nowhere, key: node.kind == .integer ? key + "id".utf8 : key)
         }
-        let matches: [Detector.KeyMatch] = key.withUnsafeBufferPointer(detector.matches)
+        let matches = key.withUnsafeBufferPointer(detector.matches)
         guard !matches.isEmpty else { return }
-        let isText: Bool = String(validating: value, as: UTF8.self) != nil && !value.contains { $0 < 9 }
-        let isDocument: Bool = isText && value.first?.isAny(of: "{[") == true && value.last?.isAny(of: "]}") == true
+        let isText = String(validating: value, as: UTF8.self) != nil && !value.contains { $0 < 9 }
+        let isDocument = isText && value.first?.isAny(of: "{[") == true && value.last?.isAny(of: "]}") == true
         // Binary data under a telling key is judged by its base64.
         let text: [UInt8] = isText ? value : Base64.encode(Array(value.suffix(96)))
         let judged: [Detector.KeyMatch] = matches.filter {
@@ -126,7 +126,7 @@ struct ValueWalker {
     /// The text, if the bytes are nothing but UTF-16 or UTF-32.
     private static func wideText(_ bytes: [UInt8]) -> [UInt8]? {
         let (encoding, mark): (TextEncoding, Int) = TextEncoding.detect(bytes)
-        guard encoding != .utf8, bytes.count <= Limits.window, let text: [UInt8] = encoding.decode(bytes[mark...]),
+        guard encoding != .utf8, bytes.count <= Limits.window, let text = encoding.decode(bytes[mark...]),
             !text.contains(where: { $0 < 9 }), bytes.count(where: { $0 == 0 }) * 3 > bytes.count
         else { return nil }
         return text

@@ -19,25 +19,25 @@ struct CompressionOpener: Opener {
 
     /// Examines what a gzip or zlib stream holds, and returns where the stream ended. Nil if there was no whole stream.
     func inflate(_ source: ByteSource, at start: Int64, isSure: Bool) throws -> Int64? {
-        let inflater: Inflater = try Inflater(source, at: start)
+        let inflater = try Inflater(source, at: start)
         let name: String = try Inflater.isGzip(source.read(3, at: start)) ? "gzip" : "zlib"
         var bytes: [UInt8] = []
         func next() throws -> [UInt8]? {
             try inspection.meter.advance()
             guard inflater.state == .reading else { return nil }
-            let piece: [UInt8] = try inflater.next()
+            let piece = try inflater.next()
             return inspection.mayExpand(by: piece.count) ? piece : nil
         }
         func fill(to limit: Int) throws {
-            while bytes.count <= limit, let piece: [UInt8] = try next() { bytes += piece }
+            while bytes.count <= limit, let piece = try next() { bytes += piece }
         }
         try fill(to: Limits.largeDocument)
         guard isSure || inflater.state != .damaged || bytes.count >= 64 else { return nil }
         try inspection.descend(.note(name)) {
             let head: [UInt8] = Array(bytes.prefix(512))
-            var stream: RawStream = RawStream(TextSearch(inspection), placing: head.contains(0) ? .offsets(0) : .lines)
+            var stream = RawStream(TextSearch(inspection), placing: head.contains(0) ? .offsets(0) : .lines)
             try budget.parsing(isLarge: inflater.state == .reading) {
-                let limit: Int = min(budget.limits.documentBytes, budget.spareBytes / 2)
+                let limit = min(budget.limits.documentBytes, budget.spareBytes / 2)
                 if inflater.state == .reading { bytes.reserveCapacity(limit + (1 << 16)) }
                 try fill(to: limit)
                 defer { bytes = [] }
@@ -51,7 +51,7 @@ struct CompressionOpener: Opener {
                     try stream.feed(bytes)
                 }
             }
-            while let piece: [UInt8] = try next() { try stream.feed(piece) }
+            while let piece = try next() { try stream.feed(piece) }
             try stream.finish()
         }
         if inflater.state == .damaged, isSure || (name == "gzip" && inflater.offset == source.size) {

@@ -16,21 +16,22 @@ struct DocumentOpener: Opener {
         var (encoding, mark): (TextEncoding, Int) = TextEncoding.detect(head)
         // Tables of small numbers have their zeros where wide text has them.
         if encoding != .utf8, encoding.decode(head.dropFirst(mark))?.contains(0) != false {
-            (encoding, mark) = (.utf8, 0)
+            encoding = .utf8
+            mark = 0
         }
-        let isBinaryFormat: Bool = head.starts(with: "bplist0".utf8) || BinaryCookies.hasMagic(head)
+        let isBinaryFormat = head.starts(with: "bplist0".utf8) || BinaryCookies.hasMagic(head)
         guard isBinaryFormat || hint != nil || encoding != .utf8 || !head.contains(0) else { return false }
         let first: UInt8? = head.dropFirst(mark).first { $0 != 0 && !$0.isSpace }
-        let isMarked: Bool = isBinaryFormat || hint != nil || first?.isAny(of: "{[(<") == true
+        let isMarked = isBinaryFormat || hint != nil || first?.isAny(of: "{[(<") == true
         guard isMarked || encoding != .utf8 || source.size <= budget.limits.unmarkedText else { return false }
         guard source.size <= min(budget.limits.documentBytes, budget.spareBytes) else {
-            if isMarked, first != 0x5B || hint != nil {
+            if isMarked, first != UInt8(ascii: "[") || hint != nil {
                 inspection.matches.addGap("too large to parse; it was searched as raw bytes")
             }
             return false
         }
         try budget.parsing(isLarge: source.size > Limits.largeDocument) {
-            let bytes: [UInt8] = try source.read(Int(source.size), at: 0)
+            let bytes = try source.read(Int(source.size), at: 0)
             try budget.holding(bytes: bytes.count) {
                 if try openDocument(bytes, hint: hint, isSure: isBinaryFormat || hint != nil) { return }
                 guard encoding != .utf8, !isBinaryFormat, let text: [UInt8] = encoding.decode(bytes.dropFirst(mark)),
@@ -48,14 +49,16 @@ struct DocumentOpener: Opener {
     }
 
     private func openDocument(_ bytes: [UInt8], hint: Format?, isSure: Bool) throws -> Bool {
-        var (root, rest): (Node?, [UInt8]) = (nil, bytes)
+        var root: Node? = nil
+        var rest = bytes
         var document: Document?
         do {
             if BinaryCookies.hasMagic(bytes) {
                 root = try BinaryCookies.read(bytes, nodeLimit: budget.spareValues)
             } else {
                 document = try Document(bytes, hint: hint, nodeLimit: budget.spareValues)
-                (root, rest) = (document?.root, document?.source ?? [])
+                root = document?.root
+                rest = document?.source ?? []
             }
         } catch let error as ScrubJayError {
             if error.code == .tooLarge || (error.code == .damaged && isSure) {
@@ -80,14 +83,14 @@ struct DocumentOpener: Opener {
     /// Searches `bytes` with zeros in place of `ranges`. Their line breaks stay, to be counted.
     private func search(_ bytes: [UInt8], without ranges: [Range<Int>], placing: Placing) throws {
         // A binary property list can refer to one value many times.
-        let ranges: [Range<Int>] = ranges.sorted { $0.lowerBound < $1.lowerBound }
-        var stream: RawStream = RawStream(TextSearch(inspection), placing: placing)
+        let ranges = ranges.sorted { $0.lowerBound < $1.lowerBound }
+        var stream = RawStream(TextSearch(inspection), placing: placing)
         for start in stride(from: 0, to: bytes.count, by: Limits.window) {
             let window: Range<Int> = start..<min(start + Limits.window, bytes.count)
-            var piece: [UInt8] = Array(bytes[window])
-            var done: Int = start
+            var piece = Array(bytes[window])
+            var done = start
             for range in ranges where range.overlaps(done..<window.upperBound) {
-                let part: Range<Int> = range.clamped(to: done..<window.upperBound)
+                let part = range.clamped(to: done..<window.upperBound)
                 for index in part where !bytes[index].isLineBreak { piece[index - start] = 0 }
                 done = part.upperBound
             }

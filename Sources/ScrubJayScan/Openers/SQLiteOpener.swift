@@ -57,12 +57,12 @@ struct SQLiteOpener: Opener {
     }
 
     private func examine(_ row: SQLiteReader.Row) throws {
-        let values: [Node] = row.values
+        let values = row.values
         // In a table of names and values, the name says what the value is. Where columns are unknown, the next is it.
         let named: Int? = values.firstIndex {
             ($0.key.isEmpty || ValueWalker.namesAValue($0.key)) && $0.isName && inspection.detector.isTelling($0.bytes)
         }
-        let isCookie: Bool = named != nil && row.table?.name.map(\.lowercased).holds("cookie".utf8) == true
+        let isCookie = named != nil && row.table?.name.map(\.lowercased).holds("cookie".utf8) == true
         for (index, value) in values.enumerated() where !value.bytes.isEmpty {
             var key = value.key
             var segments = [
@@ -82,7 +82,7 @@ struct SQLiteOpener: Opener {
     }
 
     private static func holdsTheValue(_ column: [UInt8]) -> Bool {
-        let name: [UInt8] = column.map(\.lowercased)
+        let name = column.map(\.lowercased)
         return name.suffix(5).elementsEqual("value".utf8) || ["val", "data", "zdata"].contains(name.lossyText)
     }
 }

@@ -114,7 +114,7 @@ extension DetectionRule {
             + "|label|title|hint|prompt|placeholder|message|msg|error|description|policy|regex|pattern|format|mode"
             + "|method|algorithm|alg|provider|scope|scopes|header|prefix|suffix|expires|expiry|expiration|ttl|timeout"
             + "|at|date|time|timestamp|version|enabled|required|command|cmd|helper|arn|ref|env|var|class|sha|digest"
-        let same: String = "s|value|text|string|str|field|data|hash|key|base|b64|base64|plain|v?[0-9]+"
+        let same = "s|value|text|string|str|field|data|hash|key|base|b64|base64|plain|v?[0-9]+"
         return "(?:\(words))(?=s?(?:_|[0-9]|$)|\(same))(?!.*_(?:\(after))(?:_|$))(?:(?:_?(?:\(same)))*+$)?"
             + "|(?<![a-z])(?:\(before))_(?!.*(?:secret|api_?key|(?:access|auth)_token))(*COMMIT)(*FAIL)"
     }

@@ -48,7 +48,11 @@ package struct DetectionRule: Sendable {
     }
 
     init(_ id: String, _ severity: Severity, _ check: Check, fix: String, pattern: String? = nil, key: String? = nil) {
-        (self.id, self.severity, self.check) = (id, severity, check)
-        (self.fix, self.pattern, keyPattern) = (fix, pattern, key)
+        self.id = id
+        self.severity = severity
+        self.check = check
+        self.fix = fix
+        self.pattern = pattern
+        keyPattern = key
     }
 }

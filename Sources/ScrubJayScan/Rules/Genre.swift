@@ -24,10 +24,10 @@ enum Genre: Sendable {
     ]
 
     init(path: BytePath, head: [UInt8]) {
-        let rooted: [UInt8] = [0x2F] + path.bytes
+        let rooted: [UInt8] = [UInt8(ascii: "/")] + path.bytes
         let suffixes: [Substring] = path.name.bytes.map(\.lowercased).lossyText
             .split(separator: ".", omittingEmptySubsequences: false).dropFirst().filter { $0 != "gz" && $0 != "in" }
-        let isBinary: Bool = head.starts(with: [0x7F, 0x45, 0x4C, 0x46]) || head.starts(with: "!<arch>".utf8)
+        let isBinary = head.starts(with: [0x7F, 0x45, 0x4C, 0x46]) || head.starts(with: "!<arch>".utf8)
         if isBinary && suffixes.contains("so") || Self.manualPlaces.contains(where: { rooted.holds($0.utf8) }) {
             self = .samples
         } else if !suffixes.contains("env"), Self.installedPlaces.contains(where: { rooted.holds($0.utf8) }) {

@@ -16,20 +16,21 @@ final class Pattern: Sendable {
     let handle: Handle
 
     init(_ source: String) throws {
-        var (failure, offset): (Int32, Int) = (0, 0)
+        var failure: Int32 = 0
+        var offset = 0
         // An ASCII pattern works on bytes, which is faster and suits binary data.
         let options: UInt32 = source.utf8.allSatisfy { $0 < 0x80 } ? 0 : PCRE2_UTF | PCRE2_MATCH_INVALID_UTF
-        guard let code: OpaquePointer = pcre2_compile_8(source, source.utf8.count, options, &failure, &offset, nil)
+        guard let code = pcre2_compile_8(source, source.utf8.count, options, &failure, &offset, nil)
         else {
-            var message: [UInt8] = [UInt8](repeating: 0, count: 256)
-            let count: Int32 = pcre2_get_error_message_8(failure, &message, message.count)
+            var message = [UInt8](repeating: 0, count: 256)
+            let count = pcre2_get_error_message_8(failure, &message, message.count)
             throw ScrubJayError(
                 .policy, "\(String(decoding: message.prefix(Int(max(count, 0))), as: UTF8.self)) at offset \(offset)")
         }
         var shortest: UInt32 = 0
         pcre2_pattern_info_8(code, UInt32(PCRE2_INFO_MINLENGTH), &shortest)
         // Where the system forbids generated code, the interpreter takes over.
-        let isNative: Bool = pcre2_jit_compile_8(code, UInt32(PCRE2_JIT_COMPLETE)) == 0
+        let isNative = pcre2_jit_compile_8(code, UInt32(PCRE2_JIT_COMPLETE)) == 0
         handle = Handle(code: code, isNative: isNative, shortestMatch: max(1, Int(shortest)))
     }
 
@@ -47,10 +48,12 @@ final class Matcher {
     private var stack: OpaquePointer?
 
     init() throws {
-        guard let data: OpaquePointer = pcre2_match_data_create_8(2, nil),
-            let context: OpaquePointer = pcre2_match_context_create_8(nil)
+        guard let data = pcre2_match_data_create_8(2, nil),
+            let context = pcre2_match_context_create_8(nil)
         else { throw ScrubJayError(.io, "cannot start PCRE2", hint: "free some memory, then repeat the command") }
-        (self.data, self.context, offsets) = (data, context, pcre2_get_ovector_pointer_8(data))
+        self.data = data
+        self.context = context
+        offsets = pcre2_get_ovector_pointer_8(data)
         pcre2_set_heap_limit_8(context, 8 << 10)
     }
 
@@ -63,7 +66,7 @@ final class Matcher {
     /// The next match that is not empty, and its first group; the whole match again if that group is not set.
     func find(_ pattern: Pattern.Handle, in text: Text, from start: Int = 0) -> (whole: Range<Int>, group: Range<Int>)?
     {
-        guard let base: UnsafePointer<UInt8> = text.baseAddress, start + pattern.shortestMatch <= text.count else {
+        guard let base = text.baseAddress, start + pattern.shortestMatch <= text.count else {
             return nil
         }
         let status: Int32 =
@@ -82,7 +85,7 @@ final class Matcher {
             gaveUp = true
             return nil
         }
-        let whole: Range<Int> = offsets[0]..<offsets[1]
+        let whole = offsets[0]..<offsets[1]
         return (whole, status != 1 && offsets[2] >= 0 && offsets[2] < offsets[3] ? offsets[2]..<offsets[3] : whole)
     }
 
@@ -100,7 +103,8 @@ struct CompiledRule: Sendable {
     let isCustom: Bool
 
     init(_ rule: DetectionRule, isCustom: Bool) throws {
-        (self.rule, self.isCustom) = (rule, isCustom)
+        self.rule = rule
+        self.isCustom = isCustom
         do {
             (pattern, keyPattern) = try (rule.pattern.map(Pattern.init), rule.keyPattern.map(Pattern.init))
         } catch {

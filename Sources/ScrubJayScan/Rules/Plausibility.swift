@@ -18,11 +18,11 @@ extension DetectionRule {
             // Short addresses turn up in random bytes.
             let local: Int = text[..<whole.lowerBound].suffix(64).reversed().prefix { $0 > 0x20 && $0 < 0x7F }.count
             let around: Slice<Text> = text[max(0, whole.lowerBound - 12)..<min(text.count, whole.upperBound + 12)]
-            let isBinary: Bool = around.contains { $0 < 9 || $0 > 0x7E }
+            let isBinary = around.contains { $0 < 9 || $0 > 0x7E }
             return !isBinary || (local >= 2 && whole.count >= 8 && !text[whole].contains(where: \.isUppercase))
                 ? severity : nil
         }
-        let shape: Shape = Shape(text[secret])
+        let shape = Shape(text[secret])
         let usual: Severity = genre == .data ? severity : .medium
         switch check {
         case .token:
@@ -32,9 +32,10 @@ extension DetectionRule {
             guard !shape.isPlaceholder, String(validating: text[whole], as: UTF8.self) != nil else { return nil }
             return shape.isRandom && shape.count >= 16 && genre == .code ? severity : usual
         case .authorization:
-            if text[whole.lowerBound + 1] == 0x61 {
+            if text[whole.lowerBound + 1] == UInt8(ascii: "a") {
                 let pair: [UInt8] = Base64.decode(shape.bytes) ?? []
-                return pair.dropFirst().contains(0x3A) && pair.allSatisfy { $0 >= 0x20 && $0 < 0x7F } ? usual : nil
+                return pair.dropFirst().contains(UInt8(ascii: ":")) && pair.allSatisfy { $0 >= 0x20 && $0 < 0x7F }
+                    ? usual : nil
             }
             return !shape.isPlaceholder && (shape.isRandom || (shape.isMixed && shape.count >= 12)) ? usual : nil
         case .random: return genre == .data && shape.isRandom && !shape.isPlaceholder ? severity : nil
@@ -46,7 +47,7 @@ extension DetectionRule {
             }
             // One in ten of all long numbers passes Luhn's test.
             guard genre == .data, !context.prefix(key.count).reversed().starts(with: "di".utf8) else { return nil }
-            let isInBinary: Bool = context.suffix(8).contains { $0 < 9 }
+            let isInBinary = context.suffix(8).contains { $0 < 9 }
             return shape.isNumber && (shape.count != 16 || isInBinary) ? .medium : severity
         case .example, .none, .email, .password, .pin, .credential, .looseCredential, .session:
             return shape.isPlaceholder ? nil : usual
@@ -56,11 +57,11 @@ extension DetectionRule {
     /// The severity of a value under a key that this rule matched. `isExact` if the key ends in the telling word.
     func severity(ofValue value: Text, isExact: Bool, setting: Setting, genre: Genre) -> Severity? {
         let scheme: String? = ["Bearer ", "Basic ", "Token "].first { value.starts(with: $0.utf8) }
-        let shape: Shape = Shape(value.dropFirst(scheme?.utf8.count ?? 0))
+        let shape = Shape(value.dropFirst(scheme?.utf8.count ?? 0))
         guard shape.count >= 3, !shape.isPlaceholder, !shape.isReference, !shape.isLabel else { return nil }
         if check == .pin { return isExact && genre == .data && shape.isNumber && shape.count <= 8 ? severity : nil }
         guard shape.count >= 4 else { return nil }
-        let isToken: Bool = shape.isRandom && shape.symbols == 0 && shape.count >= 16
+        let isToken = shape.isRandom && shape.symbols == 0 && shape.count >= 16
         guard genre == .data else {
             guard isExact, check != .session, shape.spaces == 0 else { return nil }
             if case .text(isQuoted: false, _) = setting { return isToken ? .medium : nil }
@@ -72,7 +73,7 @@ extension DetectionRule {
         case .parsed: return parsedSeverity(of: shape, isExact: isExact)
         case .text(let isQuoted, let isDoubtful):
             guard isQuoted || !shape.bytes.contains(where: { $0.isAny(of: "([{") }) || shape.isRandom,
-                let parsed: Severity = parsedSeverity(of: shape, isExact: isExact)
+                let parsed = parsedSeverity(of: shape, isExact: isExact)
             else { return nil }
             if isToken { return parsed }
             guard isExact, shape.spaces == 0 || isQuoted else { return nil }
@@ -92,8 +93,8 @@ extension DetectionRule {
         }
         if check == .password {
             // A translation of the word "password" is capitalised or not in Latin letters, and has no digits.
-            let mayBeLabel: Bool = shape.digits == 0 && !shape.isRandom && shape.bytes.first?.isLowercase == false
-            let isWord: Bool = shape.symbols == 0 && (shape.count < 20 || shape.lowercase + shape.uppercase < 20)
+            let mayBeLabel = shape.digits == 0 && !shape.isRandom && shape.bytes.first?.isLowercase == false
+            let isWord = shape.symbols == 0 && (shape.count < 20 || shape.lowercase + shape.uppercase < 20)
             return mayBeLabel && (isWord || shape.spaces > 0) ? .medium : severity
         }
         guard shape.spaces == 0 else {

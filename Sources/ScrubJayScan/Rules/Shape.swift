@@ -53,16 +53,16 @@ struct Shape {
     var isNumber: Bool { digits == count }
     /// Letters with digits or symbols, as people choose passwords.
     var isMixed: Bool { lowercase + uppercase > 0 && digits + symbols > 0 }
-    var isUUID: Bool { count == 36 && bytes.split(separator: 0x2D).map(\.count) == [8, 4, 4, 4, 12] }
+    var isUUID: Bool { count == 36 && bytes.split(separator: UInt8(ascii: "-")).map(\.count) == [8, 4, 4, 4, 12] }
 
     /// Whether a program made it: it changes between cases and digits far more often than words do.
     var isRandom: Bool {
-        let characters: Int = digits + lowercase + uppercase
+        let characters = digits + lowercase + uppercase
         guard characters >= 10, spaces == 0 else { return false }
         let runs: [ArraySlice<UInt8>] = bytes.split { !$0.isAlphanumeric }
         let inWords: Int = bytes.split { !$0.isLowercase }.reduce(0) { $0 + ($1.count >= 4 ? $1.count + 1 : 0) }
         if uppercase > 0, inWords * 3 > characters * 2 { return false }
-        let changes: Int = segments - runs.count
+        let changes = segments - runs.count
         let longest: Int = runs.map(\.count).max() ?? 0
         if digits > 0, lowercase > 0, uppercase > 0, longest >= 20 { return changes * 4 > characters || digits > 3 }
         if digits > 1, lowercase == 0 || uppercase == 0, longest >= 20 { return changes * 8 > characters }
@@ -71,11 +71,11 @@ struct Shape {
 
     /// Whether it stands in for a secret, or says where one is kept.
     var isPlaceholder: Bool {
-        let lower: [UInt8] = bytes.map(\.lowercased)
-        guard let first: UInt8 = lower.first, let last: UInt8 = lower.last else { return true }
+        let lower = bytes.map(\.lowercased)
+        guard let first = lower.first, let last = lower.last else { return true }
         if lower.allSatisfy({ $0 == first }) { return !first.isDigit || count > 8 }
         if lower.holds("example".utf8) || lower.holds("xxxxxx".utf8) { return true }
-        if (first == 0x3C && last == 0x3E) || lower.starts(with: "${".utf8) { return true }
+        if (first == UInt8(ascii: "<") && last == UInt8(ascii: ">")) || lower.starts(with: "${".utf8) { return true }
         // A long word of mixed case holds a few letters like "your" by chance now and then.
         if isRandom || (count >= 20 && digits + lowercase + uppercase == count && min(lowercase, uppercase) * 8 > count)
         {
@@ -89,30 +89,33 @@ struct Shape {
 
     /// Whether it is a path, an address, a version or a date.
     var isReference: Bool {
-        guard let first: UInt8 = bytes.first else { return false }
+        guard let first = bytes.first else { return false }
         if ["http://", "https://", "file:", "./", "../", "~/", "arn:"].contains(where: { bytes.starts(with: $0.utf8) })
         {
             return true
         }
-        if first == 0x2F || bytes.dropFirst().starts(with: ":\\".utf8) { return !isRandom || bytes.contains(0x2E) }
+        if first == UInt8(ascii: "/") || bytes.dropFirst().starts(with: ":\\".utf8) {
+            return !isRandom || bytes.contains(UInt8(ascii: "."))
+        }
         let rest: ArraySlice<UInt8> = bytes.drop { $0.isAny(of: "^~>=<v ") }
         let number: ArraySlice<UInt8> = rest.prefix(while: \.isDigit)
         let next: [UInt8] = Array(rest.dropFirst(number.count).prefix(4))
         guard (1...4).contains(number.count), next.count >= 2, next[1].isDigit else { return false }
-        return next[0] == 0x2E
-            ? count < 30 && uppercase == 0 : number.count == 4 && next[0] == 0x2D && next.last == 0x2D
+        return next[0] == UInt8(ascii: ".")
+            ? count < 30 && uppercase == 0
+            : number.count == 4 && next[0] == UInt8(ascii: "-") && next.last == UInt8(ascii: "-")
     }
 
     /// Whether it is a few words about a credential, such as a prompt.
     var isLabel: Bool {
-        let lower: [UInt8] = bytes.map(\.lowercased)
-        return digits == 0 && (spaces > 0 || bytes.contains(0x2E))
+        let lower = bytes.map(\.lowercased)
+        return digits == 0 && (spaces > 0 || bytes.contains(UInt8(ascii: ".")))
             && ["password", "passphrase", "passcode", "token", "secret"].contains { lower.holds($0.utf8) }
     }
 
     var passesLuhn: Bool {
         let sum: Int = bytes.filter(\.isDigit).reversed().enumerated().reduce(0) { sum, pair in
-            let digit: Int = Int(pair.element - 0x30) * (1 + pair.offset % 2)
+            let digit = Int(pair.element - UInt8(ascii: "0")) * (1 + pair.offset % 2)
             return sum + digit / 10 + digit % 10
         }
         return sum.isMultiple(of: 10)
@@ -134,21 +137,21 @@ struct Shape {
 
 extension [UInt8] {
     func holds(_ part: some Collection<UInt8>) -> Bool {
-        guard let first: UInt8 = part.first else { return true }
+        guard let first = part.first else { return true }
         return indices.contains { self[$0] == first && self[$0...].starts(with: part) }
     }
 
     /// The key as lower-case words joined by underscores: `APIKey` and `api-key` both give `api_key`.
     init(wordsOf key: Text) {
         self.init(unsafeUninitializedCapacity: 2 * key.count) { words, count in
-            var index: Int = 0
+            var index = 0
             while index < key.count {
-                let byte: UInt8 = key[index]
+                let byte = key[index]
                 let startsWord: Bool =
                     byte.isUppercase && index > 0
                     && (key[index - 1].isLowercase || (index + 1 < key.count && key[index + 1].isLowercase))
-                if startsWord || !byte.isAlphanumeric, count > 0, words[count - 1] != 0x5F {
-                    words[count] = 0x5F
+                if startsWord || !byte.isAlphanumeric, count > 0, words[count - 1] != UInt8(ascii: "_") {
+                    words[count] = UInt8(ascii: "_")
                     count += 1
                 }
                 if byte.isAlphanumeric {
@@ -157,7 +160,7 @@ extension [UInt8] {
                 }
                 index += 1
             }
-            if count > 0, words[count - 1] == 0x5F { count -= 1 }
+            if count > 0, words[count - 1] == UInt8(ascii: "_") { count -= 1 }
         }
     }
 }

@@ -8,17 +8,17 @@ enum EncodedRuns {
     /// Runs of base64, across line breaks, that begin like text or like a format that can be opened.
     static func base64(in text: Text) -> [Range<Int>] {
         var runs: [Range<Int>] = []
-        var floor: Int = 0
+        var floor = 0
         while floor + shortestBase64 <= text.count {
             // Looking backward from the far end skips most of an ordinary text.
-            var start: Int = floor + shortestBase64
+            var start = floor + shortestBase64
             while start > floor, text[start - 1].isBase64 { start -= 1 }
             guard start == floor else {
                 floor = start
                 continue
             }
             floor = endOfBase64(from: start, in: text)
-            if let head: [UInt8] = Base64.decode(Text(rebasing: text[start..<start + shortestBase64])),
+            if let head = Base64.decode(Text(rebasing: text[start..<start + shortestBase64])),
                 isPromising(head)
             {
                 runs.append(start..<floor)
@@ -28,15 +28,16 @@ enum EncodedRuns {
     }
 
     private static func endOfBase64(from start: Int, in text: Text) -> Int {
-        var (end, width): (Int, Int) = (start, 0)
+        var end = start
+        var width = 0
         while true {
-            let lineStart: Int = end
+            let lineStart = end
             while end < text.count, text[end].isBase64 { end += 1 }
             if width == 0 { width = end - lineStart }
             guard end - lineStart == width, width >= 40, width <= 128, width.isMultiple(of: 4), end < text.count,
                 text[end].isLineBreak
             else { return end }
-            var next: Int = end
+            var next = end
             while next < text.count, text[next].isSpace { next += 1 }
             guard next < text.count, text[next].isBase64 else { return end }
             end = next
@@ -54,13 +55,13 @@ enum EncodedRuns {
     /// Words in which percent-encoding hides the punctuation that rules go by.
     static func percentEncoded(in text: Text) -> [Range<Int>] {
         var runs: [Range<Int>] = []
-        var index: Int = 0
-        while let sign: Int = text.offset(of: "%", from: index) {
+        var index = 0
+        while let sign = text.offset(of: "%", from: index) {
             index = sign + 1
-            guard sign + 2 < text.count, let byte: UInt8 = text.hexByte(at: sign + 1), byte.isAny(of: ":=\" ") else {
+            guard sign + 2 < text.count, let byte = text.hexByte(at: sign + 1), byte.isAny(of: ":=\" ") else {
                 continue
             }
-            var start: Int = sign
+            var start = sign
             while start > runs.last?.upperBound ?? 0, text[start - 1].isUnreserved { start -= 1 }
             while index < text.count, text[index].isUnreserved { index += 1 }
             if index - start >= 16 { runs.append(start..<index) }
@@ -72,11 +73,12 @@ enum EncodedRuns {
     static func utf16(in text: Text) -> [Range<Int>] {
         var runs: [Range<Int>] = []
         func isCharacter(_ index: Int) -> Bool { text[index] & 0x7F >= 0x20 || text[index].isSpace }
-        var index: Int = 0
+        var index = 0
         while index + 2 < text.count {
             // Every run that is long enough holds one of the probed pairs of bytes.
             let low: Int = text[index] == 0 ? index + 1 : index
-            var (start, end): (Int, Int) = (low, low)
+            var start = low
+            var end = low
             while end + 1 < text.count, text[end + 1] == 0, isCharacter(end) { end += 2 }
             if end > start {
                 while start >= 2, text[start - 1] == 0, isCharacter(start - 2) { start -= 2 }
@@ -93,13 +95,13 @@ enum EncodedRuns {
 
     /// The binary property list that begins at `start`: up to the first trailer whose numbers add up.
     static func binaryPlist(at start: Int, in text: Text) -> Range<Int>? {
-        var index: Int = start + 10
-        while let trailer: Int = text.offset(of: "\0\0\0\0\0\0", from: index), trailer + 32 <= text.count {
+        var index = start + 10
+        while let trailer = text.offset(of: "\0\0\0\0\0\0", from: index), trailer + 32 <= text.count {
             index = trailer + 1
             guard (1...4).contains(text[trailer + 6]), (1...4).contains(text[trailer + 7]) else { continue }
-            let fields: [UInt8] = Array(text[trailer..<trailer + 32])
-            if let count: UInt64 = fields.bigEndian(at: 8, size: 8),
-                let table: UInt64 = fields.bigEndian(at: 24, size: 8),
+            let fields = Array(text[trailer..<trailer + 32])
+            if let count = fields.bigEndian(at: 8, size: 8),
+                let table = fields.bigEndian(at: 24, size: 8),
                 count > 0, table &+ count &* UInt64(fields[6]) == trailer - start
             {
                 return start..<trailer + 32
@@ -110,7 +112,10 @@ enum EncodedRuns {
 }
 
 extension UInt8 {
-    var isBase64: Bool { isAlphanumeric || self == 0x2B || self == 0x2F || self == 0x2D || self == 0x5F }
+    var isBase64: Bool {
+        isAlphanumeric || self == UInt8(ascii: "+") || self == UInt8(ascii: "/") || self == UInt8(ascii: "-")
+            || self == UInt8(ascii: "_")
+    }
     fileprivate var isUnreserved: Bool { isAlphanumeric || isAny(of: "%-_.~+*") }
 }
 
@@ -121,7 +126,7 @@ extension Text {
 
     /// The byte that the two hexadecimal digits at `index` stand for.
     func hexByte(at index: Int) -> UInt8? {
-        guard index + 1 < count, let high: UInt8 = self[index].hexValue, let low: UInt8 = self[index + 1].hexValue
+        guard index + 1 < count, let high = self[index].hexValue, let low = self[index + 1].hexValue
         else { return nil }
         return high << 4 | low
     }

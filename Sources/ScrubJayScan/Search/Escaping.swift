@@ -11,7 +11,8 @@ enum Escaping: CaseIterable {
     case folding
 
     private static let entities: [(name: String, value: UInt32)] = [
-        ("amp;", 0x26), ("lt;", 0x3C), ("gt;", 0x3E), ("quot;", 0x22), ("apos;", 0x27),
+        ("amp;", UInt32(UInt8(ascii: "&"))), ("lt;", UInt32(UInt8(ascii: "<"))), ("gt;", UInt32(UInt8(ascii: ">"))),
+        ("quot;", UInt32(UInt8(ascii: "\""))), ("apos;", UInt32(UInt8(ascii: "'"))),
     ]
 
     /// A text with its escapes undone.
@@ -22,7 +23,8 @@ enum Escaping: CaseIterable {
 
         /// Where in the original the byte at `offset` came from.
         func origin(of offset: Int) -> Int {
-            var (low, high): (Int, Int) = (0, marks.count)
+            var low = 0
+            var high = marks.count
             while low < high {
                 let middle: Int = (low + high) / 2
                 if marks[middle].plain <= offset { low = middle + 1 } else { high = middle }
@@ -33,15 +35,18 @@ enum Escaping: CaseIterable {
 
     /// Nil if nothing is escaped in this way.
     func undo(_ text: Text) -> Plain? {
-        var plain: Plain = Plain()
-        var (copied, index): (Int, Int) = (0, 0)
-        while let sign: Int = nextSign(in: text, from: index) {
+        var plain = Plain()
+        var copied = 0
+        var index = 0
+        while let sign = nextSign(in: text, from: index) {
             plain.bytes += Text(rebasing: text[copied..<sign])
-            (copied, index) = (sign, sign + 1)
+            copied = sign
+            index = sign + 1
             guard let end: Int = self == .folding ? index : decode(text, at: index, into: &plain.bytes) else {
                 continue
             }
-            (copied, index) = (end, end)
+            copied = end
+            index = end
             plain.marks.append((Int32(truncatingIfNeeded: plain.bytes.count), Int32(truncatingIfNeeded: end)))
         }
         guard !plain.marks.isEmpty else { return nil }
@@ -53,7 +58,7 @@ enum Escaping: CaseIterable {
         guard self == .folding else {
             return text.offset(of: self == .backslash ? "\\" : self == .percent ? "%" : "&", from: start)
         }
-        var index: Int = start
+        var index = start
         while index < text.count, !text[index].isSpace { index += 1 }
         return index < text.count ? index : nil
     }
@@ -61,21 +66,21 @@ enum Escaping: CaseIterable {
     /// Appends what the escape after a sign stands for, and returns its end.
     private func decode(_ text: Text, at index: Int, into bytes: inout [UInt8]) -> Int? {
         guard index < text.count, text[index] < 0x80 else { return nil }
-        let letter: UInt8 = text[index]
-        if self == .percent || (self == .backslash && letter == 0x78) {
+        let letter = text[index]
+        if self == .percent || (self == .backslash && letter == UInt8(ascii: "x")) {
             let start: Int = self == .percent ? index : index + 1
-            guard let byte: UInt8 = text.hexByte(at: start) else { return nil }
+            guard let byte = text.hexByte(at: start) else { return nil }
             bytes.append(byte)
             return start + 2
         }
         if self == .backslash {
-            if letter.lowercased == 0x75, let high: UInt8 = text.hexByte(at: index + 1),
-                let low: UInt8 = text.hexByte(at: index + 3)
+            if letter.lowercased == UInt8(ascii: "u"), let high = text.hexByte(at: index + 1),
+                let low = text.hexByte(at: index + 3)
             {
                 bytes.append(utf16Unit: UInt32(high) << 8 | UInt32(low))
                 return index + 5
             }
-            if letter.isDigit, let byte: UInt8 = UInt8(Array(text[index...].prefix(3)).lossyText, radix: 8) {
+            if letter.isDigit, let byte = UInt8(Array(text[index...].prefix(3)).lossyText, radix: 8) {
                 bytes.append(byte)
                 return min(index + 3, text.count)
             }
@@ -86,10 +91,11 @@ enum Escaping: CaseIterable {
             bytes.append(codePoint: entity.value)
             return index + entity.name.utf8.count
         }
-        guard letter == 0x23, let end: Int = text[index...].prefix(10).firstIndex(of: 0x3B) else { return nil }
-        let isHex: Bool = text[index + 1].lowercased == 0x78
+        guard letter == UInt8(ascii: "#"), let end: Int = text[index...].prefix(10).firstIndex(of: UInt8(ascii: ";"))
+        else { return nil }
+        let isHex = text[index + 1].lowercased == UInt8(ascii: "x")
         let digits: String = Array(text[index + (isHex ? 2 : 1)..<end]).lossyText
-        guard let value: UInt32 = UInt32(digits, radix: isHex ? 16 : 10), value <= 0x10FFFF else { return nil }
+        guard let value = UInt32(digits, radix: isHex ? 16 : 10), value <= 0x10FFFF else { return nil }
         bytes.append(codePoint: value)
         return end + 1
     }

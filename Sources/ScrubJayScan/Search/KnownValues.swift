@@ -15,7 +15,7 @@ struct KnownValues: Sendable {
     func search(_ text: Text, found: (Int, Int) -> Void) {
         guard !values.isEmpty else { return }
         for start in stride(from: 0, to: text.count, by: Self.window) {
-            let piece: Text = Text(rebasing: text[start...].prefix(Self.window + Limits.overlap))
+            let piece = Text(rebasing: text[start...].prefix(Self.window + Limits.overlap))
             search(piece, undoing: 2) { offset, value in if offset < Self.window { found(start + offset, value) } }
         }
     }
@@ -24,7 +24,7 @@ struct KnownValues: Sendable {
         match(text, found: found)
         guard layers > 0 else { return }
         for escaping in Escaping.allCases {
-            guard let plain: Escaping.Plain = escaping.undo(text) else { continue }
+            guard let plain = escaping.undo(text) else { continue }
             plain.bytes.withUnsafeBufferPointer { bytes in
                 search(bytes, undoing: escaping == .folding ? 0 : layers - 1) { offset, value in
                     // Without its spaces, any text may happen to spell a short value.

@@ -12,26 +12,30 @@ struct Pair {
     /// Finds `key = value`, `key: value`, `<key>value`, XML property list entries and, in binary data, MMKV's entries.
     /// `visit` gets each key, and the means to read its value.
     static func forEach(in text: Text, isBinary: Bool, visit: (_ key: Text, _ pair: () -> Pair?) -> Void) {
-        var index: Int = 1
+        var index = 1
         while index < text.count - 3 {
             if index + 9 <= text.count, !mayHoldSign(text, at: index, isBinary: isBinary) {
                 index += 8
                 continue
             }
-            let end: Int = min(index + 8, text.count - 3)
+            let end = min(index + 8, text.count - 3)
             while index < end {
-                let (sign, byte): (Int, UInt8) = (index, text[index])
+                let sign = index
+                let byte = text[index]
                 index += 1
-                if byte == 0x3A || byte == 0x3D || byte == 0x3E, let key: Range<Int> = key(before: sign, in: text) {
+                if byte == UInt8(ascii: ":") || byte == UInt8(ascii: "=") || byte == UInt8(ascii: ">"),
+                    let key = key(before: sign, in: text)
+                {
                     visit(Text(rebasing: text[key])) {
                         let pair: Pair? =
-                            byte == 0x3E ? element(key, at: sign, in: text) : assignment(key, at: sign, in: text)
+                            byte == UInt8(ascii: ">")
+                            ? element(key, at: sign, in: text) : assignment(key, at: sign, in: text)
                         // Without this, each of many keys in one long word would read all of the word again.
                         if let pair, pair.value.count == longestValue { index = pair.value.upperBound - longestKey }
                         return pair
                     }
                 }
-                if isBinary, byte == text[sign + 1] &+ 1, let pair: Pair = counted(at: sign, in: text) {
+                if isBinary, byte == text[sign + 1] &+ 1, let pair = counted(at: sign, in: text) {
                     visit(Text(rebasing: text[pair.key])) { pair }
                 }
             }
@@ -42,43 +46,49 @@ struct Pair {
     private static func mayHoldSign(_ text: Text, at index: Int, isBinary: Bool) -> Bool {
         let ones: UInt64 = 0x0101_0101_0101_0101
         func hasZero(_ word: UInt64) -> Bool { (word &- ones) & ~word & (0x80 &* ones) != 0 }
-        let raw: UnsafeRawBufferPointer = UnsafeRawBufferPointer(text)
-        let word: UInt64 = raw.loadUnaligned(fromByteOffset: index, as: UInt64.self)
+        let raw = UnsafeRawBufferPointer(text)
+        let word = raw.loadUnaligned(fromByteOffset: index, as: UInt64.self)
         if hasZero((word ^ (0x38 &* ones)) & (0xF8 &* ones)) { return true }
-        let next: UInt64 = raw.loadUnaligned(fromByteOffset: index + 1, as: UInt64.self)
+        let next = raw.loadUnaligned(fromByteOffset: index + 1, as: UInt64.self)
         return isBinary && hasZero(word ^ ((next & (0x7F &* ones)) &+ ones))
     }
 
     private static func key(before sign: Int, in text: Text) -> Range<Int>? {
-        var end: Int = sign
-        if text[sign] == 0x3E {
-            if sign > 5, text[sign - 1] == 0x79, text[(sign - 5)...].starts(with: "</key".utf8) { end -= 5 }
+        var end = sign
+        if text[sign] == UInt8(ascii: ">") {
+            if sign > 5, text[sign - 1] == UInt8(ascii: "y"), text[(sign - 5)...].starts(with: "</key".utf8) {
+                end -= 5
+            }
         } else {
             while end > 0, sign - end < 40, text[end - 1].isBlank { end -= 1 }
             while end > 0, sign - end < 44, text[end - 1].isAny(of: "\"'\\]") { end -= 1 }
         }
-        var start: Int = end
+        var start = end
         while start > 0, end - start < longestKey, text[start - 1].isInName { start -= 1 }
-        guard end - start >= 3, end < sign || text[sign] != 0x3E || (start > 0 && text[start - 1] == 0x3C) else {
+        guard end - start >= 3,
+            end < sign || text[sign] != UInt8(ascii: ">") || (start > 0 && text[start - 1] == UInt8(ascii: "<"))
+        else {
             return nil
         }
         return start..<end
     }
 
     private static func assignment(_ key: Range<Int>, at sign: Int, in text: Text) -> Pair? {
-        var start: Int = sign + 1
+        var start = sign + 1
         // A comparison, a scope or a URL's scheme is no assignment.
-        guard text[start] != text[sign], text[sign] == 0x3D || text[start] != 0x2F else { return nil }
-        if text[start] == 0x3E || text[start] == 0x3D { start += 1 }
-        let limit: Int = min(text.count, start + longestValue)
-        while start < limit, text[start].isBlank || text[start] == 0x5C { start += 1 }
+        guard text[start] != text[sign], text[sign] == UInt8(ascii: "=") || text[start] != UInt8(ascii: "/") else {
+            return nil
+        }
+        if text[start] == UInt8(ascii: ">") || text[start] == UInt8(ascii: "=") { start += 1 }
+        let limit = min(text.count, start + longestValue)
+        while start < limit, text[start].isBlank || text[start] == UInt8(ascii: "\\") { start += 1 }
         guard start < limit else { return nil }
         let quote: UInt8? = text[start].isAny(of: "\"'") ? text[start] : nil
         if quote != nil { start += 1 }
         if let scheme: String = ["Bearer ", "Basic ", "Token "].first(where: { text[start...].starts(with: $0.utf8) }) {
             start += scheme.utf8.count
         }
-        var end: Int = start
+        var end = start
         while end < limit, text[end] >= 0x20, text[end] != quote,
             quote != nil || !text[end].isAny(of: " \"'`&,;<>\\)}")
         {
@@ -89,14 +99,14 @@ struct Pair {
         let line: Slice<Text> = text[..<key.lowerBound].suffix(200)
         let lead: Slice<Text> = line[(line.lastIndex(where: \.isLineBreak).map { $0 + 1 } ?? line.startIndex)...]
             .drop(while: \.isBlank)
-        let isComment: Bool = lead.first?.isAny(of: "#;*") == true || lead.starts(with: "//".utf8)
-        let isJoined: Bool = start == key.upperBound + 1
+        let isComment = lead.first?.isAny(of: "#;*") == true || lead.starts(with: "//".utf8)
+        let isJoined = start == key.upperBound + 1
         // In a shell's `NAME=value` the value is a literal without quotes.
         let isLiteral: Bool =
-            quote != nil || (isJoined && text[sign] == 0x3D && !text[key].contains(where: \.isLowercase))
+            quote != nil || (isJoined && text[sign] == UInt8(ascii: "=") && !text[key].contains(where: \.isLowercase))
         return Pair(
             key: key, value: start..<end,
-            setting: .text(isQuoted: isLiteral, isDoubtful: isComment || (isJoined && text[sign] == 0x3A)))
+            setting: .text(isQuoted: isLiteral, isDoubtful: isComment || (isJoined && text[sign] == UInt8(ascii: ":"))))
     }
 
     private static func element(_ key: Range<Int>, at close: Int, in text: Text) -> Pair? {
@@ -106,16 +116,16 @@ struct Pair {
             guard rest.starts(with: "<string>".utf8) else { return nil }
             rest = rest.dropFirst(8)
         }
-        let value: Slice<Text> = rest.prefix { $0 != 0x3C && $0 >= 0x20 }
+        let value: Slice<Text> = rest.prefix { $0 != UInt8(ascii: "<") && $0 >= 0x20 }
         guard !value.isEmpty, rest[value.endIndex...].starts(with: "</".utf8) else { return nil }
         return Pair(key: key, value: value.indices, setting: .text(isQuoted: true, isDoubtful: false))
     }
 
     /// MMKV writes a key's length, the key, the value's length plus one, the value's length, and the value.
     private static func counted(at index: Int, in text: Text) -> Pair? {
-        let value: Range<Int> = index + 2..<index + 2 + Int(text[index + 1])
+        let value = index + 2..<index + 2 + Int(text[index + 1])
         guard (4..<127).contains(value.count), value.upperBound <= text.count else { return nil }
-        var start: Int = index
+        var start = index
         while start > 1, index - start < longestKey, text[start - 1].isInName {
             start -= 1
             guard Int(text[start - 1]) == index - start, index - start >= 3 else { continue }
@@ -129,5 +139,7 @@ struct Pair {
 }
 
 extension UInt8 {
-    fileprivate var isInName: Bool { isAlphanumeric || self == 0x5F || self == 0x2D || self == 0x2E }
+    fileprivate var isInName: Bool {
+        isAlphanumeric || self == UInt8(ascii: "_") || self == UInt8(ascii: "-") || self == UInt8(ascii: ".")
+    }
 }

@@ -60,12 +60,12 @@ package struct ValueList: RandomAccessCollection, Sendable {
 
     /// A line without `NAME=` or `export name=`.
     private static func withoutName(_ line: [UInt8]) -> ArraySlice<UInt8> {
-        let isExported: Bool = line.starts(with: "export ".utf8)
+        let isExported = line.starts(with: "export ".utf8)
         let rest: ArraySlice<UInt8> = line.dropFirst(isExported ? 7 : 0)
         let name: ArraySlice<UInt8> = rest.prefix {
-            $0.isUppercase || $0.isDigit || $0 == 0x5F || (isExported && $0.isLetter)
+            $0.isUppercase || $0.isDigit || $0 == UInt8(ascii: "_") || (isExported && $0.isLetter)
         }
-        let isNamed: Bool = name.count >= (isExported ? 1 : 3) && rest.dropFirst(name.count).first == 0x3D
+        let isNamed = name.count >= (isExported ? 1 : 3) && rest.dropFirst(name.count).first == UInt8(ascii: "=")
         return isNamed ? rest.dropFirst(name.count + 1) : line[...]
     }
 

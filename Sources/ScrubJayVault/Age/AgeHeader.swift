@@ -18,10 +18,10 @@ package struct AgeHeader: Sendable {
     private let mac: [UInt8]
 
     init(stanzas: [Stanza], fileKey: SecretBytes) throws {
-        var text: [UInt8] = Self.firstLine
+        var text = Self.firstLine
         for stanza in stanzas {
             text += ("-> " + stanza.arguments.joined(separator: " ") + "\n").utf8
-            let body: [UInt8] = Array(stanza.body.unpaddedBase64.utf8)
+            let body = Array(stanza.body.unpaddedBase64.utf8)
             for start in stride(from: 0, through: body.count, by: 64) { text += body[start...].prefix(64) + [0x0A] }
         }
         text += "---".utf8
@@ -33,20 +33,20 @@ package struct AgeHeader: Sendable {
     /// Parses the header at the start of `head`.
     package init(parsing head: [UInt8]) throws {
         guard head.starts(with: Self.firstLine) else { throw ScrubJayError.malformedHeader }
-        var offset: Int = Self.firstLine.count
+        var offset = Self.firstLine.count
         func nextLine() throws -> String {
-            guard let end: Int = head[offset...].firstIndex(where: { $0 < 0x20 || $0 > 0x7E }), head[end] == 0x0A else {
+            guard let end = head[offset...].firstIndex(where: { $0 < 0x20 || $0 > 0x7E }), head[end] == 0x0A else {
                 throw ScrubJayError.malformedHeader
             }
             defer { offset = end + 1 }
             return String(decoding: head[offset..<end], as: UTF8.self)
         }
         var found: [Stanza] = []
-        var line: String = try nextLine()
+        var line = try nextLine()
         while line.hasPrefix("-> ") {
             let arguments: [String] = line.dropFirst(3).split(separator: " ", omittingEmptySubsequences: false)
                 .map(String.init)
-            var encoded: String = ""
+            var encoded = ""
             repeat {
                 line = try nextLine()
                 encoded += line
@@ -60,19 +60,21 @@ package struct AgeHeader: Sendable {
         guard line.hasPrefix("--- "), let tag = [UInt8](unpaddedBase64: String(line.dropFirst(4))), tag.count == 32,
             found.count == 1 || (found.count > 1 && !found.contains { $0.arguments.first == "scrypt" })
         else { throw ScrubJayError.malformedHeader }
-        (stanzas, mac, bytes) = (found, tag, Array(head[..<offset]))
+        stanzas = found
+        mac = tag
+        bytes = Array(head[..<offset])
     }
 
     package init(of file: File) throws {
-        let start: [UInt8] = try file.read(count: 1024, at: 0)
-        let isWhole: Bool = start.dropLast(45).firstRange(of: Array("\n---".utf8)) != nil
+        let start = try file.read(count: 1024, at: 0)
+        let isWhole = start.dropLast(45).firstRange(of: Array("\n---".utf8)) != nil
         try self.init(parsing: isWhole ? start : file.read(count: Self.sizeLimit, at: 0))
     }
 
     /// The file key, or nil if no stanza is for this identity.
     package func fileKey(for identity: some AgeIdentity) throws -> SecretBytes? {
         for stanza in stanzas {
-            guard let key: SecretBytes = try identity.unwrap(stanza) else { continue }
+            guard let key = try identity.unwrap(stanza) else { continue }
             try authenticate(with: key)
             return key
         }

@@ -31,11 +31,11 @@ package struct X25519Recipient: AgeRecipient {
 
     /// A fresh key, and the public share from which the identity derives it again.
     func newWrappingKey() throws -> (share: [UInt8], key: SecretBytes) {
-        let ephemeral: AsymmetricKey = try AsymmetricKey(x25519: .random())
-        guard let shared: SecretBytes = try ephemeral.agree(with: bytes) else {
+        let ephemeral = try AsymmetricKey(x25519: .random())
+        guard let shared = try ephemeral.agree(with: bytes) else {
             throw ScrubJayError(.usage, "\(text) is not a usable age recipient", hint: "make one with age-keygen")
         }
-        let share: [UInt8] = try ephemeral.publicBytes()
+        let share = try ephemeral.publicBytes()
         return (share, try wrappingKey(shared, share: share))
     }
 
@@ -83,7 +83,7 @@ package struct X25519Identity: AgeIdentity {
     package func unwrap(_ stanza: Stanza) throws -> SecretBytes? {
         guard stanza.arguments.first == "X25519" else { return nil }
         guard stanza.arguments.count == 2, let share = [UInt8](unpaddedBase64: stanza.arguments[1]),
-            let wrappingKey: SecretBytes = try wrappingKey(share: share)
+            let wrappingKey = try wrappingKey(share: share)
         else { throw ScrubJayError.malformedHeader }
         return try wrappingKey.unwrap(stanza.body)
     }
@@ -133,7 +133,7 @@ extension SecretBytes {
     private static let zeroNonce: [UInt8] = [UInt8](repeating: 0, count: Cipher.nonceSize)
 
     fileprivate func wrap(_ fileKey: SecretBytes) throws -> [UInt8] {
-        var body: [UInt8] = [UInt8](repeating: 0, count: fileKey.count + Cipher.tagSize)
+        var body = [UInt8](repeating: 0, count: fileKey.count + Cipher.tagSize)
         try body.withUnsafeMutableBytes { output in
             try fileKey.withBytes {
                 try Cipher(.chaCha20Poly1305, key: self).seal($0, into: output, nonce: Self.zeroNonce)
@@ -144,8 +144,8 @@ extension SecretBytes {
 
     fileprivate func unwrap(_ body: [UInt8]) throws -> SecretBytes? {
         guard body.count == 16 + Cipher.tagSize else { throw ScrubJayError.malformedHeader }
-        var isAuthentic: Bool = false
-        let fileKey: SecretBytes = try SecretBytes(count: 16) { output in
+        var isAuthentic = false
+        let fileKey = try SecretBytes(count: 16) { output in
             isAuthentic = try body.withUnsafeBytes {
                 try Cipher(.chaCha20Poly1305, key: self).open($0, into: output, nonce: Self.zeroNonce)
             }

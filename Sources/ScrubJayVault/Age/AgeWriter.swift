@@ -23,7 +23,8 @@ package final class AgeWriter {
     package init(to file: File, recipients: [any AgeRecipient], extra: [Stanza] = []) throws {
         let key: SecretBytes = try .random(count: 16)
         let nonce: [UInt8] = try .random(count: AgePayload.nonceSize)
-        (self.file, fileKey) = (file, key)
+        self.file = file
+        fileKey = key
         header = try AgeHeader(stanzas: recipients.map { try $0.wrap(key) } + extra, fileKey: key)
         cipher = try Cipher(.chaCha20Poly1305, key: key.derive("payload", salt: nonce))
         outputCount = header.bytes.count + nonce.count
@@ -32,12 +33,12 @@ package final class AgeWriter {
     }
 
     package func write(_ bytes: UnsafeRawBufferPointer) throws {
-        var rest: UnsafeRawBufferPointer = bytes
+        var rest = bytes
         while !rest.isEmpty {
             // A full chunk waits until more follows, because the last one is sealed differently.
             if pendingCount == AgePayload.chunkSize { try sealPending(isLast: false) }
-            let taken: Int = min(rest.count, AgePayload.chunkSize - pendingCount)
-            let piece: UnsafeRawBufferPointer = UnsafeRawBufferPointer(rebasing: rest[..<taken])
+            let taken = min(rest.count, AgePayload.chunkSize - pendingCount)
+            let piece = UnsafeRawBufferPointer(rebasing: rest[..<taken])
             if pendingCount == 0, rest.count > AgePayload.chunkSize {
                 try seal(piece, isLast: false)
             } else {
@@ -58,13 +59,15 @@ package final class AgeWriter {
     }
 
     private func seal(_ plaintext: UnsafeRawBufferPointer, isLast: Bool) throws {
-        let end: Int = outputCount + plaintext.count + Cipher.tagSize
+        let end = outputCount + plaintext.count + Cipher.tagSize
         try cipher.seal(
             plaintext, into: output[outputCount..<end], nonce: AgePayload.nonce(chunk: chunk, isLast: isLast))
-        (chunk, outputCount) = (chunk + 1, end)
+        chunk += 1
+        outputCount = end
         guard isLast || end >= AgePayload.blockSize else { return }
         try file.write(UnsafeRawBufferPointer(output[0..<end]), at: offset)
-        (offset, outputCount) = (offset + Int64(end), 0)
+        offset += Int64(end)
+        outputCount = 0
         if offset - writtenBack > Self.writebackSpan {
             file.startWriteback(offset: writtenBack, length: Self.writebackSpan)
             writtenBack += Self.writebackSpan

@@ -7,8 +7,8 @@ extension [UInt8] {
 
     /// Accepts only the one spelling that `unpaddedBase64` gives.
     init?(unpaddedBase64 text: String) {
-        let padding: String = String(repeating: "=", count: (4 - text.utf8.count % 4) % 4)
-        guard let data: Data = Data(base64Encoded: text + padding), Array(data).unpaddedBase64 == text else {
+        let padding = String(repeating: "=", count: (4 - text.utf8.count % 4) % 4)
+        guard let data = Data(base64Encoded: text + padding), Array(data).unpaddedBase64 == text else {
             return nil
         }
         self.init(data)
@@ -20,7 +20,7 @@ enum Bech32 {
     private static let alphabet: [UInt8] = Array("qpzry9x8gf2tvdw0s3jn54khce6mua7l".utf8)
 
     static func encode(_ bytes: some Sequence<UInt8>, prefix: String) -> String {
-        let groups: [UInt8] = regroup(bytes, from: 8, to: 5)
+        let groups = regroup(bytes, from: 8, to: 5)
         let remainder: UInt32 = checksum(prefix, groups + [0, 0, 0, 0, 0, 0]) ^ 1
         let check: [UInt8] = (0..<6).map { UInt8(remainder >> (25 - 5 * UInt32($0)) & 31) }
         return prefix + "1" + String(decoding: (groups + check).map { alphabet[Int($0)] }, as: UTF8.self)
@@ -28,7 +28,7 @@ enum Bech32 {
 
     /// The 32 bytes of a key with this prefix, in either case; nil for anything else.
     static func decodeKey(_ text: String, prefix: String) -> [UInt8]? {
-        let lower: String = text.lowercased()
+        let lower = text.lowercased()
         let groups: [UInt8] = lower.utf8.dropFirst(prefix.utf8.count + 1).dropLast(6).compactMap {
             alphabet.firstIndex(of: $0).map(UInt8.init)
         }
@@ -37,9 +37,12 @@ enum Bech32 {
     }
 
     private static func regroup(_ values: some Sequence<UInt8>, from: Int, to: Int) -> [UInt8] {
-        var (pending, bits, groups): (Int, Int, [UInt8]) = (0, 0, [])
+        var pending = 0
+        var bits = 0
+        var groups: [UInt8] = []
         for value in values {
-            (pending, bits) = (pending << from | Int(value), bits + from)
+            pending = pending << from | Int(value)
+            bits += from
             while bits >= to {
                 bits -= to
                 groups.append(UInt8(pending >> bits))

@@ -6,7 +6,7 @@ public struct BackupKey: Sendable {
 
     /// For age recipients, which begin `age1`.
     public static func recipients(_ texts: [String]) throws -> BackupKey {
-        let recipients: [X25519Recipient] = texts.compactMap(X25519Recipient.init)
+        let recipients = texts.compactMap(X25519Recipient.init)
         guard recipients.count == texts.count, (1...256).contains(texts.count) else {
             // The text is not repeated, in case it was the secret half.
             throw ScrubJayError(
@@ -79,7 +79,7 @@ package struct Backup {
                 continue
             }
             let parts: [[UInt8]] = value.split(separator: " ").compactMap { [UInt8](hex: String($0)) }
-            let last: Int = sections.count - 1
+            let last = sections.count - 1
             if last >= 0, name == "item", parts.count == 2 {
                 sections[last].secrets.append(
                     try Keychain.Secret(item: Keychain.Item(encoded: parts[0]), content: parts[1]))
@@ -87,7 +87,7 @@ package struct Backup {
                 sections[last].install = try Record(.installRecord, parsing: parts[0])
             } else if last >= 0, name.hasPrefix("identity-"),
                 let kind = ProtectionClass(letter: String(name.dropFirst(9))),
-                let identity: X25519Identity = try X25519Identity(text: value)
+                let identity = try X25519Identity(text: value)
             {
                 sections[last].identities[kind.keyClass] = identity
             } else {
@@ -101,15 +101,15 @@ package struct Backup {
     }
 
     func serialized() throws -> [UInt8] {
-        var record: Record = Record(.backup)
+        var record = Record(.backup)
         for section in sections {
             record.add(section.owner.isGroup ? "group" : "app", section.owner.name)
             for keyClass in KeyClass.allCases {
-                if let key: X25519Identity = section.identities[keyClass] {
+                if let key = section.identities[keyClass] {
                     record.add("identity-\(keyClass.rawValue)", key.text)
                 }
             }
-            if let install: Record = section.install { record.add("install", try install.serialized()) }
+            if let install = section.install { record.add("install", try install.serialized()) }
             for secret in section.secrets { record.add("item", "\(secret.item.encoded.hex) \(secret.content.hex)") }
         }
         return try record.serialized()

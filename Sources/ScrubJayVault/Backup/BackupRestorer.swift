@@ -5,15 +5,15 @@ struct BackupRestorer {
     let device: Device
 
     func restore(from path: BytePath, key: RestoreKey, replacing: Bool) throws -> BackupSummary {
-        let backup: Backup = try Self.read(path, key: key)
-        let access: KeySet.Access = try KeySet.Access(device)
+        let backup = try Self.read(path, key: key)
+        let access = try KeySet.Access(device)
         let deviceKeys: [KeyClass: SecretBytes] = try [KeyClass.complete, .sinceBoot, .always].reduce(into: [:]) {
             $0[$1] = try device.key($1)
         }
         try device.withHome(.exclusive) { home in
             for section in backup.sections {
-                guard let theirs: String = try section.identities[.always]?.secret.keyID(),
-                    let ours: String = try KeySet.id(.files, of: section.owner, in: home), ours != theirs
+                guard let theirs = try section.identities[.always]?.secret.keyID(),
+                    let ours = try KeySet.id(.files, of: section.owner, in: home), ours != theirs
                 else { continue }
                 throw ScrubJayError(
                     .conflict,
@@ -28,17 +28,17 @@ struct BackupRestorer {
                 _ = try KeySet.establish(.files, of: section.owner, in: home, access: access, restored: restored)
             }
             for section in backup.sections {
-                guard let install: Record = section.install,
-                    try home.settle(section.owner).status(of: Home.installName) == nil
+                guard let install = section.install,
+                    try home.preparedFolder(of: section.owner).status(of: Home.installName) == nil
                 else { continue }
                 try home.write(install, name: Home.installName, of: section.owner, predecessor: .refuse)
             }
         }
-        var summary: BackupSummary = BackupSummary()
+        var summary = BackupSummary()
         for section in backup.sections {
             var differing: Set<Int> = []
             try Keychain(owner: section.owner, device: device).edit(section.secrets.map(\.item.id)) { index, old in
-                let isSame: Bool = old?.value == section.secrets[index].value
+                let isSame = old?.value == section.secrets[index].value
                 if old != nil, !isSame, !replacing { differing.insert(index) }
                 return old == nil || (replacing && !isSame) ? section.secrets[index] : nil
             }
@@ -50,7 +50,7 @@ struct BackupRestorer {
     }
 
     private static func read(_ path: BytePath, key: RestoreKey) throws -> Backup {
-        let file: File = try File(userPath: path)
+        let file = try File(userPath: path)
         guard try file.status().kind == .regular else {
             throw ScrubJayError(
                 .usage, "\(path) is not a regular file", hint: "save the backup to a file, and name that")
@@ -71,7 +71,7 @@ struct BackupRestorer {
             throw ScrubJayError(
                 .tooLarge, "\(path) is too large to be a backup", hint: "check that it is the right file")
         }
-        var text: [UInt8] = try reader.bytes(0..<reader.size)
+        var text = try reader.bytes(0..<reader.size)
         defer { text.cleanse() }
         return try naming(path) { try Backup(parsing: text) }
     }

@@ -11,36 +11,38 @@ struct BackupWriter {
         guard !target.name.isEmpty, try replacing || parent.status(of: target.name) == nil else {
             throw ScrubJayError(.conflict, "\(target) exists already", remedy: .replaceBackup)
         }
-        if let old: File = try parent.openFileIfPresent(target.name), try old.status().size > 0 {
+        if let old = try parent.openFileIfPresent(target.name), try old.status().size > 0 {
             guard case .foreignAge = try Protection(of: old) else {
                 throw ScrubJayError(
                     .conflict, "\(target) is not a backup, and was left as it is", hint: "name a new file")
             }
         }
-        let known: [KeyOwner] = try device.withHome(.shared) { try $0.owners() }
-        if let absent: KeyOwner = named.first(where: { !known.contains($0) }) {
+        let known = try device.withHome(.shared) { try $0.owners() }
+        if let absent = named.first(where: { !known.contains($0) }) {
             throw ScrubJayError(
                 .notFound, "the home \(device.home) holds nothing of \(absent.name)", remedy: .listApps)
         }
-        var (backup, summary): (Backup, BackupSummary) = (Backup(), BackupSummary())
+        var backup = Backup()
+        var summary = BackupSummary()
         for owner in known where named.isEmpty || named.contains(owner) {
             backup.sections.append(try section(of: owner, summary: &summary))
         }
-        var text: [UInt8] = try backup.serialized()
+        var text = try backup.serialized()
         defer { text.cleanse() }
         guard text.count <= Backup.sizeLimit else {
             throw ScrubJayError(.tooLarge, "the backup would be over 1 GiB", remedy: .backUpEachApp)
         }
         try parent.wipeLeftovers(of: target.name)
         try Replacer.perform { change in
-            let draft: Draft = try change.draft(target.name, in: parent)
-            (draft.holdsPlaintext, draft.supersedes) = (false, replacing)
-            let writer: AgeWriter = try AgeWriter(to: draft.file, recipients: key.recipients)
+            let draft = try change.draft(target.name, in: parent)
+            draft.holdsPlaintext = false
+            draft.supersedes = replacing
+            let writer = try AgeWriter(to: draft.file, recipients: key.recipients)
             try text.withUnsafeBytes(writer.write)
             try writer.finish()
             draft.verify = { [digest = try SHA256.hash(text)] file in
-                let header: AgeHeader = try AgeHeader(of: file)
-                let copy: AgeReader = try AgeReader(file, header: header, fileKey: writer.fileKey)
+                let header = try AgeHeader(of: file)
+                let copy = try AgeReader(file, header: header, fileKey: writer.fileKey)
                 guard header.bytes == writer.header.bytes, try SHA256.hash(copy.bytes(0..<copy.size)) == digest else {
                     throw ScrubJayError.readBack(file.path)
                 }
@@ -50,22 +52,22 @@ struct BackupWriter {
     }
 
     private func section(of owner: KeyOwner, summary: inout BackupSummary) throws -> Backup.Section {
-        var section: Backup.Section = Backup.Section(owner: owner)
-        let hasKeys: Bool = try device.withHome(.shared) { home in
+        var section = Backup.Section(owner: owner)
+        let hasKeys = try device.withHome(.shared) { home in
             section.install = try home.read(.installRecord, name: Home.installName, of: owner)
             return try KeySet.id(.files, of: owner, in: home) != nil
         }
-        let keys: FileKeys = FileKeys(device: device, app: owner)
+        let keys = FileKeys(device: device, app: owner)
         for protection in ProtectionClass.allCases where hasKeys {
             section.identities[protection.keyClass] = try keys.identity(protection)
         }
-        let keychain: Keychain = Keychain(owner: owner, device: device)
+        let keychain = Keychain(owner: owner, device: device)
         let (items, damaged): ([Keychain.Item], [ScrubJayError]) = try keychain.sortedEntries()
         summary.problems += damaged
         summary.skippedItems += items.filter { !$0.accessibility.travels }.map(\.id)
         for item in items where item.accessibility.travels {
             do {
-                if let secret: Keychain.Secret = try keychain.secret(item.id) { section.secrets.append(secret) }
+                if let secret = try keychain.secret(item.id) { section.secrets.append(secret) }
             } catch let error as ScrubJayError where error.code == .damaged {
                 summary.problems.append(error)
             }

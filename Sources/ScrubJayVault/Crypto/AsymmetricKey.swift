@@ -22,7 +22,7 @@ package final class AsymmetricKey: @unchecked Sendable {
     package convenience init(ed25519File path: BytePath) throws {
         var text: [UInt8] = try File(userPath: path).readAll(limit: 1 << 16)
         defer { text.cleanse() }
-        var plain: [UInt8] = try DecodedText(text, from: path).utf8
+        var plain = try DecodedText(text, from: path).utf8
         defer { plain.cleanse() }
         let parsed: OpaquePointer? = plain.withUnsafeBytes {
             let source: OpaquePointer? = BIO_new_mem_buf($0.baseAddress, Int32($0.count))
@@ -41,22 +41,23 @@ package final class AsymmetricKey: @unchecked Sendable {
     }
 
     package func publicBytes() throws -> [UInt8] {
-        var bytes: [UInt8] = [UInt8](repeating: 0, count: 32)
-        var count: Int = bytes.count
+        var bytes = [UInt8](repeating: 0, count: 32)
+        var count = bytes.count
         try require(EVP_PKEY_get_raw_public_key(key, &bytes, &count), "reading a public key")
         return bytes
     }
 
     /// The X25519 secret shared with a peer, or nil if the peer's key is of low order.
     func agree(with peerBytes: [UInt8]) throws -> SecretBytes? {
-        let peer: AsymmetricKey = try AsymmetricKey(
+        let peer = try AsymmetricKey(
             EVP_PKEY_new_raw_public_key(EVP_PKEY_X25519, nil, peerBytes, peerBytes.count), "X25519")
         let context: OpaquePointer? = EVP_PKEY_CTX_new(key, nil)
         defer { EVP_PKEY_CTX_free(context) }
         try require(context == nil ? 0 : EVP_PKEY_derive_init(context), "X25519")
         try withExtendedLifetime(peer) { try require(EVP_PKEY_derive_set_peer_ex(context, peer.key, 0), "X25519") }
-        var (count, agreed): (Int, Bool) = (32, false)
-        let shared: SecretBytes = try SecretBytes(count: 32) {
+        var count = 32
+        var agreed = false
+        let shared = try SecretBytes(count: 32) {
             agreed = EVP_PKEY_derive(context, $0.bytePointer, &count) == 1
         }
         if !agreed { ERR_clear_error() }
@@ -67,8 +68,8 @@ package final class AsymmetricKey: @unchecked Sendable {
     package func sign(_ message: [UInt8]) throws -> [UInt8] {
         let context: OpaquePointer? = EVP_MD_CTX_new()
         defer { EVP_MD_CTX_free(context) }
-        var signature: [UInt8] = [UInt8](repeating: 0, count: 64)
-        var count: Int = signature.count
+        var signature = [UInt8](repeating: 0, count: 64)
+        var count = signature.count
         try require(context == nil ? 0 : EVP_DigestSignInit(context, nil, nil, nil, key), "Ed25519")
         try require(EVP_DigestSign(context, &signature, &count, message, message.count), "Ed25519")
         return signature

@@ -15,7 +15,7 @@ final class Cipher {
     init(_ algorithm: Algorithm, key: SecretBytes) throws {
         context = EVP_CIPHER_CTX_new()
         let cipher: OpaquePointer? = algorithm == .aes256GCM ? aes256GCM : chaCha20Poly1305
-        let usable: Bool = context != nil && cipher != nil && key.count == 32
+        let usable = context != nil && cipher != nil && key.count == 32
         try key.withBytes {
             try require(
                 usable ? EVP_CipherInit_ex(context, cipher, nil, $0.bytePointer, nil, 1) : 0, "a cipher's set-up")
@@ -41,7 +41,7 @@ final class Cipher {
         bound: [UInt8] = []
     ) throws -> Bool {
         guard output.count == input.count - Self.tagSize else { return false }
-        let body: UnsafeRawBufferPointer = UnsafeRawBufferPointer(rebasing: input[..<output.count])
+        let body = UnsafeRawBufferPointer(rebasing: input[..<output.count])
         return try run(body, into: output, nonce: nonce, bound: bound, tag: Array(input[output.count...]))
     }
 
@@ -53,13 +53,13 @@ final class Cipher {
         try require(EVP_CipherInit_ex(context, nil, nil, nil, nonce, tag == nil ? 1 : 0), "a cipher's set-up")
         if !bound.isEmpty { try require(EVP_CipherUpdate(context, nil, &count, bound, Int32(bound.count)), "a cipher") }
         if !input.isEmpty {
-            let length: Int32 = Int32(input.count)
+            let length = Int32(input.count)
             try require(EVP_CipherUpdate(context, output.bytePointer, &count, input.bytePointer, length), "a cipher")
         }
         if var tag {
             try require(EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_SET_TAG, Int32(tag.count), &tag), "decryption")
         }
-        var rest: [UInt8] = [UInt8](repeating: 0, count: Self.tagSize)
+        var rest = [UInt8](repeating: 0, count: Self.tagSize)
         return EVP_CipherFinal_ex(context, &rest, &count) == 1
     }
 }
@@ -76,7 +76,7 @@ extension SecretBytes {
 
     func seal(_ plaintext: UnsafeRawBufferPointer, context: String) throws -> [UInt8] {
         let nonce: [UInt8] = try .random(count: Cipher.nonceSize)
-        var body: [UInt8] = [UInt8](repeating: 0, count: plaintext.count + Cipher.tagSize)
+        var body = [UInt8](repeating: 0, count: plaintext.count + Cipher.tagSize)
         try body.withUnsafeMutableBytes {
             try Cipher(.aes256GCM, key: self).seal(plaintext, into: $0, nonce: nonce, bound: Array(context.utf8))
         }
@@ -86,8 +86,8 @@ extension SecretBytes {
     /// Nil if the box was not sealed with this key and context.
     func open(_ box: [UInt8], context: String) throws -> SecretBytes? {
         guard box.count >= Cipher.nonceSize + Cipher.tagSize else { return nil }
-        var isAuthentic: Bool = false
-        let secret: SecretBytes = try SecretBytes(count: box.count - Cipher.nonceSize - Cipher.tagSize) { output in
+        var isAuthentic = false
+        let secret = try SecretBytes(count: box.count - Cipher.nonceSize - Cipher.tagSize) { output in
             isAuthentic = try box[Cipher.nonceSize...].withUnsafeBytes {
                 try Cipher(.aes256GCM, key: self).open(
                     $0, into: output, nonce: Array(box[..<Cipher.nonceSize]), bound: Array(context.utf8))

@@ -26,7 +26,7 @@ package final class SHA256 {
     deinit { EVP_MD_CTX_free(context) }
 
     package static func hash(_ bytes: [UInt8]) throws -> [UInt8] {
-        let hasher: SHA256 = try SHA256()
+        let hasher = try SHA256()
         try hasher.update(bytes)
         return try hasher.finish()
     }
@@ -41,7 +41,7 @@ package final class SHA256 {
     package func update(field bytes: [UInt8]) throws { try update(bytes.lengthPrefixed) }
 
     package func finish() throws -> [UInt8] {
-        var digest: [UInt8] = [UInt8](repeating: 0, count: 32)
+        var digest = [UInt8](repeating: 0, count: 32)
         try require(EVP_DigestFinal_ex(context, &digest, nil), "SHA-256")
         return digest
     }
@@ -57,8 +57,8 @@ extension [UInt8] {
 extension SecretBytes {
     /// HMAC-SHA-256 with this key.
     package func authenticate(_ message: [UInt8]) throws -> [UInt8] {
-        var tag: [UInt8] = [UInt8](repeating: 0, count: 32)
-        let succeeded: Bool = withBytes {
+        var tag = [UInt8](repeating: 0, count: 32)
+        let succeeded = withBytes {
             HMAC(EVP_sha256(), $0.baseAddress, Int32($0.count), message, message.count, &tag, nil) != nil
         }
         try require(succeeded ? 1 : 0, "HMAC")
@@ -74,7 +74,7 @@ extension SecretBytes {
     package func derive(_ info: String, salt: [UInt8] = []) throws -> SecretBytes {
         let context: OpaquePointer? = EVP_KDF_CTX_new(hkdf)
         defer { EVP_KDF_CTX_free(context) }
-        let parameters: Parameters = Parameters()
+        let parameters = Parameters()
         parameters.add("digest", text: "SHA256")
         parameters.add("info", bytes: Array(info.utf8))
         if !salt.isEmpty { parameters.add("salt", bytes: salt) }

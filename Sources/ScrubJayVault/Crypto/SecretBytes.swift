@@ -19,7 +19,7 @@ package final class SecretBytes: @unchecked Sendable {
 
     package convenience init(joining parts: [SecretBytes]) throws {
         try self.init(count: parts.reduce(0) { $0 + $1.count }) { buffer in
-            var offset: Int = 0
+            var offset = 0
             for part in parts {
                 buffer.baseAddress?.advanced(by: offset).copyMemory(from: part.start, byteCount: part.count)
                 offset += part.count

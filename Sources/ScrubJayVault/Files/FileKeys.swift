@@ -14,7 +14,10 @@ package final class FileKeys: Sendable {
     package let app: KeyOwner
     private let state: Mutex<State> = Mutex(State())
 
-    package init(device: Device, app: KeyOwner) { (self.device, self.app) = (device, app) }
+    package init(device: Device, app: KeyOwner) {
+        self.device = device
+        self.app = app
+    }
 
     /// Nil if the app has no file keys.
     package func id() throws -> String? { try state.withLock { try existingKeySet(&$0)?.id } }
@@ -24,9 +27,9 @@ package final class FileKeys: Sendable {
 
     package func identity(_ protection: ProtectionClass) throws -> X25519Identity {
         try state.withLock { state in
-            if let known: X25519Identity = state.identities[protection] { return known }
-            let deviceKey: SecretBytes = try device.key(protection.keyClass)
-            let identity: X25519Identity = try X25519Identity(
+            if let known = state.identities[protection] { return known }
+            let deviceKey = try device.key(protection.keyClass)
+            let identity = try X25519Identity(
                 keySet(&state).key(protection.keyClass, deviceKey: deviceKey))
             state.identities[protection] = identity
             return identity
@@ -45,14 +48,14 @@ package final class FileKeys: Sendable {
     package func readBack(_ file: File, fileKey: SecretBytes?) throws -> AgeReader {
         guard case .file(let label) = try Protection(of: file) else { throw ScrubJayError.readBack(file.path) }
         guard label.protection == .completeUnlessOpen, let fileKey else { return try reader(of: file, label: label) }
-        let header: AgeHeader = try AgeHeader(of: file)
+        let header = try AgeHeader(of: file)
         try header.authenticate(with: fileKey)
         return try AgeReader(file, header: header, fileKey: fileKey)
     }
 
     package func reader(of file: File, label: FileLabel) throws -> AgeReader {
-        let identity: X25519Identity = try identity(label.protection, for: file.path) { $0 == label.keyID }
-        guard let reader: AgeReader = try AgeReader(file, identities: [identity]) else {
+        let identity = try identity(label.protection, for: file.path) { $0 == label.keyID }
+        guard let reader = try AgeReader(file, identities: [identity]) else {
             throw ScrubJayError.damaged("its header does not open with the key that it names").about(file.path)
         }
         return reader
@@ -61,8 +64,8 @@ package final class FileKeys: Sendable {
     /// Throws if an age file without our label is malformed, or is one of ours whose label was damaged.
     package func requireForeign(_ file: File) throws {
         guard try file.read(count: AgeHeader.firstLine.count, at: 0) == AgeHeader.firstLine else { return }
-        let header: AgeHeader = try naming(file.path) { try AgeHeader(of: file) }
-        guard let id: String = try id(),
+        let header = try naming(file.path) { try AgeHeader(of: file) }
+        guard let id = try id(),
             header.stanzas.contains(where: { $0.arguments.last?.hasSuffix(id) == true })
         else { return }
         throw ScrubJayError.malformedHeader.about(file.path)
@@ -74,7 +77,7 @@ package final class FileKeys: Sendable {
                 .usage, "a database cannot be of class complete-unless-open",
                 hint: "use complete, until-first-unlock or none")
         }
-        let id: String = try recipient(protection).1
+        let id = try recipient(protection).1
         return try databaseKey(DatabaseSalt(protection: protection, keyID: id, wasInWALMode: wasInWALMode), path: "")
     }
 
@@ -89,7 +92,7 @@ package final class FileKeys: Sendable {
 
     /// An identity file for stock age, with the key of every class.
     package func identityFile() throws -> String {
-        let id: String = try state.withLock { try keySet(&$0).id }
+        let id = try state.withLock { try keySet(&$0).id }
         return try ProtectionClass.allCases.reduce("# scrubjay keys of \(app.name), id \(id)\n") {
             $0 + "# class \($1.rawValue)\n\(try identity($1).text)\n"
         }
@@ -109,16 +112,17 @@ package final class FileKeys: Sendable {
     }
 
     private func recipient(_ protection: ProtectionClass) throws -> (X25519Recipient, String) {
-        let set: KeySet = try state.withLock { state in
+        let set = try state.withLock { state in
             if state.isDurable { return try keySet(&state) }
             // First, so that a locked device leaves the home as it was.
             if protection != .completeUnlessOpen { _ = try device.key(protection.keyClass) }
-            let access: KeySet.Access = try KeySet.Access(device)
+            let access = try KeySet.Access(device)
             let set: KeySet = try device.withHome(.exclusive) {
                 try .establish(.files, of: app, in: $0, access: access)
             }
             if set.id != state.set?.id { state.identities = [:] }
-            (state.set, state.isDurable) = (set, true)
+            state.set = set
+            state.isDurable = true
             return set
         }
         return (
@@ -128,14 +132,14 @@ package final class FileKeys: Sendable {
 
     private func existingKeySet(_ state: inout State) throws -> KeySet? {
         if state.set == nil {
-            let access: KeySet.Access = try KeySet.Access(device)
+            let access = try KeySet.Access(device)
             state.set = try device.withHome(.shared) { try KeySet(.files, of: app, in: $0, access: access) }
         }
         return state.set
     }
 
     private func keySet(_ state: inout State) throws -> KeySet {
-        guard let set: KeySet = try existingKeySet(&state) else {
+        guard let set = try existingKeySet(&state) else {
             throw ScrubJayError(
                 .notFound, "the home \(device.home) has no file keys for \(app.name)",
                 hint: "check the app id; keys are made when an app's first file is protected")

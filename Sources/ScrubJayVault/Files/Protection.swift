@@ -12,7 +12,7 @@ package enum Protection: Sendable {
 
     /// Throws for a file of ours whose label is damaged or from a later release.
     package init(of file: File) throws {
-        let head: [UInt8] = try file.read(count: 512, at: 0)
+        let head = try file.read(count: 512, at: 0)
         self = try naming(file.path) { try Protection(head: head, size: file.status().size) }
     }
 
@@ -37,16 +37,19 @@ package struct FileLabel: Sendable {
 
     var stanza: Stanza { Stanza(arguments: ["scrubjay", "1", protection.keyClass.rawValue, keyID], body: []) }
 
-    init(protection: ProtectionClass, keyID: String) { (self.protection, self.keyID) = (protection, keyID) }
+    init(protection: ProtectionClass, keyID: String) {
+        self.protection = protection
+        self.keyID = keyID
+    }
 
     fileprivate init?(head: [UInt8]) throws {
         let lines: [ArraySlice<UInt8>] = head.split(separator: 0x0A).prefix { !$0.starts(with: "---".utf8) }.map { $0 }
-        guard let line: ArraySlice<UInt8> = lines.first(where: { $0.starts(with: "-> scrubjay ".utf8) }) else {
+        guard let line = lines.first(where: { $0.starts(with: "-> scrubjay ".utf8) }) else {
             return nil
         }
         let words: [String] = line.split(separator: 0x20).dropFirst(2).map { String(decoding: $0, as: UTF8.self) }
-        if let version: Int = words.first.flatMap({ Int($0) }), version > 1 { throw ScrubJayError.tooNew(version) }
-        guard words.count == 3, words[0] == "1", let protection: ProtectionClass = ProtectionClass(letter: words[1]),
+        if let version = words.first.flatMap({ Int($0) }), version > 1 { throw ScrubJayError.tooNew(version) }
+        guard words.count == 3, words[0] == "1", let protection = ProtectionClass(letter: words[1]),
             [UInt8](hex: words[2])?.count == 8
         else { throw ScrubJayError.malformedHeader }
         self.init(protection: protection, keyID: words[2])
@@ -69,7 +72,7 @@ package struct DatabaseSalt: Sendable {
     package func isUnder(keyID: String?) -> Bool { keyID?.hasPrefix(bytes[4..<8].hex) == true }
 
     init(protection: ProtectionClass, keyID: String, wasInWALMode: Bool) throws {
-        let flags: UInt8 = UInt8(Self.classes.firstIndex(of: protection) ?? 0) | (wasInWALMode ? 4 : 0)
+        let flags = UInt8(Self.classes.firstIndex(of: protection) ?? 0) | (wasInWALMode ? 4 : 0)
         bytes = Self.magic + [0x10 | flags] + ([UInt8](hex: keyID) ?? []).prefix(4) + (try [UInt8].random(count: 8))
     }
 

@@ -25,13 +25,16 @@ package struct PlainContent: ReadableContent {
     package let size: Int64
     private let file: File
 
-    package init(_ file: File) throws { (self.file, size) = (file, try file.status().size) }
+    package init(_ file: File) throws {
+        self.file = file
+        size = try file.status().size
+    }
 
     package func read(_ range: Range<Int64>, sink: (UnsafeRawBufferPointer) throws -> Void) throws {
-        let buffer: Buffer = Buffer(capacity: min(AgePayload.blockSize, range.count))
+        let buffer = Buffer(capacity: min(AgePayload.blockSize, range.count))
         defer { withExtendedLifetime(buffer) {} }
         for offset in stride(from: range.lowerBound, to: range.upperBound, by: AgePayload.blockSize) {
-            let piece: UnsafeMutableRawBufferPointer = buffer[
+            let piece = buffer[
                 0..<min(AgePayload.blockSize, Int(range.upperBound - offset))]
             guard try file.read(into: piece, at: offset) == piece.count else { throw ScrubJayError.changed(file.path) }
             try sink(UnsafeRawBufferPointer(piece))
@@ -50,7 +53,7 @@ extension ReadableContent {
     }
 
     package func digest(meter: Meter? = nil) throws -> [UInt8] {
-        let hash: SHA256 = try SHA256()
+        let hash = try SHA256()
         try readAll { piece in
             try hash.update(piece)
             try meter?.advance(Int64(piece.count))
@@ -62,11 +65,11 @@ extension ReadableContent {
     package func hasSameBytes(as other: any ReadableContent, meter: Meter) throws -> Bool {
         guard size == other.size else { return false }
         let span: Int64 = 1 << 25
-        let results: [Result<Bool, any Error>] = inParallel(Int((size + span - 1) / span)) { index in
-            var offset: Int64 = Int64(index) * span
-            var isSame: Bool = true
+        let results = inParallel(Int((size + span - 1) / span)) { index in
+            var offset = Int64(index) * span
+            var isSame = true
             try read(offset..<min(offset + span, size)) { mine in
-                var done: Int = 0
+                var done = 0
                 try other.read(offset..<offset + Int64(mine.count)) { theirs in
                     isSame =
                         isSame && theirs.isEqual(to: UnsafeRawBufferPointer(rebasing: mine[done..<done + theirs.count]))

@@ -8,7 +8,10 @@ struct ItemCodec {
     let keys: KeySet
     private let lookupKey: SecretBytes
 
-    init(_ keys: KeySet) throws { (self.keys, lookupKey) = (keys, try keys.always.derive("scrubjay 1 item lookup")) }
+    init(_ keys: KeySet) throws {
+        self.keys = keys
+        lookupKey = try keys.always.derive("scrubjay 1 item lookup")
+    }
 
     func tag(_ id: Keychain.ItemID) throws -> [UInt8] {
         try lookupKey.authenticate(id.fields.flatMap(\.lengthPrefixed))
@@ -16,10 +19,11 @@ struct ItemCodec {
 
     /// `deviceKey` is the device's key of the item's class.
     func row(for secret: Keychain.Secret, deviceKey: SecretBytes) throws -> ItemTable.Row {
-        let keyClass: KeyClass = secret.item.accessibility.keyClass
-        let (tag, salt): ([UInt8], [UInt8]) = (try tag(secret.item.id), try .random(count: 16))
-        let context: String = context(tag, keyClass.rawValue)
-        var content: [UInt8] = secret.content
+        let keyClass = secret.item.accessibility.keyClass
+        let tag = try tag(secret.item.id)
+        let salt = try [UInt8].random(count: 16)
+        let context = context(tag, keyClass.rawValue)
+        var content = secret.content
         defer { content.cleanse() }
         return ItemTable.Row(
             keyID: keys.id, tag: tag, keyClass: keyClass.rawValue, salt: salt,
@@ -38,11 +42,11 @@ struct ItemCodec {
     }
 
     func secret(in row: ItemTable.Row, item: Keychain.Item, deviceKey: SecretBytes) throws -> Keychain.Secret {
-        let key: SecretBytes = try contentKey(item.accessibility.keyClass, deviceKey, row.salt)
-        guard let plain: SecretBytes = try key.open(row.content, context: context(row.tag, row.keyClass)) else {
+        let key = try contentKey(item.accessibility.keyClass, deviceKey, row.salt)
+        guard let plain = try key.open(row.content, context: context(row.tag, row.keyClass)) else {
             throw damaged(item.id.description)
         }
-        var content: [UInt8] = plain.withBytes(Array.init)
+        var content = plain.withBytes(Array.init)
         defer { content.cleanse() }
         return try Keychain.Secret(item: item, content: content)
     }

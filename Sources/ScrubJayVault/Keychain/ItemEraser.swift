@@ -30,7 +30,7 @@ package struct ItemEraser {
 
     /// Notes that items are about to be deleted without their key. Needs the home's exclusive lock.
     func markKeyStale(in home: Home) throws {
-        let folder = try home.settle(owner)
+        let folder = try home.preparedFolder(of: owner)
         if try folder.status(of: Self.staleMarkName) == nil {
             try folder.store([], as: Self.staleMarkName, predecessor: .refuse)
         }
@@ -73,7 +73,8 @@ package struct ItemEraser {
         if try ItemTable.reading(home, { try $0.rows(of: owner, limit: 1).first?.keyID }) == .some(next["id"]) {
             // The run that moved the rows may not have lived to make that durable.
             try ItemTable.writing(home) { _ in }
-            assurance = try home.settle(owner).store(next.serialized(), as: Self.keyName, predecessor: .wipe)
+            assurance = try home.preparedFolder(of: owner).store(
+                next.serialized(), as: Self.keyName, predecessor: .wipe)
             try home.wipeKey(named: Self.staleMarkName, of: owner)
         }
         try home.wipeKey(named: Self.nextKeyName, of: owner)

@@ -27,7 +27,7 @@ struct ItemTable {
     /// Nil if nothing was ever stored.
     static func reading<Value>(_ home: Home, _ body: (ItemTable) throws -> Value) throws -> Value? {
         guard try home.directory.status(of: fileName) != nil else { return nil }
-        let table: ItemTable = ItemTable(
+        let table = ItemTable(
             connection: try SQLiteConnection(directory: home.directory, name: fileName, access: .inspect, key: nil))
         return try table.hasSchema() ? body(table) : nil
     }
@@ -35,12 +35,12 @@ struct ItemTable {
     /// Runs `body` in one durable transaction.
     static func writing<Value>(_ home: Home, _ body: (ItemTable) throws -> Value) throws -> Value {
         // First without the right to write, so that a damaged or newer file is left exactly as it is.
-        let isNew: Bool = try reading(home) { _ in } == nil
+        let isNew = try reading(home) { _ in } == nil
         try home.directory.wipeLeftovers()
         if try home.directory.status(of: fileName) == nil {
             try home.directory.store([], as: fileName, predecessor: .refuse)
         }
-        let table: ItemTable = ItemTable(
+        let table = ItemTable(
             connection: try SQLiteConnection(directory: home.directory, name: fileName, access: .readWrite, key: nil))
         let value: Value = try table.connection.transaction {
             if isNew { try table.connection.execute(schema, []) }

@@ -24,7 +24,7 @@ extension Keychain {
 
     /// Every item, or why it cannot be read.
     func entries() throws -> [Result<Item, ScrubJayError>] {
-        let hasPasscode: Bool = try device.hasPasscode
+        let hasPasscode = try device.hasPasscode
         return try reading { table, codec in
             try table.rows(of: owner).compactMap { live($0, hasPasscode) }.map { row in
                 Result { try codec.item(in: row) }.mapError(ScrubJayError.init)
@@ -49,20 +49,20 @@ extension Keychain {
     /// Stores what `transform` makes of each item, in one transaction. For nil the item stays as it is.
     /// `transform` may be called more than once for an item.
     package func edit(_ ids: [ItemID], transform: (Int, Secret?) throws -> Secret?) throws {
-        let access: KeySet.Access = try KeySet.Access(device)
+        let access = try KeySet.Access(device)
         var keys: [KeyClass: SecretBytes] = [:]
         while true {
-            let generation: String = try device.record().generation
+            let generation = try device.record().generation
             do {
                 return try device.withHome(.exclusive) { home in
-                    let record: DeviceRecord = try device.files.record(in: home)
+                    let record = try device.files.record(in: home)
                     if record.generation != generation { throw KeyWanted(keyClass: .always) }
                     try ItemEraser(self).finishMove(in: home)
-                    let rows: [Secret] = try edited(ids, transform, in: home, access, keys, record.hasPasscode)
+                    let rows = try edited(ids, transform, in: home, access, keys, record.hasPasscode)
                     guard !rows.isEmpty else { return try home.directory.sync() }
                     // The table first, so that a key without one shows that the table was lost.
                     if try ItemTable.reading(home, { _ in }) == nil { try ItemTable.writing(home) { _ in } }
-                    let codec: ItemCodec = try ItemCodec(.establish(.keychain, of: owner, in: home, access: access))
+                    let codec = try ItemCodec(.establish(.keychain, of: owner, in: home, access: access))
                     try ItemTable.writing(home) { table in
                         for secret in rows {
                             try table.put(
@@ -80,7 +80,8 @@ extension Keychain {
     /// Returns how many of the items there were.
     @discardableResult
     package func delete(_ ids: [ItemID]) throws -> Int {
-        let (access, hasPasscode): (KeySet.Access, Bool) = (try KeySet.Access(device), try device.hasPasscode)
+        let access = try KeySet.Access(device)
+        let hasPasscode = try device.hasPasscode
         return try device.withHome(.exclusive) { home in
             try ItemEraser(self).finishMove(in: home)
             let present: [ItemTable.Row]? = try read(home, access) { table, codec in
@@ -100,12 +101,12 @@ extension Keychain {
         let old: [Secret?]? = try read(home, access) { table, codec in
             try ids.map { id in
                 try live(table.row(of: owner, tag: codec.tag(id)), hasPasscode).map { row in
-                    let item: Item = try codec.item(in: row)
+                    let item = try codec.item(in: row)
                     return try codec.secret(in: row, item: item, deviceKey: Self.key(for: item, keys))
                 }
             }
         }
-        let new: [Secret] = try ids.indices.compactMap { try transform($0, old?[$0]) }
+        let new = try ids.indices.compactMap { try transform($0, old?[$0]) }
         for secret in new {
             guard secret.value.count <= Self.valueLimit else {
                 throw ScrubJayError(
@@ -118,7 +119,7 @@ extension Keychain {
     }
 
     private static func key(for item: Item, _ keys: [KeyClass: SecretBytes]) throws -> SecretBytes {
-        guard let key: SecretBytes = keys[item.accessibility.keyClass] else {
+        guard let key = keys[item.accessibility.keyClass] else {
             throw KeyWanted(keyClass: item.accessibility.keyClass)
         }
         return key
@@ -138,7 +139,7 @@ extension Keychain {
     }
 
     private func reading<Value>(_ body: (ItemTable, ItemCodec) throws -> Value?) throws -> Value? {
-        let access: KeySet.Access = try KeySet.Access(device)
+        let access = try KeySet.Access(device)
         return try device.withHome(.shared) { try read($0, access, body) }
     }
 
@@ -149,7 +150,7 @@ extension Keychain {
     {
         let keys: KeySet? = try KeySet(.keychain, of: owner, in: home, access: access)
         let result: Value?? = try ItemTable.reading(home) { table in
-            let first: [ItemTable.Row] = try table.rows(of: owner, limit: 2)
+            let first = try table.rows(of: owner, limit: 2)
             if first.isEmpty { return nil }
             let fits = { (keys: KeySet?) in first.contains { $0.keyID == keys?.id } }
             let used =

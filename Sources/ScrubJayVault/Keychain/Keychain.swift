@@ -22,7 +22,10 @@ public struct Keychain: Sendable {
         self.init(owner: try KeyOwner(group, isGroup: true), device: device)
     }
 
-    package init(owner: KeyOwner, device: Device) { (self.owner, self.device) = (owner, device) }
+    package init(owner: KeyOwner, device: Device) {
+        self.owner = owner
+        self.device = device
+    }
 
     /// The item's value, or nil if there is no such item.
     public func get(_ id: ItemID) throws -> Data? { try secret(id).map { Data($0.value) } }
@@ -64,7 +67,7 @@ public struct Keychain: Sendable {
     public func items(service: String? = nil, server: String? = nil, account: String? = nil) throws -> [Item] {
         let (items, damaged): ([Item], [ScrubJayError]) = try sortedEntries(
             service: service, server: server, account: account)
-        if let first: ScrubJayError = damaged.first { throw first }
+        if let first = damaged.first { throw first }
         return items
     }
 
@@ -75,7 +78,8 @@ public struct Keychain: Sendable {
         let matches: (String?, String?) -> Bool = { wanted, name in
             wanted.map { name?.utf8.elementsEqual($0.utf8) == true } ?? true
         }
-        var (items, damaged): ([Item], [ScrubJayError]) = ([], [])
+        var items: [Item] = []
+        var damaged: [ScrubJayError] = []
         for entry in try entries() {
             switch entry {
             case .success(let item): items.append(item)
@@ -107,8 +111,9 @@ public struct Keychain: Sendable {
                 throw ScrubJayError(
                     .conflict, "\(owner.name) has a keychain item \(id) already", hint: "update it instead")
             }
-            var item: Item = old?.item ?? Item(id: id, accessibility: .whenUnlocked)
-            (item.accessibility, item.label) = (accessibility ?? item.accessibility, label ?? item.label)
+            var item = old?.item ?? Item(id: id, accessibility: .whenUnlocked)
+            item.accessibility = accessibility ?? item.accessibility
+            item.label = label ?? item.label
             if old != nil { item.modified = Date() }
             return Secret(item: item, value: value ?? old?.value ?? [], origin: old?.origin ?? [])
         }

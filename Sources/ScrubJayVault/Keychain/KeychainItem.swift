@@ -53,11 +53,18 @@ extension Keychain {
         }
 
         package init(service: [UInt8], account: [UInt8]) {
-            (isInternet, name, accountBytes, port, scheme) = (false, service, account, nil, nil)
+            isInternet = false
+            name = service
+            accountBytes = account
+            port = nil
+            scheme = nil
         }
 
         package init(server: [UInt8], account: [UInt8], port: UInt16?, scheme: String?) {
-            (isInternet, name, accountBytes, self.port) = (true, server, account, port)
+            isInternet = true
+            name = server
+            accountBytes = account
+            self.port = port
             self.scheme = scheme?.isEmpty == false ? scheme : nil
         }
 
@@ -99,22 +106,28 @@ extension Keychain {
         public package(set) var isLifted: Bool = false
 
         package init(id: ItemID, accessibility: Accessibility) {
-            let now: Date = Date()
-            (self.id, self.accessibility, created, modified) = (id, accessibility, now, now)
+            let now = Date()
+            self.id = id
+            self.accessibility = accessibility
+            created = now
+            modified = now
         }
 
         init(encoded: [UInt8]) throws {
-            let fields: [[UInt8]] = try encoded.fields(count: 10)
-            let text: [String] = fields.map { String(decoding: $0, as: UTF8.self) }
-            guard let access: Accessibility = Accessibility(rawValue: text[5]), let first: Int64 = Int64(text[7]),
-                let last: Int64 = Int64(text[8])
+            let fields = try encoded.fields(count: 10)
+            let text = fields.map { String(decoding: $0, as: UTF8.self) }
+            guard let access = Accessibility(rawValue: text[5]), let first = Int64(text[7]),
+                let last = Int64(text[8])
             else { throw ScrubJayError.damaged("its attributes are malformed") }
             id =
                 text[0] == "internet"
                 ? ItemID(server: fields[3], account: fields[4], port: UInt16(text[1]), scheme: text[2])
                 : ItemID(service: fields[3], account: fields[4])
-            (accessibility, label, isLifted) = (access, text[6].isEmpty ? nil : text[6], text[9] == "lifted")
-            (created, modified) = (Date(milliseconds: first), Date(milliseconds: last))
+            accessibility = access
+            label = text[6].isEmpty ? nil : text[6]
+            isLifted = text[9] == "lifted"
+            created = Date(milliseconds: first)
+            modified = Date(milliseconds: last)
         }
 
         var encoded: [UInt8] {
@@ -133,12 +146,14 @@ extension Keychain {
         package var origin: [UInt8]
 
         package init(item: Item, value: [UInt8], origin: [UInt8] = []) {
-            (self.item, self.value, self.origin) = (item, value, origin)
+            self.item = item
+            self.value = value
+            self.origin = origin
             self.item.isLifted = !origin.isEmpty
         }
 
         init(item: Item, content: [UInt8]) throws {
-            let fields: [[UInt8]] = try content.fields(count: 2)
+            let fields = try content.fields(count: 2)
             self.init(item: item, value: fields[0], origin: fields[1])
         }
 
@@ -149,7 +164,7 @@ extension Keychain {
 extension [UInt8] {
     /// Splits what `lengthPrefixed` joined.
     fileprivate func fields(count: Int) throws -> [[UInt8]] {
-        var rest: ArraySlice<UInt8> = self[...]
+        var rest = self[...]
         return try (0..<count).map { _ in
             let length: Int = rest.prefix(4).reduce(0) { $0 << 8 | Int($1) }
             guard rest.count >= length + 4 else { throw ScrubJayError.damaged("an item is malformed") }

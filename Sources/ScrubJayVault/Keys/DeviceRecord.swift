@@ -25,7 +25,8 @@ package struct DeviceRecord: Sendable {
 
     package init(_ record: Record) throws {
         self.record = record
-        (id, generation) = (try record.bytes("id").hex, try record.bytes("generation").hex)
+        id = try record.bytes("id").hex
+        generation = try record.bytes("generation").hex
         deviceKeyPath = try record["device-key-path"].map { _ in BytePath(bytes: try record.bytes("device-key-path")) }
         cost = try record["scrypt"].map { text in
             let numbers: [Int] = text.split(separator: " ").compactMap { Int($0) }
@@ -41,9 +42,9 @@ package struct DeviceRecord: Sendable {
         keys: [KeyClass: SecretBytes], deviceKey: SecretBytes, passcode: Passcode?, cost: Cost, old: DeviceRecord?,
         deviceKeyPath: BytePath?
     ) throws {
-        var record: Record = Record(.device)
+        var record = Record(.device)
         let id: String = try old?.id ?? [UInt8].random(count: 8).hex
-        let keepsGeneration: Bool = passcode != nil && keys[.passcodeSet] != nil
+        let keepsGeneration = passcode != nil && keys[.passcodeSet] != nil
         record.add("id", id)
         record.add("generation", try (keepsGeneration ? old?.generation : nil) ?? [UInt8].random(count: 8).hex)
         record.add("device-key-id", try deviceKey.keyID())
@@ -52,14 +53,14 @@ package struct DeviceRecord: Sendable {
             record.add("scrypt", "\(cost.logN) \(cost.r) \(cost.p)")
             record.add("salt", try [UInt8].random(count: 16))
         }
-        let plain: SecretBytes = try Self.wrappingKey(deviceKey)
-        let guarded: SecretBytes = try DeviceRecord(record).wrappingKey(deviceKey, passcode)
+        let plain = try Self.wrappingKey(deviceKey)
+        let guarded = try DeviceRecord(record).wrappingKey(deviceKey, passcode)
         for keyClass in KeyClass.allCases where keyClass != .passcodeSet || passcode != nil {
             let key: SecretBytes = try keys[keyClass] ?? .random()
-            let name: String = "key-\(keyClass.rawValue)"
+            let name = "key-\(keyClass.rawValue)"
             record.add(name, try (keyClass == .always ? plain : guarded).seal(key, context: "\(id) \(name)"))
             guard keyClass == .unlessOpen else { continue }
-            let half: SecretBytes = try SecretBytes(copying: X25519Identity(key).recipient.bytes)
+            let half = try SecretBytes(copying: X25519Identity(key).recipient.bytes)
             record.add("public-B", try plain.seal(half, context: "\(id) public-B"))
         }
         try self.init(record)
@@ -76,10 +77,10 @@ package struct DeviceRecord: Sendable {
 
     /// Every class key; nil if the passcode is wrong.
     func keys(deviceKey: SecretBytes, passcode: Passcode?) throws -> [KeyClass: SecretBytes]? {
-        let guarded: SecretBytes = try wrappingKey(deviceKey, passcode)
+        let guarded = try wrappingKey(deviceKey, passcode)
         var keys: [KeyClass: SecretBytes] = [.always: try open("key-D", deviceKey: deviceKey)]
         for keyClass in KeyClass.allCases where keyClass != .always && (keyClass != .passcodeSet || hasPasscode) {
-            guard let key: SecretBytes = try open("key-\(keyClass.rawValue)", with: guarded) else {
+            guard let key = try open("key-\(keyClass.rawValue)", with: guarded) else {
                 if keyClass == .complete, hasPasscode { return nil }
                 throw ScrubJayError.damaged("key-\(keyClass.rawValue) does not open")
             }

@@ -7,13 +7,14 @@ package struct KeyOwner: Hashable, Sendable, CustomStringConvertible {
     package let isGroup: Bool
 
     package init(_ name: String, isGroup: Bool = false) throws {
-        let allowed: Bool = name.allSatisfy { $0.isASCII && ($0.isLetter || $0.isNumber || "._-@+".contains($0)) }
+        let allowed = name.allSatisfy { $0.isASCII && ($0.isLetter || $0.isNumber || "._-@+".contains($0)) }
         guard allowed, (1...200).contains(name.utf8.count), name.first != "." else {
             throw ScrubJayError(
                 .usage, "'\(name.printable)' is not a valid \(isGroup ? "group name" : "app id")",
                 hint: "use letters, digits, dots, dashes and underscores, such as com.acme.notes")
         }
-        (self.name, self.isGroup) = (name, isGroup)
+        self.name = name
+        self.isGroup = isGroup
     }
 
     static func folder(isGroup: Bool) -> BytePath { isGroup ? "groups" : "apps" }
@@ -35,7 +36,7 @@ package struct Home {
     static func locked<Value>(_ directory: Directory, _ kind: File.LockKind, _ body: (Home) throws -> Value) throws
         -> Value
     {
-        let holder: Directory = try directory.reopened()
+        let holder = try directory.reopened()
         _ = try holder.file.lock(kind, wait: true)
         return try withExtendedLifetime(holder) { try body(Home(directory: directory)) }
     }
@@ -43,7 +44,7 @@ package struct Home {
     /// Whether a directory is a home, by the first line of its device record.
     package static func isHome(_ directory: Directory) throws -> Bool {
         guard try directory.status(of: recordName)?.kind == .regular else { return false }
-        let opening: [UInt8] = Record.Kind.device.opening
+        let opening = Record.Kind.device.opening
         return try directory.openFile(recordName).read(count: opening.count, at: 0) == opening
     }
 
@@ -57,15 +58,15 @@ package struct Home {
 
     package func write(_ record: Record, name: BytePath, of owner: KeyOwner, predecessor: Directory.Predecessor) throws
     {
-        try settle(owner).store(record.serialized(), as: name, predecessor: predecessor)
+        try preparedFolder(of: owner).store(record.serialized(), as: name, predecessor: predecessor)
     }
 
     /// Makes the owner's folder exist, durably and without leftovers. A run that was killed may have put a key
     /// there whose name has not reached the device yet.
     @discardableResult
-    package func settle(_ owner: KeyOwner) throws -> Directory {
-        let parent: Directory = try directory.ensureDirectory(KeyOwner.folder(isGroup: owner.isGroup))
-        let folder: Directory = try parent.ensureDirectory(owner.name.bytePath)
+    package func preparedFolder(of owner: KeyOwner) throws -> Directory {
+        let parent = try directory.ensureDirectory(KeyOwner.folder(isGroup: owner.isGroup))
+        let folder = try parent.ensureDirectory(owner.name.bytePath)
         for level in [folder, parent, directory] { try level.sync() }
         for level in [folder, directory] { try level.wipeLeftovers() }
         return folder
@@ -74,7 +75,7 @@ package struct Home {
     /// Wipes one of the owner's key files, if it is there, and returns what an overwrite in that place reaches.
     @discardableResult
     package func wipeKey(named name: BytePath, of owner: KeyOwner) throws -> Assurance {
-        let folder = try settle(owner)
+        let folder = try preparedFolder(of: owner)
         let wiped = try folder.status(of: name).flatMap { _ in
             try Replacer.perform { $0.sources = [try Claim(name, in: folder)] }
         }

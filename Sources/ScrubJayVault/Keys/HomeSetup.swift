@@ -8,13 +8,13 @@ enum HomeSetup {
         _ found: Directory, deviceKeyFile: BytePath?, passcode: Passcode?, owner: Ownership?, cost: DeviceRecord.Cost
     ) throws -> Bool {
         try Home.locked(found, .exclusive) { _ in
-            if let record: Record = try Record(.device, name: Home.recordName, in: found) {
+            if let record = try Record(.device, name: Home.recordName, in: found) {
                 _ = try naming(found.path.appending(Home.recordName)) { try DeviceRecord(record) }
                 try found.sync()
                 return false
             }
             let expected: [BytePath] = [Home.deviceKeyName, "lost+found", deviceKeyFile?.name ?? ""]
-            if let other: BytePath = try found.names().first(where: {
+            if let other = try found.names().first(where: {
                 !expected.contains($0) && !ReservedName.isReserved($0)
             }) {
                 throw ScrubJayError(
@@ -23,11 +23,11 @@ enum HomeSetup {
             }
             if let owner { try found.file.setOwner(owner) }
             if Host.userID == 0 || found.status.isOwnedByUser { try found.file.setPermissions(0o700) }
-            let directory: Directory = try found.reopened()
+            let directory = try found.reopened()
             try directory.wipeLeftovers()
-            let keyPath: BytePath = deviceKeyFile ?? directory.path.appending(Home.deviceKeyName)
-            let deviceKey: SecretBytes = try establishDeviceKey(at: keyPath, owner: directory.ownerOfNewEntries)
-            let record: DeviceRecord = try DeviceRecord(
+            let keyPath = deviceKeyFile ?? directory.path.appending(Home.deviceKeyName)
+            let deviceKey = try establishDeviceKey(at: keyPath, owner: directory.ownerOfNewEntries)
+            let record = try DeviceRecord(
                 keys: [:], deviceKey: deviceKey, passcode: passcode, cost: cost, old: nil,
                 deviceKeyPath: deviceKeyFile.map { $0.isAbsolute ? $0 : (try Host.resolve(".") ?? "").appending($0) })
             try directory.store(record.record.serialized(), as: Home.recordName, predecessor: .refuse)
@@ -42,19 +42,19 @@ enum HomeSetup {
                 throw ScrubJayError(
                     .usage, "a new device key cannot be called '-'", hint: "for a pipe, name /dev/stdin")
             }
-            let parent: Directory = try Directory(root: path.parent)
-            var text: [UInt8] = try DeviceKey.generate()
+            let parent = try Directory(root: path.parent)
+            var text = try DeviceKey.generate()
             defer { text.cleanse() }
             try parent.wipeLeftovers(of: path.name)
             try parent.store(text, as: path.name, predecessor: .refuse, owner: owner)
         }
-        let file: File = try File(userPath: path)
+        let file = try File(userPath: path)
         // A mounted secret or a pipe cannot be synced, and need not be.
         try ignoring(.invalid, .readOnly, .accessDenied) {
             try file.sync()
             try Directory(root: path.parent).sync()
         }
-        guard let key: SecretBytes = try DeviceKey.read(file) else {
+        guard let key = try DeviceKey.read(file) else {
             throw ScrubJayError(
                 .usage, "\(path) is too short to be a device key",
                 hint: "give it at least 16 random bytes, or name a file that does not exist yet")
@@ -66,7 +66,7 @@ enum HomeSetup {
     static func makeDirectory(_ path: BytePath, owner: Ownership?, permissions: UInt32 = 0o700) throws
         -> Directory
     {
-        let path: BytePath = path.withoutTrailingSlashes
+        let path = path.withoutTrailingSlashes
         if let existing: Directory = try ignoring(.noSuchEntry, in: { try Directory(root: path) }) {
             try ignoring(.accessDenied, .invalid, .readOnly) { try existing.openParent().sync() }
             return existing
@@ -92,7 +92,7 @@ enum HomeSetup {
     /// Removes a throwaway home. Nobody is there to hear of a failure, which leaves a temporary directory behind.
     static func discard(_ directory: Directory) {
         for name in (try? directory.names()) ?? [] {
-            if let child: Directory = try? directory.openDirectory(name) {
+            if let child = try? directory.openDirectory(name) {
                 discard(child)
             } else {
                 try? directory.remove(name)

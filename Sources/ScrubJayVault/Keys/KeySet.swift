@@ -34,8 +34,9 @@ package struct KeySet: Sendable {
     /// Nil if the owner has no such keys.
     package init?(_ purpose: Purpose, of owner: KeyOwner, in home: Home, access: Access, name: BytePath? = nil) throws {
         let name = name ?? purpose.fileName
-        guard let record: Record = try home.read(purpose.kind, name: name, of: owner) else { return nil }
-        (self.record, self.owner) = (record, owner)
+        guard let record = try home.read(purpose.kind, name: name, of: owner) else { return nil }
+        self.record = record
+        self.owner = owner
         path = home.directory.path.appending(owner.description.bytePath).appending(name)
         seed = try Self.open("seed", in: record, of: owner, with: access.always, path: path)
         always = try Self.key(.always, seed: seed, deviceKey: access.always, record: record, owner: owner, path: path)
@@ -48,11 +49,11 @@ package struct KeySet: Sendable {
         _ purpose: Purpose, of owner: KeyOwner, in home: Home, access: Access, name: BytePath? = nil,
         restored: [KeyClass: (key: SecretBytes, deviceKey: SecretBytes)] = [:]
     ) throws -> KeySet {
-        if let existing: KeySet = try KeySet(purpose, of: owner, in: home, access: access, name: name) {
-            try home.settle(owner)
+        if let existing = try KeySet(purpose, of: owner, in: home, access: access, name: name) {
+            try home.preparedFolder(of: owner)
             return existing
         }
-        var record: Record = Record(purpose.kind)
+        var record = Record(purpose.kind)
         func add(_ name: String, _ secret: SecretBytes, under key: SecretBytes) throws {
             record.add(name, try key.seal(secret, context: "\(owner) \(purpose.kind.name) \(name)"))
         }
@@ -63,14 +64,14 @@ package struct KeySet: Sendable {
             if let (key, deviceKey) = restored[keyClass] { try add("key-\(keyClass.rawValue)", key, under: deviceKey) }
         }
         if purpose == .files {
-            let identity: X25519Identity = try X25519Identity(restored[.unlessOpen]?.key ?? .random())
+            let identity = try X25519Identity(restored[.unlessOpen]?.key ?? .random())
             let (share, key): ([UInt8], SecretBytes) = try access.unlessOpen.newWrappingKey()
             record.add("share-B", share)
             try add("key-B", identity.secret, under: key)
             try add("public-B", SecretBytes(copying: identity.recipient.bytes), under: seed)
         }
         try home.write(record, name: name ?? purpose.fileName, of: owner, predecessor: .refuse)
-        guard let stored: KeySet = try KeySet(purpose, of: owner, in: home, access: access, name: name) else {
+        guard let stored = try KeySet(purpose, of: owner, in: home, access: access, name: name) else {
             throw ScrubJayError.readBack(home.directory.path.appending(owner.description.bytePath))
         }
         return stored
@@ -94,7 +95,7 @@ package struct KeySet: Sendable {
     private static func key(
         _ keyClass: KeyClass, seed: SecretBytes, deviceKey: SecretBytes, record: Record, owner: KeyOwner, path: BytePath
     ) throws -> SecretBytes {
-        let name: String = "key-\(keyClass.rawValue)"
+        let name = "key-\(keyClass.rawValue)"
         guard record[name] != nil else { return try derive(keyClass, seed: seed, deviceKey: deviceKey) }
         let wrapping: SecretBytes? =
             keyClass == .unlessOpen

@@ -15,7 +15,7 @@ public struct Passcode: Sendable {
     public init(contentsOf path: some PathConvertible) throws {
         let file = try File(userPathOrStandardInput: path.bytePath)
         var saved: [UInt8] = try file.readAll(limit: 1 << 16)
-        var text: [UInt8] = try DecodedText(saved, from: file.path).utf8
+        var text = try DecodedText(saved, from: file.path).utf8
         defer {
             saved.cleanse()
             text.cleanse()
@@ -35,7 +35,7 @@ public struct Passcode: Sendable {
                 .usage, "\(source) \(line.isEmpty ? "is empty" : "has more than one line")",
                 hint: "a passcode is one line of text")
         }
-        var composed: [UInt8] = line.composed
+        var composed = line.composed
         defer { composed.cleanse() }
         secret = try SecretBytes(copying: composed)
         verbatim = try SecretBytes(copying: line)

@@ -25,7 +25,7 @@ public enum ProtectionClass: String, CaseIterable, Sendable {
     }
 
     init?(letter: String) {
-        guard let match: ProtectionClass = Self.allCases.first(where: { $0.keyClass.rawValue == letter }) else {
+        guard let match = Self.allCases.first(where: { $0.keyClass.rawValue == letter }) else {
             return nil
         }
         self = match

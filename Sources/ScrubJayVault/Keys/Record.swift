@@ -50,7 +50,7 @@ package struct Record: Sendable {
 
     /// Nil if there is no such file.
     package init?(_ kind: Kind, name: BytePath, in directory: Directory) throws {
-        guard let file: File = try directory.openFileIfPresent(name) else { return nil }
+        guard let file = try directory.openFileIfPresent(name) else { return nil }
         self = try naming(file.path) { try Record(kind, parsing: file.readAll(limit: Self.sizeLimit)) }
     }
 
@@ -61,14 +61,14 @@ package struct Record: Sendable {
     package mutating func add(_ name: String, _ value: [UInt8]) { add(name, value.hex) }
 
     package func bytes(_ name: String) throws -> [UInt8] {
-        guard let bytes: [UInt8] = self[name].flatMap([UInt8].init(hex:)) else {
+        guard let bytes = self[name].flatMap([UInt8].init(hex:)) else {
             throw ScrubJayError.damaged("its field '\(name)' is missing or malformed")
         }
         return bytes
     }
 
     package func serialized() throws -> [UInt8] {
-        var text: [UInt8] = kind.opening + "\(version)\n".utf8
+        var text = kind.opening + "\(version)\n".utf8
         for (name, value) in fields { text += "\(name) \(value)\n".utf8 }
         return text + "sha256 \(try SHA256.hash(text).hex)\n".utf8
     }

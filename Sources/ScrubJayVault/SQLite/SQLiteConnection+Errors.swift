@@ -4,7 +4,7 @@ import ScrubJayFiles
 extension SQLiteConnection {
     /// The error for a result code that SQLite has just returned.
     func error(for code: Int32) -> ScrubJayError {
-        let isCurrent: Bool = sqlite3_errcode(handle) & 0xFF == code & 0xFF
+        let isCurrent = sqlite3_errcode(handle) & 0xFF == code & 0xFF
         let cause: String = Self.withoutLiterals(
             String(cString: isCurrent ? sqlite3_errmsg(handle) : sqlite3_errstr(code)))
         // When SQLite cannot get a lock to see whether its schema is stale, it says "no such table".
@@ -33,12 +33,12 @@ extension SQLiteConnection {
 
     /// SQLite quotes the text that it stumbled on, which may be a secret. Only a keyword is let through.
     static func withoutLiterals(_ message: String) -> String {
-        let bytes: [UInt8] = Array(message.utf8)
+        let bytes = Array(message.utf8)
         let isQuote: (UInt8) -> Bool = { $0 == UInt8(ascii: "\"") || $0 == UInt8(ascii: "'") }
-        guard let first: Int = bytes.firstIndex(where: isQuote), let last: Int = bytes.lastIndex(where: isQuote) else {
+        guard let first = bytes.firstIndex(where: isQuote), let last = bytes.lastIndex(where: isQuote) else {
             return message.printable
         }
-        let quoted: String = String(decoding: bytes[first..<last].dropFirst(), as: UTF8.self)
+        let quoted = String(decoding: bytes[first..<last].dropFirst(), as: UTF8.self)
         if sqlite3_keyword_check(quoted, Int32(clamping: quoted.utf8.count)) != 0 { return message.printable }
         let rest: [UInt8] = first < last ? Array(bytes[(last + 1)...]) : []
         return Array(bytes[..<first]).escaped(forTerminal: true) + "..." + rest.escaped(forTerminal: true)

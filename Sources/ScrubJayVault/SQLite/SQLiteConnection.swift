@@ -25,7 +25,7 @@ package final class SQLiteConnection {
         directory: Directory, name: BytePath, access: Access, key: DatabaseKey? = nil,
         gate: (@Sendable () throws -> Void)? = nil
     ) throws {
-        let writable: Bool = access == .readWrite
+        let writable = access == .readWrite
         try self.init(
             SharedDatabase(directory: directory, name: name, writable: writable, key: key, gate: gate),
             writable: writable, scratch: writable ? directory : nil)
@@ -75,7 +75,7 @@ package final class SQLiteConnection {
     package func transaction<Value>(_ body: () throws -> Value) throws -> Value {
         try execute("BEGIN IMMEDIATE")
         do {
-            let value: Value = try body()
+            let value = try body()
             try execute("COMMIT")
             return value
         } catch {
@@ -92,7 +92,7 @@ package final class SQLiteConnection {
             throw ScrubJayError(.busy, "\(path) has unfinished statements", hint: "finalise them, then close it")
         }
         isOpen = false
-        if let failure: ScrubJayError = system.failure { throw failure }
+        if let failure = system.failure { throw failure }
     }
 
     func rollBack(after error: any Error) throws -> Never {
@@ -106,12 +106,12 @@ package final class SQLiteConnection {
 
     /// Sets aside bytes at the end of each page of a new database.
     private func reserve(_ count: Int) throws {
-        var bytes: Int32 = Int32(count)
+        var bytes = Int32(count)
         try check { sqlite3_file_control(handle, "main", SQLITE_FCNTL_RESERVE_BYTES, &bytes) }
     }
 
     func prepare(_ sql: String) throws -> SQLiteStatement {
-        guard let statement: SQLiteStatement = try sql.withCString({ try prepare(at: $0).statement }) else {
+        guard let statement = try sql.withCString({ try prepare(at: $0).statement }) else {
             throw ScrubJayError(.sql, "\(path): the statement is empty", hint: "check the statement")
         }
         return statement
@@ -119,7 +119,8 @@ package final class SQLiteConnection {
 
     /// Prepares the first statement of the text. There is none in white space and comments.
     func prepare(at text: UnsafePointer<CChar>) throws -> (statement: SQLiteStatement?, rest: UnsafePointer<CChar>) {
-        var (prepared, rest): (OpaquePointer?, UnsafePointer<CChar>?) = (nil, nil)
+        var prepared: OpaquePointer? = nil
+        var rest: UnsafePointer<CChar>? = nil
         var statement: SQLiteStatement?
         try check {
             defer { statement = prepared.map(SQLiteStatement.init) }
@@ -137,9 +138,10 @@ package final class SQLiteConnection {
     @discardableResult
     private func check(_ call: () -> Int32) throws -> Int32 {
         guard isOpen else { throw ScrubJayError(.usage, "\(path) is closed", hint: "open it again") }
-        (system.failure, system.wasRefused) = (nil, false)
-        let code: Int32 = call()
-        if let failure: ScrubJayError = system.failure { throw failure }
+        system.failure = nil
+        system.wasRefused = false
+        let code = call()
+        if let failure = system.failure { throw failure }
         guard code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE else { throw error(for: code) }
         return code
     }
@@ -151,13 +153,13 @@ package final class SQLiteConnection {
             while try step(statement) { row(statement) }
         }
         // Strings that differ only in Unicode normalisation are equal, and as SQL they are not.
-        if let known: SQLiteStatement = cache[sql],
+        if let known = cache[sql],
             String(cString: sqlite3_sql(known.handle)).utf8.elementsEqual(sql.utf8)
         {
             return try run(known)
         }
         try sql.withCString { start in
-            var text: UnsafePointer<CChar> = start
+            var text = start
             while case (let statement?, let rest) = try prepare(at: text) {
                 // Many pragmas act when they are prepared, so they cannot be kept.
                 if text == start, rest.pointee == 0, sqlite3_strlike("%pragma%", start, 0) != 0 {

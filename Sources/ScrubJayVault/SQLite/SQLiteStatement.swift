@@ -24,7 +24,7 @@ final class SQLiteStatement {
     func bind(_ values: [SQLValue]) -> Int32 {
         guard values.count == sqlite3_bind_parameter_count(handle) else { return SQLITE_RANGE }
         // SQLITE_TRANSIENT, a macro that Swift cannot import.
-        let copy: sqlite3_destructor_type = unsafeBitCast(-1, to: sqlite3_destructor_type.self)
+        let copy = unsafeBitCast(-1, to: sqlite3_destructor_type.self)
         for (index, value) in zip(Int32(1)..., values) {
             let code: Int32 =
                 switch value {

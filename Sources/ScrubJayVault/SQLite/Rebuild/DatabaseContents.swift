@@ -15,7 +15,7 @@ struct DatabaseContents {
     init(_ connection: SQLiteConnection) throws {
         settings = try Self.pragmas.map { try connection.query("PRAGMA \($0)") }
         for entry in try connection.schema() {
-            let hasRows: Bool = entry.type == "table" && !entry.isVirtualTable
+            let hasRows = entry.type == "table" && !entry.isVirtualTable
             let root = UInt32(clamping: entry.rootPage)
             let rows =
                 try hasRows
@@ -27,7 +27,7 @@ struct DatabaseContents {
 
     /// Names something in which the two differ.
     func difference(from other: DatabaseContents) -> String? {
-        if let index: Int = settings.indices.first(where: { settings[$0] != other.settings[$0] }) {
+        if let index = settings.indices.first(where: { settings[$0] != other.settings[$0] }) {
             return Self.pragmas[index]
         }
         return Set(objects.keys).union(other.objects.keys).filter { objects[$0] != other.objects[$0] }

@@ -9,7 +9,10 @@ package struct DatabaseFiles: Sendable {
     package let key: DatabaseKey?
 
     package init(main: File, wal: File? = nil, journal: File? = nil, key: DatabaseKey? = nil) {
-        (self.main, self.wal, self.journal, self.key) = (main, wal, journal, key)
+        self.main = main
+        self.wal = wal
+        self.journal = journal
+        self.key = key
     }
 
     /// Whether any connection holds one of SQLite's locks. One in WAL mode does for as long as it is open.
@@ -25,12 +28,13 @@ package struct DatabaseFiles: Sendable {
 
     /// Whether a plain database has anything but zeros after its last page, which a rebuild would drop.
     package func hasTrailingData() throws -> Bool {
-        let (header, size): ([UInt8], Int64) = (try main.read(count: 100, at: 0), try main.status().size)
+        let header = try main.read(count: 100, at: 0)
+        let size = try main.status().size
         // A sidecar may account for them; and old versions of SQLite kept no page count, which these two words tell.
         guard wal == nil, journal == nil, header.count == 100, header.word(at: 24) == header.word(at: 92),
-            let pageSize: Int = DatabaseHeader.pageSize(header)
+            let pageSize = DatabaseHeader.pageSize(header)
         else { return false }
-        let end: Int64 = Int64(header.word(at: DatabaseHeader.pageCountOffset)) * Int64(pageSize)
+        let end = Int64(header.word(at: DatabaseHeader.pageCountOffset)) * Int64(pageSize)
         return try end > 0
             && stride(from: end, to: size, by: 1 << 20).contains {
                 try main.read(count: 1 << 20, at: $0).contains { $0 != 0 }
@@ -40,7 +44,7 @@ package struct DatabaseFiles: Sendable {
     /// The committed state. Nothing can be written through it.
     func committed() throws -> DatabaseStorage {
         let codec: PageCodec? = try codec()
-        let storage: DatabaseStorage = try DatabaseStorage(
+        let storage = try DatabaseStorage(
             RecoveredView(main, pending: pending(codec)), path: main.path, codec: codec)
         _ = try storage.wholeSize()
         return storage
@@ -50,8 +54,8 @@ package struct DatabaseFiles: Sendable {
 
     /// What the sidecars add. They are about to be destroyed, so one that may hold more than that is an error.
     func pending(_ codec: PageCodec?) throws -> PendingPages? {
-        let recovery: Recovery = try Recovery(main: main, wal: wal, journal: journal, codec: codec)
-        guard let doubt: String = recovery.doubt else { return recovery.pending }
+        let recovery = try Recovery(main: main, wal: wal, journal: journal, codec: codec)
+        guard let doubt = recovery.doubt else { return recovery.pending }
         guard recovery.journalDoubt == nil else { throw ScrubJayError.damagedDatabase(main.path, doubt) }
         throw ScrubJayError(
             .damaged, "\(main.path) is damaged: \(doubt)",
@@ -64,14 +68,14 @@ extension DatabaseStorage {
     func eachPage(_ body: ([UInt8], Int64) throws -> Void) throws {
         let (header, size): ([UInt8], Int64) = try (storedHeader(), size())
         guard size > 0 else { return }
-        guard let pageSize: Int = DatabaseHeader.pageSize(header), DatabaseHeader.isPageSize(pageSize) else {
+        guard let pageSize = DatabaseHeader.pageSize(header), DatabaseHeader.isPageSize(pageSize) else {
             throw ScrubJayError.damagedDatabase(path, "it is not a database")
         }
         guard codec == nil || size >= Int64(header.word(at: DatabaseHeader.pageCountOffset)) * Int64(pageSize) else {
             throw ScrubJayError.damagedDatabase(path, "it is cut short")
         }
         for offset in stride(from: 0, to: size, by: pageSize) where offset != DatabaseLock.pendingByte {
-            var page: [UInt8] = try read(count: pageSize, at: offset)
+            var page = try read(count: pageSize, at: offset)
             defer { page.cleanse() }
             try body(page, offset)
         }

@@ -10,7 +10,7 @@ extension DatabaseRebuilder {
         let work: DatabaseStorage = DatabaseStorage(ScratchStorage(in: scratch), path: source.main.path, codec: nil)
             .watched(by: meter)
         try faithfully(source) { try source.committed().watched(by: meter).eachPage(work.write) }
-        let connection: SQLiteConnection = try SQLiteConnection(work, scratch: scratch)
+        let connection = try SQLiteConnection(work, scratch: scratch)
         try faithfully(source) { try connection.checkSchema() }
         connection.stop(with: meter)
         let script = statements.joined(separator: ";\n")
@@ -33,8 +33,8 @@ extension DatabaseRebuilder {
 extension SQLiteConnection {
     /// Clears the live rows in which SQLite itself remembers deleted ones. A rebuild would carry those over.
     fileprivate func removeTraces() throws {
-        let tables: [SchemaEntry] = try schema().filter { $0.type == "table" }
-        let names: Set<String> = Set(tables.map(\.name))
+        let tables = try schema().filter { $0.type == "table" }
+        let names = Set(tables.map(\.name))
         for name in tables.filter(\.isVirtualTable).map(\.name) {
             if names.contains(name + "_segdir") || names.contains(name + "_idx") {
                 try reindexText(name)
@@ -50,7 +50,7 @@ extension SQLiteConnection {
 
     /// A full-text index keeps the words of a deleted row until its segments are merged.
     private func reindexText(_ name: String) throws {
-        let command: String = "INSERT INTO \(name.sqlName)(\(name.sqlName)) VALUES (?)"
+        let command = "INSERT INTO \(name.sqlName)(\(name.sqlName)) VALUES (?)"
         do {
             try transaction { try execute(command, [.text(Array("rebuild".utf8))]) }
         } catch let error as ScrubJayError where error.code == .sql {

@@ -28,8 +28,8 @@ package enum DatabaseRebuilder {
         _ source: DatabaseFiles, into file: File, key: DatabaseKey?, walMode: Bool, meter: Meter
     ) throws {
         try faithfully(source) {
-            let original: DatabaseStorage = try source.committed().watched(by: meter)
-            let target: DatabaseStorage = try DatabaseStorage(writing: file, key: key, walMode: walMode)
+            let original = try source.committed().watched(by: meter)
+            let target = try DatabaseStorage(writing: file, key: key, walMode: walMode)
             do {
                 try vacuum(original, into: target)
             } catch let error as ScrubJayError where error.isAboutContent && source.key != nil {
@@ -44,8 +44,8 @@ package enum DatabaseRebuilder {
     /// Throws unless the copy is sound and holds exactly the source's schema, settings and rows.
     package static func verify(_ copy: File, key: DatabaseKey?, against source: DatabaseFiles, meter: Meter) throws {
         try faithfully(source) {
-            let original: DatabaseStorage = try source.committed().watched(by: meter)
-            let rebuilt: DatabaseStorage = try DatabaseFiles(main: copy, key: key).committed().watched(by: meter)
+            let original = try source.committed().watched(by: meter)
+            let rebuilt = try DatabaseFiles(main: copy, key: key).committed().watched(by: meter)
             if source.key != nil, try original.hasSamePages(as: rebuilt) { return try meter.advance(original.size()) }
             try compare(rebuilt, with: original)
         }
@@ -56,7 +56,7 @@ package enum DatabaseRebuilder {
     /// Until they are, they still say the same, so a crash at any instant changes nothing that a reader sees.
     package static func checkpoint(_ source: DatabaseFiles) throws {
         let pending: PendingPages? = try faithfully(source) { try source.pending(source.codec()) }
-        let main: DiskStorage = DiskStorage(source.main, content: source.key == nil ? .plainDatabase : .ciphertext)
+        let main = DiskStorage(source.main, content: source.key == nil ? .plainDatabase : .ciphertext)
         // With nothing pending, a writer may still have died between its last write and its sync.
         try pending?.apply(to: main) ?? main.sync()
     }
@@ -79,10 +79,10 @@ package enum DatabaseRebuilder {
     }
 
     static func compare(_ rebuilt: DatabaseStorage, with original: DatabaseStorage) throws {
-        let expected: DatabaseContents = try original.counting { try DatabaseContents(SQLiteConnection(original)) }
-        let connection: SQLiteConnection = try SQLiteConnection(rebuilt)
+        let expected = try original.counting { try DatabaseContents(SQLiteConnection(original)) }
+        let connection = try SQLiteConnection(rebuilt)
         try connection.checkIntegrity(ofIndexes: true)
-        if let difference: String = try DatabaseContents(connection).difference(from: expected) {
+        if let difference = try DatabaseContents(connection).difference(from: expected) {
             throw ScrubJayError.unfaithful(original.path, "a copy differs in \(difference)")
         }
     }

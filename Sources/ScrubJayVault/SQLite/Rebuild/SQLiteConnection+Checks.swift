@@ -19,11 +19,11 @@ extension SQLiteConnection {
     /// Throws `damaged` unless every page is authentic; a plain database gets SQLite's integrity check instead.
     /// It holds a read lock meanwhile, so other processes may have the database open.
     package func authenticate(meter: Meter) throws {
-        let storage: DatabaseStorage = system.main.watched(by: meter)
+        let storage = system.main.watched(by: meter)
         defer { storage.meter = nil }
         guard storage.codec != nil else { return try storage.counting { try checkIntegrity(ofIndexes: true) } }
         // The lock lasts while the statement has a row.
-        let reader: SQLiteStatement = try prepare("SELECT count(*) FROM sqlite_master")
+        let reader = try prepare("SELECT count(*) FROM sqlite_master")
         defer { reader.reset() }
         _ = try step(reader)
         try storage.counting { try storage.eachPage { _, _ in } }
@@ -43,7 +43,7 @@ extension SQLiteConnection {
     /// Throws if the schema needs a collation, function or module that this SQLite lacks. Reads no rows.
     func checkSchema() throws {
         // SQLite overlooks what it lacks when it loads a schema, but not when it creates one.
-        let trial: SQLiteConnection = try SQLiteConnection(
+        let trial = try SQLiteConnection(
             DatabaseStorage(ScratchStorage(in: nil), path: path, codec: nil))
         try trial.execute("PRAGMA page_size = 512; PRAGMA cache_spill = OFF; PRAGMA writable_schema = ON")
         let entries = try schema()
@@ -105,7 +105,7 @@ extension SQLValue {
 extension String {
     /// Quoted as an identifier.
     var sqlName: String {
-        let quote: UInt8 = UInt8(ascii: "\"")
+        let quote = UInt8(ascii: "\"")
         return "\"" + String(decoding: utf8.flatMap { $0 == quote ? [quote, quote] : [$0] }, as: UTF8.self) + "\""
     }
 }

@@ -14,25 +14,28 @@ final class CipherJournal: Storage {
     /// Where the checksum of the page just moved lies, and what to add to it.
     private var checksum: (offset: Int64, shift: UInt32)?
 
-    init(_ base: any Storage, codec: PageCodec) { (self.base, self.codec) = (base, codec) }
+    init(_ base: any Storage, codec: PageCodec) {
+        self.base = base
+        self.codec = codec
+    }
 
     func read(into buffer: UnsafeMutableRawBufferPointer, at offset: Int64) throws -> Int {
         let shift: UInt32? = takeShift(count: buffer.count, at: offset)
-        let count: Int = try base.read(into: buffer, at: offset)
+        let count = try base.read(into: buffer, at: offset)
         guard isPage(count: buffer.count, at: offset) else {
             if let shift, count == 4 { buffer.copyBytes(from: (buffer.word(at: 0) &+ shift).bigEndianBytes) }
             return count
         }
-        let number: [UInt8] = try base.read(count: 4, at: offset - 4)
+        let number = try base.read(count: 4, at: offset - 4)
         guard count == buffer.count, number.count == 4 else { return 0 }
-        let stored: UInt32 = PendingPages.journalSum(UnsafeRawBufferPointer(buffer))
+        let stored = PendingPages.journalSum(UnsafeRawBufferPointer(buffer))
         try codec.open(buffer, number: number.word(at: 0))
         checksum = (offset + Int64(count), PendingPages.journalSum(UnsafeRawBufferPointer(buffer)) &- stored)
         return count
     }
 
     func write(_ buffer: UnsafeRawBufferPointer, at offset: Int64) throws {
-        if let shift: UInt32 = takeShift(count: buffer.count, at: offset) {
+        if let shift = takeShift(count: buffer.count, at: offset) {
             return try base.write((buffer.word(at: 0) &+ shift).bigEndianBytes, at: offset)
         }
         guard isPage(count: buffer.count, at: offset) else {
@@ -44,7 +47,7 @@ final class CipherJournal: Storage {
         guard lastWord.end == offset else { throw codec.layoutChange }
         try sealed.withUnsafeMutableBytes { try codec.seal(buffer, number: lastWord.value, into: $0) }
         try base.write(sealed, at: offset)
-        let stored: UInt32 = sealed.withUnsafeBytes(PendingPages.journalSum)
+        let stored = sealed.withUnsafeBytes(PendingPages.journalSum)
         checksum = (offset + Int64(buffer.count), stored &- PendingPages.journalSum(buffer))
     }
 

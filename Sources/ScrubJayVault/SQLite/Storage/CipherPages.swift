@@ -16,7 +16,10 @@ final class CipherPages: Storage {
     /// The number of pages in the file. SQLite asks for the size in each transaction before it writes.
     private var storedPages: Int64 = 0
 
-    init(_ base: any Storage, codec: PageCodec) { (self.base, self.codec) = (base, codec) }
+    init(_ base: any Storage, codec: PageCodec) {
+        self.base = base
+        self.codec = codec
+    }
 
     deinit { first.plain.cleanse() }
 
@@ -35,7 +38,7 @@ final class CipherPages: Storage {
     }
 
     func write(_ buffer: UnsafeRawBufferPointer, at offset: Int64) throws {
-        let number: UInt32 = try pageNumber(count: buffer.count, at: offset)
+        let number = try pageNumber(count: buffer.count, at: offset)
         if number > storedPages + 1 { _ = try size() }
         // A page that SQLite skips would be a hole, and a hole fails authentication. It always writes page 1.
         while case let next = max(storedPages + 1, 2), next < number {
@@ -53,7 +56,7 @@ final class CipherPages: Storage {
     func sync() throws { try base.sync() }
 
     func size() throws -> Int64 {
-        let size: Int64 = try base.size()
+        let size = try base.size()
         storedPages = size / Self.pageSize
         return size
     }
@@ -62,7 +65,7 @@ final class CipherPages: Storage {
 
     private func pageNumber(count: Int, at offset: Int64) throws -> UInt32 {
         guard count == PageCodec.pageSize, offset.isMultiple(of: Self.pageSize),
-            let number: UInt32 = UInt32(exactly: offset / Self.pageSize + 1)
+            let number = UInt32(exactly: offset / Self.pageSize + 1)
         else { throw codec.layoutChange }
         return number
     }

@@ -43,7 +43,7 @@ enum DatabaseHeader {
 
     /// Page 1 of a database without tables.
     static func emptyDatabase(pageSize: Int, reserve: Int) -> [UInt8] {
-        var page: [UInt8] = magic + [UInt8](repeating: 0, count: pageSize - magic.count)
+        var page = magic + [UInt8](repeating: 0, count: pageSize - magic.count)
         page[16..<24] = [UInt8(pageSize >> 8 & 0xFF), UInt8(pageSize >> 16), 1, 1, UInt8(reserve), 64, 32, 32]
         page[pageCountOffset + 3] = 1
         // An empty table leaf, whose cells would start at the end of the usable space.

@@ -8,7 +8,10 @@ package struct DatabaseKey: Sendable {
     /// The file's first 16 bytes.
     package let salt: [UInt8]
 
-    package init(key: SecretBytes, salt: [UInt8]) { (self.key, self.salt) = (key, salt) }
+    package init(key: SecretBytes, salt: [UInt8]) {
+        self.key = key
+        self.salt = salt
+    }
 }
 
 /// Encrypts and authenticates pages in SQLCipher 4's default format, which docs/databases.md describes.
@@ -33,7 +36,8 @@ final class PageCodec {
         guard key.key.count == 32, key.salt.count == 16 else {
             throw ScrubJayError(.usage, "the key of \(path) is not 32 bytes with a salt of 16", hint: "check the key")
         }
-        (self.path, salt) = (path, key.salt)
+        self.path = path
+        salt = key.salt
         macKey = try SecretBytes(count: 32) { output in
             let result: Int32 = key.key.withBytes {
                 PKCS5_PBKDF2_HMAC(
@@ -72,7 +76,7 @@ final class PageCodec {
             sealed.copyBytes(from: salt)
         }
         if randomPool.isEmpty { randomPool = try .random(count: 1024) }
-        let iv: UnsafeMutableRawBufferPointer = sealed.part(Self.ivOffset, count: 16)
+        let iv = sealed.part(Self.ivOffset, count: 16)
         iv.copyBytes(from: randomPool.suffix(16))
         randomPool.removeLast(16)
         try encryptor.run(
@@ -88,7 +92,7 @@ final class PageCodec {
             throw ScrubJayError.damagedDatabase(path, "page \(number) fails authentication")
         }
         let start: Int = number == 1 ? salt.count : 0
-        let body: UnsafeMutableRawBufferPointer = page.part(start, count: Self.ivOffset - start)
+        let body = page.part(start, count: Self.ivOffset - start)
         try decryptor.run(UnsafeRawBufferPointer(body), iv: page.part(Self.ivOffset, count: 16).bytePointer, into: body)
         if number == 1 { page.copyBytes(from: DatabaseHeader.magic) }
         page.zero(from: Self.ivOffset)
@@ -114,7 +118,7 @@ final class PageCodec {
         try require(restarted, "HMAC")
         try require(EVP_MAC_update(mac, sealed.bytePointer?.advanced(by: start), Self.tagOffset - start), "HMAC")
         try require(withUnsafeBytes(of: number.littleEndian) { EVP_MAC_update(mac, $0.bytePointer, 4) }, "HMAC")
-        var length: Int = 0
+        var length = 0
         try require(EVP_MAC_final(mac, &tag, &length, 64), "HMAC")
     }
 }

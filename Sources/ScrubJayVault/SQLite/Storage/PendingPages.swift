@@ -26,7 +26,7 @@ struct PendingPages {
     }
 
     func page(at offset: Int64) throws -> [UInt8] {
-        let page: [UInt8] = try sidecar.read(count: pageSize, at: offset)
+        let page = try sidecar.read(count: pageSize, at: offset)
         guard page.count == pageSize else { throw ScrubJayError.inUse(sidecar.path) }
         return page
     }
@@ -40,17 +40,20 @@ struct Recovery {
     /// The doubt, if it is about the journal.
     var journalDoubt: String?
 
-    init(pending: PendingPages? = nil, doubt: String? = nil) { (self.pending, self.doubt) = (pending, doubt) }
+    init(pending: PendingPages? = nil, doubt: String? = nil) {
+        self.pending = pending
+        self.doubt = doubt
+    }
 
     /// Changes nothing. Throws where applying a sidecar and ignoring it could both lose data.
     init(main: File, wal: File?, journal: File?, codec: PageCodec?) throws {
-        let size: Int64 = try main.status().size
+        let size = try main.status().size
         // As in SQLite, a journal beside an empty file is left from an earlier database.
         let undone: Recovery = try (size > 0 ? journal : nil).map(Self.scan(journal:)) ?? Recovery()
-        let logged: Recovery = try wal.map(Self.scan(wal:)) ?? Recovery()
+        let logged = try wal.map(Self.scan(wal:)) ?? Recovery()
         self.init(pending: undone.pending ?? logged.pending, doubt: undone.doubt ?? logged.doubt)
         journalDoubt = undone.doubt
-        if let log: PendingPages = logged.pending {
+        if let log = logged.pending {
             guard undone.pending == nil else {
                 throw ScrubJayError.damagedDatabase(main.path, "it has both a WAL and a hot journal")
             }
@@ -61,7 +64,7 @@ struct Recovery {
                 throw ScrubJayError.damagedDatabase(main.path, "its WAL does not fit it")
             }
         }
-        guard var pages: PendingPages = pending else { return }
+        guard var pages = pending else { return }
         // The allowance is for the lock page, which is never written.
         guard try pages.size <= size + pages.sidecar.status().size + 65536 else {
             throw ScrubJayError.damagedDatabase(pages.sidecar.path, "it claims more pages than there are")
@@ -91,14 +94,17 @@ final class RecoveredView: Storage {
     private let main: File
     var pending: PendingPages?
 
-    init(_ main: File, pending: PendingPages? = nil) { (self.main, self.pending) = (main, pending) }
+    init(_ main: File, pending: PendingPages? = nil) {
+        self.main = main
+        self.pending = pending
+    }
 
     func read(into buffer: UnsafeMutableRawBufferPointer, at offset: Int64) throws -> Int {
         guard let pending else { return try main.read(into: buffer, at: offset) }
-        let count: Int = Int(max(0, min(Int64(buffer.count), pending.size - offset)))
-        var done: Int = 0
+        let count = Int(max(0, min(Int64(buffer.count), pending.size - offset)))
+        var done = 0
         while done < count {
-            let position: Int64 = offset + Int64(done)
+            let position = offset + Int64(done)
             let (index, start): (Int64, Int64) = position.quotientAndRemainder(dividingBy: Int64(pending.pageSize))
             let part: UnsafeMutableRawBufferPointer = buffer.part(
                 done, count: min(pending.pageSize - Int(start), count - done))

@@ -10,30 +10,31 @@ extension Recovery {
     /// The original pages in a rollback journal.
     static func scan(journal: File) throws -> Recovery {
         guard try isLive(journal: journal) else { return Recovery() }
-        let size: Int64 = try journal.status().size
-        var header: [UInt8] = try journal.read(count: 28, at: 0)
+        let size = try journal.status().size
+        var header = try journal.read(count: 28, at: 0)
         // The magic is finished before any page of the database changes.
         let isUnfinished: Bool =
             header.count == 28 && header[7] == 0 && journalMagic.starts(with: header.prefix(8).prefix { $0 != 0 })
         guard header.count == 28, !isUnfinished else { return Recovery() }
-        let (sector, pageSize): (Int64, Int) = (Int64(header.word(at: 20)), Int(header.word(at: 24)))
+        let sector = Int64(header.word(at: 20))
+        let pageSize = Int(header.word(at: 24))
         guard header.starts(with: journalMagic), DatabaseHeader.isPageSize(pageSize), (32...65536).contains(sector),
             sector.nonzeroBitCount == 1
         else { return Recovery(doubt: "its journal has a damaged header") }
         guard size >= sector else { return Recovery() }
         try refuseSuperJournal(in: journal, size: size)
-        var pages: PendingPages = PendingPages(sidecar: journal, pageSize: pageSize, pageCount: header.word(at: 16))
+        var pages = PendingPages(sidecar: journal, pageSize: pageSize, pageCount: header.word(at: 16))
         var offset: Int64 = 0
         while header.count == 28, header.starts(with: journalMagic) {
             offset += sector
             for _ in 0..<header.word(at: 8) {
-                let record: [UInt8] = try journal.read(count: pageSize + 8, at: offset)
+                let record = try journal.read(count: pageSize + 8, at: offset)
                 guard record.count == pageSize + 8, record.word(at: 0) != 0,
                     record.word(at: pageSize + 4) == header.word(at: 12)
                         &+ record[4..<pageSize + 4].withUnsafeBytes(PendingPages.journalSum)
                 else {
                     // A writer that does not sync leaves the count open, and the records end where they end.
-                    let isOpenEnded: Bool = header.word(at: 8) == .max && offset + 2 * Int64(pageSize + 8) > size
+                    let isOpenEnded = header.word(at: 8) == .max && offset + 2 * Int64(pageSize + 8) > size
                     return Recovery(pending: pages, doubt: isOpenEnded ? nil : "its journal has a damaged record")
                 }
                 pages.offsets[record.word(at: 0)] = offset + 4
@@ -47,7 +48,7 @@ extension Recovery {
 
     /// Whether such a transaction committed depends on a file that the journal names, anywhere on the machine.
     private static func refuseSuperJournal(in journal: File, size: Int64) throws {
-        let tail: [UInt8] = try journal.read(count: 16, at: size - 16)
+        let tail = try journal.read(count: 16, at: size - 16)
         guard tail.count == 16, tail.suffix(8).elementsEqual(journalMagic), tail.word(at: 0) > 0 else { return }
         throw ScrubJayError(
             .unsupported, "\(journal.path) is from an unfinished transaction over several databases",
@@ -57,24 +58,27 @@ extension Recovery {
     /// The committed pages in a WAL.
     static func scan(wal: File) throws -> Recovery {
         guard try wal.status().size > 32 else { return Recovery() }
-        let header: [UInt8] = try wal.read(count: 32, at: 0)
+        let header = try wal.read(count: 32, at: 0)
         guard header.count == 32 else { return Recovery() }
-        let pageSize: Int = Int(header.word(at: 8))
-        var sum: WALSum = WALSum(isBigEndian: header[3] & 1 == 1)
+        let pageSize = Int(header.word(at: 8))
+        var sum = WALSum(isBigEndian: header[3] & 1 == 1)
         sum.add(header[..<24])
         guard header.word(at: 0) | 1 == 0x377F_0683, DatabaseHeader.isPageSize(pageSize), sum.matches(header, at: 24)
         else { return Recovery(doubt: "its WAL has a damaged header") }
         guard header.word(at: 4) == 3_007_000 else {
             throw ScrubJayError(.unsupported, "\(wal.path) is of an unknown version", hint: "upgrade scrubjay")
         }
-        var pages: PendingPages = PendingPages(sidecar: wal, pageSize: pageSize)
+        var pages = PendingPages(sidecar: wal, pageSize: pageSize)
         var uncommitted: [UInt32: Int64] = [:]
-        var (offset, isIntact, doubt): (Int64, Bool, String?) = (32, true, nil)
+        var offset: Int64 = 32
+        var isIntact = true
+        var doubt: String? = nil
         while doubt == nil, case let frame = try wal.read(count: 24 + pageSize, at: offset), frame.count > 23 + pageSize
         {
             defer { offset += Int64(frame.count) }
-            let isCurrent: Bool = frame[8..<16] == header[16..<24]
-            let (number, pageCount): (UInt32, UInt32) = (frame.word(at: 0), frame.word(at: 4))
+            let isCurrent = frame[8..<16] == header[16..<24]
+            let number = frame.word(at: 0)
+            let pageCount = frame.word(at: 4)
             if isIntact {
                 sum.add(frame[..<8])
                 sum.add(frame[24...])
@@ -84,7 +88,8 @@ extension Recovery {
             guard isCurrent, pageCount != 0 else { continue }
             if isIntact {
                 pages.offsets.merge(uncommitted) { _, newer in newer }
-                (pages.pageCount, uncommitted) = (pageCount, [:])
+                pages.pageCount = pageCount
+                uncommitted = [:]
             } else {
                 doubt = "its WAL has a commit that fails its checksum"
             }

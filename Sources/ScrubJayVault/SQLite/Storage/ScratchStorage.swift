@@ -27,7 +27,7 @@ final class ScratchStorage: Storage {
     }
 
     func read(into buffer: UnsafeMutableRawBufferPointer, at offset: Int64) throws -> Int {
-        let count: Int = Int(max(0, min(Int64(buffer.count), length - offset)))
+        let count = Int(max(0, min(Int64(buffer.count), length - offset)))
         guard count > 0 else { return 0 }
         guard let spill else {
             memory.withUnsafeBytes { buffer.copyMemory(from: .init(rebasing: $0[Int(offset)..<Int(offset) + count])) }
@@ -41,7 +41,7 @@ final class ScratchStorage: Storage {
     }
 
     func write(_ buffer: UnsafeRawBufferPointer, at offset: Int64) throws {
-        let end: Int64 = offset + Int64(buffer.count)
+        let end = offset + Int64(buffer.count)
         if spill == nil, end > Self.memoryLimit { try moveToFile() }
         guard let spill else {
             if end > length { memory += repeatElement(0, count: Int(end - length)) }
@@ -56,7 +56,7 @@ final class ScratchStorage: Storage {
     func truncate(to size: Int64) throws {
         guard size < length else { return }
         if let spill {
-            let padding: Int = Int(-size & Int64(Self.blockSize - 1))
+            let padding = Int(-size & Int64(Self.blockSize - 1))
             try [UInt8](repeating: 0, count: padding).withUnsafeBytes { try store($0, at: size, in: spill) }
             try spill.file.truncate(to: size + Int64(padding))
         } else {
@@ -71,13 +71,14 @@ final class ScratchStorage: Storage {
 
     private func moveToFile() throws {
         let key: SecretBytes = try .random(count: 64)
-        let created: Spill = try Spill(
+        let created = try Spill(
             file: (directory ?? Directory(root: Host.variable("TMPDIR") ?? "/tmp")).createUnnamedFile(),
             encryptor: CipherContext(EVP_aes_256_xts(), key: key, encrypts: true),
             decryptor: CipherContext(EVP_aes_256_xts(), key: key, encrypts: false))
         try memory.withUnsafeBytes { try store($0, at: 0, in: created) }
         memory.cleanse()
-        (memory, spill) = ([], created)
+        memory = []
+        spill = created
     }
 
     private func store(_ buffer: UnsafeRawBufferPointer, at offset: Int64, in spill: Spill) throws {
@@ -90,7 +91,7 @@ final class ScratchStorage: Storage {
     }
 
     private func load(_ index: Int64, into block: UnsafeMutableRawBufferPointer, from spill: Spill) throws {
-        let count: Int = try spill.file.read(into: block, at: index * Int64(block.count))
+        let count = try spill.file.read(into: block, at: index * Int64(block.count))
         // A block that was never written is missing or a hole.
         guard count == block.count, block.contains(where: { $0 != 0 }) else { return block.zero() }
         try transform(block, index: index, with: spill.decryptor)
@@ -108,11 +109,11 @@ final class ScratchStorage: Storage {
         _ body: (Int64, UnsafeMutableRawBufferPointer, UnsafeMutableRawBufferPointer, Int) throws -> Void
     ) throws {
         try block.withUnsafeMutableBytes { block in
-            var done: Int = 0
+            var done = 0
             while done < count {
                 let (index, start): (Int64, Int64) = (offset + Int64(done))
                     .quotientAndRemainder(dividingBy: Int64(block.count))
-                let step: Int = min(block.count - Int(start), count - done)
+                let step = min(block.count - Int(start), count - done)
                 try body(index, block, block.part(Int(start), count: step), done)
                 done += step
             }

@@ -13,8 +13,8 @@ protocol Storage: AnyObject {
 
 extension Storage {
     func read(count: Int, at offset: Int64) throws -> [UInt8] {
-        var bytes: [UInt8] = [UInt8](repeating: 0, count: count)
-        let filled: Int = try bytes.withUnsafeMutableBytes { try read(into: $0, at: offset) }
+        var bytes = [UInt8](repeating: 0, count: count)
+        let filled = try bytes.withUnsafeMutableBytes { try read(into: $0, at: offset) }
         bytes.removeLast(count - filled)
         return bytes
     }
@@ -54,7 +54,10 @@ final class DiskStorage: Storage {
     private var unsyncedDirectory: Directory?
 
     init(_ file: File, content: Content, latch: SyncLatch = SyncLatch(), newIn directory: Directory? = nil) {
-        (self.file, self.content, self.latch, unsyncedDirectory) = (file, content, latch, directory)
+        self.file = file
+        self.content = content
+        self.latch = latch
+        unsyncedDirectory = directory
     }
 
     func read(into buffer: UnsafeMutableRawBufferPointer, at offset: Int64) throws -> Int {
@@ -68,8 +71,8 @@ final class DiskStorage: Storage {
 
     func truncate(to size: Int64) throws {
         try latch.check()
-        var start: Int64 = size
-        let end: Int64 = try self.size()
+        var start = size
+        let end = try self.size()
         if content == .plainJournal, size == 0, end > 0 {
             // A journal whose first byte is zero is not hot, whatever the passes make of the rest.
             try write([0], at: 0)

@@ -15,7 +15,8 @@ class DatabaseStorage: Storage {
     var isCounting: Bool = false
 
     init(_ stored: any Storage, path: BytePath, codec: PageCodec?) {
-        (self.path, self.codec) = (path, codec)
+        self.path = path
+        self.codec = codec
         pages = codec.map { CipherPages(stored, codec: $0) } ?? stored
     }
 
@@ -34,7 +35,7 @@ class DatabaseStorage: Storage {
     var isGated: Bool { false }
 
     func read(into buffer: UnsafeMutableRawBufferPointer, at offset: Int64) throws -> Int {
-        let count: Int = try pages.read(into: buffer, at: offset)
+        let count = try pages.read(into: buffer, at: offset)
         try meter?.advance(isCounting ? Int64(count) : 0)
         if offset == 0, DatabaseHeader.isWAL(buffer[..<count]) {
             for index in DatabaseHeader.versions { buffer[index] = 1 }
@@ -46,7 +47,7 @@ class DatabaseStorage: Storage {
         guard offset == 0, isWAL, buffer.count >= DatabaseHeader.size else {
             return try pages.write(buffer, at: offset)
         }
-        var page: [UInt8] = Array(buffer)
+        var page = Array(buffer)
         defer { page.cleanse() }
         for index in DatabaseHeader.versions { page[index] = 2 }
         try pages.write(page, at: 0)
@@ -59,7 +60,7 @@ class DatabaseStorage: Storage {
 
     /// The size, which for a protected database is whole pages. One that is cut to nothing must not pass for new.
     func wholeSize() throws -> Int64 {
-        let size: Int64 = try pages.size()
+        let size = try pages.size()
         guard codec == nil || (size > 0 && size.isMultiple(of: Int64(PageCodec.pageSize))) else {
             throw ScrubJayError.damagedDatabase(path, size == 0 ? "it is empty" : "it ends in the middle of a page")
         }

@@ -17,11 +17,13 @@ final class OpenFile {
     private let system: VirtualFileSystem
 
     init(_ storage: any Storage, in system: VirtualFileSystem) {
-        (self.storage, database, self.system) = (storage, storage as? DatabaseStorage, system)
+        self.storage = storage
+        database = storage as? DatabaseStorage
+        self.system = system
     }
 
     func install(in file: UnsafeMutablePointer<sqlite3_file>) {
-        let slot: Slot = Slot(base: sqlite3_file(pMethods: Self.methods), owner: .passRetained(self))
+        let slot = Slot(base: sqlite3_file(pMethods: Self.methods), owner: .passRetained(self))
         UnsafeMutableRawPointer(file).storeBytes(of: slot, as: Slot.self)
     }
 
@@ -30,7 +32,7 @@ final class OpenFile {
     }
 
     private static func call(_ file: Handle?, _ body: (OpenFile) throws -> Int32) -> Int32 {
-        guard let open: OpenFile = owner(of: file)?.takeUnretainedValue() else { return SQLITE_MISUSE }
+        guard let open = owner(of: file)?.takeUnretainedValue() else { return SQLITE_MISUSE }
         return open.system.attempt(or: SQLITE_IOERR) { try body(open) }
     }
 
@@ -51,7 +53,7 @@ final class OpenFile {
         // The result, the pragma's name and its value.
         let words: UnsafeMutablePointer<UnsafeMutablePointer<CChar>?> = argument.assumingMemoryBound(
             to: UnsafeMutablePointer<CChar>?.self)
-        guard let value: UnsafeMutablePointer<CChar> = words[2] else { return SQLITE_NOTFOUND }
+        guard let value = words[2] else { return SQLITE_NOTFOUND }
         if database.codec != nil, sqlite3_stricmp(words[1], "page_size") == 0 { return SQLITE_OK }
         let mode: String
         if sqlite3_stricmp(words[1], "journal_mode") == 0, sqlite3_strnicmp(value, "w", 1) == 0 {
@@ -68,7 +70,7 @@ final class OpenFile {
 
     // Made once and never changed. Version 1 has neither shared memory nor memory mapping.
     nonisolated(unsafe) private static let methods: UnsafePointer<sqlite3_io_methods> = {
-        var table: sqlite3_io_methods = sqlite3_io_methods()
+        var table = sqlite3_io_methods()
         table.iVersion = 1
         table.xClose = { file in
             OpenFile.owner(of: file)?.release()
@@ -77,7 +79,7 @@ final class OpenFile {
         table.xRead = { file, start, count, offset in
             OpenFile.call(file) {
                 let buffer: UnsafeMutableRawBufferPointer = .init(start: start, count: Int(count))
-                let filled: Int = try $0.storage.read(into: buffer, at: offset)
+                let filled = try $0.storage.read(into: buffer, at: offset)
                 guard filled < buffer.count else { return SQLITE_OK }
                 buffer.zero(from: filled)
                 // SQLITE_IOERR_SHORT_READ, a macro that Swift cannot import.

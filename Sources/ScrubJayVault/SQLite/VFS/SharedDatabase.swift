@@ -23,8 +23,9 @@ final class SharedDatabase: DatabaseStorage {
     init(directory: Directory, name: BytePath, writable: Bool, key: DatabaseKey?, gate: (@Sendable () throws -> Void)?)
         throws
     {
-        let opened: File = try directory.openFile(name, writable: writable)
-        (file, self.gate) = (opened, gate)
+        let opened = try directory.openFile(name, writable: writable)
+        file = opened
+        self.gate = gate
         sidecars = try Sidecars(directory: directory, name: name, of: opened, isPlain: key == nil)
         locks = DatabaseLock(file)
         disk = DiskStorage(file, content: key == nil ? .plainDatabase : .ciphertext, latch: sidecars.latch)
@@ -60,7 +61,7 @@ final class SharedDatabase: DatabaseStorage {
             return true
         }
         try gate?()
-        let begun: Result<Bool, any Error> = Result { try locks.raise(to: .shared) && begin() }
+        let begun = Result { try locks.raise(to: .shared) && begin() }
         if case .success(true) = begun { level = .shared } else { try unlock(to: .unlocked) }
         return try begun.get()
     }
@@ -80,7 +81,7 @@ final class SharedDatabase: DatabaseStorage {
 
     override func openJournal() throws -> (any Storage)? {
         guard view == nil else { throw ScrubJayError.readOnlyDatabase(path) }
-        let journal: DiskStorage = try sidecars.openJournal(like: file.status())
+        let journal = try sidecars.openJournal(like: file.status())
         return codec.map { CipherJournal(journal, codec: $0) } ?? journal
     }
 
@@ -97,8 +98,8 @@ final class SharedDatabase: DatabaseStorage {
             guard try view == nil ? locks.raise(to: .exclusive) : holdOffCheckpoints() else { return false }
             try recover(withJournal: isHot)
         }
-        let header: [UInt8] = try storedHeader()
-        let wasWAL: Bool = isWAL
+        let header = try storedHeader()
+        let wasWAL = isWAL
         isWAL = DatabaseHeader.isWAL(header)
         // Commits to a WAL leave the stamp as it is, so give one that cannot match.
         changeStamp =
@@ -124,18 +125,18 @@ final class SharedDatabase: DatabaseStorage {
     }
 
     private func recover(withJournal: Bool) throws {
-        let recovery: Recovery = try Recovery(
+        let recovery = try Recovery(
             main: file, wal: sidecars.open(sidecars.wal), journal: withJournal ? sidecars.open(sidecars.journal) : nil,
             codec: codec)
         // Half a rollback would leave authentic pages of two different moments.
-        if codec != nil, let doubt: String = recovery.journalDoubt { throw ScrubJayError.damagedDatabase(path, doubt) }
+        if codec != nil, let doubt = recovery.journalDoubt { throw ScrubJayError.damagedDatabase(path, doubt) }
         if let view {
             view.pending = recovery.pending
             return
         }
         try recovery.pending?.apply(to: disk)
         // With the wrong key, or none, the sidecars stay for a connection that has the right one.
-        let header: [UInt8] = try storedHeader()
+        let header = try storedHeader()
         guard header.isEmpty || DatabaseHeader.pageSize(header) != nil else {
             throw ScrubJayError.damagedDatabase(path, "it is not a database")
         }

@@ -15,7 +15,8 @@ struct Sidecars {
     private let tombstone: BytePath?
 
     init(directory: Directory, name: BytePath, of database: File, isPlain: Bool) throws {
-        (self.directory, self.name) = (directory, name)
+        self.directory = directory
+        self.name = name
         journal = name.adding(suffix: "-journal")
         wal = name.adding(suffix: "-wal")
         walIndex = name.adding(suffix: "-shm")
@@ -38,7 +39,7 @@ struct Sidecars {
         try latch.check()
         // Writing through a second link would change a file that is not ours.
         if try directory.status(of: journal)?.links ?? 1 > 1 { try remove(journal) }
-        let file: File = try directory.openFileIfPresent(journal, writable: true) ?? directory.createFile(journal)
+        let file = try directory.openFileIfPresent(journal, writable: true) ?? directory.createFile(journal)
         // Only root can give a file away, and others only to a group of their own.
         let user: UInt32 = Host.userID == 0 ? database.owner.user : Host.userID
         try ignoring(.notPermitted, .invalid) { try file.setOwner(Ownership(user: user, group: database.owner.group)) }
@@ -50,7 +51,7 @@ struct Sidecars {
     /// Removes a sidecar durably. Plaintext is overwritten, but only once it has durably lost its name.
     func remove(_ sidecar: BytePath) throws {
         try latch.check()
-        guard let status: FileStatus = try directory.status(of: sidecar) else { return }
+        guard let status = try directory.status(of: sidecar) else { return }
         guard let tombstone, status.holdsOwnBytes else {
             try directory.remove(sidecar)
             return try latch.run(directory.sync)
@@ -65,8 +66,8 @@ struct Sidecars {
     func wipeTombstone() throws {
         guard let tombstone, try exists(tombstone) else { return }
         try latch.run(directory.sync)
-        if let status: FileStatus = try directory.status(of: tombstone), status.holdsOwnBytes,
-            let file: File = try directory.openFileIfPresent(tombstone, writable: true)
+        if let status = try directory.status(of: tombstone), status.holdsOwnBytes,
+            let file = try directory.openFileIfPresent(tombstone, writable: true)
         {
             try latch.run { try Overwriter().overwrite(file, range: 0..<status.size) }
         }

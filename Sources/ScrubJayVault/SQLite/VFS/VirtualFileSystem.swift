@@ -20,7 +20,8 @@ final class VirtualFileSystem {
     private var isMainOpen: Bool = false
 
     init(main: DatabaseStorage, scratch: Directory?) throws {
-        (self.main, self.scratch) = (main, scratch)
+        self.main = main
+        self.scratch = scratch
         name = "scrubjay-\(UInt(bitPattern: table))"
         cName = .allocate(capacity: name.utf8CString.count)
         _ = cName.initialize(fromContentsOf: name.utf8CString)
@@ -49,7 +50,7 @@ final class VirtualFileSystem {
         do {
             return try body()
         } catch {
-            let cause: ScrubJayError = ScrubJayError(error)
+            let cause = ScrubJayError(error)
             failure = failure ?? cause
             return cause.code == .noSpace ? SQLITE_FULL : cause.code == .damaged ? SQLITE_IOERR | 32 << 8 : code
         }

@@ -1,5 +1,5 @@
 /// What an edit did to a node. Edits work on the tree alone; a writer for each format then follows these marks.
-indirect enum Change: Sendable {
+indirect enum NodeEdit: Sendable {
     /// Something below the node changed.
     case within
     case removed
@@ -30,7 +30,7 @@ extension Node {
 
     /// Runs `body` on the node that the child indices lead to, and marks the way there.
     mutating func edit<Value>(at path: ArraySlice<Int>, _ body: (inout Node) throws -> Value) rethrows -> Value {
-        guard let index: Int = path.first else { return try body(&self) }
+        guard let index = path.first else { return try body(&self) }
         touch()
         return try children[index].edit(at: path.dropFirst(), body)
     }
@@ -47,7 +47,9 @@ extension Node {
 
     /// Takes another's value, and keeps its own key and place.
     mutating func replace(with other: Node, literal: [UInt8]? = nil) {
-        (kind, bytes, children) = (other.kind, other.bytes, other.children)
+        kind = other.kind
+        bytes = other.bytes
+        children = other.children
         switch change {
         case .inserted(_, let spelling): change = .inserted(literal: literal, spelling)
         case .removed: break
@@ -58,13 +60,13 @@ extension Node {
     /// The child indices of everything at a key path, in the file's order: several, where keys repeat.
     func paths(to keyPath: String) -> [[Int]] {
         var found: [[Int]] = [[]]
-        for component in Array(keyPath.utf8).split(separator: 0x2F, omittingEmptySubsequences: false) {
+        for component in Array(keyPath.utf8).split(separator: UInt8(ascii: "/"), omittingEmptySubsequences: false) {
             var key: [UInt8] = []
             for index in component.indices {
-                let isEscaped: Bool = index > component.startIndex && component[index - 1] == 0x7E
-                if isEscaped, component[index] == 0x31 {
-                    key[key.count - 1] = 0x2F
-                } else if !isEscaped || component[index] != 0x30 {
+                let isEscaped = index > component.startIndex && component[index - 1] == UInt8(ascii: "~")
+                if isEscaped, component[index] == UInt8(ascii: "1") {
+                    key[key.count - 1] = UInt8(ascii: "/")
+                } else if !isEscaped || component[index] != UInt8(ascii: "0") {
                     key.append(component[index])
                 }
             }
@@ -75,11 +77,11 @@ extension Node {
 
     private func indices(of key: [UInt8]) -> [Int] {
         guard kind == .dictionary else {
-            guard let index: Int = Int(key.lossyText), key.elementsEqual(String(index).utf8) else { return [] }
+            guard let index = Int(key.lossyText), key.elementsEqual(String(index).utf8) else { return [] }
             return children.indices.contains(index) ? [index] : []
         }
         // A key that is not UTF-8 can only be named with replacement characters.
-        let isLossy: Bool = key.lossyText.unicodeScalars.contains("\u{FFFD}")
+        let isLossy = key.lossyText.unicodeScalars.contains("\u{FFFD}")
         return children.indices.filter {
             children[$0].key == key || (isLossy && children[$0].key.lossyText.utf8.elementsEqual(key))
         }
