@@ -72,6 +72,8 @@ int scrubjay_statx(int directory, const char *name, scrubjay_status *status) {
         .accessed = time_of(facts.stx_atime),
         .modified = time_of(facts.stx_mtime),
         .changed = time_of(facts.stx_ctime),
+        .node = makedev(facts.stx_rdev_major, facts.stx_rdev_minor),
+        .encrypted = (facts.stx_attributes & STATX_ATTR_ENCRYPTED) != 0,
         .immutable = (facts.stx_attributes & (STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND)) != 0,
     };
     return 0;
@@ -94,6 +96,8 @@ int scrubjay_create_memory_file(void) { return memfd_create("scrubjay", MFD_CLOE
 int scrubjay_seal_memory_file(int fd) {
     return fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL);
 }
+
+int scrubjay_keep_across_exec(int fd) { return fcntl(fd, F_SETFD, 0); }
 
 int scrubjay_duplicate_over(int fd, int target) { return dup3(fd, target, O_CLOEXEC); }
 

@@ -4,13 +4,14 @@ import ScrubJayFormats
 /// The exit codes, which scripts are written against.
 enum Exit: Int32, CaseIterable {
     case done, failed, refused, findings, locked, notFound
+    case runFailed = 125, commandNotRun, noCommand
 
     /// For an error that ended the command.
     init(_ error: ScrubJayError) {
         switch error.code {
         case .usage, .policy, .dangerousTarget, .notConfirmed, .planChanged, .notAssured, .unknownInstall, .noHome:
             self = .refused
-        case .missing, .conflict, .tooLarge, .tooNew: self = .refused
+        case .missing, .conflict, .tooLarge, .tooNew, .cannotConvert: self = .refused
         case .locked, .wrongPasscode, .wrongDeviceKey: self = .locked
         case .notFound: self = .notFound
         default: self = .failed
@@ -32,6 +33,9 @@ enum Exit: Int32, CaseIterable {
         case .findings: "Findings (scan, sanitize), or pending steps (--check)"
         case .locked: "Locked, or wrong passcode or device key"
         case .notFound: "No such keychain item or protected file"
+        case .runFailed: "run failed before it started the command"
+        case .commandNotRun: "run found the command, but could not start it"
+        case .noCommand: "run did not find the command"
         }
     }
 }
@@ -41,8 +45,10 @@ enum Tool {
     static func run(_ words: [BytePath]) -> Exit {
         var arguments = Arguments()
         do {
-            try Host.prepareProcess()
+            let process = try OwnProcess()
+            arguments.process = process
             try arguments.parse(words)
+            if arguments.command?.name != "run" { try process.forbidCoreDumpsForGood() }
             if arguments.has(.version) {
                 try Console.print("scrubjay \(scrubJayVersion)")
             } else if let command = arguments.command, !arguments.has(.help) {
@@ -52,6 +58,9 @@ enum Tool {
                 if !arguments.has(.help) { return .refused }
             }
             return .done
+        } catch let failure as CommandNotStarted {
+            Console.report(failure.cause)
+            return failure.isMissing ? .noCommand : .commandNotRun
         } catch {
             return fail(ScrubJayError(error), arguments, wantsJSON: words.prefix { $0 != "--" }.contains("--json"))
         }
@@ -59,6 +68,7 @@ enum Tool {
 
     private static func fail(_ error: ScrubJayError, _ arguments: Arguments, wantsJSON: Bool) -> Exit {
         Console.report(error)
+        if arguments.command?.name == "run" { return .runFailed }
         guard wantsJSON else { return Exit(error) }
         var body: JSONValue = .members(["error": JSONForms.command.json(error)])
         if arguments.command?.group == .change {

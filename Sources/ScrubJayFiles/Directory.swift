@@ -2,6 +2,8 @@ import CScrubJayShim
 import Glibc
 
 /// An open directory. Every call takes the name of one entry, follows no link and crosses no mount.
+///
+/// An encrypted directory without its key seems to have none of its real names, so opening one throws `locked`.
 package final class Directory: Sendable {
     package let file: File
     /// As it was when opened.
@@ -9,29 +11,55 @@ package final class Directory: Sendable {
 
     package var path: BytePath { file.path }
 
-    private init(_ file: File) throws {
+    private init(_ file: File, needsKey: Bool = true, isEntry: Bool = true) throws {
         self.file = file
         status = try file.status()
+        guard needsKey, status.isEncrypted, let key = try file.encryptionKey() else { return }
+        if isEntry { try file.lender?.lendKey(to: self) }
+        guard try key.state(on: file) == .present else {
+            throw ScrubJayError(
+                .locked, "\(path.isEmpty ? "." : path) is an encrypted directory that is closed", remedy: .openDirectory
+            )
+        }
     }
 
     /// Opens a root that the user named. Links on the way to it are followed.
-    package convenience init(root path: BytePath) throws {
-        let target: BytePath = path.isEmpty ? "." : path
-        let descriptor: Int32 = try systemCall("open the directory \(target)") {
-            target.withCString { scrubjay_open(AT_FDCWD, $0, O_RDONLY | O_DIRECTORY, 0) }
+    package convenience init(root path: BytePath, lender: (any KeyLender)? = nil) throws {
+        let file: File
+        do {
+            file = try Self.open(root: path, lender: lender)
+        } catch let error as ScrubJayError where error.isDue(to: .noSuchEntry) && path.parent != path {
+            // A closed directory on the way would hide it.
+            try ignoring(.noSuchEntry, .accessDenied) { try Directory(root: path.parent, lender: lender) }
+            file = try Self.open(root: path, lender: lender)
         }
-        try self.init(File(descriptor: descriptor, path: path))
+        try self.init(file)
+    }
+
+    /// Opens a directory to look at itself alone. If it is encrypted and closed, its entries seem to be absent.
+    package convenience init(shellOf path: BytePath) throws {
+        try self.init(Self.open(root: path, lender: nil), needsKey: false)
+    }
+
+    /// The same for an entry.
+    package func openShell(_ name: BytePath) throws -> Directory {
+        try Directory(
+            open(name, flags: O_RDONLY | O_DIRECTORY, path: name == ".." ? path.parent : nil, lends: false),
+            needsKey: false)
     }
 
     /// A second descriptor, with its own locks and read position.
-    package func reopened() throws -> Directory { try Directory(open(".", flags: O_RDONLY | O_DIRECTORY, path: path)) }
-
-    package func openParent() throws -> Directory {
-        try Directory(open("..", flags: O_RDONLY | O_DIRECTORY, path: path.parent))
+    package func reopened(keepingLender: Bool = true) throws -> Directory {
+        try Directory(open(".", flags: O_RDONLY | O_DIRECTORY, path: path, lends: keepingLender), isEntry: false)
     }
 
-    package func openDirectory(_ name: BytePath) throws -> Directory {
-        let child = try Directory(open(name, flags: O_RDONLY | O_DIRECTORY))
+    package func openParent() throws -> Directory {
+        try Directory(open("..", flags: O_RDONLY | O_DIRECTORY, path: path.parent), isEntry: false)
+    }
+
+    /// `label` is the path that messages use for it.
+    package func openDirectory(_ name: BytePath, label: BytePath? = nil) throws -> Directory {
+        let child = try Directory(open(name, flags: O_RDONLY | O_DIRECTORY, path: label), isEntry: !status.isEncrypted)
         guard sharesMount(with: child) else { throw ScrubJayError.mountPoint(child.path) }
         return child
     }
@@ -75,7 +103,9 @@ package final class Directory: Sendable {
         let descriptor: Int32? = try ignoring(EOPNOTSUPP, EISDIR) {
             try systemCall("create a file in \(path)") { scrubjay_open_unnamed(file.descriptor) }
         }
-        if let descriptor { return File(descriptor: descriptor, path: path.appending("(unnamed file)")) }
+        if let descriptor {
+            return File(descriptor: descriptor, path: path.appending("(unnamed file)"), lender: file.lender)
+        }
         let name = try ReservedName.temporary(for: "")
         let created = try createFile(name)
         try remove(name)
@@ -139,12 +169,20 @@ package final class Directory: Sendable {
 
     package func sync() throws { try file.sync() }
 
-    private func open(_ name: BytePath, flags: Int32, path label: BytePath? = nil) throws -> File {
+    private static func open(root path: BytePath, lender: (any KeyLender)?) throws -> File {
+        let target: BytePath = path.isEmpty ? "." : path
+        let descriptor = try systemCall("open the directory \(target)") {
+            target.withCString { scrubjay_open(AT_FDCWD, $0, O_RDONLY | O_DIRECTORY, 0) }
+        }
+        return File(descriptor: descriptor, path: path, lender: lender)
+    }
+
+    private func open(_ name: BytePath, flags: Int32, path label: BytePath? = nil, lends: Bool = true) throws -> File {
         let label = label ?? path.appending(name)
         let descriptor: Int32 = try systemCall("\(flags & O_CREAT == 0 ? "open" : "create") \(label)") {
             name.withCString { scrubjay_open(file.descriptor, $0, flags | O_NOFOLLOW, 0o600) }
         }
-        return File(descriptor: descriptor, path: label)
+        return File(descriptor: descriptor, path: label, lender: lends ? file.lender : nil)
     }
 }
 

@@ -8,9 +8,13 @@ package struct Space: Sendable {
     package let free: Int64
     package let blockSize: Int64
     package let nameLimit: Int
+    /// How many more files there can be.
+    package let spareFiles: Int
 
     /// The bytes that this user can still write.
     package var usable: Int64 { Host.userID == 0 ? free : available }
+    /// The same without what ext4 keeps even from root, for work that must not run out half-way.
+    package var dependable: Int64 { max(available, usable - 4096 * blockSize) }
 }
 
 extension File {
@@ -38,7 +42,8 @@ extension File {
         let free = max(bytes(facts.f_bfree), available)
         return Space(
             available: available, free: free, blockSize: min(max(bytes(1), 512), 1 << 16),
-            nameLimit: facts.f_namemax == 0 ? 255 : Int(clamping: facts.f_namemax))
+            nameLimit: facts.f_namemax == 0 ? 255 : Int(clamping: facts.f_namemax),
+            spareFiles: facts.f_files == 0 ? .max : Int(clamping: facts.f_favail))
     }
 
     /// Gives a range blocks of its own, without writing them.

@@ -12,6 +12,9 @@ extension File {
         return try ignoring(EAGAIN) { try systemCall("lock \(path)") { flock(descriptor, operation) } } != nil
     }
 
+    /// It cannot fail on an open file.
+    package func unlock() { flock(descriptor, LOCK_UN) }
+
     /// Locks a byte range, or unlocks it for nil, and returns false if another holder is in the way. These locks
     /// conflict with SQLite's POSIX locks, but belong to this descriptor, so closing another does not drop them.
     package func lockRange(_ kind: LockKind?, start: Int64, length: Int64) throws -> Bool {

@@ -6,9 +6,12 @@ package final class File: Sendable {
     package let descriptor: Int32
     /// For messages only.
     package let path: BytePath
+    /// Held until the descriptor is closed, since the kernel cannot drop a key while a file uses it.
+    package let lender: (any KeyLender)?
     private let ownsDescriptor: Bool
 
-    init(descriptor: Int32, path: BytePath, owned: Bool = true) {
+    init(descriptor: Int32, path: BytePath, owned: Bool = true, lender: (any KeyLender)? = nil) {
+        self.lender = lender
         self.descriptor = descriptor
         self.path = path
         ownsDescriptor = owned

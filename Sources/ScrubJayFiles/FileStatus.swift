@@ -40,6 +40,10 @@ package struct FileStatus: Sendable {
     package let modified: timespec
     package let changed: timespec
     package let isImmutable: Bool
+    /// Whether the kernel encrypts it.
+    package let isEncrypted: Bool
+    /// For a special file, its type and the device that it stands for.
+    let node: (type: UInt32, device: UInt64)
 
     init(directory: Int32, name: BytePath, path: @autoclosure () -> BytePath) throws {
         guard let status = try FileStatus(ifPresent: name, in: directory, path: path()) else {
@@ -79,6 +83,8 @@ package struct FileStatus: Sendable {
         modified = timespec(tv_sec: Int(raw.modified.seconds), tv_nsec: Int(raw.modified.nanoseconds))
         changed = timespec(tv_sec: Int(raw.changed.seconds), tv_nsec: Int(raw.changed.nanoseconds))
         isImmutable = raw.immutable
+        isEncrypted = raw.encrypted
+        node = (raw.mode & S_IFMT, raw.node)
     }
 
     package var isOwnedByUser: Bool { owner.user == geteuid() }
@@ -91,7 +97,7 @@ package struct FileStatus: Sendable {
 }
 
 /// The little that a plan remembers of an entry, to notice that it was swapped or written to since.
-package struct FileStamp: Sendable {
+package struct FileStamp: Hashable, Sendable {
     package let identity: FileIdentity
     package let size: Int64
     package let modified: Int

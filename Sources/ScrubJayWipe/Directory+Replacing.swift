@@ -43,7 +43,8 @@ extension Directory {
 extension Directory {
     /// Removes an empty directory with its extended attributes, or returns false if it is not empty. The caller syncs.
     package func destroyDirectory(_ name: BytePath, expected: FileStamp) throws -> Bool {
-        let child = try openDirectory(name)
+        let child = try openShell(name)
+        guard sharesMount(with: child) else { throw ScrubJayError.mountPoint(child.path) }
         guard expected.matches(child.status) else { throw ScrubJayError.changed(child.path) }
         let attributes = try child.file.erasableAttributes()
         if !attributes.isEmpty, try child.names().isEmpty, child.obstacleToWriting(".") == nil {

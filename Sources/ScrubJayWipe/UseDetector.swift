@@ -23,7 +23,7 @@ package final class UseDetector {
         }
         let table = try processes ?? ProcessTable()
         processes = table
-        if try table.isUsing(file.status(), named: name) { throw ScrubJayError.inUse(file.path) }
+        if try table.user(of: file.status(), named: name) != nil { throw ScrubJayError.inUse(file.path) }
         return isLeased
     }
 }

@@ -1,6 +1,8 @@
 """Lift takes what scan reports, and says what it leaves."""
 
-from harness.product import ProductCase
+import json
+
+from harness.product import ProductCase, files_holding
 
 TOKEN = "ghp_" + "R8kq2LmZx41VbN7cT0yWs5HdJ3fPa96EuGiO"
 
@@ -32,3 +34,16 @@ class OneRoute(ProductCase):
             self.write(f"{folder}/tool/settings.ini", "password = x7Gq93kfLw2zPq\n")
         findings = self.report("scan", "app/tool", "site-packages/tool", expect=3)["findings"]
         self.assertEqual([finding["severity"] for finding in findings], ["high", "medium"])
+
+    def test_where_the_container_lies_does_not_weaken_lift(self):
+        env = self.write("usr/share/c/conf.ini", "password = x7Gq93kfLw2zPq\n")
+        self.scrubjay(
+            "migrate", env.parent, "--yes", "--policy", self.write_policy({"match": "*.ini", "migrate": "lift"})
+        )
+        self.assertNotIn("x7Gq", env.read_text())
+
+    def test_keys_that_differ_only_in_normal_form_are_each_lifted(self):
+        for name, key in (("a", "caf\u00e9"), ("b", "cafe\u0301")):
+            self.write(f"c/{name}.json", json.dumps({key: {"password": "Xk39fjLq02mZpw81"}}))
+        self.scrubjay("migrate", "c", "--yes", "--policy", self.write_policy({"match": "*.json", "migrate": "lift"}))
+        self.assertEqual(files_holding(["Xk39fjLq02mZpw81"], self.scratch / "c"), [])

@@ -10,7 +10,9 @@ from pathlib import Path
 from string import Template
 
 from harness.legacy import APP, legacy_container
+from harness.mounts import make_image, mounted
 from harness.product import CHECKOUT, ProductCase, files_holding, needs_root, require, snapshot
+from harness.transparent import ENCRYPT, require_encryption
 
 RECIPES = CHECKOUT / "docs/recipes"
 
@@ -20,7 +22,15 @@ class Recipes(ProductCase):
         super().setUp()
         self.legacy = legacy_container(self.scratch / "var/lib/acme")
         self.root = self.legacy.root
-        self.policy = self.write("etc/acme/policy.json", json.dumps({"version": 1, "app": APP}))
+        self.policy = self.write(
+            "etc/acme/policy.json",
+            json.dumps(
+                {"version": 1, "app": APP, "extends": "ios-app", "rules": [{"match": "/.env", "migrate": "lift"}]}
+            ),
+        )
+        self.write(self.root / ".env", "DB_PASSWORD=x7Gq93kfLw2zPq\n")
+        # The app checks that it has its secret.
+        self.write("usr/bin/acme", '#!/bin/sh\ntest "$DB_PASSWORD" = "x7Gq93"kfLw2zPq\n').chmod(0o755)
         self.environment["SCRUBJAY_PASSCODE_FILE"] = str(self.write("etc/acme/passcode", "hunter2\n"))
         self.environment["PATH"] = f"{self.binary.parent}{os.pathsep}{self.environment['PATH']}"
 
@@ -32,7 +42,7 @@ class Recipes(ProductCase):
 
     def relocated(self, name):
         text = (RECIPES / name).read_text().replace("/usr/bin/scrubjay", "scrubjay")
-        return re.sub(r"/(var/lib|etc)/acme", lambda match: f"{self.scratch}{match[0]}", text)
+        return re.sub(r"/(var/lib|etc|usr/bin)/acme", lambda match: f"{self.scratch}{match[0]}", text)
 
     def assert_protected(self, expected):
         self.assertEqual(files_holding(self.legacy.secrets, self.scratch) == [], expected)
@@ -62,12 +72,12 @@ class Recipes(ProductCase):
         self.environment |= dict(pair.split("=") for pair in pairs.split())
         self.backup = Path(re.search(r"scrubjay backup (\S+)", self.unit)[1])
 
-    def unit_commands(self, prefix=""):
-        lines = re.findall(rf"(?m)^{prefix}ExecStartPre=scrubjay (.*)", self.unit)
+    def unit_commands(self, prefix="", setting="ExecStartPre"):
+        lines = re.findall(rf"(?m)^{prefix}{setting}=scrubjay (.*)", self.unit)
         return [[self.binary, *Template(line).substitute(self.environment).split()] for line in lines]
 
     def start_unit(self):
-        for command in self.unit_commands():
+        for command in self.unit_commands(setting="Exec(?:StartPre|Start|StopPost)"):
             self.execute(*command)
 
     def roll_unit_back(self):
@@ -108,16 +118,32 @@ class Recipes(ProductCase):
         self.assertTrue(self.backup.exists())
         self.roll_unit_back()
 
+    def test_the_systemd_unit_with_its_own_policy_on_a_volume_that_encrypts(self):
+        require_encryption()
+        image = make_image(self.scratch / "image", size="16M", options=ENCRYPT)
+        with mounted(self.scratch / "var/lib", "-o", "loop", image):
+            self.write(self.root / ".env", "DB_PASSWORD=x7Gq93kfLw2zPq\n")
+            self.write(self.root / "data/file", "planted-content")
+            shutil.copy(RECIPES / "policy.json", self.policy)
+            with (self.scratch / "usr/bin/acme").open("a") as app:
+                app.write(f"test $? = 0 && grep -q planted {self.root}/data/file\n")
+            self.install_unit()
+            self.as_plain_user()
+            for _ in range(2):
+                self.start_unit()
+                self.assertFalse((self.root / "data/file").exists())
+        self.assertNotIn(b"planted-content", image.read_bytes())
+
     def test_the_systemd_unit_needs_nothing_newer_than_249(self):
         lines = re.findall(r"(?m)^(\w+)=(.*)", (RECIPES / "upgrade.service").read_text())
         known = """Description User StateDirectory StateDirectoryMode Environment EnvironmentFile ExecStartPre ExecStart
-            TimeoutStartSec WantedBy"""
+            ExecStopPost TimeoutStartSec WantedBy"""
         self.assertEqual([(name, value) for name, value in lines if name not in known.split() or "%" in value], [])
 
     def test_systemd_accepts_the_unit(self):
         require("systemd-analyze")
         unit = self.relocated("upgrade.service").replace("=scrubjay ", f"={self.binary} ")
-        path = self.write("acme.service", unit.replace("/usr/bin/acme", "/bin/true"))
+        path = self.write("acme.service", unit)
         # It exits 0 after most mistakes, and may also remark on the machine's own units.
         result = subprocess.run(["systemd-analyze", "verify", path], capture_output=True, text=True)
         remarks = [line for line in (result.stdout + result.stderr).splitlines() if path.name in line]
@@ -138,7 +164,7 @@ class Recipes(ProductCase):
         play = ["ansible-playbook", "-i", "localhost,", "-c", "local", playbook, "-e"]
         self.execute(*play, "health_check=/bin/false", expect=2)
         self.assert_protected(False)
-        self.assertIn("changed=1", self.execute(*play, "health_check=/bin/true"))
+        self.assertIn("changed=1", self.execute(*play, f"health_check={self.scratch}/usr/bin/acme"))
         self.assert_protected(True)
 
     def test_handoff(self):

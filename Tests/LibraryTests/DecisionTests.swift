@@ -6,6 +6,7 @@ import Testing
 private struct Facts: FileFacts {
     var path: BytePath = "f"
     var size: Int64 = 4096
+    var transparency = Transparency.outside
     var stored = StoredForm.plain
     var hasTwin = false
     var nameIsTaken = false
@@ -198,6 +199,7 @@ private func check(_ command: some ContainerCommand, _ table: [(rule: String, Fa
                 ("", plain, .keep),
                 ("", leaky, .work(.wipe)),
                 (#""sanitize": "keep""#, leaky, .keep),
+                (#""sanitize": "redact""#, Facts(stored: .foreignAge, findings: [.asItIs]), .fail(.unsupported)),
                 ("", Facts(stored: .plainDatabase, hasDeletedRows: true, findings: [.asItIs]), rebuild),
                 ("", Facts(stored: .plainDatabase, findings: [.rebuilt]), .work(.wipe)),
                 (#""sanitize": "redact""#, config, .work(.redact(keys: ["a", "b"]))),

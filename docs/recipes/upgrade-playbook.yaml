@@ -1,4 +1,5 @@
 # The upgrade for a fleet, one host at a time. Stop the app first, and run it as the app's user.
+# The policy is as policy.json beside this file. Afterwards start the app through the same 'scrubjay run'.
 - hosts: all
   serial: 1
   gather_facts: false
@@ -20,7 +21,7 @@
           changed_when: (migrate.stdout | from_json).summary.changed
 
         - name: Check the new release
-          ansible.builtin.command: "{{ health_check }}"
+          ansible.builtin.command: "scrubjay run /var/lib/acme --env-from .env -- {{ health_check }}"
           changed_when: false
       rescue:
         - name: Roll back

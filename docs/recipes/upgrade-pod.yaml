@@ -1,4 +1,5 @@
 # The upgrade as Kubernetes init containers. The image is yours, with the scrubjay package installed.
+# With policy.json from beside this file, the data volume must be ext4 made with -O encrypt.
 # To roll back, the old release's pod runs: scrubjay revert /var/lib/acme --yes --wait
 apiVersion: v1
 kind: Pod
@@ -23,7 +24,11 @@ spec:
       env: *keys
       volumeMounts: *mounts
   containers:
-    - {name: acme, image: "acme:2", env: *keys, volumeMounts: *mounts}
+    - name: acme
+      image: acme:2
+      command: [scrubjay, run, /var/lib/acme, --env-from, .env, --, /usr/bin/acme]
+      env: *keys
+      volumeMounts: *mounts
   volumes:
     - {name: data, persistentVolumeClaim: {claimName: acme-data}}
     - {name: keys, persistentVolumeClaim: {claimName: acme-keys}}

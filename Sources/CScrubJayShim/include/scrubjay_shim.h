@@ -13,10 +13,10 @@ typedef struct {
 } scrubjay_time;
 
 typedef struct {
-    uint64_t device, inode, mount, size, allocated;
+    uint64_t device, inode, mount, size, allocated, node;
     uint32_t mode, owner, group, links;
     scrubjay_time accessed, modified, changed;
-    bool immutable;
+    bool immutable, encrypted;
     /* No call would name the mount, so `mount` stands for the device, and misses a bind mount. */
     bool mount_is_device;
 } scrubjay_status;
@@ -67,6 +67,16 @@ long scrubjay_get_attribute(int fd, const char *name, void *value, size_t length
 int scrubjay_set_attribute(int fd, const char *name, const void *value, size_t length);
 int scrubjay_remove_attribute(int fd, const char *name);
 
+/* fscrypt. A key's id has 16 bytes. `fd` is any file on the file system, except for the two calls on a policy. */
+/* The policy's version, which is 1 or 2. Only 2 fills in `id`. */
+int scrubjay_crypt_get_policy(int fd, uint8_t *id);
+int scrubjay_crypt_set_policy(int fd, const uint8_t *id);
+int scrubjay_crypt_add_key(int fd, const void *key, size_t length, uint8_t *id);
+int scrubjay_crypt_remove_key(int fd, const uint8_t *id, bool all_users);
+/* 1 if the key is absent, 2 if present, 3 if it was removed while files were in use. */
+int scrubjay_crypt_key_state(int fd, const uint8_t *id, bool *is_claimed);
+
+int scrubjay_keep_across_exec(int fd);
 long scrubjay_add_key(const char *description, const void *payload, size_t length, int32_t keyring);
 long scrubjay_keyctl(int operation, long second, long third, long fourth);
 long scrubjay_search_key(int32_t keyring, const char *description);

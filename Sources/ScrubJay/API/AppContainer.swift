@@ -8,7 +8,8 @@ import FoundationEssentials
 /// try app.save(state, to: "state")
 /// ```
 ///
-/// Paths are relative to the root, and name a protected file without its `.age` suffix.
+/// Paths are relative to the root, and name a protected file without its `.age` suffix. A transparent directory that
+/// it has to open stays open for as long as it, or any plan or handle from it, lives.
 public struct AppContainer: Sendable {
     /// The home that holds the app's keys.
     public let device: Device
@@ -22,9 +23,10 @@ public struct AppContainer: Sendable {
     ///   - root: The directory.
     ///   - device: The home that holds the app's keys.
     ///   - policy: What the commands do to which files.
-    /// - Throws: `usage` if the directory is missing, or the id is unknown or in dispute.
+    /// - Throws: `usage` if the directory is missing, or the id is unknown or in dispute; `locked` if it is a transparent
+    ///   directory that cannot be opened now.
     public init(id: String? = nil, root: some PathConvertible, device: Device, policy: Policy = Policy()) throws {
-        let container = try Container(root: root.bytePath, policy: policy)
+        let container = try Container(root: root.bytePath, policy: policy) { device }
         store = AppStore(container: container, identity: AppIdentity(device: device, app: try container.app(named: id)))
         self.device = device
     }
@@ -91,6 +93,34 @@ public struct AppContainer: Sendable {
         try withExtendedLifetime(Session(store.container, lock: .shared, waits: waits, meter: meter)) {
             try Authenticator.check(store, meter: meter)
         }
+    }
+
+    // MARK: Unmodified programs
+
+    /// Opens the app's transparent directories for all programs, until ``Device/closeDirectories(in:)`` or a lock.
+    ///
+    /// ```swift
+    /// try app.openDirectories()
+    /// let environment = try app.liftedEnvironment(from: ".env")
+    /// ```
+    ///
+    /// - Throws: `locked`; `unknownInstall`; `conflict` if one has lost its encryption, or its conversion is unfinished.
+    public func openDirectories() throws { try TransparentStore(store: store).open() }
+
+    /// The variables that were lifted from a dotenv file.
+    ///
+    /// - Throws: `locked`; `notFound` if there are none; `unsupported` if the file has sections.
+    public func liftedEnvironment(from path: some PathConvertible) throws -> [String: Data] {
+        Dictionary(try SecretSource(store: store).environment(from: path.bytePath).map { ($0.name, Data($0.value)) }) {
+            $1
+        }
+    }
+
+    /// The content of a plain or protected file of up to 1 GiB, with any lifted secrets in place. Nil if there is none.
+    ///
+    /// - Throws: `locked`, `damaged` or `tooLarge`.
+    public func loadWithSecrets(from path: some PathConvertible) throws -> Data? {
+        try SecretSource(store: store).contents(of: path.bytePath).map { Data($0) }
     }
 
     // MARK: Files
@@ -219,7 +249,11 @@ public struct AppContainer: Sendable {
     package func requireClass(of database: ProtectedDatabase, at path: BytePath, atLeast wanted: ProtectionClass?)
         throws
     {
-        for case let other? in [wanted, try DatabaseStore(store: store).namedClass(of: path)]
+        // In a transparent directory the rules for single files do not apply.
+        let named =
+            try store.transparentClass(of: path.confined()) == nil
+            ? DatabaseStore(store: store).namedClass(of: path) : nil
+        for case let other? in [wanted, named]
         where database.protection.isWeaker(than: other) {
             throw ScrubJayError(
                 .conflict,

@@ -1,4 +1,35 @@
 extension Device {
+    /// Closes a container's transparent directories, whatever their class. It needs no unlock.
+    ///
+    /// - Parameter container: No ``AppContainer`` of it may be alive if it is itself transparent, since that is a use.
+    /// - Returns: How many there are.
+    /// - Throws: `busy`, with the processes, if one is in use and so only half closed; `permission` if another user has
+    ///   opened it too.
+    @discardableResult
+    public func closeDirectories(in container: some PathConvertible) throws -> Int {
+        let path = container.bytePath.withoutTrailingSlashes
+        let own = try TransparentDirectory.at(path)
+        let app = try own.map { try KeyOwner($0.app) } ?? Container(root: path, policy: Policy()).app(named: nil)
+        let directories = try AppDirectories(of: app, on: self, container: path)
+        try ScrubJayError.throwFirst(of: directories.close(ProtectionClass.allCases, also: own == nil ? [] : [path]))
+        return try max(own == nil ? 0 : 1, directories.describe().count { $0.state == .closed })
+    }
+
+    /// The key of a transparent directory: 64 bytes in hexadecimal, for `fscryptctl add_key`.
+    ///
+    /// - Parameters:
+    ///   - app: The app's id.
+    ///   - directory: The top of the directory.
+    /// - Throws: `locked`, `unknownKey`, or `conflict` if that is no transparent directory of the app.
+    public func exportDirectoryKey(app: String, directory: some PathConvertible) throws -> String {
+        let path = directory.bytePath
+        guard let label = try DirectoryLabel(on: Directory(shellOf: path)), label.app.name == app else {
+            throw ScrubJayError(
+                .conflict, "\(path) is not a transparent directory of \(app.printable)", remedy: .listFiles)
+        }
+        return try label.secret(on: self).withBytes { $0.hex }
+    }
+
     /// An identity file with which stock `age` opens all of an app's protected files. Whoever has it has them.
     ///
     /// - Throws: `locked`, or `notFound` if the app has no file keys.

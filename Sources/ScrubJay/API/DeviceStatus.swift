@@ -10,6 +10,8 @@ public struct DeviceStatus: Sendable {
     public let apps: [String]
     /// The names of the shared groups.
     public let groups: [String]
+    /// The transparent directories on record, and who uses them.
+    public let directories: [TransparentDirectory]
     /// What weakens the protection.
     public let warnings: [String]
 
@@ -21,6 +23,7 @@ public struct DeviceStatus: Sendable {
         hasPasscode = try device.hasPasscode
         apps = owners.filter { !$0.isGroup }.map(\.name)
         groups = owners.filter(\.isGroup).map(\.name)
+        directories = try AppDirectories.all(on: device).flatMap { try $0.describe(withUsers: true) }
         isKeyringAvailable = KeyringEntry.obstacle() == nil
         warnings = try Self.warnings(about: device)
     }

@@ -3,17 +3,17 @@ import Synchronization
 
 /// An open protected file. It goes on reading the version that it opened, whatever is saved later.
 ///
-/// Every byte is authenticated before it is returned. For class `complete`, each call throws `locked` while the
+/// Outside a transparent directory, every byte is authenticated before it is returned. For class `complete`, each call throws `locked` while the
 /// device is locked.
 public final class ProtectedFileReader: Sendable {
     /// The file's class.
     public let protection: ProtectionClass
 
-    private let content: AgeReader
+    private let content: any ReadableContent
     private let gate: @Sendable () throws -> Void
     private let position: Mutex<Int64> = Mutex(0)
 
-    init(_ content: AgeReader, protection: ProtectionClass, gate: @escaping @Sendable () throws -> Void) {
+    init(_ content: any ReadableContent, protection: ProtectionClass, gate: @escaping @Sendable () throws -> Void) {
         self.content = content
         self.protection = protection
         self.gate = gate

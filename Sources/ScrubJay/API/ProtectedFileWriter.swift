@@ -9,14 +9,13 @@ public final class ProtectedFileWriter: Sendable {
     private struct Open: @unchecked Sendable {
         let change: Change
         let draft: Draft
-        let writer: AgeWriter
+        let writer: any ContentWriter
         let lock: Directory
     }
 
     /// The class that the file gets.
     public let protection: ProtectionClass
 
-    private let keys: FileKeys
     private let metadata: FileMetadata
     /// A version under another class could be opened when this one cannot, so it is wiped and not just unlinked.
     private let wipesPredecessor: Bool
@@ -24,11 +23,10 @@ public final class ProtectedFileWriter: Sendable {
     private let state: Mutex<Open?>
 
     init(
-        _ name: BytePath, in directory: Directory, protection: ProtectionClass, keys: FileKeys, metadata: FileMetadata,
+        _ name: BytePath, in directory: Directory, protection: ProtectionClass, keys: FileKeys?, metadata: FileMetadata,
         wipesPredecessor: Bool, lock: Directory, gate: @escaping @Sendable () throws -> Void
     ) throws {
         self.protection = protection
-        self.keys = keys
         self.metadata = metadata
         self.wipesPredecessor = wipesPredecessor
         self.gate = gate
@@ -37,7 +35,9 @@ public final class ProtectedFileWriter: Sendable {
             let draft = try change.draft(name, in: directory)
             state = Mutex(
                 Open(
-                    change: change, draft: draft, writer: try keys.writer(to: draft, protection: protection), lock: lock
+                    change: change, draft: draft,
+                    writer: try keys.map { try AgeContentWriter(to: draft, protection: protection, keys: $0) }
+                        ?? PlainContentWriter(to: draft), lock: lock
                 ))
         } catch {
             throw Self.discard(change, after: ScrubJayError(error))
@@ -68,14 +68,6 @@ public final class ProtectedFileWriter: Sendable {
         try gate()
         guard let open = state.withLock({ $0.take() }) else { throw Self.closed }
         let draft = open.draft
-        let fileKey = open.writer.fileKey
-        let count = open.writer.count
-        // Only this writer knows the file key, so chunks that authenticate under it are the ones that it wrote.
-        draft.verify = { [keys] file in
-            let copy = try keys.readBack(file, fileKey: fileKey)
-            guard copy.size == count else { throw ScrubJayError.readBack(file.path) }
-            try copy.readAll { _ in }
-        }
         try withExtendedLifetime(open.lock) {
             _ = try Replacer.perform(open.change) { change in
                 try open.writer.finish()

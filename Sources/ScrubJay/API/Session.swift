@@ -3,7 +3,7 @@ struct Workspace: Sendable {
     let container: Container
     let identity: AppIdentity?
     /// The marker and the record as the plan saw them.
-    let installation: Installation?
+    var installation: Installation?
     let handoff: Handoff?
 }
 
@@ -13,6 +13,8 @@ struct Workspace: Sendable {
 package final class Session {
     private let container: Container?
     private let lock: Directory?
+    /// The locks of the trees that have taken the container's place.
+    private var laterLocks: [Directory] = []
 
     /// A shared lock is enough for planning, and for executing a plan that has no work.
     package init(_ container: Container?, lock kind: File.LockKind, waits: Bool, meter: Meter = Meter()) throws {
@@ -54,7 +56,26 @@ package final class Session {
         meter.expect(plan.effort)
         var report = Report(plan: plan)
         report.plan.steps = executor.run()
+        laterLocks += executor.locks
+        if plan.comesFirst, report.isComplete { return continuing(report, meter: meter) }
         if let workspace { workspace.handoff?.complete(&report, in: workspace.container, meter: meter) }
         return report
+    }
+
+    /// Plans and executes the command itself, once an interrupted conversion is out of the way.
+    private func continuing(_ first: Report, meter: Meter) -> Report {
+        let earlier = first.plan
+        do {
+            let next = try plan(
+                earlier.command, for: earlier.workspace?.identity, options: earlier.options, meter: meter)
+            var report = try execute(next, meter: meter)
+            report.plan.steps = first.steps + report.steps
+            return report
+        } catch {
+            var report = first
+            report.plan.steps.append(
+                Plan.Step(skipping: ".", "\(earlier.command.rawValue) was to follow", error: ScrubJayError(error)))
+            return report
+        }
     }
 }

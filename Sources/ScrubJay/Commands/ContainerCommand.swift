@@ -10,6 +10,10 @@ protocol ContainerCommand {
     func verdict(from rules: MatchedRules) -> Verdict?
     /// Whether a directory is gone into. `rulesReachInside` tells if any rule may change something there.
     func looksInside(_ verdict: Verdict?, rulesReachInside: @autoclosure () -> Bool) -> Bool
+    /// What becomes of a directory whose class is `present`, or that is plain. The container itself has no verdict.
+    func wish(forDirectory present: ProtectionClass?, isContainer: Bool, _ verdict: Verdict?) -> DirectoryWish
+    /// What counts for a path in a transparent directory, if no rule does.
+    var verdictInTransparentDirectory: Verdict? { get }
     /// What happens to a regular file.
     func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision
 
@@ -33,12 +37,18 @@ struct CommandHabits {
     var joinsProtectedSidecars: Bool = false
     /// Whether it ends with a scan, which names each mount point and for which overwrites are read back.
     var endsWithScan: Bool = false
+    /// Whether it can have steps in a transparent directory, and so needs its key.
+    var entersTransparentDirectories: Bool = true
 }
 
 extension ContainerCommand {
     func review(_ policy: Policy, layout: Profile, root: BytePath) throws -> [String] { [] }
     func verdict(from rules: MatchedRules) -> Verdict? { consultedRules.first.flatMap(rules.first) }
     func looksInside(_ verdict: Verdict?, rulesReachInside: @autoclosure () -> Bool) -> Bool { true }
+    func wish(forDirectory present: ProtectionClass?, isContainer: Bool, _ verdict: Verdict?) -> DirectoryWish {
+        .leave
+    }
+    var verdictInTransparentDirectory: Verdict? { nil }
     func begin(_ context: PlanningContext) throws {}
     func end(_ context: PlanningContext, after walk: WalkSummary) throws {}
 }
@@ -47,7 +57,9 @@ extension Plan.Command {
     /// Throws for a command that works on no container.
     func onContainer(options: Plan.Options) throws -> any ContainerCommand {
         switch self {
-        case .migrate: MigrateCommand(keepsCaches: options.keepsCaches)
+        case .migrate:
+            MigrateCommand(
+                keepsCaches: options.keepsCaches, isTransparent: options.isTransparent, protection: options.protection)
         case .upgrade: UpgradeCommand()
         case .revert: RevertCommand()
         case .purge: PurgeCommand()

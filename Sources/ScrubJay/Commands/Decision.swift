@@ -36,3 +36,10 @@ struct Decision {
         Decision(.change(.wipe, .wipe, reason: reason, sidecars: .shared))
     }
 }
+
+/// What a command wants for one directory.
+enum DirectoryWish: Equatable {
+    case leave
+    /// A transparent directory of this class, or for nil a plain one.
+    case become(ProtectionClass?)
+}

@@ -4,6 +4,7 @@ protocol FileFacts {
     var path: BytePath { get }
     var fullPath: BytePath { get }
     var size: Int64 { get }
+    var transparency: Transparency { get }
 
     func form() throws -> StoredForm
     /// Whether the file or one of its sidecars has a protected copy beside it already.
@@ -41,4 +42,11 @@ enum FileState: Hashable {
     case withSidecars
     case rebuilt
     case without(keyPaths: [String])
+}
+
+/// Whether a path lies in a directory that is transparent when the run has ended.
+enum Transparency {
+    case outside, inside
+    /// It does once this run has converted the directory.
+    case pending
 }

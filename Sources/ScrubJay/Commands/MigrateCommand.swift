@@ -3,9 +3,12 @@ struct MigrateCommand: ContainerCommand {
     let consultedRules: [Plan.Command] = [.migrate]
     let habits: CommandHabits = CommandHabits(needsKnownInstall: true, reportsLinks: true)
     var keepsCaches: Bool = false
+    /// Whether all of the container becomes a transparent directory, and of which class.
+    var isTransparent: Bool = false
+    var protection: ProtectionClass?
 
     func review(_ policy: Policy, layout: Profile, root: BytePath) throws -> [String] {
-        guard policy.text.isEmpty, (policy.profile ?? layout) != .iosApp else { return [] }
+        guard policy.text.isEmpty, !isTransparent, (policy.profile ?? layout) != .iosApp else { return [] }
         let cause: Message =
             policy.profile.map { "the profile \($0.rawValue) has no rules for migrate" }
             ?? "\(root) does not look like an iOS app container"
@@ -26,7 +29,27 @@ struct MigrateCommand: ContainerCommand {
         verdict?.action != .keep || rulesReachInside()
     }
 
+    func wish(forDirectory present: ProtectionClass?, isContainer: Bool, _ verdict: Verdict?) -> DirectoryWish {
+        guard isContainer ? isTransparent : verdict?.action == .protect && verdict?.rule.isTransparent == true else {
+            return present.map(DirectoryWish.become) ?? .leave
+        }
+        return .become((isContainer ? protection : verdict?.rule.namedProtection) ?? present ?? .untilFirstUnlock)
+    }
+
+    func end(_ context: PlanningContext, after walk: WalkSummary) throws {
+        if !walk.transparent.isEmpty {
+            try RevertCommand.putBack(in: context) { path in
+                walk.transparent.first { path.isWithin($0.path) }?.transparency
+            }
+        }
+        for (path, _) in try context.conversions().lost {
+            context.builder.warn(
+                "\(path.isEmpty ? "the container" : "\(path)") was a transparent directory, and is not one any more")
+        }
+    }
+
     func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
+        if file.transparency != .outside { return try decideInsideTransparentDirectory(file, verdict) }
         guard let verdict else { return try upgrade(file, nil) }
         let rule = verdict.rule
         return switch verdict.action {
@@ -37,7 +60,20 @@ struct MigrateCommand: ContainerCommand {
         }
     }
 
+    /// The directory protects it, so what was protected by itself becomes an ordinary file again.
+    private func decideInsideTransparentDirectory(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
+        let decision = try RuleActions.decide(file, verdict)
+        guard case .keep = decision.outcome, try file.form().isOurs else { return decision }
+        return try RevertCommand().decide(file, nil)
+    }
+
     private func protect(_ file: some FileFacts, _ rule: Policy.Rule) throws -> Decision {
+        if rule.isTransparent {
+            let error = ScrubJayError(
+                .unsupported, "\(file.fullPath) is a file, and only a directory can be transparent",
+                hint: "make its rule match the directory that holds it")
+            return Decision(.refuse(.protect, reason: rule.reason, error))
+        }
         switch try file.form() {
         case .plain: return try protectAsFiles(file, rule, reason: rule.reason)
         case .plainDatabase: return try protectDatabase(file, rule)

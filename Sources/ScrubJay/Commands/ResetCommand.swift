@@ -1,5 +1,7 @@
 /// Wipes the app's data, clears its items and erases its keys.
 struct ResetCommand: ContainerCommand {
+    private static let underErasedKeys: String = "protected under the keys that are erased"
+
     let consultedRules: [Plan.Command] = [.reset, .logout, .purge, .migrate]
     let habits: CommandHabits = CommandHabits(needsKnownInstall: true, affectsCopies: true)
 
@@ -15,10 +17,17 @@ struct ResetCommand: ContainerCommand {
             ?? others.first { $0.action != .keep }.map { $0.action == .lift ? $0.with(.redact) : $0 }
     }
 
+    var verdictInTransparentDirectory: Verdict? {
+        Verdict(
+            index: -1, rule: Policy.Rule(line: 0, globs: [], reason: Self.underErasedKeys, isBuiltIn: true),
+            action: .wipe)
+    }
+
     func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
         if Verdict.changes(verdict) { return try RuleActions.decide(file, verdict) }
+        if file.transparency != .outside, verdict?.rule.isBuiltIn == false { return Decision(.keepWithKeys) }
         guard try file.form().isOurs else { return .keep }
-        return verdict == nil ? .wipe("protected under the keys that are erased") : Decision(.keepWithKeys)
+        return verdict == nil ? .wipe(Self.underErasedKeys) : Decision(.keepWithKeys)
     }
 
     /// The keys go last, since the next run could not tell this app's files from another's without them.
@@ -28,15 +37,37 @@ struct ResetCommand: ContainerCommand {
         }
         guard let identity = context.identity else { return }
         try context.addClearing("the app's keychain items", keeping: [], in: .closing)
+        let obstacle = obstacleToErasure(walk, context.container.policy)
+        let conversions = try context.conversions()
+        let directories = obstacle == nil ? walk.transparent : []
+        // A directory cannot change its key, so it is plain, and all but empty, while the keys are replaced.
+        let emptied = Instruction.Prerequisite(
+            action: .wipe, consequence: "it keeps its key, since not all in it was wiped")
+        for (path, protection, _) in directories {
+            _ = try conversions.assess(path, from: protection, to: nil, needsRoom: false)
+            try conversions.add(
+                Conversion(old: protection, way: .wholeCopy, keepsRecord: true), at: path, after: emptied)
+        }
         for purpose in KeySet.Purpose.allCases where try hasKeys(purpose, identity) {
             let reason = "no copy of the app's \(purpose == .files ? "files" : "keychain items") opens without it"
-            if purpose == .files, let obstacle = obstacleToErasure(walk, context.container.policy) {
+            if purpose == .files, let obstacle {
                 context.builder.skip(identity.path(of: purpose), as: .eraseKeys, reason, error: obstacle)
             } else {
+                let converted = Instruction.Prerequisite(
+                    action: .convert, consequence: "the keys stay, since a directory needs them")
                 context.builder.add(
-                    Instruction(.eraseKeys, .eraseKeys(purpose), reason), path: identity.path(of: purpose),
+                    Instruction(.eraseKeys, .eraseKeys(purpose), reason, after: purpose == .files ? converted : nil),
+                    path: identity.path(of: purpose),
                     assurance: try VolumeAssurances().assurance(in: identity.device.directory), in: .closing)
             }
+        }
+        let tree = Tree(root: context.container.root)
+        let interrupted = try conversions.lost.filter { lost in
+            try ignoring(.noSuchEntry) { try tree.directory(at: lost.path) } != nil
+        }
+        for (path, protection) in directories.map({ ($0.path, $0.protection) }) + (obstacle == nil ? interrupted : []) {
+            try conversions.add(
+                Conversion(new: protection, way: .wholeCopy), at: path, after: .conversion, in: .closing)
         }
     }
 
@@ -52,6 +83,10 @@ struct ResetCommand: ContainerCommand {
             return ScrubJayError(
                 .conflict, "the app's file keys were not erased, since a rule keeps \(kept), which needs them",
                 hint: "change the rule, or revert that file first")
+        }
+        if let closed = walk.closedDirectory {
+            return ScrubJayError(
+                .locked, "the app's file keys were not erased, since \(closed) must be emptied first", remedy: .unlock)
         }
         guard let path = walk.unexamined, policy.rules.contains(where: { !$0.isBuiltIn && $0.actions[.reset] == .keep })
         else { return nil }

@@ -22,15 +22,32 @@ struct RevertCommand: ContainerCommand {
         }
     }
 
+    func wish(forDirectory present: ProtectionClass?, isContainer: Bool, _ verdict: Verdict?) -> DirectoryWish {
+        present == nil ? .leave : .become(nil)
+    }
+
     func end(_ context: PlanningContext, after walk: WalkSummary) throws {
+        try Self.putBack(in: context, namingDamage: true) { _ in .outside }
+        let conversions = try context.conversions()
+        for (path, _) in conversions.lost where walk.unexamined == nil {
+            try conversions.add(Conversion(way: .recordOnly), at: path)
+        }
+    }
+
+    /// Adds the steps that put lifted secrets back, for the files of which `place` tells where they lie.
+    static func putBack(in context: PlanningContext, namingDamage: Bool = false, place: (BytePath) -> Transparency?)
+        throws
+    {
         guard let identity = context.identity else { return }
         let (files, damaged) = try LiftedSecrets(keychain: identity.keychain).all()
-        for error in damaged {
+        for error in damaged where namingDamage {
             context.builder.skip(Keychain.fileName, as: .putBack, "it may hold a lifted secret", error: error)
         }
         let tree = Tree(root: context.container.root)
         for (path, items) in files {
-            let instruction = Instruction(.putBack, .putBack(items), "secrets that migrate lifted")
+            guard let place = place(path) else { continue }
+            let instruction = Instruction(
+                .putBack, .putBack(items), "secrets that migrate lifted", after: place == .pending ? .conversion : nil)
             do {
                 try add(instruction, at: path, in: tree, to: context.builder)
             } catch {
@@ -40,7 +57,9 @@ struct RevertCommand: ContainerCommand {
     }
 
     /// A file that is not there comes last, since an earlier step may decrypt it.
-    private func add(_ instruction: Instruction, at path: BytePath, in tree: Tree, to builder: PlanBuilder) throws {
+    private static func add(_ instruction: Instruction, at path: BytePath, in tree: Tree, to builder: PlanBuilder)
+        throws
+    {
         guard let parent = try ignoring(.noSuchEntry, in: { try tree.directory(at: path.confined().parent) }),
             let status = try parent.status(of: path.name)
         else { return builder.add(instruction, path: path, in: .closing) }

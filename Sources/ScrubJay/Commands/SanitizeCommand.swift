@@ -32,7 +32,7 @@ struct SanitizeCommand: ContainerCommand {
             switch decision.outcome {
             case .change(_, .redact(let keys), _, _, _): .without(keyPaths: keys)
             case .keep: .without(keyPaths: [])
-            case .refuse: .asItIs
+            case .refuse: try [.plain, .plainDatabase].contains(file.form()) ? .asItIs : nil
             case .change, .skip, .keepWithKeys: nil
             }
         return try left.map(file.hasFindings) == true ? Self.wipeForFindings : Decision(decision.outcome)

@@ -4,7 +4,7 @@ struct UpgradeCommand: ContainerCommand {
         .skip(reason: "protected under a key that this home does not hold for the app"))
 
     let consultedRules: [Plan.Command] = [.migrate]
-    let habits: CommandHabits = CommandHabits()
+    let habits: CommandHabits = CommandHabits(entersTransparentDirectories: false)
 
     /// Of `migrate`'s rules it heeds only which files are kept, and their class. It never wipes.
     func verdict(from rules: MatchedRules) -> Verdict? {

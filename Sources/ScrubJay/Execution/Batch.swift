@@ -20,13 +20,13 @@ final class Batch {
         uses = UseDetector(volumes: volumes)
     }
 
-    func add(_ unit: Range<Int>, _ operation: any FileOperation, alone: Bool = false) throws {
+    func add(_ unit: Range<Int>, _ operation: () -> any FileOperation, alone: Bool = false) throws {
         // A step whose file does not exist yet commits the batch first, since an earlier step may create it.
         if alone || log.steps[unit.lowerBound].stamp == nil || !capacity.admit(log.steps[unit], isFirst: jobs.isEmpty) {
             restart(with: unit)
         }
         if log.steps[unit.lowerBound].instruction.traits.copies { try ensureRoom(for: unit) }
-        let job = Job(unit, operation: operation, log: log, site: site, batch: self)
+        let job = Job(unit, operation: operation(), log: log, site: site, batch: self)
         job.prepare()
         jobs.append(job)
         if alone || job.needsOwnBatch { commit() }

@@ -11,6 +11,9 @@ final class Executor {
         batch = Batch(log: log, site: site)
     }
 
+    /// The locks that conversions have taken, which must last as long as the container's.
+    var locks: [Directory] { site.places.locks }
+
     /// A wrong passcode or a damaged key file stops the run before it starts. A lock only puts steps off.
     func fetchKeys() throws {
         var seen: Set<ObjectIdentifier> = []
@@ -41,13 +44,14 @@ final class Executor {
         let instruction = log.steps[index].instruction
         try site.meter.advance()
         try site.keys.requireUnlocked(instruction.traits.keyClasses)
+        let operation = instruction.work.operation
+        if case .alone = operation { batch.flush() }
         try log.requirePrerequisite(of: index)
-        switch instruction.work.operation {
+        switch operation {
         case .none: break
         case .onFiles(let operation): try batch.add(unit, operation)
         case .removeDirectory: batch.removeDirectoryAfterwards(index)
         case .alone(let operation):
-            batch.flush()
             let outcome = try operation.perform(log.steps[index], at: site)
             log.record(outcome, of: index)
             if case .emptied = outcome.result { batch.removeDirectoryAfterwards(index) }

@@ -57,7 +57,8 @@ final class Job {
         let claims = try unit.map { index in
             let step = log.steps[index]
             let claim = try Claim(
-                step.path.name, in: site.places.directory(holding: step), expected: step.stamp, uses: batch.uses)
+                step.path.name, in: site.places.directory(holding: step),
+                expected: step.instruction.followsConversion ? nil : step.stamp, uses: batch.uses)
             claim.overwritesLinks = log.mayOverwriteLinks(index)
             return claim
         }

@@ -6,6 +6,8 @@ final class Places {
         let status: FileStatus
     }
 
+    private(set) var locks: [Directory] = []
+    private let lender: KeyLoans?
     private let roots: [Plan.Root]
     private let lendsPermission: Bool
     private var current: (index: Int32, tree: Tree)?
@@ -15,11 +17,20 @@ final class Places {
     /// `root` is the plan's only root, if the caller has it open.
     init(_ plan: Plan, root: Directory?) {
         roots = plan.roots
+        lender = plan.options.loans
         lendsPermission = plan.lendsPermission && !plan.options.keepsFiles
         current = root.map { (0, Tree(root: $0)) }
     }
 
     func root(of step: Plan.Step) throws -> Directory { try tree(step.root).root }
+
+    func hold(_ lock: Directory?) { if let lock { locks.append(lock) } }
+
+    /// Goes on in the trees that a conversion has put in the place of the old ones.
+    func follow(_ container: Container) throws {
+        try container.followConversion()
+        current = (0, Tree(root: container.root))
+    }
 
     /// The step's path below its root.
     func path(of step: Plan.Step) -> BytePath {
@@ -73,7 +84,7 @@ final class Places {
     private func tree(_ index: Int32) throws -> Tree {
         if let current, current.index == index { return current.tree }
         let root = roots[Int(index)]
-        let directory = try Directory(root: root.path)
+        let directory = try Directory(root: root.path, lender: lender)
         guard directory.status.identity == root.identity else { throw ScrubJayError.changed(root.path) }
         let tree = Tree(root: directory)
         current = (index, tree)

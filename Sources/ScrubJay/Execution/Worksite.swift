@@ -5,6 +5,7 @@ final class Worksite {
     let places: Places
     let keys: AppKeys
     let meter: Meter
+    private let workspace: Workspace?
 
     init(_ plan: Plan, workspace: Workspace?, root: Directory?, meter: Meter) {
         options = plan.options
@@ -12,6 +13,12 @@ final class Worksite {
         places = Places(plan, root: root ?? workspace?.container.root)
         keys = AppKeys(workspace?.identity)
         self.meter = meter
+        self.workspace = workspace
+    }
+
+    func container() throws -> Container {
+        guard let workspace else { throw ScrubJayError(.usage, "this step needs a container") }
+        return workspace.container
     }
 }
 

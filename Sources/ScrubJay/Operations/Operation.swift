@@ -1,7 +1,8 @@
 /// How a kind of work is carried out.
 enum Operation {
     case none
-    case onFiles(any FileOperation)
+    /// Each attempt makes its own, which holds files open for as long as it lives.
+    case onFiles(() -> any FileOperation)
     case removeDirectory
     case alone(any LoneOperation)
 }
@@ -46,20 +47,21 @@ extension Work {
     var operation: Operation {
         switch self {
         case .nothing: .none
-        case .wipe: .onFiles(Wiping())
+        case .wipe: .onFiles { Wiping() }
         case .removeDirectory: .removeDirectory
         case .wipeUnlisted: .alone(UnlistedDirectoryWiping())
-        case .truncate: .onFiles(Truncation())
-        case .protect(let protection): .onFiles(Encryption(as: protection, isUpgrade: false))
-        case .upgrade(_, let protection): .onFiles(Encryption(as: protection, isUpgrade: true))
-        case .unprotect: .onFiles(Decryption())
+        case .truncate: .onFiles { Truncation() }
+        case .protect(let protection): .onFiles { Encryption(as: protection, isUpgrade: false) }
+        case .upgrade(_, let protection): .onFiles { Encryption(as: protection, isUpgrade: true) }
+        case .unprotect: .onFiles { Decryption() }
         case .protectDatabase(let protection), .upgradeDatabase(_, let protection):
-            .onFiles(DatabaseRewriting(.encrypt(protection)))
-        case .unprotectDatabase: .onFiles(DatabaseRewriting(.decrypt))
-        case .rebuild(let sql, _): .onFiles(DatabaseRewriting(.redact(sql)))
-        case .lift(let keys, let accessibility): .onFiles(EntryRemoval(of: keys, keepingAs: accessibility))
-        case .redact(let keys): .onFiles(EntryRemoval(of: keys, keepingAs: nil))
-        case .putBack(let items): .onFiles(EntryRestoration(of: items))
+            .onFiles { DatabaseRewriting(.encrypt(protection)) }
+        case .unprotectDatabase: .onFiles { DatabaseRewriting(.decrypt) }
+        case .rebuild(let sql, _): .onFiles { DatabaseRewriting(.redact(sql)) }
+        case .lift(let keys, let accessibility): .onFiles { EntryRemoval(of: keys, keepingAs: accessibility) }
+        case .redact(let keys): .onFiles { EntryRemoval(of: keys, keepingAs: nil) }
+        case .putBack(let items): .onFiles { EntryRestoration(of: items) }
+        case .convert(let conversion): .alone(Converting(conversion: conversion))
         case .clearItems(let patterns): .alone(ItemClearing(keeping: patterns))
         case .eraseKeys(let purpose): .alone(KeyErasure(purpose: purpose))
         case .mark: .alone(Marking())

@@ -5,6 +5,10 @@ final class Instruction: Sendable {
         let action: Plan.Step.Action
         /// The message if they are not.
         let consequence: String
+
+        /// For a step on the copy that a conversion makes, so that plaintext is written only where it is encrypted.
+        static let conversion: Prerequisite = Prerequisite(
+            action: .convert, consequence: "it was left, since its directory was not converted")
     }
 
     static let leftover: Instruction = Instruction(.wipe, .wipe, "left by an interrupted run")
@@ -35,6 +39,9 @@ final class Instruction: Sendable {
         let fields = [action.rawValue, reason] + traits.keyClasses.map(\.rawValue) + traits.keyPaths + traits.details
         fingerprint = fields.flatMap { Array($0.utf8).lengthPrefixed }
     }
+
+    /// Whether its file is by then a copy of the one that was planned.
+    var followsConversion: Bool { prerequisite?.action == .convert }
 
     static func reason(forKeepingAsFiles cause: String) -> String {
         "a database that is protected as files, byte for byte: \(cause)"

@@ -38,6 +38,10 @@ extension Plan {
 
         /// For `migrate`: leave the caches.
         public var keepsCaches: Bool = false
+        /// For `migrate`: make all of the container a transparent directory. It then needs no policy.
+        public var isTransparent: Bool = false
+        /// With `isTransparent`: the class. With nil it keeps the one that it has, or gets `untilFirstUnlock`.
+        public var protection: ProtectionClass?
         /// For `firstRun`: what to assume where the answer is unknown, `freshInstall` or `sameInstall`.
         public var assumption: FirstRun?
 
@@ -52,6 +56,9 @@ extension Plan {
         /// For `sanitize`: an Ed25519 private key in PEM form. The signature goes beside the receipt, with `.sig` added.
         public var signingKey: (any PathConvertible)?
 
+        /// For `wipe`: opens the transparent directories that it meets.
+        package var loans: KeyLoans?
+
         /// Makes the default options.
         public init() {}
 
@@ -60,6 +67,7 @@ extension Plan {
                 if !condition { throw ScrubJayError(.usage, mistake, hint: "correct the options") }
             }
             try require((1...100).contains(passes), "the number of passes must be from 1 to 100")
+            try require(protection == nil || isTransparent, "a class can be given only for a transparent directory")
             try require(signingKey == nil || receipt != nil, "a signing key needs a receipt to sign")
             try require(
                 [nil, .freshInstall, .sameInstall].contains(assumption),

@@ -52,6 +52,8 @@ public struct Plan: Sendable {
     package internal(set) var profile: Profile?
     package internal(set) var spaceAvailable: Int64?
     var roots: [Root] = []
+    /// Whether it only finishes an interrupted conversion, after which the command itself is planned.
+    var comesFirst: Bool = false
     /// The one member that is no plain value. It lets `execute()` do without arguments, and only `Session` reads it.
     var workspace: Workspace?
     /// The bytes that will be read or written, which is what progress is counted in.

@@ -11,6 +11,8 @@ extension Plan {
 
             /// Encrypts a file or database, and wipes the original.
             public static let protect: Action = Action(rawValue: "protect")
+            /// Replaces a directory with a transparent one of the step's class or, if it has none, with a plain one.
+            public static let convert: Action = Action(rawValue: "convert")
             /// Moves secrets out of a file into the keychain.
             public static let lift: Action = Action(rawValue: "lift")
             /// Re-encrypts a file or database under a stronger class.
@@ -74,10 +76,10 @@ extension Plan {
         public var action: Action { instruction.action }
         /// Why.
         public var reason: String { instruction.reason }
-        /// The size of the file.
-        public var bytes: Int64 { stamp.map { $0.kind == .regular ? $0.size : 0 } ?? 0 }
+        /// The size of the file or, for `convert`, of all the files.
+        public var bytes: Int64 { stamp.map { $0.kind == .regular ? $0.size : 0 } ?? instruction.traits.bytes }
 
-        /// The class that a `protect` or `upgrade` step gives.
+        /// The class that a `protect`, `upgrade` or `convert` step gives.
         public var protection: ProtectionClass? { instruction.traits.protection }
         /// The key paths that it lifts, redacts or puts back.
         public var keys: [String] { instruction.traits.keyPaths }

@@ -17,6 +17,7 @@ enum Work: Hashable, Sendable {
     case redact(keys: [String])
     case putBack([LiftedItem])
     case rebuild(sql: [String], protection: ProtectionClass?)
+    case convert(Conversion)
     case clearItems(keeping: [Policy.ItemPattern])
     case eraseKeys(KeySet.Purpose)
     case mark
@@ -36,6 +37,8 @@ enum Work: Hashable, Sendable {
         var keyPaths: [String] = []
         /// Whatever else tells it from similar work, for the plan's id.
         var details: [String] = []
+        /// The size of what it works on, if that is more than one file.
+        var bytes: Int64 = 0
     }
 
     var traits: Traits {
@@ -56,6 +59,10 @@ enum Work: Hashable, Sendable {
             return Traits(copies: true, keyClasses: items.map(\.keyClass), keyPaths: items.map(\.id.account))
         case .rebuild(let sql, let protection):
             return Traits(copies: true, keyClasses: protection.map { [$0.keyClass] } ?? [], details: sql)
+        case .convert(let conversion):
+            let classes =
+                conversion.way == .recordOnly ? [] : [conversion.old, conversion.new].compactMap { $0?.keyClass }
+            return Traits(keyClasses: classes, protection: conversion.new, bytes: conversion.bytes)
         case .nothing, .wipe, .removeDirectory, .wipeUnlisted, .truncate, .clearItems, .eraseKeys, .mark, .fill, .trim,
             .clearJournal:
             return Traits()

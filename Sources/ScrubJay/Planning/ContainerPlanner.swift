@@ -9,15 +9,41 @@ enum ContainerPlanner {
         options.verifies = given.verifies || command.habits.endsWithScan
         let context = try PlanningContext(
             name, container: container, identity: identity, options: options, meter: meter)
+        if container.isSplit { return try planFinishing([""], before: context, name) }
         // An app asks this at every start, so a known container gets its answer without the guards and the rules.
         if command.habits.walksFiles || context.installation?.matches != true { try prepare(context, for: command) }
         try command.begin(context)
         if command.habits.walksFiles {
+            let conversions = try context.conversions()
             let walk = try ContainerWalk(command, in: context)
-            try command.end(context, after: walk.run())
+            let summary = try conversions.unfinished.isEmpty ? walk.run() : WalkSummary()
+            guard conversions.unfinished.isEmpty else {
+                return try planFinishing(conversions.unfinished, before: context, name)
+            }
+            try command.end(context, after: summary)
             walk.addNotes(for: name)
         }
         return try context.finish()
+    }
+
+    /// What the command would do cannot be seen until each interrupted conversion is finished.
+    private static func planFinishing(_ paths: Set<BytePath>, before earlier: PlanningContext, _ name: Plan.Command)
+        throws -> Plan
+    {
+        let container = earlier.container
+        guard [.migrate, .revert, .logout, .reset].contains(name) else {
+            throw ScrubJayError.unfinishedConversion(
+                paths.min().flatMap { $0.isEmpty ? nil : container.root.path.appending($0) } ?? container.root.path)
+        }
+        let context = try PlanningContext(
+            name, container: container, identity: earlier.identity, options: earlier.options, meter: earlier.meter)
+        for path in paths.sorted() { try context.conversions().add(Conversion(way: .finish), at: path) }
+        context.builder.warn(
+            "an interrupted conversion is finished first; then \(name.rawValue) plans and does its own steps")
+        var plan = try context.finish()
+        plan.comesFirst = true
+        plan.workspace?.installation = nil
+        return plan
     }
 
     private static func prepare(_ context: PlanningContext, for command: any ContainerCommand) throws {
@@ -27,7 +53,10 @@ enum ContainerPlanner {
             try guards.check(root.path, status: root.status, within: root)
         }
         let layout = try Profile(layoutOf: root)
-        try command.review(context.container.policy, layout: layout, root: root.path).forEach(context.builder.warn)
+        // A transparent directory needs no rules: all that is in it is the app's.
+        if try !command.consultedRules.contains(.migrate) || DirectoryLabel(around: root) == nil {
+            try command.review(context.container.policy, layout: layout, root: root.path).forEach(context.builder.warn)
+        }
         try context.resolvePolicy(fallback: layout == .iosApp ? .iosApp : .plain)
         if command.habits.needsKnownInstall { try context.installation?.requireKnown() }
         if command.habits.affectsCopies, let original = try context.installation?.original() {

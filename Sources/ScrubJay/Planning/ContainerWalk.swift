@@ -6,6 +6,14 @@ struct WalkSummary {
     var keptWithKeys: BytePath?
     /// Something that could not be examined.
     var unexamined: BytePath?
+    /// The directories that are transparent when the run has ended.
+    var transparent: [(path: BytePath, protection: ProtectionClass, transparency: Transparency)] = []
+    /// A transparent directory that could not be opened.
+    var closedDirectory: BytePath?
+
+    func transparency(of path: BytePath) -> Transparency {
+        transparent.last.flatMap { path.isWithin($0.path) ? $0.transparency : nil } ?? .outside
+    }
 }
 
 /// Walks a container, asks the command about each entry, and hands its answers to the builder.
@@ -25,6 +33,8 @@ final class ContainerWalk: TreeVisitor {
     private var appliedRules: Set<Int> = []
 
     private var builder: PlanBuilder { context.builder }
+    /// Whether the command makes the files in a transparent directory ordinary, whatever their rules.
+    private var followsTransparency: Bool { command.wish(forDirectory: .complete, isContainer: false, nil) != .leave }
 
     init(_ command: any ContainerCommand, in context: PlanningContext) throws {
         self.command = command
@@ -39,6 +49,9 @@ final class ContainerWalk: TreeVisitor {
     }
 
     func run() throws -> WalkSummary {
+        let label = try DirectoryLabel(around: tree.root)
+        guard label == nil || command.habits.entersTransparentDirectories else { return summary }
+        try planDirectory("", label: label, nil)
         try tree.walk(visitor: self)
         return summary
     }
@@ -59,12 +72,15 @@ final class ContainerWalk: TreeVisitor {
         builder.see(entry.status)
         var goes = false
         do {
-            if entry.status.kind != .directory {
+            if ConversionSite.isWorkingName(entry.name) {
+                try context.conversions().noteWorkingName(entry)
+            } else if entry.status.kind != .directory {
                 goes = try plan(entry)
             } else if try enters(entry) {
                 return true
             }
-        } catch let error as ScrubJayError where error.code != .cancelled {
+        } catch let error as ScrubJayError where error.code != .cancelled && error.code != .cannotConvert {
+            if error.code == .locked { summary.closedDirectory = entry.fullPath }
             failed(entry.path, error)
         }
         if !goes {
@@ -86,13 +102,17 @@ final class ContainerWalk: TreeVisitor {
 
     private func enters(_ entry: Entry) throws -> Bool {
         let rules = try matcher.match(entry.path, isDirectory: true)
-        let verdict = command.verdict(from: rules)
+        let verdict = verdict(from: rules, at: entry.path)
+        let label = try DirectoryLabel(on: entry)
+        guard label == nil || command.habits.entersTransparentDirectories else { return false }
         let reachesInside = {
             self.command.consultedRules.prefix(1).contains { self.matcher.reachesInto(rules, command: $0) }
         }
         // Content is overwritten under all its names only if the walk has seen that none of them is to stay.
         guard
-            command.looksInside(verdict, rulesReachInside: reachesInside()) || context.options.hardLinks == .overwrite,
+            command.looksInside(verdict, rulesReachInside: reachesInside())
+                || (followsTransparency && (label != nil || isInside(entry.path)))
+                || context.options.hardLinks == .overwrite,
             !isExcluded(entry, verdict)
         else { return false }
         if try entry.isHome() {
@@ -100,14 +120,38 @@ final class ContainerWalk: TreeVisitor {
             return false
         }
         if entry.isMountPoint {
+            // A conversion refuses it with the remedy.
+            try planDirectory(entry.path, label: nil, verdict)
             if !command.habits.endsWithScan || reachesInside() { failed(entry.path, .mountPoint(entry.fullPath)) }
             return false
         }
+        if !isInside(entry.path) { try planDirectory(entry.path, label: label, verdict) }
         let isDoomed =
-            verdict?.action == .wipe && !exclusions.passesThrough(entry.status) && entry.path != "lost+found"
+            verdict?.action == .wipe && label == nil && !exclusions.passesThrough(entry.status)
+            && entry.path != "lost+found"
             && !keptDirectories.state(of: entry.path, isDirectory: true).matchesItself
         ledger.enter(entry, isDoomed: isDoomed)
         return true
+    }
+
+    private func planDirectory(_ path: BytePath, label: DirectoryLabel?, _ verdict: Verdict?) throws {
+        if let label, let app = context.identity?.app, label.app != app {
+            throw ScrubJayError.unknownKey(tree.root.path.appending(path), app.name)
+        }
+        let wish = command.wish(forDirectory: label?.protection, isContainer: path.isEmpty, verdict)
+        // Most directories are plain and stay so. A container inside a transparent directory cannot change that.
+        guard label != nil || wish != .leave else { return }
+        let isOwn = try !path.isEmpty || !tree.root.status.isEncrypted || DirectoryLabel(on: tree.root) != nil
+        let converts = try isOwn && context.conversions().plan(path, from: label?.protection, wish)
+        if converts, let verdict { appliedRules.insert(verdict.index) }
+        let protection: ProtectionClass? = if case .become(let new) = wish, isOwn { new } else { label?.protection }
+        if let protection { summary.transparent.append((path, protection, converts ? .pending : .inside)) }
+    }
+
+    private func isInside(_ path: BytePath) -> Bool { summary.transparency(of: path) != .outside }
+
+    private func verdict(from rules: MatchedRules, at path: BytePath) -> Verdict? {
+        command.verdict(from: rules) ?? (isInside(path) ? command.verdictInTransparentDirectory : nil)
     }
 
     /// Returns whether the entry will be gone.
@@ -124,7 +168,9 @@ final class ContainerWalk: TreeVisitor {
         // A file whose neighbours cannot be read is planned by itself.
         if let main = (try? file.mainFile()) ?? nil, !exclusions.contains(main.entry.status) {
             let theirs = try self.verdict(for: main)
-            if try main.isDatabase() || command.habits.joinsProtectedSidecars {
+            if try main.isDatabase() || command.habits.joinsProtectedSidecars
+                || (followsTransparency && isInside(entry.path) && theirs?.action != .wipe)
+            {
                 if Verdict.changes(verdict), !Verdict.changes(theirs) {
                     builder.warnOfEntry("\(entry.path) stays with its database, since it may hold committed rows")
                 }
@@ -139,7 +185,7 @@ final class ContainerWalk: TreeVisitor {
 
     private func plan(_ file: StoredFile, _ verdict: Verdict?) throws -> Bool {
         if let verdict, verdict.action != .keep { appliedRules.insert(verdict.index) }
-        let facts = ExaminedFile(file, examiner: examiner)
+        let facts = ExaminedFile(file, transparency: summary.transparency(of: file.entry.path), examiner: examiner)
         let decision = try command.decide(facts, verdict)
         if case .keepWithKeys = decision.outcome { summary.keptWithKeys = file.entry.fullPath }
         let goes = try recorder.record(decision, for: facts)
@@ -148,10 +194,12 @@ final class ContainerWalk: TreeVisitor {
     }
 
     private func planLinkOrSpecial(_ entry: Entry) throws -> Bool {
-        let verdict = command.verdict(from: try matcher.match(entry.path, isDirectory: false))
+        let verdict = verdict(from: try matcher.match(entry.path, isDirectory: false), at: entry.path)
         if isExcluded(entry, verdict) { return false }
         if verdict?.action == .wipe { return builder.destroy(entry, as: .link) }
-        guard command.habits.reportsLinks, let followed = command.consultedRules.first else { return false }
+        guard command.habits.reportsLinks, !isInside(entry.path), let followed = command.consultedRules.first else {
+            return false
+        }
         if entry.status.kind == .special {
             if verdict?.action == .protect { builder.skip(entry.path, "a special file, which holds no data") }
         } else if try !links.addIfInside(entry),
@@ -165,7 +213,7 @@ final class ContainerWalk: TreeVisitor {
     private func verdict(for file: StoredFile) throws -> Verdict? {
         // What cannot be read is matched by its own name. If its rule needs the content, that fails in turn.
         let alias = (try? file.protectedFile())?.name
-        return command.verdict(from: try matcher.match(file.entry.path, isDirectory: false, alias: alias))
+        return verdict(from: try matcher.match(file.entry.path, isDirectory: false, alias: alias), at: file.entry.path)
     }
 
     private func isExcluded(_ entry: Entry, _ verdict: Verdict?) -> Bool {

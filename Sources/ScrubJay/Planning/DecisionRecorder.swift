@@ -5,6 +5,7 @@ final class DecisionRecorder {
         let work: Work
         let reason: String
         let joinsPrevious: Bool
+        var followsConversion: Bool = false
     }
 
     private let builder: PlanBuilder
@@ -24,9 +25,12 @@ final class DecisionRecorder {
             builder.skip(file.path, as: action, reason, error: error)
             return false
         case .change(let action, let work, let reason, let fate, let obstacle):
-            let main = instruction(Key(action: action, work: work, reason: reason, joinsPrevious: false))
+            let waits = file.transparency == .pending && action == .unprotect
+            let main = instruction(
+                Key(action: action, work: work, reason: reason, joinsPrevious: false, followsConversion: waits))
             var unit = [PlanBuilder.Member(main, file.stored.entry, file: file.stored.openFile)]
-            if let key = key(for: fate, beside: main) {
+            if var key = key(for: fate, beside: main) {
+                key.followsConversion = waits
                 unit += try sidecars(of: file, work: work).map {
                     PlanBuilder.Member(instruction(key), $0.entry, file: $0.openFile)
                 }
@@ -54,8 +58,11 @@ final class DecisionRecorder {
 
     private func instruction(_ key: Key) -> Instruction {
         if let known = instructions[key] { return known }
-        let made = Instruction(key.action, key.work, key.reason, joinsPrevious: key.joinsPrevious)
-        instructions[key] = made
+        let made = Instruction(
+            key.action, key.work, key.reason, joinsPrevious: key.joinsPrevious,
+            after: key.followsConversion ? .conversion : nil)
+        // Two strings are equal whatever their normal form, but a file's keys and names are not.
+        if made.traits.keyPaths.isEmpty, made.traits.details.isEmpty { instructions[key] = made }
         return made
     }
 }

@@ -27,13 +27,15 @@ final class FileExaminer {
 /// Answers a command's questions from the disk.
 final class ExaminedFile: FileFacts {
     let stored: StoredFile
+    let transparency: Transparency
     private let examiner: FileExaminer
     private var cachedSidecars: [StoredFile]?
     private var cachedDocument: EditableDocument?
     private var cachedObstacle: String??
 
-    init(_ stored: StoredFile, examiner: FileExaminer) {
+    init(_ stored: StoredFile, transparency: Transparency, examiner: FileExaminer) {
         self.stored = stored
+        self.transparency = transparency
         self.examiner = examiner
     }
 
@@ -87,7 +89,7 @@ final class ExaminedFile: FileFacts {
         return try naming(fullPath) {
             var entries =
                 try keyPaths.map { Entries(keyPaths: $0) }
-                ?? context.finder().secrets(in: document, fullPath: fullPath, meter: context.meter)
+                ?? context.finder().secrets(in: document, meter: context.meter)
             entries.keyPaths = try entries.keyPaths.filter { try document.entry(at: $0) != nil }
             // An edit that would fail is known before any change.
             _ = try document.removing(entries.keyPaths)

@@ -2,7 +2,7 @@
 final class PlanBuilder {
     /// Steps that make room come before those that need it.
     enum Phase {
-        case freeing, copying, closing
+        case freeing, copying, converting, closing
     }
 
     /// One of the entries that change together.
@@ -25,6 +25,7 @@ final class PlanBuilder {
     let feasibility: Feasibility
     private var plan: Plan
     private var copying: [Plan.Step] = []
+    private var converting: [Plan.Step] = []
     private var closing: [Plan.Step] = []
     private var links: HardLinkLedger = HardLinkLedger()
     private let untouched: SHA256
@@ -46,7 +47,10 @@ final class PlanBuilder {
     func add(_ unit: [Member], failure known: ScrubJayError? = nil) -> Bool {
         var steps = unit.map { placed(Plan.Step($0.instruction, path: $0.entry.path, stamp: $0.entry.status.stamp)) }
         let copies = unit.first?.instruction.traits.copies == true
-        defer { if copies { copying += steps } else { plan.steps += steps } }
+        let followsConversion = unit.first?.instruction.followsConversion == true
+        defer {
+            if followsConversion { closing += steps } else if copies { copying += steps } else { plan.steps += steps }
+        }
         do {
             if let known { throw known }
             for (index, member) in unit.enumerated() { steps[index].assurance = try assess(member) }
@@ -59,7 +63,7 @@ final class PlanBuilder {
             expect(effort: min(status.allocated, status.size.addingClamped(4096), 1 << 54) * rounds)
             if copies { expect(effort: min(status.size, 1 << 54) * 2) }
         }
-        plan.spaceNeeded = max(plan.spaceNeeded, steps[...].spaceForCopy)
+        expect(space: steps[...].spaceForCopy)
         return true
     }
 
@@ -77,6 +81,7 @@ final class PlanBuilder {
         switch phase {
         case .freeing: plan.steps.append(step)
         case .copying: copying.append(step)
+        case .converting: converting.append(step)
         case .closing: closing.append(step)
         }
     }
@@ -88,6 +93,8 @@ final class PlanBuilder {
 
     func warn(_ warning: String) { plan.warnings.append(warning) }
 
+    func warnOnce(_ warning: String) { if !plan.warnings.contains(warning) { warn(warning) } }
+
     /// For a warning that any number of entries may give.
     func warnOfEntry(_ warning: String) {
         let count = plan.warnings.count
@@ -95,6 +102,8 @@ final class PlanBuilder {
             warn(count < Self.entryWarningLimit ? warning : "further warnings are left out")
         }
     }
+
+    func expect(space: Int64) { plan.spaceNeeded = max(plan.spaceNeeded, space) }
 
     /// Counts bytes that will be read or written.
     func expect(effort: Int64) { plan.effort = plan.effort.addingClamped(effort) }
@@ -115,6 +124,7 @@ final class PlanBuilder {
     func finish() throws -> Plan {
         plan.steps.reserveCapacity(plan.steps.count + copying.count + closing.count)
         plan.steps += copying
+        plan.steps += converting
         plan.steps += closing
         copying = []
         closing = []
@@ -129,9 +139,9 @@ final class PlanBuilder {
     private func assess(_ member: Member) throws -> Assurance? {
         let assurance = try feasibility.assess(member.entry, file: member.file)
         if member.instruction.traits.copies || member.instruction.work == .truncate,
-            let warning = try feasibility.checkOwner(ofReplacementFor: member.entry), !plan.warnings.contains(warning)
+            let warning = try feasibility.checkOwner(ofReplacementFor: member.entry)
         {
-            warn(warning)
+            warnOnce(warning)
         }
         return assurance
     }

@@ -10,6 +10,7 @@ final class PlanningContext {
     let meter: Meter
     var handoff: Handoff?
     private var cachedFinder: LeakFinder?
+    private var cachedConversions: ConversionPlanner?
 
     init(_ command: Plan.Command, container: Container, identity: AppIdentity?, options: Plan.Options, meter: Meter)
         throws
@@ -37,6 +38,12 @@ final class PlanningContext {
         return finder
     }
 
+    func conversions() throws -> ConversionPlanner {
+        let conversions = try cachedConversions ?? ConversionPlanner(self)
+        cachedConversions = conversions
+        return conversions
+    }
+
     func matcher(for command: any ContainerCommand) -> RuleMatcher {
         let tree = Tree(root: container.root)
         return RuleMatcher(container.policy, commands: command.consultedRules) { path in
@@ -51,7 +58,7 @@ final class PlanningContext {
         let spared = options.spared.map(\.bytePath)
         let inputs = [options.knownValuesFile?.bytePath, options.signingKey?.bytePath, container.policy.file]
         return try Exclusions(
-            Exclusions.keys(of: identity?.device, named: spared) + spared + inputs + options.receiptPaths)
+            Exclusions.keys(of: identity?.device, named: spared) + spared, inputs: inputs + options.receiptPaths)
     }
 
     func addMark(_ reason: String) {

@@ -68,11 +68,12 @@ final class TargetWalk: TreeVisitor {
         let real: BytePath = try (isAlias && target != "/" ? Host.resolve(target) : nil) ?? target
         let parent: Directory =
             try tree.flatMap { $0.root.path == real.parent && builder.feasibility.outside != nil ? $0.root : nil }
-            ?? Directory(root: real.parent)
+            ?? Directory(root: real.parent, lender: options.loans)
         let status: FileStatus? = try parent.status(of: real.name)
         if let status {
             let own: Directory? =
-                status.kind == .directory ? try ignoring(.accessDenied) { try Directory(root: real) } : nil
+                status.kind == .directory
+                ? try ignoring(.accessDenied) { try Directory(root: real, lender: options.loans) } : nil
             try guards?.check(target, status: status, within: own ?? parent)
             if exclusions.contains(status) { throw Guards.refusal(target, "holds keys that are in use") }
             if status.kind == .directory, !options.isRecursive {

@@ -95,6 +95,8 @@ extension Policy {
         var sql: [String] = []
         /// Whether a SQLite database may be rebuilt. If not, it is protected as files, or kept byte for byte.
         var rebuilds: Bool = true
+        /// Whether the directories that it matches become transparent ones.
+        var isTransparent: Bool = false
         var needsCacheTag: Bool = false
         var reason: String = ""
         var warning: String?

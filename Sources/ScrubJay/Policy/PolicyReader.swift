@@ -44,7 +44,9 @@ enum PolicyReader {
     }
 
     private static func rule(_ node: JSONNode) throws -> Policy.Rule {
-        let options: [String] = ["class", "accessible", "keys", "sql", "rebuild", "if", "reason", "warning"]
+        let options: [String] = [
+            "class", "accessible", "keys", "sql", "rebuild", "transparent", "if", "reason", "warning",
+        ]
         try allow(["match"] + commands.map(\.rawValue) + options, in: node)
         var rule = Policy.Rule(line: node.line, globs: try globs(required("match", in: node)))
         for command in commands {
@@ -70,6 +72,15 @@ enum PolicyReader {
         if let value = try option("rebuild", for: .protect, .keep) {
             guard let flag = value.bool else { throw mistake(value, "'rebuild' must be true or false") }
             rule.rebuilds = flag
+        }
+        if let value = try option("transparent", for: .protect) {
+            guard let flag = value.bool else { throw mistake(value, "'transparent' must be true or false") }
+            if flag, rule.namedProtection == .completeUnlessOpen {
+                throw mistake(
+                    value, "a transparent directory cannot be complete-unless-open",
+                    hint: "use complete, until-first-unlock or none")
+            }
+            rule.isTransparent = flag
         }
         if let value = node["if"] {
             guard value.string == "cachedir-tag" else { throw mistake(value, "'if' must be \"cachedir-tag\"") }

@@ -23,10 +23,13 @@ public enum Profile: String, CaseIterable, Sendable {
 
     /// The profile that a directory's layout suggests.
     init(layoutOf root: Directory) throws {
+        // The home may be locked by now, so no key is asked for.
+        let root = try root.reopened(keepingLender: false)
         func has(_ path: BytePath, _ kind: FileKind = .directory) throws -> Bool {
             do {
                 return try Tree(root: root).directory(at: path.parent).status(of: path.name)?.kind == kind
-            } catch let error as ScrubJayError where [.missing, .permission, .mount, .unsupported].contains(error.code)
+            } catch let error as ScrubJayError
+                where [.missing, .permission, .mount, .unsupported, .locked].contains(error.code)
             {
                 return false
             }

@@ -2,6 +2,8 @@
 public struct CheckReport: Sendable {
     /// How many protected files and databases are sound.
     public internal(set) var files: Int = 0
+    /// The transparent directories that open with the home's keys. Their content cannot be authenticated.
+    public internal(set) var directories: [TransparentDirectory] = []
     /// How many keychain items are sound.
     public internal(set) var items: Int = 0
     /// Each that is damaged, or could not be checked, as while it is locked. An item has the path `keychain.db`.

@@ -61,6 +61,15 @@ package struct JSONForms: Sendable {
             ]))
     }
 
+    package func json(_ directory: TransparentDirectory) -> JSONValue {
+        directory.path.json.merging(
+            .members([
+                "class": directory.protection.rawValue, "kind": "directory", "state": directory.state.rawValue,
+                "app": directory.app,
+                "usedBy": directory.users.isEmpty ? nil : directory.users,
+            ]))
+    }
+
     private func json(_ step: Plan.Step) -> JSONValue {
         JSONValue.members(["action": step.action.rawValue]).merging(step.path.json).merging(
             .members([

@@ -14,6 +14,8 @@ public struct Listing: Sendable {
 
     /// In the order of their names.
     public internal(set) var files: [Item] = []
+    /// The transparent directories. The files in them are not listed.
+    public internal(set) var directories: [TransparentDirectory] = []
     /// What could not be examined.
     public internal(set) var problems: [Problem] = []
 
@@ -25,8 +27,14 @@ public struct Listing: Sendable {
     ///
     /// - Throws: `usage` if there is no such directory. What cannot be examined inside it is among the ``problems``.
     public init(of directory: some PathConvertible) throws {
+        if let own = try TransparentDirectory.at(directory.bytePath) {
+            directories = [own]
+            return
+        }
         var found: [Item] = []
-        problems = try Container(root: directory.bytePath, policy: Policy()).forEachFile(meter: Meter()) { file in
+        var transparent: [TransparentDirectory] = []
+        let container = try Container(root: directory.bytePath, policy: Policy())
+        problems = try container.forEachFile(meter: Meter()) { file in
             var path = file.entry.path
             var protection: ProtectionClass? = nil
             if let (label, name) = try file.protectedFile() {
@@ -40,7 +48,22 @@ public struct Listing: Sendable {
                 Item(
                     path: path, protection: protection, isDatabase: try file.isDatabase(), bytes: file.entry.status.size
                 ))
+        } transparent: { path, label in
+            transparent.append(try label.describe(path, on: container.root.file))
         }
         files = found
+        directories = transparent
+    }
+}
+
+extension TransparentDirectory {
+    /// Nil unless the path, as the user named it, is the top of one. It needs no key.
+    package static func at(_ path: BytePath) throws -> TransparentDirectory? {
+        // Whoever goes on to open it reports the cause.
+        guard !path.isEmpty,
+            let top = try ignoring(
+                .noSuchEntry, .notADirectory, .accessDenied, .link, in: { try Directory(shellOf: path) })
+        else { return nil }
+        return try DirectoryLabel(on: top)?.describe("", on: top.file)
     }
 }

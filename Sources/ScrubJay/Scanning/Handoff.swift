@@ -10,7 +10,9 @@ struct Handoff: Sendable {
         let root = container.root
         do {
             let skipped = try Receipt.inside(root, paths: report.plan.options.receiptPaths)
-            report.scan = try TreeScan(of: root, with: finder, skipping: skipped, meter: meter).run()
+            report.scan = try TreeScan(
+                of: root, with: finder, skipping: skipped, entersTransparentDirectories: true, meter: meter
+            ).run()
         } catch {
             report.scan = ScanReport(unreadable: [Problem(path: ".", error: ScrubJayError(error))])
         }

@@ -85,9 +85,9 @@ struct LeakFinder: Sendable {
     }
 
     /// The entries that hold what a scan of the file rates high, in the file's order, and the secrets that lie elsewhere.
-    func secrets(in document: EditableDocument, fullPath: BytePath, meter: Meter) throws -> Entries {
+    func secrets(in document: EditableDocument, meter: Meter) throws -> Entries {
         let found = try findings(
-            in: .memory(document.bytes), path: document.name, fullPath: fullPath, limits: .editing, meter: meter
+            in: .memory(document.bytes), path: document.name, fullPath: document.name, limits: .editing, meter: meter
         )
         .findings
         // By their bytes, since `String` merges Unicode's normal forms.

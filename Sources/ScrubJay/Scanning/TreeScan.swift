@@ -3,12 +3,17 @@ final class TreeScan: TreeVisitor {
     private let finder: LeakFinder
     private let root: Directory
     private let skipped: [BytePath]
+    private let entersTransparentDirectories: Bool
     private let meter: Meter
     private let stretch: Int = max(1, min(512, Host.spareDescriptors() - 32))
     private var pending: [Entry] = []
     private var report: ScanReport = ScanReport()
 
-    init(of root: Directory, with finder: LeakFinder, skipping skipped: [BytePath] = [], meter: Meter) {
+    init(
+        of root: Directory, with finder: LeakFinder, skipping skipped: [BytePath] = [],
+        entersTransparentDirectories: Bool = false, meter: Meter
+    ) {
+        self.entersTransparentDirectories = entersTransparentDirectories
         self.root = root
         self.finder = finder
         self.skipped = skipped
@@ -31,7 +36,12 @@ final class TreeScan: TreeVisitor {
             do {
                 // A link that the user names is followed, as any tool would.
                 let real = try Host.status(of: path)?.kind == .link ? Host.resolve(path) ?? path : path
-                if try Host.status(of: real)?.kind == .directory {
+                if try ConversionSite.unfinished(at: path, lender: nil) != nil {
+                    throw ScrubJayError.unfinishedConversion(path)
+                }
+                if try TransparentDirectory.at(path) != nil {
+                    report.protected += 1
+                } else if try Host.status(of: real)?.kind == .directory {
                     let root = try Directory(root: path)
                     report.add(
                         try TreeScan(of: root, with: finder(Profile(layoutOf: root)), meter: meter).run(), root: path)
@@ -61,6 +71,18 @@ final class TreeScan: TreeVisitor {
     func visit(_ entry: Entry) throws -> Bool {
         if entry.isMountPoint {
             failed(entry.path, .mountPoint(entry.fullPath))
+            return false
+        }
+        do {
+            if try !entersTransparentDirectories && DirectoryLabel(on: entry) != nil {
+                report.protected += 1
+                return false
+            }
+            if entry.status.kind == .directory, entry.status.isEncrypted {
+                _ = try entry.directory.openDirectory(entry.name)
+            }
+        } catch {
+            failed(entry.path, ScrubJayError(error))
             return false
         }
         if try entry.isHome() {

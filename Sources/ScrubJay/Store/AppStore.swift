@@ -7,7 +7,13 @@ struct AppStore: Sendable {
 
     /// Nil if it does not exist.
     func directory(holding path: BytePath) throws -> Directory? {
-        try ignoring(.noSuchEntry) { try Tree(root: container.root).directory(at: path.parent) }
+        try ignoring(.noSuchEntry) { try Tree(root: container.wholeRoot()).directory(at: path.parent) }
+    }
+
+    /// The class of the transparent directory that a file of this path lies in, or would.
+    func transparentClass(of path: BytePath) throws -> ProtectionClass? {
+        guard let directory = try directory(holding: path) else { return try transparentClass(of: path.parent) }
+        return try DirectoryLabel(around: directory)?.protection
     }
 
     /// Takes the container's shared lock, makes sure that it is the app's own, and creates the parent directories.
@@ -16,6 +22,7 @@ struct AppStore: Sendable {
             throw ScrubJayError(.usage, "\(path) has a name that scrubjay reserves", hint: "choose another")
         }
         let lock = try container.lock(.shared, wait: true)
+        _ = try container.wholeRoot()
         try markIfNeeded()
         let directory = try Tree(root: container.root).directory(at: path.parent, creating: true)
         let tags = [path.name, path.name.protectedName].map(ReservedName.tag(for:))

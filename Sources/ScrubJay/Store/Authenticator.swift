@@ -14,9 +14,18 @@ struct Authenticator {
 
     private mutating func checkFiles() throws {
         var sound = 0
-        let problems = try store.container.forEachFile(meter: meter) { if try authenticate($0) { sound += 1 } }
+        var directories: [TransparentDirectory] = []
+        let root = store.container.root
+        let problems = try store.container.forEachFile(meter: meter) {
+            if try authenticate($0) { sound += 1 }
+        } transparent: { path, label in
+            // Opening it shows that the home has its key.
+            _ = try Tree(root: root).directory(at: path)
+            directories.append(try store.container.loans.describe(label, at: path, on: root))
+        }
         report.files = sound
-        report.problems = problems
+        report.directories = directories
+        report.problems = try problems + TransparentStore(store: store).recorded().faults().map(Problem.init)
     }
 
     private mutating func checkItems() throws {

@@ -2,17 +2,42 @@ import ScrubJayFormats
 
 /// A directory, and the policy that governs it.
 package struct Container: Sendable {
-    package let root: Directory
     var policy: Policy
+    let loans: KeyLoans
+    private let current: ContainerRoot
 
-    package init(root path: BytePath, policy: Policy) throws {
+    /// `device` gives the home with whose keys transparent directories are opened, if there is one.
+    package init(root path: BytePath, policy: Policy, device: @escaping @Sendable () throws -> Device? = { nil }) throws
+    {
         guard !path.isEmpty else { throw ScrubJayError.emptyArgument }
+        self.policy = policy
+        loans = KeyLoans(device: device)
         do {
-            root = try Directory(root: path.withoutTrailingSlashes)
+            current = try ContainerRoot(path.withoutTrailingSlashes, loans: loans)
         } catch let error as ScrubJayError where error.code == .missing {
             throw error.recoded(as: .usage)
         }
-        self.policy = policy
+    }
+
+    package var root: Directory { current.directory }
+    /// Whether an interrupted conversion has left the files in two trees, of which `root` is one.
+    var isSplit: Bool { current.isSplit }
+
+    /// Makes `root` the tree that a conversion has put in its place, if one has.
+    func followConversion() throws { _ = try current.follow() }
+
+    /// For those who need all of the files.
+    func wholeRoot() throws -> Directory {
+        try followConversion()
+        if isSplit { throw ScrubJayError.unfinishedConversion(root.path) }
+        return root
+    }
+
+    /// The place of a directory in the container, or for the empty path of the container itself.
+    func site(of path: BytePath) throws -> ConversionSite {
+        try path.isEmpty
+            ? ConversionSite(at: root.path, lender: loans)
+            : ConversionSite(of: path.name, in: Tree(root: root).directory(at: path.parent))
     }
 
     /// The app that the policy names.
@@ -23,7 +48,8 @@ package struct Container: Sendable {
         var claims: [(source: String, id: String?)] = [("the id given", named), ("the policy", policy.app)]
         var unreadable: ScrubJayError?
         let stored: [(String, () throws -> String?)] = [
-            ("the container's marker", { try Marker(in: root)?.app }), ("its metadata", metadataIdentifier),
+            ("the container's marker", { try Marker(in: root)?.app ?? current.appOfSplitTree() }),
+            ("its metadata", metadataIdentifier),
         ]
         for (source, read) in stored {
             // One that cannot be read makes no claim. For the marker, the first-run check then refuses.
@@ -54,19 +80,36 @@ package struct Container: Sendable {
             try meter.advance()
             Host.sleep(microseconds: 20_000)
         }
-        return holder
+        // The run that had the lock may have converted the container.
+        return try current.follow() ? lock(kind, wait: wait, meter: meter) : holder
     }
 
     /// Visits each regular file but our own marker and leftovers, and collects the failures.
-    func forEachFile(meter: Meter, _ body: (StoredFile) throws -> Void) throws -> [Problem] {
+    ///
+    /// A transparent directory is not gone into, but handed to `transparent`.
+    func forEachFile(
+        meter: Meter, _ body: (StoredFile) throws -> Void, transparent: (BytePath, DirectoryLabel) throws -> Void
+    ) throws -> [Problem] {
+        if let label = try DirectoryLabel(around: wholeRoot()) {
+            try transparent("", label)
+            return []
+        }
         var failed: [Problem] = []
         var unlisted: [Problem] = []
         try Tree(root: root).walk { entry in
             try meter.advance()
-            guard entry.status.kind == .regular else { return true }
-            guard entry.name != Marker.name, !ReservedName.isReserved(entry.name) else { return false }
+            guard entry.name != Marker.name, !ReservedName.isReserved(entry.name) else {
+                return entry.status.kind == .directory
+            }
             do {
-                try body(StoredFile(entry))
+                if ConversionSite.isWorkingName(entry.name) { throw ScrubJayError.unfinishedConversion(entry.fullPath) }
+                if let label = try DirectoryLabel(on: entry) {
+                    try transparent(entry.path, label)
+                } else if entry.status.kind == .regular {
+                    try body(StoredFile(entry))
+                } else {
+                    return true
+                }
             } catch let error as ScrubJayError
                 where !error.endsInspection
             {

@@ -5,8 +5,12 @@ struct DatabaseStore {
     /// Makes the database with the class `creating` if there is none.
     func open(_ given: BytePath, creating protection: ProtectionClass?) throws -> ProtectedDatabase {
         let path = try given.confined()
-        if let database = try openExisting(path) { return database }
-        if let protection { try create(path, protection: protection) }
+        if let own = try store.transparentClass(of: path) {
+            if let database = try openOrdinary(path, protection: own, creates: protection != nil) { return database }
+        } else if let database = try openExisting(path) {
+            return database
+        }
+        if let protection, try store.transparentClass(of: path) == nil { try create(path, protection: protection) }
         guard let database = try protection == nil ? nil : openExisting(path) else {
             throw ScrubJayError(
                 .notFound, "there is no protected database \(path) in \(store.root)", remedy: .createDatabase)
@@ -18,6 +22,24 @@ struct DatabaseStore {
     func namedClass(of path: BytePath) throws -> ProtectionClass? {
         let matcher = RuleMatcher(store.container.policy, commands: [.migrate])
         return try matcher.match(path.confined(), isDirectory: false).first(for: .migrate)?.rule.namedProtection
+    }
+
+    /// In a transparent directory the system's SQLite opens it, as it does for the app, which may be running.
+    private func openOrdinary(_ path: BytePath, protection: ProtectionClass, creates: Bool) throws -> ProtectedDatabase?
+    {
+        if creates {
+            let (lock, directory) = try store.prepareToCreate(path)
+            try withExtendedLifetime(lock) {
+                if try directory.status(of: path.name) == nil {
+                    try directory.store([], as: path.name, predecessor: .refuse)
+                }
+            }
+        }
+        guard let directory = try store.directory(holding: path), try directory.status(of: path.name)?.kind == .regular
+        else { return nil }
+        return ProtectedDatabase(
+            try SQLiteConnection(ordinary: path.name, in: directory), protection: protection,
+            gate: store.gate(protection, store.root.appending(path)))
     }
 
     private func openExisting(_ path: BytePath) throws -> ProtectedDatabase? {
@@ -39,6 +61,16 @@ struct DatabaseStore {
     }
 
     private func create(_ path: BytePath, protection: ProtectionClass) throws {
+        if let named = try namedClass(of: path), protection.isWeaker(than: named) {
+            throw ScrubJayError(
+                .conflict,
+                "the rule for \(path) names the class \(named.rawValue), which is stronger than \(protection.rawValue)",
+                hint: "create it with that class")
+        }
+        if try Sidecar.journal.name(of: path.name).bytes.count > store.container.root.file.space().nameLimit {
+            throw ScrubJayError(
+                .nameTooLong, "the name of \(path) has no room for that of its journal", hint: "give it a shorter name")
+        }
         _ = try store.identity.device.key(protection.keyClass)
         let (lock, directory) = try store.prepareToCreate(path)
         let key = try store.identity.fileKeys().newDatabaseKey(protection, wasInWALMode: false)

@@ -6,6 +6,12 @@ struct FileStore {
         let path = try given.confined()
         guard let directory = try store.directory(holding: path) else { return nil }
         guard let (file, label) = try store.protectedFile(path.name, in: directory) else {
+            if let protection = try DirectoryLabel(around: directory)?.protection {
+                return try directory.openFileIfPresent(path.name).map {
+                    ProtectedFileReader(
+                        try PlainContent($0), protection: protection, gate: store.gate(protection, $0.path))
+                }
+            }
             try requireNoPlainFile(path.name, in: directory)
             return nil
         }
@@ -15,9 +21,16 @@ struct FileStore {
 
     func create(_ given: BytePath, protection wanted: ProtectionClass, fallsBack: Bool) throws -> ProtectedFileWriter {
         let path = try given.confined()
+        if let protection = try store.transparentClass(of: path) {
+            return try createOrdinary(path, protection: protection)
+        }
         let keys = store.identity.fileKeys()
         let protection = try availableClass(for: path, wanted: wanted, fallsBack: fallsBack)
         let (lock, directory) = try store.prepareToCreate(path)
+        // It has waited for the lock, perhaps while the directory was converted.
+        if try DirectoryLabel(around: directory) != nil {
+            return try create(given, protection: wanted, fallsBack: fallsBack)
+        }
         try requireNoPlainFile(path.name, in: directory)
         try keys.prepareToWrite(protection)
         let old = try store.protectedFile(path.name, in: directory)
@@ -32,10 +45,13 @@ struct FileStore {
     func remove(_ given: BytePath) throws -> Bool {
         let path = try given.confined()
         return try withExtendedLifetime(store.container.lock(.shared, wait: true)) {
-            guard let directory = try store.directory(holding: path),
-                try store.protectedFile(path.name, in: directory) != nil
-            else { return false }
-            try Replacer.perform { $0.sources = [try Claim(path.name.protectedName, in: directory)] }
+            guard let directory = try store.directory(holding: path) else { return false }
+            let isOrdinary =
+                try DirectoryLabel(around: directory) != nil && directory.status(of: path.name)?.kind == .regular
+            guard try isOrdinary || store.protectedFile(path.name, in: directory) != nil else { return false }
+            try Replacer.perform {
+                $0.sources = [try Claim(isOrdinary ? path.name : path.name.protectedName, in: directory)]
+            }
             return true
         }
     }
@@ -49,6 +65,21 @@ struct FileStore {
             : store.protectedFile(path.name, in: parent)?.file ?? parent.openFile(path.name)
         try file.setExcludedFromBackup(isExcluded)
         try file.sync()
+    }
+
+    /// In a transparent directory, a file has its own name and the directory's class.
+    private func createOrdinary(_ path: BytePath, protection: ProtectionClass) throws -> ProtectedFileWriter {
+        let (lock, directory) = try store.prepareToCreate(path)
+        let fullPath = store.root.appending(path)
+        guard try DirectoryLabel(around: directory) != nil else { throw ScrubJayError.changed(fullPath) }
+        if try store.protectedFile(path.name, in: directory) != nil {
+            throw ScrubJayError.unfinishedConversion(fullPath)
+        }
+        return try ProtectedFileWriter(
+            path.name, in: directory, protection: protection, keys: nil,
+            metadata: metadata(replacing: directory.openFileIfPresent(path.name), in: directory),
+            wipesPredecessor: false,
+            lock: lock, gate: store.gate(protection, fullPath))
     }
 
     private func availableClass(for path: BytePath, wanted: ProtectionClass, fallsBack: Bool) throws -> ProtectionClass

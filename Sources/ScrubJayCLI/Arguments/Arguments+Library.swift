@@ -1,5 +1,6 @@
 import ScrubJay
 import ScrubJayFormats
+import Synchronization
 
 /// The library's objects, as the flags describe them.
 extension Arguments {
@@ -16,6 +17,19 @@ extension Arguments {
             source = PasscodeSource(comesFirst: false, prompts: true) { try Terminal.askPasscode("Passcode") }
         }
         return try Device(home: self[.home], deviceKeyFile: self[.deviceKeyFile], source: source)
+    }
+
+    /// For a command that needs a home only if it meets a transparent directory.
+    func deviceIfAny() -> @Sendable () throws -> Device? {
+        let opened = Mutex<Device?>(nil)
+        return { [self] in
+            try opened.withLock { opened in
+                do { opened = try opened ?? device() } catch let error as ScrubJayError where error.code == .noHome {
+                    return nil
+                }
+                return opened
+            }
+        }
     }
 
     /// From a file, else from the terminal.
@@ -56,6 +70,8 @@ extension Arguments {
         options.forces = has(.force)
         options.keepsFiles = has(.keep)
         options.keepsCaches = has(.keepCaches)
+        options.isTransparent = has(.transparent)
+        options.protection = choice(.protection)
         options.assumption = choice(.assume)
         options.threshold = choice(.failOn) ?? options.threshold
         options.wipesFindings = has(.wipeFindings)

@@ -6,6 +6,8 @@ struct Arguments {
     /// The first word of a two-word command, if the second is missing.
     private(set) var family: String?
     private(set) var operands: [BytePath] = []
+    /// The process, for the one command that gives it up.
+    var process: OwnProcess?
     private var values: [String: [BytePath]] = [:]
 
     mutating func parse(_ words: [BytePath]) throws {
@@ -18,6 +20,8 @@ struct Arguments {
             } else if word.hasPrefix("-"), word != "-" {
                 given += try takeFlags(word, from: &rest)
             } else {
+                // Otherwise the program's own options would be taken for ours.
+                if command?.name == "run", !operands.isEmpty { throw mistake("put -- before the command") }
                 try take(word)
             }
         }
@@ -120,7 +124,10 @@ struct Arguments {
                 .usage, "that is not a value for --\(flag.name)",
                 hint: value.description.suggestion(among: flag.choices))
         }
-        guard self[flag] ?? value == value || (flag.repeats && command?.name == "backup") else {
+        guard
+            self[flag] ?? value == value
+                || (flag.repeats && (command?.name == "backup" || flag.name != "app" && flag.name != "group"))
+        else {
             throw mistake("--\(flag.name) is given twice")
         }
         values[flag.name, default: []].append(value)

@@ -37,9 +37,13 @@ extension Command {
         change(
             .migrate, "Protect files, lift secrets into the keychain, wipe caches",
             "A source is wiped only after its protected copy is durable and has been read back. From then on the app must read "
-                + "its data through scrubjay, age or SQLCipher. Anything but an iOS app container needs --policy.",
-            own: [.keepCaches],
-            examples: ["container --dry-run", "container --yes --passcode-file pass", "/srv/acme --policy acme.json"]),
+                + "its data through scrubjay, age or SQLCipher. Anything but an iOS app container needs --policy. "
+                + "With --transparent it needs none, and the app runs unmodified through 'scrubjay run'.",
+            own: [.transparent, .protection, .keepCaches],
+            examples: [
+                "/var/lib/acme --transparent --app acme --yes", "container --dry-run",
+                "container --yes --passcode-file pass", "/srv/acme --policy acme.json",
+            ]),
         change(.upgrade, "Re-encrypt complete-unless-open files as complete", "", examples: ["container --yes"]),
         change(
             .revert, "Decrypt everything and put lifted secrets back",
@@ -87,11 +91,24 @@ extension Command {
 
     private static let data: [Command] = [
         Command(
+            name: "run", group: .data, operands: "DIR COMMAND...",
+            summary: "Start an unmodified program on protected data",
+            details:
+                "Opens the app's transparent directories, reads the secrets and becomes COMMAND, which follows '--'. The directories stay "
+                + "open until they are locked. Its own failures exit 125; 126 means that COMMAND cannot be run, and 127 that there is none.",
+            own: [.environmentFile, .variable, .file, .app, .policy], shared: [.keys],
+            examples: [
+                "run /var/lib/acme -- acme-server",
+                "run /srv/acme --env-from .env --file CONF=app.ini -- acme -c {CONF}",
+            ],
+            run: RunCommand.run),
+        Command(
             name: "put", group: .data, operands: "DIR PATH", summary: "Write standard input to a protected file",
             own: [.protection, .fallBack, .app, .policy], examples: ["put container Documents/notes.txt < notes.txt"],
             run: DataCommands.put),
         Command(
-            name: "cat", group: .data, operands: "DIR PATH", summary: "Print a protected file", own: [.app, .policy],
+            name: "cat", group: .data, operands: "DIR PATH", summary: "Print a protected file",
+            own: [.withSecrets, .app, .policy],
             shared: [.keys],
             examples: ["cat container Documents/notes.txt"], run: DataCommands.cat),
         Command(
@@ -130,8 +147,12 @@ extension Command {
             own: [.timeout],
             examples: ["unlock --timeout 15m"], run: KeyCommands.unlock),
         Command(
-            name: "lock", group: .keys, summary: "Lock the classes complete and complete-unless-open", own: [.all],
-            examples: ["lock"], run: KeyCommands.lock),
+            name: "lock", group: .keys, operands: "[DIR]",
+            summary: "Lock the classes complete and complete-unless-open",
+            details:
+                "With DIR it closes that app's transparent directories instead, in any class, with or without a passcode. It exits 1 "
+                + "and names the processes if one is in use.",
+            own: [.all], examples: ["lock", "lock /var/lib/acme"], run: KeyCommands.lock),
         Command(
             name: "passcode", group: .keys, summary: "Change, set or remove the passcode",
             details: "No data is touched. Removing it destroys the items that are when-passcode-set-this-device-only.",
@@ -139,7 +160,7 @@ extension Command {
             run: KeyCommands.passcode),
         Command(
             name: "key export", group: .keys, summary: "Print an app's keys as an age identity file",
-            own: [.app, .database], shared: [.keys],
+            own: [.app, .database, .directory], shared: [.keys],
             examples: ["key export --app com.acme.notes | age -d -i - container/Documents/notes.txt.age"],
             run: KeyCommands.export),
         Command(

@@ -85,6 +85,18 @@ struct Flag: Sendable {
         "class", value: "CLASS", choices: names(ProtectionClass.self), "The class; default complete")
     static let fallBack: Flag = Flag("fall-back", "While locked, write as complete-unless-open")
     static let create: Flag = Flag("create", "Create the database if there is none")
+    static let transparent: Flag = Flag(
+        "transparent", "Make all of DIR a directory that the kernel encrypts; --class defaults to until-first-unlock")
+    static let withSecrets: Flag = Flag(
+        "with-secrets", "Print a file from which secrets were lifted, with them in place")
+    static let environmentFile: Flag = Flag(
+        "env-from", value: "PATH", repeats: true, "Export all that was lifted from this dotenv file in DIR")
+    static let variable: Flag = Flag("env", value: "NAME=SERVICE:ACCOUNT", repeats: true, "Export a keychain item")
+    static let file: Flag = Flag(
+        "file", value: "NAME=PATH", repeats: true,
+        "Hold a file's plaintext in memory; its path is $NAME, and {NAME} in the arguments")
+    static let directory: Flag = Flag(
+        "directory", value: "DIR", "Print this transparent directory's key in hex instead")
     static let database: Flag = Flag("database", value: "FILE", "Print this database's raw key in hex instead")
 
     static let group: Flag = Flag("group", value: "NAME", repeats: true, "A shared keychain group")

@@ -5,10 +5,12 @@ import ScrubJayFormats
 enum ChangeCommands {
     static func run(_ command: Plan.Command, needsHome: Bool, _ arguments: Arguments) throws -> Exit {
         let options = try arguments.planOptions()
-        let container = try Container(root: arguments.operands[0], policy: arguments.policy())
+        let device = arguments.deviceIfAny()
+        let container = try Container(root: arguments.operands[0], policy: arguments.policy(), device: device)
         var identity: AppIdentity?
         if needsHome {
-            identity = try AppIdentity(device: arguments.device(), app: container.app(named: arguments.text(.app)))
+            identity = try AppIdentity(
+                device: device() ?? arguments.device(), app: container.app(named: arguments.text(.app)))
         } else if let named = arguments.text(.app) ?? container.app {
             _ = try container.app(named: named)
         }
@@ -24,9 +26,11 @@ enum ChangeCommands {
         } else if targets.isEmpty || arguments.has(.null) {
             throw arguments.mistake(targets.isEmpty ? "name something to wipe" : "-0 needs --files-from")
         }
+        var options = try arguments.planOptions()
+        options.loans = KeyLoans(device: arguments.deviceIfAny())
         let session = try Session()
         let plan = try Terminal.planning {
-            try session.planWiping(targets, options: arguments.planOptions(), meter: $0)
+            try session.planWiping(targets, options: options, meter: $0)
         }
         return try carryOut(plan, in: session, arguments)
     }

@@ -8,6 +8,14 @@ enum DataCommands {
         let path = arguments.operands[1]
         let writer: ProtectedFileWriter = try arguments.appContainer().createFile(
             at: path, protection: arguments.choice(.protection) ?? .complete, fallsBack: arguments.has(.fallBack))
+        if let wanted: ProtectionClass = arguments.choice(.protection), writer.protection.isWeaker(than: wanted),
+            !arguments.has(.fallBack)
+        {
+            throw ScrubJayError(
+                .conflict,
+                "\(path) would lie in a transparent directory of the weaker class \(writer.protection.rawValue)",
+                hint: "leave out --class, or change the directory's with 'scrubjay migrate'")
+        }
         var total: Int64 = 0
         try withUnsafeTemporaryAllocation(byteCount: 1 << 20, alignment: 64) { buffer in
             var count = buffer.count
@@ -26,6 +34,10 @@ enum DataCommands {
     static func cat(_ arguments: Arguments) throws -> Exit {
         let app = try arguments.appContainer()
         let path = arguments.operands[1]
+        guard !arguments.has(.withSecrets) else {
+            try File.standardOutput.write(contentsWithSecrets(of: path, in: app), at: nil)
+            return .done
+        }
         guard let reader = try takingPlainForAbsent({ try app.openFile(at: path) }) else {
             throw ScrubJayError(.notFound, "there is no protected file \(path) in \(app.root)", remedy: .listFiles)
         }
@@ -60,6 +72,13 @@ enum DataCommands {
         return .done
     }
 
+    static func contentsWithSecrets(of path: BytePath, in app: AppContainer) throws -> [UInt8] {
+        guard let contents = try app.loadWithSecrets(from: path) else {
+            throw ScrubJayError(.notFound, "there is no file \(path) in \(app.root)", remedy: .listFiles)
+        }
+        return Array(contents)
+    }
+
     static func requireFreeInput(_ arguments: Arguments) throws {
         let inputs = [("passcode", arguments.passcodeFile), ("device key", arguments.deviceKeyFile)]
         for case (let name, let path?) in inputs where ["-", "/dev/stdin", "/dev/fd/0"].contains(path) {
@@ -71,7 +90,9 @@ enum DataCommands {
     private static func takingPlainForAbsent<Value>(_ body: () throws -> Value) throws -> Value {
         do {
             return try body()
-        } catch let error as ScrubJayError where error.code == .conflict || error.code == .missing {
+        } catch let error as ScrubJayError
+            where (error.code == .conflict && error.remedy != .finishConversion) || error.code == .missing
+        {
             throw error.recoded(as: .notFound)
         }
     }

@@ -45,6 +45,7 @@ enum KeyCommands {
                 "passcode": status.hasPasscode, "deviceKeyFile": device.deviceKeyFile?.jsonText,
                 "keyring": status.isKeyringAvailable,
                 "apps": status.apps, "groups": status.groups, "warnings": status.warnings,
+                "directories": status.directories.map(JSONForms.command.json),
             ]),
             text: [
                 "home:        \(device.home)",
@@ -54,7 +55,7 @@ enum KeyCommands {
                 "passcode:    \(status.hasPasscode ? "set" : "none")",
                 "device key:  \(device.deviceKeyFile ?? "in the home")",
                 "apps:        \(names(status.apps))", "groups:      \(names(status.groups))",
-            ] + status.warnings.map { "warning: \($0)" })
+            ] + status.directories.map(describe) + status.warnings.map { "warning: \($0)" })
         return .done
     }
 
@@ -73,6 +74,8 @@ enum KeyCommands {
                 passcode: arguments.passcode(
                     from: arguments.passcodeFile, prompt: "Passcode", otherwise: "give --passcode-file"),
                 timeout: timeout)
+        } else {
+            try device.openDirectories(of: [.complete, .untilFirstUnlock])
         }
         try arguments.report(
             .members(["locked": false]),
@@ -82,6 +85,14 @@ enum KeyCommands {
 
     static func lock(_ arguments: Arguments) throws -> Exit {
         let device = try arguments.device()
+        if let container = arguments.operands.first {
+            if arguments.has(.all) { throw arguments.mistake("--all and DIR do not go together") }
+            let count = try device.closeDirectories(in: container)
+            try arguments.report(
+                .members(["closed": count]),
+                text: [count == 0 ? "\(container) has no transparent directory." : "Closed."])
+            return .done
+        }
         try device.lock(all: arguments.has(.all))
         let isLocked = try device.hasPasscode
         if !isLocked {
@@ -129,10 +140,12 @@ enum KeyCommands {
     }
 
     static func export(_ arguments: Arguments) throws -> Exit {
+        try arguments.refuse(.database, with: .directory)
         let app = try arguments.require(.app).jsonText
         let device = try arguments.device()
         let text: String =
             try arguments[.database].map { try device.exportDatabaseKey(app: app, database: $0) + "\n" }
+            ?? arguments[.directory].map { try device.exportDirectoryKey(app: app, directory: $0) + "\n" }
             ?? device.exportIdentities(app: app)
         try File.standardOutput.write(Array(text.utf8), at: nil)
         return .done
@@ -179,6 +192,12 @@ enum KeyCommands {
         }
         Console.report(conflicts)
         return Exit(errors: conflicts)
+    }
+
+    private static func describe(_ directory: TransparentDirectory) -> String {
+        let users = directory.users.isEmpty ? "" : ", in use by \(directory.users.joined(separator: ", "))"
+        return
+            "directory:   \(directory.path) (\(directory.app), \(directory.protection.rawValue)): \(directory.state.rawValue)\(users)"
     }
 
     private static func report(_ summary: BackupSummary, _ what: String, _ arguments: Arguments) throws {

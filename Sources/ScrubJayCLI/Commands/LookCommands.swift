@@ -25,19 +25,26 @@ enum LookCommands {
     }
 
     static func list(_ arguments: Arguments) throws -> Exit {
-        if let id = arguments.text(.app) {
+        if let id = arguments.text(.app), try TransparentDirectory.at(arguments.operands[0])?.app != id {
             _ = try Container(root: arguments.operands[0], policy: Policy()).app(named: id)
         }
         let listing = try Listing(of: arguments.operands[0])
         try arguments.report(
             .members([
-                "files": JSONValue.generated(count: listing.files.count) { JSONForms.command.json(listing.files[$0]) },
+                "files": JSONValue.generated(count: listing.files.count + listing.directories.count) {
+                    $0 < listing.files.count
+                        ? JSONForms.command.json(listing.files[$0])
+                        : JSONForms.command.json(listing.directories[$0 - listing.files.count])
+                },
                 "problems": listing.problems.map(JSONForms.command.json),
             ]),
             text: listing.files.map {
                 "\(($0.protection?.rawValue ?? "unprotected").padded(to: 21))\($0.bytes.asSize.rightAligned(to: 7))  \($0.path)"
                     + ($0.isDatabase ? "  (database)" : "")
-            })
+            }
+                + listing.directories.map {
+                    "\($0.protection.rawValue.padded(to: 28))  \($0.path)  (transparent directory, \($0.state.rawValue))"
+                })
         Console.report(listing.problems.map(\.error))
         return Exit(errors: listing.problems.map(\.error))
     }
@@ -65,8 +72,11 @@ enum LookCommands {
                     "files": report.files, "items": report.items, "problems": report.problems.count,
                 ]),
                 "problems": report.problems.map(JSONForms.command.json),
+                "directories": report.directories.map(JSONForms.command.json),
             ]),
-            text: [
+            text: report.directories.map {
+                "\($0.path) is a transparent directory: its key is here, but its content is not authenticated."
+            } + [
                 "Sound: \(report.files.of("protected file")) and \(report.items.of("keychain item")). Problems: \(report.problems.count.grouped)."
             ])
         Console.report(report.problems.map(\.error))

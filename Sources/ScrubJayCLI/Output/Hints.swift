@@ -38,6 +38,11 @@ extension Remedy {
         case .setPasscode: "set one with 'scrubjay passcode'"
         case .nameHome: "set SCRUBJAY_HOME, or give --home"
         case .nameOthersHome: "to work in another user's home, name it with --home"
+        case .openDirectory:
+            "name the home that has its key with --home or SCRUBJAY_HOME, or open it with the tool that encrypted it"
+        case .finishConversion: "repeat the 'scrubjay migrate' or 'scrubjay revert' that was interrupted"
+        case .convertAgain:
+            "check that its volume is mounted; repeating 'scrubjay migrate' protects it, and 'scrubjay revert' forgets it"
         case .makeHome: "check --home and SCRUBJAY_HOME, or make one with 'scrubjay init'"
         }
     }

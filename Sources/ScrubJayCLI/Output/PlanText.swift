@@ -19,6 +19,9 @@ struct PlanText {
         if plan.steps.contains(where: { $0.status == .planned && ($0.action == .protect || $0.action == .lift) }) {
             lines.append("From then on the app must read this data through scrubjay, age or SQLCipher.")
         }
+        if plan.steps.contains(where: { $0.status == .planned && $0.action == .convert && $0.protection != nil }) {
+            lines.append("From then on, start the app with 'scrubjay run'.")
+        }
         if plan.spaceNeeded > 0 {
             lines.append(
                 "Needs \(plan.spaceNeeded.asSize) of free space"

@@ -33,6 +33,9 @@ package enum Remedy: Equatable, Sendable {
     case nameHome
     case nameOthersHome
     case makeHome
+    case openDirectory
+    case finishConversion
+    case convertAgain
 
     /// In terms of the library's API.
     package var forPrograms: String {
@@ -70,6 +73,9 @@ package enum Remedy: Equatable, Sendable {
         case .setPasscode: "set one with changePasscode"
         case .nameHome: "set SCRUBJAY_HOME, or name a home"
         case .nameOthersHome: "to work in another user's home, name it"
+        case .openDirectory: "go through its AppContainer, or open it first with the tool that encrypted it"
+        case .finishConversion: "repeat the migrate or revert that was interrupted"
+        case .convertAgain: "check that its volume is mounted; migrating it again protects it, and reverting forgets it"
         case .makeHome: "check the path and SCRUBJAY_HOME, or make one with Device.initialize"
         }
     }

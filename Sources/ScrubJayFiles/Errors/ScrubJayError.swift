@@ -66,6 +66,8 @@ public struct ScrubJayError: Error, Sendable, CustomStringConvertible {
         public static let tooLarge: Code = Code(rawValue: "too-large")
         /// The format, file type or file system does not allow this.
         public static let unsupported: Code = Code(rawValue: "unsupported")
+        /// A directory cannot be made transparent, or plain again, as it is now. Nothing was changed.
+        public static let cannotConvert: Code = Code(rawValue: "cannot-convert")
         /// An SQL statement failed.
         public static let sql: Code = Code(rawValue: "sql")
         /// The work was cancelled.

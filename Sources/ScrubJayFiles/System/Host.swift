@@ -92,14 +92,18 @@ package enum Host {
                 reached = next
                 continue
             }
-            var buffer = [CChar](repeating: 0, count: Int(PATH_MAX) + 1)
-            try systemCall("read the link \(next)") { next.withCString { readlink($0, &buffer, Int(PATH_MAX)) } }
-            let target = Self.path(buffer)
+            let target = try readLink(next)
             if target.isAbsolute { reached = "/" }
             pending += target.components.reversed()
             links += 1
         }
         return found
+    }
+
+    static func readLink(_ path: BytePath) throws -> BytePath {
+        var buffer = [CChar](repeating: 0, count: Int(PATH_MAX) + 1)
+        try systemCall("read the link \(path)") { path.withCString { readlink($0, &buffer, Int(PATH_MAX)) } }
+        return Self.path(buffer)
     }
 
     static func readIfAccessible(_ path: BytePath) throws -> [UInt8]? {
@@ -115,33 +119,16 @@ package enum Host {
         return allowed - ((try? Directory(root: "/proc/self/fd").names().count) ?? allowed / 2)
     }
 
-    /// For a process of our own: no core dumps, little idle memory, and as many descriptors as it may have.
-    package static func prepareProcess() throws {
-        scrubjay_return_large_blocks()
-        // A limit on file size then fails one write, and does not kill the process.
-        signal(SIGXFSZ, SIG_IGN)
-        var limit = rlimit(rlim_cur: 0, rlim_max: 0)
-        try systemCall("turn off core dumps") { setrlimit(RLIMIT_CORE.rawValue.asResource, &limit) }
-        try systemCall("turn off core dumps") { scrubjay_forbid_dumps() }
-        try systemCall("read the limit on open files") { getrlimit(RLIMIT_NOFILE.rawValue.asResource, &limit) }
-        limit.rlim_cur = max(limit.rlim_cur, min(limit.rlim_max, 8192))
-        try systemCall("raise the limit on open files") { setrlimit(RLIMIT_NOFILE.rawValue.asResource, &limit) }
-        // A closed standard stream would hand its number to the next file opened, and output would go into that file.
-        for descriptor: Int32 in 0...2 where fcntl(descriptor, F_GETFD) < 0 {
-            try systemCall("open /dev/null") { open("/dev/null", descriptor == 0 ? O_WRONLY : O_RDONLY) }
-        }
-    }
-
     /// Ends the process at once. Nothing is buffered, and libcrypto's exit handler would take a tenth of a short run.
     package static func exit(_ code: Int32) -> Never { _exit(code) }
 
     package static func sleep(microseconds: UInt32) { usleep(microseconds) }
 
-    private static func path(_ text: UnsafePointer<CChar>) -> BytePath {
+    static func path(_ text: UnsafePointer<CChar>) -> BytePath {
         BytePath(bytes: Array(UnsafeRawBufferPointer(start: text, count: strlen(text))))
     }
 }
 
 extension UInt32 {
-    fileprivate var asResource: __rlimit_resource_t { __rlimit_resource_t(self) }
+    var asResource: __rlimit_resource_t { __rlimit_resource_t(self) }
 }

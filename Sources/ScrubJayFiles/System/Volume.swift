@@ -11,6 +11,9 @@ package struct Volume: Sendable {
     package let options: Set<String>?
     private let mount: Mount?
 
+    /// Such as `/dev/sda1`.
+    package var device: BytePath? { mount?.source }
+
     private static let typesByMagic: [Int64: String] = [
         0xEF53: "ext4", 0x5846_5342: "xfs", 0x9123_683E: "btrfs", 0x0102_1994: "tmpfs", 0x794C_7630: "overlay",
         0x6969: "nfs", 0xFF53_4D42: "cifs", 0xFE53_4D42: "smb3", 0x6573_5546: "fuse",

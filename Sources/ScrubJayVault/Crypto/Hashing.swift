@@ -70,19 +70,21 @@ extension SecretBytes {
         try tag.count == 32 && CRYPTO_memcmp(authenticate(message), tag, 32) == 0
     }
 
-    /// A 32-byte key from HKDF-SHA-256.
-    package func derive(_ info: String, salt: [UInt8] = []) throws -> SecretBytes {
+    /// A key from HKDF.
+    package func derive(_ info: String, salt: [UInt8] = [], count: Int = 32, digest: String = "SHA256") throws
+        -> SecretBytes
+    {
         let context: OpaquePointer? = EVP_KDF_CTX_new(hkdf)
         defer { EVP_KDF_CTX_free(context) }
         let parameters = Parameters()
-        parameters.add("digest", text: "SHA256")
+        parameters.add("digest", text: digest)
         parameters.add("info", bytes: Array(info.utf8))
         if !salt.isEmpty { parameters.add("salt", bytes: salt) }
-        return try SecretBytes(count: 32) { output in
+        return try SecretBytes(count: count) { output in
             try withBytes { key in
                 parameters.add("key", borrowing: key)
                 let result: Int32 = parameters.withList {
-                    context == nil ? 0 : EVP_KDF_derive(context, output.bytePointer, 32, $0)
+                    context == nil ? 0 : EVP_KDF_derive(context, output.bytePointer, count, $0)
                 }
                 try require(result, "HKDF")
             }

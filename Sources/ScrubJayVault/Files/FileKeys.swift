@@ -90,6 +90,13 @@ package final class FileKeys: Sendable {
             "scrubjay 1 database", salt: salt.bytes)
     }
 
+    /// The key with which the kernel encrypts the app's transparent directories of a class.
+    package func directoryKey(_ protection: ProtectionClass) throws -> SecretBytes {
+        try identity(protection).secret.derive("scrubjay 1 directory", count: 64)
+    }
+
+    package func areRestored() throws -> Bool { try state.withLock { try existingKeySet(&$0)?.isRestored == true } }
+
     /// An identity file for stock age, with the key of every class.
     package func identityFile() throws -> String {
         let id = try state.withLock { try keySet(&$0).id }

@@ -90,23 +90,30 @@ public final class Device: Sendable {
     /// Which classes this object can open now.
     public var lockState: LockState { get throws { try classKeys.lockState() } }
 
-    /// Unlocks the device for all of this user's processes.
+    /// Unlocks the device for all of this user's processes, and opens the transparent directories that this allows.
     ///
     /// - Parameters:
     ///   - passcode: The home's passcode.
-    ///   - timeout: After this long the device locks itself.
+    ///   - timeout: After this long the device locks itself. Nothing would close a `complete` directory then, so none is opened.
     /// - Throws: `wrongPasscode`; or `keyringUnavailable` where the kernel keyring is blocked. There, open the device
     ///   with its passcode.
     public func unlock(passcode: Passcode, timeout: Duration? = nil) throws {
         try classKeys.unlock(passcode: passcode, timeout: timeout)
+        try openDirectories(of: timeout == nil ? [.complete, .untilFirstUnlock] : [.untilFirstUnlock])
     }
 
     /// Locks the device for all of this user's processes, and for this object even if it was given a passcode.
     ///
     /// - Parameter all: Whether `untilFirstUnlock` goes too, as after a reboot.
     /// - Throws: `keyringUnavailable` if the kernel keyring is blocked and may hold an unlock. This object is locked
-    ///   all the same.
-    public func lock(all: Bool = false) throws { try classKeys.lock(all: all) }
+    ///   all the same. `busy` if a transparent directory of a locked class is in use, and so only half closed.
+    public func lock(all: Bool = false) throws {
+        let locking = Result { try classKeys.lock(all: all) }
+        let classes: [ProtectionClass] = all ? [.complete, .untilFirstUnlock] : [.complete]
+        let failures = try hasPasscode ? AppDirectories.all(on: self).flatMap { try $0.close(classes) } : []
+        try locking.get()
+        try ScrubJayError.throwFirst(of: failures)
+    }
 
     /// The lock state now, and then each change. It looks five times a second, so it can miss a shorter state.
     ///
@@ -206,6 +213,10 @@ public final class Device: Sendable {
 
     package func withHome<Value>(_ kind: File.LockKind, _ body: (Home) throws -> Value) throws -> Value {
         try Home.locked(directory, kind, body)
+    }
+
+    package func openDirectories(of classes: [ProtectionClass]) throws {
+        for app in try AppDirectories.all(on: self) { try app.open(classes, through: KeyLoans { self }) }
     }
 
     package func record() throws -> DeviceRecord { try files.record() }

@@ -82,6 +82,9 @@ package struct KeySet: Sendable {
         try home.read(purpose.kind, name: purpose.fileName, of: owner)?["id"]
     }
 
+    /// Whether they came from a backup.
+    var isRestored: Bool { record["key-\(KeyClass.always.rawValue)"] != nil }
+
     /// A class key, given the device's key of that class.
     func key(_ keyClass: KeyClass, deviceKey: SecretBytes) throws -> SecretBytes {
         try Self.key(keyClass, seed: seed, deviceKey: deviceKey, record: record, owner: owner, path: path)

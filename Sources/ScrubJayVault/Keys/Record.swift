@@ -10,6 +10,7 @@ package struct Record: Sendable {
         package static let keychainKeys: Kind = Kind(name: "keychain-keys", version: 1)
         package static let installRecord: Kind = Kind(name: "install-record", version: 1)
         package static let installMarker: Kind = Kind(name: "install-marker", version: 1)
+        package static let directories: Kind = Kind(name: "directories", version: 1)
         package static let backup: Kind = Kind(name: "backup", version: 1)
 
         package let name: String

@@ -8,7 +8,7 @@ extension SQLiteConnection {
         let cause: String = Self.withoutLiterals(
             String(cString: isCurrent ? sqlite3_errmsg(handle) : sqlite3_errstr(code)))
         // When SQLite cannot get a lock to see whether its schema is stale, it says "no such table".
-        switch system.wasRefused ? SQLITE_BUSY : code & 0xFF {
+        switch system?.wasRefused == true ? SQLITE_BUSY : code & 0xFF {
         case SQLITE_BUSY:
             return ScrubJayError(
                 .busy, "\(path) is locked by another connection", hint: "wait for it or stop it, then try again")

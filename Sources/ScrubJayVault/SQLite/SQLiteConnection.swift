@@ -12,11 +12,14 @@ package final class SQLiteConnection {
 
     /// The `sqlite3 *`, valid until `close`.
     package let handle: OpaquePointer
-    let system: VirtualFileSystem
+    package let path: BytePath
+    /// Nil if SQLite reaches the file by itself.
+    let system: VirtualFileSystem?
+    /// Keeps a transparent directory open.
+    private var directory: Directory?
     private var cache: [String: SQLiteStatement] = [:]
     private var isOpen: Bool = true
 
-    package var path: BytePath { system.main.path }
     package var isInTransaction: Bool { isOpen && sqlite3_get_autocommit(handle) == 0 }
 
     /// Opens an existing file. `gate` is asked whenever a read or write transaction starts, also one begun through
@@ -33,7 +36,9 @@ package final class SQLiteConnection {
     }
 
     init(_ main: DatabaseStorage, writable: Bool = true, scratch: Directory? = nil) throws {
-        system = try VirtualFileSystem(main: main, scratch: scratch)
+        let system = try VirtualFileSystem(main: main, scratch: scratch)
+        self.system = system
+        path = main.path
         var opened: OpaquePointer?
         let flags: Int32 = (writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_PRIVATECACHE
         guard sqlite3_open_v2(VirtualFileSystem.mainName, &opened, flags, system.name) == SQLITE_OK, let opened else {
@@ -46,11 +51,30 @@ package final class SQLiteConnection {
         if main.codec != nil { try reserve(PageCodec.reserve) }
     }
 
+    /// Opens a plain database as any program would, so that it may be in WAL mode and in use.
+    package init(ordinary name: BytePath, in directory: Directory) throws {
+        system = nil
+        path = directory.path.appending(name)
+        self.directory = directory
+        let real = try (Host.resolve(directory.path) ?? directory.path).appending(name)
+        var opened: OpaquePointer?
+        let code = real.withCString { sqlite3_open_v2($0, &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOFOLLOW, nil) }
+        guard code == SQLITE_OK, let opened else {
+            sqlite3_close(opened)
+            throw ScrubJayError(.io, "SQLite cannot open \(path)", hint: "check its permissions")
+        }
+        handle = opened
+        sqlite3_busy_handler(handle, waitForLock, nil)
+        sqlite3_set_authorizer(handle, authorize, nil)
+        // Temporary files would lie outside the directory.
+        try execute("PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA; PRAGMA temp_store = MEMORY")
+    }
+
     deinit {
         cache = [:]
         guard isOpen, sqlite3_close(handle) != SQLITE_OK else { return }
         // The app still has a statement. SQLite closes when that is finalised, and may use its VFS to the very end.
-        _ = Unmanaged.passRetained(system)
+        _ = system.map(Unmanaged.passRetained)
         sqlite3_close_v2(handle)
     }
 
@@ -87,12 +111,18 @@ package final class SQLiteConnection {
     package func close() throws {
         guard isOpen else { return }
         cache = [:]
-        system.failure = nil
+        system?.failure = nil
         guard sqlite3_close(handle) == SQLITE_OK else {
             throw ScrubJayError(.busy, "\(path) has unfinished statements", hint: "finalise them, then close it")
         }
         isOpen = false
-        if let failure = system.failure { throw failure }
+        directory = nil
+        if let failure = system?.failure { throw failure }
+    }
+
+    func storage() throws -> DatabaseStorage {
+        guard let system else { throw ScrubJayError(.unsupported, "the pages of \(path) are out of scrubjay's sight") }
+        return system.main
     }
 
     func rollBack(after error: any Error) throws -> Never {
@@ -138,10 +168,10 @@ package final class SQLiteConnection {
     @discardableResult
     private func check(_ call: () -> Int32) throws -> Int32 {
         guard isOpen else { throw ScrubJayError(.usage, "\(path) is closed", hint: "open it again") }
-        system.failure = nil
-        system.wasRefused = false
+        system?.failure = nil
+        system?.wasRefused = false
         let code = call()
-        if let failure = system.failure { throw failure }
+        if let failure = system?.failure { throw failure }
         guard code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE else { throw error(for: code) }
         return code
     }

@@ -19,7 +19,7 @@ struct DatabaseContents {
             let root = UInt32(clamping: entry.rootPage)
             let rows =
                 try hasRows
-                ? TreeReader(connection.system.main).read(root: root) { _ in try TableDigest() }.finish() : nil
+                ? TreeReader(connection.storage()).read(root: root) { _ in try TableDigest() }.finish() : nil
             objects[Array("\(entry.type) \(entry.name)".utf8), default: []]
                 .append(Object(definition: entry.definition, rows: rows))
         }

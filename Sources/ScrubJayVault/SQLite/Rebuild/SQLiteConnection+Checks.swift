@@ -19,7 +19,7 @@ extension SQLiteConnection {
     /// Throws `damaged` unless every page is authentic; a plain database gets SQLite's integrity check instead.
     /// It holds a read lock meanwhile, so other processes may have the database open.
     package func authenticate(meter: Meter) throws {
-        let storage = system.main.watched(by: meter)
+        let storage = try storage().watched(by: meter)
         defer { storage.meter = nil }
         guard storage.codec != nil else { return try storage.counting { try checkIntegrity(ofIndexes: true) } }
         // The lock lasts while the statement has a row.
@@ -83,6 +83,7 @@ extension SQLiteConnection {
 
     /// Interrupts statements once the meter is cancelled.
     func stop(with meter: Meter) {
+        guard let system else { return }
         system.main.meter = meter
         sqlite3_progress_handler(
             handle, 10_000,

@@ -1,0 +1,27 @@
+/// The change of a whole directory from one class to another, where nil stands for a plain directory.
+struct Conversion: Hashable, Sendable {
+    enum Way: String {
+        case wholeCopy, batches
+        /// Completes or clears away what an interrupted run has left.
+        case finish
+        /// The directory is as it should be, and the home does not know that.
+        case recordOnly
+    }
+
+    var old: ProtectionClass?
+    var new: ProtectionClass?
+    var way: Way
+    var bytes: Int64 = 0
+    /// For `reset`: it is plain only while the keys are replaced, and must not be forgotten if that is interrupted.
+    var keepsRecord: Bool = false
+
+    var reason: String {
+        let goal = new == nil ? "a plain directory" : "a transparent directory"
+        return switch way {
+        case .wholeCopy: "it becomes \(goal): all of it is copied and verified, then the old tree is wiped"
+        case .batches: "it becomes \(goal), in batches for lack of room; until the end a file stands in its place"
+        case .finish: "a conversion that was interrupted"
+        case .recordOnly: "it is \(goal), which the home has yet to record"
+        }
+    }
+}

@@ -1,0 +1,119 @@
+/// Turns a command's wish for a directory into a step, or refuses the whole plan with the remedy.
+final class ConversionPlanner {
+    private static let limits: String =
+        "a transparent directory does not detect tampering, and a copy or backup that is made while it is open is plaintext"
+
+    /// The directories whose conversion was interrupted.
+    private(set) var unfinished: Set<BytePath>
+    private unowned let context: PlanningContext
+    private var recorded: [BytePath: DirectoryRecord.Entry]
+
+    init(_ context: PlanningContext) throws {
+        self.context = context
+        recorded = try context.identity.map { try DirectoryRecord(of: $0.app, on: $0.device).entries } ?? [:]
+        // The record is of the original, which a copy of the container must not change.
+        if try !recorded.isEmpty && context.installation?.original() != nil { recorded = [:] }
+        unfinished = Set(recorded.filter(\.value.isConverting).keys)
+        if try ConversionSite.unfinished(at: context.container.root.path, lender: nil) != nil { unfinished.insert("") }
+    }
+
+    /// Those on record that the walk has not met as transparent directories.
+    var lost: [(path: BytePath, protection: ProtectionClass)] {
+        recorded.map { ($0.key, $0.value.protection) }.sorted { $0.0 < $1.0 }
+    }
+
+    func noteWorkingName(_ entry: Entry) throws {
+        guard let owner = try ConversionSite.owner(of: entry.name, in: entry.directory) else {
+            throw ScrubJayError.unfinishedConversion(entry.fullPath)
+        }
+        unfinished.insert(entry.path.parent.appending(owner))
+    }
+
+    /// Plans for a directory that is or should be transparent. Returns whether it gets a new tree.
+    func plan(_ path: BytePath, from old: ProtectionClass?, _ wish: DirectoryWish) throws -> Bool {
+        let onRecord = recorded.removeValue(forKey: path)
+        switch wish {
+        case .leave: return false
+        case .become(let new) where new == old:
+            if onRecord?.protection != new { try add(Conversion(old: old, new: new, way: .recordOnly), at: path) }
+            return false
+        case .become(let new):
+            try add(assess(path, from: old, to: new), at: path)
+            if old == nil { context.builder.warnOnce(Self.limits) }
+            return true
+        }
+    }
+
+    /// Throws what stands in the way. Otherwise it chooses the way, and counts the room and the effort.
+    func assess(_ path: BytePath, from old: ProtectionClass?, to new: ProtectionClass?, needsRoom: Bool = true) throws
+        -> Conversion
+    {
+        let directory = try Tree(root: context.container.root).directory(at: path)
+        let site = try recoding(as: .cannotConvert) { try context.container.site(of: path) }
+        try Self.requireSuitable(directory, at: site, from: old, to: new)
+        let survey = try TreeSurvey(of: directory, exclusions: context.exclusions(), meter: context.meter)
+        guard needsRoom else { return Conversion(old: old, new: new, way: .wholeCopy) }
+        let space = try directory.file.space()
+        let fitsWhole = survey.roomForWholeCopy <= space.dependable && survey.entries + 8 <= space.spareFiles
+        guard fitsWhole || survey.roomForBatches <= space.dependable else {
+            throw ScrubJayError.cannotConvert(
+                directory.path,
+                "even in batches it needs \(survey.roomForBatches) bytes, and \(space.dependable) are free",
+                "free some space, then repeat the command")
+        }
+        context.builder.expect(space: fitsWhole ? survey.roomForWholeCopy : survey.roomForBatches)
+        context.builder.expect(effort: min(survey.bytes, 1 << 54) * Int64(2 + context.options.passes))
+        return Conversion(old: old, new: new, way: fitsWhole ? .wholeCopy : .batches, bytes: survey.bytes)
+    }
+
+    func add(
+        _ conversion: Conversion, at path: BytePath, after prerequisite: Instruction.Prerequisite? = nil,
+        in phase: PlanBuilder.Phase = .converting
+    ) throws {
+        let overwrites = conversion.way != .recordOnly
+        context.builder.add(
+            Instruction(.convert, .convert(conversion), conversion.reason, after: prerequisite),
+            path: path.isEmpty ? "." : path,
+            assurance: try overwrites ? VolumeAssurances().assurance(in: context.container.root) : nil, in: phase)
+    }
+
+    private static func requireSuitable(
+        _ directory: Directory, at site: ConversionSite, from old: ProtectionClass?, to new: ProtectionClass?
+    )
+        throws
+    {
+        func refusal(_ cause: Message, _ hint: String) -> ScrubJayError { .cannotConvert(directory.path, cause, hint) }
+        if new == .completeUnlessOpen {
+            throw refusal(
+                "nothing can be created in it without its key", "use the class complete, until-first-unlock or none")
+        }
+        let volume = try Volume(of: directory)
+        switch directory.file.encryptionSupport {
+        case .available: break
+        case .turnedOff:
+            let device = volume.device ?? "DEVICE"
+            let command = volume.type == "f2fs" ? "fsck.f2fs -O encrypt" : "tune2fs -O encrypt"
+            throw refusal(
+                "encryption is not turned on in its \(volume.type) file system",
+                "as root, unmount \(device), run '\(command) \(device)' and mount it again; GRUB before 2.04 cannot boot from such a file system"
+            )
+        case .absent:
+            throw refusal(
+                "its \(volume.type) file system cannot encrypt, or the kernel is older than 5.4",
+                "move it to a volume made with 'mkfs.ext4 -O encrypt', as recipes/make-volume.sh does; or protect and lift its files with a policy"
+            )
+        }
+        guard !site.name.isEmpty, site.parent.sharesMount(with: directory) else {
+            throw refusal("it is a mount point", "move the data into a directory below it, and name that")
+        }
+        if site.parent.status.isEncrypted || (old == nil && directory.status.isEncrypted) {
+            throw refusal(
+                "it is encrypted already, and classes cannot nest", "convert the outermost encrypted directory instead")
+        }
+        if site.parent.obstacleToWriting(".") != nil || site.parent.status.isImmutable {
+            throw refusal(
+                "its copy must be made beside it, and \(site.parent.path) cannot be written",
+                "run as root, with that directory writable; or make a directory inside it transparent with a rule")
+        }
+    }
+}

@@ -1,0 +1,64 @@
+import ScrubJayFormats
+
+/// Gives a program what was lifted from its files, without writing any of it to disk.
+struct SecretSource {
+    let store: AppStore
+
+    /// A file with its lifted secrets in place. It may be plain or protected, or gone. Nil if nothing is known of it.
+    func contents(of given: BytePath) throws -> [UInt8]? {
+        let path = try given.confined()
+        let entries = try entries(of: path)
+        let bytes = try stored(path, limit: entries.isEmpty ? 1 << 30 : EditableDocument.sizeLimit)
+        guard !entries.isEmpty else { return bytes }
+        return try naming(store.root.appending(path)) {
+            try EditableDocument(bytes ?? [], name: path).restoring(entries)
+        }
+    }
+
+    /// The variables that were lifted from a dotenv file.
+    func environment(from given: BytePath) throws -> [(name: String, value: [UInt8])] {
+        let path = try given.confined()
+        let entries = try entries(of: path)
+        guard !entries.isEmpty else {
+            throw ScrubJayError(
+                .notFound, "nothing has been lifted from \(path) in \(store.root)",
+                hint: "name it as it lies in the container, and migrate with a rule that lifts it")
+        }
+        return try entries.map { entry in
+            guard Self.isVariableName(entry.keyPath), !entry.value.contains(0) else {
+                throw ScrubJayError(
+                    .unsupported, "'\(entry.keyPath.printable)' of \(path) cannot be an environment variable",
+                    hint: "hand the program the whole file instead")
+            }
+            return (entry.keyPath, entry.value)
+        }
+    }
+
+    static func isVariableName(_ name: String) -> Bool { !name.isEmpty && !name.utf8.contains { $0.isAny(of: "/=\0") } }
+
+    private func entries(of path: BytePath) throws -> [LiftedEntry] {
+        let secrets = LiftedSecrets(keychain: store.identity.keychain)
+        let (files, damaged) = try secrets.all()
+        try ScrubJayError.throwFirst(of: damaged)
+        return try secrets.entries(of: files.first { $0.path == path }?.items.map(\.id) ?? [])
+    }
+
+    private func stored(_ path: BytePath, limit: Int) throws -> [UInt8]? {
+        guard let directory = try store.directory(holding: path) else { return nil }
+        if let file = try directory.openFileIfPresent(path.name) {
+            if case .database = try Protection(of: file) {
+                throw ScrubJayError(.conflict, "\(file.path) is a protected database", remedy: .openAsDatabase)
+            }
+            return try file.readAll(limit: limit)
+        }
+        guard let reader = try FileStore(store: store).open(path) else { return nil }
+        guard reader.size <= limit else {
+            throw ScrubJayError(
+                .tooLarge, "\(path) is over the limit of \(limit) bytes", hint: "read it as a stream instead")
+        }
+        var bytes: [UInt8] = []
+        bytes.reserveCapacity(Int(reader.size))
+        try reader.readAll { bytes += $0 }
+        return bytes
+    }
+}

@@ -1,0 +1,42 @@
+/// An app's transparent directories, as the container and the home's record show them.
+struct TransparentStore {
+    let store: AppStore
+
+    private var identity: AppIdentity { store.identity }
+
+    func recorded() throws -> AppDirectories {
+        try AppDirectories(of: identity.app, on: identity.device, container: store.root)
+    }
+
+    /// Opens them all until they are closed. Throws unless the container is the app's, and each is what it should be.
+    func open() throws {
+        try withExtendedLifetime(store.container.lock(.shared, wait: true)) {
+            let root = try store.container.wholeRoot()
+            if try ConversionSite.unfinished(at: root.path, lender: nil) != nil {
+                throw ScrubJayError.unfinishedConversion(root.path)
+            }
+            let installation = try identity.device.withHome(.shared) {
+                try Installation(of: identity.app, root: root, in: $0)
+            }
+            // A backup holds the keys, but not the record.
+            if try recorded().isEmpty, try identity.fileKeys().areRestored() { try recordAll() }
+            let directories = try recorded()
+            try ScrubJayError.throwFirst(of: directories.faults().map(\.error))
+            if try DirectoryLabel(on: root) == nil { try installation.requireKnown() }
+            try installation.confirm(on: identity.device, profile: nil)
+            try directories.open(ProtectionClass.allCases, through: store.container.loans)
+            if let label = try DirectoryLabel(around: root) {
+                try store.container.loans.keepOpen(root, label: label, from: identity.device)
+            }
+        }
+    }
+
+    private func recordAll() throws {
+        let problems = try store.container.forEachFile(meter: Meter()) { _ in
+        } transparent: { path, label in
+            let entry = DirectoryRecord.Entry(label.protection, isConverting: false)
+            try DirectoryRecord.set(entry, at: path, of: identity.app, on: identity.device)
+        }
+        try ScrubJayError.throwFirst(of: problems.map(\.error))
+    }
+}

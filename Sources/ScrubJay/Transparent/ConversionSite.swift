@@ -1,0 +1,65 @@
+/// A directory's place in its parent, with the working names that a conversion uses beside it.
+///
+/// They differ from the reserved names that every run wipes, since `source` and `target` hold data.
+struct ConversionSite {
+    private static let kinds: [String] = ["copy", "from", "to"].map { ReservedName.prefix + $0 + "-" }
+
+    let parent: Directory
+    let name: BytePath
+    /// A whole copy: the new tree before the exchange, and the old one after it. It is never the only copy.
+    let copy: BytePath
+    /// The two halves of a move in batches. Before and after the move, one of them is the placeholder.
+    let source: BytePath
+    let target: BytePath
+
+    var path: BytePath { parent.path.appending(name) }
+
+    init(of name: BytePath, in parent: Directory) throws {
+        self.parent = parent
+        self.name = name
+        let tag = try SHA256.hash(name.bytes).prefix(8).hex
+        copy = (Self.kinds[0] + tag).bytePath
+        source = (Self.kinds[1] + tag).bytePath
+        target = (Self.kinds[2] + tag).bytePath
+    }
+
+    /// For a directory as the user named it. Links are followed, so that it is the directory that is exchanged.
+    init(at path: BytePath, lender: (any KeyLender)?) throws {
+        let real = try Host.resolve(path) ?? path
+        try self.init(of: real.name, in: Directory(root: real.parent, lender: lender))
+    }
+
+    /// The same, or nil unless a conversion has left working names there.
+    static func unfinished(at path: BytePath, lender: (any KeyLender)?) throws -> ConversionSite? {
+        let site = try ignoring(.accessDenied, .noSuchEntry, .notADirectory, .link) {
+            try ConversionSite(at: path, lender: lender)
+        }
+        return try site?.hasWorkingNames() == true ? site : nil
+    }
+
+    static func isWorkingName(_ name: BytePath) -> Bool {
+        kinds.contains { name.hasPrefix($0) && name.bytes.count == $0.utf8.count + 16 }
+    }
+
+    /// The entry of `directory` that a working name belongs to.
+    static func owner(of working: BytePath, in directory: Directory) throws -> BytePath? {
+        try directory.names().first { name in
+            let site = try ConversionSite(of: name, in: directory)
+            return [site.copy, site.source, site.target].contains(working)
+        }
+    }
+
+    func hasWorkingNames() throws -> Bool { try [copy, source, target].contains { try kind(of: $0) != nil } }
+    func kind(of name: BytePath) throws -> FileKind? { try parent.status(of: name)?.kind }
+
+    /// Whether the data lies partly in `source` and partly in `target`.
+    func isSplit() throws -> Bool { try kind(of: source) == .directory && kind(of: target) == .directory }
+
+    /// Opens one of the trees. Messages call it by the directory's own name.
+    func open(_ tree: BytePath) throws -> Directory { try parent.openDirectory(tree, label: path) }
+
+    /// Nil for a plain directory.
+    func label() throws -> DirectoryLabel? {
+        try kind(of: name) == .directory ? DirectoryLabel(on: parent.openShell(name)) : nil
+    }
+}

@@ -1,0 +1,147 @@
+/// Replaces a directory with a copy under another key, or under none. Its name never leads to half a tree.
+///
+/// The working names are the journal, so `finish` can complete or clear away whatever a run has left.
+final class TreeReplacer {
+    let wiper: TreeWiper
+    private let site: ConversionSite
+    private let meter: Meter
+    /// The new tree's lock. It may be the container, whose rivals must find it locked under either inode.
+    private(set) var lock: Directory?
+
+    private var parent: Directory { site.parent }
+
+    init(at site: ConversionSite, options: Plan.Options, meter: Meter) {
+        self.site = site
+        self.meter = meter
+        wiper = TreeWiper(options: options, meter: meter)
+    }
+
+    /// Copies all of it, exchanges the two trees, and wipes the old one.
+    func replaceWhole(with label: DirectoryLabel?) throws {
+        let old = try site.open(site.name)
+        let fingerprint = try TreeSurvey(of: old, meter: meter).fingerprint
+        let requireUnchanged = { [meter] in
+            guard try TreeSurvey(of: old, meter: meter).fingerprint == fingerprint else {
+                throw ScrubJayError.changed(old.path)
+            }
+        }
+        let new = try makeTree(site.copy, label: label)
+        try TreeCopier(from: old, to: new, meter: meter) { _ in }.run()
+        try Placeholder().finishDirectories(of: new, like: old)
+        try requireUnchanged()
+        try exchange(with: site.copy)
+        do {
+            try requireUnchanged()
+        } catch let error as ScrubJayError where error.code != .cancelled {
+            throw try keepOldTree(because: error)
+        }
+        try wiper.wipe(tree: site.copy, in: parent)
+    }
+
+    /// Puts a placeholder in the directory's place, and then moves the files.
+    func replaceInBatches(with label: DirectoryLabel?) throws {
+        let old = try site.open(site.name)
+        _ = try TreeSurvey(of: old, meter: meter)
+        try Placeholder(for: old).write(as: site.source, in: parent)
+        _ = try makeTree(site.target, label: label)
+        try parent.file.syncFileSystem()
+        try exchange(with: site.source)
+        do {
+            _ = try TreeSurvey(of: old, meter: meter)
+        } catch {
+            // A program got in first, and nothing has moved yet.
+            try exchange(with: site.source)
+            throw error
+        }
+        try finish()
+    }
+
+    /// Completes a move that has begun, and destroys whatever is not the only copy.
+    func finish() throws {
+        // A run that was killed may have made an exchange that has not reached the device.
+        try parent.sync()
+        if try site.isSplit() { try move() }
+        guard try site.kind(of: site.name) == .directory else { throw inTheWay() }
+        try wiper.wipe(tree: site.copy, in: parent)
+        if try site.kind(of: site.source) == .directory {
+            guard try site.kind(of: site.target) == .regular else { throw inTheWay() }
+            try wiper.wipe(tree: site.source, in: parent)
+        }
+        // What is left is the placeholder, and a target into which nothing has been moved.
+        for name in [site.target, site.source] {
+            if let kind = try site.kind(of: name) { try parent.remove(name, isDirectory: kind == .directory) }
+            try parent.sync()
+        }
+    }
+
+    private func move() throws {
+        if try site.kind(of: site.name) == nil { try Placeholder().write(as: site.name, in: parent) }
+        guard try site.kind(of: site.name) == .regular, let placeholder = try Placeholder(parent.openFile(site.name))
+        else {
+            throw inTheWay()
+        }
+        let old = try site.open(site.source)
+        let new = try site.open(site.target)
+        try takeLock(of: new)
+        try TreeCopier(from: old, to: new, meter: meter) { [wiper] in try wiper.wipe($0, in: old) }.run()
+        try requireEmptied(old)
+        try placeholder.finishDirectories(of: new, like: old)
+        try exchange(with: site.target)
+    }
+
+    /// After the exchange the old tree is wiped, so a file that has appeared in it must be noticed now.
+    private func requireEmptied(_ tree: Directory) throws {
+        try Tree(root: tree).walk { entry in
+            guard entry.status.kind == .directory || ReservedName.isReserved(entry.name) else {
+                throw ScrubJayError.changed(entry.fullPath)
+            }
+            return true
+        } failed: {
+            throw $1
+        }
+    }
+
+    private func makeTree(_ name: BytePath, label: DirectoryLabel?) throws -> Directory {
+        try parent.makeDirectory(name)
+        let empty = try parent.openShell(name)
+        for inherited in try empty.file.attributeNames() where inherited.hasPrefix("system.posix_acl_") {
+            try empty.file.removeAttribute(inherited)
+        }
+        if let label {
+            try empty.file.setAttribute(DirectoryLabel.attributeName, to: label.text)
+            try label.key.encrypt(empty)
+        }
+        let tree = try site.open(name)
+        try takeLock(of: tree)
+        return tree
+    }
+
+    /// After an interruption this run may hold it already, as the container's.
+    private func takeLock(of tree: Directory) throws {
+        let holder = try tree.reopened()
+        if try holder.file.lock(.exclusive, wait: false) { lock = holder }
+    }
+
+    private func exchange(with other: BytePath) throws {
+        try parent.exchange(site.name, other)
+        try parent.sync()
+    }
+
+    /// Moves the old tree to a name that nothing wipes, and returns the error that says so.
+    private func keepOldTree(because error: ScrubJayError) throws -> ScrubJayError {
+        let kept = "scrubjay-kept-\(try [UInt8].random(count: 4).hex)".bytePath
+        try parent.rename(site.copy, to: kept)
+        try parent.sync()
+        return ScrubJayError(
+            .conflict,
+            "\(site.path) was used just as it was exchanged for its copy, so the old tree is kept at \(parent.path.appending(kept)) (\(error.message))",
+            hint: "stop the program, take over what it wrote to the old tree, then wipe that")
+    }
+
+    private func inTheWay() -> ScrubJayError {
+        ScrubJayError(
+            .conflict,
+            "\(site.path) was replaced during its conversion, and its data lies beside it under names that start with \(ReservedName.prefix)",
+            hint: "move what now has that name away, then repeat the command")
+    }
+}

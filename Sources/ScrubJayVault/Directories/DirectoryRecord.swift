@@ -1,0 +1,63 @@
+import ScrubJayFiles
+
+/// The home's record of an app's transparent directories. By it, one that has lost its encryption is noticed.
+package struct DirectoryRecord: Sendable {
+    package struct Entry: Equatable, Sendable {
+        package var protection: ProtectionClass
+        package var isConverting: Bool
+
+        package init(_ protection: ProtectionClass, isConverting: Bool) {
+            self.protection = protection
+            self.isConverting = isConverting
+        }
+    }
+
+    private static let fileName: BytePath = "directories"
+
+    /// By their paths in the container, which has the empty path.
+    package private(set) var entries: [BytePath: Entry] = [:]
+    /// Where the home last saw the container.
+    package let container: BytePath?
+
+    package init(of app: KeyOwner, on device: Device) throws {
+        self = try device.withHome(.shared) { try Self(of: app, in: $0) }
+    }
+
+    private init(of app: KeyOwner, in home: Home) throws {
+        let record = try home.read(.directories, name: Self.fileName, of: app)
+        for (name, value) in record?.fields ?? [] {
+            let words = value.split(separator: " ", omittingEmptySubsequences: false).map(String.init)
+            guard words.count == 2, let protection = ProtectionClass(rawValue: words[0]),
+                let path = [UInt8](hex: words[1])
+            else {
+                throw ScrubJayError.damaged("a line is malformed").about(
+                    app.description.bytePath.appending(Self.fileName))
+            }
+            entries[BytePath(bytes: path)] = Entry(protection, isConverting: name != "directory")
+        }
+        let install = try entries.isEmpty ? nil : home.read(.installRecord, name: Home.installName, of: app)
+        container = try install.map { BytePath(bytes: try $0.bytes("path")) }
+    }
+
+    package var sorted: [(key: BytePath, value: Entry)] { entries.sorted { $0.key < $1.key } }
+
+    /// Durably sets or, for nil, removes the entry for a path.
+    package static func set(_ entry: Entry?, at path: BytePath, of app: KeyOwner, on device: Device) throws {
+        try device.withHome(.exclusive) { home in
+            var all = try Self(of: app, in: home)
+            guard all.entries[path] != entry else { return }
+            all.entries[path] = entry
+            var record = Record(.directories)
+            for (path, entry) in all.sorted {
+                record.add(
+                    entry.isConverting ? "converting" : "directory", "\(entry.protection.rawValue) \(path.bytes.hex)")
+            }
+            guard try record.serialized().count <= Record.sizeLimit else {
+                throw ScrubJayError(
+                    .tooLarge, "\(app.name) has more transparent directories than its record can hold",
+                    hint: "make the directory that holds them transparent instead")
+            }
+            try home.write(record, name: fileName, of: app, predecessor: .unlink)
+        }
+    }
+}
