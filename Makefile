@@ -60,7 +60,7 @@ fuzz: libraries
 	Tests/Fuzz/run
 
 bench: build test-tools
-	@.ci/packages scrub wipe time
+	@.ci/packages scrub wipe time gocryptfs fuse3
 	@$(MAKE) -s $(VENV)/detect-secrets
 	SCRUBJAY_BINARY=$(RELEASE) PYTHONPATH=Tests PATH="$$PATH:$(VENV)/bin" $(VENV)/bin/python Tests/Benchmark/bench.py $(ROWS)
 

@@ -11,9 +11,10 @@ from pathlib import Path
 
 from scaling import scaling
 from timing import Rival, compare, shell
+from transparent import conversion, conversion_memory, transparent_use
 
 from harness.legacy import APP, empty_container
-from harness.product import BINARY
+from harness.product import BINARY, IS_ROOT
 
 LARGE = 512 << 20
 SQLCIPHER = """import sqlcipher3, sys, time
@@ -200,6 +201,7 @@ def memory() -> None:
 
 
 ROWS = [wipe_large, wipe_small, migrate_large, migrate_small, cat, scan, database, start, growth, scaling, memory]
+ROWS += [transparent_use, conversion, conversion_memory] if IS_ROOT else []
 
 
 def main(names: list[str]) -> None:

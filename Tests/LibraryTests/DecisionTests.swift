@@ -115,6 +115,36 @@ private func check(_ command: some ContainerCommand, _ table: [(rule: String, Fa
             [(#""migrate": "wipe", "purge": "wipe""#, plain, .keep), (#""migrate": "wipe""#, plain, .work(.wipe))])
     }
 
+    @Test func inATransparentDirectoryFilesAreOrdinary() throws {
+        let protected = Facts(path: "f.age", transparency: .pending, stored: .protectedFile(.complete, isOurs: true))
+        let inside = Facts(transparency: .inside, secrets: ["a"])
+        try check(
+            MigrateCommand(),
+            [
+                (#""migrate": "protect""#, inside, .keep),
+                (#""migrate": "lift""#, inside, .keep),
+                (#""migrate": "wipe""#, protected, .work(.wipe)),
+                ("", protected, .work(.unprotect(.complete))),
+                (#""migrate": "protect", "transparent": true"#, plain, .fail(.unsupported)),
+            ])
+        try check(ResetCommand(), [(#""reset": "keep""#, inside, .keepWithKeys)])
+    }
+
+    @Test func theContainersClass() {
+        let table: [(any ContainerCommand, ProtectionClass?, DirectoryWish)] = [
+            (MigrateCommand(), nil, .leave),
+            (MigrateCommand(), .complete, .become(.complete)),
+            (MigrateCommand(isTransparent: true), nil, .become(.untilFirstUnlock)),
+            (MigrateCommand(isTransparent: true), .complete, .become(.complete)),
+            (MigrateCommand(isTransparent: true, protection: .alwaysAvailable), .complete, .become(.alwaysAvailable)),
+            (RevertCommand(), .complete, .become(nil)),
+            (PurgeCommand(), .complete, .leave),
+        ]
+        for (command, present, wish) in table {
+            #expect(command.wish(forDirectory: present, isContainer: true, nil) == wish)
+        }
+    }
+
     @Test func liftWarnsOfWhatItLeavesAndOfWhatIsMissing() throws {
         let file = Facts(secrets: ["a"], secretsLeft: ["line 3"])
         let warnings = try decision(MigrateCommand(), rule: #""migrate": "lift", "keys": ["a", "c"]"#, file).warnings

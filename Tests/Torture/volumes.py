@@ -3,7 +3,7 @@
 import fcntl
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -47,9 +47,9 @@ class Volume:
 
 
 @contextmanager
-def volume(point: Path, size: str = "16M") -> Iterator[Volume]:
+def volume(point: Path, size: str = "16M", options: Sequence[str] = ()) -> Iterator[Volume]:
     require_mounts("ext4")
     made = Volume(point)
-    make_image(made.image, "ext4", size, ["-b", "4096", "-m", "0", "-I", "256"])
+    make_image(made.image, "ext4", size, ["-b", "4096", "-m", "0", "-I", "256", *options])
     with mounted(point, *made.arguments):
         yield made

@@ -81,6 +81,8 @@ final class TreeCopier: TreeVisitor {
     private func isWhole(copyOf entry: Entry, in directory: Directory) throws -> Bool {
         guard entry.status.kind == .regular else { return true }
         let earlier = try FileCopy(of: entry, to: directory.openFile(entry.name))
+        try earlier.copy.sync()
+        try earlier.copy.dropCache()
         guard try earlier.isWhole(meter: meter) else { return false }
         try earlier.applyMetadata()
         return true
