@@ -1,5 +1,6 @@
 """The rows on transparent directories. They need root, for a loop image in the scratch directory."""
 
+import functools
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -51,7 +52,7 @@ def transparent_use() -> None:
             ):
                 places = {"plain ext4": "v/plain", "transparent": "v/c", "gocryptfs": "fuse"}
                 rivals = [
-                    Rival(name, command.format(place), lambda line=before.format(place): shell(line))
+                    Rival(name, command.format(place), functools.partial(shell, before.format(place)))
                     for name, place in places.items()
                 ]
                 compare(work, *rivals)

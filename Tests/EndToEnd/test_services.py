@@ -32,7 +32,7 @@ root = pathlib.Path(sys.argv[1])
 env = dict(line.split("=", 1) for line in (root / ".env").read_text().split())
 settings.configure(
     SECRET_KEY=env["SECRET_KEY"], ALLOWED_HOSTS=["127.0.0.1"], ROOT_URLCONF=__name__, MEDIA_ROOT=root / "uploads",
-    DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": root / "plantedname.db", "CONN_MAX_AGE": None}},
+    DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": root / "plantedname.db"}},
 )
 
 
@@ -44,7 +44,8 @@ def notes(request):
         name = default_storage.save("plantedname.txt", ContentFile(text))
         cursor.execute("INSERT INTO notes VALUES (%s, %s, %s)", [text, signing.dumps(text), name])
     rows = cursor.execute("SELECT * FROM notes").fetchall()
-    sound = [text for text, signed, name in rows if text == signing.loads(signed) == default_storage.open(name).read().decode()]
+    copies = [{text, signing.loads(signed), default_storage.open(name).read().decode()} for text, signed, name in rows]
+    sound = [text for versions in copies for text in versions]
     return JsonResponse(sound, safe=False)
 
 

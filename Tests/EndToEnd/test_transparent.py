@@ -110,7 +110,7 @@ class Conversion(Case):
         rules = [{"match": ".env", "migrate": "lift"}, {"match": ["upload", "*.db"], "migrate": "protect"}]
         self.scrubjay("migrate", self.root, "--yes", "--policy", self.write_policy(*rules))
         policy = self.write_policy(*rules, {"match": "cache", "migrate": "wipe"})
-        self.migrate("--policy", policy)
+        self.assertIn("stronger class", self.migrate("--policy", policy)["warnings"][-1])
         raw = self.reboot()
         self.assertEqual([text for text in (TEXT, b"x7Gq93kfLw2zPq", b"planted-row") if text in raw], [])
         self.assertFalse(self.migrate("--policy", policy)["summary"]["changed"])
@@ -158,8 +158,18 @@ class Conversion(Case):
 
     def test_the_record_of_this_release_stays_readable(self):
         self.migrate("--class", "none")
-        fixture = CHECKOUT / "Tests/Fixtures/directories-1"
-        self.assertEqual((self.home / "apps/acme/directories").read_bytes(), fixture.read_bytes())
+        shutil.copy(CHECKOUT / "Tests/Fixtures/directories-1", self.home / "apps/acme/directories")
+        self.assertEqual(
+            [(each["path"], each["class"]) for each in self.report("status")["directories"]], [(str(self.root), "none")]
+        )
+
+    def test_a_reset_that_stopped_while_the_directory_was_plain_is_finished(self):
+        policy = ["--policy", self.write_policy({"match": "empty", "migrate": "protect", "transparent": True})]
+        self.scrubjay("migrate", self.root, "--yes", *policy)
+        (self.root / "empty").rmdir()
+        (self.root / "empty").mkdir()
+        self.scrubjay("reset", self.root, "--yes", *policy)
+        self.assertEqual(self.state(), ["closed"])
 
 
 class Refusals(Case):
@@ -256,6 +266,13 @@ class Locked(Case):
         self.scrubjay("lock", "--all")
         self.assertEqual(self.state(), ["open"])
 
+    def test_lock_reaches_a_directory_that_was_moved(self):
+        self.migrate("--class", "complete")
+        self.open()
+        self.root = self.root.rename(self.volume / "moved")
+        self.scrubjay("lock")
+        self.assertEqual(self.state(), ["closed"])
+
     def test_lock_names_who_keeps_it_open(self):
         self.migrate("--class", "complete")
         self.open()
@@ -311,7 +328,11 @@ class Commands(Case):
     def test_reset_leaves_an_empty_directory_under_new_keys(self):
         self.open()
         old = policy_of(self.root)
-        self.scrubjay("reset", self.root, "--yes")
+        self.write(self.root / ".env", ENV)
+        keeping = self.write_policy({"match": ".env", "reset": "redact"})
+        self.scrubjay("reset", self.root, "--yes", "--policy", keeping, expect=1)
+        self.assertEqual(policy_of(self.root), old)
+        self.scrubjay("reset", self.root, "--yes", "--policy", self.write_policy({"match": ".env", "migrate": "lift"}))
         self.assertNotIn(policy_of(self.root), (old, None))
         self.open()
         self.assertEqual(picture(self.root), {".": self.before["."]})
@@ -335,5 +356,18 @@ class Commands(Case):
             0,
         )
         self.scrubjay("run", self.volume / "copy", "--", "true", expect=125)
+        self.scrubjay("migrate", self.volume / "copy", "--transparent", "--yes")
         self.scrubjay("revert", self.volume / "copy", "--yes")
+        self.scrubjay("reset", self.volume / "copy", "--yes", expect=1)
         self.assertEqual(self.report("status")["directories"][0]["state"], "open")
+        self.reboot()
+        self.assertEqual(self.scrubjay("cat", self.root, "notes").stdout, TEXT)
+
+    def test_a_lost_label_is_put_back(self):
+        for opens in (True, False):
+            self.scrubjay(*(["run", self.root, "--", "true"] if opens else ["lock", self.root]))
+            os.removexattr(self.root, "user.scrubjay")
+            self.assert_whole()
+        os.removexattr(self.root, "user.scrubjay")
+        self.scrubjay("revert", self.root, "--yes")
+        self.assertIsNone(policy_of(self.root))

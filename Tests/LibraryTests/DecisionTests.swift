@@ -52,7 +52,10 @@ private func database(_ protection: ProtectionClass, isOurs: Bool = true) -> Fac
 private func decision(_ command: some ContainerCommand, rule: String, _ file: Facts) throws -> Decision {
     let policy = try Policy(json: #"{"version": 1, "rules": [\#(rule.isEmpty ? "" : #"{"match": "f", \#(rule)}"#)]}"#)
     let rules = try RuleMatcher(policy, commands: command.consultedRules).match("f", isDirectory: false)
-    return try command.decide(file, command.verdict(from: rules))
+    return try command.decide(
+        file,
+        file.transparency == .outside
+            ? command.verdict(from: rules) : command.verdictInTransparentDirectory(from: rules))
 }
 
 private func check(_ command: some ContainerCommand, _ table: [(rule: String, Facts, Expected)]) throws {
@@ -127,7 +130,8 @@ private func check(_ command: some ContainerCommand, _ table: [(rule: String, Fa
                 ("", protected, .work(.unprotect(.complete))),
                 (#""migrate": "protect", "transparent": true"#, plain, .fail(.unsupported)),
             ])
-        try check(ResetCommand(), [(#""reset": "keep""#, inside, .keepWithKeys)])
+        try check(
+            ResetCommand(), [(#""reset": "keep""#, inside, .keep), (#""migrate": "lift""#, inside, .work(.wipe))])
     }
 
     @Test func theContainersClass() {

@@ -8,11 +8,11 @@ extension Device {
     @discardableResult
     public func closeDirectories(in container: some PathConvertible) throws -> Int {
         let path = container.bytePath.withoutTrailingSlashes
-        let own = try TransparentDirectory.at(path)
-        let app = try own.map { try KeyOwner($0.app) } ?? Container(root: path, policy: Policy()).app(named: nil)
+        let own = try ignoring(.notADirectory, .noSuchEntry) { try DirectoryLabel(on: Directory(shellOf: path)) } ?? nil
+        let app = try own?.app ?? Container(root: path, policy: Policy()).app(named: nil)
         let directories = try AppDirectories(of: app, on: self, container: path)
-        try ScrubJayError.throwFirst(of: directories.close(ProtectionClass.allCases, also: own == nil ? [] : [path]))
-        return try max(own == nil ? 0 : 1, directories.describe().count { $0.state == .closed })
+        try ScrubJayError.throwFirst(of: directories.close(ProtectionClass.allCases, also: own.map { (path, $0) }))
+        return max(own == nil ? 0 : 1, directories.count)
     }
 
     /// The key of a transparent directory: 64 bytes in hexadecimal, for `fscryptctl add_key`.

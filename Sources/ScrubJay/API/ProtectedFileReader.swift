@@ -25,6 +25,8 @@ public final class ProtectedFileReader: Sendable {
     public var offset: Int64 { position.withLock { $0 } }
 
     /// Moves to an offset from 0 to ``size``.
+    ///
+    /// - Throws: `usage` for any other offset; `locked`.
     public func seek(to offset: Int64) throws {
         try gate()
         guard (0...size).contains(offset) else {
@@ -35,6 +37,13 @@ public final class ProtectedFileReader: Sendable {
     }
 
     /// Reads `count` bytes, or fewer at the end of the file.
+    ///
+    /// ```swift
+    /// try reader.seek(to: 1024)
+    /// let header = try reader.read(upTo: 16)
+    /// ```
+    ///
+    /// - Throws: `damaged` or `locked`. The offset then stays.
     public func read(upTo count: Int) throws -> Data {
         try gate()
         return try position.withLock { offset in

@@ -64,6 +64,8 @@ public final class ProtectedFileWriter: Sendable {
     }
 
     /// Makes the file durable, reads it back, and only then gives it its name.
+    ///
+    /// - Throws: `locked`, `noSpace` or `io`; `usage` if it is committed or discarded already.
     public func commit() throws {
         try gate()
         guard let open = state.withLock({ $0.take() }) else { throw Self.closed }

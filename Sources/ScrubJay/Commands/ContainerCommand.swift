@@ -12,8 +12,8 @@ protocol ContainerCommand {
     func looksInside(_ verdict: Verdict?, rulesReachInside: @autoclosure () -> Bool) -> Bool
     /// What becomes of a directory whose class is `present`, or that is plain. The container itself has no verdict.
     func wish(forDirectory present: ProtectionClass?, isContainer: Bool, _ verdict: Verdict?) -> DirectoryWish
-    /// What counts for a path in a transparent directory, if no rule does.
-    var verdictInTransparentDirectory: Verdict? { get }
+    /// The rule that counts for a path in a transparent directory.
+    func verdictInTransparentDirectory(from rules: MatchedRules) -> Verdict?
     /// What happens to a regular file.
     func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision
 
@@ -48,7 +48,7 @@ extension ContainerCommand {
     func wish(forDirectory present: ProtectionClass?, isContainer: Bool, _ verdict: Verdict?) -> DirectoryWish {
         .leave
     }
-    var verdictInTransparentDirectory: Verdict? { nil }
+    func verdictInTransparentDirectory(from rules: MatchedRules) -> Verdict? { verdict(from: rules) }
     func begin(_ context: PlanningContext) throws {}
     func end(_ context: PlanningContext, after walk: WalkSummary) throws {}
 }

@@ -42,6 +42,12 @@ struct MigrateCommand: ContainerCommand {
                 walk.transparent.first { path.isWithin($0.path) }?.transparency
             }
         }
+        for (path, protection, _) in walk.transparent
+        where context.builder.decryptsStrongerClass(than: protection, in: path) {
+            context.builder.warn(
+                "data of a stronger class gets that of its transparent directory, \(protection.rawValue); name a class to prevent that"
+            )
+        }
         for (path, _) in try context.conversions().lost {
             context.builder.warn(
                 "\(path.isEmpty ? "the container" : "\(path)") was a transparent directory, and is not one any more")

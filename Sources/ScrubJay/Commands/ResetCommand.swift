@@ -1,6 +1,10 @@
 /// Wipes the app's data, clears its items and erases its keys.
 struct ResetCommand: ContainerCommand {
     private static let underErasedKeys: String = "protected under the keys that are erased"
+    private static let neededByOriginal: ScrubJayError = ScrubJayError(
+        .conflict,
+        "the app's file keys were not erased, since this is a copy and the original's transparent directories need them",
+        hint: "they go when the original is reset")
 
     let consultedRules: [Plan.Command] = [.reset, .logout, .purge, .migrate]
     let habits: CommandHabits = CommandHabits(needsKnownInstall: true, affectsCopies: true)
@@ -17,15 +21,19 @@ struct ResetCommand: ContainerCommand {
             ?? others.first { $0.action != .keep }.map { $0.action == .lift ? $0.with(.redact) : $0 }
     }
 
-    var verdictInTransparentDirectory: Verdict? {
-        Verdict(
+    /// All of it is under the keys, so it goes unless the user's own rule for `reset` says otherwise.
+    func verdictInTransparentDirectory(from rules: MatchedRules) -> Verdict? {
+        if let own = rules.first(for: .reset), !own.rule.isBuiltIn || own.action == .keep { return own }
+        return Verdict(
             index: -1, rule: Policy.Rule(line: 0, globs: [], reason: Self.underErasedKeys, isBuiltIn: true),
             action: .wipe)
     }
 
+    /// Whether a file of a transparent directory holds none of the app's data, and so may pass to the new keys.
+    static func outlivesKeys(_ path: BytePath) -> Bool { path == Marker.name || path == Profile.metadataName }
+
     func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
         if Verdict.changes(verdict) { return try RuleActions.decide(file, verdict) }
-        if file.transparency != .outside, verdict?.rule.isBuiltIn == false { return Decision(.keepWithKeys) }
         guard try file.form().isOurs else { return .keep }
         return verdict == nil ? .wipe(Self.underErasedKeys) : Decision(.keepWithKeys)
     }
@@ -37,8 +45,10 @@ struct ResetCommand: ContainerCommand {
         }
         guard let identity = context.identity else { return }
         try context.addClearing("the app's keychain items", keeping: [], in: .closing)
-        let obstacle = obstacleToErasure(walk, context.container.policy)
         let conversions = try context.conversions()
+        let obstacle =
+            conversions.originalHasDirectories
+            ? Self.neededByOriginal : obstacleToErasure(walk, context.container.policy)
         let directories = obstacle == nil ? walk.transparent : []
         // A directory cannot change its key, so it is plain, and all but empty, while the keys are replaced.
         let emptied = Instruction.Prerequisite(
@@ -81,8 +91,8 @@ struct ResetCommand: ContainerCommand {
     private func obstacleToErasure(_ walk: WalkSummary, _ policy: Policy) -> ScrubJayError? {
         if let kept = walk.keptWithKeys {
             return ScrubJayError(
-                .conflict, "the app's file keys were not erased, since a rule keeps \(kept), which needs them",
-                hint: "change the rule, or revert that file first")
+                .conflict, "the app's file keys were not erased, since \(kept) stays, and needs them",
+                hint: "change the rule that keeps it, or revert first")
         }
         if let closed = walk.closedDirectory {
             return ScrubJayError(

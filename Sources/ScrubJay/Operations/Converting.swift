@@ -3,68 +3,107 @@ struct Converting: LoneOperation {
     let conversion: Conversion
 
     func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
-        let identity = try site.keys.identity()
         let container = try site.container()
         let path: BytePath = step.path == "." ? "" : step.path
-        let recorded = try DirectoryRecord(of: identity.app, on: identity.device).entries[path]?.protection
-        func record(_ protection: ProtectionClass?, isConverting: Bool = false) throws {
-            let entry = protection.map { DirectoryRecord.Entry($0, isConverting: isConverting) }
-            try DirectoryRecord.set(entry, at: path, of: identity.app, on: identity.device)
-        }
-        if conversion.way == .recordOnly {
-            try record(conversion.new)
+        let record = try ConversionRecord(at: path, of: site.keys.identity(), isOfCopy: conversion.isOfCopy)
+        guard let place = try ignoring(.noSuchEntry, in: { try container.site(of: path) }), try place.exists() else {
+            guard [.finish, .recordOnly].contains(conversion.way) else { throw ScrubJayError.changed(step.path) }
+            try record.end(with: nil, remembering: conversion.way == .finish)
             return .done
         }
-        let place = try container.site(of: path)
         let before = try place.label()
         let replacer = TreeReplacer(at: place, options: site.options, meter: site.meter)
         defer { site.places.hold(replacer.lock) }
-        if conversion.way == .finish {
-            try replacer.finish()
-        } else {
-            let label = try conversion.new.map { try newLabel($0, for: identity, at: place, container: container) }
-            try record(conversion.new ?? before?.protection, isConverting: true)
-            do {
-                try conversion.way == .wholeCopy
-                    ? replacer.replaceWhole(with: label) : replacer.replaceInBatches(with: label)
-            } catch {
-                // If the clearing up fails too, the record stays as it is, and the next run does it.
-                if (try? clearUp(place, site)) == true { try record(place.label()?.protection ?? recorded) }
-                guard try place.isSplit() else { throw error }
-                throw ScrubJayError(error).followed(
-                    by: "; nothing is lost, but \(place.path) cannot be used until its conversion is finished")
-            }
+        switch conversion.way {
+        case .recordOnly: break
+        case .finish: try replacer.finish()
+        case .wholeCopy, .batches: try replace(place, from: before, with: replacer, record: record, at: site)
         }
         try site.places.follow(container)
-        let after = try place.label()
-        try record(after?.protection ?? (conversion.keepsRecord || conversion.way == .finish ? recorded : nil))
-        if let before, before.key != after?.key, try !isStillNeeded(before) {
+        try record.end(with: place.label(), remembering: conversion.keepsRecord || conversion.way == .finish)
+        if let before, try before != place.label(), try record.isUnused(before) {
             try before.key.remove(from: place.parent.file, forEveryone: true)
         }
         return Outcome(result: .done(replacer.wiper.assurance))
+    }
 
-        func isStillNeeded(_ label: DirectoryLabel) throws -> Bool {
-            try AppDirectories(of: identity.app, on: identity.device, container: container.root.path).describe()
-                .contains { $0.protection == label.protection && $0.state != .missing }
+    private func replace(
+        _ place: ConversionSite, from old: DirectoryLabel?, with replacer: TreeReplacer, record: ConversionRecord,
+        at site: Worksite
+    ) throws {
+        if conversion.keepsRecord { try requireEmptied(place.open(place.name)) }
+        let new = try conversion.new.map { try label($0, at: place, site: site) }
+        try record.begin(from: old, to: new)
+        do {
+            try conversion.way == .wholeCopy ? replacer.replaceWhole(with: new) : replacer.replaceInBatches(with: new)
+        } catch {
+            if try place.isSplit() {
+                throw ScrubJayError(error).followed(
+                    by: "; nothing is lost, but \(place.path) cannot be used until its conversion is finished")
+            }
+            // Even a cancelled run destroys its copy. If that fails too, the record stays as it is for the next run.
+            if (try? TreeReplacer(at: place, options: site.options, meter: Meter()).finish()) != nil {
+                try record.end(with: place.label(), remembering: true)
+            }
+            throw error
         }
     }
 
-    private func newLabel(
-        _ protection: ProtectionClass, for identity: AppIdentity, at place: ConversionSite, container: Container
-    )
-        throws -> DirectoryLabel
+    private func label(_ protection: ProtectionClass, at place: ConversionSite, site: Worksite) throws -> DirectoryLabel
     {
+        let identity = try site.keys.identity()
         // Not the run's file keys: `reset` has erased those by now.
         try identity.fileKeys().prepareToWrite(protection)
-        let key = try container.loans.lend(
+        let key = try site.container().loans.lend(
             protection, of: identity.app, from: identity.device, on: place.parent.openShell("."))
         return DirectoryLabel(app: identity.app, protection: protection, key: key)
     }
 
-    /// Destroys an unfinished copy, even when the run has been cancelled. A move that has begun is left for the next run.
-    private func clearUp(_ place: ConversionSite, _ site: Worksite) throws -> Bool {
-        guard try !place.isSplit() else { return false }
-        try TreeReplacer(at: place, options: site.options, meter: Meter()).finish()
-        return true
+    /// `reset` must not write any of the app's data as plaintext.
+    private func requireEmptied(_ root: Directory) throws {
+        try Tree(root: root).walk { entry in
+            guard entry.status.kind == .directory || ResetCommand.outlivesKeys(entry.path) else {
+                throw ScrubJayError.changed(entry.fullPath)
+            }
+            return true
+        } failed: {
+            throw $1
+        }
+    }
+}
+
+/// One directory's entry in the home's record. A copy of the container leaves it alone, since it is the original's.
+private struct ConversionRecord {
+    private let path: BytePath
+    private let identity: AppIdentity
+    private let isOfCopy: Bool
+    private let found: DirectoryRecord.Entry?
+
+    init(at path: BytePath, of identity: AppIdentity, isOfCopy: Bool) throws {
+        self.path = path
+        self.identity = identity
+        self.isOfCopy = isOfCopy
+        found = try DirectoryRecord(of: identity.app, on: identity.device).entries[path]
+    }
+
+    func begin(from old: DirectoryLabel?, to new: DirectoryLabel?) throws {
+        try set((new ?? old).map { DirectoryRecord.Entry($0, earlier: new == nil ? nil : old, isConverting: true) })
+    }
+
+    /// `remembering` keeps a plain directory on record, if it was, so that `run` refuses it.
+    func end(with label: DirectoryLabel?, remembering: Bool) throws {
+        try set((label ?? (remembering ? found?.label : nil)).map { DirectoryRecord.Entry($0) })
+    }
+
+    /// Whether no other directory needs the key.
+    func isUnused(_ label: DirectoryLabel) throws -> Bool {
+        try !isOfCopy
+            && !AppDirectories(of: identity.app, on: identity.device).describe().contains {
+                $0.state == .converting || ($0.state != .missing && $0.protection == label.protection)
+            }
+    }
+
+    private func set(_ entry: DirectoryRecord.Entry?) throws {
+        if !isOfCopy { try DirectoryRecord.set(entry, at: path, of: identity.app, on: identity.device) }
     }
 }

@@ -48,6 +48,8 @@ enum ContainerPlanner {
 
     private static func prepare(_ context: PlanningContext, for command: any ContainerCommand) throws {
         let root = context.container.root
+        // This puts back a label that is lost.
+        if root.status.isEncrypted { _ = try context.conversions() }
         if !context.options.allowsDangerousTargets {
             var guards = try Guards(forContainer: true)
             try guards.check(root.path, status: root.status, within: root)

@@ -84,6 +84,7 @@ final class ContainerWalk: TreeVisitor {
             failed(entry.path, error)
         }
         if !goes {
+            if isInside(entry.path), !ResetCommand.outlivesKeys(entry.path) { summary.keptWithKeys = entry.fullPath }
             ledger.spare()
             try builder.includeInID(entry.path.bytes)
         }
@@ -127,7 +128,8 @@ final class ContainerWalk: TreeVisitor {
         }
         if !isInside(entry.path) { try planDirectory(entry.path, label: label, verdict) }
         let isDoomed =
-            verdict?.action == .wipe && label == nil && !exclusions.passesThrough(entry.status)
+            try verdict?.action == .wipe && label == nil && !context.conversions().isOnRecord(entry.path)
+            && !exclusions.passesThrough(entry.status)
             && entry.path != "lost+found"
             && !keptDirectories.state(of: entry.path, isDirectory: true).matchesItself
         ledger.enter(entry, isDoomed: isDoomed)
@@ -139,10 +141,11 @@ final class ContainerWalk: TreeVisitor {
             throw ScrubJayError.unknownKey(tree.root.path.appending(path), app.name)
         }
         let wish = command.wish(forDirectory: label?.protection, isContainer: path.isEmpty, verdict)
-        // Most directories are plain and stay so. A container inside a transparent directory cannot change that.
         guard label != nil || wish != .leave else { return }
+        // A container that lies inside an encrypted directory is not on record, and is refused any change of class.
         let isOwn = try !path.isEmpty || !tree.root.status.isEncrypted || DirectoryLabel(on: tree.root) != nil
-        let converts = try isOwn && context.conversions().plan(path, from: label?.protection, wish)
+        let mustAsk = isOwn || (wish != .leave && wish != .become(label?.protection))
+        let converts = try mustAsk && context.conversions().plan(path, from: label?.protection, wish)
         if converts, let verdict { appliedRules.insert(verdict.index) }
         let protection: ProtectionClass? = if case .become(let new) = wish, isOwn { new } else { label?.protection }
         if let protection { summary.transparent.append((path, protection, converts ? .pending : .inside)) }
@@ -151,7 +154,7 @@ final class ContainerWalk: TreeVisitor {
     private func isInside(_ path: BytePath) -> Bool { summary.transparency(of: path) != .outside }
 
     private func verdict(from rules: MatchedRules, at path: BytePath) -> Verdict? {
-        command.verdict(from: rules) ?? (isInside(path) ? command.verdictInTransparentDirectory : nil)
+        isInside(path) ? command.verdictInTransparentDirectory(from: rules) : command.verdict(from: rules)
     }
 
     /// Returns whether the entry will be gone.

@@ -5,14 +5,22 @@ final class ConversionPlanner {
 
     /// The directories whose conversion was interrupted.
     private(set) var unfinished: Set<BytePath>
+    /// Whether the container is a copy, and the record names directories of the original.
+    let originalHasDirectories: Bool
+    private let isCopy: Bool
     private unowned let context: PlanningContext
     private var recorded: [BytePath: DirectoryRecord.Entry]
 
     init(_ context: PlanningContext) throws {
         self.context = context
         recorded = try context.identity.map { try DirectoryRecord(of: $0.app, on: $0.device).entries } ?? [:]
-        // The record is of the original, which a copy of the container must not change.
-        if try !recorded.isEmpty && context.installation?.original() != nil { recorded = [:] }
+        isCopy = try context.installation?.original() != nil
+        originalHasDirectories = isCopy && !recorded.isEmpty
+        if isCopy { recorded = [:] }
+        if !recorded.isEmpty, let identity = context.identity {
+            try AppDirectories(of: identity.app, on: identity.device, container: context.container.root.path)
+                .restoreLabels()
+        }
         unfinished = Set(recorded.filter(\.value.isConverting).keys)
         if try ConversionSite.unfinished(at: context.container.root.path, lender: nil) != nil { unfinished.insert("") }
     }
@@ -21,6 +29,8 @@ final class ConversionPlanner {
     var lost: [(path: BytePath, protection: ProtectionClass)] {
         recorded.map { ($0.key, $0.value.protection) }.sorted { $0.0 < $1.0 }
     }
+
+    func isOnRecord(_ path: BytePath) -> Bool { recorded[path] != nil }
 
     func noteWorkingName(_ entry: Entry) throws {
         guard let owner = try ConversionSite.owner(of: entry.name, in: entry.directory) else {
@@ -35,7 +45,9 @@ final class ConversionPlanner {
         switch wish {
         case .leave: return false
         case .become(let new) where new == old:
-            if onRecord?.protection != new { try add(Conversion(old: old, new: new, way: .recordOnly), at: path) }
+            if onRecord?.protection != new, !isCopy {
+                try add(Conversion(old: old, new: new, way: .recordOnly), at: path)
+            }
             return false
         case .become(let new):
             try add(assess(path, from: old, to: new), at: path)
@@ -70,6 +82,8 @@ final class ConversionPlanner {
         _ conversion: Conversion, at path: BytePath, after prerequisite: Instruction.Prerequisite? = nil,
         in phase: PlanBuilder.Phase = .converting
     ) throws {
+        var conversion = conversion
+        conversion.isOfCopy = isCopy
         let overwrites = conversion.way != .recordOnly
         context.builder.add(
             Instruction(.convert, .convert(conversion), conversion.reason, after: prerequisite),

@@ -4,16 +4,7 @@ struct Exclusions {
     /// The directories above them, which must stay but may be gone into.
     private var passages: Set<FileIdentity> = []
 
-    private var keys: Set<FileIdentity> = []
-
-    /// `inputs` are those that open nothing, and so may lie in a transparent directory.
-    init(_ paths: [BytePath?], inputs: [BytePath?] = []) throws {
-        try exclude(paths)
-        keys = excluded
-        try exclude(inputs)
-    }
-
-    private mutating func exclude(_ paths: [BytePath?]) throws {
+    init(_ paths: [BytePath?]) throws {
         for path in paths.compactMap({ $0 }) {
             let way = try Host.entriesOnTheWay(to: path)
             let exists = try ignoring(.accessDenied, .link) { try Host.resolve(path) }.flatMap { $0 } != nil
@@ -40,6 +31,5 @@ struct Exclusions {
     }
 
     func contains(_ status: FileStatus) -> Bool { excluded.contains(status.identity) }
-    func holdsKeys(_ status: FileStatus) -> Bool { keys.contains(status.identity) }
     func passesThrough(_ status: FileStatus) -> Bool { passages.contains(status.identity) }
 }

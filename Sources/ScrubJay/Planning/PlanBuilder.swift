@@ -121,6 +121,16 @@ final class PlanBuilder {
                 \.path))
     }
 
+    /// Whether a file or secret in a directory needs a key that is at hand less often than that of `protection`.
+    func decryptsStrongerClass(than protection: ProtectionClass, in directory: BytePath) -> Bool {
+        let weaker = ProtectionClass.allCases.filter { !protection.isWeaker(than: $0) }.map(\.keyClass)
+        return protection != .complete
+            && [copying, closing].joined().contains { step in
+                [.unprotect, .putBack].contains(step.action) && step.path.isWithin(directory)
+                    && !step.instruction.traits.keyClasses.allSatisfy(weaker.contains)
+            }
+    }
+
     func finish() throws -> Plan {
         plan.steps.reserveCapacity(plan.steps.count + copying.count + closing.count)
         plan.steps += copying

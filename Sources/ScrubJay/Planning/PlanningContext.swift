@@ -58,7 +58,7 @@ final class PlanningContext {
         let spared = options.spared.map(\.bytePath)
         let inputs = [options.knownValuesFile?.bytePath, options.signingKey?.bytePath, container.policy.file]
         return try Exclusions(
-            Exclusions.keys(of: identity?.device, named: spared) + spared, inputs: inputs + options.receiptPaths)
+            Exclusions.keys(of: identity?.device, named: spared) + spared + inputs + options.receiptPaths)
     }
 
     func addMark(_ reason: String) {

@@ -34,7 +34,7 @@ struct TransparentStore {
     private func recordAll() throws {
         let problems = try store.container.forEachFile(meter: Meter()) { _ in
         } transparent: { path, label in
-            let entry = DirectoryRecord.Entry(label.protection, isConverting: false)
+            let entry = DirectoryRecord.Entry(label)
             try DirectoryRecord.set(entry, at: path, of: identity.app, on: identity.device)
         }
         try ScrubJayError.throwFirst(of: problems.map(\.error))

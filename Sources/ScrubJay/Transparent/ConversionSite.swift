@@ -49,6 +49,7 @@ struct ConversionSite {
         }
     }
 
+    func exists() throws -> Bool { try kind(of: name) != nil || hasWorkingNames() }
     func hasWorkingNames() throws -> Bool { try [copy, source, target].contains { try kind(of: $0) != nil } }
     func kind(of name: BytePath) throws -> FileKind? { try parent.status(of: name)?.kind }
 

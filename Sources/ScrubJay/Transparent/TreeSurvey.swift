@@ -78,8 +78,9 @@ final class TreeSurvey: TreeVisitor {
     }
 
     private func examine(_ status: FileStatus, at path: BytePath) throws {
-        if exclusions?.holdsKeys(status) == true {
-            throw refusal("\(path) is needed to open it", "move the home, device key and passcode file out of it")
+        if exclusions?.contains(status) == true {
+            throw refusal(
+                "\(path) is needed to open it", "move the home, device key, passcode file and policy out of it")
         }
         if status.isImmutable {
             throw refusal("\(path) is immutable or append-only", "as root, run 'chattr -ia' on it")

@@ -22,7 +22,9 @@ package struct ProcessTable {
             let name = withDirectories ? (try? Host.readIfAccessible(folder.appending("comm")))?.dropLast() : nil
             let user = "\(pid) (\(BytePath(bytes: Array(name ?? []))))"
             let isRival = name?.elementsEqual("scrubjay".utf8) == true
-            let descriptors = try pid == own || isRival ? [] : Self.list(folder.appending("fd"))
+            let descriptors = try (pid == own ? [] : Self.list(folder.appending("fd"))).filter {
+                !isRival || Host.identity(ofTarget: folder.appending("fd").appending($0).appending(".")) == nil
+            }
             for link in descriptors.map(folder.appending("fd").appending)
                 + (withDirectories ? [folder.appending("cwd")] : [])
             {

@@ -26,12 +26,15 @@ package struct AppDirectories {
         try device.withHome(.shared) { try $0.owners() }.filter { !$0.isGroup }.map { try Self(of: $0, on: device) }
     }
 
+    package func restoreLabels() throws { for place in places { _ = try find(place) } }
+
+    package var count: Int { places.count }
     package var isEmpty: Bool { places.isEmpty }
 
     package func describe(withUsers: Bool = false) throws -> [TransparentDirectory] {
         let processes = try withUsers && !isEmpty ? ProcessTable(withDirectories: true) : nil
         return try places.map { place in
-            guard !place.entry.isConverting, let (top, label) = try find(place.path) else {
+            guard !place.entry.isConverting, let (top, label) = try find(place) else {
                 return TransparentDirectory(
                     app: app.name, path: place.path, protection: place.entry.protection,
                     state: place.entry.isConverting ? .converting : .missing)
@@ -57,7 +60,7 @@ package struct AppDirectories {
     /// Opens those of these classes that are to be seen.
     package func open(_ classes: [ProtectionClass], through loans: KeyLoans) throws {
         for place in places where !place.entry.isConverting {
-            guard let (top, label) = try find(place.path), classes.contains(label.protection) else { continue }
+            guard let (top, label) = try find(place), classes.contains(label.protection) else { continue }
             do {
                 try loans.keepOpen(top, label: label, from: device)
             } catch let error as ScrubJayError where error.code == .locked {
@@ -67,18 +70,30 @@ package struct AppDirectories {
     }
 
     /// Closes those of these classes, and returns an error for each that is not closed afterwards.
-    package func close(_ classes: [ProtectionClass], also unrecorded: [BytePath] = []) throws -> [ScrubJayError] {
-        try Set(places.map(\.path) + unrecorded).sorted().compactMap { path in
-            // The key can go only while nothing in the directory is open, and that includes our own look at it.
-            guard let (key, volume) = try keyAndVolume(at: path, among: classes) else { return nil }
-            try key.remove(from: volume, forEveryone: true)
-            return try Self.complaint(about: path, in: key.state(on: volume))
+    ///
+    /// It goes by the keys on record, so it also reaches a directory that has been moved or is being converted.
+    package func close(_ classes: [ProtectionClass], also unrecorded: (path: BytePath, label: DirectoryLabel)? = nil)
+        throws -> [ScrubJayError]
+    {
+        var targets = places.flatMap { place in place.entry.labels.map { (path: place.path, label: $0) } }
+        if let unrecorded, !targets.contains(where: { $0.label == unrecorded.label }) { targets.append(unrecorded) }
+        return try targets.filter { classes.contains($0.label.protection) }.compactMap { path, label in
+            guard let volume = try Self.volume(near: Host.resolve(path) ?? path) else { return nil }
+            try label.key.remove(from: volume, forEveryone: true)
+            return try Self.complaint(about: path, in: label.key.state(on: volume))
         }
     }
 
-    private func keyAndVolume(at path: BytePath, among classes: [ProtectionClass]) throws -> (KernelKey, File)? {
-        guard let (top, label) = try find(path), classes.contains(label.protection) else { return nil }
-        return (label.key, try (DirectoryLabel.climb(from: top).outside ?? top).file)
+    /// A directory above the path, since our own look at an encrypted one would keep its key in use. Nil if the file
+    /// system there cannot encrypt, as when the volume is not mounted.
+    private static func volume(near path: BytePath) throws -> File? {
+        guard
+            let above = try ignoring(
+                .noSuchEntry, .notADirectory, .accessDenied, in: { try Directory(shellOf: path.parent) })
+        else {
+            return try path.parent == path ? nil : volume(near: path.parent)
+        }
+        return above.file.encryptionSupport == .available ? above.file : nil
     }
 
     private static func complaint(about path: BytePath, in state: KernelKey.State) throws -> ScrubJayError? {
@@ -99,10 +114,15 @@ package struct AppDirectories {
         }
     }
 
-    private func find(_ path: BytePath) throws -> (top: Directory, label: DirectoryLabel)? {
-        guard let top = try ignoring(.noSuchEntry, .notADirectory, in: { try Directory(shellOf: path) }),
-            let label = try DirectoryLabel(on: top), label.app == app
-        else { return nil }
+    /// Puts back a label that is lost, as it is when `rsync -X` restores files into the directory.
+    private func find(_ place: Place) throws -> (top: Directory, label: DirectoryLabel)? {
+        guard let top = try ignoring(.noSuchEntry, .notADirectory, in: { try Directory(shellOf: place.path) }) else {
+            return nil
+        }
+        if let label = try DirectoryLabel(on: top) { return label.app == app ? (top, label) : nil }
+        let label = place.entry.label
+        guard try top.file.encryptionKey() == label.key, try !top.openShell("..").status.isEncrypted else { return nil }
+        try top.file.setAttribute(DirectoryLabel.attributeName, to: label.text)
         return (top, label)
     }
 }

@@ -3,11 +3,17 @@ import ScrubJayFiles
 /// The home's record of an app's transparent directories. By it, one that has lost its encryption is noticed.
 package struct DirectoryRecord: Sendable {
     package struct Entry: Equatable, Sendable {
-        package var protection: ProtectionClass
-        package var isConverting: Bool
+        package let label: DirectoryLabel
+        /// During a change of class, the one that it had.
+        package let earlier: DirectoryLabel?
+        package let isConverting: Bool
 
-        package init(_ protection: ProtectionClass, isConverting: Bool) {
-            self.protection = protection
+        package var protection: ProtectionClass { label.protection }
+        var labels: [DirectoryLabel] { [label] + (earlier.map { [$0] } ?? []) }
+
+        package init(_ label: DirectoryLabel, earlier: DirectoryLabel? = nil, isConverting: Bool = false) {
+            self.label = label
+            self.earlier = earlier
             self.isConverting = isConverting
         }
     }
@@ -27,13 +33,17 @@ package struct DirectoryRecord: Sendable {
         let record = try home.read(.directories, name: Self.fileName, of: app)
         for (name, value) in record?.fields ?? [] {
             let words = value.split(separator: " ", omittingEmptySubsequences: false).map(String.init)
-            guard words.count == 2, let protection = ProtectionClass(rawValue: words[0]),
-                let path = [UInt8](hex: words[1])
+            let labels = stride(from: 0, to: words.count - 1, by: 2).compactMap {
+                DirectoryLabel(app: app, protection: words[$0], key: words[$0 + 1])
+            }
+            guard let label = labels.first, words.count == 2 * labels.count + 1,
+                let path = words.last.flatMap([UInt8].init(hex:))
             else {
                 throw ScrubJayError.damaged("a line is malformed").about(
                     app.description.bytePath.appending(Self.fileName))
             }
-            entries[BytePath(bytes: path)] = Entry(protection, isConverting: name != "directory")
+            entries[BytePath(bytes: path)] = Entry(
+                label, earlier: labels.dropFirst().first, isConverting: name != "directory")
         }
         let install = try entries.isEmpty ? nil : home.read(.installRecord, name: Home.installName, of: app)
         container = try install.map { BytePath(bytes: try $0.bytes("path")) }
@@ -49,8 +59,8 @@ package struct DirectoryRecord: Sendable {
             all.entries[path] = entry
             var record = Record(.directories)
             for (path, entry) in all.sorted {
-                record.add(
-                    entry.isConverting ? "converting" : "directory", "\(entry.protection.rawValue) \(path.bytes.hex)")
+                let words = entry.labels.flatMap { [$0.protection.rawValue, $0.key.id.hex] } + [path.bytes.hex]
+                record.add(entry.isConverting ? "converting" : "directory", words.joined(separator: " "))
             }
             guard try record.serialized().count <= Record.sizeLimit else {
                 throw ScrubJayError(

@@ -31,6 +31,11 @@ package final class KeyLoans: KeyLender {
 
     package func lendKey(to directory: Directory) throws {
         let (top, outside) = try DirectoryLabel.climb(from: directory)
+        if try DirectoryLabel(on: top) == nil, try top.file.encryptionKey()?.state(on: top.file) != .present,
+            let device = try device()
+        {
+            for app in try AppDirectories.all(on: device) { try app.restoreLabels() }
+        }
         guard let label = try DirectoryLabel(on: top) else { return }
         let place = Place(key: label.key, device: top.status.identity.device)
         let isOpen = try label.key.state(on: top.file) == .present

@@ -58,8 +58,12 @@ package struct DirectoryLabel: Equatable, Sendable {
         if let version = words.first.flatMap({ Int($0) }), version > 1 {
             throw ScrubJayError.tooNew(version).about(directory.path)
         }
-        guard words.count == 4, words[3] == key.id.hex, let app = try? KeyOwner(String(words[1])),
-            let protection = ProtectionClass(rawValue: String(words[2]))
+        guard words.count == 4, words[3] == key.id.hex, let app = try? KeyOwner(String(words[1])) else { return nil }
+        self.init(app: app, protection: String(words[2]), key: String(words[3]))
+    }
+
+    init?(app: KeyOwner, protection name: String, key id: String) {
+        guard let protection = ProtectionClass(rawValue: name), let key = [UInt8](hex: id).flatMap(KernelKey.init)
         else { return nil }
         self.init(app: app, protection: protection, key: key)
     }

@@ -15,9 +15,13 @@ public struct Keychain: Sendable {
     package let owner: KeyOwner
 
     /// The private items of an app.
+    ///
+    /// - Throws: `usage` if that is no valid app id.
     public init(app: String, device: Device) throws { self.init(owner: try KeyOwner(app), device: device) }
 
     /// The items that apps share under a group's name.
+    ///
+    /// - Throws: `usage` if that is no valid name.
     public init(group: String, device: Device) throws {
         self.init(owner: try KeyOwner(group, isGroup: true), device: device)
     }
@@ -28,19 +32,40 @@ public struct Keychain: Sendable {
     }
 
     /// The item's value, or nil if there is no such item.
+    ///
+    /// - Throws: `locked` if its accessibility forbids it now; `damaged` or `unknownKey`.
     public func get(_ id: ItemID) throws -> Data? { try secret(id).map { Data($0.value) } }
 
     /// The value of a generic password, or nil if there is none.
+    ///
+    /// ```swift
+    /// let token = try app.keychain.get(service: "api", account: "me")
+    /// ```
+    ///
+    /// - Throws: As ``get(_:)`` does.
     public func get(service: String, account: String) throws -> Data? {
         try get(ItemID(service: service, account: account))
     }
 
     /// Adds an item or updates it. What is nil stays as it was; a new item is `whenUnlocked`.
+    ///
+    /// - Parameters:
+    ///   - value: Up to 1 MiB.
+    ///   - id: Names the item.
+    ///   - accessibility: When it can be read.
+    ///   - label: A name for people.
+    /// - Throws: `locked`; `tooLarge`; `usage` for an accessibility that needs a passcode where there is none.
     public func set(_ value: Data, for id: ItemID, accessibility: Accessibility? = nil, label: String? = nil) throws {
         try change(id, value: Array(value), accessibility: accessibility, label: label, mustExist: nil)
     }
 
     /// Adds a generic password or updates it.
+    ///
+    /// ```swift
+    /// try app.keychain.set(Data(token.utf8), service: "api", account: "me")
+    /// ```
+    ///
+    /// - Throws: As ``set(_:for:accessibility:label:)`` does.
     public func set(_ value: Data, service: String, account: String, accessibility: Accessibility? = nil) throws {
         try set(value, for: ItemID(service: service, account: account), accessibility: accessibility)
     }

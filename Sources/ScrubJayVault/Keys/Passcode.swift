@@ -9,9 +9,13 @@ public struct Passcode: Sendable {
     let verbatim: SecretBytes
 
     /// Makes a passcode from text that is not empty.
+    ///
+    /// - Throws: `usage` if it is empty.
     public init(_ text: String) throws { try self.init(line: Array(text.utf8), source: "the passcode") }
 
     /// Reads the one line of a file or pipe. Its encoding, byte order mark and line ending do not count.
+    ///
+    /// - Throws: `missing` or `permission`; `usage` if it is empty or has several lines.
     public init(contentsOf path: some PathConvertible) throws {
         let file = try File(userPathOrStandardInput: path.bytePath)
         var saved: [UInt8] = try file.readAll(limit: 1 << 16)
