@@ -133,6 +133,15 @@ class Conversion(Case):
         self.scrubjay("revert", self.root, "--yes")
         self.assertIsNone(policy_of(self.root / "empty"))
 
+    def test_a_rules_directory_must_be_there_and_may_be_renamed(self):
+        policy = ["--policy", self.write_policy({"match": "data*", "migrate": "protect", "transparent": True})]
+        for name, new in (("empty", "data"), ("data", "data2")):
+            self.scrubjay("migrate", self.root, "--yes", *policy)
+            (self.root / name).rename(self.root / new)
+            self.scrubjay("run", self.root, *policy, "--", "true", expect=125)
+        self.scrubjay("migrate", self.root, "--yes", *policy)
+        self.scrubjay("run", self.root, *policy, "--", "true")
+
     def test_the_exported_key_opens_it_without_us(self):
         self.migrate()
         key = bytes.fromhex(self.scrubjay("key", "export", "--app", "acme", "--directory", self.root).stdout.decode())
@@ -334,6 +343,9 @@ class Commands(Case):
         self.assertEqual(policy_of(self.root), old)
         self.scrubjay("reset", self.root, "--yes", "--policy", self.write_policy({"match": ".env", "migrate": "lift"}))
         self.assertNotIn(policy_of(self.root), (old, None))
+        for _ in range(4):
+            self.scrubjay("reset", self.root, "--yes")
+            self.assertEqual(self.state(), ["closed"])
         self.open()
         self.assertEqual(picture(self.root), {".": self.before["."]})
 
@@ -362,6 +374,26 @@ class Commands(Case):
         self.assertEqual(self.report("status")["directories"][0]["state"], "open")
         self.reboot()
         self.assertEqual(self.scrubjay("cat", self.root, "notes").stdout, TEXT)
+
+    def test_a_second_container_cannot_take_the_app_id(self):
+        other = self.write(self.volume / "other/file").parent
+        self.assertIn(
+            b"id of its own",
+            self.scrubjay("first-run", other, "--app", "acme", "--assume", "same-install", "--yes", expect=2).stderr,
+        )
+        self.assertIn(
+            str(self.root).encode(), self.scrubjay("run", other, "--app", "acme", "--", "true", expect=125).stderr
+        )
+        self.scrubjay("run", other, "--app", "typo", "--", "true", expect=125)
+
+    def test_it_runs_without_its_marker_and_exports_a_dotenv_file(self):
+        self.scrubjay("put", self.root, ".env", stdin=ENV.encode())
+        self.open()
+        (self.root / ".scrubjay-install").unlink()
+        self.assertEqual(
+            self.scrubjay("run", self.root, "--env-from", ".env", "--", "printenv", "DB_PASSWORD").stdout,
+            b"x7Gq93kfLw2zPq\n",
+        )
 
     def test_a_lost_label_is_put_back(self):
         for opens in (True, False):

@@ -128,8 +128,10 @@ private func check(_ command: some ContainerCommand, _ table: [(rule: String, Fa
                 (#""migrate": "lift""#, inside, .keep),
                 (#""migrate": "wipe""#, protected, .work(.wipe)),
                 ("", protected, .work(.unprotect(.complete))),
-                (#""migrate": "protect", "transparent": true"#, plain, .fail(.unsupported)),
             ])
+        #expect(throws: ScrubJayError.self) {
+            try decision(MigrateCommand(), rule: #""migrate": "protect", "transparent": true"#, plain)
+        }
         try check(
             ResetCommand(), [(#""reset": "keep""#, inside, .keep), (#""migrate": "lift""#, inside, .work(.wipe))])
     }

@@ -201,3 +201,14 @@ class Conversions(unittest.TestCase):
         with bench("revert", "whole") as made:
             (made.root / "notes").unlink()
             self.assertRaisesRegex(AssertionError, "half a tree", made.require_whole_or_placeholder)
+
+    def test_a_directory_that_is_renamed_after_the_exchange_is_not_called_done(self):
+        require_encryption()
+        with bench("migrate", "whole") as made:
+            exchange = next(call for call in made.calls if call.name == "renameat2" and call.path.endswith("/c"))
+            made.copy_image(made.saved, made.disk.image)
+            made.finish(made.start(Fault("kill", exchange.number + 1)), [-signal.SIGKILL])
+            moved = made.root.rename(made.disk.point / "moved")
+            self.assertIn(b"move it back", made.finish(made.spawn(*WORDS["migrate"], moved, "--yes"), [2]))
+            moved.rename(made.root)
+            made.recover("migrate")

@@ -21,7 +21,7 @@
           changed_when: (migrate.stdout | from_json).summary.changed
 
         - name: Check the new release
-          ansible.builtin.command: "scrubjay run /var/lib/acme --env-from .env -- {{ health_check }}"
+          ansible.builtin.command: "scrubjay run /var/lib/acme --policy /etc/acme/policy.json --env-from .env -- {{ health_check }}"
           changed_when: false
       rescue:
         - name: Roll back

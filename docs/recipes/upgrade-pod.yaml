@@ -26,7 +26,7 @@ spec:
   containers:
     - name: acme
       image: acme:2
-      command: [scrubjay, run, /var/lib/acme, --env-from, .env, --, /usr/bin/acme]
+      command: [scrubjay, run, /var/lib/acme, --policy, /etc/acme/policy.json, --env-from, .env, --, /usr/bin/acme]
       env: *keys
       volumeMounts: *mounts
   volumes:

@@ -9,7 +9,12 @@ extension Device {
     public func closeDirectories(in container: some PathConvertible) throws -> Int {
         let path = container.bytePath.withoutTrailingSlashes
         let own = try ignoring(.notADirectory, .noSuchEntry) { try DirectoryLabel(on: Directory(shellOf: path)) } ?? nil
-        let app = try own?.app ?? Container(root: path, policy: Policy()).app(named: nil)
+        let app: KeyOwner
+        do {
+            app = try own?.app ?? Container(root: path, policy: Policy()).app(named: nil)
+        } catch let error as ScrubJayError where error.remedy == .nameApp {
+            throw error.recoded(as: .usage, remedy: .text("name the directory that was migrated"))
+        }
         let directories = try AppDirectories(of: app, on: self, container: path)
         try ScrubJayError.throwFirst(of: directories.close(ProtectionClass.allCases, also: own.map { (path, $0) }))
         return max(own == nil ? 0 : 1, directories.count)

@@ -17,6 +17,7 @@ struct FirstRunCommand: ContainerCommand {
         }
         context.builder.firstRun = found
         guard !installation.matches else { return }
+        try requireNoOtherContainer(context)
         switch found {
         case .freshInstall:
             try context.addClearing("keychain items from an earlier install", keeping: [])
@@ -32,6 +33,21 @@ struct FirstRunCommand: ContainerCommand {
         if let kept = rules.first(for: .reset), kept.action == .keep, kept.rule.isBuiltIn { return false }
         if isMountPoint { return true }
         return isDirectory ? nil : rules.first(for: .purge)?.action != .wipe
+    }
+
+    /// The home knows one container for each app. A reset of this one would erase the keys of one that it had forgotten.
+    private func requireNoOtherContainer(_ context: PlanningContext) throws {
+        guard let identity = context.identity,
+            try DirectoryRecord(of: identity.app, on: identity.device).container
+                != Host.resolve(context.container.root.path),
+            let other = try AppDirectories(of: identity.app, on: identity.device).describe().first(where: {
+                $0.state != .missing
+            })
+        else { return }
+        throw ScrubJayError(
+            .conflict,
+            "\(identity.app.name) has the transparent directory \(other.path), and an app has only one container",
+            hint: "give \(context.container.root.path) an app id of its own")
     }
 
     /// Whether there is a file outside the places that `purge` wipes or that are always kept.

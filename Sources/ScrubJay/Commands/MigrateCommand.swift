@@ -48,7 +48,13 @@ struct MigrateCommand: ContainerCommand {
                 "data of a stronger class gets that of its transparent directory, \(protection.rawValue); name a class to prevent that"
             )
         }
-        for (path, _) in try context.conversions().lost {
+        let conversions = try context.conversions()
+        for (path, _) in conversions.lost {
+            // One that is gone, while another has turned up, has been renamed.
+            if conversions.hasFoundStray, try Host.status(of: context.container.root.path.appending(path)) == nil {
+                try conversions.add(Conversion(way: .recordOnly), at: path)
+                continue
+            }
             context.builder.warn(
                 "\(path.isEmpty ? "the container" : "\(path)") was a transparent directory, and is not one any more")
         }
@@ -75,10 +81,9 @@ struct MigrateCommand: ContainerCommand {
 
     private func protect(_ file: some FileFacts, _ rule: Policy.Rule) throws -> Decision {
         if rule.isTransparent {
-            let error = ScrubJayError(
-                .unsupported, "\(file.fullPath) is a file, and only a directory can be transparent",
-                hint: "make its rule match the directory that holds it")
-            return Decision(.refuse(.protect, reason: rule.reason, error))
+            throw ScrubJayError.cannotConvert(
+                file.fullPath, "it is a file, and only a directory can be transparent",
+                "make its rule match the directory itself, as /data does")
         }
         switch try file.form() {
         case .plain: return try protectAsFiles(file, rule, reason: rule.reason)

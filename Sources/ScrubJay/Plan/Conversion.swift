@@ -18,12 +18,16 @@ struct Conversion: Hashable, Sendable {
     var isOfCopy: Bool = false
 
     var reason: String {
+        if keepsRecord { return "once it is empty, it is plain while the keys are replaced" }
         let goal = new == nil ? "a plain directory" : "a transparent directory"
         return switch way {
         case .wholeCopy: "it becomes \(goal): all of it is copied and verified, then the old tree is wiped"
         case .batches: "it becomes \(goal), in batches for lack of room; until the end a file stands in its place"
         case .finish: "a conversion that was interrupted"
-        case .recordOnly: "it is \(goal), which the home has yet to record"
+        case .recordOnly:
+            new == nil
+                ? "it is no longer a transparent directory, and the home forgets it"
+                : "it is \(goal), which the home has yet to record"
         }
     }
 }

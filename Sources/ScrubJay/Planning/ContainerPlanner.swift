@@ -35,6 +35,15 @@ enum ContainerPlanner {
             throw ScrubJayError.unfinishedConversion(
                 paths.min().flatMap { $0.isEmpty ? nil : container.root.path.appending($0) } ?? container.root.path)
         }
+        if let identity = earlier.identity,
+            let old = try DirectoryRecord(of: identity.app, on: identity.device).container,
+            try old != Host.resolve(container.root.path), !container.isSplit,
+            try ConversionSite.unfinished(at: old, lender: nil) != nil
+        {
+            throw ScrubJayError(
+                .conflict, "\(container.root.path) was moved during its conversion, which left a tree beside \(old)",
+                hint: "move it back there, then repeat the command")
+        }
         let context = try PlanningContext(
             name, container: container, identity: earlier.identity, options: earlier.options, meter: earlier.meter)
         for path in paths.sorted() { try context.conversions().add(Conversion(way: .finish), at: path) }

@@ -7,6 +7,8 @@ final class ConversionPlanner {
     private(set) var unfinished: Set<BytePath>
     /// Whether the container is a copy, and the record names directories of the original.
     let originalHasDirectories: Bool
+    /// Whether the walk has met a transparent directory under a name that is not on record.
+    private(set) var hasFoundStray: Bool = false
     private let isCopy: Bool
     private unowned let context: PlanningContext
     private var recorded: [BytePath: DirectoryRecord.Entry]
@@ -42,6 +44,7 @@ final class ConversionPlanner {
     /// Plans for a directory that is or should be transparent. Returns whether it gets a new tree.
     func plan(_ path: BytePath, from old: ProtectionClass?, _ wish: DirectoryWish) throws -> Bool {
         let onRecord = recorded.removeValue(forKey: path)
+        if onRecord == nil, old != nil { hasFoundStray = true }
         switch wish {
         case .leave: return false
         case .become(let new) where new == old:

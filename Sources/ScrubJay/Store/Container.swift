@@ -48,7 +48,10 @@ package struct Container: Sendable {
         var claims: [(source: String, id: String?)] = [("the id given", named), ("the policy", policy.app)]
         var unreadable: ScrubJayError?
         let stored: [(String, () throws -> String?)] = [
-            ("the container's marker", { try Marker(in: root)?.app ?? current.appOfSplitTree() }),
+            (
+                "the container's marker",
+                { try Marker(in: root)?.app ?? DirectoryLabel(on: root)?.app.name ?? current.appOfSplitTree() }
+            ),
             ("its metadata", metadataIdentifier),
         ]
         for (source, read) in stored {

@@ -18,7 +18,16 @@ struct SecretSource {
     /// The variables that were lifted from a dotenv file.
     func environment(from given: BytePath) throws -> [(name: String, value: [UInt8])] {
         let path = try given.confined()
-        let entries = try entries(of: path)
+        var entries = try entries(of: path)
+        // There its secrets have gone back into the file, and a start line that worked before must go on working.
+        if entries.isEmpty, try store.transparentClass(of: path) != nil,
+            let bytes = try stored(path, limit: EditableDocument.sizeLimit)
+        {
+            let root = try naming(path) { try EditableDocument(bytes, name: path).document.root }
+            entries = (root?.children ?? []).filter { !$0.isContainer }.map {
+                LiftedEntry(keyPath: $0.key.lossyText, value: $0.bytes, origin: [])
+            }
+        }
         guard !entries.isEmpty else {
             throw ScrubJayError(
                 .notFound, "nothing has been lifted from \(path) in \(store.root)",

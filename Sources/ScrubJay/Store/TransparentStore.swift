@@ -21,13 +21,35 @@ struct TransparentStore {
             // A backup holds the keys, but not the record.
             if try recorded().isEmpty, try identity.fileKeys().areRestored() { try recordAll() }
             let directories = try recorded()
-            try ScrubJayError.throwFirst(of: directories.faults().map(\.error))
-            if try DirectoryLabel(on: root) == nil { try installation.requireKnown() }
+            let record = try DirectoryRecord(of: identity.app, on: identity.device)
+            // For a stranger's directory, the faults would only be those of the wrong path.
+            if try installation.matches || record.container == Host.resolve(root.path) {
+                try ScrubJayError.throwFirst(of: directories.faults().map(\.error))
+            }
+            if try DirectoryLabel(on: root) == nil {
+                try installation.requireKnown()
+                try requireMigrated(record)
+            }
             try installation.confirm(on: identity.device, profile: nil)
             try directories.open(ProtectionClass.allCases, through: store.container.loans)
             if let label = try DirectoryLabel(around: root) {
                 try store.container.loans.keepOpen(root, label: label, from: identity.device)
             }
+        }
+    }
+
+    /// Otherwise the app would start, and write plaintext where the user expects protection.
+    private func requireMigrated(_ record: DirectoryRecord) throws {
+        guard try identity.device.withHome(.shared, { try $0.folder(of: identity.app) }) != nil else {
+            throw ScrubJayError(
+                .notFound, "the home knows no app \(identity.app.name)", hint: "check the id, and migrate first")
+        }
+        let matcher = RuleMatcher(store.container.policy, commands: [.migrate])
+        for (path, _) in record.sorted { _ = try matcher.match(path, isDirectory: true) }
+        for (index, rule) in matcher.rules.enumerated() where rule.isTransparent && !matcher.used.contains(index) {
+            throw ScrubJayError(
+                .conflict, "no transparent directory matches the rule for \(rule.globs[0].text.printable)",
+                hint: "make the directory if there is none, then migrate")
         }
     }
 

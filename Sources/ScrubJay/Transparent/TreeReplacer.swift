@@ -142,6 +142,8 @@ final class TreeReplacer {
         ScrubJayError(
             .conflict,
             "\(site.path) was replaced during its conversion, and its data lies beside it under names that start with \(ReservedName.prefix)",
-            hint: "move what now has that name away, then repeat the command")
+            hint:
+                "if it was renamed, rename it back; if something else has its name, move that away; then repeat the command"
+        )
     }
 }

@@ -70,6 +70,7 @@ extension Arguments {
         options.forces = has(.force)
         options.keepsFiles = has(.keep)
         options.keepsCaches = has(.keepCaches)
+        if has(.protection), !has(.transparent) { throw mistake("--class needs --transparent") }
         options.isTransparent = has(.transparent)
         options.protection = choice(.protection)
         options.assumption = choice(.assume)

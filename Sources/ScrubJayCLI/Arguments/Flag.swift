@@ -82,11 +82,12 @@ struct Flag: Sendable {
         "sign-key", value: "FILE", "Sign the receipt with this Ed25519 PEM key, into RECEIPT.sig")
 
     static let protection: Flag = Flag(
-        "class", value: "CLASS", choices: names(ProtectionClass.self), "The class; default complete")
+        "class", value: "CLASS", choices: names(ProtectionClass.self),
+        "The class; default complete, or until-first-unlock with --transparent")
     static let fallBack: Flag = Flag("fall-back", "While locked, write as complete-unless-open")
     static let create: Flag = Flag("create", "Create the database if there is none")
     static let transparent: Flag = Flag(
-        "transparent", "Make all of DIR a directory that the kernel encrypts; --class defaults to until-first-unlock")
+        "transparent", "Make all of DIR a directory that the kernel encrypts")
     static let withSecrets: Flag = Flag(
         "with-secrets", "Print a file from which secrets were lifted, with them in place")
     static let environmentFile: Flag = Flag(

@@ -14,7 +14,7 @@ enum DataCommands {
             throw ScrubJayError(
                 .conflict,
                 "\(path) would lie in a transparent directory of the weaker class \(writer.protection.rawValue)",
-                hint: "leave out --class, or change the directory's with 'scrubjay migrate'")
+                hint: "leave out --class, or change the directory's with 'scrubjay migrate --transparent --class'")
         }
         var total: Int64 = 0
         try withUnsafeTemporaryAllocation(byteCount: 1 << 20, alignment: 64) { buffer in

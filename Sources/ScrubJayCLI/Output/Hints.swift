@@ -17,7 +17,7 @@ extension Remedy {
         case .createDatabase: "check the path, or give --create"
         case .raiseClass: "check that it is the app's own; 'migrate' raises it under a rule that names the class"
         case .listFiles: "'scrubjay ls' shows what there is; leave out the .age suffix"
-        case .listItems: "'scrubjay keychain list' shows the items"
+        case .listItems: "'scrubjay keychain list --app ID' shows the items"
         case .listApps: "see 'scrubjay status'"
         case .force: "it is yours, so -f gains permission"
         case .chooseHardLinks: "give --hard-links unlink to remove this name only, or overwrite to destroy the content"
@@ -39,7 +39,7 @@ extension Remedy {
         case .nameHome: "set SCRUBJAY_HOME, or give --home"
         case .nameOthersHome: "to work in another user's home, name it with --home"
         case .openDirectory:
-            "name the home that has its key with --home or SCRUBJAY_HOME, or open it with the tool that encrypted it"
+            "open it with 'scrubjay run CONTAINER -- true' and the home that has its key, or with the tool that encrypted it"
         case .finishConversion: "repeat the 'scrubjay migrate' or 'scrubjay revert' that was interrupted"
         case .convertAgain:
             "check that its volume is mounted; repeating 'scrubjay migrate' protects it, and 'scrubjay revert' forgets it"

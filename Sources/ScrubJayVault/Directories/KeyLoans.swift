@@ -58,10 +58,11 @@ package final class KeyLoans: KeyLender {
         expecting: KernelKey? = nil
     ) throws -> KernelKey {
         let folder = try Self.folder(of: app, on: device)
-        let slot = Self.slot(protection)
-        let isBorrowed = { try folder.isRangeLocked(start: slot, length: 1) }
+        func isKeptOpen(_ key: KernelKey) throws -> Bool {
+            try key.isClaimed(on: volume.file) && !folder.isRangeLocked(start: Self.slot(key), length: 1)
+        }
         // A directory that stays open anyway must not cost a passcode.
-        if let expecting, try Self.exclusively(folder, { try expecting.isClaimed(on: volume.file) && !isBorrowed() }) {
+        if let expecting, try Self.exclusively(folder, { try isKeptOpen(expecting) }) {
             return expecting
         }
         let mayPrompt = try expecting?.state(on: volume.file) != .present
@@ -70,7 +71,8 @@ package final class KeyLoans: KeyLender {
         let key = try secret.kernelKey()
         guard key == expecting ?? key else { throw Self.unknownKey(app) }
         let loan: Loan? = try Self.exclusively(folder) {
-            if try key.isClaimed(on: volume.file), try !isBorrowed() { return nil }
+            if try isKeptOpen(key) { return nil }
+            let slot = Self.slot(key)
             _ = try folder.lockRange(.shared, start: slot, length: 1)
             _ = try secret.withBytes { try KernelKey(adding: $0, to: volume.file) }
             return Loan(key: key, volume: volume.file, folder: folder, slot: slot)
@@ -89,7 +91,7 @@ package final class KeyLoans: KeyLender {
         while try Self.exclusively(
             folder,
             {
-                if try folder.isRangeLocked(start: Self.slot(label.protection), length: 1) { return true }
+                if try folder.isRangeLocked(start: Self.slot(label.key), length: 1) { return true }
                 _ = try secret.withBytes { try KernelKey(adding: $0, to: top.file) }
                 return false
             })
@@ -121,9 +123,9 @@ package final class KeyLoans: KeyLender {
         }
     }
 
-    /// Each user has a claim of their own on each class's key.
-    private static func slot(_ protection: ProtectionClass) -> Int64 {
-        Int64(Host.userID) << 8 | Int64(protection.keyClass.rawValue.utf8.first ?? 0)
+    /// Each user has a claim of their own on each key.
+    private static func slot(_ key: KernelKey) -> Int64 {
+        key.id.prefix(3).reduce(Int64(Host.userID)) { $0 << 8 | Int64($1) }
     }
 
     private static func folder(of app: KeyOwner, on device: Device) throws -> File {
