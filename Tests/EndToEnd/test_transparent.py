@@ -120,6 +120,22 @@ class Conversion(Case):
         with closing(sqlite3.connect(self.root / "app.db")) as database:
             self.assertEqual(database.execute("SELECT a FROM t").fetchall(), [("planted-row",)])
 
+    def test_nothing_runs_until_every_file_is_ordinary(self):
+        self.scrubjay("put", self.root, "upload", "--app", "acme", stdin=TEXT)
+        self.write(self.root / "upload", "in the way")
+        self.migrate(expect=1)
+        self.assertIn(b"not finished", self.scrubjay("run", self.root, "--", "true", expect=125).stderr)
+        self.scrubjay("wipe", self.root / "upload", "--yes")
+        self.migrate()
+        self.assertEqual(self.scrubjay("run", self.root, "--", "cat", self.root / "upload").stdout, TEXT)
+
+    def test_a_volume_that_is_short_of_inodes_goes_in_batches(self):
+        for number in range(os.statvfs(self.volume).f_favail - 100):
+            ((self.root if number < 150 else self.volume / "lost+found") / str(number)).touch()
+        self.before = picture(self.root)
+        self.assertIn("in batches", self.migrate()["steps"][-1]["reason"])
+        self.assert_whole()
+
     def test_a_rule_converts_a_directory_inside(self):
         policy = self.write_policy({"match": "empty", "migrate": "protect", "transparent": True, "class": "none"})
         self.write(self.root / "empty/file", TEXT)

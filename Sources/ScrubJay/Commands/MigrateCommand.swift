@@ -42,9 +42,11 @@ struct MigrateCommand: ContainerCommand {
                 walk.transparent.first { path.isWithin($0.path) }?.transparency
             }
         }
-        for (path, protection, _) in walk.transparent
-        where context.builder.decryptsStrongerClass(than: protection, in: path) {
-            context.builder.warn(
+        for (path, protection, _) in walk.transparent where protection != .complete {
+            let noStronger = ProtectionClass.allCases.filter { !protection.isWeaker(than: $0) }.map(\.keyClass)
+            let classes = context.builder.decryptingSteps(in: path).lazy.flatMap(\.instruction.traits.keyClasses)
+            if classes.allSatisfy(noStronger.contains) { continue }
+            context.builder.warnOnce(
                 "data of a stronger class gets that of its transparent directory, \(protection.rawValue); name a class to prevent that"
             )
         }

@@ -52,7 +52,7 @@ struct ResetCommand: ContainerCommand {
         let directories = obstacle == nil ? walk.transparent : []
         // A directory cannot change its key, so it is plain, and all but empty, while the keys are replaced.
         let emptied = Instruction.Prerequisite(
-            action: .wipe, consequence: "it keeps its key, since not all in it was wiped")
+            actions: [.wipe], consequence: "it keeps its key, since not all in it was wiped")
         for (path, protection, _) in directories {
             _ = try conversions.assess(path, from: protection, to: nil, needsRoom: false)
             try conversions.add(
@@ -64,7 +64,7 @@ struct ResetCommand: ContainerCommand {
                 context.builder.skip(identity.path(of: purpose), as: .eraseKeys, reason, error: obstacle)
             } else {
                 let converted = Instruction.Prerequisite(
-                    action: .convert, consequence: "the keys stay, since a directory needs them")
+                    actions: [.convert], consequence: "the keys stay, since a directory needs them")
                 context.builder.add(
                     Instruction(.eraseKeys, .eraseKeys(purpose), reason, after: purpose == .files ? converted : nil),
                     path: identity.path(of: purpose),

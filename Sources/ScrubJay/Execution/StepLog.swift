@@ -29,12 +29,12 @@ final class StepLog {
 
     func requirePrerequisite(of index: Int) throws {
         guard let prerequisite = steps[index].instruction.prerequisite else { return }
-        let known = prerequisites[prerequisite.action] ?? (0, true)
-        let isMet =
-            known.isMet
-            && steps[known.end..<index].allSatisfy { $0.action != prerequisite.action || $0.status == .done }
-        prerequisites[prerequisite.action] = (index, isMet)
-        if !isMet { throw ScrubJayError(.conflict, "\(prerequisite.consequence)", hint: "repeat the command") }
+        for action in prerequisite.actions {
+            let known = prerequisites[action] ?? (0, true)
+            let isMet = known.isMet && steps[known.end..<index].allSatisfy { $0.action != action || $0.status == .done }
+            prerequisites[action] = (index, isMet)
+            if !isMet { throw ScrubJayError(.conflict, "\(prerequisite.consequence)", hint: "repeat the command") }
+        }
     }
 
     /// If an earlier name of the file was not dealt with, its content may still be needed.

@@ -5,7 +5,7 @@ struct Converting: LoneOperation {
     func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
         let container = try site.container()
         let path: BytePath = step.path == "." ? "" : step.path
-        let record = try ConversionRecord(at: path, of: site.keys.identity(), isOfCopy: conversion.isOfCopy)
+        let record = try ConversionRecord(at: path, of: site.keys.identity(), for: conversion)
         guard let place = try ignoring(.noSuchEntry, in: { try container.site(of: path) }), try place.exists() else {
             guard [.finish, .recordOnly].contains(conversion.way) else { throw ScrubJayError.changed(step.path) }
             try record.end(with: nil, remembering: conversion.way == .finish)
@@ -77,22 +77,30 @@ private struct ConversionRecord {
     private let path: BytePath
     private let identity: AppIdentity
     private let isOfCopy: Bool
+    private let awaitsFiles: Bool
     private let found: DirectoryRecord.Entry?
 
-    init(at path: BytePath, of identity: AppIdentity, isOfCopy: Bool) throws {
+    init(at path: BytePath, of identity: AppIdentity, for conversion: Conversion) throws {
         self.path = path
         self.identity = identity
-        self.isOfCopy = isOfCopy
+        isOfCopy = conversion.isOfCopy
         found = try DirectoryRecord(of: identity.app, on: identity.device).entries[path]
+        awaitsFiles = conversion.way == .finish ? found?.awaitsFiles == true : conversion.awaitsFiles
     }
 
     func begin(from old: DirectoryLabel?, to new: DirectoryLabel?) throws {
-        try set((new ?? old).map { DirectoryRecord.Entry($0, earlier: new == nil ? nil : old, isConverting: true) })
+        try set(
+            (new ?? old).map {
+                DirectoryRecord.Entry($0, earlier: new == nil ? nil : old, isConverting: true, awaitsFiles: awaitsFiles)
+            })
     }
 
     /// `remembering` keeps a plain directory on record, if it was, so that `run` refuses it.
     func end(with label: DirectoryLabel?, remembering: Bool) throws {
-        try set((label ?? (remembering ? found?.label : nil)).map { DirectoryRecord.Entry($0) })
+        try set(
+            (label ?? (remembering ? found?.label : nil)).map {
+                DirectoryRecord.Entry($0, awaitsFiles: awaitsFiles && label != nil)
+            })
     }
 
     /// Whether no other directory needs the key.

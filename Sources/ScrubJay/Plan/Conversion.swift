@@ -14,6 +14,8 @@ struct Conversion: Hashable, Sendable {
     var bytes: Int64 = 0
     /// For `reset`: it is plain only while the keys are replaced, and must not be forgotten if that is interrupted.
     var keepsRecord: Bool = false
+    /// Whether files in it are still to be decrypted or given their secrets back. No program may start before that.
+    var awaitsFiles: Bool = false
     /// Whether the container is a copy of the one that the home knows.
     var isOfCopy: Bool = false
 

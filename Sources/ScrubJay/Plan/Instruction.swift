@@ -2,13 +2,13 @@
 final class Instruction: Sendable {
     /// Earlier steps that must all be done first.
     struct Prerequisite: Sendable {
-        let action: Plan.Step.Action
+        let actions: [Plan.Step.Action]
         /// The message if they are not.
         let consequence: String
 
         /// For a step on the copy that a conversion makes, so that plaintext is written only where it is encrypted.
         static let conversion: Prerequisite = Prerequisite(
-            action: .convert, consequence: "it was left, since its directory was not converted")
+            actions: [.convert], consequence: "it was left, since its directory was not converted")
     }
 
     static let leftover: Instruction = Instruction(.wipe, .wipe, "left by an interrupted run")
@@ -41,7 +41,7 @@ final class Instruction: Sendable {
     }
 
     /// Whether its file is by then a copy of the one that was planned.
-    var followsConversion: Bool { prerequisite?.action == .convert }
+    var followsConversion: Bool { prerequisite?.actions == [.convert] }
 
     static func reason(forKeepingAsFiles cause: String) -> String {
         "a database that is protected as files, byte for byte: \(cause)"

@@ -21,6 +21,7 @@ enum ContainerPlanner {
                 return try planFinishing(conversions.unfinished, before: context, name)
             }
             try command.end(context, after: summary)
+            try conversions.addWished()
             walk.addNotes(for: name)
         }
         return try context.finish()

@@ -10,6 +10,7 @@ final class ConversionPlanner {
     /// Whether the walk has met a transparent directory under a name that is not on record.
     private(set) var hasFoundStray: Bool = false
     private let isCopy: Bool
+    private var wished: [(path: BytePath, conversion: Conversion)] = []
     private unowned let context: PlanningContext
     private var recorded: [BytePath: DirectoryRecord.Entry]
 
@@ -48,14 +49,27 @@ final class ConversionPlanner {
         switch wish {
         case .leave: return false
         case .become(let new) where new == old:
-            if onRecord?.protection != new, !isCopy {
-                try add(Conversion(old: old, new: new, way: .recordOnly), at: path)
-            }
+            let isOnRecord = onRecord?.protection == new && onRecord?.awaitsFiles != true
+            if !isOnRecord { wished.append((path, Conversion(old: old, new: new, way: .recordOnly))) }
             return false
         case .become(let new):
-            try add(assess(path, from: old, to: new), at: path)
+            wished.append((path, try assess(path, from: old, to: new)))
             if old == nil { context.builder.warnOnce(Self.limits) }
             return true
+        }
+    }
+
+    /// Adds the steps for the wishes, once those for the files are known.
+    func addWished() throws {
+        let ordinary = Instruction.Prerequisite(
+            actions: [.convert, .unprotect, .putBack],
+            consequence: "no program is started on it until all its files are ordinary ones")
+        for (path, conversion) in wished {
+            var conversion = conversion
+            conversion.awaitsFiles = conversion.new != nil && !context.builder.decryptingSteps(in: path).isEmpty
+            if conversion.way != .recordOnly { try add(conversion, at: path) }
+            guard conversion.way == .recordOnly || conversion.awaitsFiles, !isCopy else { continue }
+            try add(Conversion(new: conversion.new, way: .recordOnly), at: path, after: ordinary, in: .closing)
         }
     }
 
@@ -75,6 +89,11 @@ final class ConversionPlanner {
                 directory.path,
                 "even in batches it needs \(survey.roomForBatches) bytes, and \(space.dependable) are free",
                 "free some space, then repeat the command")
+        }
+        guard fitsWhole || 2 * survey.lastingEntries + 16 <= space.spareFiles else {
+            throw ScrubJayError.cannotConvert(
+                directory.path, "its file system has only \(space.spareFiles) inodes to spare",
+                "remove some files, then repeat the command")
         }
         context.builder.expect(space: fitsWhole ? survey.roomForWholeCopy : survey.roomForBatches)
         context.builder.expect(effort: min(survey.bytes, 1 << 54) * Int64(2 + context.options.passes))

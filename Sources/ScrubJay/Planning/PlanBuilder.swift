@@ -121,14 +121,11 @@ final class PlanBuilder {
                 \.path))
     }
 
-    /// Whether a file or secret in a directory needs a key that is at hand less often than that of `protection`.
-    func decryptsStrongerClass(than protection: ProtectionClass, in directory: BytePath) -> Bool {
-        let weaker = ProtectionClass.allCases.filter { !protection.isWeaker(than: $0) }.map(\.keyClass)
-        return protection != .complete
-            && [copying, closing].joined().contains { step in
-                [.unprotect, .putBack].contains(step.action) && step.path.isWithin(directory)
-                    && !step.instruction.traits.keyClasses.allSatisfy(weaker.contains)
-            }
+    /// The steps that decrypt a file in a directory, or put its secrets back.
+    func decryptingSteps(in directory: BytePath) -> some Collection<Plan.Step> {
+        [plan.steps, copying, closing].joined().lazy.filter {
+            ($0.action == .unprotect || $0.action == .putBack) && $0.path.isWithin(directory)
+        }
     }
 
     func finish() throws -> Plan {

@@ -63,7 +63,7 @@ final class PlanningContext {
 
     func addMark(_ reason: String) {
         let clearing = Instruction.Prerequisite(
-            action: .clearItems, consequence: "no marker was written, since stale items remain")
+            actions: [.clearItems], consequence: "no marker was written, since stale items remain")
         builder.add(Instruction(.mark, .mark, reason, after: clearing), path: Marker.name, in: .copying)
     }
 

@@ -13,7 +13,7 @@ final class TreeCopier: TreeVisitor {
     private let destination: Tree
     private let meter: Meter
     private let byteLimit: Int64
-    private let fileLimit: Int = max(1, min(1024, (Host.spareDescriptors() - 48) / 3))
+    private let fileLimit: Int
     /// Hears of the entries whose copies are safe. The names of one file come together.
     private let copied: ([Original]) throws -> Void
     private var files: [FileCopy] = []
@@ -28,7 +28,9 @@ final class TreeCopier: TreeVisitor {
         self.destination = Tree(root: destination)
         self.meter = meter
         self.copied = copied
-        byteLimit = try min(1 << 28, destination.file.space().dependable / 2)
+        let space = try destination.file.space()
+        byteLimit = min(1 << 28, space.dependable / 2)
+        fileLimit = max(1, min(1024, (Host.spareDescriptors() - 48) / 3, space.spareFiles / 4))
     }
 
     func run() throws {

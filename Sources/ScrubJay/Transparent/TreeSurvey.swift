@@ -2,6 +2,8 @@
 final class TreeSurvey: TreeVisitor {
     private(set) var bytes: Int64 = 0
     private(set) var entries: Int = 0
+    /// How many of them stay on disk twice until the end of a move in batches.
+    private(set) var lastingEntries: Int = 0
     /// Changes if any entry is written to, added, renamed or removed. It is of use within one process only.
     private(set) var fingerprint: Int = 0
     private var blocks: Int64 = 0
@@ -72,6 +74,7 @@ final class TreeSurvey: TreeVisitor {
         if status.kind == .regular { bytes = bytes.addingClamped(min(status.size, size)) }
         if status.kind == .directory || status.links > 1 {
             lasting = lasting.addingClamped(room)
+            lastingEntries += 1
         } else {
             largest = max(largest, room)
         }

@@ -34,10 +34,11 @@ package struct AppDirectories {
     package func describe(withUsers: Bool = false) throws -> [TransparentDirectory] {
         let processes = try withUsers && !isEmpty ? ProcessTable(withDirectories: true) : nil
         return try places.map { place in
-            guard !place.entry.isConverting, let (top, label) = try find(place) else {
+            let isUnfinished = place.entry.isConverting || place.entry.awaitsFiles
+            guard !isUnfinished, let (top, label) = try find(place) else {
                 return TransparentDirectory(
                     app: app.name, path: place.path, protection: place.entry.protection,
-                    state: place.entry.isConverting ? .converting : .missing)
+                    state: isUnfinished ? .converting : .missing)
             }
             var directory = try label.describe(place.path, on: top.file)
             directory.users = try processes?.users(below: Host.resolve(place.path) ?? place.path) ?? []

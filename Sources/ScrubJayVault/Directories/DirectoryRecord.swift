@@ -7,11 +7,17 @@ package struct DirectoryRecord: Sendable {
         /// During a change of class, the one that it had.
         package let earlier: DirectoryLabel?
         package let isConverting: Bool
+        /// Whether files in it are still protected one by one.
+        package let awaitsFiles: Bool
 
         package var protection: ProtectionClass { label.protection }
         var labels: [DirectoryLabel] { [label] + (earlier.map { [$0] } ?? []) }
 
-        package init(_ label: DirectoryLabel, earlier: DirectoryLabel? = nil, isConverting: Bool = false) {
+        package init(
+            _ label: DirectoryLabel, earlier: DirectoryLabel? = nil, isConverting: Bool = false,
+            awaitsFiles: Bool = false
+        ) {
+            self.awaitsFiles = awaitsFiles
             self.label = label
             self.earlier = earlier
             self.isConverting = isConverting
@@ -43,7 +49,8 @@ package struct DirectoryRecord: Sendable {
                     app.description.bytePath.appending(Self.fileName))
             }
             entries[BytePath(bytes: path)] = Entry(
-                label, earlier: labels.dropFirst().first, isConverting: name != "directory")
+                label, earlier: labels.dropFirst().first, isConverting: name.hasPrefix("converting"),
+                awaitsFiles: name.hasSuffix("+files"))
         }
         let install = try entries.isEmpty ? nil : home.read(.installRecord, name: Home.installName, of: app)
         container = try install.map { BytePath(bytes: try $0.bytes("path")) }
@@ -60,7 +67,9 @@ package struct DirectoryRecord: Sendable {
             var record = Record(.directories)
             for (path, entry) in all.sorted {
                 let words = entry.labels.flatMap { [$0.protection.rawValue, $0.key.id.hex] } + [path.bytes.hex]
-                record.add(entry.isConverting ? "converting" : "directory", words.joined(separator: " "))
+                record.add(
+                    (entry.isConverting ? "converting" : "directory") + (entry.awaitsFiles ? "+files" : ""),
+                    words.joined(separator: " "))
             }
             guard try record.serialized().count <= Record.sizeLimit else {
                 throw ScrubJayError(
