@@ -34,7 +34,7 @@ final class TreeWiper {
         }
         if try !parent.openShell(name).names().isEmpty {
             let root = try parent.openDirectory(name)
-            try run(TargetWalk.plan(contentsOf: root, path: root.path, options: options, meter: meter), in: root)
+            try run(TargetWalk.plan(contentsOf: root, path: "", options: options, meter: meter), in: root)
         }
         guard try parent.destroyDirectory(name, expected: status.stamp) else {
             throw ScrubJayError.changed(parent.path.appending(name))
