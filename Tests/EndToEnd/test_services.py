@@ -30,9 +30,11 @@ from django.urls import path
 
 root = pathlib.Path(sys.argv[1])
 env = dict(line.split("=", 1) for line in (root / ".env").read_text().split())
+# The last connection to close deletes the log, and what an app deleted before the migration is beyond its reach.
+database = {"ENGINE": "django.db.backends.sqlite3", "NAME": root / "plantedname.db", "CONN_MAX_AGE": None}
 settings.configure(
     SECRET_KEY=env["SECRET_KEY"], ALLOWED_HOSTS=["127.0.0.1"], ROOT_URLCONF=__name__, MEDIA_ROOT=root / "uploads",
-    DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": root / "plantedname.db"}},
+    DATABASES={"default": database},
 )
 
 
@@ -87,9 +89,9 @@ class Life:
         self.serve(through, signal.SIGKILL)
         self.serve(through, self.stop)
         self.scrubjay("lock", self.root)
-        self.assertNotIn(b"planted-content", self.reboot())
+        self.assertEqual(self.reboot().find(b"planted-content"), -1)
         self.scrubjay("wipe-free-space", self.volume, "--yes", user=None, group=None)
-        self.assertNotIn(NAME.encode(), self.reboot())
+        self.assertEqual(self.reboot().find(NAME.encode()), -1)
         self.scrubjay("revert", self.root, "--yes")
         self.assertIsNone(policy_of(self.root))
         self.serve([], self.stop)
