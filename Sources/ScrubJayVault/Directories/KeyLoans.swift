@@ -58,11 +58,10 @@ package final class KeyLoans: KeyLender {
         expecting: KernelKey? = nil
     ) throws -> KernelKey {
         let folder = try Self.folder(of: app, on: device)
-        func isKeptOpen(_ key: KernelKey) throws -> Bool {
-            try key.isClaimed(on: volume.file) && !folder.isRangeLocked(start: Self.slot(key), length: 1)
-        }
         // A directory that stays open anyway must not cost a passcode.
-        if let expecting, try Self.exclusively(folder, { try isKeptOpen(expecting) }) {
+        if let expecting,
+            try Self.exclusively(folder, { try Self.isKeptOpen(expecting, on: volume.file, folder: folder) })
+        {
             return expecting
         }
         let mayPrompt = try expecting?.state(on: volume.file) != .present
@@ -71,7 +70,7 @@ package final class KeyLoans: KeyLender {
         let key = try secret.kernelKey()
         guard key == expecting ?? key else { throw Self.unknownKey(app) }
         let loan: Loan? = try Self.exclusively(folder) {
-            if try isKeptOpen(key) { return nil }
+            if try Self.isKeptOpen(key, on: volume.file, folder: folder) { return nil }
             let slot = Self.slot(key)
             _ = try folder.lockRange(.shared, start: slot, length: 1)
             _ = try secret.withBytes { try KernelKey(adding: $0, to: volume.file) }
@@ -84,6 +83,7 @@ package final class KeyLoans: KeyLender {
     /// Opens a directory until it is closed. It waits for this user's other runs that have it on loan.
     package func keepOpen(_ top: Directory, label: DirectoryLabel, from device: Device) throws {
         let folder = try Self.folder(of: label.app, on: device)
+        if try Self.exclusively(folder, { try Self.isKeptOpen(label.key, on: top.file, folder: folder) }) { return }
         let secret = try naming(top.path) { try label.secret(on: device) }
         let own = loans.withLock { $0.removeValue(forKey: Place(key: label.key, device: top.status.identity.device)) }
         if let own { _ = try own.folder.lockRange(nil, start: own.slot, length: 1) }
@@ -114,6 +114,11 @@ package final class KeyLoans: KeyLender {
             directory.state = .closed
         }
         return directory
+    }
+
+    /// Whether this user has a claim on the key that is no loan.
+    private static func isKeptOpen(_ key: KernelKey, on volume: File, folder: File) throws -> Bool {
+        try key.isClaimed(on: volume) && !folder.isRangeLocked(start: slot(key), length: 1)
     }
 
     private static func end(_ loan: Loan) throws {
