@@ -155,7 +155,10 @@ def rival(bench: Bench, at: int):
     bench.finish(second, (0, 1, 2))
     bench.convert(bench.command)
     add_key(bench.disk.point, bench.key)
-    require(not has_written or (bench.root / "empty/late").read_bytes() == b"late", "the rival's file is lost")
+    # One that comes in the instant before the exchange lands in the old tree, which is then kept.
+    places = [bench.root, *bench.disk.point.glob("scrubjay-kept-*")]
+    found = [file.read_bytes() for place in places for file in place.glob("empty/late")]
+    require(found == [b"late"] * has_written, "the rival's file is lost")
     ignored = {"empty": None, "empty/late": None}
     require(picture(bench.root) | ignored == bench.before | ignored, "the tree differs")
 
@@ -212,3 +215,17 @@ class Conversions(unittest.TestCase):
             self.assertIn(b"move it back", made.finish(made.spawn(*WORDS["migrate"], moved, "--yes"), [2]))
             moved.rename(made.root)
             made.recover("migrate")
+
+    def test_a_write_in_the_instant_before_the_exchange_is_kept(self):
+        require_encryption()
+        with bench("migrate", "whole") as made:
+            exchange = next(call for call in made.calls if call.name == "renameat2" and call.path.endswith("/c"))
+            attempt(made, ("rival", exchange.number))
+            self.assertEqual(len(list(made.disk.point.glob("scrubjay-kept-*/empty/late"))), 1)
+
+    def test_a_half_copied_marker_does_not_stop_the_next_run(self):
+        require_encryption()
+        with bench("revert", "batches") as made:
+            write = next(call for call in made.calls if call.is_write and call.path.endswith("/.scrubjay-install"))
+            attempt(made, ("kill", write.number))
+            self.assertTrue((made.root / ".scrubjay-install").read_bytes())

@@ -50,7 +50,7 @@ package struct Container: Sendable {
         let stored: [(String, () throws -> String?)] = [
             (
                 "the container's marker",
-                { try Marker(in: root)?.app ?? DirectoryLabel(on: root)?.app.name ?? current.appOfSplitTree() }
+                { try current.appOfSplitTree() ?? Marker(in: root)?.app ?? DirectoryLabel(on: root)?.app.name }
             ),
             ("its metadata", metadataIdentifier),
         ]

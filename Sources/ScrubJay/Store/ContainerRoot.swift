@@ -32,7 +32,7 @@ final class ContainerRoot: Sendable {
         return new.directory.status.identity != old.status.identity
     }
 
-    /// While the marker may be in either tree, the label of the encrypted one tells.
+    /// While the marker may be in either tree, or half copied, the label of the encrypted one tells.
     func appOfSplitTree() throws -> String? {
         guard isSplit, let site = try ConversionSite.unfinished(at: path, lender: nil) else { return nil }
         return try [site.source, site.target].compactMap { try DirectoryLabel(on: site.parent.openShell($0))?.app.name }
