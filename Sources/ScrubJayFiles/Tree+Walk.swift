@@ -71,6 +71,23 @@ extension Tree {
         }
     }
 
+    /// Visits every entry, and stops at the first that cannot be examined.
+    package func forEachEntry(_ body: (Entry) throws -> Void) throws {
+        try walk { entry in
+            try body(entry)
+            return true
+        } failed: {
+            throw $1
+        }
+    }
+
+    /// Throws `changed` for the first entry that is neither a directory nor `allowed`.
+    package func requireEmptied(except allowed: (Entry) -> Bool) throws {
+        try forEachEntry { entry in
+            guard entry.status.kind == .directory || allowed(entry) else { throw ScrubJayError.changed(entry.fullPath) }
+        }
+    }
+
     private func listing(_ path: BytePath, _ visitor: some TreeVisitor) throws -> [BytePath] {
         do {
             return try directory(at: path).names().reversed()

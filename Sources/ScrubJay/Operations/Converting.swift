@@ -31,7 +31,10 @@ struct Converting: LoneOperation {
         _ place: ConversionSite, from old: DirectoryLabel?, with replacer: TreeReplacer, record: ConversionRecord,
         at site: Worksite
     ) throws {
-        if conversion.keepsRecord { try requireEmptied(place.open(place.name)) }
+        // `reset` must not write any of the app's data as plaintext.
+        if conversion.keepsRecord {
+            try Tree(root: place.open(place.name)).requireEmptied { ResetCommand.outlivesKeys($0.path) }
+        }
         let new = try conversion.new.map { try label($0, at: place, site: site) }
         try record.begin(from: old, to: new)
         do {
@@ -57,18 +60,6 @@ struct Converting: LoneOperation {
         let key = try site.container().loans.lend(
             protection, of: identity.app, from: identity.device, on: place.parent.openShell("."))
         return DirectoryLabel(app: identity.app, protection: protection, key: key)
-    }
-
-    /// `reset` must not write any of the app's data as plaintext.
-    private func requireEmptied(_ root: Directory) throws {
-        try Tree(root: root).walk { entry in
-            guard entry.status.kind == .directory || ResetCommand.outlivesKeys(entry.path) else {
-                throw ScrubJayError.changed(entry.fullPath)
-            }
-            return true
-        } failed: {
-            throw $1
-        }
     }
 }
 

@@ -18,11 +18,8 @@ struct Placeholder {
 
     init(for tree: Directory) throws {
         try remember(tree.file.status())
-        try Tree(root: tree).walk { entry in
+        try Tree(root: tree).forEachEntry { entry in
             if entry.status.kind == .directory { remember(entry.status) }
-            return true
-        } failed: {
-            throw $1
         }
     }
 
@@ -49,11 +46,8 @@ struct Placeholder {
     /// Gives each directory of the new tree the owner, mode, times and attributes that its original had.
     func finishDirectories(of new: Directory, like old: Directory) throws {
         var paths: [BytePath] = [""]
-        try Tree(root: old).walk { entry in
+        try Tree(root: old).forEachEntry { entry in
             if entry.status.kind == .directory { paths.append(entry.path) }
-            return true
-        } failed: {
-            throw $1
         }
         let originals = Tree(root: old)
         let copies = Tree(root: new)

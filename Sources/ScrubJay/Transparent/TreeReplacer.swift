@@ -84,21 +84,10 @@ final class TreeReplacer {
         let new = try site.open(site.target)
         try takeLock(of: new)
         try TreeCopier(from: old, to: new, meter: meter) { [wiper] in try wiper.wipe($0, in: old) }.run()
-        try requireEmptied(old)
+        // After the exchange the old tree is wiped, so a file that has appeared in it must be noticed now.
+        try Tree(root: old).requireEmptied { ReservedName.isReserved($0.name) }
         try placeholder.finishDirectories(of: new, like: old)
         try exchange(with: site.target)
-    }
-
-    /// After the exchange the old tree is wiped, so a file that has appeared in it must be noticed now.
-    private func requireEmptied(_ tree: Directory) throws {
-        try Tree(root: tree).walk { entry in
-            guard entry.status.kind == .directory || ReservedName.isReserved(entry.name) else {
-                throw ScrubJayError.changed(entry.fullPath)
-            }
-            return true
-        } failed: {
-            throw $1
-        }
     }
 
     private func makeTree(_ name: BytePath, label: DirectoryLabel?) throws -> Directory {
