@@ -30,7 +30,7 @@ enum Exit: Int32, CaseIterable {
         case .done: "Done, or nothing to do"
         case .failed: "Something failed or was left undone; each is named, and the rest was done"
         case .refused: "Refused before any change: usage, policy, changed plan, dangerous target, no confirmation"
-        case .findings: "Findings (scan, sanitize), or pending steps (--check)"
+        case .findings: "Findings (scan, sanitize), a session that is left (logout, reset), or pending steps (--check)"
         case .locked: "Locked, or wrong passcode or device key"
         case .notFound: "No such keychain item or protected file"
         case .runFailed: "run failed before it started the command"

@@ -26,7 +26,7 @@ extension Directory {
     }
 
     /// Makes the like of a symbolic link or a special file, with its owner, mode and times.
-    package func makeNode(like entry: Entry) throws {
+    package func makeNode(like entry: Entry, as name: BytePath? = nil) throws {
         let status = entry.status
         let target = try status.kind == .link ? entry.directory.readLink(entry.name) : nil
         let group = Host.mayUse(group: status.owner.group) ? status.owner.group : .max
@@ -39,7 +39,7 @@ extension Directory {
             { [file] in target == nil ? fchmodat(file.descriptor, $0, status.permissions, 0) : 0 },
             { [file] in utimensat(file.descriptor, $0, [status.accessed, status.modified], AT_SYMLINK_NOFOLLOW) },
         ]
-        for call in calls { try systemCall("copy \(entry.fullPath)") { entry.name.withCString(call) } }
+        for call in calls { try systemCall("copy \(entry.fullPath)") { (name ?? entry.name).withCString(call) } }
     }
 
     /// Makes two entries trade names in one step.

@@ -84,7 +84,9 @@ package final class Directory: Sendable {
                 .unsupported, "\(path.appending(name)) is not a regular file",
                 hint: "links are not followed and special files are not opened")
         }
-        let opened: File = try open(name, flags: (writable ? O_RDWR : O_RDONLY) | O_NONBLOCK)
+        let flags: Int32 = (writable ? O_RDWR : O_RDONLY) | O_NONBLOCK
+        let opened: File =
+            try before.isEncrypted && !status.isEncrypted ? openStray(name, flags: flags) : open(name, flags: flags)
         let after = try opened.status()
         guard after.mount == status.mount else { throw ScrubJayError.mountPoint(opened.path) }
         guard after.kind == .regular else { throw ScrubJayError.changed(opened.path) }
@@ -181,6 +183,17 @@ package final class Directory: Sendable {
     }
 
     package func sync() throws { try file.sync() }
+
+    /// A file that is moved out of an encrypted directory stays under that directory's key.
+    private func openStray(_ name: BytePath, flags: Int32) throws -> File {
+        try file.lender?.lendKeys(forStrayIn: self)
+        guard let opened = try ignoring(.noKey, in: { try open(name, flags: flags) }) else {
+            throw ScrubJayError(
+                .locked, "\(path.appending(name)) was moved out of an encrypted directory, whose key cannot be had now",
+                remedy: .openDirectory)
+        }
+        return opened
+    }
 
     private static func open(root path: BytePath, lender: (any KeyLender)?) throws -> File {
         let target: BytePath = path.isEmpty ? "." : path

@@ -5,6 +5,8 @@ import Glibc
 package protocol KeyLender: AnyObject, Sendable {
     /// Does nothing for a directory that is not scrubjay's.
     func lendKey(to directory: Directory) throws
+    /// For an encrypted entry of a plain directory, which cannot be asked for its key: lends all that it may be under.
+    func lendKeys(forStrayIn directory: Directory) throws
 }
 
 /// Names a key with which the kernel encrypts directories; see https://docs.kernel.org/filesystems/fscrypt.html

@@ -19,6 +19,9 @@ package struct Entry: Sendable {
         return ScrubJayError(error).code == .mount
     }
 
+    /// Whether the kernel encrypts it, and not the directory that holds it.
+    package var isEncryptedApart: Bool { status.isEncrypted && !directory.status.isEncrypted }
+
     package init(path: BytePath, status: FileStatus, directory: Directory) {
         self.path = path
         self.status = status

@@ -131,6 +131,11 @@ package final class Scanner: Sendable {
         ConfigurationSearch.readsMore(path, than: other)
     }
 
+    /// The words of a key in small letters, whether it is in camel case or has separators.
+    package static func words(of key: [UInt8]) -> [String] {
+        key.withUnsafeBufferPointer { [UInt8](wordsOf: $0) }.split { !$0.isAlphanumeric }.map { Array($0).lossyText }
+    }
+
     /// Whether a key must not be shown.
     package func looksSecret(_ name: [UInt8]) throws -> Bool {
         try Detector(self, genre: .data).looksSecret(name: name)
@@ -163,12 +168,26 @@ package final class Scanner: Sendable {
         _ source: ByteSource, path: BytePath, provenance: Provenance = .unknown, database: ByteSource? = nil,
         limits: Limits = .scanning, meter: Meter
     ) throws -> FileScan {
+        try inspect(source, path: path, provenance: provenance, database: database, limits: limits, meter: meter)
+            .result()
+    }
+
+    /// The values that a scan rates high, or their first 256 bytes, each with whether it is a session.
+    package func values(in source: ByteSource, path: BytePath, meter: Meter) throws -> [[UInt8]: Bool] {
+        try inspect(source, path: path, gathersValues: true, meter: meter).matches.values ?? [:]
+    }
+
+    private func inspect(
+        _ source: ByteSource, path: BytePath, provenance: Provenance = .unknown, database: ByteSource? = nil,
+        limits: Limits = .scanning, gathersValues: Bool = false, meter: Meter
+    ) throws -> Inspection {
         let source = try source.size <= Limits.largeDocument ? .memory(source.read(Int(source.size), at: 0)) : source
         let head = try source.read(512, at: 0)
         let genre = Genre(path: path, head: head, provenance: provenance)
         let inspection = Inspection(
             detector: try Detector(self, genre: genre, limitPerRule: limits.findingsPerRule),
             budget: Budget(limits, fileSize: source.size, workbench: workbench), meter: meter)
+        if gathersValues { inspection.matches.values = [:] }
         if genre.isData, !path.isEmpty { inspection.configurationPath = path }
         try inspection.examine(Subject(source: source, head: head, hint: Format(name: path), database: database))
         if imported != nil, !path.isEmpty, source.size > 0 {
@@ -183,6 +202,6 @@ package final class Scanner: Sendable {
             try ConfigurationSearch(inspection, path: path).search(source, head: head)
         }
         inspection.count(through: source.size)
-        return inspection.result()
+        return inspection
     }
 }

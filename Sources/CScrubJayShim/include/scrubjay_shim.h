@@ -76,6 +76,24 @@ int scrubjay_crypt_remove_key(int fd, const uint8_t *id, bool all_users);
 /* 1 if the key is absent, 2 if present, 3 if it was removed while files were in use. */
 int scrubjay_crypt_key_state(int fd, const uint8_t *id, bool *is_claimed);
 
+typedef struct {
+    uint8_t id[16];
+    /* The directory whose locks show the key's loans, the byte that stands for them, and the file that outlasts them. */
+    int folder;
+    int64_t slot;
+    const char *kept_name;
+    /* With an entry, the key goes when that expires, and the file system is found by its path. Without one, the key
+       goes when the caller dies, and the file system is found by its descriptor. */
+    const char *keyring_entry;
+    const char *volume_path;
+    int volume;
+} scrubjay_key_guard;
+
+/* Returns a line to the guard, which takes its closing for the caller's death. */
+int scrubjay_start_key_guard(const scrubjay_key_guard *guard);
+/* Returns once the guard has ended, without having touched the key. */
+void scrubjay_dismiss_key_guard(int line);
+
 int scrubjay_keep_across_exec(int fd);
 /* Starts a script in /bin/sh with one more variable, no input and no blocked signal.
    Returns its pid, and a pipe from its output. */

@@ -22,12 +22,13 @@ public struct AppContainer: Sendable {
     ///   - id: It may be left to the policy, the container's marker or its iOS metadata. All that give one must agree.
     ///   - root: The directory.
     ///   - device: The home that holds the app's keys.
-    ///   - policy: What the commands do to which files.
+    ///   - policy: What the commands do to which files. By default, that of the container's last `migrate`.
     /// - Throws: `usage` if the directory is missing, or the id is unknown or in dispute; `locked` if it is a transparent
     ///   directory that cannot be opened now.
     public init(id: String? = nil, root: some PathConvertible, device: Device, policy: Policy = Policy()) throws {
         let container = try Container(root: root.bytePath, policy: policy) { device }
         store = AppStore(container: container, identity: AppIdentity(device: device, app: try container.app(named: id)))
+        container.loans.serve(store.identity.app)
         self.device = device
     }
 
@@ -148,13 +149,13 @@ public struct AppContainer: Sendable {
     /// - Parameters:
     ///   - data: The whole content.
     ///   - path: Missing directories are made.
-    ///   - protection: When the file can be opened.
+    ///   - protection: When the file can be opened. With nil it keeps its class, or gets its rule's, or else `complete`.
     ///   - fallsBack: Whether to write as `completeUnlessOpen` while that class is locked. `launch` upgrades it later.
     /// - Returns: The class that the file got.
     /// - Throws: `locked`, `noSpace`, `unknownInstall`, or `conflict` if a plain file has the name. The old file then stays.
     @discardableResult
     public func save(
-        _ data: Data, to path: some PathConvertible, protection: ProtectionClass = .complete, fallsBack: Bool = false
+        _ data: Data, to path: some PathConvertible, protection: ProtectionClass? = nil, fallsBack: Bool = false
     ) throws
         -> ProtectionClass
     {
@@ -167,7 +168,7 @@ public struct AppContainer: Sendable {
     /// Saves a value as JSON, as the `Data` form does.
     @discardableResult
     public func save(
-        _ value: some Encodable, to path: some PathConvertible, protection: ProtectionClass = .complete,
+        _ value: some Encodable, to path: some PathConvertible, protection: ProtectionClass? = nil,
         fallsBack: Bool = false
     )
         throws -> ProtectionClass
@@ -192,12 +193,14 @@ public struct AppContainer: Sendable {
     ///
     /// Until then, commands that change the container are `busy`. Its parameters and errors are those of `save`.
     public func createFile(
-        at path: some PathConvertible, protection: ProtectionClass = .complete, fallsBack: Bool = false
+        at path: some PathConvertible, protection: ProtectionClass? = nil, fallsBack: Bool = false
     ) throws
         -> ProtectedFileWriter
     {
         try FileStore(store: store).create(path.bytePath, protection: protection, fallsBack: fallsBack)
     }
+
+    package func hasContent(at path: BytePath) throws -> Bool { try FileStore(store: store).hasContent(path) }
 
     /// Wipes a protected file, even while locked.
     ///
@@ -252,7 +255,7 @@ public struct AppContainer: Sendable {
         // In a transparent directory the rules for single files do not apply.
         let named =
             try store.transparentClass(of: path.confined()) == nil
-            ? DatabaseStore(store: store).namedClass(of: path) : nil
+            ? store.namedClass(of: path) : nil
         for case let other? in [wanted, named]
         where database.protection.isWeaker(than: other) {
             throw ScrubJayError(

@@ -38,7 +38,9 @@ extension Plan {
     public static func purge(_ directory: some PathConvertible, policy: Policy = Policy(), options: Options = Options())
         async throws -> Plan
     {
-        try await make(.purge, on: Container(root: directory.bytePath, policy: policy), for: nil, options: options)
+        try await make(
+            .purge, on: Container(root: directory.bytePath, policy: policy, device: Device.standardIfAny), for: nil,
+            options: options)
     }
 
     /// Plans the preparation of a directory for handoff. Executing it ends with a scan; see ``Report/remaining``.
@@ -51,7 +53,9 @@ extension Plan {
     public static func sanitize(
         _ directory: some PathConvertible, policy: Policy = Policy(), options: Options = Options()
     ) async throws -> Plan {
-        try await make(.sanitize, on: Container(root: directory.bytePath, policy: policy), for: nil, options: options)
+        try await make(
+            .sanitize, on: Container(root: directory.bytePath, policy: policy, device: Device.standardIfAny), for: nil,
+            options: options)
     }
 
     /// Does the steps. A file that has changed since the plan was made is left as it is.
@@ -118,9 +122,10 @@ extension ScanReport {
         }
     }
 
-    package static func scan(_ paths: [BytePath], policy: Policy, options: ScanOptions, meter: Meter) throws
-        -> ScanReport
-    {
-        try TreeScan.scan(paths, rules: ScanRules(policy, options), meter: meter)
+    package static func scan(
+        _ paths: [BytePath], policy: Policy, options: ScanOptions,
+        device: @escaping () throws -> Device? = Device.standardIfAny, meter: Meter
+    ) throws -> ScanReport {
+        try TreeScan.scan(paths, rules: ScanRules(policy, options), device: device, meter: meter)
     }
 }

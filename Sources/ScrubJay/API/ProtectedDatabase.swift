@@ -42,6 +42,16 @@ public final class ProtectedDatabase: Sendable {
     /// Used only under the mutex.
     private struct Open: @unchecked Sendable {
         let connection: SQLiteConnection
+
+        var unfinishedTransaction: ScrubJayError? {
+            guard connection.isInTransaction else { return nil }
+            return ScrubJayError(
+                .sql, "\(connection.path) is being closed with a transaction open, whose changes are not committed",
+                hint: "commit it or roll it back first; transaction { } does that")
+        }
+
+        /// Some failures end the transaction by themselves.
+        func rollBack() throws { if connection.isInTransaction { _ = try connection.query("ROLLBACK", []) } }
     }
 
     /// The database's class.
@@ -49,6 +59,8 @@ public final class ProtectedDatabase: Sendable {
 
     private let gate: @Sendable () throws -> Void
     private let state: Mutex<Open?>
+    /// Held for the whole of a transaction, so that no other thread's statement becomes a part of it.
+    private let turn: RecursiveLock = RecursiveLock()
 
     init(
         _ connection: SQLiteConnection, protection: ProtectionClass, gate: @escaping @Sendable () throws -> Void
@@ -56,6 +68,12 @@ public final class ProtectedDatabase: Sendable {
         self.protection = protection
         self.gate = gate
         state = Mutex(Open(connection: connection))
+    }
+
+    deinit {
+        guard let error = state.withLock({ $0?.unfinishedTransaction }) else { return }
+        // Nothing can be thrown from here, and the rows must not vanish without a word.
+        try? File.standardError.write(Array("scrubjay: error: \(error)\n".utf8), at: nil)
     }
 
     /// Lends the `sqlite3 *` handle of the system's SQLite. `body` must not close it or call this object.
@@ -74,11 +92,41 @@ public final class ProtectedDatabase: Sendable {
         try withConnection { try $0.query(sql, values.map(\.stored)) }.map { $0.map(Value.init) }
     }
 
-    /// Closes the connection. Releasing the object does so too, but cannot report a failure.
+    /// Runs `body` in one transaction, and either commits that or throws. Other threads wait for its end.
+    ///
+    /// ```swift
+    /// try database.transaction {
+    ///     try database.execute("UPDATE accounts SET balance = balance - 5 WHERE name = 'ann'")
+    ///     try database.execute("UPDATE accounts SET balance = balance + 5 WHERE name = 'bob'")
+    /// }
+    /// ```
+    ///
+    /// - Throws: What `body` or the commit throws, with all of it rolled back; `sql` inside another transaction.
+    @discardableResult
+    public func transaction<Outcome>(_ body: () throws -> Outcome) throws -> Outcome {
+        try turn.withLock {
+            try execute("BEGIN IMMEDIATE")
+            do {
+                let outcome = try body()
+                try execute("COMMIT")
+                return outcome
+            } catch {
+                try state.withLock { try $0?.rollBack() }
+                throw error
+            }
+        }
+    }
+
+    /// Closes the connection. Releasing the object does so too, but cannot throw.
+    ///
+    /// - Throws: `sql` if a transaction is open. The connection then stays open, to commit or roll back.
     public func close() throws {
-        try state.withLock { state in
-            try state?.connection.close()
-            state = nil
+        try turn.withLock {
+            try state.withLock { state in
+                if let error = state?.unfinishedTransaction { throw error }
+                try state?.connection.close()
+                state = nil
+            }
         }
     }
 
@@ -93,7 +141,9 @@ public final class ProtectedDatabase: Sendable {
         try gate()
         var result: Result<Outcome, any Error> = .failure(
             ScrubJayError(.usage, "the database is closed", hint: "open it again"))
-        state.withLock { state in if let open = state { result = Result { try body(open.connection) } } }
+        turn.withLock {
+            state.withLock { state in if let open = state { result = Result { try body(open.connection) } } }
+        }
         return try result.get()
     }
 }

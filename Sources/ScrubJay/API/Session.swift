@@ -1,6 +1,8 @@
 /// The open things that a plan was made from and is executed on.
 struct Workspace: Sendable {
     let container: Container
+    /// The container's policy without its profile.
+    let ownPolicy: Policy
     let identity: AppIdentity?
     /// The marker and the record as the plan saw them.
     var installation: Installation?
@@ -71,11 +73,13 @@ package final class Session {
         {
             try AppStore(container: workspace.container, identity: identity).adoptDirectory()
         }
+        let audit = try Audit(before: plan, meter: meter)
         meter.expect(plan.effort)
         var report = Report(plan: plan)
         report.plan.steps = executor.run()
         laterLocks += executor.locks
         if plan.comesFirst, report.isComplete { return continuing(report, meter: meter) }
+        audit?.complete(&report, isPlanFresh: !isResumed, meter: meter)
         if let workspace {
             workspace.handoff?.complete(&report, of: .directory(workspace.container.root), meter: meter)
         }

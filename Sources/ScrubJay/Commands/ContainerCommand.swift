@@ -36,6 +36,15 @@ struct CommandHabits {
         case destroys
     }
 
+    /// What becomes of something that was moved out of a transparent directory, and so is still under its key.
+    enum Strays {
+        case ignored
+        case madePlain
+        case refused
+        /// It fares as it would in the directory.
+        case asInside
+    }
+
     /// Whether it has any steps on files.
     var walksFiles: Bool = true
     /// Whether it refuses a container that the home does not know.
@@ -48,8 +57,11 @@ struct CommandHabits {
     var makesFilesOrdinary: Bool = false
     /// Whether it has failed if a rule wipes a part of a store, which is never done.
     var mustDestroy: Bool = false
-    /// Whether it warns of a link that leads out of the container, where a rule would have applied.
-    var reportsLinks: Bool = false
+    /// Whether its rules are for the app's own data. It then names the links that lead them astray, and spares other containers.
+    var followsAppRules: Bool = false
+    var strays: Strays = .ignored
+    /// Whether a directory that the home has on record as transparent counts as one, even if it is plain by now.
+    var holdsToRecord: Bool = false
     /// Whether the sidecars of a database that is protected as files go with it, whatever their own rule.
     var joinsProtectedSidecars: Bool = false
     /// Whether it ends with a scan, which names each mount point and for which overwrites are read back.
@@ -74,7 +86,7 @@ extension ContainerCommand {
 
 extension Plan.Command {
     /// Throws for a command that works on no container.
-    func onContainer(options: Plan.Options) throws -> any ContainerCommand {
+    func onContainer(options: Plan.Options, hidden: HiddenNames? = nil) throws -> any ContainerCommand {
         switch self {
         case .migrate:
             MigrateCommand(
@@ -82,7 +94,8 @@ extension Plan.Command {
         case .upgrade: options.rotation == nil ? UpgradeCommand() : RotateCommand()
         case .revert:
             options.undoes.isEmpty && options.planFiles.isEmpty
-                ? RevertCommand() : UndoCommand(try Migration(plans: options.undoes, files: options.planFiles))
+                ? RevertCommand()
+                : UndoCommand(try Migration(plans: options.undoes, files: options.planFiles, hidden: hidden))
         case .purge: PurgeCommand()
         case .firstRun: FirstRunCommand(assumption: options.assumption)
         case .logout: LogoutCommand()

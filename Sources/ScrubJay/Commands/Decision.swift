@@ -24,8 +24,11 @@ struct Decision {
 
     let outcome: Outcome
     var warnings: [String] = []
+    /// What of the file stays although its rule changes it, each with the reason.
+    var notes: [String] = []
 
-    init(_ outcome: Outcome, warnings: [String] = []) {
+    init(_ outcome: Outcome, warnings: [String] = [], notes: [String] = []) {
+        self.notes = notes
         self.outcome = outcome
         self.warnings = warnings
     }

@@ -38,6 +38,8 @@ protocol FileFacts {
 
     /// The entries to take out of a document: those `named`, or else those that hold secrets.
     func entries(named keyPaths: [String]?, in dialect: Dialect?) throws -> Entries
+    /// The value of one of those entries.
+    func value(at keyPath: String) throws -> [UInt8]?
     /// Whether the keychain has the entry, or any inside it, already. For nil, whether it has any of the file's.
     func wasLifted(_ keyPath: String?) throws -> Bool
     /// Whether the scanner finds anything that counts.

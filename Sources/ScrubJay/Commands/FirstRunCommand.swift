@@ -60,6 +60,7 @@ struct FirstRunCommand: ContainerCommand {
         let exclusions = try context.exclusions()
         var found = false
         try Tree(root: context.container.root).walk { entry in
+            try HalfConverted.refuse(entry)
             guard !found, !exclusions.contains(entry.status), !ReservedName.isReserved(entry.name),
                 entry.path != "lost+found"
             else { return false }

@@ -1,32 +1,29 @@
-/// Wipes the session, and clears the app's keychain items.
+/// Wipes the session, and clears the app's keychain items. What the app needs to start, or to read its data, stays.
 struct LogoutCommand: ContainerCommand {
     let consultedRules: [Plan.Command] = [.logout]
     let habits: CommandHabits = CommandHabits(
-        needsKnownInstall: true, sharedKeys: .destroys, mustDestroy: true, reportsLinks: true)
+        needsKnownInstall: true, sharedKeys: .destroys, mustDestroy: true, followsAppRules: true)
 
     func review(_ policy: Policy, layout: Profile, root: BytePath) -> [String] {
         policy.warnings(ofNoRulesFor: root, layout: layout, reach: "keychain items")
     }
 
-    /// What was lifted from a file follows the file's rule. Without one it goes like any item, but not unannounced.
+    /// A lifted secret fares as it would in its file.
     func begin(_ context: PlanningContext) throws {
-        guard let identity = context.identity else { return }
+        guard let keychain = context.identity?.keychain else { return }
         var kept = context.container.policy.keptItems
-        let matcher = RuleMatcher(context.container.policy, commands: consultedRules)
-        for (path, items) in try LiftedSecrets(keychain: identity.keychain).all().files {
-            let rules = try matcher.match(
-                path, isDirectory: false,
-                modified: Tree(root: context.container.root).entry(at: path)?.status.modified.tv_sec)
-            let action = verdict(from: rules)?.action
-            let cleared = items.filter { item in
-                !context.container.policy.keptItems.contains { $0.matches(item.id) }
+        let matcher = RuleMatcher(context.container.policy, commands: [.logout, .migrate])
+        for (path, items) in try LiftedSecrets(keychain: keychain).all().files {
+            let modified = try Tree(root: context.container.root).entry(at: path)?.status.modified.tv_sec
+            let rules = try matcher.match(path, isDirectory: false, modified: modified)
+            let service = items[0].id.service
+            guard let verdict = verdict(from: rules), verdict.action != .keep else {
+                kept.append(Policy.ItemPattern(service: service, server: nil, account: nil))
+                continue
             }
-            if action == .keep {
-                kept.append(Policy.ItemPattern(service: items[0].id.service, server: nil, account: nil))
-            } else if action == nil, !cleared.isEmpty {
-                context.builder.warnOfEntry(
-                    "what was lifted from \(path) is destroyed, and no revert brings it back: \(cleared.map(\.id.account.printable).joined(separator: ", ")); \"logout\": \"keep\" on its rule keeps it"
-                )
+            let isNamed = rules.first(for: .migrate)?.rule.keys != nil
+            for id in items.map(\.id) where try stays(id, under: verdict, isNamed: isNamed, in: context) {
+                kept.append(Policy.ItemPattern(service: service, server: nil, account: id.account))
             }
         }
         try context.addClearing("the app's keychain items", keeping: kept)
@@ -40,11 +37,37 @@ struct LogoutCommand: ContainerCommand {
     func looksInside(_ verdict: Verdict?, rulesReachInside: @autoclosure () -> Bool) -> Bool { rulesReachInside() }
 
     func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
-        try RuleActions.decide(file, verdict)
+        let decision = try RuleActions.decide(file, verdict)
+        // The audit names the secrets that a redaction leaves.
+        guard let rule = verdict?.rule, rule.keys == nil,
+            case .change(.redact, .redact(let found, let dialect), let reason, _, nil) = decision.outcome
+        else { return Decision(decision.outcome) }
+        let keys = try found.filter {
+            try SecretKind(keyPath: $0, value: file.value(at: $0), isOnDevice: rule.isBuiltIn) != .credential
+        }
+        let going = found.filter { !keys.contains($0) }
+        let redaction = Decision.Outcome.change(
+            .redact, .redact(keys: going, dialect), reason: reason, sidecars: .untouched)
+        return Decision(going.isEmpty ? .keep : redaction, notes: keys.map(Self.note))
     }
 
-    func end(_ context: PlanningContext, after walk: WalkSummary) throws {
-        guard let path = walk.staysAside else { return }
-        context.builder.warn("what lost a conflict stays, and may hold a session's secrets, such as \(path)")
+    /// `isNamed` tells that the rule which lifted it has `keys`, so that no guess has picked it.
+    private func stays(_ id: Keychain.ItemID, under verdict: Verdict, isNamed: Bool, in context: PlanningContext) throws
+        -> Bool
+    {
+        if verdict.action == .redact, let keys = verdict.rule.keys {
+            return !id.account.withEnclosingKeyPaths.contains(where: keys.contains)
+        }
+        if verdict.action != .redact, isNamed { return false }
+        // Logging out asks for no passcode, and goes on without one.
+        let value = try? context.identity?.keychain.secret(id, mayPrompt: false)?.value
+        let kind = SecretKind(keyPath: id.account, value: value, isOnDevice: verdict.rule.isBuiltIn)
+        guard kind == .keyOfData || (kind == .someKey && verdict.action == .redact) else { return false }
+        context.builder.skip(BytePath(bytes: id.name), Self.note(on: id.account))
+        return true
+    }
+
+    private static func note(on keyPath: String) -> String {
+        "'\(keyPath.printable)' stays, since it may be the key of data; reset takes it, and so does a rule with \"keys\""
     }
 }

@@ -2,7 +2,8 @@
 struct MigrateCommand: ContainerCommand {
     let consultedRules: [Plan.Command] = [.migrate]
     let habits: CommandHabits = CommandHabits(
-        needsKnownInstall: true, settlesConflicts: true, makesFilesOrdinary: true, reportsLinks: true)
+        needsKnownInstall: true, settlesConflicts: true, makesFilesOrdinary: true, followsAppRules: true,
+        holdsToRecord: true)
     var keepsCaches: Bool = false
     /// Whether all of the container becomes a transparent directory, and of which class.
     var isTransparent: Bool = false
@@ -17,7 +18,9 @@ struct MigrateCommand: ContainerCommand {
     }
 
     func begin(_ context: PlanningContext) throws {
-        if context.installation?.isUnmarked == true { context.addMark("the first run with scrubjay; items are kept") }
+        if try !context.addRemembering(), context.installation?.isUnmarked == true {
+            context.addMark("the first run with scrubjay; items are kept")
+        }
     }
 
     func verdict(from rules: MatchedRules) -> Verdict? {
@@ -51,22 +54,29 @@ struct MigrateCommand: ContainerCommand {
                 walk.transparent.first { path.isWithin($0.path) }?.transparency
             })
         }
-        for (path, protection, _) in walk.transparent where protection != .complete {
-            let noStronger = ProtectionClass.allCases.filter { !protection.isWeaker(than: $0) }.map(\.keyClass)
-            let classes = context.builder.decryptingSteps(in: path).lazy.flatMap(\.instruction.traits.keyClasses)
-            if classes.allSatisfy(noStronger.contains) { continue }
-            context.builder.warnOnce(
-                "data of a stronger class gets that of its transparent directory, \(protection.rawValue); name a class to prevent that"
-            )
-        }
-        if let path = walk.underUnknownKey, context.keys.ids.isEmpty {
-            context.builder.warn(
-                "\(path) is under keys that this home lacks; if the home was lost, restore its backup, now or later")
-        }
+        try requireClasses(context, of: walk.transparent)
         for path in try walk.closedDirectory == nil ? context.conversions().forgetRenamed() : [] {
-            context.builder.warn(
-                "\(path.isEmpty ? "the container" : "\(path)") was a transparent directory, and is not one any more")
+            let error = ScrubJayError(
+                .conflict,
+                "\(context.container.root.path.appending(path)) should be a transparent directory, and is not",
+                hint:
+                    "check that its volume is mounted; if it is gone, make it anew, or have 'scrubjay revert' forget it"
+            )
+            context.builder.skip(path.isEmpty ? "." : path, as: .convert, "the home has it on record", error: error)
         }
+    }
+
+    /// A directory whose class nobody has named gets that of the best-protected data that goes into it.
+    private func requireClasses(_ context: PlanningContext, of zones: [PathRules.Zone]) throws {
+        var floors: [BytePath: ProtectionClass] = [:]
+        for (path, protection, _) in zones {
+            let needed = Set(context.builder.decryptingSteps(in: path).flatMap(\.instruction.traits.keyClasses))
+            let strongest = needed.map(\.directoryClass).max { $0.isWeaker(than: $1) }
+            if let strongest, protection.isWeaker(than: strongest) { floors[path] = strongest }
+        }
+        guard !floors.isEmpty else { return }
+        guard !context.classFloors.isEmpty else { throw StrongerClassesNeeded(floors: floors) }
+        context.builder.warn("data of a stronger class gets the one that is named for its transparent directory")
     }
 
     func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
@@ -97,16 +107,23 @@ struct MigrateCommand: ContainerCommand {
         switch try file.form() {
         case .plain: return try protectAsFiles(file, rule, reason: rule.reason)
         case .plainDatabase: return try protectDatabase(file, rule)
+        case .protectedFile(_, isOurs: false): return unreadable(file)
         case .protectedFile: return try upgrade(file, rule)
         case .protectedDatabase(let protection, isOurs: true): return try upgradeDatabase(file, from: protection, rule)
         case .protectedDatabase:
             // What is not whole pages only happens to start like a database of ours.
-            return try file.size % 512 == 0
-                ? UpgradeCommand.underAnotherKey : protectAsFiles(file, rule, reason: rule.reason)
-        case .misnamedProtectedFile:
-            return Decision(.skip(reason: "a protected file that has lost its \(ProtectedName.suffix) suffix"))
+            return try file.size % 512 == 0 ? unreadable(file) : protectAsFiles(file, rule, reason: rule.reason)
+        case .misnamedProtectedFile(isOurs: true):
+            return Decision(.refuse(.protect, reason: "the app would not find it", .lostSuffix(file.fullPath)))
+        case .misnamedProtectedFile: return Decision(.skip(reason: "somebody else's protected file"))
         case .foreignAge: return Decision(.skip(reason: "somebody else's age file"))
         }
+    }
+
+    private func unreadable(_ file: some FileFacts) -> Decision {
+        let error = file.unknownKeyError().followed(
+            by: "", hint: "restore a backup of its time; if the app does not need it, wipe it, or have a rule keep it")
+        return Decision(.refuse(.protect, reason: "the app could not read it", error))
     }
 
     private func protectAsFiles(_ file: some FileFacts, _ rule: Policy.Rule, reason: String) throws -> Decision {
@@ -181,4 +198,20 @@ struct MigrateCommand: ContainerCommand {
     }
 
     private static let raised: String = "its rule names a stronger class"
+}
+
+/// Thrown to have a migration planned again, with these classes for its transparent directories.
+struct StrongerClassesNeeded: Error {
+    let floors: [BytePath: ProtectionClass]
+}
+
+extension KeyClass {
+    /// The weakest class of a directory that can be opened only when this key can be had.
+    fileprivate var directoryClass: ProtectionClass {
+        switch self {
+        case .complete, .unlessOpen, .passcodeSet: .complete
+        case .sinceBoot: .untilFirstUnlock
+        case .always: .alwaysAvailable
+        }
+    }
 }

@@ -1,7 +1,7 @@
 /// Wipes the caches.
 struct PurgeCommand: ContainerCommand {
     let consultedRules: [Plan.Command] = [.purge]
-    let habits: CommandHabits = CommandHabits(reportsLinks: true)
+    let habits: CommandHabits = CommandHabits(followsAppRules: true)
 
     func review(_ policy: Policy, layout: Profile, root: BytePath) -> [String] {
         policy.warnings(ofUnusedProfile: layout)

@@ -8,7 +8,9 @@ struct ResetCommand: ContainerCommand {
         hint: "wiping this copy destroys its data, and leaves the original whole")
 
     let consultedRules: [Plan.Command] = [.reset, .logout, .purge, .migrate]
-    let habits: CommandHabits = CommandHabits(needsKnownInstall: true, sharedKeys: .destroys, mustDestroy: true)
+    let habits: CommandHabits = CommandHabits(
+        needsKnownInstall: true, sharedKeys: .destroys, mustDestroy: true, followsAppRules: true, strays: .asInside,
+        holdsToRecord: true)
 
     func review(_ policy: Policy, layout: Profile, root: BytePath) -> [String] {
         policy.warnings(ofNoRulesFor: root, layout: layout, reach: "items, keys and protected files")
@@ -30,6 +32,23 @@ struct ResetCommand: ContainerCommand {
 
     func verdictInAside(own: Verdict?, original: Verdict?) -> Verdict? { Self.wipeOfAside }
 
+    /// Whether it is known, without a walk, that no rule of the user's keeps anything in the home's own container.
+    static func keepsNothing(in context: PlanningContext) throws -> Bool {
+        guard let identity = context.identity,
+            try DirectoryRecord(of: identity.app, on: identity.device).container
+                == Host.resolve(context.container.root.path)
+        else { return false }
+        try context.recallPolicy()
+        return context.ownPolicy.rules.allSatisfy { ($0.actions[.reset] ?? .wipe) == .wipe }
+    }
+
+    /// For an entry of a half-converted tree: whether something other than a rule of the user's may keep it.
+    static func mayBeKept(_ entry: Entry) throws -> Bool {
+        if entry.path == Marker.name || ProfileText.alwaysKept.contains(entry.path.description) { return true }
+        guard entry.status.kind == .directory else { return false }
+        return try entry.isHome() || entry.directory.openDirectory(entry.name).status(of: Marker.name) != nil
+    }
+
     /// These hold none of the app's data.
     func outlivesKeys(_ path: BytePath) -> Bool { path == Marker.name || path == Profile.metadataName }
 
@@ -37,8 +56,10 @@ struct ResetCommand: ContainerCommand {
         if Verdict.changes(verdict) { return try RuleActions.decide(file, verdict) }
         if try file.form().isOurs { return verdict == nil ? .wipe(Self.underErasedKeys) : Decision(.keepWithKeys) }
         guard file.mayBeOurs else { return .keep }
-        let warning = "\(file.path) may be under one of the app's keys, which only an unlock can tell"
-        return Decision(verdict == nil ? .keep : .keepWithKeys, warnings: [warning])
+        let error = ScrubJayError(
+            .locked, "\(file.fullPath) may be under one of the app's keys, which only an unlock can tell",
+            remedy: .unlock)
+        return Decision(.refuse(.wipe, reason: "an age file that another program wrote", error))
     }
 
     /// The keys go last, since the next run could not tell this app's files from another's without them.
@@ -49,6 +70,9 @@ struct ResetCommand: ContainerCommand {
         guard let identity = context.identity else { return }
         try context.addClearing("the app's keychain items", keeping: [], in: .closing)
         let conversions = try context.conversions()
+        if !context.builder.hasWork, conversions.lost.isEmpty, try context.store.map(ResetStamp.init)?.holds() == true {
+            return
+        }
         let obstacle =
             conversions.originalHasDirectories
             ? Self.neededByOriginal : obstacleToErasure(walk, context.container.policy)
@@ -78,9 +102,10 @@ struct ResetCommand: ContainerCommand {
         let interrupted = try conversions.lost.filter { lost in
             try ignoring(.noSuchEntry) { try tree.directory(at: lost.path) } != nil
         }
+        let canEncrypt = context.container.root.file.encryptionSupport == .available
         for (path, protection) in directories.map({ ($0.path, $0.protection) }) + (obstacle == nil ? interrupted : []) {
-            try conversions.add(
-                Conversion(new: protection, way: .wholeCopy), at: path, after: .conversion, in: .closing)
+            let conversion = canEncrypt ? Conversion(new: protection, way: .wholeCopy) : Conversion(way: .recordOnly)
+            try conversions.add(conversion, at: path, after: .conversion, in: .closing)
         }
     }
 

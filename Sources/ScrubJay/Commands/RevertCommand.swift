@@ -3,7 +3,7 @@ struct RevertCommand: ContainerCommand {
     let consultedRules: [Plan.Command] = []
     let habits: CommandHabits = CommandHabits(
         needsKnownInstall: true, sharedKeys: .usesUp, settlesConflicts: true, makesFilesOrdinary: true,
-        joinsProtectedSidecars: true)
+        strays: .madePlain, joinsProtectedSidecars: true)
 
     func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
         switch try file.form() {
@@ -38,7 +38,7 @@ struct RevertCommand: ContainerCommand {
 
     func end(_ context: PlanningContext, after walk: WalkSummary) throws {
         try PutBackPlanner(context).add(namingDamage: true, place: { _, _ in .outside })
-        for (_, error) in try context.missingSecrets() { context.builder.warnOfEntry(error.message) }
+        try context.failForMissingSecrets()
         let conversions = try context.conversions()
         for (path, _) in conversions.lost where walk.unexamined == nil {
             try conversions.add(Conversion(way: .recordOnly), at: path)

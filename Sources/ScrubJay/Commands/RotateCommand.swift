@@ -4,7 +4,7 @@ struct RotateCommand: ContainerCommand {
         "no earlier backup has the new keys: make one with 'scrubjay backup' once this has ended"
 
     let consultedRules: [Plan.Command] = []
-    let habits: CommandHabits = CommandHabits(needsKnownInstall: true)
+    let habits: CommandHabits = CommandHabits(needsKnownInstall: true, strays: .refused)
 
     /// The step that gives an owner's items a new key. Nil if it has none.
     static func itemRotation(of owner: KeyOwner, on device: Device, after prerequisite: Instruction.Prerequisite? = nil)
@@ -96,6 +96,7 @@ struct RotateCommand: ContainerCommand {
                 hint: "put a sound copy in its place, or move it out of the container")
             context.builder.skip(path, as: .rotate, "it may need the old keys", error: error)
         }
+        try context.failForMissingSecrets()
         let assurance = try VolumeAssurances().assurance(in: identity.device.directory)
         if let (instruction, path) = try Self.itemRotation(of: identity.app, on: identity.device) {
             context.builder.add(instruction, path: path, assurance: assurance, in: .closing)

@@ -3,7 +3,11 @@ struct UndoCommand: ContainerCommand {
     private static let reason: String = "as it was before the migration"
 
     let consultedRules: [Plan.Command] = []
-    let habits: CommandHabits = RevertCommand().habits
+    var habits: CommandHabits {
+        var habits = RevertCommand().habits
+        if !migration.directories.values.contains(where: { $0.old == nil }) { habits.strays = .ignored }
+        return habits
+    }
     private let migration: Migration
 
     init(_ migration: Migration) { self.migration = migration }
@@ -32,7 +36,7 @@ struct UndoCommand: ContainerCommand {
     func verdictInAside(own: Verdict?, original: Verdict?) -> Verdict? { own }
 
     func looksInside(_ verdict: Verdict?, rulesReachInside: @autoclosure () -> Bool) -> Bool {
-        verdict?.action != .keep
+        verdict?.action != .keep || habits.strays == .madePlain
     }
 
     func wish(forDirectory present: ProtectionClass?, isContainer: Bool, _ verdict: Verdict?) -> DirectoryWish {

@@ -48,7 +48,7 @@ final class Cleaner {
     func counting(_ findings: [Finding]) -> [Finding] { findings.filter { $0.severity >= options.threshold } }
 
     func note(_ action: Plan.Step.Action, _ name: BytePath, _ reason: String, error: ScrubJayError? = nil) {
-        var step = Plan.Step(skipping: handoff.finder.rules.shown(name), as: action, reason, error: error)
+        var step = Plan.Step(skipping: handoff.finder.rules.censor.path(name), as: action, reason, error: error)
         if error == nil { step.status = .done }
         steps.append(step)
     }
@@ -78,7 +78,7 @@ final class Cleaner {
         // Whoever writes the file masks its attributes.
         let masksHeader =
             Verdict.masks(subject.verdict, unasked: options.masks) && subject.content.size > 0
-            && handoff.finder.rules.shown(name) == name
+            && handoff.finder.rules.censor.path(name) == name
         if options.wipesFindings, role == .free, subject.verdict?.action != .keep,
             try remain(
                 subject.findings.filter { !(masksHeader && $0.isInHeader && $0.route.isEmpty) }, in: content,

@@ -15,6 +15,7 @@ enum Shipment {
     /// A link that the user names is followed.
     init(_ path: BytePath) throws {
         guard !path.isEmpty else { throw ScrubJayError.emptyArgument }
+        try HalfConverted.refuse(around: path.withoutTrailingSlashes)
         guard let real = try Host.resolve(path), try Host.status(of: real)?.kind != .directory else {
             self = .directory(try recoding(as: .usage) { try Directory(root: path.withoutTrailingSlashes) })
             return

@@ -111,7 +111,7 @@ struct HandoffPage: Sendable {
                 "Changes", ["Action", "File", "Why", "Result"],
                 steps.map {
                     [
-                        $0.action.rawValue, rules.shown($0.path).description, $0.reason,
+                        $0.action.rawValue, rules.censor.path($0.path).description, $0.reason,
                         $0.error?.message ?? $0.assurance?.cause.map { "not assured: \($0.rawValue)" }
                             ?? $0.status.rawValue,
                     ]

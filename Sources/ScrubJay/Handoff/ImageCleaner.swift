@@ -18,7 +18,9 @@ final class ImageCleaner {
         layout.homes = Set(scan.layers.values.flatMap { Layout.homes(in: $0.accounts) }).sorted()
         let policy =
             try appliesPolicy ? cleaner.handoff.finder.rules.policy.resolved(fallback: .plain, in: layout) : Policy()
-        matcher = RuleMatcher(policy, commands: [.sanitize])
+        matcher = RuleMatcher(
+            policy, commands: [.sanitize],
+            signs: DirectorySigns(among: scan.layers.values.flatMap { $0.entries.map(\.name) }))
         var dropped: Set<BytePath> = []
         for name in image.layers {
             try rewrite(layer: name, dropped: &dropped) { [matcher] in

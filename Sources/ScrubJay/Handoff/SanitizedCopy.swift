@@ -10,7 +10,11 @@ package struct SanitizedCopy {
     private let warnings: [String]
 
     /// - Throws: `usage` or `conflict` for what can be refused before anything is written.
-    package init(of path: BytePath, at output: BytePath, policy: Policy, options: Plan.Options) throws {
+    package init(
+        of path: BytePath, at output: BytePath, policy given: Policy, options: Plan.Options,
+        device: @escaping () throws -> Device? = Device.standardIfAny
+    ) throws {
+        var policy = given
         try options.validate()
         let output = output.withoutTrailingSlashes
         guard !output.name.isEmpty else { throw ScrubJayError.emptyArgument }
@@ -29,6 +33,7 @@ package struct SanitizedCopy {
                 throw ScrubJayError(
                     .usage, "\(written) lies inside \(path), which is not to change", hint: "name a place outside it")
             }
+            policy = try PolicyRecall(for: directory, device: device).policy(given: given)
             (layout, root) = (try Layout(of: directory), directory)
         }
         let hasAges = policy.rules.contains { $0.minimumAge != nil && $0.actions[.sanitize] != nil }
@@ -49,6 +54,8 @@ package struct SanitizedCopy {
         var plan = Plan(
             command: .sanitize, steps: cleaner.steps, warnings: warnings, options: handoff.options, root: source.path,
             profile: handoff.finder.judge.policy.profile)
+        plan.policySource = handoff.finder.rules.policy.source
+        plan.censor = handoff.finder.rules.censor
         plan.id = try String(
             SHA256.hash(plan.steps.flatMap { $0.instruction.fingerprint + $0.path.bytes.lengthPrefixed }).hex.prefix(16)
         )
@@ -122,7 +129,8 @@ package struct SanitizedCopy {
         }
         let (found, (layout, top)) = (try scan.judged(), scan.layout)
         let matcher = RuleMatcher(
-            try handoff.finder.rules.policy.resolved(fallback: layout.safeProfile, in: layout), commands: [.sanitize])
+            try handoff.finder.rules.policy.resolved(fallback: layout.safeProfile, in: layout), commands: [.sanitize],
+            signs: DirectorySigns(among: scan.entries.flatMap { [$0.name, $0.name.relative(to: top) ?? $0.name] }))
         let members = try ArchiveCleaner(
             archive, at: place, findings: cleaner.counting(found.findings), by: cleaner,
             rebuildsAll: found.userData.databases > 0

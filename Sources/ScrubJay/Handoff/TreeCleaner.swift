@@ -18,7 +18,8 @@ final class TreeCleaner: TreeVisitor {
         self.source = source
         self.destination = destination.map(Tree.init)
         self.cleaner = cleaner
-        matcher = RuleMatcher(cleaner.handoff.finder.judge.policy, commands: [.sanitize])
+        matcher = RuleMatcher(
+            cleaner.handoff.finder.judge.policy, commands: [.sanitize], signs: DirectorySigns(in: Tree(root: source)))
         let options = cleaner.options
         let inputs = [options.knownValuesFile?.bytePath, options.signingKey?.bytePath].compactMap { $0 }
         skipped = try Receipt.inside(source, paths: inputs + options.receiptPaths)
@@ -37,6 +38,7 @@ final class TreeCleaner: TreeVisitor {
     func visit(_ entry: Entry) throws -> Bool {
         try cleaner.meter.advance()
         if entry.isMountPoint { throw ScrubJayError.mountPoint(entry.fullPath) }
+        try HalfConverted.refuse(entry)
         guard !absorbed.contains(entry.path) else { return false }
         let isOurs = try entry.name == Aside.name || ReservedName.isReserved(entry.name) || entry.isHome()
         guard !isOurs, !skipped.contains(entry.path) else {

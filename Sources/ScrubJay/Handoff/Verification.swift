@@ -53,7 +53,8 @@ extension Receipt {
             && omits(only: own, from: target, by: receipt, at: path, meter: meter)
         let doubts =
             try doubts(about: receipt, hasBadStep: hasBadStep)
-            ?? (matches ? rescan(target, by: receipt, at: path, meter: meter) : nil)
+            ?? (matches
+                ? rescan(target, by: receipt, at: path, isTrusted: key != nil && isSigned == true, meter: meter) : nil)
         let objections: [String?] = [
             matches ? nil : "\(target) is not what the receipt binds", doubts,
             isSigned == false
@@ -106,16 +107,19 @@ extension Receipt {
         return agrees ? nil : "the receipt says clean, but its own lists do not"
     }
 
-    /// By the built-in rules, and with what the receipt lists as accepted.
-    private static func rescan(_ target: BytePath, by receipt: JSONNode, at path: BytePath, meter: Meter) throws
+    /// By the built-in rules. Anybody can write a receipt, so only one that `isTrusted` can accept or excuse anything.
+    private static func rescan(
+        _ target: BytePath, by receipt: JSONNode, at path: BytePath, isTrusted: Bool, meter: Meter
+    ) throws
         -> String?
     {
+        let shipment = try Shipment(target)
+        let excuses = isTrusted ? receipt["accepted"] : nil
+        var profile = receipt["profile"]?.string.flatMap(Profile.init).flatMap { $0 == .plain ? nil : $0 }
+        if !isTrusted, case .directory(let root) = shipment, try Profile(layoutOf: root) != profile { profile = nil }
         var options = Plan.Options()
         options.findsPersonalData = receipt["lookedFor"]?["personalData"]?.bool == true
-        let policy = Policy(
-            profile: receipt["profile"]?.string.flatMap(Profile.init).flatMap { $0 == .plain ? nil : $0 })
-        let rules = try ScanRules(policy, options.scanOptions)
-        let shipment = try Shipment(target)
+        let rules = try ScanRules(Policy(profile: profile), options.scanOptions)
         let omitted = (receipt["tree"]?["omits"]?.array ?? []).compactMap {
             $0.string.map { target.appending($0.bytePath) }
         }
@@ -124,10 +128,11 @@ extension Receipt {
         // A file may have been renamed since.
         let isFile = receipt["file"] != nil
         let accepted = Set(
-            (receipt["accepted"]?["findings"]?.array ?? []).map {
+            (excuses?["findings"]?.array ?? []).map {
                 [isFile ? nil : $0["path"]?.string, $0["member"]?.string, $0["rule"]?.string]
             })
-        let threshold = receipt["threshold"]?.string.flatMap(Severity.init) ?? .low
+        let stated = receipt["threshold"]?.string.flatMap(Severity.init) ?? .low
+        let threshold = isTrusted ? stated : min(stated, options.threshold)
         let remaining = scan.findings.count {
             $0.severity >= threshold
                 && !accepted.contains([isFile ? nil : $0.path.jsonText, $0.member?.jsonText, $0.rule])
@@ -140,10 +145,12 @@ extension Receipt {
         }
         let unexamined =
             scan.unreadable.count
-            + known.unexamined(allowing: (receipt["accepted"]?["unexamined"]?.array ?? []).compactMap(\.string)).count
+            + known.unexamined(allowing: (excuses?["unexamined"]?.array ?? []).compactMap(\.string)).count
         guard remaining + unexamined > 0 else { return nil }
-        return
-            "a new scan has \(remaining) findings and \(unexamined) unexamined parts that the receipt does not accept"
+        let excuse =
+            isTrusted
+            ? "that the receipt does not accept" : "that only a receipt signed by a key which you give can accept"
+        return "a new scan has \(remaining) findings and \(unexamined) unexamined parts \(excuse)"
     }
 
     /// A page that was not handed over is no objection.

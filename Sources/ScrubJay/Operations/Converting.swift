@@ -19,7 +19,9 @@ struct Converting: LoneOperation {
         defer { site.places.hold(replacer.lock) }
         switch conversion.way {
         case .recordOnly: break
-        case .finish: try replacer.finish()
+        case .finish:
+            if conversion.discardsFiles { try replacer.discardFiles(except: ResetCommand.mayBeKept) }
+            try replacer.finish()
         case .wholeCopy, .batches: try replace(place, from: before, with: replacer, record: record, at: site)
         }
         try follow(record, at: site)
@@ -42,6 +44,9 @@ struct Converting: LoneOperation {
             try Tree(root: place.open(place.name)).requireEmptied { ResetCommand().outlivesKeys($0.path) }
         }
         let new = try conversion.new.map { try label($0, at: place, site: site) }
+        if let old, !conversion.keepsRecord {
+            try FormerKeys.keep([old], of: old.app, on: site.keys.identity().device)
+        }
         try record.begin(from: old, to: new)
         do {
             try conversion.way == .wholeCopy ? replacer.replaceWhole(with: new) : replacer.replaceInBatches(with: new)
@@ -61,8 +66,10 @@ struct Converting: LoneOperation {
 
     /// The container may be another directory now. The home must know that before the conversion leaves its record.
     private func follow(_ record: ConversionRecord, at site: Worksite) throws {
+        let isReplaced = record.isOfContainer && conversion.way != .recordOnly
+        if isReplaced { try site.container().followOwnConversion() }
         try site.places.follow(site.container())
-        if record.isOfContainer, conversion.way != .recordOnly { try site.store().adoptDirectory() }
+        if isReplaced { try site.store().adoptDirectory() }
     }
 
     private func label(_ protection: ProtectionClass, at place: ConversionSite, site: Worksite) throws -> DirectoryLabel
@@ -70,9 +77,9 @@ struct Converting: LoneOperation {
         let identity = try site.keys.identity()
         // Not the run's file keys: `reset` has erased those by now.
         try identity.fileKeys().prepareToWrite(protection)
-        let key = try site.container().loans.lend(
-            protection, of: identity.app, from: identity.device, on: place.parent.openShell("."))
-        return DirectoryLabel(app: identity.app, protection: protection, key: key)
+        let label = try DirectoryLabel(protection, under: identity.fileKeys())
+        try site.container().loans.lend(label, from: identity.device, on: place.parent.openShell("."))
+        return label
     }
 }
 

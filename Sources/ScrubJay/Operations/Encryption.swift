@@ -20,7 +20,7 @@ final class Encryption: FileOperation {
             let draft = try job.draft(claims[0].name, like: claims[0])
             return copies.append((try keys.reader(of: file, label: label), label.dataSize, draft, keys))
         }
-        if SQLiteFile.hasMagic(try claims[0].contents().read(count: 16, at: 0)) {
+        if try claims.count > 1 || SQLiteFile.hasMagic(claims[0].contents().read(count: 16, at: 0)) {
             try job.requireSoleUse(ofDatabase: claims)
         }
         for source in claims {

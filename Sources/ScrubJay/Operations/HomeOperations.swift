@@ -21,6 +21,10 @@ struct KeyErasure: LoneOperation {
 
     func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
         let identity = try site.keys.identity()
+        // What cannot be seen was to be destroyed anyway, unless the plan has held this step back.
+        if purpose == .files {
+            try KeyDependents(on: .all, in: site.store(), doubts: .ignored).requireNone(meter: site.meter)
+        }
         let assurance =
             switch purpose {
             // Together with any item that was set meanwhile, which would be left without its key.
@@ -30,6 +34,7 @@ struct KeyErasure: LoneOperation {
                     for name in try KeySet.spareNames(of: identity.app, in: home) {
                         try home.wipeKey(named: name, of: identity.app)
                     }
+                    try FormerKeys.erase(of: identity.app, in: home)
                     return try home.wipeKey(named: purpose.fileName, of: identity.app)
                 }
             }
@@ -45,6 +50,25 @@ struct Marking: LoneOperation {
         try identity.device.withHome(.exclusive) {
             try Installation(of: identity.app, root: root, in: $0).mark(in: $0, profile: site.profile)
         }
+        return .done
+    }
+}
+
+/// Keeps a policy in the home, and then has the marker name it.
+struct PolicyRemembering: LoneOperation {
+    let policy: RememberedPolicy
+
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
+        let identity = try site.keys.identity()
+        let root = try site.places.directory(holding: step)
+        try identity.device.withHome(.exclusive) { home in
+            try policy.store(of: identity.app, for: Host.resolve(root.path) ?? root.path, in: home)
+            let installation = try Installation(of: identity.app, root: root, in: home)
+            if installation.isUnmarked { try installation.mark(in: home, profile: site.profile) }
+        }
+        guard var marker = try Marker(in: root), marker.policy != policy.note else { return .done }
+        marker.policy = policy.note
+        try marker.rewrite(in: root)
         return .done
     }
 }

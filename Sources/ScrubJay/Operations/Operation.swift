@@ -54,6 +54,8 @@ extension Work {
         case .protect(let protection): .onFiles { Encryption(as: protection, isUpgrade: false) }
         case .upgrade(_, let protection): .onFiles { Encryption(as: protection, isUpgrade: true) }
         case .unprotect: .onFiles { Decryption() }
+        case .unprotectStray(.link): .alone(StrayLinkDecryption())
+        case .unprotectStray: .onFiles { StrayDecryption() }
         case .protectDatabase(let protection), .upgradeDatabase(_, let protection):
             .onFiles { DatabaseRewriting(.encrypt(protection)) }
         case .unprotectDatabase: .onFiles { DatabaseRewriting(.decrypt) }
@@ -74,6 +76,7 @@ extension Work {
         case .rotateItems(let owner): .alone(ItemRotation(owner: owner))
         case .eraseOldKeys: .alone(OldKeyErasure())
         case .mark: .alone(Marking())
+        case .remember(let policy): .alone(PolicyRemembering(policy: policy))
         case .fill(let mustReachAll): .alone(Filling(mustReachAll: mustReachAll))
         case .trim: .alone(Trimming())
         case .clearJournal: .alone(JournalClearing())

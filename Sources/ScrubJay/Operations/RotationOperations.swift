@@ -35,27 +35,10 @@ struct ItemRotation: LoneOperation {
 struct OldKeyErasure: LoneOperation {
     func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
         let identity = try site.keys.identity()
-        var options = Plan.Options()
-        (options.rotation, options.spared) = (.app, site.options.spared)
-        options.sharesKeys = site.options.sharesKeys
-        options.allowsDangerousTargets = site.options.allowsDangerousTargets
-        let rest = try ContainerPlanner.plan(
-            .upgrade, on: site.container(), identity: identity, options: options, meter: site.meter)
-
-        if let needy = rest.steps.first(where: Self.mayNeedOldKeys) {
-            throw ScrubJayError(
-                .conflict, "the old keys stay, since \(needy.path) may still need them",
-                hint:
-                    "repeat the command once that is mended; what is moved out of the container opens only with an older backup"
-            )
-        }
+        try KeyDependents(on: .old, in: site.store(), doubts: .count).requireNone(meter: site.meter)
+        try ScrubJayError.throwFirst(of: TransparentStore(store: site.store()).recorded().faults().map(\.error))
         // A run that was killed may have published copies whose names have not reached the device.
         try site.container().root.file.syncFileSystem()
         return Outcome(result: .done(try FileKeyRotation(of: identity.app, on: identity.device).eraseOldKeys()))
-    }
-
-    private static func mayNeedOldKeys(_ step: Plan.Step) -> Bool {
-        if case .rotateItems = step.instruction.work { return false }
-        return step.instruction.work != .eraseOldKeys && (step.status == .planned || step.error != nil)
     }
 }

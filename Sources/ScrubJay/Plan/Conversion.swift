@@ -16,6 +16,8 @@ struct Conversion: Hashable, Sendable {
     var keepsRecord: Bool = false
     /// Whether files in it are still to be decrypted or given their secrets back. No program may start before that.
     var awaitsFiles: Bool = false
+    /// For `reset`: the files of an interrupted move are wiped where they lie.
+    var discardsFiles: Bool = false
     /// Whether the container is a copy of the one that the home knows.
     var isOfCopy: Bool = false
 
@@ -28,7 +30,7 @@ struct Conversion: Hashable, Sendable {
         return switch way {
         case .wholeCopy: "it becomes \(goal): all of it is copied and verified, then the old tree is wiped"
         case .batches: "it becomes \(goal), in batches for lack of room; until the end a file stands in its place"
-        case .finish: "a conversion that was interrupted"
+        case .finish: "a conversion that was interrupted" + (discardsFiles ? ", whose files are wiped" : "")
         case .recordOnly:
             new == nil
                 ? "it is no longer a transparent directory, and the home forgets it"

@@ -39,7 +39,7 @@ struct Migration {
     private var files: [BytePath: FileChange] = [:]
 
     /// Where several have a step for one path, the first counts.
-    init(plans: [Plan], files: [BytePath]) throws {
+    init(plans: [Plan], files: [BytePath], hidden: HiddenNames? = nil) throws {
         for plan in plans {
             guard plan.command == .migrate else {
                 throw ScrubJayError(.usage, "only a migrate can be undone", hint: "give the plan of a migrate")
@@ -54,7 +54,7 @@ struct Migration {
             }
         }
         for path in files {
-            let file = try PlanFile(at: path)
+            let file = try PlanFile(at: path, hidden: hidden)
             apps.formUnion([file.app].compactMap { $0 })
             for step in file.steps { add(step) }
         }

@@ -33,7 +33,7 @@ extension Plan {
         public var isAllOrNothing: Bool = false
         /// Wait for another run on the container, where otherwise that throws `busy`.
         public var waits: Bool = false
-        /// With nil, `wipe` leaves such a file and fails, and the other commands unlink it.
+        /// With nil, `wipe`, `logout`, `reset` and the protecting steps of `migrate` leave such a file and fail. Others unlink it.
         public var hardLinks: HardLinks?
         /// Lift the guards on system directories, the user's home directory and scrubjay homes.
         public var allowsDangerousTargets: Bool = false

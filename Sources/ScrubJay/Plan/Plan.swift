@@ -24,6 +24,16 @@ public struct Plan: Sendable {
         case wipeFreeSpace = "wipe-free-space"
     }
 
+    /// Where the rules of a plan come from.
+    public enum PolicySource: String, Sendable {
+        /// A policy that the caller has given.
+        case given
+        /// The policy of the container's last `migrate`.
+        case remembered
+        /// A built-in profile alone.
+        case profile
+    }
+
     /// A directory that steps lie in.
     struct Root: Sendable {
         let path: BytePath
@@ -44,6 +54,8 @@ public struct Plan: Sendable {
     public internal(set) var spaceNeeded: Int64 = 0
     /// For `firstRun`, what it found.
     public internal(set) var firstRun: FirstRun?
+    /// Which policy is in force. Nil for a command that follows no rules.
+    public internal(set) var policySource: PolicySource?
 
     package let options: Options
     /// The container, the app and the profile, for a command that has them.
@@ -53,6 +65,8 @@ public struct Plan: Sendable {
     package internal(set) var spaceAvailable: Int64?
     /// How much of the need the plan's own wipes make room for.
     var spaceFreed: Int64 = 0
+    /// Decides what of the plan's names may be shown.
+    package internal(set) var censor: Censor = Censor.standard
     /// Why it may be looked at, but not executed.
     package internal(set) var refusal: ScrubJayError?
     var roots: [Root] = []

@@ -96,6 +96,10 @@ extension Plan {
         /// The key paths that it lifts, redacts, puts back or sets aside, or the keychain items that it clears.
         public var keys: [String] { instruction.traits.keyPaths }
 
+        package func shownKeys(by censor: Censor) -> [String] {
+            keys.map { censor.keyPath($0, showsAddresses: action == .clearItems) }
+        }
+
         init(_ instruction: Instruction, path: BytePath, stamp: FileStamp? = nil) {
             self.instruction = instruction
             self.path = path

@@ -15,6 +15,8 @@ enum Work: Hashable, Sendable {
     case upgradeDatabase(from: ProtectionClass, to: ProtectionClass)
     case unprotect(ProtectionClass)
     case unprotectDatabase(ProtectionClass)
+    /// Replaces a file or link that was moved out of a transparent directory with a plain one.
+    case unprotectStray(FileKind)
     case lift(keys: [String], Keychain.Accessibility, Dialect? = nil, held: HeldKeys = HeldKeys())
     case redact(keys: [String], Dialect? = nil)
     /// Takes out the entries at `keys`, if any, and masks the findings in the rest.
@@ -34,6 +36,8 @@ enum Work: Hashable, Sendable {
     /// Erases the app's old file keys, if nothing needs them any more.
     case eraseOldKeys
     case mark
+    /// Keeps the policy in the home, and marks the container if it is new.
+    case remember(RememberedPolicy)
     case fill(mustReachAll: Bool)
     case trim
     case clearJournal
@@ -64,10 +68,11 @@ enum Work: Hashable, Sendable {
     /// Whether two names of one file get the same copy from it, which can then have both names too.
     var givesLinkableCopy: Bool {
         switch self {
-        case .protect, .protectDatabase, .upgrade, .upgradeDatabase, .unprotect, .unprotectDatabase: true
+        case .protect, .protectDatabase, .upgrade, .upgradeDatabase, .unprotect, .unprotectDatabase, .unprotectStray:
+            true
         case .nothing, .wipe, .removeDirectory, .wipeUnlisted, .truncate, .lift, .redact, .mask, .putBack, .setAside,
             .saveAside, .rebuild, .convert, .clearItems, .eraseKeys, .makeFileKeys, .makeDeviceKeys, .rotateItems,
-            .eraseOldKeys, .mark, .fill, .trim, .clearJournal:
+            .eraseOldKeys, .mark, .remember, .fill, .trim, .clearJournal:
             false
         }
     }
@@ -97,6 +102,8 @@ enum Work: Hashable, Sendable {
             return Traits(
                 keyClasses: items?.map(\.accessibility.keyClass) ?? [], protection: protection, destination: path,
                 keyPaths: items?.map(\.id.account) ?? [], details: [path.jsonText])
+        case .remember(let policy): return Traits(details: [policy.note.id])
+        case .unprotectStray(let kind): return Traits(copies: kind == .regular)
         case .clearItems(_, let names): return Traits(keyPaths: names)
         case .rebuild(let sql, let protection):
             return Traits(copies: true, keyClasses: protection.map { [$0.keyClass] } ?? [], details: sql)

@@ -3,13 +3,28 @@ enum ContainerPlanner {
     static func plan(
         _ name: Plan.Command, on container: Container, identity: AppIdentity?, options given: Plan.Options, meter: Meter
     ) throws -> Plan {
-        let command = try name.onContainer(options: given)
+        do {
+            return try plan(name, on: container, identity: identity, options: given, floors: [:], meter: meter)
+        } catch let needed as StrongerClassesNeeded {
+            return try plan(
+                name, on: container, identity: identity, options: given, floors: needed.floors, meter: meter)
+        }
+    }
+
+    private static func plan(
+        _ name: Plan.Command, on container: Container, identity: AppIdentity?, options given: Plan.Options,
+        floors: [BytePath: ProtectionClass], meter: Meter
+    ) throws -> Plan {
+        let hidden = identity.map { HiddenNames(in: AppStore(container: container, identity: $0)) }
+        let command = try name.onContainer(options: given, hidden: hidden)
         var options = given
         options.keepsFiles = false
         options.verifies = given.verifies || command.habits.endsWithScan
         let context = try PlanningContext(
             name, container: container, identity: identity, options: options, meter: meter)
+        context.classFloors = floors
         if container.isSplit { return try planFinishing([""], before: context, name) }
+        if !command.habits.walksFiles { try HalfConverted.refuse(container.root.path) }
         // An app asks this at every start, so a known container gets its answer without the guards and the rules.
         if command.habits.walksFiles || context.installation?.matches != true { try prepare(context, for: command) }
         try command.begin(context)
@@ -22,7 +37,8 @@ enum ContainerPlanner {
             }
             try command.end(context, after: summary)
             try conversions.addWished()
-            walk.addNotes(for: name)
+            try walk.addNotes(for: name)
+            try nameKeptTrees(context, for: command)
         }
         return try context.finish()
     }
@@ -39,7 +55,7 @@ enum ContainerPlanner {
         if let identity = earlier.identity,
             let old = try DirectoryRecord(of: identity.app, on: identity.device).container,
             try old != Host.resolve(container.root.path), !container.isSplit,
-            try ConversionSite.unfinished(at: old, lender: nil) != nil
+            try HalfConverted.site(at: old) != nil
         {
             throw ScrubJayError(
                 .conflict, "\(container.root.path) was moved during its conversion, which left a tree beside \(old)",
@@ -47,7 +63,10 @@ enum ContainerPlanner {
         }
         let context = try PlanningContext(
             name, container: container, identity: earlier.identity, options: earlier.options, meter: earlier.meter)
-        for path in paths.sorted() { try context.conversions().add(Conversion(way: .finish), at: path) }
+        let discards = try name == .reset && earlier.refusal == nil && ResetCommand.keepsNothing(in: context)
+        for path in paths.sorted() {
+            try context.conversions().add(Conversion(way: .finish, discardsFiles: discards), at: path)
+        }
         context.builder.warn(
             "an interrupted conversion is finished first; then \(earlier.options.title(of: name)) plans and does its own steps"
         )
@@ -65,18 +84,27 @@ enum ContainerPlanner {
             var guards = try Guards(forContainer: true)
             try guards.check(root.path, status: root.status, within: root)
         }
+        if !command.consultedRules.isEmpty { try context.recallPolicy() }
         let layout = try command.habits.endsWithScan ? Layout(of: root) : Layout(Profile(layoutOf: root))
         // A transparent directory needs no rules: all that is in it is the app's.
-        if try !command.consultedRules.contains(.migrate) || DirectoryLabel(around: root) == nil {
+        let isTransparent =
+            try DirectoryLabel(around: root) != nil
+            || (command.habits.holdsToRecord && context.conversions().recordedClass(of: "") != nil)
+        if !command.consultedRules.contains(.migrate) || !isTransparent {
             try command.review(context.container.policy, layout: layout.profile, root: root.path).forEach(
                 context.builder.warn)
         }
         try context.resolvePolicy(in: layout)
         if command.habits.needsKnownInstall { try context.installation?.requireKnown() }
-        if command.habits.needsKnownInstall, let outer = try context.container.outer() {
-            context.builder.warn("this lies inside the container \(outer), whose commands reach its files too")
-        }
         try considerOriginal(context, sharedKeys: command.habits.sharedKeys)
+    }
+
+    private static func nameKeptTrees(_ context: PlanningContext, for command: any ContainerCommand) throws {
+        guard command.habits.needsKnownInstall, command.habits.strays != .madePlain, let app = context.identity?.app
+        else { return }
+        for tree in try context.container.keptTrees(of: app) {
+            context.builder.skip(tree, "it holds the app's data", error: .keptTree(tree))
+        }
     }
 
     private static func considerOriginal(_ context: PlanningContext, sharedKeys: CommandHabits.SharedKeys) throws {
@@ -85,6 +113,12 @@ enum ContainerPlanner {
             context.builder.warn(
                 "this may be a copy: it is not the directory that the home last saw at \(lost); if that still exists elsewhere, it loses its \(sharedKeys == .usesUp ? "lifted secrets" : "keys or items") too"
             )
+            if sharedKeys == .destroys, !context.options.sharesKeys {
+                context.refusal = ScrubJayError(
+                    .conflict,
+                    "\(context.container.root.path) is not the directory that the home last saw at \(lost), and may share its keys; nothing was changed",
+                    remedy: .adoptContainer)
+            }
         }
         guard let original = try context.installation?.original() else { return }
         guard sharedKeys == .destroys else {

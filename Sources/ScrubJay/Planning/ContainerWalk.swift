@@ -8,8 +8,6 @@ struct WalkSummary {
     var unexamined: BytePath?
     /// A file that is under keys which the home lacks.
     var underUnknownKey: BytePath?
-    /// A file that was set aside, and stays.
-    var staysAside: BytePath?
     /// The directories that are transparent when the run has ended.
     var transparent: [PathRules.Zone] = []
     /// A transparent directory that could not be opened.
@@ -28,7 +26,7 @@ final class ContainerWalk: TreeVisitor {
     private let examiner: FileExaminer
     private let recorder: DecisionRecorder
     private var ledger: DirectoryLedger = DirectoryLedger()
-    private var links: LinkLedger
+    private let links: LinkPlanner
     private var summary: WalkSummary = WalkSummary()
     /// The latest container that the walk has met inside this one.
     private var inner: BytePath?
@@ -46,7 +44,7 @@ final class ContainerWalk: TreeVisitor {
         examiner = try FileExaminer(context)
         recorder = DecisionRecorder(examiner)
         sets = try SetPlanner(command, rules: rules, examiner: examiner, recorder: recorder)
-        links = try LinkLedger(root: context.container.root)
+        links = try LinkPlanner(command, rules: rules, in: context)
     }
 
     func run() throws -> WalkSummary {
@@ -59,9 +57,9 @@ final class ContainerWalk: TreeVisitor {
         return summary
     }
 
-    /// Names the links that will lead nowhere, and gives the warnings of the rules for the command `name`.
-    func addNotes(for name: Plan.Command) {
-        links.noteDangling(in: builder)
+    /// Names the links that lead astray or nowhere, and gives the warnings of the rules for the command `name`.
+    func addNotes(for name: Plan.Command) throws {
+        try links.finish()
         for (index, rule) in matcher.rules.enumerated() where rule.actions[name] != nil {
             if let warning = rule.warning, rules.applied.contains(index) { builder.warn(warning) }
             if !rule.isBuiltIn, !matcher.used.contains(index) {
@@ -71,12 +69,7 @@ final class ContainerWalk: TreeVisitor {
     }
 
     func enter(_ path: BytePath, names: [BytePath]) throws {
-        if !path.isEmpty, inner.map(path.isWithin) != true, names.contains(Marker.name) {
-            inner = path
-            if command.habits.needsKnownInstall, command.consultedRules.contains(.migrate) {
-                builder.warnOfEntry("\(path) is a container itself, and this one's rules reach its files too")
-            }
-        }
+        if !path.isEmpty, inner.map(path.isWithin) != true, names.contains(Marker.name) { inner = path }
         try sets.plan(in: path, names: names)
     }
 
@@ -87,6 +80,8 @@ final class ContainerWalk: TreeVisitor {
         do {
             if ConversionSite.isWorkingName(entry.name) {
                 try context.conversions().noteWorkingName(entry)
+            } else if try isDealtWithAsStray(entry) {
+                goes = false
             } else if let isGone = sets.outcome(of: entry.path) {
                 goes = isGone
             } else if entry.status.kind != .directory {
@@ -100,7 +95,6 @@ final class ContainerWalk: TreeVisitor {
         }
         if !goes {
             if isInside(entry.path), !command.outlivesKeys(entry.path) { summary.keptWithKeys = entry.fullPath }
-            if Aside.originalPath(of: entry.path) != nil { summary.staysAside = entry.path }
             ledger.spare()
             try builder.includeInID(entry.path.bytes)
         }
@@ -125,10 +119,12 @@ final class ContainerWalk: TreeVisitor {
         let reachesInside = {
             self.command.consultedRules.prefix(1).contains { self.matcher.reachesInto(matched, command: $0) }
         }
+        let mayHoldRecorded = try context.conversions().lost.contains { $0.path.isWithin(entry.path) }
         // Content is overwritten under all its names only if the walk has seen that none of them is to stay.
         guard
             command.looksInside(verdict, rulesReachInside: reachesInside())
                 || (command.habits.makesFilesOrdinary && (label != nil || isInside(entry.path)))
+                || (command.habits.holdsToRecord && mayHoldRecorded)
                 || context.options.hardLinks == .overwrite
                 || (command.habits.mustDestroy && Aside.originalPath(of: entry.path) != nil),
             !isExcluded(entry, verdict)
@@ -140,6 +136,7 @@ final class ContainerWalk: TreeVisitor {
             builder.skip(entry.path, "a scrubjay home")
             return false
         }
+        if try isSetApart(entry, verdict) { return false }
         if entry.isMountPoint {
             // A conversion refuses it with the remedy.
             try planDirectory(entry.path, label: nil, verdict)
@@ -148,7 +145,7 @@ final class ContainerWalk: TreeVisitor {
         }
         if !isInside(entry.path) { try planDirectory(entry.path, label: label, verdict) }
         let isDoomed =
-            try verdict?.action == .wipe && label == nil && !context.conversions().isOnRecord(entry.path)
+            try verdict?.action == .wipe && label == nil && context.conversions().recordedClass(of: entry.path) == nil
             && !exclusions.passesThrough(entry.status) && !sets.needs(entry.path)
             && entry.path != "lost+found"
             && !keptDirectories.state(of: entry.path, isDirectory: true).matchesItself
@@ -160,7 +157,11 @@ final class ContainerWalk: TreeVisitor {
         if let label, let app = context.identity?.app, label.app != app {
             throw ScrubJayError.unknownKey(tree.root.path.appending(path), app.name)
         }
-        let wish = command.wish(forDirectory: label?.protection, isContainer: path.isEmpty, verdict)
+        let lostClass =
+            try label == nil && command.habits.holdsToRecord ? context.conversions().recordedClass(of: path) : nil
+        if lostClass != nil { rules.annexes.insert(path) }
+        let present = context.classFloors[path] ?? label?.protection ?? lostClass
+        let wish = command.wish(forDirectory: present, isContainer: path.isEmpty, verdict)
         guard label != nil || wish != .leave else { return }
         // A container that lies inside an encrypted directory is not on record, and is refused any change of class.
         let isOwn = try !path.isEmpty || !tree.root.status.isEncrypted || DirectoryLabel(on: tree.root) != nil
@@ -170,6 +171,60 @@ final class ContainerWalk: TreeVisitor {
         context.aside.transparentTops.append(path)
         let protection: ProtectionClass? = if case .become(let new) = wish, isOwn { new } else { label?.protection }
         if let protection { rules.zones.append((path, protection, converts ? .pending : .inside)) }
+    }
+
+    /// Whether the directory is another app's container, or the old tree that a conversion has kept. No rule is for those.
+    private func isSetApart(_ entry: Entry, _ verdict: Verdict?) throws -> Bool {
+        if command.habits.needsKnownInstall, command.habits.strays != .madePlain,
+            entry.name.hasPrefix(ConversionSite.keptPrefix)
+        {
+            builder.skip(entry.path, "it holds the app's data", error: .keptTree(entry.fullPath))
+            return true
+        }
+        guard command.habits.followsAppRules, let other = try context.container.otherApp(in: entry) else {
+            return false
+        }
+        let isWanted =
+            try Verdict.changes(verdict)
+            || command.consultedRules.contains { try matcher.namesContents(of: entry.path, command: $0) }
+        let isProtected = builder.command == .migrate && isInside(entry.path)
+        let error = ScrubJayError(
+            .conflict, "\(entry.fullPath) is the container of \(other.printable), and was left as it is",
+            hint: "add a rule that keeps it, and run the command on that container itself")
+        builder.skip(entry.path, "another app's container", error: isWanted && !isProtected ? error : nil)
+        return true
+    }
+
+    /// Returns false for all else, and for a stray that is still to be planned as any other entry.
+    private func isDealtWithAsStray(_ entry: Entry) throws -> Bool {
+        guard command.habits.strays != .ignored, let label = try context.strays.label(of: entry) else { return false }
+        switch command.habits.strays {
+        case .ignored: return false
+        case .asInside:
+            rules.annexes.insert(entry.path)
+            return false
+        case .refused:
+            throw ScrubJayError(
+                .cannotConvert,
+                "\(entry.fullPath) was moved out of a transparent directory, and is still under its key",
+                hint:
+                    "under 'scrubjay run', move it back in, or replace it with a copy, which is plain; nothing was changed"
+            )
+        case .madePlain: return try makePlain(entry, from: label)
+        }
+    }
+
+    private func makePlain(_ stray: Entry, from label: DirectoryLabel) throws -> Bool {
+        guard stray.status.kind != .directory else {
+            _ = try context.conversions().plan(stray.path, from: label, .become(nil))
+            return false
+        }
+        // Its own step replaces it anyway.
+        if try stray.status.kind == .regular && StoredFile(stray, keys: context.keys).form().isOurs { return false }
+        let instruction = Instruction(
+            .unprotect, .unprotectStray(stray.status.kind), "it was moved out of a transparent directory")
+        builder.add([PlanBuilder.Member(instruction, stray)])
+        return true
     }
 
     private func isInside(_ path: BytePath) -> Bool { rules.transparency(of: path) != .outside }
@@ -188,7 +243,7 @@ final class ContainerWalk: TreeVisitor {
         // A file whose neighbours cannot be read is planned by itself.
         if let main = (try? file.mainFile()) ?? nil, !exclusions.contains(main.entry.status) {
             let theirs = try rules.verdict(for: main)
-            if try main.isDatabase() || command.habits.joinsProtectedSidecars
+            if try main.isDatabase() || main.isOpaqueDatabase() || command.habits.joinsProtectedSidecars
                 || (command.habits.makesFilesOrdinary && isInside(entry.path) && theirs?.action != .wipe)
             {
                 if Verdict.changes(verdict), !Verdict.changes(theirs) {
@@ -224,18 +279,7 @@ final class ContainerWalk: TreeVisitor {
         let verdict = try rules.verdict(
             from: matcher.match(entry.path, isDirectory: false, modified: entry.status.modified.tv_sec))
         if isExcluded(entry, verdict) { return false }
-        if verdict?.action == .wipe { return !sets.needs(entry.path) && builder.destroy(entry, as: .link) }
-        guard command.habits.reportsLinks, !isInside(entry.path), let followed = command.consultedRules.first else {
-            return false
-        }
-        if entry.status.kind == .special {
-            if verdict?.action == .protect { builder.skip(entry.path, "a special file, which holds no data") }
-        } else if try !links.addIfInside(entry),
-            try Verdict.changes(verdict) || matcher.namesContents(of: entry.path, command: followed)
-        {
-            builder.warnOfEntry("\(entry.path) is a link that leads outside, and is not followed")
-        }
-        return false
+        return try links.plan(entry, verdict, isNeeded: sets.needs(entry.path))
     }
 
     private func isExcluded(_ entry: Entry, _ verdict: Verdict?) -> Bool {

@@ -25,7 +25,7 @@ final class ConversionPlanner {
                 .restoreLabels()
         }
         unfinished = Set(recorded.filter(\.value.isConverting).keys)
-        if try ConversionSite.unfinished(at: context.container.root.path, lender: nil) != nil { unfinished.insert("") }
+        if try HalfConverted.site(at: context.container.root.path) != nil { unfinished.insert("") }
     }
 
     /// Those on record that the walk has not met as transparent directories.
@@ -44,7 +44,8 @@ final class ConversionPlanner {
         }
     }
 
-    func isOnRecord(_ path: BytePath) -> Bool { recorded[path] != nil }
+    /// The class of a directory that is on record, and that the walk has not met as a transparent one.
+    func recordedClass(of path: BytePath) -> ProtectionClass? { recorded[path]?.protection }
 
     func noteWorkingName(_ entry: Entry) throws {
         guard let owner = try ConversionSite.owner(of: entry.name, in: entry.directory) else {
@@ -64,7 +65,7 @@ final class ConversionPlanner {
         switch wish {
         case .leave: return false
         case .become(let new) where new == old:
-            let isOnRecord = onRecord?.protection == new && onRecord?.awaitsFiles != true
+            let isOnRecord = onRecord?.label == label && onRecord?.awaitsFiles != true
             if !isOnRecord { wished.append((path, Conversion(old: old, new: new, way: .recordOnly))) }
             return false
         case .renew:
@@ -127,10 +128,17 @@ final class ConversionPlanner {
         var conversion = conversion
         conversion.isOfCopy = isCopy
         let overwrites = conversion.way != .recordOnly
+        if conversion.old != nil, overwrites, !conversion.keepsRecord { context.builder.warnOnce(formerKeyAdvice) }
         context.builder.add(
             Instruction(.convert, .convert(conversion), conversion.reason, after: prerequisite),
             path: path.isEmpty ? "." : path,
             assurance: try overwrites ? VolumeAssurances().assurance(in: context.container.root) : nil, in: phase)
+    }
+
+    private var formerKeyAdvice: String {
+        let root = context.container.root.path
+        return
+            "a file that was moved out of the container from a transparent directory stays under that directory's old key, which is kept until a reset; 'scrubjay run \(root) -- cp FILE COPY' makes a plain copy"
     }
 
     static func requireSuitable(
@@ -161,6 +169,11 @@ final class ConversionPlanner {
         }
         guard !site.name.isEmpty, site.parent.sharesMount(with: directory) else {
             throw refusal("it is a mount point", "move the data into a directory below it, and name that")
+        }
+        if let other = try Host.resolve(directory.path).flatMap(volume.otherMountPoint) {
+            throw refusal(
+                "it, or something in it, is also mounted at \(other), which would be left with the old, wiped tree",
+                "unmount that, or stop the container that has it; or convert a directory below what is mounted")
         }
         if site.parent.status.isEncrypted || (old == nil && directory.status.isEncrypted) {
             throw refusal(

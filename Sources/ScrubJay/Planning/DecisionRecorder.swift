@@ -21,6 +21,7 @@ final class DecisionRecorder {
     @discardableResult
     func record(_ decision: Decision, for file: ExaminedFile, after earlier: Instruction? = nil) throws -> Bool {
         decision.warnings.forEach(builder.warn)
+        for note in decision.notes { builder.skip(file.path, note) }
         switch decision.outcome {
         case .keep, .keepWithKeys: return false
         case .skip(let reason):

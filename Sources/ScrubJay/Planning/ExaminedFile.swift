@@ -59,14 +59,7 @@ final class ExaminedFile: FileFacts {
 
     func form() throws -> StoredForm { try stored.form() }
 
-    func isUnderNewKeys() throws -> Bool {
-        guard let id = try context.keys.newID() else { return false }
-        return switch try stored.protection() {
-        case .file(let label): label.keyID == id
-        case .database(let salt): salt.isUnder(keyID: id)
-        case .plain, .plainDatabase, .foreignAge: false
-        }
-    }
+    func isUnderNewKeys() throws -> Bool { try stored.isUnderNewKeys() }
 
     func classOfFile() throws -> ProtectionClass? {
         if case .file(let label) = try stored.protection() { label.protection } else { nil }
@@ -81,19 +74,8 @@ final class ExaminedFile: FileFacts {
             .first { !standsAlone || $0.code != .conflict }
     }
 
-    func damageToHeader() throws -> ScrubJayError? {
-        guard path.plainName != nil else { return nil }
-        do {
-            _ = try context.keys.attempt { try $0.requireForeign(stored.file()) }
-            return nil
-        } catch let error as ScrubJayError where error.code == .damaged {
-            return error
-        }
-    }
-
-    func damage() throws -> ScrubJayError? {
-        try stored.lossOfMagic(keyIDs: Array(context.keys.ids)) ?? damageToHeader()
-    }
+    func damageToHeader() throws -> ScrubJayError? { try stored.damageToHeader() }
+    func damage() throws -> ScrubJayError? { try stored.damage() }
 
     func unknownKeyError() -> ScrubJayError { .unknownKey(fullPath, context.identity?.app.name ?? "the app") }
 
@@ -159,7 +141,10 @@ final class ExaminedFile: FileFacts {
         let (document, finder) = try (document(), context.finder())
         return try naming(fullPath) {
             let wanted = try keyPaths.map(document.removable) ?? finder.secrets(in: document, meter: context.meter)
-            let present = try wanted.filter { try document.entry(at: $0) != nil }
+            let entries = try wanted.compactMap(document.entry)
+            let present = entries.map(\.keyPath)
+            context.builder.hideNames(repeating: entries)
+            try document.requireUnambiguous(present)
             // An edit that would fail is known before any change.
             let rest = try document.removing(present)
             let left = try finder.examine(
@@ -169,6 +154,8 @@ final class ExaminedFile: FileFacts {
                 caveats: document.caveats(ofRemoving: present))
         }
     }
+
+    func value(at keyPath: String) throws -> [UInt8]? { try document().entry(at: keyPath)?.value }
 
     func wasLifted(_ keyPath: String?) throws -> Bool {
         let items = try examiner.items(of: path)

@@ -18,6 +18,15 @@ struct Exclusions {
         }
     }
 
+    /// For a command on a container.
+    init(of device: Device?, options: Plan.Options, policy: Policy) throws {
+        let spared = options.spared.map(\.bytePath)
+        let inputs = [
+            options.knownValuesFile?.bytePath, options.rulesFile?.bytePath, options.signingKey?.bytePath, policy.file,
+        ]
+        try self.init(Self.keys(of: device, named: spared) + spared + inputs + options.receiptPaths)
+    }
+
     /// The home and device key in use or, for a command that needs none, those that the others would use.
     static func keys(of device: Device?, named: [BytePath]) throws -> [BytePath?] {
         if let device { return try [device.home, device.record().keyPlace.file] + device.keySource.inputs }

@@ -37,6 +37,7 @@ struct FootprintGauge {
         case .unprotectDatabase: return (blocks(content), blocks(content - size), 0)
         case .rebuild: return (blocks(content + content / 16), blocks(2 * content + content / 16 - size), 0)
         case .upgrade: return (blocks(size + 512), 0, blocks(size + 512))
+        case .unprotectStray: return (held, 0, 0)
         case .unprotect, .redact, .mask, .putBack: return (blocks(content + 1), 0, 0)
         // The keychain may lie on the same volume, and has a journal.
         case .lift(let keys, _, _, _):
@@ -44,7 +45,7 @@ struct FootprintGauge {
             return (blocks(size) + items, items, blocks(size) + items)
         case .nothing, .wipe, .removeDirectory, .wipeUnlisted, .truncate, .setAside, .saveAside, .convert, .clearItems,
             .eraseKeys, .makeFileKeys, .makeDeviceKeys, .rotateItems, .eraseOldKeys,
-            .mark, .fill, .trim, .clearJournal:
+            .mark, .remember, .fill, .trim, .clearJournal:
             return (0, 0, 0)
         }
     }

@@ -11,7 +11,7 @@ struct HardLinkLedger {
     mutating func plan(_ stamp: FileStamp) { if stamp.links > 1 { planned[stamp.identity, default: 0] += 1 } }
 
     /// Says for each such step whether it overwrites, only unlinks, or fails.
-    func resolve(_ steps: inout [Plan.Step], options: Plan.Options, refusesOutsideLinks: Bool) {
+    func resolve(_ steps: inout [Plan.Step], options: Plan.Options, refusesOutsideLinks: (Plan.Step) -> Bool) {
         var remaining = planned
         for index in steps.indices
         where !planned.isEmpty && steps[index].status == .planned && steps[index].assurance != nil {
@@ -27,10 +27,11 @@ struct HardLinkLedger {
                 !ReservedName.isTemporary(path.name)
             {
                 steps[index].overwritesLinks = isLast
-            } else if refusesOutsideLinks, !ReservedName.isReserved(path.name) {
+            } else if refusesOutsideLinks(steps[index]), !ReservedName.isReserved(path.name) {
                 steps[index].stop(
                     ScrubJayError(
-                        .hardLink, "\(path) has a hard link outside what was named, and was left as it is",
+                        .hardLink,
+                        "\(path) has a hard link outside the plan, which would keep its content; it was left as it is",
                         remedy: .chooseHardLinks))
             } else {
                 steps[index].assurance = .notAssured(.hardLink)

@@ -1,26 +1,77 @@
-/// The symbolic links that stay and lead to a place in the container.
+/// The symbolic links that stay. None is followed, so a rule does not reach the data that lies behind one.
 struct LinkLedger {
+    /// What the rules want of a link's path.
+    enum Demand {
+        case nothing
+        /// They would reach into it, were it a directory.
+        case contents
+        case all
+    }
+
+    /// Where an app keeps no data at rest.
+    private static let otherPlaces: [BytePath] = ["/proc", "/sys", "/run", "/etc/ssl/certs"]
+
     private let root: BytePath?
-    private var links: [(path: BytePath, target: BytePath)] = []
+    private var links: [(path: BytePath, target: BytePath, demand: Demand)] = []
 
     init(root: Directory) throws { self.root = try ignoring(.accessDenied) { try Host.resolve(root.path) } ?? nil }
 
-    /// Returns false for a link that leads outside, going by its text alone.
-    mutating func addIfInside(_ link: Entry) throws -> Bool {
-        guard let root else { return false }
+    mutating func add(_ link: Entry, demand: Demand) throws {
+        guard let root else { return }
         let text = try link.directory.readLink(link.name)
-        let whole = (text.isAbsolute ? text : root.appending(link.path.parent).appending(text)).components
-            .reduce("/" as BytePath) { $1 == ".." ? $0.parent : $1 == "." ? $0 : $0.appending($1) }
-        guard let target = whole.relative(to: root) else { return false }
-        links.append((link.path, target))
-        return true
+        let whole = text.isAbsolute ? text : root.appending(link.path.parent).appending(text)
+        // One that leads nowhere has no data behind it. One that the user cannot follow may have.
+        guard
+            let target = try ignoring(.link, in: { try ignoring(.accessDenied) { try Host.resolve(whole) } ?? whole }),
+            let target
+        else { return }
+        links.append((link.path, target, demand))
     }
 
     func noteDangling(in builder: PlanBuilder) {
-        guard !links.isEmpty else { return }
-        let renamed = builder.renamedPaths(among: Set(links.map(\.target)))
-        for (path, target) in links where renamed.contains(target) {
+        let inner = links.compactMap { link in root.flatMap(link.target.relative).map { (link.path, $0) } }
+        guard !inner.isEmpty else { return }
+        let renamed = builder.renamedPaths(among: Set(inner.map(\.1)))
+        for (path, target) in inner where renamed.contains(target) {
             builder.skip(path, "a link to \(target), which leads nowhere while that is \(target.protectedName)")
+        }
+    }
+
+    /// The links behind which data escapes the rules. `isCovered` tells of a path in the container.
+    ///
+    /// With `protecting`, what is encrypted already has not escaped.
+    func escapes(protecting: Bool, isCovered: (BytePath, _ isDirectory: Bool) throws -> Bool) throws
+        -> [(path: BytePath, target: BytePath)]
+    {
+        try links.filter { path, target, demand in
+            guard demand != .nothing else { return false }
+            guard let seen = try ignoring(.accessDenied, in: { try Host.status(of: target) }), let status = seen else {
+                return true
+            }
+            let isDirectory = status.kind == .directory
+            guard isDirectory || (demand == .all && status.kind == .regular) else { return false }
+            if let inner = root.flatMap(target.relative) {
+                return try !path.isWithin(inner) && !isCovered(inner, isDirectory)
+            }
+            return try !(protecting && status.isEncrypted) && Self.mayBeData(at: target, status, protecting: protecting)
+        }.map { ($0.path, $0.target) }
+    }
+
+    private static func mayBeData(at target: BytePath, _ status: FileStatus, protecting: Bool) throws -> Bool {
+        if otherPlaces.contains(where: target.isWithin) || target.relative(to: "/").map(Judge.isSystems) == true {
+            return false
+        }
+        guard status.kind == .regular else { return true }
+        let isPublicSetting = target.isWithin("/etc") && status.permissions & 0o004 != 0
+        guard !isPublicSetting else { return false }
+        guard let file = try ignoring(.accessDenied, .noKey, in: { try File(userPath: target) }) else { return true }
+        let head = try file.read(count: 4, at: 0)
+        let isProgram =
+            head == [0x7F, 0x45, 0x4C, 0x46] || (status.permissions & 0o100 != 0 && head.starts(with: "#!".utf8))
+        guard !isProgram else { return false }
+        return switch try? Protection(of: file) {
+        case .file, .database, .foreignAge: !protecting
+        case .plain, .plainDatabase, nil: true
         }
     }
 }

@@ -5,6 +5,8 @@ final class PathRules {
     let matcher: RuleMatcher
     /// The directories that are transparent when the run has ended, as far as the walk has come.
     var zones: [Zone] = []
+    /// What is plain or lies outside them, and is judged as if it were in one.
+    var annexes: Set<BytePath> = []
     /// The rules that have asked for a change.
     private(set) var applied: Set<Int> = []
     private let command: any ContainerCommand
@@ -22,6 +24,11 @@ final class PathRules {
         zones.last.flatMap { path.isWithin($0.path) ? $0.transparency : nil } ?? .outside
     }
 
+    private func isInAnnex(_ path: BytePath) -> Bool {
+        guard !annexes.isEmpty else { return false }
+        return annexes.contains(path) || (!path.isEmpty && isInAnnex(path.parent))
+    }
+
     func noteApplied(_ verdict: Verdict?) {
         if let verdict, verdict.action != .keep { applied.insert(verdict.index) }
     }
@@ -36,7 +43,7 @@ final class PathRules {
     /// No rule changes what is set aside, but one of the user's can keep it.
     func verdict(from rules: MatchedRules) throws -> Verdict? {
         guard let path = Aside.originalPath(of: rules.path) else {
-            let isInside = transparency(of: rules.path) != .outside
+            let isInside = transparency(of: rules.path) != .outside || isInAnnex(rules.path)
             return isInside ? command.verdictInTransparentDirectory(from: rules) : command.verdict(from: rules)
         }
         let own = command.verdict(from: rules)

@@ -1,3 +1,5 @@
+import ScrubJayFormats
+
 /// Collects a plan's steps and warnings, and works out its space, effort and id.
 final class PlanBuilder {
     /// Steps that make room come before those that need it.
@@ -32,6 +34,10 @@ final class PlanBuilder {
 
     var command: Plan.Command { plan.command }
     var firstRun: FirstRun?
+    var policySource: Plan.PolicySource?
+    /// The keys that are known to hold a secret, and so are not shown.
+    private(set) var secretNames: Set<[UInt8]> = []
+    var hasWork: Bool { [plan.steps, copying, converting, closing].joined().contains { $0.status == .planned } }
     let feasibility: Feasibility
     private var plan: Plan
     private var copying: [Plan.Step] = []
@@ -138,6 +144,11 @@ final class PlanBuilder {
         }
     }
 
+    /// Hides the keys of these entries that repeat the value of any of them.
+    func hideNames(repeating entries: [LiftedEntry]) {
+        secretNames.formUnion(Censor.names(in: entries.map(\.keyPath), holding: entries.map(\.value)))
+    }
+
     /// Counts the room that the conversion of a directory takes.
     func expect(space: Int64) { conversionRoom = max(conversionRoom, space) }
 
@@ -171,15 +182,30 @@ final class PlanBuilder {
         plan.steps += closing
         copying = []
         closing = []
-        let options = plan.options
-        let refusesOutsideLinks = plan.command == .wipe && (options.hardLinks == nil || options.keepsFiles)
-        links.resolve(&plan.steps, options: options, refusesOutsideLinks: refusesOutsideLinks)
+        var steps = plan.steps
+        plan.steps = []
+        links.resolve(&steps, options: plan.options, refusesOutsideLinks: refusesOutsideLinks)
+        plan.steps = consume steps
         let space = SpaceLedger(&plan.steps, conversion: conversionRoom, overhead: gauge?.space.overhead ?? 0)
         plan.spaceNeeded = space.needed
         plan.spaceFreed = space.freedFirst
         plan.firstRun = firstRun
+        plan.policySource = policySource
         plan.id = try makeID()
         return plan
+    }
+
+    /// Whether the step fails if its file has a name outside the plan, under which the content would stay.
+    private func refusesOutsideLinks(_ step: Plan.Step) -> Bool {
+        let isUnasked = plan.options.hardLinks == nil
+        return switch command {
+        case .wipe: isUnasked || plan.options.keepsFiles
+        case .migrate: isUnasked && (step.action == .protect || step.action == .lift)
+        case .logout: isUnasked
+        // What is protected dies with the keys.
+        case .reset: isUnasked && step.path.plainName == nil
+        case .upgrade, .revert, .purge, .firstRun, .sanitize, .wipeFreeSpace: false
+        }
     }
 
     private func assess(_ member: Member, for step: inout Plan.Step) throws {

@@ -1,7 +1,5 @@
 /// What a command has at hand while it is planned, and the steps in the home that several commands share.
 final class PlanningContext {
-    private static let cacheTagSignature: [UInt8] = Array("Signature: 8a477f597d28d172789f06886806bc55".utf8)
-
     private(set) var container: Container
     let identity: AppIdentity?
     let installation: Installation?
@@ -13,9 +11,12 @@ final class PlanningContext {
     let meter: Meter
     var handoff: Handoff?
     var refusal: ScrubJayError?
+    /// The classes that transparent directories must have at least, for the sake of the data in them.
+    var classFloors: [BytePath: ProtectionClass] = [:]
+    private(set) lazy var strays: StrayFinder = StrayFinder(identity: identity, loans: container.loans)
     private(set) lazy var aside: AsidePlanner = AsidePlanner(root: container.root, builder: builder)
     /// As the user gave it, without its profile.
-    private let ownPolicy: Policy
+    private(set) var ownPolicy: Policy
     private var cachedFinder: LeakFinder?
     private var cachedConversions: ConversionPlanner?
 
@@ -33,7 +34,15 @@ final class PlanningContext {
             try identity.device.withHome(.shared) { try Installation(of: identity.app, root: container.root, in: $0) }
         }
         isCopy = try installation?.original() != nil
+        if let identity { container.loans.serve(identity.app) }
         keys = try KeyProbe(command == .firstRun ? nil : identity)
+    }
+
+    /// Puts the remembered policy in the place of none.
+    func recallPolicy() throws {
+        ownPolicy = try container.recall().policy(given: ownPolicy, app: identity?.app ?? container.namedApp)
+        container.policy = ownPolicy
+        builder.policySource = ownPolicy.source
     }
 
     func resolvePolicy(in layout: Layout) throws {
@@ -57,32 +66,41 @@ final class PlanningContext {
 
     func matcher(for command: any ContainerCommand) -> RuleMatcher {
         let tree = Tree(root: container.root)
-        return RuleMatcher(container.policy, commands: command.consultedRules) { path in
-            let directory = try tree.directory(at: path)
-            return try directory.status(of: RuleMatcher.cacheTagName)?.kind == .regular
-                && directory.openFile(RuleMatcher.cacheTagName).read(count: Self.cacheTagSignature.count, at: 0)
-                    == Self.cacheTagSignature
-        }
+        return RuleMatcher(container.policy, commands: command.consultedRules, signs: DirectorySigns(in: tree))
     }
 
     func exclusions() throws -> Exclusions {
-        let spared = options.spared.map(\.bytePath)
-        let inputs = [
-            options.knownValuesFile?.bytePath, options.rulesFile?.bytePath, options.signingKey?.bytePath,
-            container.policy.file,
-        ]
-        return try Exclusions(
-            Exclusions.keys(of: identity?.device, named: spared) + spared + inputs + options.receiptPaths)
+        try Exclusions(of: identity?.device, options: options, policy: container.policy)
     }
 
-    func missingSecrets() throws -> [(note: LiftNote, error: ScrubJayError)] {
-        try identity.map { try LiftNotes(store: AppStore(container: container, identity: $0)).missing() } ?? []
+    var store: AppStore? { identity.map { AppStore(container: container, identity: $0) } }
+
+    /// Adds a failed step for each lifted secret that is neither in its file nor in the keychain.
+    func failForMissingSecrets(in isWanted: (BytePath) -> Bool = { _ in true }) throws {
+        guard let store else { return }
+        for (note, error) in try LiftNotes(store: store).missing() where isWanted(note.path) {
+            builder.skip(note.path, as: .putBack, "a secret that migrate lifted", error: error)
+        }
     }
 
     func addMark(_ reason: String) {
         let clearing = Instruction.Prerequisite(
             actions: [.clearItems], consequence: "no marker was written, since stale items remain")
         builder.add(Instruction(.mark, .mark, reason, after: clearing), path: Marker.name, in: .copying)
+    }
+
+    /// Returns whether there is such a step. It marks the container too.
+    func addRemembering() throws -> Bool {
+        guard ownPolicy.source == .given, let identity, let profile = container.policy.profile else { return false }
+        let copy: BytePath? = try isCopy ? Host.resolve(container.root.path) : nil
+        let policy = try RememberedPolicy(ownPolicy, profile: profile, copyAt: copy)
+        guard try installation?.isUnmarked == true || !container.recall().isInForce(policy, for: identity.app) else {
+            return false
+        }
+        builder.add(
+            Instruction(.mark, .remember(policy), "the home remembers this policy for later commands"),
+            path: Marker.name, in: .copying)
+        return true
     }
 
     func addClearing(_ what: String, keeping patterns: [Policy.ItemPattern], in phase: PlanBuilder.Phase = .freeing)
@@ -97,10 +115,15 @@ final class PlanningContext {
         let staying = Set(kept.map(\.id))
         let names = listing?.items.filter { !staying.contains($0.id) }.map { "\($0.id)" } ?? []
         let reason =
-            "\(what): \(tags.count - kept.count)" + (kept.isEmpty ? "" : ", and \(kept.count) kept by the policy")
+            "\(what): \(tags.count - kept.count)" + (kept.isEmpty ? "" : ", and \(kept.count) kept")
         builder.add(
             Instruction(.clearItems, .clearItems(keeping: patterns, names: names), reason), path: Keychain.fileName,
             assurance: try VolumeAssurances().assurance(in: keychain.device.directory), in: phase)
+    }
+
+    /// What the tags of hidden names are made with, for a plan that can be undone.
+    private func tagKey() throws -> [UInt8]? {
+        try builder.command == .migrate ? identity.map { try HiddenNames.key(of: $0.device) } : nil
     }
 
     func finish() throws -> Plan {
@@ -108,6 +131,7 @@ final class PlanningContext {
         plan.root = container.root.path
         plan.profile = container.policy.profile
         plan.refusal = refusal
+        plan.censor = Censor(rules: handoff?.finder.rules, secretNames: builder.secretNames, tagKey: try tagKey())
         if plan.spaceNeeded > 0 { plan.spaceAvailable = try container.root.file.space().dependable }
         if let shortage = plan.shortage, !options.isAllOrNothing {
             plan.warnings.append("\(shortage.message); what does not fit is left as it is")
@@ -116,7 +140,8 @@ final class PlanningContext {
             plan.steps[index].error = plan.steps[index].error.map(container.blamingOuter)
         }
         plan.workspace = Workspace(
-            container: container, identity: identity, installation: installation, isCopy: isCopy, handoff: handoff)
+            container: container, ownPolicy: ownPolicy, identity: identity, installation: installation, isCopy: isCopy,
+            handoff: handoff)
         if options.isAllOrNothing { try Rehearsal.run(&plan, meter: meter) }
         return plan
     }

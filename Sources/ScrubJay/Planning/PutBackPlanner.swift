@@ -48,18 +48,17 @@ struct PutBackPlanner {
         let file = try entry.directory.openFile(path.name)
         let bytes = try naming(file.path) { try file.readAll(limit: EditableDocument.sizeLimit) }
         let winner = context.options.conflictWinner
+        var doubt: ScrubJayError?
         let merge = try context.keys.attempt { _ in
             let entries = try secrets.entries(of: items.map(\.id), in: entry.status)
             let merge = try naming(file.path) { try Merge(entries, into: bytes, name: path, winner: winner) }
-            for keyPath in try merge.misread(of: entries, name: path) {
-                builder.warnOfEntry(
-                    "\(path): the new value of '\(keyPath.printable)' needs quotes or escapes that not every reader undoes; check that the app gets it"
-                )
-            }
+            builder.hideNames(repeating: entries)
+            doubt = try merge.bytes == bytes ? nil : merge.misreading(of: entries, name: path)
             return merge
         }
         // Items that stay are back already if nothing would change.
         if items.allSatisfy(\.stays), merge?.bytes == bytes, winner != nil || merge?.conflict == nil { return }
+        if let doubt, winner != nil { builder.warnOfEntry(doubt.about(path).message) }
         var saving: Instruction?
         if let merge, let winner {
             if winner == .protected, !merge.differing.isEmpty {
@@ -84,7 +83,7 @@ struct PutBackPlanner {
             .putBack, .putBack(items, settled: settled), Self.reason,
             after: saving.map { .settingAside($0, followsConversion: waits) } ?? (waits ? .conversion : nil))
         let member = PlanBuilder.Member(instruction, entry, file: file, copySize: merge.map { Int64($0.bytes.count) })
-        builder.add([member], failure: winner == nil ? merge?.conflict?.about(file.path) : nil)
+        builder.add([member], failure: winner == nil ? (merge?.conflict ?? doubt)?.about(file.path) : nil)
     }
 
     private func hasProtectedForm(_ path: BytePath) throws -> Bool {

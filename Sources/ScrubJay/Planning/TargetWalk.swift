@@ -21,6 +21,7 @@ final class TargetWalk: TreeVisitor {
     /// For each named entry that has been planned, whether it goes. A target may be named twice, or lie in another.
     private var planned: [Name: Bool] = [:]
     private var walked: Set<FileIdentity> = []
+    private var workingNames: [FileIdentity: [BytePath]] = [:]
     private var leftovers: [FileIdentity: [BytePath]] = [:]
 
     private init(options: Plan.Options, meter: Meter) throws {
@@ -70,6 +71,7 @@ final class TargetWalk: TreeVisitor {
             try tree.flatMap { $0.root.path == real.parent && builder.feasibility.outside != nil ? $0.root : nil }
             ?? Directory(root: real.parent, lender: options.loans)
         let status: FileStatus? = try parent.status(of: real.name)
+        if guards != nil { try refuseHalfConverted(real, status: status, in: parent) }
         if let status {
             let own: Directory? =
                 status.kind == .directory
@@ -99,6 +101,18 @@ final class TargetWalk: TreeVisitor {
             try tree.walk(below: entry.path, visitor: self)
             planned[name] = ledger.leave(entry.path, in: tree, builder: builder)
         }
+    }
+
+    private func refuseHalfConverted(_ target: BytePath, status: FileStatus?, in parent: Directory) throws {
+        let names = try workingNames[parent.status.identity] ?? namesOfConversions(in: parent)
+        workingNames[parent.status.identity] = names
+        guard !names.isEmpty, status?.kind != .link else { return }
+        try HalfConverted.refuse(around: target)
+    }
+
+    private func namesOfConversions(in parent: Directory) throws -> [BytePath] {
+        try HalfConverted.refuse(around: parent.path.isEmpty ? "." : parent.path)
+        return try parent.names(startingWith: ReservedName.prefix).filter(ConversionSite.isWorkingName)
     }
 
     private func empty(mountPoint: Directory) throws {

@@ -12,9 +12,7 @@ struct UndoAudit {
                 path, as: .convert, "is no longer the transparent directory that the migration made",
                 hint: Self.moveBack)
         }
-        for (note, error) in try context.missingSecrets() where migration.lifted[note.path] != nil {
-            builder.skip(note.path, as: .putBack, "a secret that migrate lifted", error: error)
-        }
+        try context.failForMissingSecrets { migration.lifted[$0] != nil }
     }
 
     private static let moveBack: String =

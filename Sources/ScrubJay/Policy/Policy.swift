@@ -17,8 +17,16 @@ public struct Policy: Sendable {
     /// The text that it was read from. Empty if it is only a profile's name.
     var text: [UInt8] = []
     var file: BytePath?
+    /// For a remembered policy, the profile that followed it then. The directory's layout no longer counts.
+    var rememberedProfile: Profile?
 
-    /// A built-in profile with no further rules, or for nil the one that suits the directory.
+    var source: Plan.PolicySource {
+        if text.isEmpty { return .profile }
+        return rememberedProfile == nil ? .given : .remembered
+    }
+
+    /// No rules of its own. A container then gets the policy of its last `migrate`, if that had one, followed by this
+    /// profile or, for nil, the one that suits it.
     public init(profile: Profile? = nil) { self.profile = profile }
 
     /// Reads a policy file.
@@ -62,7 +70,7 @@ public struct Policy: Sendable {
     /// This policy followed by all that its profile says, and what the layout adds to that.
     func resolved(fallback: Profile, in layout: Layout = Layout()) throws -> Policy {
         var whole = self
-        let profile = profile ?? fallback
+        let profile = profile ?? rememberedProfile ?? fallback
         whole.profile = profile
         var texts: [String] = [profile.json]
         if profile == .rootfs, !layout.homes.isEmpty { texts.insert(ProfileText.homes(layout.homes), at: 0) }
@@ -115,6 +123,14 @@ extension Policy {
         var isBuiltIn: Bool = false
         /// Tells the globs apart, where the reason is to name one of several.
         var eachGlob: GlobSet?
+
+        /// Whether it only guesses that what it matches is a cache, and so must spare an installed program.
+        var guessesCache: Bool { needsCacheTag || (isBuiltIn && actions[.purge] == .wipe) }
+
+        /// Whether it has this very path among its globs.
+        func names(_ path: BytePath) -> Bool {
+            globs.contains { $0.text.bytePath.components == path.components }
+        }
 
         static func reason(for glob: Glob) -> String { "the policy's rule for \(glob.text)" }
     }

@@ -73,6 +73,7 @@ enum ProfileText {
                        "var/cache/debconf/passwords.dat", "root/*-ks.cfg", "var/lib/NetworkManager/secret_key",
                        "var/lib/tailscale/**"],
              "sanitize": "wipe", "reason": "the machine's keys and credentials"},
+            {"match": "var/lib/cloud/seed", "sanitize": "keep", "reason": "how the image sets itself up"},
             {"match": ["var/lib/systemd/random-seed", "var/lib/cloud/**", "var/lib/waagent/**", "var/lib/dhcp/**",
                        "var/lib/dhclient/**", "var/lib/dhcpcd/**", "var/lib/sss/db/**", "run/**",
                        "var/lib/NetworkManager/**", "etc/netplan/*-cloud-init.yaml",
@@ -157,7 +158,7 @@ enum ProfileText {
     private static let browserState: String = "SystemData/com.apple.SafariViewService/**"
     private static let histories: [String] = [".*_history", ".viminfo", ".lesshst"]
     private static let containerKinds: [String] = ["Data/Application", "Data/PluginKitPlugin", "Shared/AppGroup"]
-    private static let alwaysKept: [String] = [Profile.metadataName.description, "StoreKit", "SystemData"]
+    static let alwaysKept: [String] = [Profile.metadataName.description, "StoreKit", "SystemData"]
     private static let caches: [String] = ["Library/Caches/**", "Library/SplashBoard/**", "tmp/**"]
     private static let sessions: [String] = ["Cookies", "HTTPStorages", "WebKit", "Saved Application State", "Logs"].map
     {

@@ -62,26 +62,26 @@ final class RuleMatcher {
         /// Whether it is in a tagged cache, and whether it holds the outermost tag.
         let isCache: Bool
         let holdsTag: Bool
+        /// Whether it is in an installed program. Nil until a rule for caches has asked.
+        var isProgram: Bool?
     }
-
-    static let cacheTagName: BytePath = "CACHEDIR.TAG"
 
     let rules: [Policy.Rule]
     /// The rules that have matched anything so far, or may have where the walk has not looked.
     private(set) var used: Set<Int> = []
     private let globs: GlobSet
-    private let holdsCacheTag: ((BytePath) throws -> Bool)?
+    private let signs: DirectorySigns
+    private let needsCacheTags: Bool
     private let now: Int = Int(Date().timeIntervalSince1970)
     private var levels: [Level] = []
     private var storeTimes: [BytePath: Int] = [:]
 
-    /// Follows the rules that name one of `commands`. `holdsCacheTag` is asked about directories, if a rule cares.
-    init(
-        _ policy: Policy, commands: [Plan.Command], holdsCacheTag: @escaping (BytePath) throws -> Bool = { _ in false }
-    ) {
+    /// Follows the rules that name one of `commands`. `signs` is asked about directories, if a rule cares.
+    init(_ policy: Policy, commands: [Plan.Command], signs: DirectorySigns = DirectorySigns()) {
         rules = policy.rules.filter { rule in commands.contains { rule.actions[$0] != nil } }
         globs = GlobSet(rules.map(\.globs))
-        self.holdsCacheTag = rules.contains(where: \.needsCacheTag) ? holdsCacheTag : nil
+        self.signs = signs
+        needsCacheTags = rules.contains(where: \.needsCacheTag)
     }
 
     /// `alias` is the name that a protected file has without its suffix. A rule may match either.
@@ -98,10 +98,13 @@ final class RuleMatcher {
             indices = Set(indices + globs.step(from: parent.state, name: alias, isDirectory: false).matched).sorted()
         }
         // The tag stays, so that an interrupted purge is finished by the next.
-        if !parent.isCache || (parent.holdsTag && name == Self.cacheTagName) {
+        if !parent.isCache || (parent.holdsTag && name == DirectorySigns.cacheTagName) {
             indices.removeAll { rules[$0].needsCacheTag }
         }
         used.formUnion(indices)
+        if indices.contains(where: { rules[$0].guessesCache }), try isInProgram() {
+            indices.removeAll { rules[$0].guessesCache }
+        }
         if indices.contains(where: { rules[$0].minimumAge != nil }) {
             let time: Int = try (isDirectory ? nil : storeTimes[path] ?? modified()) ?? .max
             indices.removeAll { rules[$0].minimumAge.map { time >= now - $0 } ?? false }
@@ -137,6 +140,17 @@ final class RuleMatcher {
         return globs.mayMatchBelow(state) { !rules[$0].needsCacheTag && changes($0, command) }
     }
 
+    /// For the directory of the latest match.
+    private func isInProgram() throws -> Bool {
+        for index in levels.indices where levels[index].isProgram == nil {
+            let isInherited = index > 0 && levels[index - 1].isProgram == true
+            // A root that is an environment may have caches of its own, unless all of it passes for one.
+            let counts = index > 0 || levels[index].holdsTag
+            levels[index].isProgram = try isInherited || (counts && signs.holdsProgram(levels[index].path))
+        }
+        return levels.last?.isProgram == true
+    }
+
     private func changes(_ index: Int, _ command: Plan.Command) -> Bool {
         (rules[index].actions[command] ?? .keep) != .keep
     }
@@ -145,7 +159,7 @@ final class RuleMatcher {
         while let top = levels.last, !path.isWithin(top.path) { levels.removeLast() }
         if let top = levels.last, top.path.bytes.count == path.bytes.count { return top }
         let above = path.isEmpty ? nil : try level(at: path.parent)
-        let holdsTag = try above?.isCache != true && holdsCacheTag?(path) == true
+        let holdsTag = try needsCacheTags && above?.isCache != true && signs.holdsCacheTag(path)
         let level = Level(
             path: path,
             state: above.map { globs.step(from: $0.state, name: path.name, isDirectory: true) } ?? globs.root,

@@ -3,19 +3,24 @@ import ScrubJayFormats
 
 /// Reports as JSON. Their members are a promise to scripts.
 package struct JSONForms: Sendable {
-    /// How a step's path or key path is shown.
-    var shown: @Sendable (BytePath, _ isKey: Bool) -> BytePath = { name, _ in name }
+    private let censor: Censor
     private let wording: @Sendable (Remedy) -> String
 
     /// `wording` gives the hints.
-    package init(wording: @escaping @Sendable (Remedy) -> String) { self.wording = wording }
+    package init(censor: Censor, wording: @escaping @Sendable (Remedy) -> String) {
+        self.censor = censor
+        self.wording = wording
+    }
 
     package func json(_ error: ScrubJayError) -> JSONValue {
-        .members(["code": error.code.rawValue, "message": error.message, "hint": error.remedy.map(wording)])
+        .members([
+            "code": error.code.rawValue, "message": censor.error(error).message, "hint": error.remedy.map(wording),
+        ])
     }
 
     package func json(_ problem: Problem) -> JSONValue {
-        problem.path.json.merging(.members(["member": problem.member?.jsonText, "error": json(problem.error)]))
+        censor.path(problem.path).json.merging(
+            .members(["member": problem.member?.jsonText, "error": json(problem.error)]))
     }
 
     package func json(_ report: Report) -> JSONValue {
@@ -33,10 +38,12 @@ package struct JSONForms: Sendable {
         ])
         let head = JSONValue.members([
             "planId": plan.id, "root": plan.root?.jsonText, "app": plan.app?.name, "profile": plan.profile?.rawValue,
+            "policySource": plan.policySource?.rawValue,
             "firstRun": plan.firstRun?.rawValue, "summary": summary, "warnings": plan.warnings,
             "steps": JSONValue.generated(count: steps.count) { json(steps[$0]) },
         ])
         guard let scan = report.scan else { return head }
+        guard plan.command == .sanitize else { return head.merging(lists(of: scan)) }
         let data = scan.userData
         let verdict = JSONValue.members([
             "clean": report.isClean, "unexamined": report.unexamined.count, "outsideScope": report.outsideScope,
@@ -65,7 +72,7 @@ package struct JSONForms: Sendable {
     }
 
     package func json(_ item: Listing.Item) -> JSONValue {
-        item.path.json.merging(
+        censor.path(item.path).json.merging(
             .members([
                 "class": item.protection?.rawValue ?? "unprotected", "kind": item.isDatabase ? "database" : "file",
                 "bytes": item.bytes,
@@ -83,17 +90,31 @@ package struct JSONForms: Sendable {
 
     private func json(_ step: Plan.Step) -> JSONValue {
         let held = step.instruction.traits.heldKeyPaths
-        return JSONValue.members(["action": step.action.rawValue]).merging(shown(step.path, false).json).merging(
+        return JSONValue.members(["action": step.action.rawValue]).merging(censor.path(step.path).json).merging(
             .members([
                 "reason": step.reason, "bytes": step.bytes, "status": step.status.rawValue,
                 "class": step.protection?.rawValue, "was": step.instruction.traits.was,
                 "modified": step.action == .protect ? step.stamp.map { String($0.modified) } : nil,
-                "to": step.destination?.jsonText,
-                "keys": step.keys.isEmpty ? nil : step.keys.map { shown($0.bytePath, true).jsonText },
-                "held": held.isEmpty ? nil : held,
+                "to": step.destination.map(censor.path)?.jsonText,
+                "keys": step.keys.isEmpty ? nil : step.shownKeys(by: censor),
+                "held": held.isEmpty ? nil : held.map { censor.keyPath($0) }, "tags": tags(of: step),
                 "assurance": step.assurance?.name,
                 "cause": step.assurance?.cause?.rawValue, "error": step.error.map(json),
             ]))
+    }
+
+    /// Nil unless the step hides a name, and can be undone.
+    private func tags(of step: Plan.Step) -> JSONValue? {
+        func tags(ofKeys keys: [String]) -> [String]? {
+            keys.contains { censor.keyPath($0) != $0 } ? keys.compactMap { censor.tag(for: Array($0.utf8)) } : nil
+        }
+        let isPathHidden = censor.path(step.path) != step.path
+        let keys = tags(ofKeys: step.keys)
+        guard isPathHidden || keys != nil, let home = censor.tag(for: []) else { return nil }
+        return .members([
+            "home": home, "path": isPathHidden ? censor.tag(for: step.path.bytes) : nil, "keys": keys,
+            "held": tags(ofKeys: step.instruction.traits.heldKeyPaths),
+        ])
     }
 
     package func json(_ finding: Finding) -> JSONValue {

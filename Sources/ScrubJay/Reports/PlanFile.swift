@@ -11,16 +11,17 @@ struct PlanFile {
     let steps: [Migration.Step]
 
     /// `-` is standard input. Any fault is a `usage` error.
-    init(at path: BytePath) throws {
+    init(at path: BytePath, hidden: HiddenNames?) throws {
         let file = try recoding(as: .usage) { try File(userPathOrStandardInput: path) }
         var steps: [Migration.Step] = []
         let root = try naming(file.path) {
             do {
                 return try JSONNode.parse(file.readAll(limit: Self.sizeLimit), streaming: "steps") {
-                    if let step = try Self.step($0) { steps.append(step) }
+                    if let step = try Self.step($0, hidden: hidden) { steps.append(step) }
                 }
             } catch let error as ScrubJayError {
-                throw error.recoded(as: .usage, remedy: .text(Self.hint))
+                throw error.recoded(
+                    as: .usage, remedy: error.code == .usage && error.remedy != nil ? nil : .text(Self.hint))
             }
         }
         guard root["command"]?.string == Plan.Command.migrate.rawValue, root["steps"]?.array != nil else {
@@ -31,14 +32,20 @@ struct PlanFile {
         self.steps = steps
     }
 
-    private static func step(_ node: JSONNode) throws -> Migration.Step? {
+    private static func step(_ node: JSONNode, hidden: HiddenNames?) throws -> Migration.Step? {
         let exact = node["pathBase64"]?.string.flatMap { Base64.decode(Array($0.utf8)) }.map(BytePath.init(bytes:))
         guard let action = node["action"]?.string, let status = node["status"]?.string.flatMap(Plan.Step.Status.init),
-            let path = exact ?? node["path"]?.string?.bytePath
+            var path = exact ?? node["path"]?.string?.bytePath
         else { throw ScrubJayError(.usage, "line \(node.line): a step lacks its action, path or status") }
         guard status == .planned || status == .done else { return nil }
-        func texts(_ key: String) -> [String] { node[key]?.array?.compactMap(\.string) ?? [] }
-        return Migration.Step(
+        let tags = node["tags"]
+        if let tags { try hidden?.requireOwn(home: tags["home"]?.string) }
+        if let tag = tags?["path"]?.string { path = try hidden?.path(tagged: tag) ?? path }
+        func texts(_ key: String) throws -> [String] {
+            guard let tagged = tags?[key]?.array else { return node[key]?.array?.compactMap(\.string) ?? [] }
+            return try tagged.compactMap(\.string).compactMap { try hidden?.keyPath(tagged: $0, in: path) }
+        }
+        return try Migration.Step(
             action: Plan.Step.Action(rawValue: action), path: path, was: node["was"]?.string, keys: texts("keys"),
             held: texts("held"), modified: node["modified"]?.string.flatMap { Int($0) })
     }

@@ -37,8 +37,7 @@ struct ReceiptWriter: Sendable {
         let patterns: [String] =
             (1..<plan.options.passes).map { $0 % 2 == 1 ? "0x55" : "0xAA" } + ["random"]
             + (plan.options.endsWithZeros ? ["0x00"] : [])
-        var forms = JSONForms { $0.forPrograms }
-        forms.shown = rules.shown
+        let forms = JSONForms(censor: plan.censor) { $0.forPrograms }
         let accepted = report.scan?.acceptedFindings ?? []
         let counts = Dictionary(grouping: accepted, by: \.rule).map { ($0, JSONValue.integer(Int64($1.count))) }.sorted
         { $0.0 < $1.0 }
@@ -82,7 +81,7 @@ struct ReceiptWriter: Sendable {
                 JSONValue.members(["name": plan.options.page?.bytePath.name.jsonText, "sha256": $0])
             },
         ])
-        let text = opening.merging(head).merging(forms.json(report)).serialized()
+        let text = opening.merging(head).merging(plan.censor.json(forms.json(report))).serialized()
         let signature: BytePath = name.adding(suffix: ".sig")
         // That of an earlier receipt would not fit this one.
         if try directory.status(of: name) != nil, try directory.status(of: signature)?.size == 64 {

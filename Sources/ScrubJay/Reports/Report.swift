@@ -2,7 +2,7 @@
 public struct Report: Sendable {
     /// The plan, with each step's outcome.
     public internal(set) var plan: Plan
-    /// For `sanitize`, the closing scan.
+    /// For `sanitize`, the closing scan. For `logout` and `reset`, that of what stays; its findings are the sessions that are left.
     public internal(set) var scan: ScanReport?
 
     /// For `sanitize`: what the verdict does not cover, each in a sentence.
@@ -18,12 +18,17 @@ public struct Report: Sendable {
     public var failures: [Plan.Step] { steps.filter { $0.status == .failed } }
     /// The steps that were put off by a lock or a cancellation. The same command does them later.
     public var deferred: [Plan.Step] { steps.filter { $0.status == .skipped && $0.error != nil } }
-    /// Whether nothing failed or was put off, and the closing scan could read and examine everything.
+    /// Whether nothing failed or was put off, and the closing scan could read and examine everything. After `logout` and
+    /// `reset` it is false too if a session is left; see ``remaining``.
     public var isComplete: Bool {
         !steps.contains { $0.error != nil } && scan?.unreadable.isEmpty != false && unexamined.isEmpty
+            && (plan.command == .sanitize || remaining.isEmpty)
     }
     /// What may hide text from the closing scan, and is not covered by ``Plan/Options/allowedUnexamined``.
-    public var unexamined: [Problem] { scan?.unexamined(allowing: plan.options.allowedUnexamined) ?? [] }
+    public var unexamined: [Problem] {
+        guard plan.command == .sanitize else { return [] }
+        return scan?.unexamined(allowing: plan.options.allowedUnexamined) ?? []
+    }
     /// For `sanitize`: whether it is complete, no finding remains, and every overwrite is assured.
     public var isClean: Bool { scan != nil && isComplete && remaining.isEmpty && notAssured.isEmpty }
 

@@ -17,7 +17,7 @@ public struct Finding: Sendable {
     /// Where in the file, such as a key path or a table and column. Empty if it is about the whole file.
     public let location: String
     /// The line, in a text file.
-    public let line: Int?
+    public internal(set) var line: Int?
     /// The id of the rule that found it.
     public let rule: String
     /// How much it matters.
@@ -34,6 +34,8 @@ public struct Finding: Sendable {
     var keyPath: String?
     /// Whether it is high, or would be but for a doubt about the value or the kind of file.
     var mayBeSecret: Bool = false
+    /// Whether it is a token or a cookie.
+    var isSession: Bool = false
     /// The numbers of the members that lead to it, from the outermost archive inwards.
     var route: [Int] = []
     /// Whether it is in a member's name or attributes.
@@ -49,7 +51,7 @@ extension Finding {
             path: path, location: match.location, line: match.line, rule: match.rule.id, severity: match.severity,
             fix: fix ?? match.rule.fix, isRemnant: match.isRemnant, isMaskable: !match.isInShownText,
             keyPath: match.keyPath,
-            mayBeSecret: match.rule.severity == .high && match.severity >= .medium)
+            mayBeSecret: match.rule.severity == .high && match.severity >= .medium, isSession: match.rule.findsSession)
     }
 }
 

@@ -116,7 +116,7 @@ struct ArchiveScan {
                         ?? ($0.isInHeader ? Self.headerFix : $0.isMaskable ? Self.fix : Self.unmaskableFix)
             }
             adjust(entry, &found)
-            found.enclose(in: scan.rules.shown(entry.name), index: entry.index)
+            found.enclose(in: scan.rules.censor.path(entry.name), index: entry.index)
             whole.add(found)
         }
         whole.add(rest)

@@ -73,7 +73,7 @@ struct ImageScan {
         image.files.names.reduce(into: rest) { whole, name in
             guard var result = found[name] else { return }
             if layers[name] == nil, !result.findings.contains(where: { $0.member != nil }) {
-                result.enclose(in: scan.rules.shown(name), index: nil)
+                result.enclose(in: scan.rules.censor.path(name), index: nil)
             }
             whole.add(result)
         }

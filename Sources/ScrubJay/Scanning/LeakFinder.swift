@@ -19,19 +19,24 @@ struct LeakFinder: Sendable {
     /// For an entry of any kind: its content, its name, its attributes and a link's target.
     ///
     /// `alias` is the path that the file has on the device that it was backed up from.
-    func findings(in file: StoredFile, alias: BytePath? = nil, meter: Meter) throws -> ScanReport {
+    /// `plaintext` is examined in the place of a protected file's bytes.
+    func findings(in file: StoredFile, alias: BytePath? = nil, plaintext: ByteSource? = nil, meter: Meter) throws
+        -> ScanReport
+    {
         let entry = file.entry
         var (found, protection): (Examination, Protection) = (Examination(), .plain)
         var labels: [(place: String, bytes: [UInt8])] = []
         var holder: File?
+        let named: (BytePath) -> BytePath = { alias ?? (plaintext == nil ? $0 : $0.plainName ?? $0) }
         switch entry.status.kind {
         case .regular:
             // What only looks like one of our formats is scanned like anything else.
-            protection = (try? file.protection()) ?? .plain
+            protection = plaintext == nil ? (try? file.protection()) ?? .plain : .plain
             let opened = try file.openFile ?? entry.directory.openFile(entry.name)
             let database = try ((try? file.mainFile()) ?? nil).map { try ByteSource($0.file()) }
             found = try examine(
-                ByteSource(opened), path: alias ?? entry.path, fullPath: alias ?? entry.fullPath, database: database,
+                plaintext ?? ByteSource(opened), path: named(entry.path), fullPath: named(entry.fullPath),
+                database: database,
                 meter: meter)
             found.discount(protection)
             holder = opened
@@ -55,7 +60,7 @@ struct LeakFinder: Sendable {
             found.updateFindings { if $0.severity > .low, $0.layer == nil { $0.fix = fix } }
         }
         if let alias {
-            found.enclose(in: rules.shown(alias), index: nil)
+            found.enclose(in: rules.censor.path(alias), index: nil)
             found.updateFindings {
                 if $0.severity > .low {
                     $0.fix =
@@ -65,7 +70,7 @@ struct LeakFinder: Sendable {
                 }
             }
         }
-        let parent = found.findings.isEmpty ? entry.path.parent : rules.shown(entry.path.parent)
+        let parent = found.findings.isEmpty ? entry.path.parent : rules.censor.path(entry.path.parent)
         var report = found.report(at: parent.appending(inName.isEmpty ? entry.name : "***"))
         switch protection {
         case .file, .database: report.protected = 1

@@ -25,7 +25,12 @@ final class ScanRules: Sendable {
     let book: MaskBook = MaskBook()
     private let judges: Mutex<[Profile: Judge]> = Mutex([:])
 
-    init(_ policy: Policy, _ options: ScanOptions) throws {
+    private let known: ValueList
+    private let imported: ImportedRules?
+
+    var censor: Censor { Censor(rules: self) }
+
+    convenience init(_ policy: Policy, _ options: ScanOptions) throws {
         let known = try options.knownValuesFile.map { path in
             try recoding(as: .usage) {
                 let file = try File(userPathOrStandardInput: path)
@@ -40,11 +45,22 @@ final class ScanRules: Sendable {
                 }
             }
         }
+        try self.init(policy, options, known: known ?? ValueList(), imported: imported)
+    }
+
+    init(_ policy: Policy, _ options: ScanOptions, known: ValueList, imported: ImportedRules? = nil) throws {
         self.policy = policy
         self.options = options
+        self.known = known
+        self.imported = imported
         scanner = try Scanner(
-            extraRules: policy.detectors, knownValues: known ?? ValueList(), imported: imported,
+            extraRules: policy.detectors, knownValues: known, imported: imported,
             findsPersonalData: options.findsPersonalData)
+    }
+
+    /// The same under a container's own policy. The lists are not read again, since they may have come from a pipe.
+    func following(_ other: Policy) throws -> ScanRules {
+        try other.text == policy.text ? self : ScanRules(other, options, known: known, imported: imported)
     }
 
     /// `layout` counts unless the policy names its own profile.
@@ -61,29 +77,8 @@ final class ScanRules: Sendable {
         guard !scanner.isQuiet(bytes) else { return [] }
         return try scanner.scan(.memory(bytes), path: "", meter: Meter()).matches.filter { $0.severity == .high }.map {
             Finding(
-                path: "", location: place, line: nil, rule: $0.rule.id, severity: .high, fix: "remove it from \(place)")
+                path: "", location: place, line: nil, rule: $0.rule.id, severity: .high, fix: "remove it from \(place)",
+                isSession: $0.rule.findsSession)
         }
-    }
-
-    /// With `***` for each such name in its message.
-    func shown(_ error: ScrubJayError) -> ScrubJayError {
-        let words = error.message.split(separator: " ").map { BytePath(bytes: Array($0.utf8)) }
-        let masked = words.map { shown($0) }
-        guard masked != words else { return error }
-        let text = masked.map(\.jsonText).joined(separator: " ")
-        return ScrubJayError(error.code, "\(text)", remedy: error.remedy, systemError: error.systemError)
-    }
-
-    /// With `***` for each name that is a secret or, in a key path, may be one.
-    func shown(_ path: BytePath, isKey: Bool = false) -> BytePath {
-        let names = path.bytes.split(separator: BytePath.separator, omittingEmptySubsequences: false).map(Array.init)
-            .map { name in
-                // A name that cannot be judged is not shown.
-                (try? isKey ? scanner.looksSecret(name) : !secrets(in: name, at: "").isEmpty) == false
-                    ? name : Array("***".utf8)
-            }
-        let joined = Array(names.joined(separator: [BytePath.separator]))
-        // A URL's password lies across several names.
-        return (try? secrets(in: joined, at: "").isEmpty) == true ? BytePath(bytes: joined) : "***"
     }
 }

@@ -2,6 +2,11 @@ import ScrubJayArchive
 
 /// Scans a tree, with its files on all cores while the walk goes on.
 final class TreeScan: TreeVisitor {
+    typealias Job = @Sendable () throws -> ScanReport
+
+    /// If set, it says how each entry is examined. For nil the entry is passed over, with all that is in it.
+    var chooseExamination: ((Entry) throws -> Job?)?
+
     private let finder: LeakFinder
     private let root: Directory
     private let skipped: [BytePath]
@@ -32,7 +37,7 @@ final class TreeScan: TreeVisitor {
     }
 
     /// Scans files and directories as the user named them. Each directory gets the profile that its layout suggests.
-    static func scan(_ paths: [BytePath], rules: ScanRules, skipping skipped: [BytePath] = [], meter: Meter) throws
+    static func scan(_ paths: [BytePath], rules: ScanRules, device: @escaping () throws -> Device?, meter: Meter) throws
         -> ScanReport
     {
         if paths.contains("") { throw ScrubJayError.emptyArgument }
@@ -46,22 +51,22 @@ final class TreeScan: TreeVisitor {
                 }
                 // A link that the user names is followed, as any tool would.
                 let real = try Host.status(of: path)?.kind == .link ? Host.resolve(path) ?? path : path
-                if try ConversionSite.unfinished(at: path, lender: nil) != nil {
-                    throw ScrubJayError.unfinishedConversion(path)
-                }
+                try HalfConverted.refuse(around: path)
                 if try TransparentDirectory.at(path) != nil {
                     report.protected += 1
                 } else if try Host.status(of: real)?.kind == .directory {
                     let root = try Directory(root: path)
-                    let finder = try LeakFinder(rules, judge: rules.judge(for: Profile(layoutOf: root)), root: root)
-                    report.add(try TreeScan(of: root, with: finder, skipping: skipped, meter: meter).run(), root: path)
+                    let own = try rules.following(
+                        PolicyRecall(for: root, device: device).policyForScanning(given: rules.policy))
+                    let finder = try LeakFinder(own, judge: own.judge(for: Profile(layoutOf: root)), root: root)
+                    report.add(try TreeScan(of: root, with: finder, meter: meter).run(), root: path)
                 } else {
                     let parent = try Directory(root: real.parent)
                     let entry = Entry(
                         path: real.name, status: try parent.openFile(real.name).status(), directory: parent)
                     report.add(try loose.findings(in: StoredFile(entry), meter: meter), root: real.parent)
                 }
-            } catch let error as ScrubJayError where error.code != .cancelled {
+            } catch let error as ScrubJayError where error.code != .cancelled && error.code != .policy {
                 report.unreadable.append(Problem(path: path, error: error))
             }
         }
@@ -90,11 +95,20 @@ final class TreeScan: TreeVisitor {
     }
 
     func visit(_ entry: Entry) throws -> Bool {
+        var chosen: Job?
+        do {
+            chosen = try chooseExamination?(entry)
+            if chooseExamination != nil, chosen == nil { return false }
+        } catch let error as ScrubJayError where error.code != .cancelled {
+            failed(entry.path, error)
+            return false
+        }
         if entry.isMountPoint {
             failed(entry.path, .mountPoint(entry.fullPath))
             return false
         }
         do {
+            try HalfConverted.refuse(entry)
             if try !entersTransparentDirectories && DirectoryLabel(on: entry) != nil {
                 report.protected += 1
                 return false
@@ -122,9 +136,9 @@ final class TreeScan: TreeVisitor {
         guard !skipped.contains(entry.path), !isOtherApps, done.isEmpty || !done.contains(entry.path) else {
             return true
         }
-        try pending.add { [finder, meter] in
+        try pending.add { [finder, meter, chosen] in
             do {
-                return try finder.findings(in: StoredFile(entry), alias: alias, meter: meter)
+                return try chosen?() ?? finder.findings(in: StoredFile(entry), alias: alias, meter: meter)
             } catch let error as ScrubJayError where error.code != .cancelled {
                 return ScanReport(unreadable: [Problem(path: entry.path, error: error)])
             }

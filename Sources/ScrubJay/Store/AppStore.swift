@@ -7,13 +7,20 @@ struct AppStore: Sendable {
 
     /// Nil if it does not exist.
     func directory(holding path: BytePath) throws -> Directory? {
-        try ignoring(.noSuchEntry) { try Tree(root: container.wholeRoot()).directory(at: path.parent) }
+        try ignoring(.noSuchEntry) { try Tree(root: container.usableRoot()).directory(at: path.parent) }
     }
 
     /// The class of the transparent directory that a file of this path lies in, or would.
     func transparentClass(of path: BytePath) throws -> ProtectionClass? {
         guard let directory = try directory(holding: path) else { return try transparentClass(of: path.parent) }
         return try DirectoryLabel(around: directory)?.protection
+    }
+
+    /// The class that the policy's rule for the path names.
+    func namedClass(of path: BytePath) throws -> ProtectionClass? {
+        let policy = try container.recall().policyIfAny(given: container.policy, app: identity.app)
+        return try RuleMatcher(policy, commands: [.migrate]).match(path.confined(), isDirectory: false)
+            .first(for: .migrate)?.rule.namedProtection
     }
 
     /// Takes the container's shared lock, makes sure that it is the app's own, and creates the parent directories.

@@ -4,6 +4,8 @@ import ScrubJayFormats
 package struct Container: Sendable {
     var policy: Policy
     let loans: KeyLoans
+    /// The app whose policy a command without a home follows, if the caller has named one.
+    package var namedApp: KeyOwner?
     private let current: ContainerRoot
 
     /// `device` gives the home with whose keys transparent directories are opened, if there is one.
@@ -17,6 +19,9 @@ package struct Container: Sendable {
         } catch let error as ScrubJayError where error.code == .missing {
             throw error.recoded(as: .usage)
         }
+        try HalfConverted.refuse(above: root.path)
+        // Whatever is wrong with the marker is for the first-run check to report.
+        if let app = try? Marker(in: root).map({ try KeyOwner($0.app) }) { loans.serve(app) }
     }
 
     package var root: Directory { current.directory }
@@ -26,10 +31,20 @@ package struct Container: Sendable {
     /// Makes `root` the tree that a conversion has put in its place, if one has.
     func followConversion() throws { _ = try current.follow() }
 
-    /// For those who need all of the files.
-    func wholeRoot() throws -> Directory {
+    /// The same for the run that has converted the container itself. The old tree may have been kept under another name.
+    func followOwnConversion() throws { try current.reopen() }
+
+    /// For those who read and write its files. A copy that a conversion is making or wiping does not disturb them.
+    func usableRoot() throws -> Directory {
         try followConversion()
         if isSplit { throw ScrubJayError.unfinishedConversion(root.path) }
+        return root
+    }
+
+    /// For those who answer for all of the files.
+    func wholeRoot() throws -> Directory {
+        try followConversion()
+        try HalfConverted.refuse(root.path)
         return root
     }
 
@@ -98,6 +113,20 @@ package struct Container: Sendable {
         return try KeyOwner("\(app.name)@\(place.prefix(4).hex)")
     }
 
+    /// The app whose container a directory in this one is, unless that is this one's app. A copy of it is its own data.
+    func otherApp(in entry: Entry) throws -> String? {
+        guard entry.status.kind == .directory, !entry.isMountPoint,
+            let inner = try? Marker(in: entry.directory.openDirectory(entry.name))
+        else { return nil }
+        return (try? Marker(in: root))?.app == inner.app ? nil : inner.app
+    }
+
+    /// The old trees that conversions of the container have kept beside it.
+    func keptTrees(of app: KeyOwner) throws -> [BytePath] {
+        guard try DirectoryLabel(on: root) != nil || !root.status.isEncrypted else { return [] }
+        return try ignoring(.accessDenied) { try ConversionSite(at: root.path, lender: nil).keptTrees(of: app) } ?? []
+    }
+
     /// The container that this one lies in, if any. A directory above that cannot be examined ends the search.
     func outer() throws -> BytePath? {
         var path = try ignoring(.accessDenied, .link) { try Host.resolve(root.path) }.flatMap { $0 } ?? "/"
@@ -152,7 +181,7 @@ package struct Container: Sendable {
                 return entry.status.kind == .directory
             }
             do {
-                if ConversionSite.isWorkingName(entry.name) { throw ScrubJayError.unfinishedConversion(entry.fullPath) }
+                try HalfConverted.refuse(entry)
                 if let label = try DirectoryLabel(on: entry) {
                     try transparent(entry.path, label)
                 } else if entry.status.kind == .regular {

@@ -25,28 +25,30 @@ final class ContainerRoot: Sendable {
         }
         guard
             try (named != nil && old.file.status().links == 0)
-                || ConversionSite.unfinished(at: path, lender: nil) != nil
+                || HalfConverted.site(at: path) != nil
         else { return false }
+        try reopen()
+        return directory.status.identity != old.status.identity
+    }
+
+    /// Takes whatever is at the path now. For the run that has put it there.
+    func reopen() throws {
         let new = try Self.open(path, loans: loans)
         state.withLock { $0 = new }
-        return new.directory.status.identity != old.status.identity
     }
 
     /// While the marker may be in either tree, or half copied, the label of the encrypted one tells.
     func appOfSplitTree() throws -> String? {
-        guard isSplit, let site = try ConversionSite.unfinished(at: path, lender: nil) else { return nil }
+        guard isSplit, let site = try HalfConverted.site(at: path) else { return nil }
         return try [site.source, site.target].compactMap { try DirectoryLabel(on: site.parent.openShell($0))?.app.name }
             .first
     }
 
     private static func open(_ path: BytePath, loans: KeyLoans) throws -> (directory: Directory, isSplit: Bool) {
-        do {
-            return (try Directory(root: path, lender: loans), false)
-        } catch let error as ScrubJayError where error.code == .missing {
-            guard let site = try ConversionSite.unfinished(at: path, lender: loans), try site.isSplit() else {
-                throw error
-            }
+        // Whatever is at the path then is not the container, even if it is a directory.
+        if let site = try HalfConverted.site(at: path, lender: loans), try site.isSplit() {
             return (try site.parent.openDirectory(site.target, label: path), true)
         }
+        return (try Directory(root: path, lender: loans), false)
     }
 }

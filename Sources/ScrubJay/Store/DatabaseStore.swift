@@ -18,12 +18,6 @@ struct DatabaseStore {
         return database
     }
 
-    /// The class that the policy's rule for the path names.
-    func namedClass(of path: BytePath) throws -> ProtectionClass? {
-        let matcher = RuleMatcher(store.container.policy, commands: [.migrate])
-        return try matcher.match(path.confined(), isDirectory: false).first(for: .migrate)?.rule.namedProtection
-    }
-
     /// In a transparent directory the system's SQLite opens it, as it does for the app, which may be running.
     private func openOrdinary(_ path: BytePath, protection: ProtectionClass, creates: Bool) throws -> ProtectedDatabase?
     {
@@ -72,7 +66,7 @@ struct DatabaseStore {
     }
 
     private func create(_ path: BytePath, protection: ProtectionClass) throws {
-        if let named = try namedClass(of: path), protection.isWeaker(than: named) {
+        if let named = try store.namedClass(of: path), protection.isWeaker(than: named) {
             throw ScrubJayError(
                 .conflict,
                 "the rule for \(path) names the class \(named.rawValue), which is stronger than \(protection.rawValue)",

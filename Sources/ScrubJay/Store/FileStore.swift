@@ -19,13 +19,13 @@ struct FileStore {
         return ProtectedFileReader(reader, protection: label.protection, gate: store.gate(label.protection, file.path))
     }
 
-    func create(_ given: BytePath, protection wanted: ProtectionClass, fallsBack: Bool) throws -> ProtectedFileWriter {
+    func create(_ given: BytePath, protection wanted: ProtectionClass?, fallsBack: Bool) throws -> ProtectedFileWriter {
         let path = try given.confined()
         if let protection = try store.transparentClass(of: path) {
             return try createOrdinary(path, protection: protection)
         }
         let keys = store.identity.fileKeys()
-        let protection = try availableClass(for: path, wanted: wanted, fallsBack: fallsBack)
+        let protection = try availableClass(for: path, wanted: wanted ?? usualClass(of: path), fallsBack: fallsBack)
         let (lock, directory) = try store.prepareToCreate(path)
         // It has waited for the lock, perhaps while the directory was converted.
         if try DirectoryLabel(around: directory) != nil {
@@ -82,6 +82,22 @@ struct FileStore {
             metadata: metadata(replacing: directory.openFileIfPresent(path.name), in: directory),
             wipesPredecessor: false,
             lock: lock, gate: store.gate(protection, fullPath))
+    }
+
+    /// The stronger of the class that the file has and the one that its rule names; without either, `complete`.
+    private func usualClass(of path: BytePath) throws -> ProtectionClass {
+        let present = try store.directory(holding: path).flatMap { try store.protectedFile(path.name, in: $0) }
+        let classes = try [present?.label.protection, store.namedClass(of: path)].compactMap { $0 }
+        return classes.max { $0.isWeaker(than: $1) } ?? .complete
+    }
+
+    /// Whether there is a protected file of that name, with anything in it. It needs no unlock.
+    func hasContent(_ given: BytePath) throws -> Bool {
+        do {
+            return try open(given)?.size ?? 0 > 0
+        } catch let error as ScrubJayError where [.locked, .damaged].contains(error.code) {
+            return true
+        }
     }
 
     private func availableClass(for path: BytePath, wanted: ProtectionClass, fallsBack: Bool) throws -> ProtectionClass

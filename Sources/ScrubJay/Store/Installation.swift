@@ -78,8 +78,11 @@ struct Installation: Sendable {
         try root.wipeLeftovers(of: Marker.name)
         if existing == nil {
             try next.write(of: app, in: home)
-            try Marker(app: app.name, id: next.id, isIOSApp: (profile ?? Profile(layoutOf: root)) == .iosApp).write(
-                in: root)
+            var marker = Marker(
+                app: app.name, id: next.id, isIOSApp: try (profile ?? Profile(layoutOf: root)) == .iosApp)
+            // A damaged one is for the commands that need it to report.
+            marker.policy = (try? RememberedPolicy.all(of: app, for: next.path, in: home))?.first?.note
+            try marker.write(in: root)
         } else {
             try root.sync()
         }

@@ -75,7 +75,7 @@ struct LiftNotes {
                 .notFound,
                 "\(store.root.appending(note.path)): '\(note.keyPath.printable)' was lifted from it, and the keychain does not have it",
                 hint:
-                    "restore a backup that has it, or write it into the file and migrate again; if it is no longer needed, set its keychain item to an empty value"
+                    "restore a backup that has it, or write it into the file and migrate again; if it is no longer needed, give it a keychain item with an empty value"
             )
             return (note, error)
         }
@@ -101,15 +101,10 @@ struct LiftNotes {
         }
     }
 
-    /// The notes only serve `check`, so a container whose top cannot be written goes without.
     private func write(_ notes: [LiftNote], in marker: Marker) throws {
-        guard notes != marker.lifted, store.container.root.obstacleToWriting(".") == nil else { return }
-        let root = store.container.root
-        let before = try root.openFile(Marker.name).status()
+        guard notes != marker.lifted else { return }
         var changed = marker
         changed.lifted = notes
-        try changed.write(in: root)
-        // A round trip leaves no trace.
-        try root.openFile(Marker.name).setTimes([before.accessed, before.modified])
+        try changed.rewrite(in: store.container.root)
     }
 }

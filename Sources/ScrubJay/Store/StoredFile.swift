@@ -83,6 +83,30 @@ final class StoredFile {
             entry.fullPath)
     }
 
+    /// Whether it is under the keys that an unfinished rotation has made.
+    func isUnderNewKeys() throws -> Bool {
+        guard let id = try keys?.newID() else { return false }
+        return switch try protection() {
+        case .file(let label): label.keyID == id
+        case .database(let salt): salt.isUnder(keyID: id)
+        case .plain, .plainDatabase, .foreignAge: false
+        }
+    }
+
+    /// The error for a protected file that is too damaged to be known for one.
+    func damageToHeader() throws -> ScrubJayError? {
+        guard entry.name.plainName != nil else { return nil }
+        do {
+            _ = try keys?.attempt { try $0.requireForeign(file()) }
+            return nil
+        } catch let error as ScrubJayError where error.code == .damaged {
+            return error
+        }
+    }
+
+    /// The same, also for one that only its name or key id shows to have been protected.
+    func damage() throws -> ScrubJayError? { try lossOfMagic(keyIDs: keys?.ids ?? []) ?? damageToHeader() }
+
     /// Whatever has the name that this file would get if it were protected.
     func twin() throws -> Entry? { try sibling(entry.name.protectedName) }
 
@@ -111,8 +135,16 @@ final class StoredFile {
 
     /// A database's sidecars. A file that only has the name of one is not among them.
     func sidecars() throws -> [StoredFile] {
-        guard try isDatabase() else { return [] }
+        guard try isDatabase() || isOpaqueDatabase() else { return [] }
         return try namedLikeSidecars().filter { try $0.looksLikeSidecar() }
+    }
+
+    /// Whether only its log or journal shows it to be a database, as with one that another program has encrypted.
+    func isOpaqueDatabase() throws -> Bool {
+        guard entry.status.size >= 512, entry.status.size % 512 == 0, case .plain = try protection() else {
+            return false
+        }
+        return try namedLikeSidecars().contains { try $0.looksLikeSidecar() && $0.holdsPages() }
     }
 
     func looksLikeSidecar() throws -> Bool {
@@ -151,11 +183,11 @@ final class StoredFile {
         }
     }
 
-    func databaseFiles(with sidecars: [StoredFile]) throws -> DatabaseFiles {
+    func databaseFiles(with sidecars: [StoredFile], key: DatabaseKey? = nil) throws -> DatabaseFiles {
         func find(_ kind: Sidecar) throws -> File? {
             try sidecars.first { $0.entry.name == kind.name(of: entry.name) }?.file()
         }
-        return try DatabaseFiles(main: file(), wal: find(.wal), journal: find(.journal))
+        return try DatabaseFiles(main: file(), wal: find(.wal), journal: find(.journal), key: key)
     }
 
     private func isOurs(_ label: FileLabel) -> Bool { keys?.ids.contains(label.keyID) == true }

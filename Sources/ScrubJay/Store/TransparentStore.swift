@@ -12,16 +12,16 @@ struct TransparentStore {
     func open() throws {
         try withExtendedLifetime(store.container.lock(.shared, wait: true)) {
             let root = try store.container.wholeRoot()
-            if try ConversionSite.unfinished(at: root.path, lender: nil) != nil {
-                throw ScrubJayError.unfinishedConversion(root.path)
-            }
             let installation = try identity.device.withHome(.shared) {
                 try Installation(of: identity.app, root: root, in: $0)
             }
-            // A backup holds the keys, but not the record.
-            if try recorded().isEmpty, try identity.fileKeys().areRestored() { try recordAll() }
+            var record = try DirectoryRecord(of: identity.app, on: identity.device)
+            // The container may have been converted after the backup was made.
+            if record.entries.values.allSatisfy(\.isRestored), try identity.fileKeys().areRestored() {
+                try recordAll()
+                record = try DirectoryRecord(of: identity.app, on: identity.device)
+            }
             let directories = try recorded()
-            let record = try DirectoryRecord(of: identity.app, on: identity.device)
             // For a stranger's directory, the faults would only be those of the wrong path.
             if try installation.matches || record.container == Host.resolve(root.path) {
                 try ScrubJayError.throwFirst(of: directories.faults().map(\.error))
@@ -35,6 +35,7 @@ struct TransparentStore {
             if let label = try DirectoryLabel(around: root) {
                 try store.container.loans.keepOpen(root, label: label, from: identity.device)
             }
+            try directories.openFormerKeys(through: store.container.loans)
         }
     }
 
@@ -44,7 +45,14 @@ struct TransparentStore {
             throw ScrubJayError(
                 .notFound, "the home knows no app \(identity.app.name)", hint: "check the id, and migrate first")
         }
-        let matcher = RuleMatcher(store.container.policy, commands: [.migrate])
+        let policy = try store.container.recall().policyIfAny(given: store.container.policy, app: identity.app)
+        // A revert has made them plain on purpose.
+        if policy.source == .remembered, record.entries.isEmpty,
+            try !FormerKeys(of: identity.app, on: identity.device).labels.isEmpty
+        {
+            return
+        }
+        let matcher = RuleMatcher(policy, commands: [.migrate])
         for (path, _) in record.sorted { _ = try matcher.match(path, isDirectory: true) }
         for (index, rule) in matcher.rules.enumerated() where rule.isTransparent && !matcher.used.contains(index) {
             throw ScrubJayError(

@@ -39,9 +39,13 @@ final class ContainerSurvey: TreeVisitor {
         leave("")
     }
 
-    func shown(_ path: BytePath) -> BytePath { secrets.finder.rules.shown(path) }
+    func shown(_ path: BytePath) -> BytePath { secrets.finder.rules.censor.path(path) }
 
     func enter(_ path: BytePath, names: [BytePath]) throws {
+        if let server = Purpose.server(holding: names) {
+            members.formUnion(names.map(path.appending))
+            return add(.store, at: path, patterns: ["**"], reason: "the data directory of \(server)")
+        }
         for set in FileSetFinder(in: path, names: names).sets() where set.kind != .file {
             members.formUnion(set.names.map(path.appending))
             guard shown(set.anchor) == set.anchor else {
@@ -117,7 +121,7 @@ final class ContainerSurvey: TreeVisitor {
         let directory = try entry.directory.openDirectory(entry.name)
         if try directory.status(of: "pyvenv.cfg") != nil { return .program }
         let count = census[entry.path]
-        let isTagged = try directory.status(of: RuleMatcher.cacheTagName) != nil
+        let isTagged = try directory.status(of: DirectorySigns.cacheTagName) != nil
         guard let named = Purpose(directory: entry.name) ?? (isTagged ? .cache : nil) else { return nil }
         // Users may have stored scripts. Anywhere else, one source file is a reason to leave the directory alone.
         guard named == .program || (named == .uploads ? !count.isMostlySource : count.sources == 0) else {

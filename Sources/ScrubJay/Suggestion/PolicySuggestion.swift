@@ -33,7 +33,8 @@ public struct PolicySuggestion: Sendable {
         let isTransparent = try DirectoryLabel(around: root) != nil
         obstacleToTransparency =
             try isTransparent
-            ? nil : Self.obstacle(toConverting: container, exclusions: exclusions, meter: meter).map(scanRules.shown)
+            ? nil
+            : Self.obstacle(toConverting: container, exclusions: exclusions, meter: meter).map(scanRules.censor.error)
         problems = survey?.problems ?? []
         notes = try Self.notes(on: survey, profile: profile, isMarked: root.status(of: Marker.name) != nil)
         let head: JSONValue = .members(["version": 1, "app": app, "extends": profile.rawValue])
@@ -58,20 +59,29 @@ public struct PolicySuggestion: Sendable {
         }
     }
 
+    /// Names them all: each file if they are few, and else the directories at the top that hold them.
+    private static func summary(of paths: [BytePath]) -> [BytePath] {
+        guard paths.count > 12 else { return paths }
+        return Dictionary(grouping: paths) { $0.components[0] }.map { top, files in
+            files.count == 1 ? files[0] : top.adding(suffix: "/ (\(files.count) files)")
+        }.sorted()
+    }
+
     private static func notes(on survey: ContainerSurvey?, profile: Profile, isMarked: Bool) -> [String] {
         guard let survey else {
             return [
                 "The profile \(profile.rawValue) has the rules for it, and 'scrubjay policy --profile \(profile.rawValue)' prints them."
             ]
         }
-        let unruled: [String] = survey.unruled.enumerated().map { $0 < 6 ? survey.shown($1).description : "" }
+        let unruled: [String] = summary(of: survey.unruled).map { survey.shown($0).description }
         let optional: [String?] = [
             isMarked
                 ? "It has been migrated before. Secrets that are lifted already were not seen, so keep their rules."
                 : nil,
             survey.problems.isEmpty
                 ? nil : "Not examined: \(survey.problems.map { survey.shown($0.path).description }.abridged).",
-            unruled.isEmpty ? nil : "No rule, so these stay readable, as source code does: \(unruled.abridged).",
+            unruled.isEmpty
+                ? nil : "No rule, so these stay readable, as source code does: \(unruled.joined(separator: ", ")).",
         ]
         return survey.notes + optional.compactMap { $0 }
     }

@@ -36,12 +36,15 @@ enum Purpose: Comparable {
         "class", "jar",
         "c", "h", "cc", "cpp", "cs", "rs", "swift", "ex", "exs", "erl", "pl", "pm", "lua", "sh", "so",
     ]
-    private static let storeSuffixes: Set<Substring> = ["db", "rdb", "aof", "bolt", "boltdb", "duckdb", "mdb", "kdbx"]
+    private static let storeSuffixes: Set<Substring> = [
+        "db", "rdb", "aof", "bolt", "boltdb", "duckdb", "mdb", "kdbx", "ibd", "myd", "mad",
+    ]
     private static let dataSuffixes: Set<Substring> = [
         "csv", "tsv", "jsonl", "ndjson", "parquet", "xlsx", "xls", "ods", "docx", "mbox", "eml", "vcf", "ics", "dump",
         "pickle", "pkl", "dat",
     ]
 
+    private static let secretSuffixes: Set<Substring> = ["key", "p12", "pfx", "jks", "keytab"]
     private static let keySuffixes: Set<Substring> = ["pem", "key", "p12", "pfx", "jks", "gpg", "env"]
     private static let documentSuffixes: Set<Substring> = [
         "md", "pdf", "doc", "odt", "wav", "mp3", "m4a", "ogg", "flac", "mp4", "mov", "mkv", "webm", "ibd", "myd", "wt",
@@ -59,6 +62,14 @@ enum Purpose: Comparable {
         self = named.destroys && !words.dropLast().allSatisfy(Self.technicalWords.contains) ? .doubtful : named
     }
 
+    /// The server whose data directory has these entries. It takes all of them.
+    static func server(holding names: [BytePath]) -> String? {
+        let has: (BytePath) -> Bool = names.contains
+        if has("ibdata1") || has("aria_log_control") || has("mysql.ibd") { return "MariaDB or MySQL" }
+        if has("snap") && has("wal") { return "etcd" }
+        return has("WiredTiger") ? "MongoDB" : nil
+    }
+
     /// By a file's name alone, with the globs that also match the later files of its kind, if there will be any.
     static func of(file name: BytePath) -> (purpose: Purpose, patterns: [String])? {
         let (text, suffix) = (name.jsonText, suffix(of: name))
@@ -67,6 +78,7 @@ enum Purpose: Comparable {
         }
         if text.hasPrefix("sess_") { return (.session, ["sess_*"]) }
         if ["session.json", "sessions.json", "cookies.json", "cookies.txt"].contains(name) { return (.session, []) }
+        if secretSuffixes.contains(suffix) { return (.secrets, []) }
         if storeSuffixes.contains(suffix) { return (.store, []) }
         if dataSuffixes.contains(suffix) { return (.data, text.hasSuffix(".\(suffix)") ? ["*.\(suffix)"] : []) }
         return words(of: name).contains { $0 == "dump" || $0 == "backup" } ? (.data, []) : nil

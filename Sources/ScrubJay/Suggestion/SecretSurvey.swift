@@ -26,7 +26,7 @@ struct SecretSurvey {
             try !findings(in: .memory(rest), of: file.entry).contains(where: { $0.severity == .high })
         else { return .embedded(Self.places(of: high)) }
         return .liftable(
-            entries.map { finder.rules.shown(BytePath(bytes: Array($0.keyPath.utf8)), isKey: true).description })
+            entries.map { finder.rules.censor.keyPath($0.keyPath).printable })
     }
 
     private func findings(in source: ByteSource, of entry: Entry) throws -> [Finding] {

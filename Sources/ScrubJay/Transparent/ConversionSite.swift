@@ -4,6 +4,8 @@
 struct ConversionSite {
     private static let kinds: [String] = ["copy", "from", "to"].map { ReservedName.prefix + $0 + "-" }
 
+    static let keptPrefix: String = "scrubjay-kept-"
+
     let parent: Directory
     let name: BytePath
     /// A whole copy: the new tree before the exchange, and the old one after it. It is never the only copy.
@@ -12,12 +14,16 @@ struct ConversionSite {
     let source: BytePath
     let target: BytePath
 
+    /// Starts the name of an old tree that was written to as it was exchanged, and that nothing wipes.
+    let keptPrefix: String
+
     var path: BytePath { parent.path.appending(name) }
 
     init(of name: BytePath, in parent: Directory) throws {
         self.parent = parent
         self.name = name
         let tag = try SHA256.hash(name.bytes).prefix(8).hex
+        keptPrefix = Self.keptPrefix + tag.prefix(8) + "-"
         copy = (Self.kinds[0] + tag).bytePath
         source = (Self.kinds[1] + tag).bytePath
         target = (Self.kinds[2] + tag).bytePath
@@ -27,14 +33,6 @@ struct ConversionSite {
     init(at path: BytePath, lender: (any KeyLender)?) throws {
         let real = try Host.resolve(path) ?? path
         try self.init(of: real.name, in: Directory(root: real.parent, lender: lender))
-    }
-
-    /// The same, or nil unless a conversion has left working names there.
-    static func unfinished(at path: BytePath, lender: (any KeyLender)?) throws -> ConversionSite? {
-        let site = try ignoring(.accessDenied, .noSuchEntry, .notADirectory, .link) {
-            try ConversionSite(at: path, lender: lender)
-        }
-        return try site?.hasWorkingNames() == true ? site : nil
     }
 
     static func isWorkingName(_ name: BytePath) -> Bool {
@@ -59,8 +57,25 @@ struct ConversionSite {
     /// Opens one of the trees. Messages call it by the directory's own name.
     func open(_ tree: BytePath) throws -> Directory { try parent.openDirectory(tree, label: path) }
 
+    /// The trees beside it that its conversions have kept. They hold the app's data, under the keys of their time.
+    func keptTrees(of app: KeyOwner) throws -> [BytePath] {
+        try parent.names(startingWith: Self.keptPrefix).filter { kept in
+            guard try kind(of: kept) == .directory else { return false }
+            return try kept.hasPrefix(keptPrefix)
+                || ignoring(.accessDenied) { try DirectoryLabel(on: parent.openShell(kept)) }??.app == app
+        }.map(parent.path.appending)
+    }
+
     /// Nil for a plain directory.
     func label() throws -> DirectoryLabel? {
         try kind(of: name) == .directory ? DirectoryLabel(on: parent.openShell(name)) : nil
+    }
+}
+
+extension ScrubJayError {
+    static func keptTree(_ path: BytePath) -> ScrubJayError {
+        ScrubJayError(
+            .conflict, "\(path) is an old tree that a conversion has kept, and still holds the app's data",
+            remedy: .mergeKeptTree)
     }
 }

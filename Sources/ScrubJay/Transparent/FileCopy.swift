@@ -7,10 +7,20 @@ struct FileCopy {
 
     /// Throws `busy` if another program has the file open, as far as a lease can tell.
     init(of entry: Entry, to copy: File) throws {
-        self.copy = copy
-        original = try entry.directory.openFile(entry.name)
-        stamp = entry.status.stamp
+        let original = try entry.directory.openFile(entry.name)
         if try original.takeLease() { try original.dropLease() }
+        try self.init(of: original, stamp: entry.status.stamp, to: copy)
+    }
+
+    /// For a file that has been claimed.
+    init(of original: File, to copy: File) throws {
+        try self.init(of: original, stamp: original.status().stamp, to: copy)
+    }
+
+    private init(of original: File, stamp: FileStamp, to copy: File) throws {
+        self.copy = copy
+        self.original = original
+        self.stamp = stamp
         metadata = try FileMetadata(of: original)
     }
 

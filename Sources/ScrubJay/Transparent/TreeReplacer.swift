@@ -74,7 +74,28 @@ final class TreeReplacer {
         }
     }
 
+    /// Wipes the files in both halves of a move, so that none is copied only to be destroyed.
+    func discardFiles(except stays: (Entry) throws -> Bool) throws {
+        guard try site.isSplit() else { return }
+        for half in [site.source, site.target] {
+            let root = try site.open(half)
+            var doomed: [TreeCopier.Original] = []
+            try Tree(root: root).walk { entry in
+                if try stays(entry) { return false }
+                if entry.status.kind != .directory { doomed.append((entry.path, entry.status)) }
+                return true
+            } failed: {
+                throw $1
+            }
+            try wiper.wipe(doomed, in: root)
+        }
+    }
+
     private func move() throws {
+        // A deploy script may have put an empty directory in the placeholder's place.
+        if try site.kind(of: site.name) == .directory, try parent.openShell(site.name).isEmpty() {
+            try parent.remove(site.name, isDirectory: true)
+        }
         if try site.kind(of: site.name) == nil { try Placeholder().write(as: site.name, in: parent) }
         guard try site.kind(of: site.name) == .regular, let placeholder = try Placeholder(parent.openFile(site.name))
         else {
@@ -118,14 +139,13 @@ final class TreeReplacer {
 
     /// Moves the old tree to a name that nothing wipes, and returns the error that says so.
     private func keepOldTree(because error: ScrubJayError) throws -> ScrubJayError {
-        let kept = "scrubjay-kept-\(try [UInt8].random(count: 4).hex)".bytePath
+        let kept = (site.keptPrefix + (try [UInt8].random(count: 4).hex)).bytePath
         try parent.rename(site.copy, to: kept)
         try parent.sync()
         return ScrubJayError(
             .conflict,
             "\(site.path) was used just as it was exchanged for its copy, so the old tree is kept at \(parent.path.appending(kept)) (\(error.message))",
-            hint:
-                "stop the program, take over what it wrote to the old tree, and only then wipe that, which destroys it")
+            remedy: .mergeKeptTree)
     }
 
     private func inTheWay() -> ScrubJayError {

@@ -111,7 +111,7 @@ extension Arguments {
 
     /// Prints one form or the other.
     func report(_ body: JSONValue, text: @autoclosure () -> [String]) throws {
-        if has(.json) { try emit(body) } else { try Console.print(text()) }
+        if has(.json) { try emit(body) } else { try Console.show(text()) }
     }
 
     private static func passcode(in path: BytePath) throws -> Passcode {

@@ -35,7 +35,7 @@ extension Command {
         Command(
             name: "verify", group: .look, operands: "TARGET", summary: "Check what was handed over against its receipt",
             details:
-                "Exits 0 only if the target is what the receipt binds, is clean by the receipt and by a new scan, and is signed by the key, if one is given. Needs no home.",
+                "Exits 0 only if the target is what the receipt binds, is clean by the receipt and by a new scan, and is signed by the key, if one is given. Only a receipt that is signed by --key can accept a finding. Needs no home.",
             own: [.receipt, .publicKey], shared: [.output],
             examples: ["verify clean.tar --receipt receipt.json --key signer.pem"],
             run: HandoffCommands.verify),
@@ -44,9 +44,11 @@ extension Command {
             examples: ["status --json"],
             run: StatusCommand.run),
         Command(
-            name: "policy", group: .look, summary: "Print a built-in profile, or check a policy",
-            own: [.profile, .policy], shared: [.output],
-            examples: ["policy --profile ios-app", "policy --policy acme.json"], run: PolicyCommands.show),
+            name: "policy", group: .look, operands: "[DIR]",
+            summary: "Print a container's remembered policy or a built-in profile, or check a policy",
+            own: [.profile, .policy],
+            examples: ["policy /srv/acme", "policy --profile ios-app", "policy --policy acme.json"],
+            run: PolicyCommands.show),
         Command(
             name: "policy suggest", group: .look, operands: "DIR", summary: "Print a policy to start from",
             details:
@@ -59,7 +61,7 @@ extension Command {
         change(
             .migrate, "Protect files, lift secrets into the keychain, wipe caches",
             "A source is wiped only after its protected copy is durable and has been read back. From then on the app must read "
-                + "its data through scrubjay, age or SQLCipher. Anything but an iOS app container needs --policy. "
+                + "its data through scrubjay, age or SQLCipher. Anything but an iOS app container needs --policy once; the home remembers it. "
                 + "With --transparent it needs none, and the app runs unmodified through 'scrubjay run'.",
             own: [.transparent, .protection, .keepCaches, .onConflict],
             examples: [
@@ -72,7 +74,9 @@ extension Command {
             "For a release that is rolled back. Data comes back as it is now; what was wiped stays gone.",
             own: [.only, .onConflict],
             examples: ["container --yes", "container --only plan.json --on-conflict protected --yes"]),
-        change(.purge, "Wipe the caches", "Needs no home.", needsHome: false, examples: ["container --yes"]),
+        change(
+            .purge, "Wipe the caches", "Needs no home, except to read a remembered policy.", needsHome: false,
+            examples: ["container --yes"]),
         change(
             .firstRun, "Tell a reinstall from an upgrade, and clear stale items",
             "Finds same-install, fresh-install (the app's items are cleared), adopted (data from before scrubjay) or unknown, "
@@ -80,17 +84,17 @@ extension Command {
             examples: ["container --app com.acme.notes --yes", "container --assume same-install --yes"]),
         change(
             .logout, "Wipe the session and clear the app's keychain items",
-            "Items that the policy's keepItems names stay, and so do secrets lifted from a file that a rule keeps.",
+            "Items that the policy's keepItems names stay. A lifted secret follows its file, and the key of data stays. It then scans what is left, and exits 3 if that holds a session.",
             own: [.sharedKeys], examples: ["container --yes"]),
         change(
             .reset, "Wipe the app's data, clear its items and erase its keys",
-            "Afterwards no saved copy of the container opens, except with a backup or a copy of the home.",
+            "Afterwards no saved copy of the container opens, except with a backup or a copy of the home. It then scans what is left, as logout does.",
             own: [.sharedKeys], examples: ["container --yes"]),
         change(
             .sanitize, "Prepare a directory, an archive or an image for handoff, then scan it",
             "Wipes, truncates and redacts by the rules, rebuilds the databases that it keeps, verifies its overwrites and scans again. "
                 + "Exits 3 if findings of medium severity or above remain, unless --fail-on says otherwise, and 1 if anything may hide text. "
-                + "An archive, an image or a single file needs --output. Needs no home.",
+                + "An archive, an image or a single file needs --output. Needs no home, except to read a remembered policy.",
             own: [
                 .output, .mask, .wipeFindings, .personalData, .failOn, .allowUnexamined, .findFile, .rules, .receipt,
                 .signKey, .page,
@@ -127,7 +131,7 @@ extension Command {
             details:
                 "Opens the app's transparent directories, reads the secrets and becomes COMMAND, which follows '--'. The directories stay "
                 + "open until they are locked. Its own failures exit 125; 126 means that COMMAND cannot be run, and 127 that there is none.",
-            own: [.environmentFile, .variable, .file, .app, .policy], shared: [.keys],
+            own: [.environmentFile, .overrideEnvironment, .variable, .file, .app, .policy], shared: [.keys],
             examples: [
                 "run /var/lib/acme -- acme-server",
                 "run /srv/acme --env-from .env --file CONF=app.ini -- acme -c {CONF}",
@@ -135,7 +139,9 @@ extension Command {
             run: RunCommand.run),
         Command(
             name: "put", group: .data, operands: "DIR PATH", summary: "Write standard input to a protected file",
-            own: [.protection, .fallBack, .app, .policy], examples: ["put container Documents/notes.txt < notes.txt"],
+            details: "A new file gets the class that its rule names, or else complete.",
+            own: [.protection, .fallBack, .allowEmpty, .app, .policy],
+            examples: ["put container Documents/notes.txt < notes.txt"],
             run: DataCommands.put),
         Command(
             name: "cat", group: .data, operands: "DIR PATH", summary: "Print a protected file",
@@ -152,7 +158,7 @@ extension Command {
         Command(
             name: "keychain set", group: .data, summary: "Store standard input as an item's value",
             details: "The exact bytes are stored, up to 1 MiB.",
-            own: itemFlags + [.accessible, .label, .ifAbsent, .ifPresent],
+            own: itemFlags + [.accessible, .label, .ifAbsent, .ifPresent, .allowEmpty],
             examples: ["keychain set --app com.acme.notes --service api --account me < token"],
             run: KeychainCommands.set),
         Command(
@@ -191,7 +197,7 @@ extension Command {
             run: KeyCommands.passcode),
         Command(
             name: "key export", group: .keys, summary: "Print an app's keys as an age identity file",
-            own: [.app, .database, .directory], shared: [.keys],
+            own: [.app, .database, .directory, .formerKeys], shared: [.keys],
             examples: ["key export --app com.acme.notes | age -d -i - container/Documents/notes.txt.age"],
             run: KeyCommands.export),
         Command(

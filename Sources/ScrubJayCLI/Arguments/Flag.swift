@@ -59,7 +59,7 @@ struct Flag: Sendable {
     static let only: Flag = Flag(
         "only", value: "FILE", repeats: true, "Undo only the steps in this output of migrate --json")
     static let sharedKeys: Flag = Flag(
-        "shared-keys", "Go ahead on a copy, although the original loses its keys or items too")
+        "shared-keys", "Go ahead on what is or may be a copy, although the original loses its keys or items too")
     static let ownID: Flag = Flag("own-id", "If the app has another container, give this one an id of its own")
     static let wait: Flag = Flag("wait", "Wait for another run on the container")
     static let hardLinks: Flag = Flag(
@@ -69,7 +69,8 @@ struct Flag: Sendable {
 
     static let app: Flag = Flag("app", value: "ID", repeats: true, "The app's id")
     static let profile: Flag = Flag("profile", value: "NAME", choices: names(Profile.self), "Built-in rules")
-    static let policy: Flag = Flag("policy", value: "FILE", "Your own rules, which come before the profile's")
+    static let policy: Flag = Flag(
+        "policy", value: "FILE", "Your own rules, which come before the profile's; default those of the last migrate")
     static let keepCaches: Flag = Flag("keep-caches", "Leave the caches")
     static let assume: Flag = Flag(
         "assume", value: "WHAT", choices: ["fresh-install", "same-install"], "Settle an unknown first run")
@@ -106,7 +107,12 @@ struct Flag: Sendable {
 
     static let protection: Flag = Flag(
         "class", value: "CLASS", choices: names(ProtectionClass.self),
-        "The class; default complete, or until-first-unlock with --transparent")
+        "The class; by default data keeps the one that it has")
+    static let allowEmpty: Flag = Flag("allow-empty", "Replace what is there even if standard input is empty")
+    static let overrideEnvironment: Flag = Flag(
+        "override-env", "With --env-from: replace the variables that are set already")
+    static let formerKeys: Flag = Flag(
+        "former-keys", "Print the keys that transparent directories have given up instead")
     static let fallBack: Flag = Flag("fall-back", "While locked, write as complete-unless-open")
     static let create: Flag = Flag("create", "Create the database if there is none")
     static let transparent: Flag = Flag(

@@ -21,11 +21,6 @@ enum BackupCommands {
         if let kept = summary.keptBackup {
             Console.warn("the earlier backup may hold keys or items that this one lacks, so it was kept as \(kept)")
         }
-        for app in summary.apps where (try? FileKeyRotation(of: KeyOwner(app), on: device).state()) == .due {
-            Console.warn(
-                "\(app) still has its keys from before the device's rotation, and a home that restores this will not know; rotate it, then back up again"
-            )
-        }
         if !summary.skippedItems.isEmpty {
             Console.warn("left out, being for this device only: \(summary.skippedItems.count.of("item"))")
         }

@@ -15,7 +15,7 @@ enum ChangeCommands {
                 hint: "give --output for a sanitized copy, or name its directory")
         }
         let device = arguments.deviceIfAny()
-        let container = try Container(root: arguments.operands[0], policy: arguments.policy(), device: device)
+        var container = try Container(root: arguments.operands[0], policy: arguments.policy(), device: device)
         // A command for the device key may hold a secret, so a line with one is not repeated.
         if command == .migrate, !arguments.has(.deviceKeyCommand), !arguments.typed.contains("--") {
             try FirstMigration(container: container, arguments: arguments).requirePrepared(options: options)
@@ -26,7 +26,7 @@ enum ChangeCommands {
             let app = try arguments.has(.ownID) ? container.ownApp(named: named, on: home) : container.app(named: named)
             identity = AppIdentity(device: home, app: app)
         } else if let named = arguments.text(.app) ?? container.app {
-            _ = try container.app(named: named)
+            container.namedApp = try container.app(named: named)
         }
         let session = try Session(container, lock: arguments.isDryRun ? .shared : .exclusive, waits: options.waits)
         let plan = try Terminal.planning { try session.plan(command, for: identity, options: options, meter: $0) }
@@ -82,6 +82,7 @@ enum ChangeCommands {
 
     private static func carryOut(_ plan: Plan, in session: Session, _ arguments: Arguments) throws -> Exit {
         let proposal: () -> [String] = { PlanText(plan: plan, isVerbose: arguments.has(.verbose)).proposal }
+        Console.censor = plan.censor
         for warning in plan.warnings { Console.warn(warning) }
         do {
             if !arguments.isDryRun, let refusal = plan.refusal { throw refusal }
@@ -111,7 +112,7 @@ enum ChangeCommands {
             try show(
                 report, arguments,
                 text: PlanText(plan: report.plan, isVerbose: isVerbose).outcome
-                    + (report.scan?.text(isVerbose: isVerbose) ?? []) + report.verdictText)
+                    + report.scanText(isVerbose: isVerbose))
         } catch {
             // The changes are made, so this must not be reported as a refusal.
             Console.report(ScrubJayError(error))
@@ -124,7 +125,7 @@ enum ChangeCommands {
 
     private static func ask(_ proposal: () -> [String]) throws {
         if canAsk {
-            try Console.print(proposal(), to: .standardError)
+            try Console.show(proposal(), to: .standardError)
             if try Terminal.confirm("Go ahead?") { return }
         }
         throw ScrubJayError(

@@ -6,8 +6,9 @@ enum DataCommands {
     static func put(_ arguments: Arguments) throws -> Exit {
         try requireFreeInput(arguments)
         let path = arguments.operands[1]
-        let writer: ProtectedFileWriter = try arguments.appContainer().createFile(
-            at: path, protection: arguments.choice(.protection) ?? .complete, fallsBack: arguments.has(.fallBack))
+        let app = try arguments.appContainer()
+        let writer: ProtectedFileWriter = try app.createFile(
+            at: path, protection: arguments.choice(.protection), fallsBack: arguments.has(.fallBack))
         if let wanted: ProtectionClass = arguments.choice(.protection), writer.protection.isWeaker(than: wanted),
             !arguments.has(.fallBack)
         {
@@ -24,6 +25,9 @@ enum DataCommands {
                 try writer.write(UnsafeRawBufferPointer(rebasing: buffer[..<count]))
                 total += Int64(count)
             }
+        }
+        if total == 0, !arguments.has(.allowEmpty), try app.hasContent(at: path) {
+            throw ScrubJayError.emptyInput(replacing: "\(path)")
         }
         try writer.commit()
         try arguments.report(
@@ -96,5 +100,14 @@ enum DataCommands {
         {
             throw error.recoded(as: .notFound)
         }
+    }
+}
+
+extension ScrubJayError {
+    /// It is what a pipe gives when the command before it has failed.
+    static func emptyInput(replacing what: Message) -> ScrubJayError {
+        ScrubJayError(
+            .usage, "standard input is empty, so \(what) was not replaced",
+            hint: "check the command that was to give the data; --allow-empty stores nothing in its place")
     }
 }

@@ -7,8 +7,10 @@ enum HandoffCommands {
     static func copy(to output: BytePath, options: Plan.Options, _ arguments: Arguments) throws -> Exit {
         for flag: Flag in [.expectPlan, .allOrNothing] { try arguments.refuse(flag, with: .output) }
         let copy = try SanitizedCopy(
-            of: arguments.operands[0], at: output, policy: arguments.policy(), options: options)
+            of: arguments.operands[0], at: output, policy: arguments.policy(), options: options,
+            device: arguments.deviceIfAny())
         let report: Report = try Terminal.working("sanitize") { try copy.run(isDryRun: arguments.isDryRun, meter: $0) }
+        Console.censor = report.plan.censor
         for warning in report.plan.warnings { Console.warn(warning) }
         guard arguments.isDryRun else { return ChangeCommands.conclude(report, arguments) }
         try ChangeCommands.show(
@@ -38,9 +40,17 @@ enum HandoffCommands {
 }
 
 extension Report {
+    /// What the closing scan has found.
+    func scanText(isVerbose: Bool) -> [String] {
+        guard let scan else { return [] }
+        guard plan.command != .sanitize else { return scan.text(isVerbose: isVerbose) + verdictText }
+        guard remaining.isEmpty else { return scan.text(isVerbose: isVerbose) + ["What may be a session is left."] }
+        return isComplete ? ["No session is left in the \(scan.files.of("file")) that were checked."] : []
+    }
+
     /// Empty unless it is one of `sanitize`.
     var verdictText: [String] {
-        guard let data = scan?.userData else { return [] }
+        guard plan.command == .sanitize, let data = scan?.userData else { return [] }
         return outsideScope + [
             "It still holds \(data.files.of("file")) of data, \(data.bytes.asSize), with \(data.databases.of("database")).",
             isClean ? "Verdict: clean." : "Verdict: not clean; \(objections.joined(separator: ", ")).",

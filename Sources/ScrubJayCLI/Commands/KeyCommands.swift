@@ -118,6 +118,11 @@ enum KeyCommands {
         try arguments.refuse(.database, with: .directory)
         let app = try arguments.require(.app).jsonText
         let device = try arguments.device()
+        guard !arguments.has(.formerKeys) else {
+            for flag in [Flag.database, .directory] { try arguments.refuse(.formerKeys, with: flag) }
+            try Console.print(device.exportFormerDirectoryKeys(app: app))
+            return .done
+        }
         let text: String =
             try arguments[.database].map { try device.exportDatabaseKey(app: app, database: $0) + "\n" }
             ?? arguments[.directory].map { try device.exportDirectoryKey(app: app, directory: $0) + "\n" }

@@ -15,6 +15,9 @@ enum KeychainCommands {
             ? try Terminal.askSecret("Value", at: .standardInput)
             : try File.standardInput.read(count: Keychain.valueLimit + 1, at: nil)
         defer { bytes.cleanse() }
+        if bytes.isEmpty, !arguments.has(.allowEmpty), try keychain.get(id)?.isEmpty == false {
+            throw ScrubJayError.emptyInput(replacing: "the keychain item \(id)")
+        }
         let accessibility: Keychain.Accessibility? = arguments.choice(.accessible)
         let label: String? = arguments.text(.label)
         if arguments.has(.ifAbsent) {
@@ -47,7 +50,7 @@ enum KeychainCommands {
         let list: JSONValue = .generated(count: items.count) { index in
             let item = items[index]
             return .members([
-                "service": item.id.service?.json ?? JSONValue.null, "account": item.id.account,
+                "service": item.id.service?.json ?? JSONValue.null, "account": shownAccount(of: item),
                 "group": keychain.owner.name,
                 "accessible": item.accessibility.rawValue, "kind": item.id.server == nil ? "generic" : "internet",
                 "server": item.id.server,
@@ -60,7 +63,7 @@ enum KeychainCommands {
         try arguments.report(
             .members(["items": list, "error": damaged.first.map(JSONForms.command.json)]),
             text: items.map {
-                "\($0.id.place.padded(to: min(widths.0, 60)))  \($0.id.account.printable.padded(to: min(widths.1, 40)))  \($0.accessibility.rawValue)"
+                "\($0.id.place.padded(to: min(widths.0, 60)))  \(shownAccount(of: $0).printable.padded(to: min(widths.1, 40)))  \($0.accessibility.rawValue)"
                     + ($0.label.map { "  \($0.printable)" } ?? "")
             })
         Console.report(damaged)
@@ -73,6 +76,11 @@ enum KeychainCommands {
         guard try keychain.delete(id) else { throw keychain.notFound(id) }
         try arguments.report(.members(["changed": true]), text: [])
         return .done
+    }
+
+    /// A lifted item's account is a key of its file.
+    private static func shownAccount(of item: Keychain.Item) -> String {
+        item.isLifted ? Console.censor.keyPath(item.id.account, showsAddresses: true) : item.id.account
     }
 
     private static func keychain(_ arguments: Arguments) throws -> Keychain {

@@ -19,7 +19,7 @@ enum LookCommands {
         }
         let report: ScanReport = try Terminal.working("scan") {
             try ScanReport.scan(
-                arguments.operands, policy: policy, options: options,
+                arguments.operands, policy: policy, options: options, device: arguments.deviceIfAny(),
                 meter: $0)
         }
         switch format {
@@ -32,7 +32,7 @@ enum LookCommands {
                         "accepted": arguments.has(.verbose) ? report.acceptedFindings.map(JSONForms.command.json) : nil
                     ])))
         case "sarif": try Console.print(report.sarif)
-        default: try Console.print(report.text(isVerbose: arguments.has(.verbose)))
+        default: try Console.show(report.text(isVerbose: arguments.has(.verbose)))
         }
         let errors =
             report.unreadable.map(\.error)
@@ -92,7 +92,7 @@ enum LookCommands {
                 "problems": listing.problems.map(JSONForms.command.json),
             ]),
             text: listing.files.map {
-                "\(($0.protection?.rawValue ?? "unprotected").padded(to: 21))\($0.bytes.asSize.rightAligned(to: 7))  \($0.path)"
+                "\(($0.protection?.rawValue ?? "unprotected").padded(to: 21))\($0.bytes.asSize.rightAligned(to: 7))  \(Console.censor.path($0.path))"
                     + ($0.isDatabase ? "  (database)" : "")
             }
                 + listing.directories.map {

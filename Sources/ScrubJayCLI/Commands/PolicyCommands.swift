@@ -4,15 +4,34 @@ import ScrubJayFormats
 /// The commands that print or check a policy.
 enum PolicyCommands {
     static func show(_ arguments: Arguments) throws -> Exit {
+        if let directory = arguments.operands.first { return try showRemembered(in: directory, arguments) }
         if let path = arguments[.policy] {
             _ = try arguments.policy()
             try arguments.report(.members(["valid": true]), text: ["\(path) is a valid policy."])
             return .done
         }
         guard let profile: Profile = arguments.choice(.profile) else {
-            throw arguments.mistake("give --profile or --policy, or use 'scrubjay policy suggest DIR'")
+            throw arguments.mistake(
+                "name a container, give --profile or --policy, or use 'scrubjay policy suggest DIR'")
         }
         try File.standardOutput.write(Array(profile.json.utf8), at: nil)
+        return .done
+    }
+
+    private static func showRemembered(in directory: BytePath, _ arguments: Arguments) throws -> Exit {
+        if arguments.has(.policy) || arguments.has(.profile) {
+            throw arguments.mistake("DIR goes with neither --policy nor --profile")
+        }
+        let container = try Container(root: directory, policy: Policy(), device: arguments.deviceIfAny())
+        guard let text = try container.recall().text() else {
+            throw ScrubJayError(
+                .policy, "\(directory) has no remembered policy", hint: "'scrubjay migrate --policy FILE' gives it one")
+        }
+        guard arguments.has(.json) else {
+            try File.standardOutput.write(text, at: nil)
+            return .done
+        }
+        try arguments.emit(.members(["policy": try JSONNode.parse(text)]))
         return .done
     }
 

@@ -15,15 +15,20 @@ enum RunCommand {
         do {
             let app = try arguments.appContainer()
             for path in arguments.all(.environmentFile) {
-                variables += try app.liftedEnvironment(from: path).map { ($0.key, Array($0.value)) }
+                // As with a reader of such files, what the caller has set comes first.
+                let lifted = try app.liftedEnvironment(from: path).filter {
+                    arguments.has(.overrideEnvironment) || !Host.hasVariable($0.key)
+                }
+                variables += lifted.map { ($0.key, Array($0.value)) }
             }
             for (name, item) in try pairs(.variable, arguments) {
                 variables.append((name, try value(of: item, in: app)))
             }
             for (name, path) in try pairs(.file, arguments) {
                 let file = try File(sealing: DataCommands.contentsWithSecrets(of: path, in: app), path: path)
-                let place = Array("/dev/fd/\(file.descriptor)".utf8)
-                files.append(file)
+                let link = try app.device.link(named: path.name, to: file)
+                let place = link?.path.bytes ?? Array("/dev/fd/\(file.descriptor)".utf8)
+                files += [file, link?.folder].compactMap { $0 }
                 variables.append((name, place))
                 words = words.map { word in
                     let parts = word.bytes.split(separator: Array("{\(name)}".utf8), omittingEmptySubsequences: false)

@@ -1,8 +1,22 @@
 import ScrubJay
 import ScrubJayFormats
+import Synchronization
 
 /// Results go to standard output, and all else to standard error.
 enum Console {
+    private static let current: Mutex<Censor> = Mutex(.standard)
+
+    /// All results, warnings and errors go through it. A plan brings its own, which knows the run's secrets too.
+    static var censor: Censor {
+        get { current.withLock { $0 } }
+        set { current.withLock { $0 = newValue } }
+    }
+
+    /// Prints a result, in which users' names may stand.
+    static func show(_ lines: [String], to file: File = .standardOutput) throws {
+        try print(lines.map(censor.text), to: file)
+    }
+
     static func print(_ line: String) throws { try print([line]) }
 
     static func print(_ lines: [String], to file: File = .standardOutput) throws {
@@ -11,14 +25,16 @@ enum Console {
         }
     }
 
-    static func print(_ json: JSONValue) throws { try json.write { try File.standardOutput.write($0, at: nil) } }
+    static func print(_ json: JSONValue) throws {
+        try censor.json(json).write { try File.standardOutput.write($0, at: nil) }
+    }
 
     /// If standard error is gone there is nowhere to say so, and the exit code still tells.
     static func say(_ text: String, ending: String = "\n") {
         try? File.standardError.write(Array((text + ending).utf8), at: nil)
     }
 
-    static func warn(_ text: String) { say("warning: \(text.printable)") }
+    static func warn(_ text: String) { say("warning: \(censor.text(text).printable)") }
 
     static func report(_ error: ScrubJayError) { report([error]) }
 
@@ -27,12 +43,12 @@ enum Console {
         var lines: [String] = []
         for (index, error) in errors.enumerated() {
             let next: ScrubJayError? = index + 1 < errors.count ? errors[index + 1] : nil
-            if next?.message != error.message { lines.append("error: \(error.message.printable)") }
+            if next?.message != error.message { lines.append("error: \(censor.error(error).message.printable)") }
             if let remedy = error.remedy, remedy != next?.remedy {
                 if case .commands(let commands) = remedy {
                     lines += ["hint: type these"] + commands.map { "    \($0.printable)" }
                 } else {
-                    lines.append("hint: \(remedy.forCommandLine.printable)")
+                    lines.append("hint: \(censor.text(remedy.forCommandLine).printable)")
                 }
             }
         }

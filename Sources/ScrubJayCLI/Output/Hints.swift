@@ -60,9 +60,16 @@ extension Remedy {
         case .nameOthersHome: "to work in another user's home, name it with --home"
         case .openDirectory:
             "open it with 'scrubjay run CONTAINER -- true' and the home that has its key, or with the tool that encrypted it"
-        case .finishConversion: "repeat the 'scrubjay migrate', 'revert' or 'key rotate' that was interrupted"
+        case .finishConversion:
+            "repeat the 'scrubjay migrate', 'revert' or 'key rotate' that was interrupted; 'scrubjay reset' destroys the data instead"
         case .convertAgain:
             "check that its volume is mounted; repeating 'scrubjay migrate' protects it, while 'scrubjay revert' forgets it and decrypts all else"
+        case .mergeKeptTree:
+            "stop the program; under 'scrubjay run', take over what it wrote to the old tree; only then 'scrubjay wipe -r' that"
+        case .recallPolicy:
+            "give --home of the home that migrated it, 'scrubjay restore' a later backup of that, or give --policy FILE"
+        case .adoptContainer:
+            "if this has replaced that one for good, as after a restore, give --shared-keys once; if not, 'scrubjay wipe -r' destroys this copy alone"
         case .makeHome:
             "check --home and SCRUBJAY_HOME, or make one with 'scrubjay init'; if it was lost, 'scrubjay restore' its backup next"
         }
@@ -71,5 +78,5 @@ extension Remedy {
 
 extension JSONForms {
     /// With the hints of the command line.
-    static let command: JSONForms = JSONForms { $0.forCommandLine }
+    static var command: JSONForms { JSONForms(censor: Console.censor) { $0.forCommandLine } }
 }

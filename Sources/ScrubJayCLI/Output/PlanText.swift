@@ -43,15 +43,26 @@ struct PlanText {
         let remaining: [String] =
             waiting > 0
             ? ["Still to do:"] + sections(indices { $0.status == .skipped && $0.error != nil }, listing: true) : []
-        return found + sections(done, listing: isVerbose) + notes + remaining
+        let source: [String] = plan.policySource == .remembered && !done.isEmpty ? ["By the remembered policy:"] : []
+        return found + source + sections(done, listing: isVerbose) + notes + remaining
             + [done.count + failed + waiting == 0 ? "Nothing to do." : counts.joined(separator: "; ") + "."]
             + (plan.rotatesKeys && plan.app != nil && !done.isEmpty
                 ? ["Make a new backup now, with 'scrubjay backup'."] : [])
     }
 
+    private var policy: String? {
+        switch plan.policySource {
+        case .given: "the given policy"
+        case .remembered: "the remembered policy"
+        case .profile, nil: nil
+        }
+    }
+
     private var heading: [String] {
-        let facts: [String] = [plan.app?.name, plan.profile.map { "profile \($0.rawValue)" }, plan.firstRun?.rawValue]
-            .compactMap { $0 }
+        let facts: [String] = [
+            plan.app?.name, policy, plan.profile.map { "profile \($0.rawValue)" }, plan.firstRun?.rawValue,
+        ]
+        .compactMap { $0 }
         return [
             "Plan: \(plan.title)\(plan.root.map { " \($0)" } ?? "")\(facts.isEmpty ? "" : " (\(facts.joined(separator: ", ")))")"
         ]
@@ -61,7 +72,7 @@ struct PlanText {
     private var notes: [String] {
         let skipped = indices { $0.status == .skipped && $0.error == nil }
         let shown: ArraySlice<Int> = skipped.prefix(isVerbose ? .max : Self.shortPlan)
-        return shown.map { "skipped \(plan.steps[$0].path): \(plan.steps[$0].reason.printable)" }
+        return shown.map { "skipped \(plan.censor.path(plan.steps[$0].path)): \(plan.steps[$0].reason.printable)" }
             + (shown.count < skipped.count ? ["and \((skipped.count - shown.count).grouped) more; -v lists them"] : [])
     }
 
@@ -112,15 +123,15 @@ struct PlanText {
     }
 
     private func line(_ step: Plan.Step) -> String {
-        let shown = step.keys.prefix(isVerbose ? .max : Self.shortPlan).map(\.printable)
+        let shown = step.shownKeys(by: plan.censor).prefix(isVerbose ? .max : Self.shortPlan).map(\.printable)
         let more =
             shown.count < step.keys.count ? ["and \((step.keys.count - shown.count).grouped) more; -v lists them"] : []
         let keys =
             (shown.isEmpty ? "" : ": " + (shown + more).joined(separator: ", "))
-            + (step.destination.map { " -> \($0)" } ?? "")
+            + (step.destination.map { " -> \(plan.censor.path($0))" } ?? "")
         let doubt: String = step.assurance?.cause.map { "  [not-assured: \($0.rawValue)]" } ?? ""
         return
-            "\((step.assurance == nil && step.bytes == 0 ? "" : step.bytes.asSize).rightAligned(to: 11))  \(step.path)\(keys)\(doubt)"
+            "\((step.assurance == nil && step.bytes == 0 ? "" : step.bytes.asSize).rightAligned(to: 11))  \(plan.censor.path(step.path))\(keys)\(doubt)"
     }
 
     /// In the order in which the keys first appear.

@@ -15,6 +15,7 @@ package enum Remedy: Equatable, Sendable {
     case restoreHome
     case useOwnID
     case shareKeys
+    case adoptContainer
     case rotateOriginal
     case relaxAllOrNothing
     case correctPolicy
@@ -48,6 +49,8 @@ package enum Remedy: Equatable, Sendable {
     case openDirectory
     case finishConversion
     case convertAgain
+    case recallPolicy
+    case mergeKeptTree
 
     /// In terms of the library's API.
     package var forPrograms: String {
@@ -68,6 +71,8 @@ package enum Remedy: Equatable, Sendable {
         case .useOwnID: "if this is a second instance, give it an id of its own, such as ID@second; nothing was changed"
         case .shareKeys:
             "wipe the copy instead; the option sharesKeys goes ahead, and destroys the original's secrets too"
+        case .adoptContainer:
+            "if this has replaced that one for good, the option sharesKeys goes ahead; if not, wipe this copy instead"
         case .rotateOriginal:
             "rotate that one, wherever it is now; if this has replaced it, the option sharesKeys goes ahead"
         case .relaxAllOrNothing: "mend what the failed steps name, then plan again"
@@ -105,6 +110,9 @@ package enum Remedy: Equatable, Sendable {
         case .finishConversion: "repeat the migrate, revert or rotation that was interrupted"
         case .convertAgain:
             "check that its volume is mounted; migrating it again protects it, while reverting forgets it and decrypts all else"
+        case .mergeKeptTree:
+            "stop the program, take over what it wrote to the old tree, and only then wipe that, which destroys it"
+        case .recallPolicy: "use the home that migrated it, restore a later backup of that, or give the Policy"
         case .makeHome: "check the path and SCRUBJAY_HOME, or make one with Device.initialize"
         }
     }

@@ -21,6 +21,8 @@ package struct SystemFailure: Equatable, Sendable {
     package static let noSpace: SystemFailure = SystemFailure(ENOSPC, EDQUOT, EFBIG)
     /// The call does not apply to this kind of file.
     package static let invalid: SystemFailure = SystemFailure(EINVAL)
+    /// The kernel lacks the key of an encrypted file.
+    package static let noKey: SystemFailure = SystemFailure(ENOKEY)
     package static let noSuchDevice: SystemFailure = SystemFailure(ENODEV)
     /// What was read differs from what was written.
     package static let mismatch: SystemFailure = SystemFailure(EILSEQ)

@@ -13,6 +13,8 @@ package enum Host {
     }
 
     /// An environment variable, unless it is unset or empty.
+    package static func hasVariable(_ name: String) -> Bool { getenv(name) != nil }
+
     package static func variable(_ name: String) -> BytePath? {
         getenv(name).flatMap { $0.pointee == 0 ? nil : path($0) }
     }

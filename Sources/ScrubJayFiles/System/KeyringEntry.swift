@@ -17,7 +17,7 @@ package struct KeyringEntry {
     /// Everything for the possessor and the owner. Under a private session keyring the owner is not a possessor.
     private static let permissions: Int = 0x3F3F_0000
 
-    private let description: String
+    let description: String
 
     package init(description: String) { self.description = description }
 

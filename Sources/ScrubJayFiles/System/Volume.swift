@@ -62,6 +62,15 @@ package struct Volume: Sendable {
         try mount.map { try BytePath(stringLiteral: "/sys/fs/ext4").appending($0.deviceName()).appending(name) }
     }
 
+    /// Where else this directory, or anything in it, is mounted: here, or for any process that can be looked into.
+    package func otherMountPoint(of absolute: BytePath) throws -> BytePath? {
+        guard let mount, let below = absolute.relative(to: mount.point) else { return nil }
+        let directory = mount.root.appending(below)
+        return try Mount.inAllNamespaces().first { other in
+            other.device == mount.device && other.id != mount.id && other.root.isWithin(directory)
+        }?.point
+    }
+
     /// Whether anything is mounted at this absolute path.
     package static func isMounted(at point: BytePath) throws -> Bool { try Mount.all().contains { $0.point == point } }
 }
@@ -77,21 +86,40 @@ package struct Ext4Features {
 private struct Mount {
     let id: UInt64
     let device: String
+    /// The directory of its file system that it shows.
+    let root: BytePath
     let point: BytePath
     let type: String
     let source: BytePath
     let options: Set<String>
 
-    static func all() throws -> [Mount] {
-        try (Host.readIfAccessible("/proc/self/mountinfo") ?? []).split(separator: UInt8(ascii: "\n")).compactMap {
-            line in
+    static func all() throws -> [Mount] { parse(try Host.readIfAccessible("/proc/self/mountinfo") ?? []) }
+
+    static func inAllNamespaces() throws -> [Mount] {
+        var mounts = try all()
+        var seen: Set<FileIdentity?> = [Host.identity(ofTarget: "/proc/self/ns/mnt")]
+        for pid in try ignoring(ENOENT, EACCES, in: { try Directory(shellOf: "/proc").names() }) ?? [] {
+            let process = BytePath(stringLiteral: "/proc").appending(pid)
+            guard Int32(pid.description) != nil else { continue }
+            let namespace = Host.identity(ofTarget: process.appending("ns/mnt"))
+            guard namespace == nil || seen.insert(namespace).inserted else { continue }
+            // A process may end at any moment.
+            mounts += parse((try? Host.readIfAccessible(process.appending("mountinfo"))) ?? [])
+        }
+        return mounts.filter { !$0.isOfRemovedEntry }
+    }
+
+    private var isOfRemovedEntry: Bool { root.bytes.suffix(9).elementsEqual("//deleted".utf8) }
+
+    private static func parse(_ table: [UInt8]) -> [Mount] {
+        table.split(separator: UInt8(ascii: "\n")).compactMap { line in
             let fields: [ArraySlice<UInt8>] = line.split(separator: UInt8(ascii: " "), omittingEmptySubsequences: false)
             let text: (Int) -> String = { String(decoding: fields[$0], as: UTF8.self) }
             guard let dash = fields.firstIndex(of: [UInt8(ascii: "-")]), dash >= 6, fields.count > dash + 3,
                 let id = UInt64(text(0))
             else { return nil }
             return Mount(
-                id: id, device: text(2), point: unescape(fields[4]), type: text(dash + 1),
+                id: id, device: text(2), root: unescape(fields[3]), point: unescape(fields[4]), type: text(dash + 1),
                 source: unescape(fields[dash + 2]), options: Set(text(dash + 3).split(separator: ",").map(String.init)))
         }
     }

@@ -1,8 +1,18 @@
 import ScrubJayFiles
 
 extension Merge {
+    /// Nil if every plausible reader gets the values that have returned.
+    package func misreading(of entries: [LiftedEntry], name: BytePath) throws -> ScrubJayError? {
+        try misread(of: entries, name: name).first.map { keyPath in
+            ScrubJayError(
+                .conflict,
+                "the new value of '\(keyPath.printable)' needs quotes or escapes that not every reader undoes, so the app might get another",
+                hint: "choose a value without blanks, quotes, # and ;, or write it into the file as the app needs it")
+        }
+    }
+
     /// The key paths of the entries that have returned with a new value, which not every plausible reader gets.
-    package func misread(of entries: [LiftedEntry], name: BytePath) throws -> [String] {
+    private func misread(of entries: [LiftedEntry], name: BytePath) throws -> [String] {
         let renewed: [(entry: LiftedEntry, origin: Origin)] = try entries.map {
             (entry: $0, origin: try Origin($0.origin))
         }.filter { entry, origin in
@@ -28,6 +38,25 @@ extension Merge {
 }
 
 extension EditableDocument {
+    /// Throws for an entry that is one value to python-dotenv, and several variables to a shell.
+    package func requireUnambiguous(_ keyPaths: [String]) throws {
+        guard let own = document.root, let shell = rivals.first(where: { $0.document.format == .shell })?.document.root
+        else { return }
+        let keys = Set(own.children.map(\.key))
+        let lines = Set(
+            shell.children.filter { !keys.contains($0.key) && $0.key.contains(where: \.isUppercase) }.map(\.place.line))
+        for keyPath in keyPaths {
+            guard let line = own.paths(to: keyPath).map({ own[path: $0].place.line }).first(where: lines.contains)
+            else {
+                continue
+            }
+            throw ScrubJayError(
+                .unsupported,
+                "line \(line): a shell sees several variables there, and python-dotenv one, so the file was not changed",
+                hint: "give each variable a line of its own, or give the rule \"format\": \"shell\" or \"dotenv\"")
+        }
+    }
+
     /// What the user should know before these entries are taken out. No value is quoted.
     package func caveats(ofRemoving keyPaths: [String]) -> [String] {
         guard let root = document.root, document.format == .ini || document.format.syntax != nil else { return [] }

@@ -266,6 +266,7 @@ package struct EditableDocument: Sendable {
     package static func restoring(_ entries: [LiftedEntry], into bytes: [UInt8], name: BytePath) throws -> [UInt8] {
         let merge = try merging(entries, into: bytes, name: name, overriding: false)
         if let conflict = merge.conflict { throw conflict }
+        if merge.bytes != bytes, let doubt = try merge.misreading(of: entries, name: name) { throw doubt }
         return merge.bytes
     }
 

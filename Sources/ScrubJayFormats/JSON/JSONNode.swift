@@ -57,3 +57,17 @@ package struct JSONMember: Sendable {
     package let line: Int
     package let value: JSONNode
 }
+
+extension JSONNode: JSONConvertible {
+    /// Without its comments. A number that is not whole becomes a string.
+    package var json: JSONValue {
+        switch value {
+        case .null: .null
+        case .bool(let flag): .bool(flag)
+        case .number(let text): Int64(text).map(JSONValue.integer) ?? .string(text)
+        case .string(let text): .string(text)
+        case .array(let elements): elements.json
+        case .object(let members): .object(members.map { ($0.key, $0.value.json) })
+        }
+    }
+}

@@ -160,7 +160,7 @@ struct Detector {
                     || Self.namingKeys.contains { words.suffix($0.utf8.count).elementsEqual($0.utf8) },
                 isVariable: words.contains(UInt8(ascii: "_")) && !key.contains(where: \.isLowercase),
                 isPass: words.ends(inAnyCase: "pass") || words.ends(inAnyCase: "pw"),
-                isPlural: words.ends(inAnyCase: "words"))
+                isPlural: words.ends(inAnyCase: "words"), namesSession: Self.namesSession(words))
             for compiled in scanner.keyRules where !compiled.isCustom {
                 guard matches.isEmpty || compiled.rule.check != .someKey, let pattern = compiled.keyPattern,
                     let range = words.withUnsafeBufferPointer({ matcher.find(pattern, in: $0) })
@@ -176,6 +176,12 @@ struct Detector {
             }
         }
         return matches
+    }
+
+    private static func namesSession(_ words: [UInt8]) -> Bool {
+        let has: (String) -> Bool = { words.firstRange(of: $0.utf8) != nil }
+        return ["token", "jwt", "bearer", "cookie", "auth"].contains(where: has)
+            && !["secret", "pass", "signing", "masterauth"].contains(where: has)
     }
 
     /// The secrets among the cookies that a header lists. Empty for any other value.
@@ -200,7 +206,8 @@ struct Detector {
             } else if let severity: Severity = compiled.rule.severity(
                 ofValue: value, under: key, setting: setting, genre: genre), best.map({ $0.1 < severity }) ?? true
             {
-                best = (compiled, severity)
+                let isSession = key.namesSession || compiled.rule.check == .session || setting == .cookie
+                best = (isSession ? CompiledRule(sessionOf: compiled) : compiled, severity)
             }
         }
         return verdicts + (best.map { [$0] } ?? [])

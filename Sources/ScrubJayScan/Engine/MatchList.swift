@@ -28,6 +28,9 @@ final class MatchList {
     private(set) var foundKnownValues: Set<Int> = []
     private(set) var secrets: [[UInt8]: Severity] = [:]
 
+    /// If set, it gathers the values that are rated high, each with whether it is a session.
+    var values: [[UInt8]: Bool]?
+
     private let trail: Trail
     private let limitPerRule: Int
     private var listed: [Listed] = []
@@ -53,6 +56,7 @@ final class MatchList {
         let spot = trail.anchor.map { Spot(anchor: $0, secret: Array(secret), ordinal: ordinal) }
         let secret = Array(secret.prefix(256))
         if severity == .high { tally.high += 1 }
+        if severity == .high, !rule.findsKeyBlock, values?[secret] != true { values?[secret] = rule.findsSession }
         if severity >= .medium { tally.medium += 1 }
         if let knownValue { foundKnownValues.insert(knownValue) }
         let key = Key(trail: trail.segments, rule: rule.id, severity: severity, knownValue: knownValue)

@@ -25,7 +25,7 @@ extension DetectionRule {
     /// All of the value of which a pattern has matched enough to tell.
     func extent(of range: Range<Int>, in text: Text) -> Range<Int> {
         guard !literals.isEmpty || !outlines.isEmpty else { return range }
-        if ["private-key", "key-block"].contains(id) {
+        if findsKeyBlock {
             let rest = Text(rebasing: text[range.lowerBound...].prefix(Limits.overlap))
             let ends = [
                 rest.offset(of: "---- END", from: 0), rest.offset(of: "-----END", from: 0),

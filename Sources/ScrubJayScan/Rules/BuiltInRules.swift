@@ -6,7 +6,7 @@ extension DetectionRule {
         providerTokens + shapes + names + personalData + (moreProviderTokens + statements + moreNames).map(\.yielding)
         + [knownValue, unencryptedStore]
 
-    static let knownValue: DetectionRule = DetectionRule(
+    package static let knownValue: DetectionRule = DetectionRule(
         "known-value", .high, .none, fix: "remove the value, or protect or wipe the file")
     static let unencryptedStore: DetectionRule = DetectionRule(
         "unencrypted-store", .low, .none, fix: "protect the database with 'scrubjay migrate'")
@@ -70,6 +70,7 @@ extension DetectionRule {
             id, .high, check, fix: "revoke it, and keep the new one in the keychain", literals: literals,
             pattern: pattern)
         rule.checksum = Checksum(rule: id)
+        rule.findsSession = id != "age-identity"
         return rule
     }
 
@@ -77,7 +78,8 @@ extension DetectionRule {
         privateKey,
         DetectionRule(
             "jwt", .high, .example, fix: keychainFix, literals: "eyJ",
-            pattern: #"eyJ[\w-]{10,2000}+\.(?:ey[\w-]{2,12000}+\.[\w-]{16,2000}|[\w-]{0,2000}+(?:\.[\w-]{12,}+){3})"#),
+            pattern: #"eyJ[\w-]{10,2000}+\.(?:ey[\w-]{2,12000}+\.[\w-]{16,2000}|[\w-]{0,2000}+(?:\.[\w-]{12,}+){3})"#
+        ).forSessions,
         DetectionRule(
             "url-credentials", .high, .urlPassword, fix: "take the password out of the URL, and change it",
             literals: #"://|:\/|:/\"#,
@@ -87,7 +89,8 @@ extension DetectionRule {
                 + #"([^\x00-\x20\x7F/@"<>\\]{1,256}+(?:@[^\x00-\x20\x7F/@"<>\\?,;'&|]{1,128}+(?=@)){0,4}+)@[\w\[${]"#),
         DetectionRule(
             "authorization-header", .high, .authorization, fix: keychainFix, literals: "Bearer |bearer |Basic |basic ",
-            pattern: #"[Bb](?:earer|asic) ([\w+/.~-]{8,4000}+=*)"#),
+            pattern: #"[Bb](?:earer|asic) ([\w+/.~-]{8,4000}+=*)"#
+        ).forSessions,
         passwordHash,
     ]
 

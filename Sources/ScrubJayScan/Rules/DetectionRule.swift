@@ -58,6 +58,8 @@ package struct DetectionRule: Sendable {
     /// Whether it is silent about a value that another rule finds, since policies accept findings by that rule's id.
     var yields: Bool = false
     var checksum: Checksum?
+    /// Whether what it has found lets its holder in as somebody who has logged in: a token or a cookie.
+    package internal(set) var findsSession: Bool = false
 
     package init(id: String, severity: Severity, fix: String, pattern: String?, keyPattern: String?) {
         self.init(id, severity, .none, fix: fix, pattern: pattern, key: keyPattern)
@@ -81,6 +83,15 @@ package struct DetectionRule: Sendable {
 
     /// Whether its fix takes for granted that the value can be lifted out of its file.
     package var advisesLifting: Bool { fix == Self.keychainFix }
+
+    /// Whether a match is only the start of a key, which other keys may share.
+    var findsKeyBlock: Bool { id == "private-key" || id == "key-block" }
+
+    var forSessions: DetectionRule {
+        var rule = self
+        rule.findsSession = true
+        return rule
+    }
 
     var yielding: DetectionRule {
         var rule = self

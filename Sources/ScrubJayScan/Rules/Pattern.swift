@@ -140,6 +140,15 @@ final class CompiledRule: Sendable {
     /// A policy's rule is reported even where a built-in one matches the same bytes.
     let isCustom: Bool
 
+    /// The same, for a match that its key shows to be a session.
+    init(sessionOf other: CompiledRule) {
+        rule = other.rule.forSessions
+        pattern = other.pattern
+        deferred = other.deferred
+        keyPattern = other.keyPattern
+        isCustom = other.isCustom
+    }
+
     init(_ rule: DetectionRule, isCustom: Bool) throws {
         self.rule = rule
         self.isCustom = isCustom

@@ -1,7 +1,7 @@
 import ScrubJayFormats
 
 /// How sure it is that a value belongs to its key.
-enum Setting: Sendable {
+enum Setting: Equatable, Sendable {
     /// A format's reader said so.
     case parsed
     case cookie
@@ -29,6 +29,8 @@ struct KeyTraits {
     /// Whether it ends in `pass`, which only in configuration is sure to mean a password.
     var isPass: Bool = false
     var isPlural: Bool = false
+    /// Whether it names a token or a cookie, and not the secret that a server signs those with.
+    var namesSession: Bool = false
 }
 
 extension DetectionRule {

@@ -66,13 +66,23 @@ package struct Backup {
     struct Section {
         let owner: KeyOwner
         var identities: [KeyClass: X25519Identity] = [:]
-        var install: Record?
+        /// Copies of the home's records, by the names of their files.
+        var records: [BytePath: Record] = [:]
+        /// Whether the keys are from before the device's rotation.
+        var isRotationDue: Bool = false
         var secrets: [Keychain.Secret] = []
+
+        var install: Record? { records[Home.installName] }
 
         func keyID() throws -> String? { try identities[.always]?.secret.keyID() }
     }
 
     static let sizeLimit: Int = 1 << 30
+    /// The files of an app's folder that it holds as they are.
+    static let records: KeyValuePairs<BytePath, Record.Kind> = [
+        Home.installName: .installRecord, Home.policyName: .policy, DirectoryRecord.fileName: .directories,
+        FormerKeys.fileName: .formerKeys,
+    ]
 
     var sections: [Section] = []
 
@@ -89,8 +99,10 @@ package struct Backup {
             if last >= 0, name == "item", parts.count == 2 {
                 sections[last].secrets.append(
                     try Keychain.Secret(item: Keychain.Item(encoded: parts[0]), content: parts[1]))
-            } else if last >= 0, name == "install", parts.count == 1 {
-                sections[last].install = try Record(.installRecord, parsing: parts[0])
+            } else if last >= 0, parts.count == 1, let kind = Self.records.first(where: { $0.key == name.bytePath }) {
+                sections[last].records[kind.key] = try Record(kind.value, parsing: parts[0])
+            } else if last >= 0, name == "rotation", value == "due" {
+                sections[last].isRotationDue = true
             } else if last >= 0, name.hasPrefix("identity-"),
                 let kind = ProtectionClass(letter: String(name.dropFirst(9))),
                 let identity = try X25519Identity(text: value)
@@ -115,7 +127,10 @@ package struct Backup {
                     record.add("identity-\(keyClass.rawValue)", key.text)
                 }
             }
-            if let install = section.install { record.add("install", try install.serialized()) }
+            if section.isRotationDue { record.add("rotation", "due") }
+            for (name, copy) in section.records.sorted(by: { $0.key < $1.key }) {
+                record.add(name.description, try copy.serialized())
+            }
             for secret in section.secrets { record.add("item", "\(secret.item.encoded.hex) \(secret.content.hex)") }
         }
         return try record.serialized()

@@ -22,14 +22,9 @@ struct BackupRestorer {
                 let isSpare = try KeySet.id(.files, of: section.owner, in: home) ?? id != id
                 _ = try KeySet.establish(
                     .files, of: section.owner, in: home, access: access, name: isSpare ? KeySet.spareName(id: id) : nil,
-                    restored: section.identities.mapValues(\.secret))
+                    restored: section.identities.mapValues(\.secret), isRotationDue: section.isRotationDue && !isSpare)
             }
-            for section in backup.sections {
-                guard let install = section.install,
-                    try home.preparedFolder(of: section.owner).status(of: Home.installName) == nil
-                else { continue }
-                try home.write(install, name: Home.installName, of: section.owner, predecessor: .refuse)
-            }
+            for section in backup.sections { try restoreRecords(of: section, in: home, replacing: replacing) }
         }
         var summary = BackupSummary()
         for section in backup.sections {
@@ -47,6 +42,21 @@ struct BackupRestorer {
             try BackupLedger.add(whole, header: header, for: backup.sections.map(\.owner), on: device)
         }
         return summary
+    }
+
+    /// What the home knows itself is newer, and stays. Only the policy gives way to `replacing`.
+    private func restoreRecords(of section: Backup.Section, in home: Home, replacing: Bool) throws {
+        for (name, record) in section.records.sorted(by: { $0.key < $1.key }) {
+            if name == DirectoryRecord.fileName {
+                try DirectoryRecord.restore(record, of: section.owner, in: home)
+            } else if name == FormerKeys.fileName {
+                try FormerKeys.restore(record, of: section.owner, in: home)
+            } else if try home.preparedFolder(of: section.owner).status(of: name) == nil {
+                try home.write(record, name: name, of: section.owner, predecessor: .refuse)
+            } else if name == Home.policyName, replacing {
+                try home.write(record, name: name, of: section.owner, predecessor: .unlink)
+            }
+        }
     }
 
     /// Other keys may stand beside an app's present ones only if both are for the same container, as when the home was

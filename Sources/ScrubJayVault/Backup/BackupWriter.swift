@@ -61,8 +61,9 @@ struct BackupWriter {
             return Backup.Section(owner: owner, identities: Dictionary(identities) { first, _ in first })
         }
         var section = keyed.first ?? Backup.Section(owner: owner)
-        section.install = try device.withHome(.shared) {
-            try $0.read(.installRecord, name: Home.installName, of: owner)
+        section.isRotationDue = try FileKeyRotation(of: owner, on: device).state() == .due
+        try device.withHome(.shared) { home in
+            for (name, kind) in Backup.records { section.records[name] = try home.read(kind, name: name, of: owner) }
         }
         let keychain = Keychain(owner: owner, device: device)
         let (items, damaged): ([Keychain.Item], [ScrubJayError]) = try keychain.sortedEntries()

@@ -7,17 +7,22 @@ package struct AppDirectories {
         let entry: DirectoryRecord.Entry
     }
 
+    /// A user may give the kernel only about 200 keys.
+    private static let formerKeyLimit: Int = 16
+
     private let app: KeyOwner
     private let device: Device
     private let places: [Place]
+    private let root: BytePath?
 
     /// Without a `container`, it is taken to be where the home last saw it.
     package init(of app: KeyOwner, on device: Device, container: BytePath? = nil) throws {
         self.app = app
         self.device = device
         let record = try DirectoryRecord(of: app, on: device)
+        root = container ?? record.container
         places =
-            (container ?? record.container).map { root in
+            root.map { root in
                 record.sorted.map { Place(path: $0.key.isEmpty ? root : root.appending($0.key), entry: $0.value) }
             } ?? []
     }
@@ -27,6 +32,11 @@ package struct AppDirectories {
     }
 
     package func restoreLabels() throws { for place in places { _ = try find(place) } }
+
+    /// Those on record, and those of the keys that they have given up.
+    package func labels() throws -> [DirectoryLabel] {
+        try places.flatMap(\.entry.labels) + FormerKeys(of: app, on: device).labels
+    }
 
     package var count: Int { places.count }
     package var isEmpty: Bool { places.isEmpty }
@@ -74,31 +84,59 @@ package struct AppDirectories {
         }
     }
 
+    /// Gives the kernel the latest former keys that need no unlock now, so that files which were moved out still open.
+    package func openFormerKeys(through loans: KeyLoans) throws {
+        let former = try FormerKeys(of: app, on: device).labels.suffix(Self.formerKeyLimit)
+        guard !former.isEmpty, let volume = try root.flatMap(Self.volume(of:)) else { return }
+        for label in former {
+            do {
+                _ = try device.key(label.protection.keyClass, mayPrompt: false)
+                try loans.keepOpen(volume, label: label, from: device)
+            } catch let error as ScrubJayError where error.code == .locked || error.code == .unknownKey {
+                // The app's own directories do not need it.
+            }
+        }
+    }
+
+    func closeWhenUnlockEnds() throws {
+        for (path, label) in try targets() {
+            guard let volume = try Self.volume(of: path), try label.key.isClaimed(on: volume.file) else { continue }
+            try KeyLoans.closeWhenUnlockEnds(volume, label: label, on: device)
+        }
+    }
+
     /// Closes those of these classes, and returns an error for each that is not closed afterwards.
     ///
     /// It goes by the keys on record, so it also reaches a directory that has been moved or is being converted.
     package func close(_ classes: [ProtectionClass], also unrecorded: (path: BytePath, label: DirectoryLabel)? = nil)
         throws -> [ScrubJayError]
     {
-        var targets = places.flatMap { place in place.entry.labels.map { (path: place.path, label: $0) } }
+        var targets = try targets()
         if let unrecorded, !targets.contains(where: { $0.label == unrecorded.label }) { targets.append(unrecorded) }
         return try targets.filter { classes.contains($0.label.protection) }.compactMap { path, label in
-            guard let volume = try Self.volume(near: Host.resolve(path) ?? path) else { return nil }
+            guard let volume = try Self.volume(of: path)?.file else { return nil }
             try label.key.remove(from: volume, forEveryone: true)
             return try Self.complaint(about: path, in: label.key.state(on: volume))
         }
     }
 
-    /// A directory above the path, since our own look at an encrypted one would keep its key in use. Nil if the file
-    /// system there cannot encrypt, as when the volume is not mounted.
-    private static func volume(near path: BytePath) throws -> File? {
-        guard
-            let above = try ignoring(
-                .noSuchEntry, .notADirectory, .accessDenied, in: { try Directory(shellOf: path.parent) })
-        else {
-            return try path.parent == path ? nil : volume(near: path.parent)
+    /// Each key that may be in the kernel, with a path on its file system.
+    private func targets() throws -> [(path: BytePath, label: DirectoryLabel)] {
+        let present = places.flatMap { place in place.entry.labels.map { (path: place.path, label: $0) } }
+        guard let root else { return present }
+        let former = try FormerKeys(of: app, on: device).labels.filter { !present.map(\.label).contains($0) }
+        return present + former.map { (root, $0) }
+    }
+
+    /// The nearest plain directory at or above the path, since our own look at an encrypted one would keep its key in
+    /// use. Nil if the file system there cannot encrypt, as when the volume is not mounted.
+    private static func volume(of given: BytePath) throws -> Directory? {
+        let path = try Host.resolve(given) ?? given
+        let directory = try ignoring(.noSuchEntry, .notADirectory, .accessDenied) { try Directory(shellOf: path) }
+        guard let directory, !directory.status.isEncrypted else {
+            return try path.parent == path ? nil : volume(of: path.parent)
         }
-        return above.file.encryptionSupport == .available ? above.file : nil
+        return directory.file.encryptionSupport == .available ? directory : nil
     }
 
     private static func complaint(about path: BytePath, in state: KernelKey.State) throws -> ScrubJayError? {

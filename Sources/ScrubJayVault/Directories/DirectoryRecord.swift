@@ -10,7 +10,14 @@ package struct DirectoryRecord: Sendable {
         /// Whether files in it are still protected one by one.
         package let awaitsFiles: Bool
 
+        /// Whether it is from a backup, and has not been compared with the container since.
+        package fileprivate(set) var isRestored: Bool = false
+
         package var protection: ProtectionClass { label.protection }
+        fileprivate var state: String {
+            if isConverting { return "converting" }
+            return isRestored ? "restored" : "directory"
+        }
         var labels: [DirectoryLabel] { [label] + (earlier.map { [$0] } ?? []) }
 
         package init(
@@ -24,7 +31,7 @@ package struct DirectoryRecord: Sendable {
         }
     }
 
-    private static let fileName: BytePath = "directories"
+    static let fileName: BytePath = "directories"
 
     /// By their paths in the container, which has the empty path.
     package private(set) var entries: [BytePath: Entry] = [:]
@@ -36,7 +43,14 @@ package struct DirectoryRecord: Sendable {
     }
 
     private init(of app: KeyOwner, in home: Home) throws {
-        let record = try home.read(.directories, name: Self.fileName, of: app)
+        let install = try home.read(.installRecord, name: Home.installName, of: app)
+        try self.init(
+            of: app, from: home.read(.directories, name: Self.fileName, of: app),
+            container: install.map { BytePath(bytes: try $0.bytes("path")) })
+    }
+
+    private init(of app: KeyOwner, from record: Record?, container: BytePath?) throws {
+        self.container = container
         for (name, value) in record?.fields ?? [] {
             let words = value.split(separator: " ", omittingEmptySubsequences: false).map(String.init)
             let labels = stride(from: 0, to: words.count - 1, by: 2).compactMap {
@@ -51,9 +65,8 @@ package struct DirectoryRecord: Sendable {
             entries[BytePath(bytes: path)] = Entry(
                 label, earlier: labels.dropFirst().first, isConverting: name.hasPrefix("converting"),
                 awaitsFiles: name.hasSuffix("+files"))
+            entries[BytePath(bytes: path)]?.isRestored = name == "restored"
         }
-        let install = try entries.isEmpty ? nil : home.read(.installRecord, name: Home.installName, of: app)
-        container = try install.map { BytePath(bytes: try $0.bytes("path")) }
     }
 
     package var sorted: [(key: BytePath, value: Entry)] { entries.sorted { $0.key < $1.key } }
@@ -64,19 +77,33 @@ package struct DirectoryRecord: Sendable {
             var all = try Self(of: app, in: home)
             guard all.entries[path] != entry else { return }
             all.entries[path] = entry
-            var record = Record(.directories)
-            for (path, entry) in all.sorted {
-                let words = entry.labels.flatMap { [$0.protection.rawValue, $0.key.id.hex] } + [path.bytes.hex]
-                record.add(
-                    (entry.isConverting ? "converting" : "directory") + (entry.awaitsFiles ? "+files" : ""),
-                    words.joined(separator: " "))
-            }
-            guard try record.serialized().count <= Record.sizeLimit else {
-                throw ScrubJayError(
-                    .tooLarge, "\(app.name) has more transparent directories than its record can hold",
-                    hint: "make the directory that holds them transparent instead")
-            }
-            try home.write(record, name: fileName, of: app, predecessor: .unlink)
+            try all.write(of: app, in: home)
         }
+    }
+
+    /// Takes a backup's record, unless the home has one of its own. Needs the home's exclusive lock.
+    static func restore(_ record: Record, of app: KeyOwner, in home: Home) throws {
+        guard try home.read(.directories, name: fileName, of: app) == nil else { return }
+        var restored = try Self(of: app, from: record, container: nil)
+        restored.entries = restored.entries.mapValues { entry in
+            var settled = Entry(entry.label)
+            settled.isRestored = true
+            return settled
+        }
+        try restored.write(of: app, in: home)
+    }
+
+    private func write(of app: KeyOwner, in home: Home) throws {
+        var record = Record(.directories)
+        for (path, entry) in sorted {
+            let words = entry.labels.flatMap { [$0.protection.rawValue, $0.key.id.hex] } + [path.bytes.hex]
+            record.add(entry.state + (entry.awaitsFiles ? "+files" : ""), words.joined(separator: " "))
+        }
+        guard try record.serialized().count <= Record.sizeLimit else {
+            throw ScrubJayError(
+                .tooLarge, "\(app.name) has more transparent directories than its record can hold",
+                hint: "make the directory that holds them transparent instead")
+        }
+        try home.write(record, name: Self.fileName, of: app, predecessor: .unlink)
     }
 }

@@ -1,10 +1,13 @@
 import ScrubJayFiles
 
 extension Keychain {
-    package func secret(_ id: ItemID) throws -> Secret? { try secrets([id])[0] }
+    /// Throws `locked`, where `mayPrompt` is false, if only a person could give the passcode.
+    package func secret(_ id: ItemID, mayPrompt: Bool = true) throws -> Secret? {
+        try secrets([id], mayPrompt: mayPrompt)[0]
+    }
 
     /// Reads the items in one visit to the keychain.
-    package func secrets(_ ids: [ItemID]) throws -> [Secret?] {
+    package func secrets(_ ids: [ItemID], mayPrompt: Bool = true) throws -> [Secret?] {
         try device.steadily { record in
             let found = try reading { table, codec in
                 (codec, try ids.map { try live(table.row(of: owner, tag: codec.tag($0)), record.hasPasscode) })
@@ -13,7 +16,9 @@ extension Keychain {
             return try rows.map { row in
                 guard let row else { return nil }
                 let item = try codec.item(in: row)
-                return try codec.secret(in: row, item: item, deviceKey: key(item.accessibility.keyClass, for: item.id))
+                return try codec.secret(
+                    in: row, item: item, deviceKey: key(item.accessibility.keyClass, for: item.id, mayPrompt: mayPrompt)
+                )
             }
         }
     }
@@ -109,9 +114,9 @@ extension Keychain {
         return new
     }
 
-    private func key(_ keyClass: KeyClass, for id: ItemID?) throws -> SecretBytes {
+    private func key(_ keyClass: KeyClass, for id: ItemID?, mayPrompt: Bool = true) throws -> SecretBytes {
         do {
-            return try device.key(keyClass)
+            return try device.key(keyClass, mayPrompt: mayPrompt)
         } catch let error as ScrubJayError where error.code == .locked {
             throw id.map { error.about("keychain item \($0)") } ?? error
         }

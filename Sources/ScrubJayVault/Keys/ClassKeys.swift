@@ -78,6 +78,14 @@ final class ClassKeys: Sendable {
         }
     }
 
+    /// The keyring's entry, if that is what unlocks this process and it may expire.
+    func timedUnlock() throws -> KeyringEntry? {
+        let record = try files.record()
+        guard usesKeyring, record.hasPasscode, heldKey(.complete, record) == nil else { return nil }
+        let unlock = entry(.unlocked, record)
+        return try unlock.read() != nil && !unlock.isKnownToLast ? unlock : nil
+    }
+
     func lock(all: Bool) throws {
         let record = try files.record()
         let slots = all ? Slot.allCases : [.unlocked]

@@ -114,12 +114,13 @@ public final class Device: Sendable {
     ///
     /// - Parameters:
     ///   - passcode: The home's passcode.
-    ///   - timeout: After this long the device locks itself. Nothing would close a `complete` directory then, so none is opened.
+    ///   - timeout: After this long the device locks itself, and closes the `complete` directories. It opens none of those.
     /// - Throws: `wrongPasscode`; or `keyringUnavailable` where the kernel keyring is blocked. There, open the device
     ///   with its passcode.
     public func unlock(passcode: Passcode, timeout: Duration? = nil) throws {
         try classKeys.unlock(passcode: passcode, timeout: timeout)
         try openDirectories(of: timeout == nil ? [.complete, .untilFirstUnlock] : [.untilFirstUnlock])
+        for app in try timeout == nil ? [] : AppDirectories.all(on: self) { try app.closeWhenUnlockEnds() }
     }
 
     /// Locks the device for all of this user's processes, and for this object even if it was given a passcode.

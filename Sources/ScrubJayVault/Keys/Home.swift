@@ -32,6 +32,8 @@ package struct Home {
     package static let recordName: BytePath = "device"
     /// The file in an app's folder that says which container is the app's.
     package static let installName: BytePath = "install"
+    /// The one that holds its remembered policy.
+    package static let policyName: BytePath = "policy"
     package static let deviceKeyName: BytePath = "device.key"
     /// Its successor, while a rotation replaces it.
     static let nextDeviceKeyName: BytePath = "device-next.key"

@@ -50,15 +50,15 @@ package struct KeySet: Sendable {
     /// `restored` gives the keys of another home.
     static func establish(
         _ purpose: Purpose, of owner: KeyOwner, in home: Home, access: KeyAccess, name: BytePath? = nil,
-        restored: [KeyClass: SecretBytes] = [:]
+        restored: [KeyClass: SecretBytes] = [:], isRotationDue: Bool = false
     ) throws -> KeySet {
         if let existing = try KeySet(purpose, of: owner, in: home, access: access, name: name) {
             try home.preparedFolder(of: owner)
             return existing
         }
-        try home.write(
-            newRecord(purpose, of: owner, access: access, storing: restored), name: name ?? purpose.fileName, of: owner,
-            predecessor: .refuse)
+        var record = try newRecord(purpose, of: owner, access: access, storing: restored)
+        if isRotationDue { record.add("carried", "restored") }
+        try home.write(record, name: name ?? purpose.fileName, of: owner, predecessor: .refuse)
         guard let stored = try KeySet(purpose, of: owner, in: home, access: access, name: name) else {
             throw ScrubJayError.readBack(home.directory.path.appending(owner.description.bytePath))
         }

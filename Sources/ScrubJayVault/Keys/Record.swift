@@ -11,7 +11,11 @@ package struct Record: Sendable {
         package static let installRecord: Kind = Kind(name: "install-record", version: 1)
         package static let installMarker: Kind = Kind(name: "install-marker", version: 1, sizeLimit: 1 << 26)
         package static let directories: Kind = Kind(name: "directories", version: 1)
-        package static let backup: Kind = Kind(name: "backup", version: 1)
+        package static let formerKeys: Kind = Kind(name: "former-keys", version: 1, sizeLimit: 1 << 24)
+        package static let policy: Kind = Kind(name: "policy", version: 1, sizeLimit: 1 << 24)
+        package static let loggedOut: Kind = Kind(name: "logged-out", version: 1, sizeLimit: 1 << 26)
+        package static let reset: Kind = Kind(name: "reset", version: 1)
+        package static let backup: Kind = Kind(name: "backup", version: 2)
         package static let backups: Kind = Kind(name: "backups", version: 1, sizeLimit: 1 << 26)
 
         package let name: String

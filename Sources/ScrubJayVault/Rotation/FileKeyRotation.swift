@@ -58,7 +58,8 @@ package struct FileKeyRotation {
 
     /// Wipes all but the present keys. The retired ones go last, since they show that the rotation is unfinished.
     package func eraseOldKeys() throws -> Assurance? {
-        try device.withHome(.exclusive) { home in
+        try FormerKeys.keep([], of: app, on: device)
+        return try device.withHome(.exclusive) { home in
             let names = try KeySet.spareNames(of: app, in: home)
             let isRetired: (BytePath) -> Bool = { $0.hasPrefix(Self.retiredPrefix) }
             return try (names.filter { !isRetired($0) } + names.filter(isRetired)).map {

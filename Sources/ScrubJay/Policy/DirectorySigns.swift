@@ -1,0 +1,31 @@
+/// What the files in a directory say of it: that it is a cache, or an installed program.
+struct DirectorySigns {
+    static let cacheTagName: BytePath = "CACHEDIR.TAG"
+    private static let cacheTagSignature: [UInt8] = Array("Signature: 8a477f597d28d172789f06886806bc55".utf8)
+    /// At the top of a Python environment, a conda environment, and a browser that Playwright has installed.
+    private static let programMarks: [BytePath] = ["pyvenv.cfg", "conda-meta", "INSTALLATION_COMPLETE"]
+
+    var holdsCacheTag: (BytePath) throws -> Bool = { _ in false }
+    var holdsProgram: (BytePath) throws -> Bool = { _ in false }
+
+    /// For paths that need not exist.
+    init() {}
+
+    init(in tree: Tree) {
+        holdsCacheTag = { path in
+            guard let tag = try tree.entry(at: path.appending(Self.cacheTagName)), tag.status.kind == .regular else {
+                return false
+            }
+            let start = try tag.directory.openFile(tag.name).read(count: Self.cacheTagSignature.count, at: 0)
+            return start == Self.cacheTagSignature
+        }
+        holdsProgram = { path in try Self.programMarks.contains { try tree.entry(at: path.appending($0)) != nil } }
+    }
+
+    /// For an archive, which need not list its directories.
+    init(among members: [BytePath]) {
+        let programs = Set(
+            members.flatMap { [$0, $0.parent] }.filter { Self.programMarks.contains($0.name) }.map(\.parent))
+        holdsProgram = programs.contains
+    }
+}

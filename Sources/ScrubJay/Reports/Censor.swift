@@ -1,0 +1,120 @@
+import ScrubJayFormats
+import Synchronization
+
+/// Decides what output may show. A file's name or a document's key can itself be a secret, and is then given as `***`.
+package final class Censor: Sendable {
+    static let mask: [UInt8] = Array("***".utf8)
+    /// By the built-in rules alone.
+    package static let standard: Censor = Censor(rules: nil)
+
+    /// Compiled when the first name is in doubt. It cannot fail, and if it did, no such name would be shown.
+    private static let builtIn: ScanRules? = try? ScanRules(Policy(), ScanOptions())
+    private static let cacheLimit: Int = 4096
+
+    private let rules: ScanRules?
+    private let secretNames: Set<[UInt8]>
+    private let tagKey: [UInt8]?
+    private let verdicts: Mutex<[[UInt8]: Bool]> = Mutex([:])
+
+    /// `secretNames` are hidden whatever they look like. With a `tagKey`, hidden names have tags.
+    init(rules: ScanRules?, secretNames: Set<[UInt8]> = [], tagKey: [UInt8]? = nil) {
+        self.rules = rules
+        self.secretNames = secretNames
+        self.tagKey = tagKey
+    }
+
+    package func path(_ path: BytePath) -> BytePath { BytePath(bytes: hiding(in: path.bytes, isSecret)) }
+
+    /// A key is hidden on less evidence than a file's name, since nobody needs it to find a file.
+    package func keyPath(_ keyPath: String, showsAddresses: Bool = false) -> String {
+        hiding(in: Array(keyPath.utf8)) { key in
+            let isAddress = showsAddresses && key.contains(UInt8(ascii: "@"))
+            return isSecret(key) || (!isAddress && mayBeSecret(key: key))
+        }.lossyText
+    }
+
+    /// For a sentence. A word in single quotes is taken for a key path.
+    package func text(_ text: String) -> String {
+        let words = text.utf8.split(separator: UInt8(ascii: " "), omittingEmptySubsequences: false).map { word in
+            let quotes = word.indices.filter { word[$0] == UInt8(ascii: "'") }
+            guard quotes.count >= 2, let closing = quotes.last, quotes[0] == word.startIndex else {
+                return hiding(in: Array(word), isSecret)
+            }
+            let quoted = Array(word[..<closing].dropFirst()).lossyText
+            return Array("'\(keyPath(quoted))".utf8) + hiding(in: Array(word[closing...]), isSecret)
+        }
+        return Array(words.joined(separator: [UInt8(ascii: " ")])).lossyText
+    }
+
+    package func error(_ error: ScrubJayError) -> ScrubJayError {
+        // A name may have blanks in it, which only the path shows.
+        let named = error.subject.map { error.message.replacing($0.description, with: path($0).description) }
+        let message = text(named ?? error.message)
+        guard message != error.message else { return error }
+        return ScrubJayError(error.code, "\(message)", remedy: error.remedy, systemError: error.systemError)
+    }
+
+    package func json(_ value: JSONValue) -> JSONValue {
+        switch value {
+        case .null, .bool, .integer: value
+        case .string(let string): .string(text(string))
+        case .array(let elements): .array(elements.map(json))
+        case .object(let members): .object(members.map { ($0, json($1)) })
+        case .generated(let count, let make): .generated(count: count) { self.json(make($0)) }
+        }
+    }
+
+    /// What stands for a hidden name in a plan that is to be undone. Nil for any other plan.
+    func tag(for name: [UInt8]) -> String? { tagKey.flatMap { try? HiddenNames.tag(for: name, key: $0) } }
+
+    /// The keys in `keyPaths` that hold one of the values.
+    static func names(in keyPaths: [String], holding values: [[UInt8]]) -> [[UInt8]] {
+        let values = Set(values.filter(DestroyedValues.isTelling))
+        let lengths = Set(values.map(\.count))
+        let keys = Set(keyPaths.flatMap { $0.utf8.split(separator: BytePath.separator).map(Array.init) })
+        return keys.filter { key in
+            lengths.contains { length in
+                length <= key.count
+                    && (0...key.count - length).contains { values.contains(Array(key[$0..<$0 + length])) }
+            }
+        }
+    }
+
+    private func hiding(in path: [UInt8], _ isHidden: ([UInt8]) -> Bool) -> [UInt8] {
+        let names = path.split(separator: BytePath.separator, omittingEmptySubsequences: false).map(Array.init)
+        let shown = Array(names.map { isHidden($0) ? Self.mask : $0 }.joined(separator: [BytePath.separator]))
+        // A URL's password lies across several names.
+        return shown.contains(UInt8(ascii: "@")) && names.count > 1 && isSecret(shown) ? Self.mask : shown
+    }
+
+    private func isSecret(_ name: [UInt8]) -> Bool {
+        if secretNames.contains(name) { return true }
+        if rules == nil, Self.isPlainWord(name) { return false }
+        if let known = verdicts.withLock({ $0[name] }) { return known }
+        let unescaped = name.replacing("~1".utf8, with: "/".utf8)
+        let verdict = (try? (rules ?? Self.builtIn)?.secrets(in: unescaped, at: "").isEmpty) != true
+        verdicts.withLock { verdicts in
+            if verdicts.count >= Self.cacheLimit { verdicts.removeAll(keepingCapacity: true) }
+            verdicts[name] = verdict
+        }
+        return verdict
+    }
+
+    private func mayBeSecret(key: [UInt8]) -> Bool {
+        if rules == nil, Self.isPlainWord(key) { return false }
+        if key.split(whereSeparator: { !$0.isAlphanumeric }).contains(where: Self.looksGenerated) { return true }
+        return (try? (rules ?? Self.builtIn)?.scanner.looksSecret(key)) != false
+    }
+
+    /// No built-in rule finds anything in such a word, so most output needs no scanner.
+    private static func isPlainWord(_ name: [UInt8]) -> Bool {
+        let isWord = name.dropLast().allSatisfy { $0.isLetter || $0.isAny(of: "-_.(") }
+        return name.count < 6 || (name.count < 16 && isWord)
+    }
+
+    /// Whether capitals, small letters and digits take turns more often than they do in words.
+    private static func looksGenerated(_ word: ArraySlice<UInt8>) -> Bool {
+        let turns = zip(word, word.dropFirst()).count { $0.isDigit != $1.isDigit || $0.isUppercase != $1.isUppercase }
+        return word.count >= 10 && word.count(where: \.isDigit) >= 2 && 2 * turns >= word.count
+    }
+}

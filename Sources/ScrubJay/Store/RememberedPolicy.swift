@@ -1,0 +1,82 @@
+/// The policy of an app's last `migrate`, as the home keeps it. The container's marker only names it.
+struct RememberedPolicy: Hashable, Sendable {
+    /// What the marker says of it.
+    struct Note: Hashable, Sendable {
+        let id: String
+        /// Whether a scan without it could miss something.
+        let addsFindings: Bool
+
+        var text: String { addsFindings ? "\(id) detects" : id }
+
+        init(id: String, addsFindings: Bool) {
+            self.id = id
+            self.addsFindings = addsFindings
+        }
+
+        init(text: String) { self.init(id: String(text.prefix { $0 != " " }), addsFindings: text.contains(" ")) }
+    }
+
+    private static let earlierLimit: Int = 256
+
+    let note: Note
+    /// A copy of the container has a file of its own, so that it cannot change the original's policy.
+    private let fileName: BytePath
+    private let text: [UInt8]
+    /// The one that the container's layout gave. Whoever can write the container could change that.
+    private let profile: Profile
+    /// The ids of those that it has replaced, which the marker of a snapshot may still name.
+    private var earlier: [String] = []
+
+    /// `policy` is the user's own, and `profile` the one that has followed it.
+    init(_ policy: Policy, profile: Profile, copyAt path: BytePath?) throws {
+        text = policy.text
+        self.profile = profile
+        fileName = try path.map(Self.fileName(forCopyAt:)) ?? Home.policyName
+        let id = try SHA256.hash(text.lengthPrefixed + fileName.bytes + profile.rawValue.utf8).prefix(8).hex
+        note = Note(id: id, addsFindings: !policy.detectors.isEmpty || !policy.sites.isEmpty)
+    }
+
+    /// Those that may be for the container at `path`: its own as a copy, and then the app's.
+    static func all(of app: KeyOwner, for path: BytePath, in home: Home) throws -> [RememberedPolicy] {
+        try [fileName(forCopyAt: path), Home.policyName].compactMap { try Self(named: $0, of: app, in: home) }
+    }
+
+    private init?(named name: BytePath, of app: KeyOwner, in home: Home) throws {
+        guard let record = try home.read(.policy, name: name, of: app) else { return nil }
+        guard let note = record["note"], let profile = record["profile"].flatMap(Profile.init),
+            let text = record["text"].flatMap([UInt8].init(hex:))
+        else { throw ScrubJayError.damaged("a field is missing").about(app.description.bytePath.appending(name)) }
+        self.note = Note(text: note)
+        self.profile = profile
+        self.text = text
+        fileName = name
+        earlier = record.fields.filter { $0.name == "earlier" }.map(\.value)
+    }
+
+    /// Whether it is the one that a marker names, or a successor of that.
+    func answers(_ named: Note) -> Bool { note.id == named.id || earlier.contains(named.id) }
+
+    func policy() throws -> Policy {
+        var policy = try Policy(parsing: text, name: "the remembered policy")
+        policy.rememberedProfile = profile
+        return policy
+    }
+
+    /// Needs the home's exclusive lock.
+    func store(of app: KeyOwner, for path: BytePath, in home: Home) throws {
+        // One that is damaged is replaced like any other.
+        let old = try? Self(named: fileName, of: app, in: home)
+        var record = Record(.policy)
+        record.add("note", note.text)
+        record.add("profile", profile.rawValue)
+        record.add("text", text)
+        let superseded: [String] = old.map { $0.earlier + [$0.note.id] } ?? []
+        for id in superseded.filter({ $0 != note.id }).suffix(Self.earlierLimit) { record.add("earlier", id) }
+        try home.write(record, name: fileName, of: app, predecessor: .unlink)
+        if fileName == Home.policyName { try home.wipeKey(named: Self.fileName(forCopyAt: path), of: app) }
+    }
+
+    private static func fileName(forCopyAt path: BytePath) throws -> BytePath {
+        Home.policyName.adding(suffix: "-" + (try SHA256.hash(path.bytes).prefix(8).hex))
+    }
+}
