@@ -1,7 +1,7 @@
 PREFIX ?= /usr/local
 SWIFT_FLAGS ?=
-# The last release, whose API and end-to-end tests still bind.
-SINCE ?= 6592697
+# The last release, whose manual and stored data still bind.
+SINCE ?= 587bd6a
 # Ubuntu 24.04's, Debian 13's and the newest. `make test` covers this system's.
 SQLITE_VERSIONS ?= 3.45.1 3.46.1 newest
 
@@ -15,7 +15,7 @@ TEST_PACKAGES := age sqlite3 openssl strace keyutils e2fsprogs xfsprogs btrfs-pr
 	git python3-plyvel python3-lmdb python3-dotenv python3-yaml zip unzip cpio zstd xz-utils bzip2 binutils skopeo umoci swtpm tpm2-tools
 SCRIPTS := .ci/run .ci/packages Tests/Fuzz/run docs/demo.sh $(wildcard docs/recipes/*.sh)
 
-.PHONY: build libraries demo test test-tools test-install test-released test-sqlite torture model-released fuzz bench lint api-check install dist clean
+.PHONY: build libraries demo test test-tools test-install test-last-release test-sqlite torture fuzz bench lint install dist clean
 
 build: libraries
 	swift build -c release --static-swift-stdlib --product scrubjay $(SWIFT_FLAGS)
@@ -36,7 +36,6 @@ test: libraries
 	env $(SQLCIPHER) swift test --skip-build
 	env $(SQLCIPHER) PATH="$$PATH:$(VENV)/bin" $(PYTHON) -m unittest discover -v -s Tests/EndToEnd
 	$(PYTHON) -m unittest discover -v -s Tests/Torture
-	$(PYTHON) -m unittest discover -v -s Tests/Compatibility
 
 test-tools:
 	@.ci/packages $(OPTIONAL) $(TEST_PACKAGES)
@@ -44,12 +43,12 @@ test-tools:
 
 # Needs `make dist` first. The .deb is tried only as root, in the debootstrap trees that .ci/run makes.
 test-install:
-	SCRUBJAY_BINARY=$(RELEASE) $(PYTHON) -m unittest discover -v -s Tests/Install
+	SCRUBJAY_BINARY=$(RELEASE) SCRUBJAY_TEST_SINCE=$(SINCE) $(PYTHON) -m unittest discover -v -s Tests/Install
 
 # Tests the debug build, or $SCRUBJAY_BINARY.
-test-released: libraries test-tools
+test-last-release: libraries test-tools
 	$(if $(SCRUBJAY_BINARY),,swift build --product scrubjay)
-	env $(SQLCIPHER) PATH="$$PATH:$(VENV)/bin" $(PYTHON) Tests/Compatibility/released.py $(SINCE) Tests/Compatibility/exceptions.txt
+	env $(SQLCIPHER) PATH="$$PATH:$(VENV)/bin" $(PYTHON) Tests/Compatibility/last_release.py $(SINCE)
 
 test-sqlite: libraries test-tools
 	swift build --build-tests
@@ -57,11 +56,6 @@ test-sqlite: libraries test-tools
 
 torture: build test-tools
 	SCRUBJAY_BINARY=$(RELEASE) SCRUBJAY_TORTURE=all $(PYTHON) -m unittest discover -v -s Tests/Torture
-
-model-released: libraries test-tools
-	rm -rf .build/released && mkdir -p .build/released && git archive $(SINCE) | tar -xC .build/released
-	swift build --package-path .build/released -c release --product scrubjay
-	SCRUBJAY_BINARY=.build/released/$(RELEASE) $(PYTHON) Tests/Torture/test_model.py
 
 fuzz: libraries
 	Tests/Fuzz/run
@@ -82,9 +76,6 @@ lint:
 		CWipe/*.c Sources/*/*.c $(wildcard Tests/*/*.c)
 	clang++ -std=c++17 -fsyntax-only -Wall -Wextra -Werror -ISources/CScrubJayTOML/include Sources/*/*.cpp
 
-api-check: libraries
-	$(PYTHON) Tests/Compatibility/api.py $(SINCE) ScrubJay
-
 $(VENV)/%:
 	@echo "Installing with pip, into .build/venv: $*"
 	@test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
@@ -98,7 +89,7 @@ install: $(if $(shell command -v swift),build,$(RELEASE))
 	$(call generate,bash,share/bash-completion/completions/scrubjay)
 	$(call generate,zsh,share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_scrubjay)
 	$(call generate,fish,share/fish/vendor_completions.d/scrubjay.fish)
-	install -D -m 644 README.md -t "$(DESTDIR)$(PREFIX)/share/doc/scrubjay"
+	install -D -m 644 README.md CHANGELOG.md -t "$(DESTDIR)$(PREFIX)/share/doc/scrubjay"
 	install -D -m 644 docs/*.md docs/shop.py -t "$(DESTDIR)$(PREFIX)/share/doc/scrubjay/docs"
 	install -D -m 644 docs/recipes/* -t "$(DESTDIR)$(PREFIX)/share/doc/scrubjay/docs/recipes"
 

@@ -5,4 +5,4 @@
 @_exported import ScrubJayWipe
 
 /// The release of scrubjay.
-public let scrubJayVersion: String = "1.1.0"
+public let scrubJayVersion: String = "1.2.0"

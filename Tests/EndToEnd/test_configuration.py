@@ -131,8 +131,8 @@ class Cases(ServiceCase):
                 self.assertNotIn(SECRET, self.lift("a.conf", text, format="words")[2])
                 self.assert_reverts_to("a.conf", text)
 
-    def test_a_changed_value_returns_as_its_reader_needs_it_or_with_a_warning(self):
-        for name, text, value, expected, warnings in [
+    def test_a_changed_value_returns_as_its_reader_needs_it_or_is_refused(self):
+        for name, text, value, expected, code in [
             ("a.service", '[S]\nEnvironment="TOKEN=<>"\n', 'a "5%$', 'a \\"5%%$', 0),
             ("a.service", '[S]\nEnvironment=A=1 "TOKEN=<>"\n', "a b", "a b", 0),
             ("a.service", "[S]\nEnvironment=TOKEN=<>\n", "a $b", '"a $b"', 0),
@@ -146,7 +146,10 @@ class Cases(ServiceCase):
                 (account,) = self.lift(name, text.replace("<>", SECRET))[1]
                 item = ["--app", "acme", "--service", name, "--account", account]
                 self.scrubjay("keychain", "set", *item, stdin=value.encode())
-                self.assertEqual(len(self.revert()["warnings"]), warnings)
+                given = self.scrubjay("run", "c", "--file", f"F={name}", "--", "cat", "{F}", expect=125 * code)
+                self.assertEqual(given.stdout.decode(), "" if code else text.replace("<>", expected))
+                self.revert(expect=code)
+                self.assertEqual(len(self.revert("--on-conflict", "protected")["warnings"]), code)
                 self.assertEqual((self.root / name).read_text(), text.replace("<>", expected))
 
     def test_what_is_not_understood_is_refused_by_name(self):

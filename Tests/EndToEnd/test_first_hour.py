@@ -175,8 +175,7 @@ class Suggestion(Service):
         self.write("s/Library/Caches/b")
         self.assertIn('"extends": "ios-app"', self.suggest())
 
-    def test_the_command_policy_still_takes_no_operand(self):
-        self.assertIn(b"too many", self.scrubjay("policy", "s", expect=2).stderr)
+    def test_it_is_told_from_the_command_policy(self):
         self.assertIn(b"Print a policy to start from", self.scrubjay("help", "policy", "suggest").stdout)
 
 

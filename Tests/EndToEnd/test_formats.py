@@ -143,3 +143,29 @@ class ConfigurationFormats(ProductCase):
         file = self.write("c/a.conf", "host b\nuser u\nhost a\nuser u\n")
         self.scrubjay("revert", "c", "--yes")
         self.assertEqual(file.read_text(), "host b\nuser u\npassword Wm4tY8qzLc52\nhost a\nuser u\n")
+
+
+class AuditFormats(ProductCase):
+    def setUp(self):
+        super().setUp()
+        archive = CHECKOUT / "Tests/Fixtures/audit-1.tar.gz"
+        subprocess.run(["tar", "-C", self.scratch, "--no-same-owner", "-xzf", archive], check=True)
+
+    def assert_whole(self):
+        self.assertEqual(self.scrubjay("policy", "c").stdout, (self.scratch / "policy.json").read_bytes())
+        former = self.scrubjay("key", "export", "--app", "acme", "--former-keys").stdout
+        self.assertEqual(former, (self.scratch / "former").read_bytes())
+        self.assertTrue(self.report("status")["appDetails"][0]["needsRotation"])
+        self.assertIn(b"should be a transparent directory", self.scrubjay("run", "c", "--", "true", expect=125).stderr)
+
+    def test_the_home(self):
+        self.assert_whole()
+        self.assertEqual(set(record(self.home / "apps/other/reset")), {"state"})
+        findings = self.report("logout", "c", "--yes", "--shared-keys", expect=3)["findings"]
+        self.assertEqual([(finding["path"], finding["rule"]) for finding in findings], [("copy", "known-value")])
+
+    def test_the_backup(self):
+        self.environment["SCRUBJAY_HOME"] = "new"
+        self.scrubjay("init", "--no-passcode")
+        self.scrubjay("restore", "backup.age", "--identity", "identity")
+        self.assert_whole()

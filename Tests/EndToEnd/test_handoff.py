@@ -241,7 +241,12 @@ class Verdicts(ProductCase):
         self.write("p.json", '{"version": 1, "accept": [{"match": "a"}]}')
         text = self.scrubjay("sanitize", "c", "--yes", "--receipt", "r", "--policy", "p.json", "-v").stdout.decode()
         self.assertIn("accepted: c/a  high  github-token", text)
-        self.scrubjay("verify", "c", "--receipt", "r")
+        self.assertIn(b"signed by a key", self.scrubjay("verify", "c", "--receipt", "r", expect=1).stdout)
+        subprocess.run(["openssl", "genpkey", "-algorithm", "ed25519", "-out", self.scratch / "k"], check=True)
+        self.write("k.pub", subprocess.check_output(["openssl", "pkey", "-in", self.scratch / "k", "-pubout"]))
+        self.scrubjay("sanitize", "c", "--yes", "--receipt", "r", "--policy", "p.json", "--sign-key", "k")
+        self.scrubjay("verify", "c", "--receipt", "r", expect=1)
+        self.scrubjay("verify", "c", "--receipt", "r", "--key", "k.pub")
 
     def test_the_receipt_of_a_file_as_this_format_was_first_written(self):
         subprocess.run(["tar", "-xf", CHECKOUT / "Tests/Fixtures/handoff-3.tar.gz", "-C", self.scratch], check=True)

@@ -111,7 +111,7 @@ class Backups(ProductCase):
         for made, other in (forms, forms[::-1]):
             self.scrubjay("backup", "b.age", "--replace", "--passphrase-file", self.write("made", made))
             self.age("-d", "-o", "plain", "b.age", passphrase=made)
-            self.assertTrue((self.scratch / "plain").read_text().startswith("scrubjay backup 1"))
+            self.assertTrue((self.scratch / "plain").read_text().startswith("scrubjay backup 2"))
             self.scrubjay("restore", "b.age", "--passphrase-file", self.write("other", other))
 
     def test_an_armored_backup_restores_and_ssh_keys_are_named(self):

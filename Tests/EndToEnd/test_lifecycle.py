@@ -36,7 +36,7 @@ class Lifecycle(MigratedCase):
         self.write(f"c/{PREFERENCES}", plistlib.dumps({"password": self.legacy.secrets[0], "theme": "dark"}))
         self.write_policy(app=APP, keepItems=[{"service": "licence"}])
         self.scrubjay("passcode", "--new-passcode-file", self.write("pass", "p"))
-        self.scrubjay("logout", "c", "--yes", "--policy", "policy.json")
+        self.scrubjay("logout", "c", "--yes", "--policy", "policy.json", expect=4)
         self.scrubjay("logout", "c", "--check", "--policy", "policy.json")
         self.assertEqual((self.services(), os.listdir(self.root / "Library/Logs")), (["licence"], []))
         self.assertEqual(plistlib.loads((self.root / PREFERENCES).read_bytes()), {"theme": "dark"})

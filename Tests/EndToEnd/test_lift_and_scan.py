@@ -12,10 +12,9 @@ class OneRoute(ProductCase):
         super().setUp()
         self.scrubjay("init", "--no-passcode")
 
-    def lift(self, **rest):
-        return self.report(
-            "migrate", "c", "--yes", "--policy", self.write_policy({"match": ".env", "migrate": "lift"}, **rest)
-        )
+    def lift(self, expect=0, **rest):
+        policy = self.write_policy({"match": ".env", "migrate": "lift"}, **rest)
+        return self.report("migrate", "c", "--yes", "--policy", policy, expect=expect)
 
     def test_an_accepted_finding_is_not_lifted(self):
         env = self.write("c/.env", f"DB_PASSWORD=x7Gq93kfLw2zPq\nGITHUB={TOKEN}\n")
@@ -25,9 +24,12 @@ class OneRoute(ProductCase):
 
     def test_a_secret_in_a_comment_is_named_and_not_shown(self):
         self.write("c/.env", f"DB_PASSWORD=x7Gq93kfLw2zPq\n# old: {TOKEN}\n")
-        (warning,) = self.lift()["warnings"]
-        self.assertRegex(warning, "keeps what may be a secret.*line 1 .in the edited file")
-        self.assertNotIn(TOKEN, warning)
+        report = self.lift(expect=1)
+        (error,) = [step["error"] for step in report["steps"] if "error" in step]
+        self.assertRegex(error["message"], "keeps a secret.*line 1")
+        self.assertNotIn(TOKEN, str(report))
+        self.assertEqual((self.scratch / "c/.env").read_text(), f"# old: {TOKEN}\n")
+        self.lift(accept=[{"match": ".env", "rule": "github-token"}])
 
     def test_a_packaged_file_is_known_by_the_path_as_named(self):
         for folder in ("site-packages", "app"):

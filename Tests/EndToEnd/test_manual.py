@@ -32,7 +32,7 @@ class Manual(ProductCase):
         self.scrubjay("policy", "--policy", self.write("policy.json", example))
 
     def test_links_lead_somewhere(self):
-        for page in [CHECKOUT / "README.md", *DOCS.glob("*.md")]:
+        for page in [*CHECKOUT.glob("*.md"), *DOCS.glob("*.md")]:
             prose = re.sub("(?s)```.*?```", "", page.read_text())
             for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
                 target = page.parent / name if name else page

@@ -197,7 +197,7 @@ class Migrate(ProductCase):
         legacy_container(self.root)
         self.scrubjay("migrate", "c", "--yes")
         (self.root / "Library/Cookies").symlink_to(self.scratch / "temporary")
-        self.assertIn(b"Library/Cookies is a link", self.scrubjay("logout", "c", "--dry-run").stderr)
+        self.assertIn(b"Library/Cookies is a link", self.scrubjay("logout", "c", "--dry-run", expect=1).stderr)
         (self.root / "Documents/notes.txt.age").rename(self.root / "Documents/notes.bak")
         self.assertIn(b"notes.bak", self.scrubjay("revert", "c", "--yes", expect=1).stderr)
 

@@ -32,6 +32,7 @@ class Service(ProductCase):
                 self.write("srv/uploads/a/b.pdf", TOKEN)
                 self.write("srv/README", "kept")
                 before = snapshot(self.scratch / "srv")
+                before.pop(".scrubjay-install", None)
                 result = self.scrubjay("migrate", "srv", "--policy", "policy.json", "--yes")
                 self.assertNotIn(b"matches nothing", result.stderr)
                 self.assertEqual(files_holding([PASSWORD, TOKEN], self.scratch), [])

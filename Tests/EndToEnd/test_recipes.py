@@ -11,13 +11,13 @@ from string import Template
 
 from harness.legacy import APP, legacy_container
 from harness.mounts import make_image, mounted
-from harness.product import CHECKOUT, ProductCase, files_holding, needs_root, require, snapshot
+from harness.product import DOCS, ProductCase, files_holding, needs_root, require, snapshot
 from harness.transparent import ENCRYPT, require_encryption
 
-RECIPES = CHECKOUT / "docs/recipes"
+RECIPES = DOCS / "recipes"
 
 
-class Recipes(ProductCase):
+class RecipeCase(ProductCase):
     def setUp(self):
         super().setUp()
         self.legacy = legacy_container(self.scratch / "var/lib/acme")
@@ -47,11 +47,33 @@ class Recipes(ProductCase):
     def assert_protected(self, expected):
         self.assertEqual(files_holding(self.legacy.secrets, self.scratch) == [], expected)
 
-    def test_upgrade_rolls_back_and_then_succeeds(self):
-        require("age")
+    def recipient(self):
+        require("age-keygen")
         self.execute("age-keygen", "-o", "identity")
-        recipient = self.execute("age-keygen", "-y", "identity").strip()
-        upgrade = [RECIPES / "upgrade.sh", self.root, self.policy, "backup.age", recipient]
+        return self.execute("age-keygen", "-y", "identity").strip()
+
+    def run_pod(self):
+        pod = self.relocated("upgrade-pod.yaml").replace("$(BACKUP_RECIPIENT)", self.recipient())
+        (self.scratch / "var/lib/acme-backup").mkdir()
+        self.environment |= dict(re.findall(r"name: (SCRUBJAY_\w+), value: (.*)}", pod))
+        for line in re.findall(r"command: \[(.*)]", pod):
+            self.execute(*line.split(", "))
+
+    def playbook(self):
+        """The command that plays it, up to its health check."""
+        require("ansible-playbook")
+        self.environment["ANSIBLE_REMOTE_TMP"] = str(self.scratch / "temporary")
+        self.environment["ANSIBLE_PYTHON_INTERPRETER"] = sys.executable
+        playbook = self.write("playbook.yaml", self.relocated("upgrade-playbook.yaml"))
+        recipient = f"backup_recipient={self.recipient()}"
+        return ["ansible-playbook", "-i", "localhost,", "-c", "local", playbook, "-e", recipient, "-e"]
+
+
+class Recipes(RecipeCase):
+    """These hold for the last release's recipes too."""
+
+    def test_upgrade_rolls_back_and_then_succeeds(self):
+        upgrade = [RECIPES / "upgrade.sh", self.root, self.policy, "backup.age", self.recipient()]
         before = snapshot(self.root / "Documents")
         self.execute(*upgrade, "false", expect=1)
         self.assertEqual(snapshot(self.root / "Documents"), before)
@@ -150,18 +172,11 @@ class Recipes(ProductCase):
         self.assertEqual((result.returncode, remarks), (0, []))
 
     def test_the_commands_of_the_pod(self):
-        pod = self.relocated("upgrade-pod.yaml")
-        self.environment |= dict(re.findall(r"name: (SCRUBJAY_\w+), value: (.*)}", pod))
-        for line in re.findall(r"command: \[(.*)]", pod):
-            self.execute(*line.split(", "))
+        self.run_pod()
         self.assert_protected(True)
 
     def test_the_playbook(self):
-        require("ansible-playbook")
-        self.environment["ANSIBLE_REMOTE_TMP"] = str(self.scratch / "temporary")
-        self.environment["ANSIBLE_PYTHON_INTERPRETER"] = sys.executable
-        playbook = self.write("playbook.yaml", self.relocated("upgrade-playbook.yaml"))
-        play = ["ansible-playbook", "-i", "localhost,", "-c", "local", playbook, "-e"]
+        play = self.playbook()
         self.execute(*play, "health_check=/bin/false", expect=2)
         self.assert_protected(False)
         self.assertIn("changed=1", self.execute(*play, f"health_check={self.scratch}/usr/bin/acme"))
@@ -193,8 +208,36 @@ class Recipes(ProductCase):
     def test_logout_and_reset(self):
         self.scrubjay("init")
         self.scrubjay("migrate", self.root, "--yes")
-        del self.environment["SCRUBJAY_PASSCODE_FILE"]
         for command, documents in (("logout", 2), ("reset", 0)):
             self.execute(RECIPES / "logout-reset.sh", command, self.root)
             self.assertEqual(self.report("keychain", "list", "--app", APP)["items"], [])
             self.assertEqual(len(os.listdir(self.root / "Documents")), documents)
+            self.environment.pop("SCRUBJAY_PASSCODE_FILE", None)
+
+
+class Safeguards(RecipeCase):
+    def assert_restores(self, backup):
+        self.scrubjay("init", "--no-passcode", "--home", "new")
+        self.scrubjay("restore", backup, "--identity", "identity", "--home", "new")
+        notes = "Documents/notes.txt"
+        self.assertEqual(self.scrubjay("cat", self.root, notes, "--home", "new").stdout, self.legacy.documents[notes])
+
+    def test_the_pod_backs_its_keys_up(self):
+        self.run_pod()
+        self.assert_restores("var/lib/acme-backup/keys.age")
+
+    def test_the_playbook_fetches_a_backup_of_the_keys(self):
+        self.execute(*self.playbook(), f"health_check={self.scratch}/usr/bin/acme")
+        (backup,) = (self.scratch / "acme-backups").rglob("keys.age")
+        self.assert_restores(backup)
+
+    def test_upgrade_does_not_claim_to_undo_what_the_release_wrote(self):
+        check = ["sh", "-c", f"echo changed | scrubjay put {self.root} Documents/notes.txt; false"]
+        upgrade = [RECIPES / "upgrade.sh", self.root, self.policy, "backup.age", self.recipient(), *check]
+        result = subprocess.run(upgrade, capture_output=True, text=True, cwd=self.scratch, env=self.environment)
+        self.assertEqual((result.returncode, (self.root / "Documents/notes.txt").read_text()), (1, "changed\n"))
+        self.assertIn("stays changed", result.stderr)
+
+    def test_no_volume_is_mounted_over_data(self):
+        self.execute("sh", RECIPES / "make-volume.sh", "volume.img", "16M", self.root, expect=2)
+        self.assertFalse((self.scratch / "volume.img").exists())

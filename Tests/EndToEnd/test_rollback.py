@@ -170,7 +170,7 @@ class Copies(Service):
         self.assert_whole()
 
     def test_shared_keys_goes_ahead(self):
-        self.scrubjay("reset", "copy", "--yes", "--shared-keys")
+        self.scrubjay("reset", "copy", "--yes", "--shared-keys", expect=3)
         self.scrubjay("cat", "c", "f", expect=1)
 
     def test_where_the_original_is_not_found_only_a_copy_is_warned_of(self):
@@ -196,7 +196,7 @@ class Copies(Service):
             report = self.report("first-run", "second", "--app", "acme", "--policy", "policy.json", "--own-id", "--yes")
         self.assertEqual(self.migrate(root="second")["app"], report["app"])
         self.assertEqual(self.report("status")["apps"], ["acme", report["app"]])
-        self.scrubjay("reset", "second", "--yes")
+        self.scrubjay("reset", "second", "--yes", expect=3)
         self.assert_whole()
 
 
@@ -268,7 +268,7 @@ class LostHome(Service):
         self.assertRegex(self.migrate(expect=2)["error"]["hint"], "restore.*only without")
         self.scrubjay("first-run", "c", "--assume", "same-install", "--yes")
         self.write_policy(*SECOND)
-        self.assertIn("restore", " ".join(self.migrate()["warnings"]))
+        self.assertEqual(self.codes(self.migrate(expect=1)), {"unknown-key"})
         self.backup(expect=2)
         self.assertEqual((self.scratch / "backup.age").read_bytes(), saved)
         self.scrubjay("restore", "backup.age", "--identity", "identity")
@@ -302,7 +302,7 @@ class LostHome(Service):
     def test_one_that_may_hold_other_keys_is_kept_beside_the_new_one(self):
         self.backup()
         for number, forget in enumerate(
-            [(self.home / "backups").unlink, self.revert, lambda: self.scrubjay("reset", "c", "--yes")]
+            [(self.home / "backups").unlink, self.revert, lambda: self.scrubjay("reset", "c", "--yes", expect=3)]
         ):
             saved = (self.scratch / "backup.age").read_bytes()
             forget()
@@ -335,15 +335,31 @@ class Ownership(Service):
         self.scrubjay("passcode", "--new-passcode-file", self.write("pass", "p"))
         self.assertIn("stock.age", [step["path"] for step in self.revert(expect=4)["steps"] if "error" in step])
         self.write_policy({"match": "stock.age", "reset": "keep"})
-        self.scrubjay("reset", "c", "--policy", "policy.json", "--yes", expect=1)
+        self.scrubjay("reset", "c", "--policy", "policy.json", "--yes", expect=4)
         self.assertEqual(self.scrubjay("cat", "c", "stock", "--passcode-file", "pass").stdout, b"by stock age")
 
-    def test_the_outer_of_two_containers_is_named(self):
+    def test_the_outer_of_two_containers_leaves_the_inner_alone(self):
+        self.populate(self.root / "inner")
+        self.write_policy(*FIRST, app="inner")
+        self.migrate(root="c/inner")
+        before = contents(self.root / "inner")
+        self.write_policy({"match": "**", "migrate": "protect", "purge": "wipe"})
+        for command in ("migrate", "purge", "reset"):
+            result = self.scrubjay(command, "c", "--policy", "policy.json", "--yes", expect=1)
+            self.assertIn(b"c/inner is the container of inner", result.stderr)
+        self.assertEqual(contents(self.root / "inner"), before)
+        self.write_policy({"match": "inner", "migrate": "keep"}, {"match": "**", "migrate": "protect"})
+        self.migrate()
+
+    def test_an_outer_container_that_has_protected_the_inner_is_named(self):
         self.populate(self.root / "inner")
         self.write_policy(*FIRST, app="inner")
         self.migrate(root="c/inner")
         self.write_policy({"match": "**", "migrate": "protect"})
-        self.assertIn("inner is a container", " ".join(self.migrate()["warnings"]))
+        # Earlier releases went into it.
+        marker = (self.root / "inner/.scrubjay-install").rename(self.scratch / "marker")
+        self.migrate(expect=1)
+        marker.rename(self.root / "inner/.scrubjay-install")
         errors = [step["error"] for step in self.revert(root="c/inner", expect=1)["steps"] if "error" in step]
         self.assertEqual([f"revert {self.root} first" in error["hint"] for error in errors], [True] * 3)
         self.revert()
@@ -361,7 +377,9 @@ class Ownership(Service):
         with closing(sqlite3.connect(self.root / "app.db")) as database:
             database.executescript(script)
         sql = ["UPDATE users SET token = ''", "DELETE FROM words WHERE w = 'a'", "DELETE FROM s"]
-        self.write_policy({"match": "app.db", "migrate": "protect", "logout": "redact", "sql": sql})
+        self.write_policy(
+            {"match": "app.db", "migrate": "protect", "logout": "redact", "sql": sql}, accept=[{"match": ".env"}]
+        )
         logout = ["logout", "c", "--policy", "policy.json"]
         self.scrubjay(*logout, "--check", expect=3)
         self.scrubjay(*logout, "--yes")

@@ -90,7 +90,7 @@ class AnApp(Case):
     def test_the_old_keys_stay_for_as_long_as_anything_needs_them(self):
         with (self.root / "none.age").open("rb"):
             self.scrubjay(*ROTATE, "c", "--all-or-nothing", expect=2)
-            self.assertIn(b"the old keys stay, since none.age", self.scrubjay(*ROTATE, "c", expect=1).stderr)
+            self.assertIn(b"the old keys stay, since c/none.age", self.scrubjay(*ROTATE, "c", expect=1).stderr)
         self.assert_whole()
         self.assertEqual((self.opened_by(self.leaked), self.details()["needsRotation"]), ({"none": b"none"}, True))
         self.back_up("between")

@@ -82,9 +82,9 @@ class Space(ServiceCase):
         for plant in plants:
             with self.subTest(kind=kind, files=plant.__name__), self.volume(kind, plant) as point:
                 before = contents(point / "c")
-                needed = self.migrate("--dry-run", root="v/c")["summary"]["spaceNeeded"]
+                needed = self.migrate("--dry-run", "--hard-links", "unlink", root="v/c")["summary"]["spaceNeeded"]
                 fill(point, leave=needed + 4096 * 8)
-                self.migrate("--all-or-nothing", root="v/c")
+                self.migrate("--all-or-nothing", "--hard-links", "unlink", root="v/c")
                 self.revert(root="v/c")
                 if plant is not rows:
                     self.assertEqual(contents(point / "c"), before)

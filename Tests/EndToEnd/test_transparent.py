@@ -110,7 +110,8 @@ class Conversion(Case):
         rules = [{"match": ".env", "migrate": "lift"}, {"match": ["upload", "*.db"], "migrate": "protect"}]
         self.scrubjay("migrate", self.root, "--yes", "--policy", self.write_policy(*rules))
         policy = self.write_policy(*rules, {"match": "cache", "migrate": "wipe"})
-        self.assertIn("stronger class", self.migrate("--policy", policy)["warnings"][-1])
+        steps = self.migrate("--policy", policy)["steps"]
+        self.assertEqual({step["class"] for step in steps if step["action"] == "convert"}, {"complete"})
         raw = self.reboot()
         self.assertEqual([text for text in (TEXT, b"x7Gq93kfLw2zPq", b"planted-row") if text in raw], [])
         self.assertFalse(self.migrate("--policy", policy)["summary"]["changed"])

@@ -10,10 +10,9 @@ from contextlib import closing
 from pathlib import Path
 
 from harness.mounts import run
-from harness.product import CHECKOUT, ProductCase, require
+from harness.product import DOCS, ProductCase, require
 from harness.transparent import require_encryption
 
-DOCS = CHECKOUT / "docs"
 GO_LIBRARIES = Path("/usr/share/gocode")
 
 

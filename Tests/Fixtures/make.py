@@ -1,6 +1,6 @@
 """Has the command write stored formats, and packs them: make.py ARCHIVE. The archive's name chooses them.
 
-Run it under `unshare -Uru`, which lets it give the receipt a neutral host and user.
+Run it under `unshare -Uru`, which lets it give the receipt a neutral host and user. One that mounts needs root, and `unshare -um`.
 """
 
 import os
@@ -107,7 +107,29 @@ scrubjay key rotate c --yes 3< c/old.age || true
 scrubjay key rotate --device --yes
 scrubjay key rotate --device --yes 3< home/device || true
 """
+# A remembered policy, a former key, what logout and reset leave, and a backup of version 2. `former` has that key.
+AUDIT = """
+rm -r c; mkdir v
+unset SCRUBJAY_PASSCODE_FILE
+truncate -s 16M image; mkfs.ext4 -q -b 4096 -O encrypt image; mount -o loop image v
+scrubjay init --no-passcode
+mkdir -p v/c/data v/d; printf value > v/c/data/file; printf 'seen Wm4tY8qzLc52' > v/c/copy
+echo '{"version": 1, "app": "acme", "rules": [{"match": "/data", "migrate": "protect", "transparent": true}]}' > policy.json
+scrubjay migrate v/c --yes --policy policy.json
+scrubjay key export --app acme --directory v/c/data > former
+scrubjay key rotate v/c --yes
+printf Wm4tY8qzLc52 | scrubjay keychain set --app acme --service s --account a
+scrubjay logout v/c --yes || true
+scrubjay migrate v/d --transparent --app other --yes
+scrubjay reset v/d --yes
+scrubjay key rotate --device --yes
+age-keygen -o identity
+scrubjay backup backup.age --recipient $(age-keygen -y identity)
+scrubjay run v/c -- cp -r --preserve=timestamps v/c c
+umount v; rm -r v image
+"""
 SCRIPTS = {
+    "audit-1.tar.gz": AUDIT,
     "rotation-1.tar.gz": ROTATION,
     "handoff-3.tar.gz": HANDOFF,
     "version-1.tar.gz": SCRIPT,
@@ -124,7 +146,7 @@ def main(archive: Path) -> None:
         keys = {"SCRUBJAY_HOME": "home", "SCRUBJAY_PASSCODE_FILE": "passcode"}
         environment = {"PATH": f"{BINARY.parent}:{os.environ['PATH']}", **keys}
         subprocess.run(["bash", "-ec", SCRIPTS[archive.name]], check=True, cwd=scratch, env=environment)
-        subprocess.run(["tar", "-C", scratch, "-czf", archive, "."], check=True)
+        subprocess.run(["tar", "-C", scratch, "--format=posix", "-czf", archive, "."], check=True)
 
 
 if __name__ == "__main__":

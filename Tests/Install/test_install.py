@@ -9,6 +9,7 @@ import subprocess
 import unittest
 from contextlib import closing
 
+from harness.history import extract
 from harness.legacy import legacy_container
 from harness.product import CHECKOUT, ProductCase, files_holding, needs_root, require
 
@@ -154,10 +155,17 @@ class Elsewhere(InstallCase):
         manifest = (package / "Package.swift").read_text()
         manifest = manifest.replace('name: "scrubjay", path: "../.."', f'url: "file://{repository}", from: "1.0.0"')
         target = '.executableTarget(name: "readme", dependencies: [.product(name: "ScrubJay", package: "scrubjay")])'
-        self.write("notes/Package.swift", f"{manifest}package.targets.append({target})\n")
+        targets = [target.replace("readme", name) for name in ("readme", "released-readme", "released-notes")]
+        self.write("notes/Package.swift", f"{manifest}package.targets += [{', '.join(targets)}]\n")
         self.write(
             "notes/Sources/readme/main.swift",
             re.search("```swift\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.S)[1],
+        )
+        released = extract(CHECKOUT, os.environ["SCRUBJAY_TEST_SINCE"], self.scratch / "released")
+        shutil.copytree(released / "docs/example/Sources/notes", package / "Sources/released-notes")
+        self.write(
+            "notes/Sources/released-readme/main.swift",
+            re.search("```swift\n(.*?)```", (released / "README.md").read_text(), re.S)[1],
         )
         self.execute("swift", "build", "--package-path", package, "--cache-path", self.scratch / "cache")
         expected = """first run: adopted
@@ -168,9 +176,11 @@ class Elsewhere(InstallCase):
             rows: 1
             upgraded: [mail.age]
             items after logout: 0"""
-        self.assertEqual(self.execute(package / ".build/debug/notes", env=self.environment).split(), expected.split())
+        for name in ("notes", "released-notes"):
+            output = self.execute(package / ".build/debug" / name, env=self.environment)
+            self.assertEqual(output.split(), expected.split())
         self.scrubjay("init", "--no-passcode")
         (self.scratch / "data").mkdir()
-        for _ in range(2):
-            self.execute(package / ".build/debug/readme", env=self.environment)
+        for name in ("released-readme", "readme"):
+            self.execute(package / ".build/debug" / name, env=self.environment)
         self.assertEqual(self.scrubjay("cat", "data", "launches").stdout, b"2")

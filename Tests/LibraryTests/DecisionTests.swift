@@ -37,6 +37,7 @@ private struct Facts: FileFacts {
     func entries(named keyPaths: [String]?, in dialect: Dialect?) -> Entries {
         Entries(keyPaths: secrets.filter { keyPaths?.contains($0) != false }, secretsLeft: secretsLeft)
     }
+    func value(at keyPath: String) -> [UInt8]? { [] }
     func role() -> FileRole { FileRole(of: path) }
     func masking(after earlier: Work) -> (work: Work, leavesFindings: Bool)? { nil }
     func wasLifted(_ keyPath: String?) -> Bool { false }

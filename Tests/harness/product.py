@@ -15,6 +15,8 @@ from typing import Any
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 SHARED = CHECKOUT.parent / "shared"
+# The manual whose examples are run: today's, or a release's.
+DOCS = Path(os.environ.get("SCRUBJAY_TEST_MANUAL", CHECKOUT)) / "docs"
 BINARY = Path(os.environ.get("SCRUBJAY_BINARY", CHECKOUT / ".build/debug/scrubjay")).resolve()
 IS_ROOT = os.geteuid() == 0
 NOBODY = pwd.getpwnam("nobody")

@@ -1,7 +1,9 @@
 #!/bin/bash
-# Signs the user out, or erases all that the app has stored. Neither needs the passcode.
+# Signs the user out, or erases all that the app has stored.
 #
 #   logout-reset.sh logout|reset DIR [OPTION...]
+#
+# Exit 3 means that a session is left. Exit 4 means that the steps are done, but checking protected data needs the passcode.
 set -euo pipefail
 command=$1 directory=$2
 shift 2
@@ -12,10 +14,8 @@ shift 2
 
 scrubjay "$command" "$directory" --yes --wait "$@"
 
-# Exit 3 if the app, still running, has written more meanwhile. The new keys of an emptied transparent directory are
-# always a step of the next reset, and do not count.
+# The app, if it is still running, may have written more meanwhile.
 status=0
-plan=$(scrubjay "$command" "$directory" --check --json "$@") || status=$?
-if ((status == 3)) && ! grep -qE '"action": "(wipe|remove|truncate|redact|clear-items)"' <<<"$plan"; then exit 0; fi
+scrubjay "$command" "$directory" --check --wait "$@" >/dev/null || status=$?
 ((status != 3)) || echo "$directory has been written to since. Stop the app, and run this again." >&2
 exit "$status"

@@ -9,6 +9,11 @@ image=${1:?usage: make-volume.sh IMAGE SIZE MOUNT}
 size=${2:?give a size, such as 20G}
 point=${3:?give a mount point}
 
+if [ -e "$point" ] && [ -n "$(ls -A -- "$point" || echo unreadable)" ]; then
+    echo "$point is not empty, and the volume would hide what is in it. Name a new directory, and copy the data there." >&2
+    exit 2
+fi
+
 # This fails if the image exists.
 (umask 077 && set -C && : >"$image")
 # Otherwise btrfs would keep the old content of each block that is overwritten.

@@ -1,12 +1,13 @@
 #!/bin/bash
-# A release upgrade that rolls back. Stop the app first.
+# A release upgrade that undoes its migration if the new release fails. Stop the app first.
+# What that release has written to the data stays. If the health check can change data, take a snapshot before.
 #
 #   upgrade.sh DIR POLICY BACKUP RECIPIENT HEALTH-CHECK...
 #
 # SCRUBJAY_HOME and SCRUBJAY_PASSCODE_FILE name the keys. The health check is any command that succeeds if the new
 # release can read its data. After an interruption, run the same line again.
 #
-# It exits 0 if the upgrade holds, 1 if it was rolled back, and with another code if it needs attention.
+# It exits 0 if the upgrade holds, 1 if the migration was undone, and with another code if it needs attention.
 set -euo pipefail
 directory=$1 policy=$2 backup=$3 recipient=$4
 shift 4
@@ -51,9 +52,9 @@ if recorded --dry-run && recorded --yes &&
     rm -r -- "$plans"
     echo "Upgraded. Keep $backup on another machine."
 else
-    echo "The upgrade failed; giving the old release its data back." >&2
+    echo "The upgrade failed; undoing the migration. What the new release has changed in the data stays changed." >&2
     roll_back || {
-        echo "The rollback is not finished. Mend what is named above, then run the same line again." >&2
+        echo "The migration is not undone yet. Mend what is named above, then run the same line again." >&2
         exit 2
     }
     rm -r -- "$plans"

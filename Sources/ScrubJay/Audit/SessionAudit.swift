@@ -82,9 +82,8 @@ final class SessionAudit: Sendable {
         let file = StoredFile(entry)
         let isRegular = entry.status.kind == .regular
         let plaintext = try isRegular ? plaintexts.decrypted(file) : nil
-        let path = entry.path.plainName ?? entry.path
         var report = try finder.findings(in: file, plaintext: plaintext, meter: meter)
-        if isRegular { noteCopies(in: &report, at: path, changed: entry.status.stamp.modified) }
+        if isRegular { noteCopies(in: &report, at: entry.path, changed: entry.status.stamp.modified) }
         keepWhatCounts(in: &report, redactedBy: rule)
         return report
     }

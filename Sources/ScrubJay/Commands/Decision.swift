@@ -26,6 +26,8 @@ struct Decision {
     var warnings: [String] = []
     /// What of the file stays although its rule changes it, each with the reason.
     var notes: [String] = []
+    /// What its rule is for, and the outcome leaves undone.
+    var shortfall: ScrubJayError?
 
     init(_ outcome: Outcome, warnings: [String] = [], notes: [String] = []) {
         self.notes = notes

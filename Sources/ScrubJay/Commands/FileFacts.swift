@@ -53,6 +53,8 @@ struct Entries {
     var keyPaths: [String] = []
     /// Where the scanner finds a secret that taking these out leaves in the file.
     var secretsLeft: [String] = []
+    /// Those of them that it rates high.
+    var certainlyLeft: [String] = []
     /// Where readers would disagree about one, or another entry refers to one.
     var caveats: [String] = []
 }

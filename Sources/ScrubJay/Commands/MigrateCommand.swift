@@ -179,6 +179,15 @@ struct MigrateCommand: ContainerCommand {
         let entries = try file.entries(named: rule.keys, in: rule.dialect)
         var decision = RuleActions.takeOut(
             entries, of: file, as: .lift, .lift(keys: entries.keyPaths, rule.accessibility, rule.dialect), rule)
+        if rule.keys == nil, !entries.certainlyLeft.isEmpty {
+            decision.warnings = entries.caveats.map { "\(file.path): \($0)" }
+            decision.shortfall = ScrubJayError(
+                .unsupported,
+                "\(file.fullPath) keeps a secret that is no entry's value, and cannot be lifted: \(entries.certainlyLeft.abridged)",
+                hint:
+                    "take it out by hand, as from a comment; or protect the whole file, or accept the finding in the policy"
+            )
+        }
         // A key that is neither in the file nor in the keychain is likely a slip in the policy.
         let present = Set(entries.keyPaths.flatMap(\.withEnclosingKeyPaths))
         if rule.keys == nil, !rule.isBuiltIn, present.isEmpty, try !file.wasLifted(nil) {

@@ -21,10 +21,18 @@ final class LiftNoteKeeper {
         let clearing = steps.filter { $0.action == .clearItems }
         // With no step, an interrupted run may have done all but this.
         if clearing.isEmpty ? [.logout, .reset].contains(command) : clearing.allSatisfy({ $0.status == .done }) {
-            return try notes().prune(settled: nil)
+            return try notes().prune(isSettled: isCleared)
         }
         let putBack = steps.filter { $0.action == .putBack && $0.status == .done }
         if hasBegun || !putBack.isEmpty || command == .revert { try notes().prune(settled: Self.ids(of: putBack)) }
+    }
+
+    /// A logout leaves the secrets of the files that it leaves, so the loss of one of those must still be noticed.
+    private func isCleared(_ note: LiftNote) throws -> Bool {
+        guard command == .logout else { return true }
+        let rules = try RuleMatcher(site.container().policy, commands: [.logout]).match(
+            note.path, isDirectory: false, modified: 0)
+        return Verdict.changes(rules.first(for: .logout))
     }
 
     private func notes() throws -> LiftNotes {

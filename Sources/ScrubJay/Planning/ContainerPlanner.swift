@@ -84,7 +84,11 @@ enum ContainerPlanner {
             var guards = try Guards(forContainer: true)
             try guards.check(root.path, status: root.status, within: root)
         }
-        if !command.consultedRules.isEmpty { try context.recallPolicy() }
+        if command.habits.needsKnownInstall { try context.installation?.requireKnown() }
+        // The first-run check needs rules only to tell whether a container without a marker has data.
+        let needsRules =
+            try command.habits.walksFiles ? !command.consultedRules.isEmpty : root.status(of: Marker.name) == nil
+        if needsRules { try context.recallPolicy() }
         let layout = try command.habits.endsWithScan ? Layout(of: root) : Layout(Profile(layoutOf: root))
         // A transparent directory needs no rules: all that is in it is the app's.
         let isTransparent =
@@ -95,7 +99,6 @@ enum ContainerPlanner {
                 context.builder.warn)
         }
         try context.resolvePolicy(in: layout)
-        if command.habits.needsKnownInstall { try context.installation?.requireKnown() }
         try considerOriginal(context, sharedKeys: command.habits.sharedKeys)
     }
 

@@ -138,7 +138,7 @@ final class ConversionPlanner {
     private var formerKeyAdvice: String {
         let root = context.container.root.path
         return
-            "a file that was moved out of the container from a transparent directory stays under that directory's old key, which is kept until a reset; 'scrubjay run \(root) -- cp FILE COPY' makes a plain copy"
+            "a file that was moved out of the container from a transparent directory stays under that directory's old key, which is kept until a reset; 'scrubjay run \(root) -- cp FILE COPY' gets it out"
     }
 
     static func requireSuitable(

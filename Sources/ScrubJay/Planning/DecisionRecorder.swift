@@ -21,6 +21,7 @@ final class DecisionRecorder {
     @discardableResult
     func record(_ decision: Decision, for file: ExaminedFile, after earlier: Instruction? = nil) throws -> Bool {
         decision.warnings.forEach(builder.warn)
+        if let error = decision.shortfall { builder.skip(file.path, "its rule does not reach all of it", error: error) }
         for note in decision.notes { builder.skip(file.path, note) }
         switch decision.outcome {
         case .keep, .keepWithKeys: return false

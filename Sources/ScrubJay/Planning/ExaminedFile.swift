@@ -149,8 +149,13 @@ final class ExaminedFile: FileFacts {
             let rest = try document.removing(present)
             let left = try finder.examine(
                 .memory(rest), path: path, fullPath: path, limits: .editing, meter: context.meter)
+            // A key is a name, like a file's: the app finds its value by it, and all output hides it.
+            let certain = left.findings.filter {
+                $0.severity == .high && !$0.location.utf8.contains(Censor.mask)
+            }
             return Entries(
                 keyPaths: present, secretsLeft: left.findings.filter(\.mayBeSecret).map(\.location),
+                certainlyLeft: certain.map(\.location),
                 caveats: document.caveats(ofRemoving: present))
         }
     }

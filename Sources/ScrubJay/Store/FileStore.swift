@@ -93,11 +93,10 @@ struct FileStore {
 
     /// Whether there is a protected file of that name, with anything in it. It needs no unlock.
     func hasContent(_ given: BytePath) throws -> Bool {
-        do {
-            return try open(given)?.size ?? 0 > 0
-        } catch let error as ScrubJayError where [.locked, .damaged].contains(error.code) {
-            return true
-        }
+        let path = try given.confined()
+        guard let directory = try store.directory(holding: path) else { return false }
+        if let (file, _) = try store.protectedFile(path.name, in: directory) { return try !AgeReader.isEmpty(file) }
+        return try directory.status(of: path.name)?.size ?? 0 > 0
     }
 
     private func availableClass(for path: BytePath, wanted: ProtectionClass, fallsBack: Bool) throws -> ProtectionClass

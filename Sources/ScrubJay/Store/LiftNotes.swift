@@ -55,12 +55,16 @@ struct LiftNotes {
     }
 
     /// Drops the notes of secrets that have left the keychain: those that are back in their file, and those `settled`.
-    /// With nil, all count as settled.
-    func prune(settled: [Keychain.ItemID]?) throws {
+    func prune(settled: [Keychain.ItemID]) throws {
         guard let marker = try Marker(in: store.container.root), !marker.lifted.isEmpty else { return }
-        let known = try settled.map { try Set($0.map { try LiftNote($0, install: marker.id) }) }
+        let known = try Set(settled.map { try LiftNote($0, install: marker.id) })
+        try prune(isSettled: known.contains)
+    }
+
+    func prune(isSettled: (LiftNote) throws -> Bool) throws {
+        guard let marker = try Marker(in: store.container.root), !marker.lifted.isEmpty else { return }
         let absent = try absentFromKeychain(marker)
-        let stay = try Set(absentFromFiles(absent.filter { known?.contains($0) == false }, marker))
+        let stay = try Set(absentFromFiles(absent.filter { try !isSettled($0) }, marker))
         let gone = Set(absent).subtracting(stay)
         try write(marker.lifted.filter { !gone.contains($0) }, in: marker)
     }

@@ -1,6 +1,6 @@
 /// Knows whether a directory is half converted. Its data then lies beside it, in part or a second time, so whatever is
 /// at its path must not be taken for the whole. Every command asks here, and then finishes the conversion or refuses.
-enum HalfConverted {
+package enum HalfConverted {
     /// Nil unless a conversion has left working names beside the directory.
     static func site(at path: BytePath, lender: (any KeyLender)? = nil) throws -> ConversionSite? {
         let site = try ignoring(.accessDenied, .noSuchEntry, .notADirectory, .link) {
@@ -28,7 +28,7 @@ enum HalfConverted {
         }
     }
 
-    static func refuse(around path: BytePath) throws {
+    package static func refuse(around path: BytePath) throws {
         try refuse(path)
         try refuse(above: path)
     }

@@ -10,6 +10,7 @@ enum ChangeCommands {
         options.rotation = rotates ? .app : nil
         if let output = arguments[.output] { return try HandoffCommands.copy(to: output, options: options, arguments) }
         if command == .sanitize, try Host.status(of: arguments.operands[0])?.kind == .regular {
+            try HalfConverted.refuse(around: arguments.operands[0])
             throw ScrubJayError(
                 .usage, "\(arguments.operands[0]) is a file, which is not changed in place",
                 hint: "give --output for a sanitized copy, or name its directory")

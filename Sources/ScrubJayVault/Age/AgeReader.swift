@@ -9,6 +9,12 @@ package struct AgeReader: ReadableContent {
     private let start: Int64
     private let chunkCount: Int64
 
+    /// Whether a file has the size of one with nothing in it. That needs no key.
+    package static func isEmpty(_ file: File) throws -> Bool {
+        guard try file.read(count: AgeHeader.firstLine.count, at: 0) == AgeHeader.firstLine else { return false }
+        return try file.status().size == AgeHeader(of: file).bytes.count + AgePayload.nonceSize + Cipher.tagSize
+    }
+
     /// Authenticates the last chunk at once, so that a file that was cut short gives no data at all.
     package init(_ file: File, header: AgeHeader, fileKey: SecretBytes) throws {
         let nonce = try file.read(count: AgePayload.nonceSize, at: Int64(header.bytes.count))

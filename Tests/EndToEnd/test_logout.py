@@ -1,0 +1,148 @@
+"""`logout` and `reset` take the session and nothing else, and exit 0 only if none of it is left."""
+
+import base64
+import json
+import os
+import plistlib
+import sqlite3
+from contextlib import closing
+
+from harness.rollback import ServiceCase
+
+PASSWORD = "x7Gq93kfLw2zPq"
+TOKEN = "Jd83kQp1Zx7Lm4Vb9Nw2Rt6Hy5Cs0Fa"
+KEY = "5d1e8a07c94b36f2e0a7b5c8d3f61942a8e7c05b3d9f2614b7a0c5e83d1f9627"
+PREFERENCES = "Library/Preferences/acme.plist"
+
+
+class LogoutCase(ServiceCase):
+    def logout(self, *flags, expect=0, command="logout"):
+        report = self.report(command, "c", "--yes", *flags, expect=expect)
+        self.assertNotIn(TOKEN, json.dumps(report))
+        return report
+
+    def left(self, **options):
+        return sorted({finding["path"] for finding in self.logout(expect=3, **options)["findings"]})
+
+    def log_in(self):
+        item = ["--app", "acme", "--service", "api", "--account", "me"]
+        self.scrubjay("keychain", "set", *item, stdin=TOKEN.encode())
+
+
+class WhatGoes(LogoutCase):
+    def ios(self, preferences):
+        metadata = plistlib.dumps({"MCMMetadataIdentifier": "acme"})
+        self.write("c/.com.apple.mobile_container_manager.metadata.plist", metadata)
+        return self.write(self.root / PREFERENCES, plistlib.dumps(preferences))
+
+    def test_a_lifted_secret_follows_its_file(self):
+        for name in ("stays", "wiped", "redacted", "partly"):
+            self.write(f"c/{name}.env", f"DB_PASSWORD={PASSWORD}{len(name)}{name}\nSMTP_PASSWORD={name}{PASSWORD}\n")
+        self.write_policy(
+            {"match": "*.env", "migrate": "lift"},
+            {"match": "wiped.env", "logout": "wipe"},
+            {"match": "redacted.env", "logout": "redact"},
+            {"match": "partly.env", "logout": "redact", "keys": "SMTP_PASSWORD"},
+        )
+        self.migrate()
+        self.log_in()
+        self.assertIn("api 'me'", self.logout("--dry-run")["steps"][0]["keys"])
+        self.logout()
+        kept = {"stays.env:DB_PASSWORD", "stays.env:SMTP_PASSWORD", "partly.env:DB_PASSWORD"}
+        self.assertEqual(set(self.items()), kept)
+        self.logout("--check")
+        self.scrubjay("check", "c")
+        self.logout(command="reset")
+        self.assertEqual(self.items(), {})
+
+    def test_the_key_of_data_stays_until_reset_whether_or_not_it_was_lifted(self):
+        keys = {"databaseEncryptionKey": KEY, "dbPassword": PASSWORD, "vault": {"passphrase": PASSWORD + "2"}}
+        for migrates in (False, True):
+            with self.subTest(migrates=migrates):
+                file = self.ios({"accessToken": TOKEN, "password": PASSWORD + "3", **keys})
+                if migrates:
+                    self.scrubjay("migrate", "c", "--yes")
+                notes = " ".join(step["reason"] for step in self.logout()["steps"] if step["action"] == "keep")
+                self.assertRegex(notes, "databaseEncryptionKey.*dbPassword.*vault/passphrase")
+                self.revert()
+                self.assertEqual(plistlib.loads(file.read_bytes()), keys)
+        self.logout(command="reset")
+        self.assertFalse(file.exists())
+
+    def test_a_key_of_unknown_purpose_stays_until_the_policy_decides(self):
+        self.ios({"secretKey": KEY})
+        self.scrubjay("migrate", "c", "--yes")
+        self.assertEqual((self.left(), len(self.items())), ([PREFERENCES], 1))
+        self.logout("--policy", self.write_policy(keepItems=[{"account": "secretKey"}]))
+        self.logout("--policy", self.write_policy({"match": PREFERENCES, "logout": "redact", "keys": "secretKey"}))
+        self.assertEqual(self.items(), {})
+
+
+class WhatStays(LogoutCase):
+    def test_a_session_is_found_in_every_kind_of_store(self):
+        self.write("c/plain.json", json.dumps({"refreshToken": TOKEN}))
+        self.write("c/protected.txt", f"Cookie: sessionid={TOKEN}\n")
+        self.write("c/lifted.env", f"ACCESS_TOKEN={TOKEN}\n")
+        self.write("c/settings.ini", f"[db]\npassword = {PASSWORD}\n[web]\njwt_secret = {KEY}\n")
+        with closing(sqlite3.connect(self.root / "protected.db")) as database:
+            database.executescript(f"CREATE TABLE t (access_token); INSERT INTO t VALUES ('{TOKEN}')")
+        rules = [{"match": "protected.*", "migrate": "protect"}, {"match": "*.env", "migrate": "lift"}]
+        self.write_policy(*rules)
+        self.migrate()
+        self.assertEqual(self.left(), ["lifted.env", "plain.json", "protected.db", "protected.txt.age"])
+        decided = [{"match": "protected.*", "logout": "keep"}, {"match": "*.env", "logout": "redact"}]
+        self.logout("--policy", self.write_policy(*rules, *decided, accept=[{"match": "plain.json"}]))
+
+    def test_a_copy_of_what_went_is_named_until_it_is_gone(self):
+        self.write_policy({"match": "session", "logout": "wipe"}, {"match": "*.txt", "migrate": "protect"})
+        for origin in (self.log_in, lambda: self.write("c/session", TOKEN + "\n")):
+            with self.subTest(origin=origin):
+                self.write("c/notes.txt", f"we saw {TOKEN} today")
+                self.write("c/state", base64.b64encode(f"seen {TOKEN} here".encode()))
+                self.migrate()
+                origin()
+                for _ in range(2):
+                    self.assertEqual(self.left(), ["notes.txt.age", "state"])
+                self.scrubjay("put", "c", "notes.txt", stdin=b"nothing")
+                (self.root / "state").unlink()
+                self.logout()
+                (self.root / "notes.txt.age").unlink()
+
+    def test_a_value_that_occurs_by_chance_is_not_followed(self):
+        self.write("c/notes", "production postgres")
+        self.scrubjay("first-run", "c", "--app", "acme", "--yes")
+        self.scrubjay("keychain", "set", "--app", "acme", "--service", "s", "--account", "a", stdin=b"production")
+        self.logout()
+
+    def test_while_locked_the_steps_are_done_and_the_check_is_not(self):
+        self.write("c/session")
+        self.write("c/notes")
+        self.write_policy({"match": "session", "logout": "wipe"}, {"match": "*", "migrate": "protect"})
+        self.migrate()
+        self.scrubjay("passcode", "--new-passcode-file", self.write("pass", "p"))
+        self.logout(expect=4)
+        self.assertFalse((self.root / "session.age").exists())
+        self.logout("--passcode-file", self.write("wrong", "q"), expect=4)
+        self.logout("--passcode-file", "pass")
+        self.logout(command="reset")
+
+    def test_what_cannot_be_read_is_not_called_logged_out(self):
+        self.write("c/notes", "x" * 100)
+        self.write_policy({"match": "notes", "migrate": "protect"})
+        self.migrate()
+        os.truncate(self.root / "notes.age", (self.root / "notes.age").stat().st_size - 1)
+        self.assertEqual([each["path"] for each in self.logout(expect=1)["unreadable"]], ["notes.age"])
+
+    def test_reset_finds_a_session_that_no_rule_names(self):
+        self.write("c/state.json", json.dumps({"accessToken": TOKEN}))
+        self.write_policy()
+        self.migrate()
+        self.assertEqual(self.left(command="reset"), ["state.json"])
+
+    def test_reset_keeps_the_keys_of_a_file_that_it_could_not_wipe(self):
+        self.scrubjay("put", "c", "notes", "--app", "acme", stdin=b"mine")
+        with (self.root / "notes.age").open("rb"):
+            self.logout(command="reset", expect=1)
+        self.assertEqual(self.cat("notes"), b"mine")
+        self.logout(command="reset")
+        self.scrubjay("key", "export", "--app", "acme", expect=5)
