@@ -266,7 +266,7 @@ class Secrets(ServiceCase):
         self.assertNotIn(token.encode().hex(), (self.root / ".scrubjay-install").read_text())
         self.write("c/.env", f"DB_PASSWORD={OLD}\n")
         self.assertEqual(len(self.report("check", "c", expect=1)["problems"]), 1)
-        self.scrubjay("logout", "c", "--yes", "--shared-keys")
+        self.scrubjay("logout", "c", "--yes", "--shared-keys", expect=3)
         self.scrubjay("check", "c", expect=1)
         self.scrubjay("reset", "c", "--yes", "--shared-keys")
         self.scrubjay("check", "c")

@@ -73,7 +73,8 @@ struct Edit: Sendable, CustomTestStringConvertible {
         if edit.name == "etc/shadow", value != "new" { return }
         var entries = try roundTrip(Array(edit.text.utf8), edit.name, edit.paths).entries
         entries[0].value = Array(value.utf8)
-        let restored = try open(edit.left, edit.name).restoring(entries)
+        let left = try open(edit.left, edit.name)
+        let restored = try EditableDocument.merging(entries, into: left.bytes, name: edit.name, overriding: false).bytes
         let format = try open(edit.text, edit.name).document.format
         let document = try EditableDocument(restored, name: edit.name, liftedAs: format)
         #expect(try entries.map { try document.entry(at: $0.keyPath)?.value } == entries.map(\.value))

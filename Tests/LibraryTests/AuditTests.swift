@@ -58,7 +58,7 @@ import Testing
         let failure = code {
             try database.transaction {
                 try database.execute("INSERT INTO t VALUES (2)")
-                try database.execute("INSERT INTO t VALUES (1)")
+                return try database.execute("INSERT INTO t VALUES (1)")
             }
         }
         #expect(failure == .sql)

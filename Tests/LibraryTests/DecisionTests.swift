@@ -100,7 +100,7 @@ private func check(_ command: some ContainerCommand, _ table: [(rule: String, Fa
                 (protect, Facts(nameIsTaken: true), .fail(.conflict)),
                 (protect, Facts(stored: .foreignAge), .skip),
                 (protect, file(.complete), .keep),
-                (protect, file(.complete, isOurs: false), .skip),
+                (protect, file(.complete, isOurs: false), .fail(.unknownKey)),
                 (protect, file(.untilFirstUnlock), .keep),
                 ("", file(.completeUnlessOpen), .work(.upgrade(from: .completeUnlessOpen, to: .complete))),
                 (
@@ -113,7 +113,7 @@ private func check(_ command: some ContainerCommand, _ table: [(rule: String, Fa
                 (protect + #", "rebuild": false"#, database, .work(.protect(.complete))),
                 (protect, Facts(stored: .plainDatabase, unreadableRows: "damaged"), .work(.protect(.complete))),
                 (protect, Facts(stored: .plainDatabase, isLinked: true), .work(.protect(.complete))),
-                (protect, database(.complete, isOurs: false), .skip),
+                (protect, database(.complete, isOurs: false), .fail(.unknownKey)),
                 (
                     protecting(as: "complete"), database(.alwaysAvailable),
                     .work(.upgradeDatabase(from: .alwaysAvailable, to: .complete))

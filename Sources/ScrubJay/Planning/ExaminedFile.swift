@@ -147,14 +147,20 @@ final class ExaminedFile: FileFacts {
             try document.requireUnambiguous(present)
             // An edit that would fail is known before any change.
             let rest = try document.removing(present)
-            let left = try finder.examine(
-                .memory(rest), path: path, fullPath: path, limits: .editing, meter: context.meter)
+            func findings(in bytes: [UInt8], named name: BytePath) throws -> [Finding] {
+                try finder.examine(.memory(bytes), path: path, fullPath: name, limits: .editing, meter: context.meter)
+                    .findings
+            }
+            let left = try findings(in: rest, named: path)
+            var certain = left.filter { $0.severity == .high }
             // A key is a name, like a file's: the app finds its value by it, and all output hides it.
-            let certain = left.findings.filter {
-                $0.severity == .high && !$0.location.utf8.contains(Censor.mask)
+            if !certain.isEmpty {
+                let keys = try EditableDocument(rest, name: document.name, dialect: dialect).document.root?.keys() ?? []
+                let inKeys = try findings(in: Array(keys.joined(separator: "\n".utf8)), named: "keys")
+                if inKeys.count(where: { $0.severity == .high }) >= certain.count { certain = [] }
             }
             return Entries(
-                keyPaths: present, secretsLeft: left.findings.filter(\.mayBeSecret).map(\.location),
+                keyPaths: present, secretsLeft: left.filter(\.mayBeSecret).map(\.location),
                 certainlyLeft: certain.map(\.location),
                 caveats: document.caveats(ofRemoving: present))
         }
@@ -223,4 +229,8 @@ final class ExaminedFile: FileFacts {
         cachedDocument = document
         return document
     }
+}
+
+extension Node {
+    fileprivate func keys() -> [[UInt8]] { children.flatMap { [$0.key] + $0.keys() } }
 }
