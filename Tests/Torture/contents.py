@@ -170,7 +170,9 @@ class Reader:
         for path in sorted(home.rglob("*")):
             if not RESERVED.fullmatch(path.name):
                 is_record = path.name in ("device", "install", "files.key", "keychain.key")
-                is_passing = path.name.endswith((*SIDECARS, "-next.key", ".stale")) or "-retired-" in path.name
+                is_passing = (
+                    path.name.endswith((*SIDECARS, "-next.key", ".stale", "logged-out")) or "-retired-" in path.name
+                )
                 form = "sidecar" if is_passing else "part of the home"
                 contents[f"home:{path.relative_to(home)}"] = _record(path.read_bytes()) if is_record else Entry(form)
         if "home:device" not in contents:

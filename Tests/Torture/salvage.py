@@ -3,6 +3,7 @@
 Every piece of data is a token that occurs nowhere else, so finding it is proof that it is there.
 """
 
+import errno
 import hashlib
 import json
 import re
@@ -14,7 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.rollback import ASIDE, MARKER
-from harness.transparent import add_key, policy_of, remove_key
+from harness.transparent import add_key, has_key, policy_of, remove_key
 
 TOKEN = re.compile(rb"Tk[0-9]{5}[0-9a-f]{12}Zq")
 Run = Callable[..., "subprocess.CompletedProcess[bytes]"]
@@ -22,6 +23,24 @@ Run = Callable[..., "subprocess.CompletedProcess[bytes]"]
 
 def tokens(data: bytes) -> set[str]:
     return {match.decode() for match in TOKEN.findall(data)}
+
+
+def is_working_name(name: str) -> bool:
+    """Whether the path lies in what a command makes for its own use, and removes before it ends."""
+    return any(part.startswith(".scrubjay-") and part not in (ASIDE, MARKER) for part in name.split("/"))
+
+
+def is_at_rest(root: Path) -> bool:
+    return not any(is_working_name(path.name) for path in root.rglob(".scrubjay-*"))
+
+
+def read_without_key(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        if error.errno != errno.ENOKEY:
+            raise
+        return None
 
 
 def app_of(root: Path) -> str:
@@ -52,6 +71,8 @@ class Findings:
     plain: dict[str, set[str]] = field(default_factory=dict)
     protected: dict[str, set[str]] = field(default_factory=dict)
     aside: set[str] = field(default_factory=set)
+    # The names that the kernel opens only with a key.
+    keyed: set[str] = field(default_factory=set)
     # Each account in the configuration, with its password.
     accounts: dict[str, str | None] = field(default_factory=dict)
 
@@ -112,9 +133,9 @@ class Salvager:
 
         return self.remember((data, keys.identities), read)
 
-    def through_scrubjay(self, key: object, read: Callable[[], object], home: Keys, keys: Keys) -> object:
+    def through_scrubjay(self, key: object, value: object, home: Keys, keys: Keys) -> object:
         """Where the home cannot read it now, what it read last counts for as long as `keys` has what it had then."""
-        if (value := read()) is not None:
+        if value is not None:
             needed = self.sealed[key][0] if key in self.sealed and self.sealed[key][1] == value else home.identities
             self.sealed[key] = (needed & home.identities, value)
             return value
@@ -122,39 +143,46 @@ class Salvager:
         return value if needed and needed <= keys.identities else None
 
     @contextmanager
-    def opened(self, root: Path) -> Iterator[bool]:
-        """Gives the kernel the key of a transparent `data`, as fscryptctl would. Tells whether it can be read."""
-        if not (policy := policy_of(root / "data")):
-            yield True
-            return
-        exported = self.run("key", "export", "--app", app_of(root), "--directory", root / "data")
-        if exported.returncode:
-            yield False
-            return
-        add_key(root, bytes.fromhex(exported.stdout.decode()))
+    def opened(self, root: Path, *others: Path) -> Iterator[bool]:
+        """Gives the kernel the keys that the home exports, as fscryptctl would. Tells whether all can then be read."""
+        data, app = root / "data", app_of(root)
+        policy = policy_of(data)
+        strays = [path for path in (*root.glob("moved/*"), *others) if read_without_key(path) is None]
+        exported = self.run("key", "export", "--app", app, "--directory", data).stdout if policy else b""
+        if strays or (policy and not exported):
+            exported += self.run("key", "export", "--app", app, "--former-keys").stdout
+        added = {add_key(root, bytes.fromhex(key.decode())) for key in re.findall(rb"\b[0-9a-f]{128}\b", exported)}
         try:
-            yield True
+            yield (not policy or policy[8:] in added) and all(read_without_key(path) is not None for path in strays)
         finally:
-            remove_key(root, policy[8:])
+            for key_id in added:
+                remove_key(root, key_id)
 
-    def files(self, root: Path, home: Keys, keys: Keys) -> dict[str, bytes]:
-        def listing(top: Path, without: str = "") -> dict[str, bytes]:
-            paths = (path.relative_to(root) for path in top.rglob("*") if path.is_file())
-            return {str(path): (root / path).read_bytes() for path in paths if path.parts[0] != without}
+    def files(self, root: Path, home: Keys, keys: Keys, keyed: set[str]) -> dict[str, bytes]:
+        def listing(top: Path) -> dict[str, bytes | None]:
+            names = (str(path.relative_to(root)) for path in top.rglob("*") if path.is_file())
+            return {name: read_without_key(root / name) for name in names if not is_working_name(name)}
 
-        def opened() -> dict[str, bytes] | None:
-            with self.opened(root) as is_open:
-                return listing(root / "data") if is_open else None
-
-        if not policy_of(root / "data"):
-            return listing(root)
-        inside = self.through_scrubjay((root / "data").stat().st_ino, opened, home, keys)
-        return listing(root, without="data") | (inside or {})
+        policy = policy_of(root / "data")
+        found = {name: data for name, data in listing(root).items() if not (policy and name.startswith("data/"))}
+        strays = [name for name, data in found.items() if data is None]
+        if not policy and not strays:
+            return found
+        with self.opened(root):
+            unlocked = {}
+            for name in strays:
+                data = read_without_key(root / name)
+                unlocked[name] = self.through_scrubjay(((root / name).stat().st_ino, name), data, home, keys) or b""
+            if policy:
+                inside = listing(root / "data") if has_key(root, policy[8:]) else None
+                unlocked |= self.through_scrubjay(((root / "data").stat().st_ino, policy), inside, home, keys) or {}
+        keyed.update(unlocked)
+        return found | unlocked
 
     def find(self, root: Path, home: Keys, keys: Keys) -> Findings:
         """`keys` is what may be used: the home's own, and the backup's while the home is lost."""
         findings = Findings()
-        for name, data in self.files(root, home, keys).items():
+        for name, data in self.files(root, home, keys, findings.keyed).items():
             side = findings.plain
             if name.endswith(".age"):
                 name, data, side = name.removesuffix(".age"), self.decrypt(data, keys), findings.protected
@@ -172,4 +200,4 @@ class Salvager:
         def read() -> bytes | None:
             return self.run("sql", root, name, input=b"SELECT * FROM t").stdout or None
 
-        return self.through_scrubjay(data, lambda: self.remember((data, home.identities), read), home, keys) or b""
+        return self.through_scrubjay(data, self.remember((data, home.identities), read), home, keys) or b""

@@ -154,7 +154,8 @@ def rival(bench: Bench, at: int):
         else:
             has_written = True
     bench.finish(second, (0, 1, 2))
-    bench.convert(bench.command)
+    is_undecided = any(bench.disk.point.glob("scrubjay-kept-*"))
+    bench.finish(bench.spawn(*WORDS[bench.command], bench.root, "--yes"), (0, 1) if is_undecided else (0,))
     add_key(bench.disk.point, bench.key)
     # One that comes in the instant before the exchange lands in the old tree, which is then kept.
     places = [bench.root, *bench.disk.point.glob("scrubjay-kept-*")]

@@ -27,7 +27,7 @@ def flipped(offset):
 
 
 def next_version(data):
-    return re.sub(rb" 1\n", b" 2\n", data, count=1)
+    return re.sub(rb" ([12])\n", lambda found: b" %d\n" % (int(found[1]) + 1), data, count=1)
 
 
 def next_backup_version(data):
@@ -121,7 +121,7 @@ def attempt(made, trial: Trial):
     said = run.errors + (b"" if trial.command == "cat" else run.output)
     require(run.code in (1, 2, 4), f"not refused: {run}")
     require(path.name.removesuffix(".age").encode() in said, f"not named: {run}")
-    require(trial.harm != "from the future" or re.search(rb"version 2|newer|later", said), f"no word of it: {run}")
+    require(trial.harm != "from the future" or re.search(rb"version [23]|newer|later", said), f"no word of it: {run}")
     require(path.is_file() and path.read_bytes() == harmed, f"it was changed: {run}")
     require((path.stat().st_ino, path.stat().st_ctime_ns) == (before.st_ino, before.st_ctime_ns), "it was touched")
     path.write_bytes(whole)

@@ -42,7 +42,7 @@ def changes_in(log: str) -> Counter[str]:
             "writev": arguments.partition(",")[0] in not_files,
             "openat": not re.search("O_CREAT|O_TRUNC|O_TMPFILE", arguments),
             "mmap": not ("PROT_WRITE" in arguments and "MAP_SHARED" in arguments),
-            "ioctl": re.search("TCGETS|FS_IOC_GETFLAGS|FS_IOC_FIEMAP", arguments),
+            "ioctl": re.search("TCGETS|FS_IOC_GETFLAGS|FS_IOC_FIEMAP|FS_IOC_GET_ENCRYPTION", arguments),
         }
         if not is_harmless.get(name, name in HARMLESS):
             changes[name] += 1

@@ -1,17 +1,13 @@
-"""Random sequences of commands, of writes by the app and of an operator's copies, against the model.
-
-Run as a script, it lists the kinds of fault that it finds in $SCRUBJAY_BINARY, with only release 1's flags.
-"""
+"""Random sequences of commands, of writes by the app and of an operator's copies, against the model."""
 
 import os
 import tempfile
 import unittest
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from model import Fault, Life
+from model import Life
 from share import EVERYTHING, SEED, sweep, tally
 
 from harness.mounts import make_image, mounted
@@ -33,10 +29,10 @@ def bench(transparent: bool) -> Iterator[Path]:
             yield point
 
 
-def live(place: Path, seed: str, **kind: bool) -> None:
+def live(place: Path, seed: str, transparent: bool) -> None:
     (place / "life").mkdir()
     try:
-        life = Life(place / "life", seed, **kind)
+        life = Life(place / "life", seed, transparent=transparent)
         life.live(COMMANDS)
         tally("commands in random sequences", life.commands)
     finally:
@@ -60,20 +56,3 @@ class Model(unittest.TestCase):
     def test_with_a_transparent_directory_too(self):
         require_encryption()
         self.run_lives(transparent=True)
-
-
-def survey(lives: int) -> Counter[str]:
-    found: Counter[str] = Counter()
-    with bench(transparent=False) as place:
-        for number in range(lives):
-            try:
-                live(place, f"{SEED} {number}", transparent=False, released=True)
-                found["no fault"] += 1
-            except Fault as fault:
-                found[fault.kind] += 1
-    return found
-
-
-if __name__ == "__main__":
-    for kind, count in survey(200).most_common():
-        print(f"{count:5}  {kind}")

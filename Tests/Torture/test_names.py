@@ -81,7 +81,8 @@ class Names(WorldCase):
     def test_a_link_outside_keeps_its_content_and_is_reported(self):
         content = self.plant("one")
         os.link(self.documents / "one", self.world.data / "outside")
-        step = self.migrate({})["Documents/one"]
+        self.migrate({"one": "hard-link"})
+        step = self.migrate({}, "--hard-links", "unlink")["Documents/one"]
         self.assertEqual((step["assurance"], step["cause"]), ("not-assured", "hard-link"))
         self.assertEqual(self.contents(), {"one.age": content})
         self.assertEqual((self.world.data / "outside").read_bytes(), content)
@@ -90,7 +91,7 @@ class Names(WorldCase):
         content = self.plant("n" * 255)
         os.link(self.documents / ("n" * 255), self.documents / "short")
         os.link(self.documents / "short", self.container / "tmp/cached")
-        self.migrate({"n" * 255: "name-too-long"})
+        self.migrate({"n" * 255: "name-too-long"}, "--hard-links", "unlink")
         self.assertEqual(self.contents(), {"n" * 255: content, "short.age": content})
 
     def test_a_link_that_a_rename_breaks_is_named_and_works_again_after_revert(self):

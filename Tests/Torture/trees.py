@@ -40,7 +40,7 @@ def plant_tree(world: World, dice: random.Random) -> None:
             path.mkdir()
             folders.append(path)
         elif kind == "link":
-            path.symlink_to(dice.choice(["nowhere", "..", path.name, world.keys, *files[:2]]))
+            path.symlink_to(dice.choice(["nowhere", "..", path.name, *files[:2]]))
         elif kind == "hard link" and files:
             os.link(dice.choice(files), path)
         elif kind == "pipe":

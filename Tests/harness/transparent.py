@@ -17,6 +17,7 @@ from harness.product import ProductCase
 
 ADD_KEY = 0xC0506617
 REMOVE_KEY = 0xC0406618
+KEY_STATUS = 0xC080661A
 GET_POLICY = 0xC0096616
 ENCRYPT = ("-O", "encrypt", "-b", "4096")
 MARKER = ".scrubjay-install"
@@ -37,6 +38,10 @@ def add_key(volume: Path, key: bytes) -> bytes:
 
 def remove_key(volume: Path, key_id: bytes) -> None:
     ioctl(volume, REMOVE_KEY, struct.pack("II32s24x", 2, 0, key_id))
+
+
+def has_key(volume: Path, key_id: bytes) -> bool:
+    return ioctl(volume, KEY_STATUS, struct.pack("II32s88x", 2, 0, key_id))[64] == 2
 
 
 def policy_of(directory: Path) -> bytes | None:
