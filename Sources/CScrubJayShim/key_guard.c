@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -84,6 +85,8 @@ static void close_at_expiry(const scrubjay_key_guard *guard, int line) {
 }
 
 static void serve(const scrubjay_key_guard *guard, int line) {
+    for (size_t index = 0; index < guard->secret_count; index++)
+        munmap((void *)guard->secrets[2 * index], guard->secrets[2 * index + 1]);
     setsid();
     prctl(PR_SET_DUMPABLE, 0);
     prctl(PR_SET_NAME, "key-guard");

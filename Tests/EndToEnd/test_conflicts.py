@@ -268,5 +268,5 @@ class Secrets(ServiceCase):
         self.assertEqual(len(self.report("check", "c", expect=1)["problems"]), 1)
         self.scrubjay("logout", "c", "--yes", "--shared-keys", expect=3)
         self.scrubjay("check", "c", expect=1)
-        self.scrubjay("reset", "c", "--yes", "--shared-keys")
+        self.scrubjay("reset", "c", "--yes", "--shared-keys", expect=3)
         self.scrubjay("check", "c")

@@ -53,6 +53,13 @@ class Storing(ServiceCase):
         self.scrubjay("key", "rotate", "c", "--yes")
         self.assertEqual((self.report("status")["appDetails"][0]["needsRotation"], self.cat("f")), (False, b"1"))
 
+    def test_another_apps_container_does_not_hold_up_a_rotation(self):
+        (self.root / "in").mkdir()
+        self.scrubjay("put", "c/in", "f", "--app", "other", stdin=b"theirs")
+        self.scrubjay("put", "c", "f", "--app", "acme", stdin=b"mine")
+        self.scrubjay("key", "rotate", "c", "--yes")
+        self.assertEqual((self.cat("f"), self.cat("f", root="c/in")), (b"mine", b"theirs"))
+
     def test_a_protected_file_inside_another_home_keeps_the_old_keys(self):
         self.scrubjay("init", "--no-passcode", "--home", "c/inner")
         self.scrubjay("put", "c", "inner/f", "--app", "acme", stdin=b"1")
@@ -75,6 +82,32 @@ class Links(ServiceCase):
                     self.write_policy({"match": "uploads", "migrate": "keep"}, {"match": match, "migrate": "protect"})
                     self.migrate()
                     (self.root / "uploads").unlink()
+
+    def test_a_link_among_what_is_wiped_does_not_hide_its_data_unless_it_is_a_cache(self):
+        self.write("disk/session")
+        for name in ("sessions", "cache"):
+            (self.root / name).mkdir()
+            (self.root / name / "current").symlink_to(self.scratch / "disk")
+        self.write_policy(
+            {"match": "sessions/**", "logout": "wipe"}, {"match": "cache/**", "logout": "wipe", "purge": "wipe"}
+        )
+        self.migrate()
+        for command in ("logout", "reset"):
+            steps = self.report(command, "c", "--yes", expect=1)["steps"]
+            self.assertEqual([step["path"] for step in steps if "error" in step], ["sessions/current"])
+
+    def test_protected_data_behind_a_link_keeps_its_keys(self):
+        self.scrubjay("put", "c", "uploads/a", "--app", "acme", stdin=b"mine")
+        for name in ("uploads/a.age", "uploads"):
+            with self.subTest(name):
+                moved = (self.root / name).rename(self.scratch / os.path.basename(name))
+                (self.root / name).symlink_to(moved)
+                self.scrubjay("key", "rotate", "c", "--yes", expect=1)
+                self.revert(expect=1)
+                (self.root / name).unlink()
+                moved.rename(self.root / name)
+                self.scrubjay("key", "rotate", "c", "--yes")
+                self.assertEqual(self.cat("uploads/a"), b"mine")
 
     def test_a_link_to_a_program_the_system_or_protected_data_needs_no_rule(self):
         self.write("c/releases/3/file")
@@ -117,7 +150,7 @@ class Running(ServiceCase):
 
     def test_a_changed_password_reaches_the_named_reader_as_it_is(self):
         self.lift("a.ini", f"[db]\npassword = {PASSWORD}\n", format="ini")
-        read = "import configparser, sys; p = configparser.RawConfigParser(); p.read(sys.argv[1]); print(p['db']['password'])"
+        read = "import configparser as c, sys; p = c.RawConfigParser(); p.read(sys.argv[1]); print(p['db']['password'])"
         for value in ("a b", 'a"b', "'a'", " a", "a #b", "a ;b"):
             item = ["--app", "acme", "--service", "a.ini", "--account", "db/password"]
             self.scrubjay("keychain", "set", *item, stdin=value.encode())
@@ -215,3 +248,10 @@ class Suggestions(ServiceCase):
         self.write("policy.json", text)
         self.migrate()
         self.assertEqual([name for name in names if (self.root / name).exists()], [])
+
+    def test_a_suggested_policy_leaves_the_check_for_sessions_on(self):
+        self.write("c/settings.json", json.dumps({"accessToken": TOKEN}))
+        self.write("c/data/state.json", json.dumps({"accessToken": TOKEN}))
+        self.write("policy.json", self.scrubjay("policy", "suggest", "c", "--app", "acme").stdout)
+        self.migrate()
+        self.assertEqual(len(self.report("logout", "c", "--yes", expect=3)["findings"]), 2)

@@ -66,6 +66,13 @@ class MovedOut(DataCase):
         self.reboot()
         self.assertEqual((self.root / "out/link").read_text(), "orders")
 
+    def test_reset_closes_what_has_left_the_container(self):
+        self.inside("mv", self.data / "orders", self.root.parent)
+        self.scrubjay("key", "rotate", self.root, "--yes")
+        self.inside("cat", self.root.parent / "orders")
+        self.scrubjay("reset", self.root, "--yes")
+        self.assertRaises(OSError, (self.root.parent / "orders").read_bytes)
+
     def test_rotation_waits_until_they_are_back(self):
         self.move_out(self.root)
         for name in ("job", "link", "orders"):

@@ -70,7 +70,7 @@ class Suggestion(Service):
         self.assertNotRegex(text, f"{TOKEN}|{PASSWORD}")
         rules = self.report("policy", "suggest", "s", "--app", "acme")["policy"]["rules"]
         self.assertEqual(rules, json.loads(re.sub(r"(?m)^ *//.*", "", text))["rules"])
-        self.assertEqual([rule for rule in rules if not {"logout", "reason"} <= rule.keys()], [])
+        self.assertEqual([rule for rule in rules if not {"purge", "reason"} <= rule.keys()], [])
 
         original = snapshot(self.scratch / "s")
         self.scrubjay("init", "--no-passcode")
@@ -78,8 +78,9 @@ class Suggestion(Service):
         exposed = files_holding(["private", TOKEN, PASSWORD], self.scratch / "s")
         self.assertEqual(exposed, [self.scratch / "s/node_modules/x/.env"])
         self.assertEqual((self.scratch / "s/.env").read_text(), "PORT=80\n")
-        for command in ("purge", "logout", "revert"):
-            self.follow(command)
+        # The session's token is in two files that stay.
+        for command, code in (("purge", 0), ("logout", 3), ("revert", 0)):
+            self.follow(command, expect=code)
         after = snapshot(self.scratch / "s")
         self.assertEqual(original.keys() - after.keys(), self.GONE.keys())
         for name in [*self.PROGRAM, *self.KEPT]:

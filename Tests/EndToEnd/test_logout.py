@@ -1,9 +1,11 @@
 """`logout` and `reset` take the session and nothing else, and exit 0 only if none of it is left."""
 
 import base64
+import gzip
 import json
 import os
 import plistlib
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -107,6 +109,98 @@ class WhatStays(LogoutCase):
                 (self.root / "state").unlink()
                 self.logout()
                 (self.root / "notes.txt.age").unlink()
+
+    def test_a_copy_is_still_named_after_its_file_has_changed(self):
+        self.write("c/log", f"we saw {TOKEN} today")
+        self.write_policy({"match": "log", "migrate": "protect"})
+        self.migrate()
+        self.log_in()
+        self.assertEqual(self.left(), ["log.age"])
+        self.assertEqual(
+            [path for path in self.home.rglob("*") if path.is_file() and TOKEN.encode() in path.read_bytes()], []
+        )
+        self.revert()
+        self.write("c/log", f"earlier\nwe saw {TOKEN} today\nlater")
+        self.assertEqual(self.left(), ["log"])
+        self.scrubjay("logout", "c", "--check", expect=3)
+        self.write("c/log", "later")
+        self.logout()
+        self.scrubjay("logout", "c", "--check")
+
+    def test_sessions_are_followed_from_a_large_file_a_cookie_jar_and_a_files_name(self):
+        jar = f"#HttpOnly_.a.example\tTRUE\t/\tTRUE\t1999999999\tsessionid\t{TOKEN}\n"
+        self.write_policy({"match": "sessions/**", "logout": "wipe"})
+        self.migrate()
+        for name, text in (
+            ("big", "x\n" * 9_000_000 + f"access_token={TOKEN}\n"),
+            ("jar", jar),
+            (f"sess_{TOKEN}", "a"),
+        ):
+            with self.subTest(name[:4]):
+                self.write(f"c/sessions/{name}", text)
+                self.write("c/log", f"GET /{TOKEN}")
+                self.logout("--dry-run")
+                self.assertEqual(self.left(), ["log"])
+                self.write("c/log", "")
+                self.logout()
+        self.write("c/cookies.txt", jar)
+        self.assertEqual(self.left(), ["cookies.txt"])
+
+    def test_a_protected_document_is_redacted_and_stays_protected(self):
+        self.write("c/c.json", json.dumps({"accessToken": TOKEN, "databaseKey": KEY, "theme": 1}))
+        self.write_policy({"match": "c.json", "migrate": "protect", "logout": "redact"})
+        self.migrate()
+        self.scrubjay("passcode", "--new-passcode-file", self.write("pass", "p"))
+        self.logout(expect=4)
+        self.logout("--passcode-file", "pass")
+        left = self.scrubjay("cat", "c", "c.json", "--passcode-file", "pass").stdout
+        self.assertEqual(json.loads(left), {"databaseKey": KEY, "theme": 1})
+        self.assertFalse((self.root / "c.json").exists())
+
+    def test_what_may_open_data_is_not_taken_for_a_login(self):
+        names = ["sessionDatabaseKey", "dbAccessKey", "backupEncryptionToken", "databasePassword", "archivePassword"]
+        kept = {name: f"{KEY}{number}" for number, name in enumerate(names)}
+        self.write("c/c.json", json.dumps(kept | {"accessToken": TOKEN}))
+        self.write_policy({"match": "c.json", "logout": "redact"})
+        self.migrate()
+        self.assertEqual(self.left(), ["c.json"])
+        self.assertEqual(json.loads((self.root / "c.json").read_text()), kept)
+
+    def test_what_may_hide_a_session_is_not_passed_over(self):
+        self.write("c/state.json.gz", gzip.compress(os.urandom(5000))[:-2000])
+        self.write_policy()
+        self.migrate()
+        self.assertEqual([each["path"] for each in self.logout(expect=1)["unreadable"]], ["state.json.gz"])
+        self.logout("--policy", self.write_policy({"match": "*.gz", "logout": "keep"}))
+
+    def test_reset_looks_for_copies_in_what_logout_keeps_and_says_when_it_cannot(self):
+        self.write_policy({"match": ".env", "migrate": "lift"}, {"match": "log", "logout": "keep"})
+        self.write("c/log", f"GET /{TOKEN}")
+        self.write("c/.env", f"ACCESS_TOKEN={TOKEN}\n")
+        self.migrate()
+        self.assertEqual(self.left(command="reset"), ["log"])
+        self.write("c/.env", f"ACCESS_TOKEN={TOKEN[::-1]}\n")
+        self.write("c/log", f"GET /{TOKEN[::-1]}")
+        self.migrate()
+        self.scrubjay("passcode", "--new-passcode-file", self.write("pass", "p"))
+        self.logout(command="reset", expect=4)
+
+    def test_a_file_that_reset_keeps_keeps_its_lifted_secrets(self):
+        self.write("c/l.json", json.dumps({"licenseToken": KEY}))
+        self.write_policy({"match": "l.json", "migrate": "lift", "reset": "keep"})
+        self.migrate()
+        self.log_in()
+        self.logout(command="reset", expect=1)
+        self.assertEqual(self.items(), {"l.json:licenseToken": KEY.encode()})
+
+    def test_a_restored_container_is_adopted_even_if_there_is_nothing_to_do(self):
+        self.write_policy()
+        self.migrate()
+        shutil.copytree(self.root, self.scratch / "saved")
+        shutil.rmtree(self.root)
+        (self.scratch / "saved").rename(self.root)
+        self.logout("--shared-keys")
+        self.logout()
 
     def test_a_value_that_occurs_by_chance_is_not_followed(self):
         self.write("c/notes", "production postgres")

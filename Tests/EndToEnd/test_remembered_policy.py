@@ -1,5 +1,6 @@
 """A forgotten --policy loses nothing."""
 
+import json
 import plistlib
 import shutil
 import subprocess
@@ -46,6 +47,15 @@ class RememberedPolicy(ServiceCase):
 
     def test_a_profile_alone_does_not_displace_it(self):
         self.assert_purge_keeps("--profile", "plain")
+
+    def test_its_file_in_the_container_is_still_spared(self):
+        inside = self.write(
+            "c/p.json", json.dumps({"version": 1, "app": "acme", "rules": [{"match": "**", "migrate": "protect"}]})
+        )
+        self.scrubjay("migrate", "c", "--policy", inside, "--yes")
+        self.scrubjay("migrate", "c", "--check")
+        self.scrubjay("reset", "c", "--yes")
+        self.assertTrue(inside.exists())
 
     def test_only_a_migrate_replaces_it(self):
         self.write_policy({"match": "sessions/**", "purge": "wipe"})

@@ -46,12 +46,18 @@ class Store:
         pass
 
     def test_while_it_runs_none_of_it_changes(self):
+        def names():
+            """A running LevelDB merges its own tables."""
+            return {
+                path for path in self.root.rglob("*") if not path.stem.isdigit() or path.suffix not in (".ldb", ".log")
+            }
+
         with self.running():
-            before = set(contents(self.root))
+            before = names()
             self.migrate("--all-or-nothing", expect=2)
             self.assertEqual(self.codes(self.migrate(expect=1)), {"busy"})
             self.scrubjay("logout", "c", "--policy", "policy.json", "--yes", expect=1)
-            self.assertEqual(set(contents(self.root)), before)
+            self.assertEqual(names(), before)
         self.assertEqual(self.count(), self.size)
 
     def test_an_old_release_that_starts_once_loses_nothing(self):

@@ -1,6 +1,7 @@
 """Has the command write stored formats, and packs them: make.py ARCHIVE. The archive's name chooses them.
 
-Run it under `unshare -Uru`, which lets it give the receipt a neutral host and user. One that mounts needs root, and `unshare -um`.
+Run it under `unshare -Uru`, which lets it give the receipt a neutral host and user.
+One that mounts needs root, and `unshare -um`.
 """
 
 import os
@@ -114,7 +115,8 @@ unset SCRUBJAY_PASSCODE_FILE
 truncate -s 16M image; mkfs.ext4 -q -b 4096 -O encrypt image; mount -o loop image v
 scrubjay init --no-passcode
 mkdir -p v/c/data v/d; printf value > v/c/data/file; printf 'seen Wm4tY8qzLc52' > v/c/copy
-echo '{"version": 1, "app": "acme", "rules": [{"match": "/data", "migrate": "protect", "transparent": true}]}' > policy.json
+echo '{"version": 1, "app": "acme", "rules": [{"match": "/data", "migrate": "protect", "transparent": true}]}' \
+    > policy.json
 scrubjay migrate v/c --yes --policy policy.json
 scrubjay key export --app acme --directory v/c/data > former
 scrubjay key rotate v/c --yes

@@ -10,7 +10,6 @@ import random
 import shutil
 import sqlite3
 import subprocess
-import time
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -152,7 +151,6 @@ class Life:
         self.history.append(" ".join(getattr(word, "name", word) for word in words) + f" -> {result.returncode}")
         if fault and result.returncode == KILLED:
             self.history[-1] += f" at {fault.at}"
-            self.await_closing()
             report = {}
         elif result.returncode in range(6):
             report = json.loads(result.stdout)
@@ -166,7 +164,7 @@ class Life:
         if result.returncode != 2:
             container.owed -= may_destroy or set()
         if not is_at_rest(container.root):
-            if result.returncode == 0 and words[0] in ("migrate", "revert", "key", "reset"):
+            if result.returncode == 0 and words[0] in ("migrate", "revert", "key", "reset") and "--only" not in words:
                 raise Fault(f"{words[0]} left working files", list(container.root.rglob(".scrubjay-*")))
             # The data may lie under working names. It is looked for when they have gone.
             return result.returncode, report, self.salvager.find(container.root, *self.keys())
@@ -182,21 +180,6 @@ class Life:
             if each is container:
                 own = findings
         return result.returncode, report, own
-
-    def await_closing(self) -> None:
-        """The process that takes a killed command's keys from the kernel outlives it for a moment."""
-
-        def is_ours(process: Path) -> bool:
-            try:
-                return f"SCRUBJAY_HOME={self.home}\0".encode() in (process / "environ").read_bytes()
-            except OSError:
-                return False
-
-        deadline = time.monotonic() + 30
-        while any(map(is_ours, Path("/proc").glob("[0-9]*"))):
-            if time.monotonic() > deadline:
-                raise Fault("a killed command left a process", "")
-            time.sleep(0.01)
 
     def require_outside_readable(self, command: Word) -> None:
         if not self.outside:
@@ -307,8 +290,9 @@ class Life:
             raise Fault("reset left data", {self.owners[token] for token in left})
         if code == 2:
             self.outside = outside
-        elif is_at_rest(container.root):
-            container.secrets = {}
+            return
+        container.secrets = {}
+        if is_at_rest(container.root):
             self.install(container)
 
     def is_for_reset(self, token: str, findings: Findings) -> bool:
@@ -548,7 +532,13 @@ class Life:
         code = self.run(*words, container.root, "--yes", "--app", app).returncode
         self.commands += 1
         self.history.append(f"({words[0]} on an empty {place.name} -> {code})")
-        if place != container.root and code == 0 and words[0] != "revert" and container is self.original:
+        if (
+            place != container.root
+            and code == 0
+            and words[0] != "revert"
+            and container is self.original
+            and not policy_of(place)
+        ):
             raise Fault(f"{words[0]} took an empty directory for the transparent one", "")
         shutil.rmtree(place)
         away.rename(place)

@@ -87,6 +87,9 @@ typedef struct {
     const char *keyring_entry;
     const char *volume_path;
     int volume;
+    /* Pairs of an address and a length. The guard gives these pages up, since its copy of them is not locked. */
+    const uintptr_t *secrets;
+    size_t secret_count;
 } scrubjay_key_guard;
 
 /* Returns a line to the guard, which takes its closing for the caller's death. */

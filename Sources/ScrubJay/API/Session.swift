@@ -54,6 +54,19 @@ package final class Session {
         try TargetWalk.plan(targets, options: options, meter: meter)
     }
 
+    /// The plan as it is shown before it is carried out. With `checks`, one that has no work gets its scan for sessions.
+    package func preview(_ plan: Plan, checks: Bool, meter: Meter) throws -> Report {
+        var report = Report(plan: plan)
+        guard plan.refusal == nil, let audit = try Audit(before: plan, meter: meter) else { return report }
+        audit.hideDestroyedValues(in: &report.plan)
+        // What cannot be read is no work, and the command itself names it.
+        if checks, !plan.hasWork, var scan = try audit.leftSessions(meter: meter), !scan.findings.isEmpty {
+            scan.unreadable = []
+            report.scan = scan
+        }
+        return report
+    }
+
     /// Throws only before the first change.
     package func execute(_ plan: Plan, meter: Meter) throws -> Report {
         defer { withExtendedLifetime(lock) {} }
@@ -68,7 +81,8 @@ package final class Session {
             try workspace?.installation?.confirm(on: device, profile: plan.profile)
         }
         // The plan has warned that this may be a copy, and once is enough.
-        if [.revert, .logout, .reset].contains(plan.command) || plan.rotatesKeys, plan.hasWork, let workspace,
+        if [.revert, .logout, .reset].contains(plan.command) || plan.rotatesKeys,
+            plan.hasWork || plan.options.sharesKeys, let workspace,
             let identity = workspace.identity, try workspace.installation?.lostOriginal() != nil
         {
             try AppStore(container: workspace.container, identity: identity).adoptDirectory()

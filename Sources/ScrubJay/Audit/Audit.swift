@@ -29,13 +29,17 @@ final class Audit {
     /// The changes are made by now, so whatever it finds becomes a part of the report.
     ///
     /// `isPlanFresh` tells that the plan was made under the same lock, and so was itself a look at what is there now.
+    /// That of `revert` does not look behind links.
     func complete(_ report: inout Report, isPlanFresh: Bool, meter: Meter) {
         // It is not counted as progress, but can be cancelled.
         let meter = Meter(within: meter)
+        hideDestroyedValues(in: &report.plan)
         do {
-            if report.isComplete, report.changed || !isPlanFresh { report.plan.steps += try undone(meter: meter) }
+            if report.isComplete, report.changed || !isPlanFresh || command == .revert {
+                report.plan.steps += try undone(meter: meter)
+            }
             let isDone = report.isComplete
-            report.scan = try sessions?.run(meter: meter)
+            report.scan = try sessions?.run(remembers: true, meter: meter)
             if command == .reset, isDone { try ResetStamp(of: store).write() }
         } catch {
             var step = Plan.Step(skipping: ".", "the result was to be checked")
@@ -44,6 +48,14 @@ final class Audit {
         }
     }
 
+    /// A name may repeat a value that only its place showed to be a secret.
+    func hideDestroyedValues(in plan: inout Plan) {
+        if let sessions { plan.censor = plan.censor.with(sessions.rules) }
+    }
+
+    /// The scan for sessions alone, which changes nothing.
+    func leftSessions(meter: Meter) throws -> ScanReport? { try sessions?.run(remembers: false, meter: meter) }
+
     private func undone(meter: Meter) throws -> [Plan.Step] {
         guard command == .revert else { return try workLeft(meter: meter) }
         // After `--only`, what other migrations have protected rightly stays.
@@ -51,7 +63,10 @@ final class Audit {
         let lifted = try isCopy ? [] : LiftedSecrets(keychain: store.identity.keychain).all().files.map(\.path)
         let protected = try KeyDependents(on: .all, in: store, doubts: .ignored).first(meter: meter)
         return (lifted.map(store.root.appending) + [protected].compactMap { $0 }).map { path in
-            let error = ScrubJayError(.changed, "\(path) still needs the app's keys", hint: Self.hint)
+            let hint =
+                path.isWithin(store.root)
+                ? Self.hint : "put it in the place of the link that leads to it, then repeat the command"
+            let error = ScrubJayError(.changed, "\(path) still needs the app's keys", hint: hint)
             return Plan.Step(skipping: path.relative(to: store.root) ?? path, as: .unprotect, Self.reason, error: error)
         }
     }

@@ -2,13 +2,13 @@ import ScrubJayFormats
 
 /// The secrets that a plan is about to destroy, so that their copies can be looked for. They never leave memory.
 struct DestroyedValues {
-    /// How much of the files that are wiped is searched. What is not a cache comes first, and then what is small.
+    /// How much is searched of the wiped files that are not the session's. What is no cache comes first, then what is small.
     private static let byteLimit: Int64 = 16 << 20
     private static let fileLimit: Int = 2000
 
     /// Why not all of them could be read, if a key was out of reach.
     private(set) var lock: ScrubJayError?
-    private var values: Set<[UInt8]> = []
+    private(set) var values: Set<[UInt8]> = []
 
     private let store: AppStore
     private let scanner: Scanner
@@ -20,18 +20,24 @@ struct DestroyedValues {
         self.meter = meter
         scanner = try ScanRules(store.container.policy, ScanOptions()).scanner
         plaintexts = Plaintexts(of: store.identity, mayPrompt: false)
-        let matcher = RuleMatcher(store.container.policy, commands: [.purge])
+        let matcher = RuleMatcher(store.container.policy, commands: [.purge, .logout])
         var wiped: [(step: Plan.Step, isCache: Bool)] = []
         for step in steps where step.status == .planned {
             let work = step.instruction.work
             if case .clearItems(let kept, _) = work {
                 try attempt { try $0.addItems(except: kept) }
-            } else if case .redact(let keys, let dialect) = work {
+            } else if case .redact(let keys, let dialect, _) = work {
                 try attempt { try $0.addEntries(keys, of: step.path, in: dialect) }
-            } else if step.bytes > 0, [.wipe, .truncate, .redact].contains(step.action) {
+            } else if [.wipe, .truncate, .redact].contains(step.action) {
                 let rules = try matcher.match(step.path, isDirectory: false, alias: step.path.name.plainName)
                 // A database that is redacted keeps its other secrets, as a cache only repeats them.
-                wiped.append((step, step.action == .redact || rules.first(for: .purge)?.action == .wipe))
+                let isCache = step.action == .redact || rules.first(for: .purge)?.action == .wipe
+                if !isCache, Verdict.changes(rules.first(for: .logout)) {
+                    addID(in: step.path)
+                    if step.bytes > 0 { try attempt { try $0.addSecrets(in: step.path, sessionsOnly: false) } }
+                } else if step.bytes > 0 {
+                    wiped.append((step, isCache))
+                }
             }
         }
         wiped.sort { $0.isCache == $1.isCache ? $0.step.bytes < $1.step.bytes : $1.isCache }
@@ -41,8 +47,6 @@ struct DestroyedValues {
             try attempt { try $0.addSecrets(in: step.path, sessionsOnly: isCache) }
         }
     }
-
-    var list: ValueList { values.reduce(into: ValueList()) { $0.append($1) } }
 
     /// Whether a value is too long and too varied to occur by chance, as `postgres` or `Production` would.
     static func isTelling(_ value: [UInt8]) -> Bool {
@@ -56,13 +60,22 @@ struct DestroyedValues {
         do {
             try body(&self)
         } catch let error as ScrubJayError where error.code != .cancelled {
-            if [.locked, .wrongPasscode, .wrongDeviceKey].contains(error.code) { lock = lock ?? error }
+            if error.isLock { lock = lock ?? error }
         }
     }
 
     private mutating func add(_ value: [UInt8]) {
         let start = Array(value.trimmed.prefix(256))
         if Self.isTelling(start), !start.starts(with: "-----BEGIN".utf8) { values.insert(start) }
+    }
+
+    /// PHP and Django name a session's file after its id.
+    private mutating func addID(in path: BytePath) {
+        guard path.components.suffix(2).contains(where: { $0.jsonText.lowercased().contains("sess") }) else { return }
+        for word in path.name.bytes.split(whereSeparator: { !$0.isAlphanumeric }) {
+            let id = word.starts(with: "sessionid".utf8) ? word.dropFirst(9) : word
+            if id.count >= 20, id.contains(where: \.isDigit), id.contains(where: \.isLetter) { add(Array(id)) }
+        }
     }
 
     /// A value may be a document with several secrets in it.
@@ -86,7 +99,12 @@ struct DestroyedValues {
 
     private mutating func addEntries(_ keyPaths: [String], of path: BytePath, in dialect: Dialect?) throws {
         guard let entry = try Tree(root: store.container.root).entry(at: path) else { return }
-        let document = try EditableDocument(file: StoredFile(entry).file(), name: path, dialect: dialect)
+        let file = StoredFile(entry)
+        let document =
+            try plaintexts.decrypted(file).map {
+                try EditableDocument($0.bytes(), name: path.plainName ?? path, dialect: dialect)
+            }
+            ?? EditableDocument(file: file.file(), name: path, dialect: dialect)
         for entry in try keyPaths.compactMap(document.entry) { try add(whole: entry.value) }
     }
 

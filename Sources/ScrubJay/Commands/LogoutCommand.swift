@@ -40,14 +40,15 @@ struct LogoutCommand: ContainerCommand {
         let decision = try RuleActions.decide(file, verdict)
         // The audit names the secrets that a redaction leaves.
         guard let rule = verdict?.rule, rule.keys == nil,
-            case .change(.redact, .redact(let found, let dialect), let reason, _, nil) = decision.outcome
+            case .change(.redact, .redact(let found, let dialect, let protection), let reason, _, nil) = decision
+                .outcome
         else { return Decision(decision.outcome) }
         let keys = try found.filter {
             try SecretKind(keyPath: $0, value: file.value(at: $0), isOnDevice: rule.isBuiltIn) != .credential
         }
         let going = found.filter { !keys.contains($0) }
         let redaction = Decision.Outcome.change(
-            .redact, .redact(keys: going, dialect), reason: reason, sidecars: .untouched)
+            .redact, .redact(keys: going, dialect, protection: protection), reason: reason, sidecars: .untouched)
         return Decision(going.isEmpty ? .keep : redaction, notes: keys.map(Self.note))
     }
 

@@ -53,6 +53,12 @@ struct ResetCommand: ContainerCommand {
     func outlivesKeys(_ path: BytePath) -> Bool { path == Marker.name || path == Profile.metadataName }
 
     func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
+        // It could not outlive the keys, so only a rule for reset itself has it edited.
+        if verdict?.action == .redact, verdict?.rule.actions[.reset] == nil,
+            case .protectedFile(_, isOurs: true) = try file.form()
+        {
+            return .wipe(Self.underErasedKeys)
+        }
         if Verdict.changes(verdict) { return try RuleActions.decide(file, verdict) }
         if try file.form().isOurs { return verdict == nil ? .wipe(Self.underErasedKeys) : Decision(.keepWithKeys) }
         guard file.mayBeOurs else { return .keep }
@@ -68,7 +74,9 @@ struct ResetCommand: ContainerCommand {
             context.builder.warn("unprotected files that no rule names stay: \(walk.filesWithoutRule)")
         }
         guard let identity = context.identity else { return }
-        try context.addClearing("the app's keychain items", keeping: [], in: .closing)
+        let keptFiles = try keptFilesWithLiftedSecrets(of: identity, context.container.policy)
+        let keptItems = keptFiles.map { Policy.ItemPattern(service: $0.service, server: nil, account: nil) }
+        try context.addClearing("the app's keychain items", keeping: keptItems, in: .closing)
         let conversions = try context.conversions()
         if !context.builder.hasWork, conversions.lost.isEmpty, try context.store.map(ResetStamp.init)?.holds() == true {
             return
@@ -89,6 +97,12 @@ struct ResetCommand: ContainerCommand {
             let reason = "no copy of the app's \(purpose == .files ? "files" : "keychain items") opens without it"
             if purpose == .files, let obstacle {
                 context.builder.skip(identity.path(of: purpose), as: .eraseKeys, reason, error: obstacle)
+            } else if purpose == .keychain, let kept = keptFiles.first?.path {
+                let error = ScrubJayError(
+                    .conflict,
+                    "the app's keychain keys were not erased, since \(kept) stays, and its lifted secrets need them",
+                    hint: "revert first; without the rule that keeps it, reset destroys them")
+                context.builder.skip(identity.path(of: purpose), as: .eraseKeys, reason, error: error)
             } else {
                 let converted = Instruction.Prerequisite(
                     actions: [.convert], consequence: "the keys stay, since a directory needs them")
@@ -107,6 +121,16 @@ struct ResetCommand: ContainerCommand {
             let conversion = canEncrypt ? Conversion(new: protection, way: .wholeCopy) : Conversion(way: .recordOnly)
             try conversions.add(conversion, at: path, after: .conversion, in: .closing)
         }
+    }
+
+    private func keptFilesWithLiftedSecrets(of identity: AppIdentity, _ policy: Policy) throws -> [(
+        path: BytePath, service: String?
+    )] {
+        guard policy.rules.contains(where: { !$0.isBuiltIn && $0.actions[.reset] == .keep }) else { return [] }
+        let matcher = RuleMatcher(policy, commands: [.reset])
+        return try LiftedSecrets(keychain: identity.keychain).all().files.filter { path, _ in
+            try matcher.match(path, isDirectory: false).first(for: .reset)?.action == .keep
+        }.map { ($0.path, $0.items.first?.id.service) }
     }
 
     private func hasKeys(_ purpose: KeySet.Purpose, _ identity: AppIdentity) throws -> Bool {

@@ -13,7 +13,8 @@ enum RuleActions {
 
     static func redact(_ file: some FileFacts, _ rule: Policy.Rule) throws -> Decision {
         switch try file.form() {
-        case .plain: return try redactEntries(file, rule)
+        case .plain: return try redactEntries(file, rule, protection: nil)
+        case .protectedFile(let protection, isOurs: true): return try redactEntries(file, rule, protection: protection)
         case .plainDatabase: return try redactRows(file, rule, protection: nil)
         case .protectedDatabase(let protection, isOurs: true): return try redactRows(file, rule, protection: protection)
         case .protectedDatabase, .protectedFile, .misnamedProtectedFile, .foreignAge:
@@ -73,13 +74,16 @@ enum RuleActions {
         return Decision(.change(.truncate, .truncate, reason: rule.reason, sidecars: .wiped))
     }
 
-    private static func redactEntries(_ file: some FileFacts, _ rule: Policy.Rule) throws -> Decision {
+    private static func redactEntries(_ file: some FileFacts, _ rule: Policy.Rule, protection: ProtectionClass?) throws
+        -> Decision
+    {
         guard rule.sql.isEmpty || rule.keys != nil || file.size == 0 else {
             throw ScrubJayError(
                 .unsupported, "\(file.fullPath) is not a SQLite database", hint: "'sql' is for databases only")
         }
         let entries = try file.entries(named: rule.keys, in: rule.dialect)
-        return takeOut(entries, of: file, as: .redact, .redact(keys: entries.keyPaths, rule.dialect), rule)
+        let work = Work.redact(keys: entries.keyPaths, rule.dialect, protection: protection)
+        return takeOut(entries, of: file, as: .redact, work, rule)
     }
 
     private static func redactRows(_ file: some FileFacts, _ rule: Policy.Rule, protection: ProtectionClass?) throws

@@ -63,7 +63,7 @@ struct SanitizeCommand: ContainerCommand {
         guard mayWipe else { return Decision(decision.outcome) }
         let left: FileState? =
             switch decision.outcome {
-            case .change(_, .redact(let keys, _), _, _, _): .without(keyPaths: keys)
+            case .change(_, .redact(let keys, _, _), _, _, _): .without(keyPaths: keys)
             case .keep: try file.form() == .plain ? .without(keyPaths: []) : nil
             case .refuse: try [.plain, .plainDatabase].contains(file.form()) ? .asItIs : nil
             case .change, .skip, .keepWithKeys: nil

@@ -16,10 +16,13 @@ enum SecretKind {
     private static let cipherWords: Set<String> = [
         "encryption", "encrypt", "encrypted", "enc", "decryption", "decrypt", "cipher", "sqlcipher", "crypt", "crypto",
         "aes", "master", "vault", "keystore", "keychain", "realm", "mmkv", "wallet", "recovery", "wrapping", "seed",
+        "pickle",
     ]
     private static let storeWords: Set<String> = [
-        "db", "database", "sqlite", "storage", "store", "data", "file", "files", "disk", "backup", "archive", "box",
+        "sqlite", "storage", "store", "file", "files", "disk", "backup", "archive", "box", "repo", "local",
     ]
+    /// These may also be a server's.
+    private static let databaseWords: Set<String> = ["db", "database", "sql", "data"]
     private static let accessWords: Set<String> = [
         "token", "api", "apikey", "access", "auth", "oauth", "session", "cookie", "jwt", "bearer", "client", "consumer",
         "login", "license", "licence",
@@ -34,16 +37,22 @@ enum SecretKind {
         let isKey = !own.isDisjoint(with: Self.keyWords) || own.contains { $0.hasSuffix("key") }
         let isPassword = !own.isDisjoint(with: Self.passwordWords)
         let namesCipher = !all.isDisjoint(with: Self.cipherWords) || own.contains { $0.hasPrefix("encryption") }
-        let namesStore = !all.isDisjoint(with: Self.storeWords)
+        let namesStore = !all.isDisjoint(with: Self.storeWords.union(Self.databaseWords))
+        let isOfStore = !own.isDisjoint(with: Self.storeWords.union(Self.databaseWords))
+        let isOfCipher = !own.isDisjoint(with: Self.cipherWords)
         if !own.isDisjoint(with: Self.alwaysOfData) || (own.contains("seed") && own.contains("phrase")) {
             self = .keyOfData
-        } else if !own.isDisjoint(with: Self.accessWords),
-            own.isDisjoint(with: Self.cipherWords) || own.contains("token")
-        {
-            self = .credential
+        } else if !own.isDisjoint(with: Self.accessWords), !isOfCipher || own.contains("token") {
+            let mayOpenData = own.contains("token") ? own.contains("encryption") : isKey && isOfStore
+            self = mayOpenData ? .someKey : .credential
         } else if (isKey && (namesCipher || namesStore)) || (isPassword && (namesCipher || (namesStore && isOnDevice)))
         {
             self = .keyOfData
+        } else if isPassword,
+            !all.isDisjoint(with: Self.storeWords) || (isOfStore && keyPath.contains(where: \.isLowercase))
+        {
+            // `DB_PASSWORD` and `database/password` are how a service names its login to a server.
+            self = .someKey
         } else if isKey || value.map(Self.isPrivateKey) ?? !isPassword {
             self = .someKey
         } else {

@@ -4,9 +4,15 @@ import ScrubJayFormats
 final class Encryption: FileOperation {
     private let protection: ProtectionClass
     private let isUpgrade: Bool
+    /// The entries that a protected document loses on the way.
+    private let removal: (keyPaths: [String], dialect: Dialect?)?
     private var copies: [(content: any ReadableContent, dataSize: Int64?, draft: Draft, keys: FileKeys)] = []
 
-    init(as protection: ProtectionClass, isUpgrade: Bool) {
+    init(
+        as protection: ProtectionClass, isUpgrade: Bool,
+        removing removal: (keyPaths: [String], dialect: Dialect?)? = nil
+    ) {
+        self.removal = removal
         self.protection = protection
         self.isUpgrade = isUpgrade
     }
@@ -14,6 +20,13 @@ final class Encryption: FileOperation {
     func prepare(_ job: Job) throws {
         let keys = try job.site.keys.files(forWriting: protection)
         let claims = try job.claimFiles()
+        if let removal {
+            let file = try claims[0].contents()
+            let document = try EditableDocument(
+                protected: file, keys: keys, name: job.step.path, dialect: removal.dialect)
+            let rest = try MemoryContent(naming(file.path) { try document.removing(removal.keyPaths) })
+            return copies.append((rest, nil, try job.draft(claims[0].name, like: claims[0]), keys))
+        }
         guard !isUpgrade else {
             if try job.linkEarlierCopy(of: claims[0], as: claims[0].name) { return }
             let (file, label) = try (claims[0].contents(), keys.label(of: claims[0].contents()))

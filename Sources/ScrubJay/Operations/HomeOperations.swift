@@ -23,7 +23,11 @@ struct KeyErasure: LoneOperation {
         let identity = try site.keys.identity()
         // What cannot be seen was to be destroyed anyway, unless the plan has held this step back.
         if purpose == .files {
-            try KeyDependents(on: .all, in: site.store(), doubts: .ignored).requireNone(meter: site.meter)
+            try KeyDependents(on: .all, in: site.store(), doubts: .ignored, followsLinks: false).requireNone(
+                meter: site.meter)
+            // Once the home has forgotten them, nothing could take them from the kernel.
+            let directories = try AppDirectories(of: identity.app, on: identity.device, container: site.store().root)
+            try ScrubJayError.throwFirst(of: directories.closeFormerKeys())
         }
         let assurance =
             switch purpose {

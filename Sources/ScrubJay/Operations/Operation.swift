@@ -62,7 +62,9 @@ extension Work {
         case .rebuild(let sql, _): .onFiles { DatabaseRewriting(.redact(sql)) }
         case .lift(let keys, let accessibility, let dialect, let held):
             .onFiles { EntryRemoval(of: keys, in: dialect, keepingAs: accessibility, settled: held.settled) }
-        case .redact(let keys, let dialect): .onFiles { EntryRemoval(of: keys, in: dialect, keepingAs: nil) }
+        case .redact(let keys, let dialect, let protection?):
+            .onFiles { Encryption(as: protection, isUpgrade: true, removing: (keys, dialect)) }
+        case .redact(let keys, let dialect, nil): .onFiles { EntryRemoval(of: keys, in: dialect, keepingAs: nil) }
         case .mask(let keys, let dialect): .onFiles { Masking(afterRemoving: keys, in: dialect) }
         case .putBack(let items, let settled): .onFiles { EntryRestoration(of: items, settled: settled) }
         case .setAside: .alone(SettingAside())

@@ -18,7 +18,8 @@ enum Work: Hashable, Sendable {
     /// Replaces a file or link that was moved out of a transparent directory with a plain one.
     case unprotectStray(FileKind)
     case lift(keys: [String], Keychain.Accessibility, Dialect? = nil, held: HeldKeys = HeldKeys())
-    case redact(keys: [String], Dialect? = nil)
+    /// `protection` is the class of a protected file, which keeps it.
+    case redact(keys: [String], Dialect? = nil, protection: ProtectionClass? = nil)
     /// Takes out the entries at `keys`, if any, and masks the findings in the rest.
     case mask(keys: [String], Dialect? = nil)
     /// `settled` are the key paths that are in conflict, and whose loser has been set aside.
@@ -91,7 +92,11 @@ enum Work: Hashable, Sendable {
             return Traits(
                 copies: true, keyClasses: [accessibility.keyClass], keyPaths: keys, heldKeyPaths: held.all,
                 details: [accessibility.rawValue] + [dialect?.rawValue].compactMap { $0 } + held.settled)
-        case .redact(let keys, let dialect), .mask(let keys, let dialect):
+        case .redact(let keys, let dialect, let protection):
+            let classes = protection.map { [$0.keyClass] } ?? []
+            return Traits(
+                copies: true, keyClasses: classes, keyPaths: keys, details: [dialect?.rawValue].compactMap { $0 })
+        case .mask(let keys, let dialect):
             return Traits(copies: true, keyPaths: keys, details: [dialect?.rawValue].compactMap { $0 })
         case .putBack(let items, let settled):
             return Traits(

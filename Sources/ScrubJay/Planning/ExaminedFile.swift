@@ -151,7 +151,7 @@ final class ExaminedFile: FileFacts {
                 try finder.examine(.memory(bytes), path: path, fullPath: name, limits: .editing, meter: context.meter)
                     .findings
             }
-            let left = try findings(in: rest, named: path)
+            let left = try findings(in: rest, named: document.name)
             var certain = left.filter { $0.severity == .high }
             // A key is a name, like a file's: the app finds its value by it, and all output hides it.
             if !certain.isEmpty {
@@ -186,7 +186,7 @@ final class ExaminedFile: FileFacts {
         var (sql, keyPaths): ([String], [String]) = ([], [])
         if case .rebuild(let statements, nil) = earlier {
             sql = statements
-        } else if case .redact(let keys, _) = earlier {
+        } else if case .redact(let keys, _, _) = earlier {
             keyPaths = keys
         } else if earlier != .nothing {
             return nil
@@ -225,8 +225,21 @@ final class ExaminedFile: FileFacts {
     private func databaseFiles() throws -> DatabaseFiles { try stored.databaseFiles(with: sidecars()) }
 
     func document() throws -> EditableDocument {
-        let document = try cachedDocument ?? EditableDocument(file: stored.file(), name: path, dialect: dialect)
+        let document = try cachedDocument ?? readDocument()
         cachedDocument = document
+        return document
+    }
+
+    private func readDocument() throws -> EditableDocument {
+        guard case .protectedFile(_, isOurs: true) = try form() else {
+            return try EditableDocument(file: stored.file(), name: path, dialect: dialect)
+        }
+        let document = try context.keys.attempt {
+            try EditableDocument(protected: stored.file(), keys: $0, name: path, dialect: dialect)
+        }
+        guard let document else {
+            throw ScrubJayError(.locked, "\(fullPath) cannot be edited while it is locked", remedy: .unlock)
+        }
         return document
     }
 }

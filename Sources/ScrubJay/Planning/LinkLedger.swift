@@ -18,14 +18,25 @@ struct LinkLedger {
 
     mutating func add(_ link: Entry, demand: Demand) throws {
         guard let root else { return }
+        guard let target = try Self.target(of: link, under: root) else { return }
+        links.append((link.path, target, demand))
+    }
+
+    /// Where the link leads out of the container, unless no app keeps data there.
+    func outsideTarget(of link: Entry) throws -> BytePath? {
+        guard let root, let target = try Self.target(of: link, under: root) else { return nil }
+        return target.isWithin(root) || root.isWithin(target) || Self.isOtherPlace(target) ? nil : target
+    }
+
+    /// One that leads nowhere has no data behind it. One that the user cannot follow may have.
+    private static func target(of link: Entry, under root: BytePath) throws -> BytePath? {
         let text = try link.directory.readLink(link.name)
         let whole = text.isAbsolute ? text : root.appending(link.path.parent).appending(text)
-        // One that leads nowhere has no data behind it. One that the user cannot follow may have.
-        guard
-            let target = try ignoring(.link, in: { try ignoring(.accessDenied) { try Host.resolve(whole) } ?? whole }),
-            let target
-        else { return }
-        links.append((link.path, target, demand))
+        return try ignoring(.link) { try ignoring(.accessDenied) { try Host.resolve(whole) } ?? whole } ?? nil
+    }
+
+    private static func isOtherPlace(_ target: BytePath) -> Bool {
+        otherPlaces.contains(where: target.isWithin) || target.relative(to: "/").map(Judge.isSystems) == true
     }
 
     func noteDangling(in builder: PlanBuilder) {
@@ -58,9 +69,7 @@ struct LinkLedger {
     }
 
     private static func mayBeData(at target: BytePath, _ status: FileStatus, protecting: Bool) throws -> Bool {
-        if otherPlaces.contains(where: target.isWithin) || target.relative(to: "/").map(Judge.isSystems) == true {
-            return false
-        }
+        guard !isOtherPlace(target) else { return false }
         guard status.kind == .regular else { return true }
         let isPublicSetting = target.isWithin("/etc") && status.permissions & 0o004 != 0
         guard !isPublicSetting else { return false }

@@ -22,9 +22,13 @@ final class LinkPlanner {
     func plan(_ entry: Entry, _ verdict: Verdict?, isNeeded: Bool) throws -> Bool {
         let isLink = entry.status.kind == .link
         if verdict?.action == .wipe {
-            // Removing a link that a rule names would only hide the data that the rule is for.
-            let standsForData = isLink && command.habits.mustDestroy && verdict?.rule.names(entry.path) == true
-            if standsForData, command.habits.followsAppRules, try escapes(entry) { return false }
+            // Removing the link would only hide the data that the rule is for. A cache merely points to things.
+            if isLink, command.habits.mustDestroy, command.habits.followsAppRules, let rule = verdict?.rule,
+                try rule.names(entry.path) || (rule.actions[.purge] != .wipe && ledger.outsideTarget(of: entry) != nil),
+                try escapes(entry)
+            {
+                return false
+            }
             return !isNeeded && context.builder.destroy(entry, as: .link)
         }
         guard command.habits.followsAppRules else { return false }

@@ -92,8 +92,8 @@ final class PlanningContext {
     /// Returns whether there is such a step. It marks the container too.
     func addRemembering() throws -> Bool {
         guard ownPolicy.source == .given, let identity, let profile = container.policy.profile else { return false }
-        let copy: BytePath? = try isCopy ? Host.resolve(container.root.path) : nil
-        let policy = try RememberedPolicy(ownPolicy, profile: profile, copyAt: copy)
+        let root: BytePath = try Host.resolve(container.root.path) ?? container.root.path
+        let policy = try RememberedPolicy(ownPolicy, profile: profile, root: root, isCopy: isCopy)
         guard try installation?.isUnmarked == true || !container.recall().isInForce(policy, for: identity.app) else {
             return false
         }

@@ -23,6 +23,8 @@ package final class Censor: Sendable {
         self.tagKey = tagKey
     }
 
+    func with(_ rules: ScanRules) -> Censor { Censor(rules: rules, secretNames: secretNames, tagKey: tagKey) }
+
     package func path(_ path: BytePath) -> BytePath { BytePath(bytes: hiding(in: path.bytes, isSecret)) }
 
     /// A key is hidden on less evidence than a file's name, since nobody needs it to find a file.

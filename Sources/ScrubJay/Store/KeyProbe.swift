@@ -29,7 +29,7 @@ final class KeyProbe {
         guard let keys, !isRefused else { return nil }
         do {
             return try body(keys)
-        } catch let error as ScrubJayError where [.locked, .wrongPasscode, .wrongDeviceKey].contains(error.code) {
+        } catch let error as ScrubJayError where error.isLock {
             isRefused = error.code != .locked
             return nil
         }

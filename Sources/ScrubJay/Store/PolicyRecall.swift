@@ -16,7 +16,7 @@ package struct PolicyRecall {
 
     /// `given` itself if it has rules of its own. A profile that it names follows the remembered rules.
     package func policy(given: Policy, app: KeyOwner? = nil) throws -> Policy {
-        guard given.text.isEmpty, var policy = try remembered(for: app)?.policy() else { return given }
+        guard given.text.isEmpty, var policy = try remembered(for: app)?.policy(in: path) else { return given }
         if let profile = given.profile { try policy.extend(profile) }
         return policy
     }
@@ -37,7 +37,7 @@ package struct PolicyRecall {
     }
 
     /// Nil if the container has none.
-    package func text() throws -> [UInt8]? { try remembered(for: nil)?.policy().text }
+    package func text() throws -> [UInt8]? { try remembered(for: nil)?.policy(in: path).text }
 
     /// Whether the home has this one for the app, and the marker says so if it can be written.
     func isInForce(_ policy: RememberedPolicy, for app: KeyOwner) -> Bool {

@@ -24,15 +24,19 @@ struct RememberedPolicy: Hashable, Sendable {
     private let text: [UInt8]
     /// The one that the container's layout gave. Whoever can write the container could change that.
     private let profile: Profile
+    /// Where its file lay, if that was in the container. It is spared as it was when it was given.
+    private let file: BytePath?
     /// The ids of those that it has replaced, which the marker of a snapshot may still name.
     private var earlier: [String] = []
 
     /// `policy` is the user's own, and `profile` the one that has followed it.
-    init(_ policy: Policy, profile: Profile, copyAt path: BytePath?) throws {
+    init(_ policy: Policy, profile: Profile, root: BytePath, isCopy: Bool) throws {
         text = policy.text
+        file = try policy.file.flatMap(Host.resolve)?.relative(to: root)
         self.profile = profile
-        fileName = try path.map(Self.fileName(forCopyAt:)) ?? Home.policyName
-        let id = try SHA256.hash(text.lengthPrefixed + fileName.bytes + profile.rawValue.utf8).prefix(8).hex
+        fileName = try isCopy ? Self.fileName(forCopyAt: root) : Home.policyName
+        let place: [UInt8] = file?.bytes.lengthPrefixed ?? []
+        let id = try SHA256.hash(text.lengthPrefixed + fileName.bytes + profile.rawValue.utf8 + place).prefix(8).hex
         note = Note(id: id, addsFindings: !policy.detectors.isEmpty || !policy.sites.isEmpty)
     }
 
@@ -50,15 +54,17 @@ struct RememberedPolicy: Hashable, Sendable {
         self.profile = profile
         self.text = text
         fileName = name
+        file = record["file"].flatMap([UInt8].init(hex:)).map(BytePath.init(bytes:))
         earlier = record.fields.filter { $0.name == "earlier" }.map(\.value)
     }
 
     /// Whether it is the one that a marker names, or a successor of that.
     func answers(_ named: Note) -> Bool { note.id == named.id || earlier.contains(named.id) }
 
-    func policy() throws -> Policy {
+    func policy(in root: BytePath) throws -> Policy {
         var policy = try Policy(parsing: text, name: "the remembered policy")
         policy.rememberedProfile = profile
+        policy.file = file.map(root.appending)
         return policy
     }
 
@@ -70,6 +76,7 @@ struct RememberedPolicy: Hashable, Sendable {
         record.add("note", note.text)
         record.add("profile", profile.rawValue)
         record.add("text", text)
+        if let file { record.add("file", file.bytes) }
         let superseded: [String] = old.map { $0.earlier + [$0.note.id] } ?? []
         for id in superseded.filter({ $0 != note.id }).suffix(Self.earlierLimit) { record.add("earlier", id) }
         try home.write(record, name: fileName, of: app, predecessor: .unlink)

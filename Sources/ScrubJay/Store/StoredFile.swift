@@ -222,4 +222,14 @@ extension EditableDocument {
             try EditableDocument(file.readAll(limit: Self.sizeLimit), name: name, dialect: dialect)
         }
     }
+
+    /// `name` is the one that it has on the disk.
+    init(protected file: File, keys: FileKeys, name: BytePath, dialect: Dialect?) throws {
+        let reader = try keys.reader(of: file)
+        self = try naming(file.path) {
+            // One byte more than the limit is refused like any larger document.
+            let bytes = try reader.bytes(0..<min(reader.size, Int64(Self.sizeLimit) + 1))
+            return try EditableDocument(bytes, name: name.plainName ?? name, dialect: dialect)
+        }
+    }
 }

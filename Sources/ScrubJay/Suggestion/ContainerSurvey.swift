@@ -89,9 +89,13 @@ final class ContainerSurvey: TreeVisitor {
         rules.replaceSubrange(before.rules..., with: staying)
         unruled.removeSubrange(before.unruled...)
         // Inside what is wiped it must come first, as those that it stands for did.
-        let purpose: Purpose = levels.contains { $0.purpose?.destroys == true } ? .store : .data
-        rules.append(SuggestedRule(purpose, at: path, patterns: ["**"], reason: Purpose.data.reason))
+        var rule = SuggestedRule(
+            isInWipedDirectory ? .store : .data, at: path, patterns: ["**"], reason: Purpose.data.reason)
+        rule.isKeptAtLogout = isInWipedDirectory
+        rules.append(rule)
     }
+
+    private var isInWipedDirectory: Bool { levels.contains { $0.purpose?.destroys == true } }
 
     func failed(_ path: BytePath, _ error: ScrubJayError) {
         if path != "lost+found" { problems.append(Problem(path: path, error: error)) }
@@ -178,8 +182,11 @@ final class ContainerSurvey: TreeVisitor {
     private func add(
         _ purpose: Purpose, at path: BytePath, patterns: [String] = [], reason: String? = nil, remarks: [String] = []
     ) {
-        let rule = SuggestedRule(
-            purpose, at: path, patterns: patterns, reason: reason, remarks: remarks)
+        var rule = SuggestedRule(purpose, at: path, patterns: patterns, reason: reason, remarks: remarks)
+        // An operator writes a service's variables, and no login does.
+        let isEnvironment =
+            purpose == .configuration && (path.name.hasPrefix(".env") || path.name.jsonText.hasSuffix(".env"))
+        rule.isKeptAtLogout = isInWipedDirectory || isEnvironment
         if known.insert(rule).inserted { rules.append(rule) }
     }
 }

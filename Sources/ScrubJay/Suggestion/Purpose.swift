@@ -122,11 +122,12 @@ enum Purpose: Comparable {
     }
 
     /// None wipes at `migrate`, so that `revert` undoes all of a wrong guess.
-    var actions: [(command: Plan.Command, action: Policy.Action)] {
-        [
+    func actions(keptAtLogout: Bool) -> [(command: Plan.Command, action: Policy.Action)] {
+        let always: [(Plan.Command, Policy.Action)] = [
             (.migrate, self == .program ? .keep : self == .configuration ? .lift : .protect),
-            (.purge, self == .cache ? .wipe : .keep), (.logout, destroys ? .wipe : .keep),
+            (.purge, self == .cache ? .wipe : .keep),
         ]
+        return always + (destroys ? [(.logout, .wipe)] : keptAtLogout || self == .program ? [(.logout, .keep)] : [])
     }
 
     var destroys: Bool { self == .cache || self == .session }

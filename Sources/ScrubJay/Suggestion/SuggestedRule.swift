@@ -7,6 +7,8 @@ struct SuggestedRule: Hashable {
     let reason: String
     /// What its reader should know or check.
     let remarks: [String]
+    /// What a rule keeps at `logout` is not checked for sessions, so it says so only for a reason.
+    var isKeptAtLogout: Bool = false
 
     /// For the entry at `path`, or for what matches `patterns` in that directory.
     init(_ purpose: Purpose, at path: BytePath, patterns: [String] = [], reason: String? = nil, remarks: [String] = [])
@@ -24,9 +26,11 @@ struct SuggestedRule: Hashable {
             purpose == .uploads
             ? [("rebuild", .bool(false))] : purpose == .transparent ? [("transparent", .bool(true))] : []
         return .object(
-            [("match", match)] + purpose.actions.map { ($0.rawValue, $1.rawValue.json) } + options + [
-                ("reason", reason.json)
-            ])
+            [("match", match)]
+                + purpose.actions(keptAtLogout: isKeptAtLogout).map { ($0.rawValue, $1.rawValue.json) }
+                + options + [
+                    ("reason", reason.json)
+                ])
     }
 
     var comments: [String] {

@@ -9,6 +9,7 @@ struct SuggestionText {
         "    protect   encrypts the file; 'scrubjay revert' undoes that",
         "    lift      moves its secrets into the keychain; 'scrubjay run' hands them to the program",
         "    wipe      destroys it for good",
+        "'scrubjay logout' names each token that stays. Its rule then needs \"logout\": \"redact\", \"wipe\" or, if it is no session, \"keep\".",
         "'scrubjay reset' destroys all that is protected or lifted here. After --transparent that is everything, the program too.",
         "",
     ]

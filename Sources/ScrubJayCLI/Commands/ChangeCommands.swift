@@ -82,8 +82,13 @@ enum ChangeCommands {
     }
 
     private static func carryOut(_ plan: Plan, in session: Session, _ arguments: Arguments) throws -> Exit {
-        let proposal: () -> [String] = { PlanText(plan: plan, isVerbose: arguments.has(.verbose)).proposal }
-        Console.censor = plan.censor
+        let isShown = arguments.isDryRun || !arguments.has(.yes)
+        let preview: Report =
+            try isShown
+            ? Terminal.working(plan.title) { try session.preview(plan, checks: arguments.has(.check), meter: $0) }
+            : Report(plan: plan)
+        let proposal: () -> [String] = { PlanText(plan: preview.plan, isVerbose: arguments.has(.verbose)).proposal }
+        Console.censor = preview.plan.censor
         for warning in plan.warnings { Console.warn(warning) }
         do {
             if !arguments.isDryRun, let refusal = plan.refusal { throw refusal }
@@ -91,12 +96,14 @@ enum ChangeCommands {
             if !arguments.isDryRun, plan.hasWork, !arguments.has(.yes) { try ask(proposal) }
         } catch let refusal as ScrubJayError {
             let wasShown = refusal.code == .notConfirmed && canAsk
-            try show(Report(plan: plan), arguments, error: refusal, text: wasShown ? [] : proposal())
+            try show(preview, arguments, error: refusal, text: wasShown ? [] : proposal())
             return Exit(refusal)
         }
         if arguments.isDryRun {
-            try show(Report(plan: plan), arguments, text: proposal())
-            return Exit(errors: plan.steps.lazy.compactMap(\.error), hasFindings: arguments.has(.check) && plan.hasWork)
+            try show(preview, arguments, text: proposal() + preview.scanText(isVerbose: arguments.has(.verbose)))
+            return Exit(
+                errors: plan.steps.lazy.compactMap(\.error),
+                hasFindings: arguments.has(.check) && (plan.hasWork || !preview.remaining.isEmpty))
         }
         let report: Report = try Terminal.working(plan.title, bytes: plan.bytes) {
             try session.execute(plan, meter: $0)
@@ -106,6 +113,7 @@ enum ChangeCommands {
 
     /// Shows what has been done, and gives its exit code.
     static func conclude(_ report: Report, _ arguments: Arguments) -> Exit {
+        Console.censor = report.plan.censor
         let errors: [ScrubJayError] =
             report.steps.compactMap(\.error) + ((report.scan?.unreadable ?? []) + report.unexamined).map(\.error)
         do {

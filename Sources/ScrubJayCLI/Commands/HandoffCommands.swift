@@ -45,7 +45,7 @@ extension Report {
         guard let scan else { return [] }
         guard plan.command != .sanitize else { return scan.text(isVerbose: isVerbose) + verdictText }
         guard remaining.isEmpty else { return scan.text(isVerbose: isVerbose) + ["What may be a session is left."] }
-        return isComplete ? ["No session is left in the \(scan.files.of("file")) that were checked."] : []
+        return isComplete ? ["No session is left; \(scan.files.of("file")) checked."] : []
     }
 
     /// Empty unless it is one of `sanitize`.

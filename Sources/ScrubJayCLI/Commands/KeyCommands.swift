@@ -65,7 +65,7 @@ enum KeyCommands {
             let count = try device.closeDirectories(in: container)
             try arguments.report(
                 .members(["closed": count]),
-                text: [count == 0 ? "\(container) has no transparent directory." : "Closed."])
+                text: [count == 0 ? "\(container) has no transparent directory. Any former key is closed." : "Closed."])
             return .done
         }
         try device.lock(all: arguments.has(.all))

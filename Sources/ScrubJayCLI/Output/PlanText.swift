@@ -60,7 +60,8 @@ struct PlanText {
 
     private var heading: [String] {
         let facts: [String] = [
-            plan.app?.name, policy, plan.profile.map { "profile \($0.rawValue)" }, plan.firstRun?.rawValue,
+            plan.app?.name, policy, plan.rotatesKeys ? nil : plan.profile.map { "profile \($0.rawValue)" },
+            plan.firstRun?.rawValue,
         ]
         .compactMap { $0 }
         return [

@@ -55,7 +55,11 @@ package struct KeyGuard: Sendable {
         let descriptor: Int32 = try systemCall("start the process that closes a transparent directory") {
             ledger.keptName.withCString { name in
                 request.kept_name = name
-                return call(&request)
+                return LockedMemory.withAll { regions in
+                    request.secrets = regions.baseAddress
+                    request.secret_count = regions.count / 2
+                    return call(&request)
+                }
             }
         }
         return File(descriptor: descriptor, path: "the guard of a key")

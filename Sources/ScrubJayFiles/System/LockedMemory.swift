@@ -7,6 +7,8 @@ package struct LockedMemory {
     private static let pageSize: Int = Int(getpagesize())
     /// Addresses of released pages, kept because mapping and locking one costs three system calls.
     private static let sparePages: Mutex<[UInt]> = Mutex([])
+    /// The length of each mapping, by its address.
+    private static let regions: Mutex<[UInt: UInt]> = Mutex([:])
 
     package let start: UnsafeMutableRawPointer
     private let capacity: Int
@@ -23,6 +25,8 @@ package struct LockedMemory {
             mapped != MAP_FAILED
         else { throw ScrubJayError(systemError: errno, "allocate memory for a key") }
         start = mapped
+        let length = UInt(capacity)
+        Self.regions.withLock { $0[UInt(bitPattern: mapped)] = length }
         // Past RLIMIT_MEMLOCK a key can be swapped out. Refusing would leave the data unprotected, which is worse.
         _ = mlock(mapped, capacity)
         try systemCall("keep a key out of core dumps") { scrubjay_exclude_from_dumps(mapped, capacity) }
@@ -36,6 +40,13 @@ package struct LockedMemory {
             pages.append(address)
             return true
         }
-        if !isKept { munmap(start, capacity) }
+        guard !isKept else { return }
+        Self.regions.withLock { $0[address] = nil }
+        munmap(start, capacity)
+    }
+
+    /// Gives the address and the length of each mapping in turn. None is added or removed meanwhile.
+    static func withAll(_ body: (UnsafeBufferPointer<UInt>) -> Int32) -> Int32 {
+        regions.withLock { $0.flatMap { [$0.key, $0.value] }.withUnsafeBufferPointer(body) }
     }
 }

@@ -92,6 +92,11 @@ extension DetectionRule {
             pattern: #"[Bb](?:earer|asic) ([\w+/.~-]{8,4000}+=*)"#
         ).forSessions,
         passwordHash,
+        // A line of the file in which curl, wget and Python keep cookies.
+        DetectionRule(
+            "cookie-jar", .high, .random, fix: "end that session, and protect or wipe the file",
+            literals: "\tTRUE\t|\tFALSE\t", pattern: #"\t(?:TRUE|FALSE)\t\d{0,19}\t[^\t\n]{1,200}\t"?([^\s"]{16,4000})"#
+        ).forSessions,
     ]
 
     private static let moreNames: [DetectionRule] = [

@@ -113,7 +113,16 @@ package struct AppDirectories {
     {
         var targets = try targets()
         if let unrecorded, !targets.contains(where: { $0.label == unrecorded.label }) { targets.append(unrecorded) }
-        return try targets.filter { classes.contains($0.label.protection) }.compactMap { path, label in
+        return try Self.close(targets.filter { classes.contains($0.label.protection) })
+    }
+
+    package func closeFormerKeys() throws -> [ScrubJayError] {
+        let former = try FormerKeys(of: app, on: device).labels
+        return try Self.close(targets().filter { former.contains($0.label) })
+    }
+
+    private static func close(_ targets: [(path: BytePath, label: DirectoryLabel)]) throws -> [ScrubJayError] {
+        try targets.compactMap { path, label in
             guard let volume = try Self.volume(of: path)?.file else { return nil }
             try label.key.remove(from: volume, forEveryone: true)
             return try Self.complaint(about: path, in: label.key.state(on: volume))

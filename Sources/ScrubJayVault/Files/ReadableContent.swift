@@ -21,6 +21,18 @@ package protocol ReadableContent: Sendable {
     func read(_ range: Range<Int64>, sink: (UnsafeRawBufferPointer) throws -> Void) throws
 }
 
+package struct MemoryContent: ReadableContent {
+    private let bytes: [UInt8]
+
+    package init(_ bytes: [UInt8]) { self.bytes = bytes }
+
+    package var size: Int64 { Int64(bytes.count) }
+
+    package func read(_ range: Range<Int64>, sink: (UnsafeRawBufferPointer) throws -> Void) throws {
+        try bytes[Int(range.lowerBound)..<Int(range.upperBound)].withUnsafeBytes(sink)
+    }
+}
+
 package struct PlainContent: ReadableContent {
     package let size: Int64
     private let file: File
