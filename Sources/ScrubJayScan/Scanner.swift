@@ -73,7 +73,8 @@ package final class Scanner: Sendable {
     private let workbench: Workbench = Workbench()
 
     package init(
-        extraRules: [DetectionRule], knownValues: ValueList, imported: ImportedRules? = nil,
+        extraRules: [DetectionRule], knownValues: ValueList, skimsForValues: Bool = false,
+        imported: ImportedRules? = nil,
         findsPersonalData: Bool = false
     ) throws {
         self.findsPersonalData = findsPersonalData
@@ -88,7 +89,7 @@ package final class Scanner: Sendable {
         clueFinder = ClueFinder(textRules.map(\.rule))
         searchedPatterns = textRules.enumerated().compactMap { index, rule in rule.pattern.map { (index, $0.handle) } }
         hasCustomKeyRules = keyRules.contains(where: \.isCustom)
-        known = KnownValues(knownValues)
+        known = KnownValues(knownValues, skims: skimsForValues)
     }
 
     /// - Throws: `policy` if the rule has no id, a built-in rule's id, no pattern, or one that does not compile.

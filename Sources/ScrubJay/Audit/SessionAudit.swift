@@ -44,8 +44,10 @@ final class SessionAudit: Sendable {
         followed = destroyed.values.union(earlier.values)
         isCopy = workspace.isCopy
         let known = followed.reduce(into: ValueList()) { $0.append($1) }
+        var options = ScanOptions()
+        options.skimsForValues = true
         finder = try LeakFinder(
-            ScanRules(workspace.ownPolicy, ScanOptions(), known: known), resolved: workspace.container.policy,
+            ScanRules(workspace.ownPolicy, options, known: known), resolved: workspace.container.policy,
             root: nil)
         plaintexts = Plaintexts(of: identity, mayPrompt: true)
         exclusions = try Exclusions(of: identity.device, options: plan.options, policy: workspace.ownPolicy)

@@ -8,6 +8,8 @@ package struct ScanOptions: Sendable {
     package var findsPersonalData: Bool
     /// In an iOS backup, the app whose files alone are scanned.
     package var app: String?
+    /// Whether known values are looked for quickly, as programs write them, and not however densely they are escaped.
+    var skimsForValues: Bool = false
 
     package init(knownValuesFile: BytePath? = nil, rulesFile: BytePath? = nil, findsPersonalData: Bool = false) {
         self.knownValuesFile = knownValuesFile
@@ -54,7 +56,8 @@ final class ScanRules: Sendable {
         self.known = known
         self.imported = imported
         scanner = try Scanner(
-            extraRules: policy.detectors, knownValues: known, imported: imported,
+            extraRules: policy.detectors, knownValues: known, skimsForValues: options.skimsForValues,
+            imported: imported,
             findsPersonalData: options.findsPersonalData)
     }
 

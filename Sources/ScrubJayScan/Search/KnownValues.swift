@@ -4,8 +4,11 @@ struct KnownValues: Sendable {
 
     let values: ValueList
     private var needles: NeedleIndex
+    private let fragments: Fragments?
 
-    init(_ values: ValueList) {
+    /// With `skims`, a text is searched only if it holds a fragment of a value.
+    init(_ values: ValueList, skims: Bool = false) {
+        fragments = skims ? Fragments(values) : nil
         self.values = values
         needles = NeedleIndex(capacity: values.count * Spellings.mostPerValue, longest: Spellings.longest)
         for (index, value) in values.enumerated() { Spellings.forEach(of: value) { needles.insert($0, value: index) } }
@@ -16,6 +19,7 @@ struct KnownValues: Sendable {
         guard !values.isEmpty else { return }
         for start in stride(from: 0, to: text.count, by: Self.window) {
             let piece = Text(rebasing: text[start...].prefix(Self.window + Limits.overlap))
+            guard fragments?.occur(in: piece) != false else { continue }
             search(piece, undoing: 2) { offset, value in if offset < Self.window { found(start + offset, value) } }
         }
     }

@@ -76,7 +76,7 @@ struct NeedleIndex: Sendable {
 }
 
 /// A Bloom filter whose three bits for a key lie in one word.
-private struct HashFilter {
+struct HashFilter {
     private var words: [UInt64]
 
     init(capacity: Int) { words = [UInt64](repeating: 0, count: max(capacity / 6, min(capacity, 1 << 17), 1 << 10)) }
