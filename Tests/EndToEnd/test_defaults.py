@@ -159,6 +159,15 @@ class Running(ServiceCase):
             )
             self.assertIn((result.returncode, result.stdout.decode()), [(0, value + "\n"), (125, "")])
 
+    def test_a_changed_password_that_dotenv_would_expand_is_refused(self):
+        self.lift(".env", f"DB_PASSWORD={PASSWORD}\n")
+        item = ["--app", "acme", "--service", ".env", "--account", "DB_PASSWORD"]
+        self.scrubjay("keychain", "set", *item, stdin=b"Xy${k9}Lm2Pq")
+        self.scrubjay("run", "c", "--file", "C=.env", "--", "true", expect=125)
+        self.scrubjay("keychain", "set", *item, stdin=b"\n", expect=2)
+        self.scrubjay("keychain", "set", *item, stdin=b"Xy$k9Lm2Pq")
+        self.scrubjay("run", "c", "--file", "C=.env", "--", "true")
+
     def test_several_variables_on_a_line_are_refused_until_a_format_is_named(self):
         text = f"export A=1 DB_PASSWORD='{PASSWORD} y'\n"
         self.lift(".env", text, expect=1)

@@ -123,6 +123,45 @@ class Record(DataCase):
         self.scrubjay("migrate", self.root, "--yes", "--policy", self.write_policy())
         self.assertTrue(policy_of(self.data))
 
+    def test_one_that_the_home_forgets_keeps_its_key(self):
+        self.data.rename(self.volume / "previous")
+        self.data.symlink_to(self.volume / "previous")
+        self.scrubjay("revert", self.root, "--yes", expect=1)
+        self.data.unlink()
+        self.scrubjay("revert", self.root, "--yes")
+        self.scrubjay("key", "rotate", self.root, "--yes")
+        self.reboot()
+        key = self.scrubjay("key", "export", "--app", "acme", "--former-keys").stdout.decode().split()[0]
+        add_key(self.volume, bytes.fromhex(key))
+        self.assertEqual((self.volume / "previous/orders").read_text(), "orders")
+
+    def test_another_apps_transparent_container_inside_is_left_to_that_app(self):
+        inner = self.write(self.root / "up/in/f", "theirs").parent
+        self.scrubjay("migrate", inner, "--app", "inner", "--transparent", "--yes")
+        self.scrubjay("lock", inner)
+        rules = [{"match": "/up/in", "migrate": "keep"}, {"match": "up/**", "migrate": "protect"}]
+        self.scrubjay("migrate", self.root, "--yes", "--policy", self.write_policy(rules[1]), expect=1)
+        self.scrubjay("migrate", self.root, "--yes", "--policy", self.write_policy(*rules))
+        self.scrubjay("key", "rotate", self.root, "--yes")
+        self.scrubjay("revert", self.root, "--yes")
+        self.assertEqual(self.scrubjay("cat", inner, "f").stdout, b"theirs")
+
+    def test_a_directory_is_not_called_protected_with_the_outer_apps_files_in_it(self):
+        self.scrubjay("put", self.root, "up/in/f", stdin=b"outer")
+        self.scrubjay("migrate", self.root / "up/in", "--app", "inner", "--transparent", "--yes", expect=1)
+
+    def test_a_file_that_is_mounted_elsewhere_is_not_replaced(self):
+        settings = self.write(self.root / ".env", "HOST=x\nDB_PASSWORD=Zq8vLk29xPw7Rt4m\n")
+        policy, view = self.write_policy({"match": ".env", "migrate": "lift"}), self.write("view")
+        for words in (["migrate", "--policy", policy], ["revert"]):
+            run("mount", "--bind", settings, view)
+            try:
+                self.assertIn(b"also mounted at", self.scrubjay(*words, self.root, "--yes", expect=1).stderr)
+                self.assertIn("HOST", view.read_text())
+            finally:
+                run("umount", view)
+            self.scrubjay(*words, self.root, "--yes")
+
     def test_reset_takes_a_plain_copy_for_the_apps_data(self):
         self.replace_with_plain_copy()
         self.scrubjay("reset", self.root, "--yes", "--policy", self.write_policy())

@@ -73,7 +73,7 @@ class Life:
         # A file's path or an account's name for each token, and for those of the store, which store it was.
         self.owners: dict[str, str] = {}
         self.generations: dict[str, str] = {}
-        self.rotating: dict[str, Keys] = {}
+        self.rotating: dict[str, tuple[Keys, bytes | None]] = {}
         self.logged: set[str] = set()
         self.original = Container(scratch / "c0")
         self.containers = [self.original]
@@ -323,7 +323,7 @@ class Life:
         app, old, policy = app_of(container.root), self.keys()[0], policy_of(container.root / "data")
         leaked = Keys(frozenset(self.run("key", "export", "--app", app).stdout.decode().split()) & old.identities)
         # A rotation that was cut short is finished, and keeps the new keys that it has made.
-        leaked = self.rotating.setdefault(app, leaked)
+        leaked, policy = self.rotating.setdefault(app, (leaked, policy))
         code, _, _ = self.command(container, "key", "rotate", container.root, "--yes", "--app", app)
         if code == 0:
             del self.rotating[app]

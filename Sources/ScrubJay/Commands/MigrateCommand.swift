@@ -94,8 +94,13 @@ struct MigrateCommand: ContainerCommand {
     /// The directory protects it, so what was protected by itself becomes an ordinary file again.
     private func decideInsideTransparentDirectory(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
         let decision = try RuleActions.decide(file, verdict)
-        guard case .keep = decision.outcome, try file.form().isOurs else { return decision }
-        return try RevertCommand().decide(file, nil)
+        guard case .keep = decision.outcome else { return decision }
+        if case .protectedFile(_, isOurs: false) = try file.form(), file.transparency == .pending,
+            verdict?.action != .keep
+        {
+            return unreadable(file)
+        }
+        return try file.form().isOurs ? RevertCommand().decide(file, nil) : decision
     }
 
     func protect(_ file: some FileFacts, _ rule: Policy.Rule) throws -> Decision {
@@ -121,6 +126,9 @@ struct MigrateCommand: ContainerCommand {
     }
 
     private func unreadable(_ file: some FileFacts) -> Decision {
+        guard Aside.originalPath(of: file.path) == nil else {
+            return Decision(.skip(reason: "it is under an unknown key"))
+        }
         let error = file.unknownKeyError().followed(
             by: "", hint: "restore a backup of its time; if the app does not need it, wipe it, or have a rule keep it")
         return Decision(.refuse(.protect, reason: "the app could not read it", error))

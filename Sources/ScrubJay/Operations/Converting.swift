@@ -6,6 +6,7 @@ struct Converting: LoneOperation {
         let container = try site.container()
         let path: BytePath = step.path == "." ? "" : step.path
         let record = try ConversionRecord(at: path, of: site.keys.identity(), for: conversion)
+        try record.keepLostKey(before: conversion)
         guard let place = try ignoring(.noSuchEntry, in: { try container.site(of: path) }), try place.exists() else {
             guard [.finish, .recordOnly].contains(conversion.way) else { throw ScrubJayError.changed(step.path) }
             try record.end(with: nil, remembering: conversion.way == .finish)
@@ -100,6 +101,18 @@ private struct ConversionRecord {
     }
 
     var isOfContainer: Bool { path.isEmpty }
+
+    /// The home is about to forget a directory that is not at its path. It may be anywhere, so its key must last.
+    func keepLostKey(before conversion: Conversion) throws {
+        guard !isOfCopy, conversion.old == nil, conversion.way != .finish, let lost = found?.label,
+            lost.protection != conversion.new
+        else { return }
+        do {
+            try FormerKeys.keep([lost], of: identity.app, on: identity.device)
+        } catch let error as ScrubJayError where error.code == .unknownKey {
+            // A reset has erased it by now.
+        }
+    }
 
     func begin(from old: DirectoryLabel?, to new: DirectoryLabel?) throws {
         try set(

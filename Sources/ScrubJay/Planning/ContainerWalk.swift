@@ -136,7 +136,7 @@ final class ContainerWalk: TreeVisitor {
             builder.skip(entry.path, "a scrubjay home")
             return false
         }
-        if try isSetApart(entry, verdict) { return false }
+        if try isSetApart(entry, label: label, verdict) { return false }
         if entry.isMountPoint {
             // A conversion refuses it with the remedy.
             try planDirectory(entry.path, label: nil, verdict)
@@ -174,23 +174,27 @@ final class ContainerWalk: TreeVisitor {
     }
 
     /// Whether the directory is another app's container, or the old tree that a conversion has kept. No rule is for those.
-    private func isSetApart(_ entry: Entry, _ verdict: Verdict?) throws -> Bool {
+    private func isSetApart(_ entry: Entry, label: DirectoryLabel?, _ verdict: Verdict?) throws -> Bool {
         if command.habits.needsKnownInstall, command.habits.strays != .madePlain,
             entry.name.hasPrefix(ConversionSite.keptPrefix)
         {
             builder.skip(entry.path, "it holds the app's data", error: .keptTree(entry.fullPath))
             return true
         }
-        guard command.habits.followsAppRules, let other = try context.container.otherApp(in: entry) else {
+        // Another app's transparent directory holds nothing under this app's keys.
+        let isOthers = label.map { $0.app != context.identity?.app } == true && context.identity != nil
+        guard command.habits.followsAppRules || isOthers, let other = try context.container.otherApp(in: entry) else {
             return false
         }
         let isWanted =
-            try Verdict.changes(verdict)
-            || command.consultedRules.contains { try matcher.namesContents(of: entry.path, command: $0) }
+            try command.habits.followsAppRules && verdict?.action != .keep
+            && (Verdict.changes(verdict)
+                || command.consultedRules.contains { try matcher.namesContents(of: entry.path, command: $0) })
+        let rule = #"{"match": \#(("/" + entry.path.jsonText).json.line), "\#(builder.command.rawValue)": "keep"}"#
         let isProtected = builder.command == .migrate && isInside(entry.path)
         let error = ScrubJayError(
             .conflict, "\(entry.fullPath) is the container of \(other.printable), and was left as it is",
-            hint: "add a rule that keeps it, and run the command on that container itself")
+            hint: "begin the rules with \(rule), and run the command on that container itself")
         builder.skip(entry.path, "another app's container", error: isWanted && !isProtected ? error : nil)
         return true
     }

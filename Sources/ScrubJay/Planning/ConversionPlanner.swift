@@ -170,7 +170,7 @@ final class ConversionPlanner {
         guard !site.name.isEmpty, site.parent.sharesMount(with: directory) else {
             throw refusal("it is a mount point", "move the data into a directory below it, and name that")
         }
-        if let other = try Host.resolve(directory.path).flatMap(volume.otherMountPoint) {
+        if let other = try Host.resolve(directory.path).map(volume.otherMountPoints)?.values.min() {
             throw refusal(
                 "it, or something in it, is also mounted at \(other), which would be left with the old, wiped tree",
                 "unmount that, or stop the container that has it; or convert a directory below what is mounted")

@@ -10,9 +10,11 @@ final class DecisionRecorder {
 
     private let builder: PlanBuilder
     private let lifts: LiftPlanner
+    private let context: PlanningContext
     private var instructions: [Key: Instruction] = [:]
 
     init(_ examiner: FileExaminer) {
+        context = examiner.context
         builder = examiner.context.builder
         lifts = LiftPlanner(context: examiner.context)
     }
@@ -44,6 +46,7 @@ final class DecisionRecorder {
             let main =
                 earlier.map { Instruction(action, work, reason, after: .settingAside($0, followsConversion: waits)) }
                 ?? instruction(key)
+            if main.traits.copies { obstacle = try obstacle ?? context.obstacleToReplacing(file.path) }
             let copySize = try main.traits.copies && obstacle == nil ? file.copySize(for: work) : nil
             var unit = [PlanBuilder.Member(main, file.stored.entry, file: file.stored.openFile, copySize: copySize)]
             if var key = self.key(for: fate, beside: main) {

@@ -17,6 +17,7 @@ final class PlanningContext {
     private(set) lazy var aside: AsidePlanner = AsidePlanner(root: container.root, builder: builder)
     /// As the user gave it, without its profile.
     private(set) var ownPolicy: Policy
+    private var cachedMountPoints: [BytePath: BytePath]?
     private var cachedFinder: LeakFinder?
     private var cachedConversions: ConversionPlanner?
 
@@ -101,6 +102,22 @@ final class PlanningContext {
             Instruction(.mark, .remember(policy), "the home remembers this policy for later commands"),
             path: Marker.name, in: .copying)
         return true
+    }
+
+    /// A file that is mounted elsewhere, as Docker does with one of settings, would be seen there as the old, wiped one.
+    func obstacleToReplacing(_ path: BytePath) throws -> ScrubJayError? {
+        let root = container.root
+        let points =
+            try cachedMountPoints
+            ?? ignoring(.accessDenied) { try Host.resolve(root.path).map(Volume(of: root).otherMountPoints) ?? [:] }
+            ?? [:]
+        cachedMountPoints = points
+        return points[path].map {
+            ScrubJayError(
+                .busy,
+                "\(root.path.appending(path)) is also mounted at \($0), which would be left with the old, wiped file",
+                hint: "unmount that, or stop the container that has it, then repeat the command")
+        }
     }
 
     func addClearing(_ what: String, keeping patterns: [Policy.ItemPattern], in phase: PlanBuilder.Phase = .freeing)

@@ -45,6 +45,12 @@ struct PutBackPlanner {
             let instruction = Instruction(.putBack, .putBack(items), Self.reason, after: waits ? .conversion : nil)
             return builder.add(instruction, path: path, in: .closing)
         }
+        guard entry.status.kind == .regular else {
+            throw ScrubJayError(
+                .unsupported, "\(entry.fullPath) is not a regular file, so its secrets cannot go back into it",
+                hint: "put the file itself in its place, then repeat the command")
+        }
+        if let obstacle = try context.obstacleToReplacing(path) { throw obstacle }
         let file = try entry.directory.openFile(path.name)
         let bytes = try naming(file.path) { try file.readAll(limit: EditableDocument.sizeLimit) }
         let winner = context.options.conflictWinner

@@ -18,15 +18,18 @@ enum DataCommands {
                 hint: "leave out --class, or change the directory's with 'scrubjay migrate --transparent --class'")
         }
         var total: Int64 = 0
+        // What `echo "$UNSET"` gives counts as nothing.
+        var isEmpty = true
         try withUnsafeTemporaryAllocation(byteCount: 1 << 20, alignment: 64) { buffer in
             var count = buffer.count
             while count == buffer.count {
                 count = try File.standardInput.read(into: buffer, at: nil)
                 try writer.write(UnsafeRawBufferPointer(rebasing: buffer[..<count]))
                 total += Int64(count)
+                isEmpty = total == 0 || (total == 1 && buffer[0] == UInt8(ascii: "\n"))
             }
         }
-        if total == 0, !arguments.has(.allowEmpty), try app.hasContent(at: path) {
+        if isEmpty, !arguments.has(.allowEmpty), try app.hasContent(at: path) {
             throw ScrubJayError.emptyInput(replacing: "\(path)")
         }
         try writer.commit()

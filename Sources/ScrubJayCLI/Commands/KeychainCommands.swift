@@ -15,7 +15,9 @@ enum KeychainCommands {
             ? try Terminal.askSecret("Value", at: .standardInput)
             : try File.standardInput.read(count: Keychain.valueLimit + 1, at: nil)
         defer { bytes.cleanse() }
-        if bytes.isEmpty, !arguments.has(.allowEmpty), try keychain.get(id)?.isEmpty == false {
+        if bytes.isEmpty || bytes == [UInt8(ascii: "\n")], !arguments.has(.allowEmpty),
+            try keychain.get(id)?.isEmpty == false
+        {
             throw ScrubJayError.emptyInput(replacing: "the keychain item \(id)")
         }
         let accessibility: Keychain.Accessibility? = arguments.choice(.accessible)

@@ -63,12 +63,16 @@ package struct Volume: Sendable {
     }
 
     /// Where else this directory, or anything in it, is mounted: here, or for any process that can be looked into.
-    package func otherMountPoint(of absolute: BytePath) throws -> BytePath? {
-        guard let mount, let below = absolute.relative(to: mount.point) else { return nil }
+    ///
+    /// Each mount point is given by the path, from this directory, of what it shows.
+    package func otherMountPoints(of absolute: BytePath) throws -> [BytePath: BytePath] {
+        guard let mount, let below = absolute.relative(to: mount.point) else { return [:] }
         let directory = mount.root.appending(below)
-        return try Mount.inAllNamespaces().first { other in
-            other.device == mount.device && other.id != mount.id && other.root.isWithin(directory)
-        }?.point
+        return try Mount.inAllNamespaces().reduce(into: [:]) { points, other in
+            guard other.device == mount.device, other.id != mount.id, let inner = other.root.relative(to: directory)
+            else { return }
+            points[inner] = other.point
+        }
     }
 
     /// Whether anything is mounted at this absolute path.

@@ -7,7 +7,8 @@ extension Merge {
             ScrubJayError(
                 .conflict,
                 "the new value of '\(keyPath.printable)' needs quotes or escapes that not every reader undoes, so the app might get another",
-                hint: "choose a value without blanks, quotes, # and ;, or write it into the file as the app needs it")
+                hint: "choose a value without blanks, quotes, $, # and ;, or write it into the file as the app needs it"
+            )
         }
     }
 
@@ -23,14 +24,24 @@ extension Merge {
             let old = origin.occurrences[origin.principal]
             return origin.format == .words && old.spelling.literal == old.node.bytes && !WordsSyntax.isWord(entry.value)
         }.map(\.entry.keyPath)
+        // python-dotenv replaces `${NAME}` whatever the quotes.
+        let expanded = renewed.filter { entry, origin in
+            origin.format == .dotenv
+                && entry.value.split(separator: "${".utf8, maxSplits: 1, omittingEmptySubsequences: false).dropFirst()
+                    .joined().contains(UInt8(ascii: "}"))
+        }.map(\.entry.keyPath)
         let changed = renewed.filter { $0.origin.format == .ini }.map(\.entry)
         // A file that only release 1's reader takes has no other reading.
-        guard !changed.isEmpty, let file = try? EditableDocument(bytes, name: name) else { return newlyQuoted }
+        guard !changed.isEmpty, let file = try? EditableDocument(bytes, name: name) else {
+            return newlyQuoted + expanded
+        }
         let roots = ([file.document] + file.rivals.map(\.document)).compactMap(\.root)
-        return newlyQuoted
+        return newlyQuoted + expanded
             + changed.filter { entry in
                 roots.contains { root in
-                    root.paths(to: entry.keyPath).last.map { root[path: $0].bytes != entry.value } == true
+                    root.paths(to: entry.keyPath).last.map {
+                        root[path: $0].bytes != entry.value || root[path: $0].place.handling == .computed
+                    } == true
                 }
             }
             .map(\.keyPath)
