@@ -133,6 +133,20 @@ def cat() -> None:
     )
 
 
+def logout() -> None:
+    shell("rm -rf c home; scrubjay init --no-passcode >/dev/null 2>&1; mkdir c")
+    text = Path("/usr/share/common-licenses/GPL-3").read_text()
+    for index in range(5000):
+        Path("c", f"{index}.txt").write_text(text[index : index + 8000])
+    Path("policy.json").write_text('{"version": 1, "app": "a", "rules": [{"match": "session", "logout": "wipe"}]}')
+    shell("scrubjay migrate c --policy policy.json --yes")
+    compare(
+        "`logout`, with 5,000 files of 8 kB that stay",
+        Rival("scrubjay", "scrubjay logout c --yes", lambda: Path("c/session").write_text(TOKEN)),
+        Rival("`scrubjay scan`", "scrubjay scan c"),
+    )
+
+
 def is_packed(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(8).startswith(PACKED)
@@ -289,6 +303,7 @@ ROWS = [
     migrate_small,
     rotate,
     cat,
+    logout,
     scan,
     image,
     database,

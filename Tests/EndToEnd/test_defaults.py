@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sys
 import tarfile
 
@@ -108,6 +109,22 @@ class Links(ServiceCase):
                 moved.rename(self.root / name)
                 self.scrubjay("key", "rotate", "c", "--yes")
                 self.assertEqual(self.cat("uploads/a"), b"mine")
+
+    def test_the_keys_stay_for_data_that_is_two_links_away_or_not_there_now(self):
+        self.write("c/data/a", "mine")
+        self.write_policy({"match": "data/**", "migrate": "protect"}, {"match": "data", "reset": "keep"})
+        self.migrate()
+        (self.root / "data").rename(self.scratch / "one")
+        (self.root / "data").symlink_to(self.scratch / "one")
+        (self.scratch / "one/a.age").rename(self.scratch / "a.age")
+        (self.scratch / "one/a.age").symlink_to("../a.age")
+        self.scrubjay("key", "rotate", "c", "--yes", expect=1)
+        self.scrubjay("reset", "c", "--yes", expect=1)
+        shutil.rmtree(self.scratch / "one")
+        self.scrubjay("key", "rotate", "c", "--yes", expect=1)
+        (self.root / "data").unlink()
+        (self.scratch / "a.age").rename(self.root / "a.age")
+        self.assertEqual(self.cat("a"), b"mine")
 
     def test_a_link_to_a_program_the_system_or_protected_data_needs_no_rule(self):
         self.write("c/releases/3/file")

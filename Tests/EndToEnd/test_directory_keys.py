@@ -183,6 +183,14 @@ class Record(DataCase):
             container.stdout.readline()
             self.assertIn(b"also mounted at", self.scrubjay("migrate", self.root, "--yes", expect=2).stderr)
 
+    def test_reset_removes_a_link_out_of_it_once_a_rule_says_that_it_needs_nothing(self):
+        self.inside("ln", "-s", self.write("disk/logs/1").parent, self.data / "logs")
+        self.assertIn(b'"migrate": "keep"', self.scrubjay("reset", self.root, "--yes", expect=1).stderr)
+        self.scrubjay(
+            "reset", self.root, "--yes", "--policy", self.write_policy({"match": "data/logs", "migrate": "keep"})
+        )
+        self.assertTrue((self.scratch / "disk/logs/1").exists())
+
     def test_a_link_out_of_it_is_named(self):
         self.inside("ln", "-s", self.write("disk/wal/1").parent, self.data / "pg_wal")
         self.assertIn(b"data/pg_wal is a link", self.scrubjay("migrate", self.root, "--yes", expect=1).stderr)

@@ -125,6 +125,15 @@ class WhatStays(LogoutCase):
         self.scrubjay("logout", "c", "--check", expect=3)
         self.write("c/log", "later")
         self.logout()
+        self.write("c/log", json.dumps({"storage": {"key": TOKEN}}))
+        self.log_in()
+        self.assertEqual(self.left(), ["log"])
+        self.scrubjay("key", "rotate", "--device", "--yes")
+        for text in ("one", "two"):
+            self.write("c/log", f"{TOKEN} {text}")
+            self.assertEqual(self.left(), ["log"])
+        self.write("c/log", "")
+        self.logout()
         self.scrubjay("logout", "c", "--check")
 
     def test_sessions_are_followed_from_a_large_file_a_cookie_jar_and_a_files_name(self):
@@ -158,13 +167,36 @@ class WhatStays(LogoutCase):
         self.assertFalse((self.root / "c.json").exists())
 
     def test_what_may_open_data_is_not_taken_for_a_login(self):
-        names = ["sessionDatabaseKey", "dbAccessKey", "backupEncryptionToken", "databasePassword", "archivePassword"]
+        names = ["sessionDatabaseKey", "dbAccessKey", "backupEncryptionToken", "databasePassword", "authDbSecret"]
         kept = {name: f"{KEY}{number}" for number, name in enumerate(names)}
         self.write("c/c.json", json.dumps(kept | {"accessToken": TOKEN}))
         self.write_policy({"match": "c.json", "logout": "redact"})
         self.migrate()
         self.assertEqual(self.left(), ["c.json"])
         self.assertEqual(json.loads((self.root / "c.json").read_text()), kept)
+
+    def test_a_key_inside_a_value_or_beside_its_databases_file_stays(self):
+        state = json.dumps({"accessToken": TOKEN, "databaseEncryptionKey": KEY})
+        for settings in ({"persist:root": state}, {"database": {"path": "notes.db", "password": KEY}}):
+            for action in ("keep", "lift"):
+                with self.subTest(action):
+                    self.write("c/c.json", json.dumps(settings))
+                    self.write_policy({"match": "c.json", "migrate": action, "logout": "redact"})
+                    self.migrate()
+                    self.assertEqual(self.left(), ["c.json"])
+                    self.revert()
+                    self.assertEqual(json.loads((self.root / "c.json").read_text()), settings)
+
+    def test_who_the_user_is_is_not_followed(self):
+        values = {"userId": "7c9e6679-7425-40de-944b-e07fc1f90ae7", "name": "ann.lee1984@example.com"}
+        self.write("c/notes", " ".join(values.values()))
+        self.write_policy()
+        self.migrate()
+        for account, value in values.items():
+            self.scrubjay(
+                "keychain", "set", "--app", "acme", "--service", "s", "--account", account, stdin=value.encode()
+            )
+        self.logout()
 
     def test_what_may_hide_a_session_is_not_passed_over(self):
         self.write("c/state.json.gz", gzip.compress(os.urandom(5000))[:-2000])

@@ -37,6 +37,7 @@ private struct Facts: FileFacts {
     func entries(named keyPaths: [String]?, in dialect: Dialect?) -> Entries {
         Entries(keyPaths: secrets.filter { keyPaths?.contains($0) != false }, secretsLeft: secretsLeft)
     }
+    func namesDatabaseFile() -> Bool { false }
     func value(at keyPath: String) -> [UInt8]? { [] }
     func role() -> FileRole { FileRole(of: path) }
     func masking(after earlier: Work) -> (work: Work, leavesFindings: Bool)? { nil }
@@ -206,7 +207,7 @@ private func check(_ command: some ContainerCommand, _ table: [(rule: String, Fa
             [
                 (#""purge": "wipe""#, plain, .keep),
                 (#""logout": "wipe""#, file(.complete), .work(.wipe)),
-                (#""logout": "redact""#, file(.complete), .fail(.unsupported)),
+                (#""logout": "redact""#, file(.complete, isOurs: false), .fail(.unsupported)),
                 (
                     #""logout": "redact", "sql": ["X"]"#, database(.alwaysAvailable),
                     .work(.rebuild(sql: ["X"], protection: .alwaysAvailable))

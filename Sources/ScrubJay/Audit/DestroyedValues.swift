@@ -55,6 +55,16 @@ struct DestroyedValues {
         return value.count >= 20 || (value.count >= 8 && kinds.count { kind in rest.contains(where: kind) } >= 2)
     }
 
+    /// An address or a user's id stands in the user's own documents too, and lets nobody in.
+    private static func isIdentity(_ secret: Keychain.Secret) -> Bool {
+        let text = secret.value.lossyText
+        if text.utf8.count <= 254, text.wholeMatch(of: /[\w.+-]+@[\w-]+(\.[\w-]+)*\.[a-z]{2,}/) != nil { return true }
+        let name = secret.item.id.account.bytePath
+        let isID =
+            Scanner.words(of: name.bytes).last.map { ["id", "uuid", "identifier", "userid"].contains($0) } == true
+        return isID && !name.namesSessions
+    }
+
     /// What cannot be read is destroyed all the same.
     private mutating func attempt(_ body: (inout Self) throws -> Void) throws {
         do {
@@ -71,11 +81,8 @@ struct DestroyedValues {
 
     /// PHP and Django name a session's file after its id.
     private mutating func addID(in path: BytePath) {
-        guard path.components.suffix(2).contains(where: { $0.jsonText.lowercased().contains("sess") }) else { return }
-        for word in path.name.bytes.split(whereSeparator: { !$0.isAlphanumeric }) {
-            let id = word.starts(with: "sessionid".utf8) ? word.dropFirst(9) : word
-            if id.count >= 20, id.contains(where: \.isDigit), id.contains(where: \.isLetter) { add(Array(id)) }
-        }
+        guard path.components.suffix(2).contains(where: \.namesSessions) else { return }
+        for id in path.name.generatedWords { add(id) }
     }
 
     /// A value may be a document with several secrets in it.
@@ -90,7 +97,8 @@ struct DestroyedValues {
         for group in Dictionary(grouping: items, by: \.accessibility.keyClass).values where lock?.code != .wrongPasscode
         {
             try attempt { values in
-                for case let secret? in try keychain.secrets(group.map(\.id), mayPrompt: false) {
+                for case let secret? in try keychain.secrets(group.map(\.id), mayPrompt: false)
+                where !Self.isIdentity(secret) {
                     try values.add(whole: secret.value)
                 }
             }
@@ -122,5 +130,17 @@ struct DestroyedValues {
         {
             add(text)
         }
+    }
+}
+
+extension BytePath {
+    var namesSessions: Bool { Scanner.words(of: bytes).contains { $0.hasPrefix("sess") } }
+
+    /// The parts of a name that could be a session's id.
+    var generatedWords: [[UInt8]] {
+        bytes.split { !$0.isAlphanumeric }.map { Array($0.starts(with: "sessionid".utf8) ? $0.dropFirst(9) : $0) }
+            .filter {
+                $0.count >= 20 && $0.contains(where: \.isDigit) && $0.contains(where: \.isLetter)
+            }
     }
 }

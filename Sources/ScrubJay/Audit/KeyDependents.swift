@@ -16,11 +16,8 @@ struct KeyDependents {
     private let doubts: Doubts
     private let probe: KeyProbe
     private let strays: StrayFinder
-    private let links: LinkLedger?
 
-    /// Without `followsLinks`, what lies outside the container may lose its keys.
-    init(on keys: Keys, in store: AppStore, doubts: Doubts, followsLinks: Bool = true) throws {
-        links = try followsLinks ? LinkLedger(root: store.container.root) : nil
+    init(on keys: Keys, in store: AppStore, doubts: Doubts) throws {
         self.store = store
         self.keys = keys
         self.doubts = doubts
@@ -29,40 +26,77 @@ struct KeyDependents {
     }
 
     /// Throws if the keys are still needed.
-    func requireNone(meter: Meter) throws {
-        guard let path = try first(meter: meter) else { return }
+    func requireNone(following follows: (BytePath) throws -> Bool = { _ in true }, meter: Meter) throws {
+        guard let path = try first(following: follows, meter: meter) else { return }
         throw ScrubJayError(
             .conflict, "the \(keys == .old ? "old" : "app's") keys stay, since \(path) may still need them",
             hint: "if a link leads to it, put it in the link's place; repeat the command once it is mended")
     }
 
-    func first(meter: Meter) throws -> BytePath? {
+    /// What lies behind a link counts if `follows` says so of the link's path.
+    func first(following follows: (BytePath) throws -> Bool = { _ in true }, meter: Meter) throws -> BytePath? {
         let root = store.container.root
         if try HalfConverted.site(at: root.path) != nil { return root.path }
         if let kept = try store.container.keptTrees(of: store.identity.app).first { return kept }
         if let label = try DirectoryLabel(on: root), try depends(label) { return root.path }
-        var outside: Set<BytePath> = []
-        let found = try first(in: root, doubts: doubts, meter: meter) { link in
-            if let target = try links?.outsideTarget(of: link) { outside.insert(target) }
+        let links = try LinkLedger(root: root)
+        var outside: [BytePath] = []
+        var absent: [BytePath] = []
+        let found = try first(in: root, doubts: doubts, meter: meter) { entry in
+            guard entry.status.kind == .link, try follows(entry.path) else { return false }
+            if let target = try links.outsideTarget(of: entry) { outside.append(target) }
+            if try links.absentTarget(of: entry) != nil { absent.append(entry.path) }
+            return true
         }
-        return try found ?? outside.sorted().lazy.compactMap { try first(behindLinkTo: $0, meter: meter) }.first
+        return try found ?? firstProtected(amongDangling: absent) ?? first(behindLinksTo: outside, meter: meter)
     }
 
-    /// Much that lies there is not the app's, so only what is certain counts.
-    private func first(behindLinkTo target: BytePath, meter: Meter) throws -> BytePath? {
-        do {
-            guard let entry = try Tree(root: Directory(shellOf: target.parent)).entry(at: target.name) else {
-                return nil
+    /// What a link stands for may come back.
+    private func firstProtected(amongDangling links: [BytePath]) throws -> BytePath? {
+        guard doubts == .count, !links.isEmpty else { return nil }
+        let own = try store.container.recall().policyIfAny(given: store.container.policy)
+        let matcher = try RuleMatcher(
+            own.resolved(fallback: Profile(layoutOf: store.container.root)), commands: [.migrate])
+        return try links.first { path in
+            let action = try matcher.match(path, isDirectory: true).first(for: .migrate)?.action
+            return try path.plainName != nil || action == .protect
+                || (action == nil && matcher.namesContents(of: path, command: .migrate))
+        }.map(store.root.appending)
+    }
+
+    /// Further links and mounts are followed too. Much that lies there is not the app's, so an unknown key is no doubt.
+    private func first(behindLinksTo targets: [BytePath], meter: Meter) throws -> BytePath? {
+        let container = try Host.resolve(store.root) ?? store.root
+        var (waiting, seen) = (targets, Set<BytePath>())
+        while let target = waiting.popLast() {
+            guard !target.isWithin(container), !container.isWithin(target), seen.insert(target).inserted else {
+                continue
             }
-            if !entry.isMountPoint, try depends(entry) { return target }
-            guard entry.status.kind == .directory else { return nil }
-            return try first(in: Directory(shellOf: target), doubts: .ignored, meter: meter) { _ in }
-        } catch let error as ScrubJayError where error.code != .cancelled {
-            return error.code == .locked ? target : nil
+            do {
+                guard let entry = try Tree(root: Directory(shellOf: target.parent)).entry(at: target.name) else {
+                    continue
+                }
+                if !entry.isMountPoint, try depends(entry) { return target }
+                guard entry.status.kind == .directory else { continue }
+                let top = try Directory(shellOf: target)
+                let links = try LinkLedger(root: top)
+                let found = try first(in: top, doubts: .ignored, meter: meter) { entry in
+                    let next =
+                        try entry.isMountPoint
+                        ? entry.fullPath : entry.status.kind == .link ? links.outsideTarget(of: entry) : nil
+                    if let next { waiting.append(next) }
+                    return next != nil
+                }
+                if let found { return found }
+            } catch let error as ScrubJayError where error.code != .cancelled {
+                if error.code == .locked || (error.code == .permission && doubts == .count) { return target }
+            }
         }
+        return nil
     }
 
-    private func first(in root: Directory, doubts: Doubts, meter: Meter, link: (Entry) throws -> Void) throws
+    /// `isDealtWith` takes the entries that lead elsewhere.
+    private func first(in root: Directory, doubts: Doubts, meter: Meter, isDealtWith: (Entry) throws -> Bool) throws
         -> BytePath?
     {
         var found: BytePath?
@@ -78,7 +112,7 @@ struct KeyDependents {
             try meter.advance()
             guard found == nil, !ReservedName.isReserved(entry.name) else { return false }
             do {
-                if entry.status.kind == .link { try link(entry) }
+                if try isDealtWith(entry), entry.status.kind != .link { return false }
                 if otherApp.map(entry.path.isWithin) != true, try store.container.otherApp(in: entry) != nil {
                     otherApp = entry.path
                 }

@@ -1,6 +1,8 @@
 /// What a logout has found of the values that it destroyed, so that the next one goes on naming it.
 struct KnownCopies: Equatable, Sendable {
     private static let fileName: BytePath = "logged-out"
+    /// For a file that is named until it is empty or gone, since a rotation of the device's keys has taken the values.
+    static let anyTime: Int = 0
 
     /// When each file with a copy was last changed. It is named for as long as that holds, even without the values.
     var times: [BytePath: Int] = [:]
@@ -16,6 +18,7 @@ struct KnownCopies: Equatable, Sendable {
         let record = try identity.device.withHome(.shared) {
             try $0.read(.loggedOut, name: Self.fileName, of: identity.app)
         }
+        var hasLostValue = false
         for (name, text) in record?.fields ?? [] {
             let words = text.split(separator: " ").map(String.init)
             guard words.count == 2, let bytes = [UInt8](hex: words[1]) else { throw Self.damage(identity) }
@@ -23,7 +26,8 @@ struct KnownCopies: Equatable, Sendable {
                 times[BytePath(bytes: bytes)] = time
             } else if name == "value", let keyClass = KeyClass(rawValue: words[0]) {
                 do {
-                    if let value = try identity.device.unseal(bytes, under: keyClass) { values.insert(value) }
+                    let value = try identity.device.unseal(bytes, under: keyClass)
+                    if let value { values.insert(value) } else { hasLostValue = true }
                 } catch let error as ScrubJayError where error.isLock {
                     lock = error
                     sealed.append(text)
@@ -32,6 +36,7 @@ struct KnownCopies: Equatable, Sendable {
                 throw Self.damage(identity)
             }
         }
+        if hasLostValue { times = times.mapValues { _ in Self.anyTime } }
     }
 
     /// For a look that has not seen everything.

@@ -16,7 +16,7 @@ final class SessionAudit: Sendable {
     private static let sessionFix: String =
         #"have a rule wipe or redact it; if it is no session, give its file a rule with "logout": "keep", or accept it"#
     private static let keyFix: String =
-        #"if data is under this key, name it in "keepItems" or accept it; if not, name it in the "keys" of a rule that redacts it"#
+        #"if data is under this key, accept it, or name it in "keepItems" if it is lifted; if not, name it in the "keys" of a rule that redacts it"#
 
     private let command: Plan.Command
     private let store: AppStore
@@ -172,16 +172,19 @@ final class SessionAudit: Sendable {
 
     private func noteCopies(in report: inout ScanReport, at path: BytePath, changed: Int, shownAs name: BytePath? = nil)
     {
-        if earlier.times[path] == changed, !report.findings.contains(where: \.isCopy) {
+        let isAssumed = earlier.times[path] == KnownCopies.anyTime && report.bytes > 0
+        if isAssumed || earlier.times[path] == changed, !report.findings.contains(where: \.isCopy) {
             var found = Examination(findings: [
                 Finding(
-                    path: "", location: "found by an earlier \(command.rawValue), and unchanged since", line: nil,
+                    path: "", location: "found by an earlier run", line: nil,
                     rule: DetectionRule.knownValue.id, severity: .high, fix: "")
             ])
             finder.judge.apply(to: &found, at: name ?? path, hasContent: false)
             report.findings += found.report(at: finder.rules.censor.path(name ?? path)).findings
         }
-        if report.findings.contains(where: \.isCopy) { copies.withLock { $0.times[path] = changed } }
+        if report.findings.contains(where: \.isCopy) {
+            copies.withLock { $0.times[path] = isAssumed ? KnownCopies.anyTime : changed }
+        }
     }
 
     private func keepWhatCounts(in report: inout ScanReport, for interest: Interest) {
@@ -195,7 +198,7 @@ final class SessionAudit: Sendable {
         report.findings = report.findings.filter { $0.severity == .high }.compactMap { finding in
             let kind = finding.keyPath.map { SecretKind(keyPath: $0, value: [], isOnDevice: rule?.isBuiltIn == true) }
             let isSession = finding.isSession || finding.isCopy
-            guard kind != .keyOfData, isSession || rule != nil else { return nil }
+            guard kind != .keyOfData || finding.isCopy, isSession || rule != nil else { return nil }
             var finding = finding
             finding.fix = isSession || kind == nil ? Self.sessionFix : Self.keyFix
             return finding

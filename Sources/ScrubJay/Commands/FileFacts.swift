@@ -40,6 +40,8 @@ protocol FileFacts {
     func entries(named keyPaths: [String]?, in dialect: Dialect?) throws -> Entries
     /// The value of one of those entries.
     func value(at keyPath: String) throws -> [UInt8]?
+    /// Whether a document speaks of a database that is a file.
+    func namesDatabaseFile() throws -> Bool
     /// Whether the keychain has the entry, or any inside it, already. For nil, whether it has any of the file's.
     func wasLifted(_ keyPath: String?) throws -> Bool
     /// Whether the scanner finds anything that counts.

@@ -1,3 +1,5 @@
+import ScrubJayFormats
+
 /// Wipes the session, and clears the app's keychain items. What the app needs to start, or to read its data, stays.
 struct LogoutCommand: ContainerCommand {
     let consultedRules: [Plan.Command] = [.logout]
@@ -14,7 +16,8 @@ struct LogoutCommand: ContainerCommand {
         var kept = context.container.policy.keptItems
         let matcher = RuleMatcher(context.container.policy, commands: [.logout, .migrate])
         for (path, items) in try LiftedSecrets(keychain: keychain).all().files {
-            let modified = try Tree(root: context.container.root).entry(at: path)?.status.modified.tv_sec
+            let entry = try Tree(root: context.container.root).entry(at: path)
+            let modified = entry?.status.modified.tv_sec
             let rules = try matcher.match(path, isDirectory: false, modified: modified)
             let service = items[0].id.service
             guard let verdict = verdict(from: rules), verdict.action != .keep else {
@@ -22,7 +25,11 @@ struct LogoutCommand: ContainerCommand {
                 continue
             }
             let isNamed = rules.first(for: .migrate)?.rule.keys != nil
-            for id in items.map(\.id) where try stays(id, under: verdict, isNamed: isNamed, in: context) {
+            // A file that cannot be read shows nothing.
+            let text = try? entry.map { try StoredFile($0).file().readAll(limit: EditableDocument.sizeLimit) }
+            let isOnDevice = verdict.rule.isBuiltIn || SecretKind.namesDatabaseFile(text ?? [])
+            for id in items.map(\.id)
+            where try stays(id, under: verdict, isNamed: isNamed, isOnDevice: isOnDevice, in: context) {
                 kept.append(Policy.ItemPattern(service: service, server: nil, account: id.account))
             }
         }
@@ -43,8 +50,9 @@ struct LogoutCommand: ContainerCommand {
             case .change(.redact, .redact(let found, let dialect, let protection), let reason, _, nil) = decision
                 .outcome
         else { return Decision(decision.outcome) }
+        let isOnDevice = try rule.isBuiltIn || file.namesDatabaseFile()
         let keys = try found.filter {
-            try SecretKind(keyPath: $0, value: file.value(at: $0), isOnDevice: rule.isBuiltIn) != .credential
+            try SecretKind(keyPath: $0, value: file.value(at: $0), isOnDevice: isOnDevice) != .credential
         }
         let going = found.filter { !keys.contains($0) }
         let redaction = Decision.Outcome.change(
@@ -53,7 +61,9 @@ struct LogoutCommand: ContainerCommand {
     }
 
     /// `isNamed` tells that the rule which lifted it has `keys`, so that no guess has picked it.
-    private func stays(_ id: Keychain.ItemID, under verdict: Verdict, isNamed: Bool, in context: PlanningContext) throws
+    private func stays(
+        _ id: Keychain.ItemID, under verdict: Verdict, isNamed: Bool, isOnDevice: Bool, in context: PlanningContext
+    ) throws
         -> Bool
     {
         if verdict.action == .redact, let keys = verdict.rule.keys {
@@ -62,7 +72,7 @@ struct LogoutCommand: ContainerCommand {
         if verdict.action != .redact, isNamed { return false }
         // Logging out asks for no passcode, and goes on without one.
         let value = try? context.identity?.keychain.secret(id, mayPrompt: false)?.value
-        let kind = SecretKind(keyPath: id.account, value: value, isOnDevice: verdict.rule.isBuiltIn)
+        let kind = SecretKind(keyPath: id.account, value: value, isOnDevice: isOnDevice)
         guard kind == .keyOfData || (kind == .someKey && verdict.action == .redact) else { return false }
         context.builder.skip(BytePath(bytes: id.name), Self.note(on: id.account))
         return true

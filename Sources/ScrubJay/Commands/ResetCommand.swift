@@ -74,7 +74,7 @@ struct ResetCommand: ContainerCommand {
             context.builder.warn("unprotected files that no rule names stay: \(walk.filesWithoutRule)")
         }
         guard let identity = context.identity else { return }
-        let keptFiles = try keptFilesWithLiftedSecrets(of: identity, context.container.policy)
+        let keptFiles = try keptFilesWithLiftedSecrets(of: identity, in: context.container)
         let keptItems = keptFiles.map { Policy.ItemPattern(service: $0.service, server: nil, account: nil) }
         try context.addClearing("the app's keychain items", keeping: keptItems, in: .closing)
         let conversions = try context.conversions()
@@ -123,13 +123,15 @@ struct ResetCommand: ContainerCommand {
         }
     }
 
-    private func keptFilesWithLiftedSecrets(of identity: AppIdentity, _ policy: Policy) throws -> [(
+    private func keptFilesWithLiftedSecrets(of identity: AppIdentity, in container: Container) throws -> [(
         path: BytePath, service: String?
     )] {
+        let policy = container.policy
         guard policy.rules.contains(where: { !$0.isBuiltIn && $0.actions[.reset] == .keep }) else { return [] }
         let matcher = RuleMatcher(policy, commands: [.reset])
         return try LiftedSecrets(keychain: identity.keychain).all().files.filter { path, _ in
             try matcher.match(path, isDirectory: false).first(for: .reset)?.action == .keep
+                && Host.status(of: container.root.path.appending(path)) != nil
         }.map { ($0.path, $0.items.first?.id.service) }
     }
 

@@ -16,10 +16,10 @@ enum SecretKind {
     private static let cipherWords: Set<String> = [
         "encryption", "encrypt", "encrypted", "enc", "decryption", "decrypt", "cipher", "sqlcipher", "crypt", "crypto",
         "aes", "master", "vault", "keystore", "keychain", "realm", "mmkv", "wallet", "recovery", "wrapping", "seed",
-        "pickle",
+        "pickle", "restic", "borg", "kdbx", "luks", "gpg", "pgp", "zip",
     ]
     private static let storeWords: Set<String> = [
-        "sqlite", "storage", "store", "file", "files", "disk", "backup", "archive", "box", "repo", "local",
+        "sqlite", "storage", "store", "file", "files", "disk", "backup", "archive", "box",
     ]
     /// These may also be a server's.
     private static let databaseWords: Set<String> = ["db", "database", "sql", "data"]
@@ -36,20 +36,24 @@ enum SecretKind {
         let all = Set(names.joined())
         let isKey = !own.isDisjoint(with: Self.keyWords) || own.contains { $0.hasSuffix("key") }
         let isPassword = !own.isDisjoint(with: Self.passwordWords)
-        let namesCipher = !all.isDisjoint(with: Self.cipherWords) || own.contains { $0.hasPrefix("encryption") }
+        let namesCipher =
+            !all.isDisjoint(with: Self.cipherWords) || own.contains { $0.hasPrefix("encryption") }
+            || keyPath.lowercased().contains("e2e")
         let namesStore = !all.isDisjoint(with: Self.storeWords.union(Self.databaseWords))
         let isOfStore = !own.isDisjoint(with: Self.storeWords.union(Self.databaseWords))
         let isOfCipher = !own.isDisjoint(with: Self.cipherWords)
-        if !own.isDisjoint(with: Self.alwaysOfData) || (own.contains("seed") && own.contains("phrase")) {
+        if !own.isDisjoint(with: Self.alwaysOfData) || (own.contains("seed") && own.contains("phrase"))
+            || Self.holdsKeyOfData(value ?? [], depth: 0)
+        {
             self = .keyOfData
         } else if !own.isDisjoint(with: Self.accessWords), !isOfCipher || own.contains("token") {
-            let mayOpenData = own.contains("token") ? own.contains("encryption") : isKey && isOfStore
-            self = mayOpenData ? .someKey : .credential
+            self = Self.ofAccess(own, under: all.subtracting(own), isKey: isKey, isPassword: isPassword)
         } else if (isKey && (namesCipher || namesStore)) || (isPassword && (namesCipher || (namesStore && isOnDevice)))
         {
             self = .keyOfData
         } else if isPassword,
-            !all.isDisjoint(with: Self.storeWords) || (isOfStore && keyPath.contains(where: \.isLowercase))
+            !all.isDisjoint(with: Self.storeWords.union(["repo"]))
+                || (isOfStore && keyPath.contains(where: \.isLowercase))
         {
             // `DB_PASSWORD` and `database/password` are how a service names its login to a server.
             self = .someKey
@@ -58,6 +62,44 @@ enum SecretKind {
         } else {
             self = .credential
         }
+    }
+
+    /// For a name with a word such as `session` or `api`, which may still be that of a store's key.
+    private static func ofAccess(_ own: Set<String>, under parent: Set<String>, isKey: Bool, isPassword: Bool)
+        -> SecretKind
+    {
+        guard !own.contains("token") else { return own.contains("encryption") ? .someKey : .credential }
+        let places = storeWords.union(databaseWords)
+        if isKey, !own.isDisjoint(with: places), own.isDisjoint(with: ["access", "api", "apikey"]) {
+            return .keyOfData
+        }
+        let namesPlace =
+            !own.isDisjoint(with: places) || !parent.subtracting(["data"]).isDisjoint(with: places.union(cipherWords))
+        return (isKey || isPassword) && namesPlace ? .someKey : .credential
+    }
+
+    /// Whether settings show that their database is a file, and no server's.
+    static func namesDatabaseFile(_ bytes: [UInt8]) -> Bool {
+        ["sqlcipher", ".sqlite", ".db\"", ".db'", ".db;", ".db\n", ".db\r"].contains {
+            bytes.firstRange(of: $0.utf8) != nil
+        }
+    }
+
+    /// A value may be a connection string, or a whole document, as when an app saves its state as JSON.
+    private static func holdsKeyOfData(_ value: [UInt8], depth: Int) -> Bool {
+        guard value.first?.isAny(of: "{[<") == true || value.starts(with: "bplist".utf8) else {
+            return namesDatabaseFile(value) && value.lossyText.lowercased().contains("password=")
+        }
+        // What is no document has no keys.
+        guard depth < 4, let root = (try? EditableDocument(value, name: "value"))?.document.root else { return false }
+        func holdsKey(_ node: Node, under parent: String) -> Bool {
+            node.children.contains { child in
+                guard !child.isContainer else { return holdsKey(child, under: child.escapedKey) }
+                let kind = SecretKind(keyPath: "\(parent)/\(child.escapedKey)", value: [], isOnDevice: true)
+                return kind == .keyOfData || holdsKeyOfData(child.bytes, depth: depth + 1)
+            }
+        }
+        return holdsKey(root, under: "")
     }
 
     private static func isPrivateKey(_ value: [UInt8]) -> Bool {

@@ -23,8 +23,12 @@ struct KeyErasure: LoneOperation {
         let identity = try site.keys.identity()
         // What cannot be seen was to be destroyed anyway, unless the plan has held this step back.
         if purpose == .files {
-            try KeyDependents(on: .all, in: site.store(), doubts: .ignored, followsLinks: false).requireNone(
-                meter: site.meter)
+            let matcher = try RuleMatcher(site.container().policy, commands: [.reset])
+            let isKept: (BytePath) throws -> Bool = {
+                try matcher.match($0, isDirectory: false).first(for: .reset)?.action == .keep
+            }
+            try KeyDependents(on: .all, in: site.store(), doubts: .ignored).requireNone(
+                following: isKept, meter: site.meter)
             // Once the home has forgotten them, nothing could take them from the kernel.
             let directories = try AppDirectories(of: identity.app, on: identity.device, container: site.store().root)
             try ScrubJayError.throwFirst(of: directories.closeFormerKeys())

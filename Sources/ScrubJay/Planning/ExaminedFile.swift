@@ -168,6 +168,8 @@ final class ExaminedFile: FileFacts {
 
     func value(at keyPath: String) throws -> [UInt8]? { try document().entry(at: keyPath)?.value }
 
+    func namesDatabaseFile() throws -> Bool { try SecretKind.namesDatabaseFile(document().bytes) }
+
     func wasLifted(_ keyPath: String?) throws -> Bool {
         let items = try examiner.items(of: path)
         return keyPath.map { items.contains(Array($0.utf8)) } ?? !items.isEmpty

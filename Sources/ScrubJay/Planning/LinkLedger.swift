@@ -25,6 +25,19 @@ struct LinkLedger {
     /// Where the link leads out of the container, unless no app keeps data there.
     func outsideTarget(of link: Entry) throws -> BytePath? {
         guard let root, let target = try Self.target(of: link, under: root) else { return nil }
+        return outside(target)
+    }
+
+    /// The same for a link that leads nowhere now, as to a disk that is not mounted.
+    func absentTarget(of link: Entry) throws -> BytePath? {
+        guard let root, try Self.target(of: link, under: root) == nil else { return nil }
+        let text = try link.directory.readLink(link.name)
+        return text.isAbsolute || text.components.count(where: { $0 == ".." }) >= link.path.components.count
+            ? outside(text) : nil
+    }
+
+    private func outside(_ target: BytePath) -> BytePath? {
+        guard let root else { return nil }
         return target.isWithin(root) || root.isWithin(target) || Self.isOtherPlace(target) ? nil : target
     }
 
@@ -36,7 +49,8 @@ struct LinkLedger {
     }
 
     private static func isOtherPlace(_ target: BytePath) -> Bool {
-        otherPlaces.contains(where: target.isWithin) || target.relative(to: "/").map(Judge.isSystems) == true
+        (otherPlaces.contains(where: target.isWithin) && !target.isWithin("/run/media"))
+            || target.relative(to: "/").map(Judge.isSystems) == true
     }
 
     func noteDangling(in builder: PlanBuilder) {

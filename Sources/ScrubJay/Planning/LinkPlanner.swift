@@ -22,11 +22,7 @@ final class LinkPlanner {
     func plan(_ entry: Entry, _ verdict: Verdict?, isNeeded: Bool) throws -> Bool {
         let isLink = entry.status.kind == .link
         if verdict?.action == .wipe {
-            // Removing the link would only hide the data that the rule is for. A cache merely points to things.
-            if isLink, command.habits.mustDestroy, command.habits.followsAppRules, let rule = verdict?.rule,
-                try rule.names(entry.path) || (rule.actions[.purge] != .wipe && ledger.outsideTarget(of: entry) != nil),
-                try escapes(entry)
-            {
+            if isLink, let rule = verdict?.rule, try standsForData(entry, wipedBy: rule), try escapes(entry) {
                 return false
             }
             return !isNeeded && context.builder.destroy(entry, as: .link)
@@ -44,6 +40,26 @@ final class LinkPlanner {
     func finish() throws {
         ledger.noteDangling(in: context.builder)
         for (path, target) in try ledger.escapes(protecting: isProtecting, isCovered: isCovered) { fail(path, target) }
+    }
+
+    /// Whether removing the link would only hide the data that the rule is for.
+    private func standsForData(_ link: Entry, wipedBy rule: Policy.Rule) throws -> Bool {
+        guard command.habits.mustDestroy, command.habits.followsAppRules else { return false }
+        if rule.names(link.path) { return true }
+        // A cache merely points to things.
+        if rule.actions[.purge] == .wipe, !link.path.namesSessions { return false }
+        if decidingCommand(for: link.path) == .migrate,
+            try targets.match(link.path, isDirectory: false).first(for: .migrate)?.action == .keep
+        {
+            return false
+        }
+        return try ledger.outsideTarget(of: link) != nil
+    }
+
+    /// The command whose `keep` says that a link needs nothing. Nothing can stay in a transparent directory at `reset`.
+    private func decidingCommand(for path: BytePath) -> Plan.Command {
+        context.builder.command == .reset && rules.transparency(of: path) != .outside
+            ? .migrate : context.builder.command
     }
 
     private func escapes(_ link: Entry) throws -> Bool {
@@ -78,7 +94,7 @@ final class LinkPlanner {
         guard name != .purge else {
             return context.builder.warnOfEntry("\(path) is a link to \(target), which is not purged")
         }
-        let rule = #"{"match": \#(path.jsonText.json.line), "\#(name.rawValue)": "keep"}"#
+        let rule = #"{"match": \#(path.jsonText.json.line), "\#(decidingCommand(for: path).rawValue)": "keep"}"#
         let error = ScrubJayError(
             .conflict,
             "\(context.container.root.path.appending(path)) is a link to \(target), and \(name.rawValue) does not reach what lies there",

@@ -92,6 +92,7 @@ package final class Censor: Sendable {
     private func isSecret(_ name: [UInt8]) -> Bool {
         if secretNames.contains(name) { return true }
         if rules == nil, Self.isPlainWord(name) { return false }
+        if name.starts(with: "sess".utf8), !BytePath(bytes: name).generatedWords.isEmpty { return true }
         if let known = verdicts.withLock({ $0[name] }) { return known }
         let unescaped = name.replacing("~1".utf8, with: "/".utf8)
         let verdict = (try? (rules ?? Self.builtIn)?.secrets(in: unescaped, at: "").isEmpty) != true

@@ -64,7 +64,8 @@ struct RememberedPolicy: Hashable, Sendable {
     func policy(in root: BytePath) throws -> Policy {
         var policy = try Policy(parsing: text, name: "the remembered policy")
         policy.rememberedProfile = profile
-        policy.file = file.map(root.appending)
+        // It may have been edited, but anything else in its place is the app's data.
+        policy.file = file.map(root.appending).flatMap { (try? Policy(contentsOf: $0)) == nil ? nil : $0 }
         return policy
     }
 

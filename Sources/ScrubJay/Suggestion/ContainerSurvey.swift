@@ -167,7 +167,9 @@ final class ContainerSurvey: TreeVisitor {
         switch try secrets.outcome(for: file) {
         case .liftable(let places) where isSource, .embedded(let places) where isSource:
             notes.append("\(shown(path)) has secrets in its code (\(places.abridged)). Move them into configuration.")
-        case .liftable(let places): add(.configuration, at: path, remarks: ["It lifts \(places.abridged)."])
+        case .liftable(let places):
+            let isServices = Purpose.isServiceEnvironment(path.name, keys: places)
+            add(.configuration, at: path, remarks: ["It lifts \(places.abridged)."], isKeptAtLogout: isServices)
         case .embedded(let places):
             add(.secrets, at: path, remarks: ["Protected whole, for what cannot be lifted: \(places.abridged)."])
         case .doubtful(let places) where !isSource && level.purpose == nil:
@@ -180,13 +182,11 @@ final class ContainerSurvey: TreeVisitor {
     }
 
     private func add(
-        _ purpose: Purpose, at path: BytePath, patterns: [String] = [], reason: String? = nil, remarks: [String] = []
+        _ purpose: Purpose, at path: BytePath, patterns: [String] = [], reason: String? = nil, remarks: [String] = [],
+        isKeptAtLogout: Bool = false
     ) {
         var rule = SuggestedRule(purpose, at: path, patterns: patterns, reason: reason, remarks: remarks)
-        // An operator writes a service's variables, and no login does.
-        let isEnvironment =
-            purpose == .configuration && (path.name.hasPrefix(".env") || path.name.jsonText.hasSuffix(".env"))
-        rule.isKeptAtLogout = isInWipedDirectory || isEnvironment
+        rule.isKeptAtLogout = isKeptAtLogout || isInWipedDirectory
         if known.insert(rule).inserted { rules.append(rule) }
     }
 }

@@ -104,6 +104,15 @@ enum Purpose: Comparable {
             where: name.jsonText.lowercased().contains)
     }
 
+    /// Whether it holds the variables that an operator gives a service, and nothing that a login would write.
+    static func isServiceEnvironment(_ name: BytePath, keys: [String]) -> Bool {
+        let isOfLogin: (String) -> Bool = { text in
+            !text.contains("secret") && ["session", "refresh", "cookie"].contains(where: text.contains)
+        }
+        return (name.hasPrefix(".env") || suffix(of: name) == "env")
+            && !(keys + [name.jsonText]).map { $0.lowercased() }.contains(where: isOfLogin)
+    }
+
     var reason: String {
         switch self {
         case .program: "the program, not its data"

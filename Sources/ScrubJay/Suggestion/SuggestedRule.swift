@@ -34,6 +34,11 @@ struct SuggestedRule: Hashable {
     }
 
     var comments: [String] {
+        isKeptAtLogout && !purpose.destroys && purpose != .program
+            ? ownComments + ["Logout keeps it, and does not check it for sessions."] : ownComments
+    }
+
+    private var ownComments: [String] {
         switch purpose {
         case .cache: remarks + ["Check that the app can make all of it again, since purge and logout destroy it."]
         case .session: remarks + ["Check that it holds nothing else, since logout destroys it."]

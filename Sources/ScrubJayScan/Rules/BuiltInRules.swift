@@ -70,7 +70,7 @@ extension DetectionRule {
             id, .high, check, fix: "revoke it, and keep the new one in the keychain", literals: literals,
             pattern: pattern)
         rule.checksum = Checksum(rule: id)
-        rule.findsSession = id != "age-identity"
+        rule.findsSession = id != "age-identity" && id != "google-api-key"
         return rule
     }
 
