@@ -26,6 +26,30 @@ KEY = "-----BEGIN RSA PRIVATE KEY-----\n%s\n-----END RSA PRIVATE KEY-----\n"
 BODY = base64.encodebytes(hashlib.shake_128(b"key").digest(300)).decode().strip()
 
 
+class RulesInCopies(ProductCase):
+    def test_a_rule_for_tagged_caches_reaches_into_an_archive(self):
+        tag = b"Signature: 8a477f597d28d172789f06886806bc55\n"
+        self.write("in/top/thumbs/CACHEDIR.TAG", tag)
+        self.write("in/top/thumbs/1", "private")
+        self.write("in/top/other/CACHEDIR.TAG", "no signature")
+        self.write("in/top/other/1", "stays")
+        policy = self.write_policy({"match": "**", "if": "cachedir-tag", "sanitize": "wipe"})
+        for form in ("tar", "zip"):
+            archive = shutil.make_archive(self.scratch / form, form, self.scratch / "in")
+            self.scrubjay("sanitize", archive, "--output", f"out.{form}", "--policy", policy)
+            shutil.unpack_archive(self.scratch / f"out.{form}", self.scratch / form)
+            self.assertEqual([path.read_text() for path in (self.scratch / form).rglob("1")], ["stays"])
+
+    def test_sql_for_what_is_no_database_fails_in_a_copy_as_in_place(self):
+        self.write("in/users.json", '[{"name": "ann"}]')
+        policy = self.write_policy({"match": "users.json", "sanitize": "redact", "sql": ["DELETE FROM users"]})
+        archive = shutil.make_archive(self.scratch / "packed", "tar", self.scratch / "in")
+        for words in (["in", "--output", "out"], [archive, "--output", "out.tar"], ["in", "--yes"]):
+            self.assertIn(
+                b"not a SQLite database", self.scrubjay("sanitize", *words, "--policy", policy, expect=1).stderr
+            )
+
+
 class Masks(ProductCase):
     def masked(self, name, content, *flags):
         """In place, which must give what a copy does."""

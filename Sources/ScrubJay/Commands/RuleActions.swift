@@ -78,8 +78,7 @@ enum RuleActions {
         -> Decision
     {
         guard rule.sql.isEmpty || rule.keys != nil || file.size == 0 else {
-            throw ScrubJayError(
-                .unsupported, "\(file.fullPath) is not a SQLite database", hint: "'sql' is for databases only")
+            throw ScrubJayError.noDatabase(file.fullPath)
         }
         let entries = try file.entries(named: rule.keys, in: rule.dialect)
         let work = Work.redact(keys: entries.keyPaths, rule.dialect, protection: protection)
@@ -95,5 +94,11 @@ enum RuleActions {
         }
         if try file.isRedacted(by: rule.sql) { return .keep }
         return try rebuild(file, as: .redact, sql: rule.sql, protection: protection, reason: rule.reason)
+    }
+}
+
+extension ScrubJayError {
+    static func noDatabase(_ path: BytePath) -> ScrubJayError {
+        ScrubJayError(.unsupported, "\(path) is not a SQLite database", hint: "'sql' is for databases only")
     }
 }

@@ -209,6 +209,7 @@ final class Cleaner {
 
     private func redacted(_ subject: Subject) throws -> ByteSource? {
         guard subject.content.size > 0, let rule = subject.verdict?.rule else { return nil }
+        guard rule.sql.isEmpty || rule.keys != nil else { throw ScrubJayError.noDatabase(subject.name) }
         let document = try EditableDocument(
             subject.content.read(EditableDocument.sizeLimit + 1, at: 0), name: subject.name, dialect: rule.dialect)
         let rest = try document.removing(

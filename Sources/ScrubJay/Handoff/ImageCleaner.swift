@@ -20,7 +20,9 @@ final class ImageCleaner {
             try appliesPolicy ? cleaner.handoff.finder.rules.policy.resolved(fallback: .plain, in: layout) : Policy()
         matcher = RuleMatcher(
             policy, commands: [.sanitize],
-            signs: DirectorySigns(among: scan.layers.values.flatMap { $0.entries.map(\.name) }))
+            signs: DirectorySigns(
+                among: scan.layers.values.flatMap { $0.entries.map(\.name) },
+                cacheTags: scan.layers.values.flatMap(\.cacheTags)))
         var dropped: Set<BytePath> = []
         for name in image.layers {
             try rewrite(layer: name, dropped: &dropped) { [matcher] in

@@ -128,14 +128,16 @@ package struct SanitizedCopy {
                 hint: "unpack what can be, and sanitize that directory")
         }
         let (found, (layout, top)) = (try scan.judged(), scan.layout)
+        let spellings: (BytePath) -> [BytePath] = { [$0, $0.relative(to: top) ?? $0] }
         let matcher = RuleMatcher(
             try handoff.finder.rules.policy.resolved(fallback: layout.safeProfile, in: layout), commands: [.sanitize],
-            signs: DirectorySigns(among: scan.entries.flatMap { [$0.name, $0.name.relative(to: top) ?? $0.name] }))
+            signs: DirectorySigns(
+                among: scan.entries.map(\.name).flatMap(spellings), cacheTags: scan.cacheTags.flatMap(spellings)))
         let members = try ArchiveCleaner(
             archive, at: place, findings: cleaner.counting(found.findings), by: cleaner,
             rebuildsAll: found.userData.databases > 0
         ) { name in
-            try [name, name.relative(to: top) ?? name].compactMap {
+            try spellings(name).compactMap {
                 try matcher.match($0, isDirectory: false).first(for: .sanitize)
             }.min { $0.index < $1.index }
         }

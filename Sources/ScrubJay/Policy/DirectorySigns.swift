@@ -1,3 +1,5 @@
+import ScrubJayFormats
+
 /// What the files in a directory say of it: that it is a cache, or an installed program.
 struct DirectorySigns {
     static let cacheTagName: BytePath = "CACHEDIR.TAG"
@@ -16,16 +18,20 @@ struct DirectorySigns {
             guard let tag = try tree.entry(at: path.appending(Self.cacheTagName)), tag.status.kind == .regular else {
                 return false
             }
-            let start = try tag.directory.openFile(tag.name).read(count: Self.cacheTagSignature.count, at: 0)
-            return start == Self.cacheTagSignature
+            return try Self.isCacheTag(ByteSource(tag.directory.openFile(tag.name)))
         }
         holdsProgram = { path in try Self.programMarks.contains { try tree.entry(at: path.appending($0)) != nil } }
     }
 
     /// For an archive, which need not list its directories.
-    init(among members: [BytePath]) {
+    init(among members: [BytePath], cacheTags: [BytePath]) {
         let programs = Set(
             members.flatMap { [$0, $0.parent] }.filter { Self.programMarks.contains($0.name) }.map(\.parent))
         holdsProgram = programs.contains
+        holdsCacheTag = Set(cacheTags.map(\.parent)).contains
+    }
+
+    static func isCacheTag(_ content: ByteSource) throws -> Bool {
+        try content.read(cacheTagSignature.count, at: 0) == cacheTagSignature
     }
 }

@@ -24,6 +24,7 @@ struct ArchiveScan {
     private(set) var packages: SystemPackages = SystemPackages()
     /// The text of its `etc/passwd`.
     private(set) var accounts: [UInt8] = []
+    private(set) var cacheTags: [BytePath] = []
     /// What lies outside the members, and what kept them from being read.
     private(set) var rest: Examination = Examination()
     /// Whether it was read to its end.
@@ -125,6 +126,9 @@ struct ArchiveScan {
 
     private mutating func note(_ member: Member) throws {
         try packages.note(member.name) { member.content }
+        if member.name.name == DirectorySigns.cacheTagName, try DirectorySigns.isCacheTag(member.content) {
+            cacheTags.append(member.name)
+        }
         if member.name.name == "passwd", member.name.parent.name == "etc", member.name.components.count <= 3 {
             accounts = try member.content.read(1 << 22, at: 0)
         }
