@@ -1,6 +1,7 @@
 """The real LevelDB, RocksDB, LMDB, Redis, PostgreSQL and git: a store is changed whole or not at all."""
 
 import os
+import re
 import subprocess
 import time
 import unittest
@@ -48,9 +49,7 @@ class Store:
     def test_while_it_runs_none_of_it_changes(self):
         def names():
             """A running LevelDB merges its own tables."""
-            return {
-                path for path in self.root.rglob("*") if not path.stem.isdigit() or path.suffix not in (".ldb", ".log")
-            }
+            return {name for name in contents(self.root) if not re.search(r"/\d+\.(ldb|log)$", name)}
 
         with self.running():
             before = names()
