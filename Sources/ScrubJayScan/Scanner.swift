@@ -153,7 +153,7 @@ package final class Scanner: Sendable {
 
     /// Whether there can be nothing in a short text such as a name. That is much quicker than a scan.
     package func isQuiet(_ text: [UInt8]) -> Bool {
-        guard known.values.isEmpty, !hasCustomKeyRules, searchedPatterns.isEmpty, !text.mayBeNested else {
+        guard !known.mayOccur(in: text), !hasCustomKeyRules, searchedPatterns.isEmpty, !text.mayBeNested else {
             return false
         }
         return text.withUnsafeBufferPointer { Marks(in: $0, clues: clueFinder.clues(in: $0)).isEmpty }

@@ -35,11 +35,13 @@ final class Audit {
         let meter = Meter(within: meter)
         hideDestroyedValues(in: &report.plan)
         do {
-            if report.isComplete, report.changed || !isPlanFresh || command == .revert {
+            let looksAgain = report.isComplete && (report.changed || !isPlanFresh || command == .revert)
+            let scan = try sessions?.run(remembers: true, meter: meter)
+            if looksAgain, try sessions?.showsNoWork() != true || !isPlanFresh {
                 report.plan.steps += try undone(meter: meter)
             }
             let isDone = report.isComplete
-            report.scan = try sessions?.run(remembers: true, meter: meter)
+            report.scan = scan
             if command == .reset, isDone { try ResetStamp(of: store).write() }
         } catch {
             var step = Plan.Step(skipping: ".", "the result was to be checked")

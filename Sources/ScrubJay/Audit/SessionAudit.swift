@@ -30,6 +30,7 @@ final class SessionAudit: Sendable {
     private let followed: Set<[UInt8]>
     /// The files that stay although no rule asks for that.
     private let unruled: Atomic<Int> = Atomic(0)
+    private let hasMetRuledEntry: Atomic<Bool> = Atomic(false)
     private let copies: Mutex<KnownCopies> = Mutex(KnownCopies())
 
     private var policy: Policy { store.container.policy }
@@ -65,6 +66,8 @@ final class SessionAudit: Sendable {
                 entry.path, isDirectory: isDirectory, alias: entry.name.plainName,
                 modified: StoredFile(entry).lastChange())
             if isKept(rules), !(isDirectory && matcher.reachesInto(rules, command: command)) { return nil }
+            let isRuled = Verdict.changes(rules.first(for: .logout)) || entry.status.kind == .link
+            if isRuled, !isDirectory { hasMetRuledEntry.store(true, ordering: .relaxed) }
             if entry.status.kind == .regular, entry.status.size > 0, rules.first(for: .reset) == nil,
                 rules.first(for: .migrate) == nil
             {
@@ -81,6 +84,13 @@ final class SessionAudit: Sendable {
         report.unreadable += report.unexamined(allowing: []).map { Self.undecided($0) }
         if remembers, !isCopy { try remember(isWhole: report.unreadable.isEmpty && earlier.lock == nil) }
         return report
+    }
+
+    /// After `run`: whether it has seen that a new plan of `logout` could have no step, which saves a walk.
+    func showsNoWork() throws -> Bool {
+        guard command == .logout, !hasMetRuledEntry.load(ordering: .relaxed) else { return false }
+        let keychain = store.identity.keychain
+        return try keychain.tags().count == LiftedSecrets(keychain: keychain).all().files.flatMap(\.items).count
     }
 
     private static func undecided(_ problem: Problem) -> Problem {

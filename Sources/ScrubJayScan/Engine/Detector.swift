@@ -44,7 +44,8 @@ struct Detector {
 
     /// Nil if any entry may hold something, as with a policy's rules or known values.
     func marks(in document: Document) -> Marks? {
-        guard document.format == .json, known.values.isEmpty, !hasCustomKeyRules, scanner.searchedPatterns.isEmpty
+        guard document.format == .json, !known.mayOccur(in: document.source), !hasCustomKeyRules,
+            scanner.searchedPatterns.isEmpty
         else { return nil }
         return document.source.withUnsafeBufferPointer { Marks(in: $0, clues: clues(in: $0)) }
     }

@@ -5,7 +5,7 @@ import ScrubJayFormats
 /// It passes over a value that is escaped or broken every few bytes, as in a hex dump, so it is not for a handoff.
 struct Fragments: Sendable {
     private static let size: Int = 8
-    private static let stride: Int = 8
+    private static let stride: Int = 16
     /// Of all values together. Each byte gives some twenty fragments.
     private static let byteLimit: Int = 1 << 15
 

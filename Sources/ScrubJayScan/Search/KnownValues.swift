@@ -14,6 +14,11 @@ struct KnownValues: Sendable {
         for (index, value) in values.enumerated() { Spellings.forEach(of: value) { needles.insert($0, value: index) } }
     }
 
+    /// False if the search of the text, or of any part of it, would find nothing.
+    func mayOccur(in bytes: [UInt8]) -> Bool {
+        !values.isEmpty && bytes.withUnsafeBufferPointer { fragments?.occur(in: $0) != false }
+    }
+
     /// Reports the offset and the number of each value that is found, in no order and perhaps more than once.
     func search(_ text: Text, found: (Int, Int) -> Void) {
         guard !values.isEmpty else { return }
