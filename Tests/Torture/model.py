@@ -159,7 +159,7 @@ class Life:
         if words[0] == "restore" and result.returncode == 0:
             self.is_home_lost = False
         # It cannot know of copies, and says so where it cannot find the original.
-        if "may be a copy" in " ".join(report.get("warnings", [])) and report["summary"]["changed"]:
+        if b"may be a copy" in result.stderr and (not report or report["summary"]["changed"]):
             self.original = container
         if result.returncode != 2:
             container.owed -= may_destroy or set()
@@ -173,7 +173,7 @@ class Life:
             lost = {self.owners[token] for token in each.owed - recoverable}
             if lost and (each is container or words[0] in ("backup", "restore")):
                 raise Fault(f"{words[0]} lost data", lost)
-            if lost and each is self.original:
+            if lost and each is self.original and not self.are_of_two_installs(each, container):
                 raise Fault("a command on a copy lost the original's data", lost)
             each.owed &= recoverable
             self.require_in_order(findings)
@@ -373,6 +373,11 @@ class Life:
                 self.is_home_lost = False
                 self.note("the home's newer values stay, also for", container)
 
+    def are_of_two_installs(self, *containers: Container) -> bool:
+        """After a loss of the home, a copy that had no marker can begin an install of its own under the same id."""
+        markers = [container.root / MARKER for container in containers]
+        return len({marker.read_text().split()[6] for marker in markers if marker.exists()}) > 1
+
     def only_install(self) -> str | None:
         markers = [container.root / MARKER for container in self.containers]
         installs = {marker.read_text().split()[6] if marker.exists() else None for marker in markers}
@@ -527,6 +532,8 @@ class Life:
         )
         if place != container.root and words[0] != "revert":
             words = self.random.choice([["migrate"], ["key", "rotate"]])
+        if words[0] == "key":
+            self.rotating.setdefault(app, (Keys(), None))
         place.rename(away)
         place.mkdir()
         code = self.run(*words, container.root, "--yes", "--app", app).returncode

@@ -92,6 +92,8 @@ final class Audit {
 
     private func isLeft(_ step: Plan.Step) -> Bool {
         if step.error != nil { return true }
+        // A file that has just been set aside is protected as it was, and the next migration may raise its class.
+        if step.action == .upgrade, Aside.originalPath(of: step.path) != nil { return false }
         // Statements need not settle: one that sets a random value changes rows each time.
         if case .rebuild = step.instruction.work { return false }
         return step.status == .planned && (command != .reset || Self.destroying.contains(step.action))
