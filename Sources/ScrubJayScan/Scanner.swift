@@ -80,9 +80,11 @@ package final class Scanner: Sendable {
         self.findsPersonalData = findsPersonalData
         self.imported = imported
         for rule in extraRules { try Self.validate(rule) }
-        rules = DetectionRule.builtIn + (findsPersonalData ? DetectionRule.morePersonalData : []) + extraRules
+        // Who skims wants only what is certain.
+        let builtIn = DetectionRule.builtIn.filter { !skimsForValues || $0.severity == .high }
+        rules = builtIn + (findsPersonalData ? DetectionRule.morePersonalData : []) + extraRules
         let compiled: [CompiledRule] = try rules.enumerated().map {
-            try CompiledRule($1, isCustom: $0 >= DetectionRule.builtIn.count)
+            try CompiledRule($1, isCustom: $0 >= builtIn.count)
         }
         textRules = compiled.filter { $0.rule.pattern != nil && $0.keyPattern == nil }
         keyRules = compiled.filter { $0.keyPattern != nil }
