@@ -1,6 +1,6 @@
 import ScrubJayFormats
 
-/// The secrets that a plan is about to destroy, so that their copies can be looked for. They never leave memory.
+/// The secrets that a plan is about to destroy, so that their copies can be looked for.
 struct DestroyedValues {
     /// How much is searched of the wiped files that are not the session's. What is no cache comes first, then what is small.
     private static let byteLimit: Int64 = 16 << 20

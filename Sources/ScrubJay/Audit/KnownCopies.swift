@@ -43,7 +43,7 @@ struct KnownCopies: Equatable, Sendable {
     mutating func keep(_ earlier: KnownCopies) {
         times.merge(earlier.times) { new, _ in new }
         values.formUnion(earlier.values)
-        (lock, sealed) = (earlier.lock, earlier.sealed)
+        sealed = earlier.sealed
     }
 
     static func == (left: KnownCopies, right: KnownCopies) -> Bool {

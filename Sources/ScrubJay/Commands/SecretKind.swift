@@ -23,6 +23,7 @@ enum SecretKind {
     ]
     /// These may also be a server's.
     private static let databaseWords: Set<String> = ["db", "database", "sql", "data"]
+    private static let placeWords: Set<String> = storeWords.union(databaseWords)
     private static let accessWords: Set<String> = [
         "token", "api", "apikey", "access", "auth", "oauth", "session", "cookie", "jwt", "bearer", "client", "consumer",
         "login", "license", "licence",
@@ -39,8 +40,8 @@ enum SecretKind {
         let namesCipher =
             !all.isDisjoint(with: Self.cipherWords) || own.contains { $0.hasPrefix("encryption") }
             || keyPath.lowercased().contains("e2e")
-        let namesStore = !all.isDisjoint(with: Self.storeWords.union(Self.databaseWords))
-        let isOfStore = !own.isDisjoint(with: Self.storeWords.union(Self.databaseWords))
+        let namesStore = !all.isDisjoint(with: Self.placeWords)
+        let isOfStore = !own.isDisjoint(with: Self.placeWords)
         let isOfCipher = !own.isDisjoint(with: Self.cipherWords)
         if !own.isDisjoint(with: Self.alwaysOfData) || (own.contains("seed") && own.contains("phrase"))
             || Self.holdsKeyOfData(value ?? [], depth: 0)
@@ -69,12 +70,12 @@ enum SecretKind {
         -> SecretKind
     {
         guard !own.contains("token") else { return own.contains("encryption") ? .someKey : .credential }
-        let places = storeWords.union(databaseWords)
-        if isKey, !own.isDisjoint(with: places), own.isDisjoint(with: ["access", "api", "apikey"]) {
+        let isOfStore = !own.isDisjoint(with: placeWords)
+        if isKey, isOfStore, own.isDisjoint(with: ["access", "api", "apikey"]) {
             return .keyOfData
         }
         let namesPlace =
-            !own.isDisjoint(with: places) || !parent.subtracting(["data"]).isDisjoint(with: places.union(cipherWords))
+            isOfStore || !parent.subtracting(["data"]).isDisjoint(with: placeWords.union(cipherWords))
         return (isKey || isPassword) && namesPlace ? .someKey : .credential
     }
 

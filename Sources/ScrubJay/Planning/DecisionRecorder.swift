@@ -8,14 +8,14 @@ final class DecisionRecorder {
         var followsConversion: Bool = false
     }
 
-    private let builder: PlanBuilder
     private let lifts: LiftPlanner
     private let context: PlanningContext
     private var instructions: [Key: Instruction] = [:]
 
+    private var builder: PlanBuilder { context.builder }
+
     init(_ examiner: FileExaminer) {
         context = examiner.context
-        builder = examiner.context.builder
         lifts = LiftPlanner(context: examiner.context)
     }
 

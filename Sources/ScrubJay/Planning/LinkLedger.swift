@@ -17,8 +17,7 @@ struct LinkLedger {
     init(root: Directory) throws { self.root = try ignoring(.accessDenied) { try Host.resolve(root.path) } ?? nil }
 
     mutating func add(_ link: Entry, demand: Demand) throws {
-        guard let root else { return }
-        guard let target = try Self.target(of: link, under: root) else { return }
+        guard let root, let target = try Self.target(of: link, under: root) else { return }
         links.append((link.path, target, demand))
     }
 
