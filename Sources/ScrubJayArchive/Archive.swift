@@ -21,6 +21,8 @@ package struct Member: Sendable {
     /// All else that the archive stores about it, as it stands there.
     package var header: [UInt8] = []
     package var content: ByteSource = .memory([])
+    /// In seconds since 1970. Where the archive does not say, nothing is old.
+    package var modified: Int = .max
     /// Why its content cannot be had.
     package var obstacle: String?
     /// Whether its content can be replaced.
@@ -32,6 +34,7 @@ package struct MemberEdit {
     package var isDropped: Bool = false
     /// For one that is dropped from a layer: whether a whiteout takes its place.
     package var leavesWhiteout: Bool = false
+    /// For a hard link in a tar archive, this makes it a file of its own.
     package var content: ByteSource?
     /// Gives the new value of one of its extended attributes, or nil.
     package var attributes: ((_ name: [UInt8], _ value: [UInt8]) throws -> [UInt8]?)?
@@ -71,6 +74,8 @@ extension ByteSource {
 package final class Allowance: Sendable {
     package static let depth: Int = 8
     static let members: Int = 500_000
+    /// The length of the longest name.
+    static let nameLength: Int = 16 << 10
     private static let floor: Int64 = 256 << 20
     private static let ratio: Int64 = 200
 
@@ -98,10 +103,18 @@ package final class Allowance: Sendable {
         try expect(bytes: 0)
     }
 
-    func spendMember() throws {
+    func expect(members count: Int) throws {
         try meter.advance()
-        guard members.subtract(1, ordering: .relaxed).newValue < 0 else { return }
+        guard count > members.load(ordering: .relaxed) else { return }
         throw ScrubJayError(.tooLarge, "it has more than \(Self.members) members")
+    }
+
+    func spendMember(nameLength: Int = 0) throws {
+        guard nameLength <= Self.nameLength else {
+            throw ScrubJayError(.tooLarge, "a member's name is over \(Self.nameLength >> 10) KiB long")
+        }
+        members.subtract(1, ordering: .relaxed)
+        try expect(members: 0)
     }
 }
 

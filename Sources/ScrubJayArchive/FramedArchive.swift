@@ -31,7 +31,7 @@ package struct FramedArchive: EditableArchive {
         var hasOffsets = false
         if framing == .ar { _ = recorder.take(through: 8) }
         while let header = try reader.nextHeader() {
-            try allowance.spendMember()
+            try allowance.spendMember(nameLength: header.name.count)
             let padding = recorder.take(
                 through: recorder.position + Int64(framing.padding(at: recorder.position).count))
             if padding.contains(where: { $0 > 0x0A }), leftovers.count < Spool.memoryLimit {
@@ -39,7 +39,7 @@ package struct FramedArchive: EditableArchive {
             }
             var member = Member(
                 index: index, name: BytePath(member: header.name), kind: header.kind,
-                header: recorder.take(through: reader.position))
+                header: recorder.take(through: reader.position), modified: header.modified)
             // Holes are not stored, so the content is only the data.
             // A library's table of symbols has the offsets of the members after it.
             hasOffsets =
@@ -85,6 +85,7 @@ package struct FramedArchive: EditableArchive {
             }
             var header = member.header
             if isTar, let attributes = edit.attributes { header = try TarHeader(header).editingAttributes(attributes) }
+            if isTar, case .hardLink = member.kind, edit.content != nil { header = TarHeader(header).asFile }
             if let content = edit.content {
                 guard let resized = try framing.header(header, size: member.content.size, for: content) else {
                     throw ScrubJayError(.unsupported, "the size of member \(member.index + 1) cannot be changed")

@@ -9,6 +9,7 @@ final class LibraryReader {
         let name: [UInt8]
         let kind: Member.Kind
         let size: Int64
+        let modified: Int
         let isSparse: Bool
     }
 
@@ -52,14 +53,20 @@ final class LibraryReader {
                 sequence(first: start) { $0 + 1 }.prefix { $0.pointee != 0 }.map { UInt8(bitPattern: $0.pointee) }
             }
         }
-        let type = archive_entry_filetype(entry) >> 12
-        let kind: Member.Kind =
-            bytes(archive_entry_hardlink(entry)).map { .hardLink(to: BytePath(member: $0)) }
-            ?? bytes(archive_entry_symlink(entry)).map { .link(to: BytePath(bytes: $0)) }
-            ?? (type == 8 ? .file : type == 4 ? .directory : .other)
+        func kind() -> Member.Kind {
+            if let target = bytes(archive_entry_hardlink(entry)) { return .hardLink(to: BytePath(member: target)) }
+            if let target = bytes(archive_entry_symlink(entry)) { return .link(to: BytePath(bytes: target)) }
+            switch archive_entry_filetype(entry) >> 12 {
+            case 4: return .directory
+            // ar gives its members no type.
+            case 0, 8: return .file
+            default: return archive_entry_size(entry) > 0 ? .file : .other
+            }
+        }
         return Header(
-            name: bytes(archive_entry_pathname(entry) ?? archive_entry_pathname_utf8(entry)) ?? [], kind: kind,
-            size: archive_entry_size(entry), isSparse: archive_entry_sparse_count(entry) > 0)
+            name: bytes(archive_entry_pathname(entry) ?? archive_entry_pathname_utf8(entry)) ?? [], kind: kind(),
+            size: archive_entry_size(entry), modified: archive_entry_mtime(entry),
+            isSparse: archive_entry_sparse_count(entry) > 0)
     }
 
     /// The entry's next data, without holes. It is valid until the next call.

@@ -66,6 +66,21 @@ struct TarHeader {
         return global.bytes
     }
 
+    /// For a hard link, the header of an empty file with its name and metadata.
+    var asFile: [UInt8] {
+        var header = self
+        header.extensions = extensions.filter { $0.block[156] != UInt8(ascii: "K") }.map { block, data in
+            guard block[156] == UInt8(ascii: "x"), let records = Self.records(in: data) else { return (block, data) }
+            return (block, Self.text(of: records.filter { !["linkpath", "size"].contains($0.key.lossyText) }))
+        }
+        guard own.count == 512 else { return bytes }
+        header.own[156] = UInt8(ascii: "0")
+        header.own.replaceSubrange(157..<257, with: repeatElement(0, count: 100))
+        _ = header.own.put(0, in: 124..<135, radix: 8)
+        header.own = Self.summed(header.own)
+        return header.bytes
+    }
+
     func resized(from old: Int64, to new: Int64) -> [UInt8]? {
         var header = self
         let isOverridden = extensions.contains {

@@ -25,7 +25,7 @@ struct ZipArchive: EditableArchive {
         guard
             try source.read(Int(reach), at: max(0, source.size - reach)).offset(of: ZipDirectory.endMagic, from: 0)
                 != nil,
-            let first = (try? ZipDirectory(source))?.entries.first
+            let first = try? ZipDirectory(source).entries()()
         else { return false }
         return try source.read(4, at: Int64(first.offset)) == memberMagic
     }
@@ -40,12 +40,13 @@ struct ZipArchive: EditableArchive {
             leftovers.append(source.slice(offset..<end))
             hasStray = try hasStray || source.read(4, at: offset) == Self.memberMagic
         }
-        for (index, entry) in directory.entries.enumerated().sorted(by: { $0.element.offset < $1.element.offset }) {
-            try allowance.spendMember()
+        try allowance.expect(members: directory.count)
+        try directory.forEachByOffset { entry in
+            try allowance.spendMember(nameLength: entry.name.count)
             let extent = try extent(of: entry)
             try pass(to: Int64(entry.offset))
             offset = extent.end
-            try visit(member(entry, at: extent, index: index))
+            try visit(member(entry, at: extent))
         }
         try pass(to: Int64(directory.start))
         if hasStray { throw ScrubJayError(.damaged, "it holds a member that its list does not name") }
@@ -54,7 +55,19 @@ struct ZipArchive: EditableArchive {
 
     func rewrite(to sink: @escaping Sink, keepingLeftovers: Bool, edit: (Member) throws -> MemberEdit) throws {
         let directory = try ZipDirectory(source)
-        var (offset, records): (Int, [Int: [UInt8]]) = (0, [:])
+        var offset = 0
+        var count = 0
+        let records = Spool()
+        // The list keeps its order, so a record waits here for those that stood before it.
+        var waiting: [Int: [UInt8]] = [:]
+        var listed = 0
+        func list(_ record: [UInt8], at index: Int) throws {
+            waiting[index] = record
+            while let next = waiting.removeValue(forKey: listed) {
+                try records.append(next)
+                listed += 1
+            }
+        }
         func put(_ bytes: [UInt8]) throws {
             offset += bytes.count
             try sink(bytes)
@@ -64,12 +77,12 @@ struct ZipArchive: EditableArchive {
         func pass(to end: Int) throws {
             if keepingLeftovers || done == 0 { try source.slice(done..<max(done, Int64(end))).forEachPiece(put) }
         }
-        for (index, entry) in directory.entries.enumerated().sorted(by: { $0.element.offset < $1.element.offset }) {
+        try directory.forEachByOffset { entry in
             let extent = try extent(of: entry)
             try pass(to: entry.offset)
             done = extent.end
-            let edit = try edit(member(entry, at: extent, index: index))
-            guard !edit.isDropped else { continue }
+            let edit = try edit(member(entry, at: extent))
+            guard !edit.isDropped else { return try list([], at: entry.index) }
             guard !entry.isWide, offset < 0xF000_0000, edit.content?.size ?? 0 < 0xF000_0000 else {
                 throw ScrubJayError(
                     .tooLarge, "a zip file with sizes or offsets beyond 32 bits cannot be written",
@@ -82,14 +95,15 @@ struct ZipArchive: EditableArchive {
             } else {
                 try source.slice(Int64(entry.offset)..<extent.end).forEachPiece(put)
             }
-            records[index] = record
+            try list(record, at: entry.index)
+            count += 1
         }
         try pass(to: directory.start)
         let start = offset
-        for (_, record) in records.sorted(by: { $0.key < $1.key }) { try put(record) }
+        try records.finish().forEachPiece(put)
         try put(
             ZipDirectory.end(
-                count: records.count, size: offset - start, offset: start - directory.base,
+                count: count, size: offset - start, offset: start - directory.base,
                 comment: keepingLeftovers ? directory.comment : []))
         if keepingLeftovers { try put(directory.trailer) }
     }
@@ -134,11 +148,10 @@ struct ZipArchive: EditableArchive {
         return (header, start..<end, end + Int64(mark + (isWide ? 20 : 12)))
     }
 
-    private func member(_ entry: ZipDirectory.Entry, at extent: Extent, index: Int) throws -> Member {
-        let isDirectory = entry.name.last == BytePath.separator && entry.size == 0
+    private func member(_ entry: ZipDirectory.Entry, at extent: Extent) throws -> Member {
         var member = Member(
-            index: index, name: BytePath(member: entry.name), kind: isDirectory ? .directory : .file,
-            header: extent.header + entry.record[46...])
+            index: entry.index, name: BytePath(member: entry.name), kind: Self.kind(of: entry),
+            header: extent.header + entry.record[46...], modified: entry.modified)
         do {
             guard entry.flags & 1 == 0 else { throw ScrubJayError(.unsupported, "it is encrypted") }
             member.content = try entry.method == 0 ? source.slice(extent.data) : unpack(entry, at: extent)
@@ -147,6 +160,12 @@ struct ZipArchive: EditableArchive {
             member.isEditable = false
         }
         return member
+    }
+
+    private static func kind(of entry: ZipDirectory.Entry) -> Member.Kind {
+        if entry.name.last == BytePath.separator, entry.size == 0 { return .directory }
+        // A link's target is its content.
+        return entry.isLink ? .other : .file
     }
 
     private func unpack(_ entry: ZipDirectory.Entry, at extent: Extent) throws -> ByteSource {

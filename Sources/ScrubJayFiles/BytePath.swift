@@ -45,6 +45,8 @@ public struct BytePath: Hashable, Comparable, PathConvertible, CustomStringConve
     package var text: String? { String(validating: bytes, as: UTF8.self) }
     package var components: [BytePath] { bytes.split(separator: Self.separator).map { BytePath(bytes: Array($0)) } }
 
+    package var firstComponent: BytePath { BytePath(bytes: Array(bytes.prefix { $0 != Self.separator })) }
+
     /// The last component. The path must not end in a slash.
     package var name: BytePath {
         bytes.lastIndex(of: Self.separator).map { BytePath(bytes: Array(bytes[($0 + 1)...])) } ?? self

@@ -4,7 +4,7 @@ import Testing
 @testable import ScrubJay
 
 /// A file that exists only as answers.
-private struct Facts: FileFacts {
+private struct Facts: FileFacts, FindingFacts {
     var path: BytePath = "f"
     var size: Int64 = 4096
     var transparency = Transparency.outside
@@ -16,7 +16,9 @@ private struct Facts: FileFacts {
     var unreadableRows: String?
     var secrets: [String] = []
     var secretsLeft: [String] = []
-    var findings: Set<FileState> = []
+    /// The edits after which findings remain, and whether a mask takes them out.
+    var leakyAfter: [Edit?] = []
+    var isMaskable = false
     var mayBeOurs = false
     var isClean = false
 
@@ -32,17 +34,22 @@ private struct Facts: FileFacts {
     func damage() -> ScrubJayError? { nil }
     func isRedacted(by sql: [String]) -> Bool { isClean }
     func obstacleToCheckpoint() -> ScrubJayError? { isLinked ? ScrubJayError(.hardLink, "linked") : nil }
-    func obstacleToRebuilding() -> String? { unreadableRows }
+    var obstacleToEditing: ScrubJayError? { nil }
+    func requireRebuildable() throws {
+        if let obstacle = obstacleToCheckpoint() { throw obstacle }
+        if let unreadableRows { throw ScrubJayError.cannotRebuild(path, unreadableRows) }
+    }
     func obstacleToConverting() -> String? { unreadableRows }
-    func entries(named keyPaths: [String]?, in dialect: Dialect?) -> Entries {
-        Entries(keyPaths: secrets.filter { keyPaths?.contains($0) != false }, secretsLeft: secretsLeft)
+    func keyPaths(_ selection: EntrySelection) -> [String] { secrets.filter { selection.keys?.contains($0) != false } }
+    func entries(_ selection: EntrySelection) -> Entries {
+        Entries(keyPaths: keyPaths(selection), secretsLeft: secretsLeft)
     }
     func namesDatabaseFile() -> Bool { false }
     func value(at keyPath: String) -> [UInt8]? { [] }
     func role() -> FileRole { FileRole(of: path) }
-    func masking(after earlier: Work) -> (work: Work, leavesFindings: Bool)? { nil }
+    func masking(after earlier: Edit?) -> Edit? { isMaskable ? .masking(afterRemoving: [], nil) : nil }
     func wasLifted(_ keyPath: String?) -> Bool { false }
-    func hasFindings(_ state: FileState) -> Bool { findings.contains(state) }
+    func remain(after edit: Edit?) -> Bool { leakyAfter.contains(edit) }
 }
 
 private enum Expected: Equatable {
@@ -61,16 +68,45 @@ private func database(_ protection: ProtectionClass, isOurs: Bool = true) -> Fac
     Facts(stored: .protectedDatabase(protection, isOurs: isOurs))
 }
 
-private func decision(_ command: some ContainerCommand, rule: String, _ file: Facts) throws -> Decision {
-    let policy = try Policy(json: #"{"version": 1, "rules": [\#(rule.isEmpty ? "" : #"{"match": "f", \#(rule)}"#)]}"#)
-    let rules = try RuleMatcher(policy, commands: command.consultedRules).match("f", isDirectory: false)
-    return try command.decide(
-        file,
-        file.transparency == .outside
-            ? command.verdict(from: rules) : command.verdictInTransparentDirectory(from: rules))
+/// A command's decision, which needs no disk.
+private protocol Decider {
+    var consultedRules: [Plan.Command] { get }
+    func ruling(from rules: MatchedRules) -> Ruling?
+    func rulingInTransparentDirectory(from rules: MatchedRules) -> Ruling?
+    func decide(_ file: Facts, _ ruling: Ruling?) throws -> Decision
 }
 
-private func check(_ command: some ContainerCommand, _ table: [(rule: String, Facts, Expected)]) throws {
+extension MigrateCommand: Decider {}
+extension UpgradeCommand: Decider {}
+extension RevertCommand: Decider {}
+extension PurgeCommand: Decider {}
+extension LogoutCommand: Decider {}
+extension ResetCommand: Decider {}
+
+extension Sanitizer: Decider {
+    fileprivate var consultedRules: [Plan.Command] { [.sanitize] }
+    fileprivate func ruling(from rules: MatchedRules) -> Ruling? { rules.first(for: .sanitize) }
+    fileprivate func rulingInTransparentDirectory(from rules: MatchedRules) -> Ruling? { ruling(from: rules) }
+    fileprivate func decide(_ file: Facts, _ ruling: Ruling?) throws -> Decision {
+        try Decision(fate(of: file, with: file, under: ruling), for: file)
+    }
+}
+
+private func migrating(_ adjust: (inout Plan.MigrateOptions) -> Void) -> MigrateCommand {
+    var command = MigrateCommand()
+    adjust(&command.options)
+    return command
+}
+
+private func decision(_ command: some Decider, rule: String, _ file: Facts) throws -> Decision {
+    let policy = try Policy(json: #"{"version": 1, "rules": [\#(rule.isEmpty ? "" : #"{"match": "f", \#(rule)}"#)]}"#)
+    let rules = try RuleMatcher(policy, commands: command.consultedRules).match("f", isDirectory: false)
+    let isOutside = file.transparency == .outside
+    return try command.decide(
+        file, isOutside ? command.ruling(from: rules) : command.rulingInTransparentDirectory(from: rules))
+}
+
+private func check(_ command: some Decider, _ table: [(rule: String, Facts, Expected)]) throws {
     for (rule, file, expected) in table {
         let found: Expected =
             switch try decision(command, rule: rule, file).outcome {
@@ -126,7 +162,7 @@ private func check(_ command: some ContainerCommand, _ table: [(rule: String, Fa
                 (#""migrate": "redact""#, database, .fail(.unsupported)),
             ])
         try check(
-            MigrateCommand(keepsCaches: true),
+            migrating { $0.keepsCaches = true },
             [(#""migrate": "wipe", "purge": "wipe""#, plain, .keep), (#""migrate": "wipe""#, plain, .work(.wipe))])
     }
 
@@ -152,9 +188,12 @@ private func check(_ command: some ContainerCommand, _ table: [(rule: String, Fa
         let table: [(any ContainerCommand, ProtectionClass?, DirectoryWish)] = [
             (MigrateCommand(), nil, .leave),
             (MigrateCommand(), .complete, .become(.complete)),
-            (MigrateCommand(isTransparent: true), nil, .become(.untilFirstUnlock)),
-            (MigrateCommand(isTransparent: true), .complete, .become(.complete)),
-            (MigrateCommand(isTransparent: true, protection: .alwaysAvailable), .complete, .become(.alwaysAvailable)),
+            (migrating { $0.isTransparent = true }, nil, .become(.untilFirstUnlock)),
+            (migrating { $0.isTransparent = true }, .complete, .become(.complete)),
+            (
+                migrating { ($0.isTransparent, $0.protection) = (true, .alwaysAvailable) }, .complete,
+                .become(.alwaysAvailable)
+            ),
             (RevertCommand(), .complete, .become(nil)),
             (PurgeCommand(), .complete, .leave),
         ]
@@ -231,10 +270,10 @@ private func check(_ command: some ContainerCommand, _ table: [(rule: String, Fa
     }
 
     @Test func sanitize() throws {
-        let leaky = Facts(findings: [.asItIs])
+        let leaky = Facts(leakyAfter: [nil])
         let rebuild = Expected.work(.rebuild(sql: [], protection: nil))
         try check(
-            SanitizeCommand(),
+            Sanitizer(),
             [
                 ("", leaky, .keep),
                 ("", database, .keep),
@@ -243,16 +282,28 @@ private func check(_ command: some ContainerCommand, _ table: [(rule: String, Fa
                 (#""sanitize": "keep", "rebuild": false"#, Facts(stored: .plainDatabase, hasDeletedRows: true), .keep),
             ])
         try check(
-            SanitizeCommand(wipesFindings: true),
+            Sanitizer(wipesFindings: true),
             [
                 ("", plain, .keep),
                 ("", leaky, .work(.wipe)),
                 (#""sanitize": "keep""#, leaky, .keep),
-                (#""sanitize": "redact""#, Facts(stored: .foreignAge, findings: [.asItIs]), .fail(.unsupported)),
-                ("", Facts(stored: .plainDatabase, hasDeletedRows: true, findings: [.asItIs]), rebuild),
-                ("", Facts(stored: .plainDatabase, findings: [.rebuilt]), .work(.wipe)),
+                (#""sanitize": "redact""#, Facts(stored: .foreignAge), .fail(.unsupported)),
+                ("", Facts(stored: .plainDatabase, hasDeletedRows: true, leakyAfter: [nil]), rebuild),
+                ("", Facts(stored: .plainDatabase, leakyAfter: [nil]), .work(.wipe)),
                 (#""sanitize": "redact""#, config, .work(.redact(keys: ["a", "b"]))),
-                (#""sanitize": "redact""#, Facts(secrets: ["a"], findings: [.without(keyPaths: ["a"])]), .work(.wipe)),
+                (
+                    #""sanitize": "redact""#, Facts(secrets: ["a"], leakyAfter: [.removing(keyPaths: ["a"], nil)]),
+                    .work(.wipe)
+                ),
+            ])
+        let maskable = Facts(leakyAfter: [nil], isMaskable: true)
+        try check(
+            Sanitizer(masks: true, wipesFindings: true),
+            [
+                ("", maskable, .work(.mask(keys: []))),
+                ("", leaky, .work(.wipe)),
+                (#""sanitize": "keep""#, maskable, .keep),
+                (#""sanitize": "redact", "sql": ["X"]"#, maskable, .fail(.unsupported)),
             ])
     }
 

@@ -54,7 +54,7 @@ public struct AppContainer: Sendable {
     {
         try await Meter.run(progress: progress) { meter in
             var options = Plan.Options()
-            options.assumption = assumption
+            options.keys.assumption = assumption
             return try Launch(store: store, options: options, meter: meter).run()
         }
     }

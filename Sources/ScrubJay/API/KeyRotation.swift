@@ -12,7 +12,7 @@ extension AppContainer {
     /// - Throws: `locked`; otherwise as ``plan(_:options:)`` does.
     public func planKeyRotation(options: Plan.Options = Plan.Options()) async throws -> Plan {
         var options = options
-        options.rotation = .app
+        options.keys.rotation = .app
         return try await plan(.upgrade, options: options)
     }
 }

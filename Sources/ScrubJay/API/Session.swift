@@ -8,7 +8,7 @@ struct Workspace: Sendable {
     var installation: Installation?
     /// Whether the container is a copy of one that still exists.
     let isCopy: Bool
-    let handoff: Handoff?
+    let handoff: (any HandoffWork)?
 }
 
 /// The one way from a command to its report, for an app and for the command line alike.
@@ -82,7 +82,7 @@ package final class Session {
         }
         // The plan has warned that this may be a copy, and once is enough.
         if [.revert, .logout, .reset].contains(plan.command) || plan.rotatesKeys,
-            plan.hasWork || plan.options.sharesKeys, let workspace,
+            plan.hasWork || plan.options.keys.sharesKeys, let workspace,
             let identity = workspace.identity, try workspace.installation?.lostOriginal() != nil
         {
             try AppStore(container: workspace.container, identity: identity).adoptDirectory()
@@ -95,7 +95,7 @@ package final class Session {
         if plan.comesFirst, report.isComplete { return continuing(report, meter: meter) }
         audit?.complete(&report, isPlanFresh: !isResumed, meter: meter)
         if let workspace {
-            workspace.handoff?.complete(&report, of: .directory(workspace.container.root), meter: meter)
+            workspace.handoff?.complete(&report, in: workspace.container.root, meter: meter)
         }
         return report
     }

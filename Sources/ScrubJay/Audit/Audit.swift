@@ -61,7 +61,7 @@ final class Audit {
     private func undone(meter: Meter) throws -> [Plan.Step] {
         guard command == .revert else { return try workLeft(meter: meter) }
         // After `--only`, what other migrations have protected rightly stays.
-        guard options.undoes.isEmpty, options.planFiles.isEmpty else { return [] }
+        guard options.rollback.undoes.isEmpty, options.rollback.planFiles.isEmpty else { return [] }
         let lifted = try isCopy ? [] : LiftedSecrets(keychain: store.identity.keychain).all().files.map(\.path)
         let protected = try KeyDependents(on: .all, in: store, doubts: .ignored).first(meter: meter)
         return (lifted.map(store.root.appending) + [protected].compactMap { $0 }).map { path in

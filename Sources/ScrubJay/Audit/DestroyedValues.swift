@@ -31,8 +31,8 @@ struct DestroyedValues {
             } else if [.wipe, .truncate, .redact].contains(step.action) {
                 let rules = try matcher.match(step.path, isDirectory: false, alias: step.path.name.plainName)
                 // A database that is redacted keeps its other secrets, as a cache only repeats them.
-                let isCache = step.action == .redact || rules.first(for: .purge)?.action == .wipe
-                if !isCache, Verdict.changes(rules.first(for: .logout)) {
+                let isCache = step.action == .redact || rules.first(for: .purge).wipes
+                if !isCache, rules.first(for: .logout).changes {
                     addID(in: step.path)
                     if step.bytes > 0 { try attempt { try $0.addSecrets(in: step.path, sessionsOnly: false) } }
                 } else if step.bytes > 0 {

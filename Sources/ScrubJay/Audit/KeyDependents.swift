@@ -58,7 +58,7 @@ struct KeyDependents {
         let matcher = try RuleMatcher(
             own.resolved(fallback: Profile(layoutOf: store.container.root)), commands: [.migrate])
         return try links.first { path in
-            let action = try matcher.match(path, isDirectory: true).first(for: .migrate)?.action
+            let action = try matcher.match(path, isDirectory: true).first(for: .migrate)?.action.word
             return try path.plainName != nil || action == .protect
                 || (action == nil && matcher.namesContents(of: path, command: .migrate))
         }.map(store.root.appending)

@@ -66,7 +66,7 @@ final class SessionAudit: Sendable {
                 entry.path, isDirectory: isDirectory, alias: entry.name.plainName,
                 modified: StoredFile(entry).lastChange())
             if isKept(rules), !(isDirectory && matcher.reachesInto(rules, command: command)) { return nil }
-            let isRuled = Verdict.changes(rules.first(for: .logout)) || entry.status.kind == .link
+            let isRuled = rules.first(for: .logout).changes || entry.status.kind == .link
             if isRuled, !isDirectory { hasMetRuledEntry.store(true, ordering: .relaxed) }
             if entry.status.kind == .regular, entry.status.size > 0, rules.first(for: .reset) == nil,
                 rules.first(for: .migrate) == nil
@@ -107,14 +107,14 @@ final class SessionAudit: Sendable {
 
     /// By a rule of the user's own.
     private func isKept(_ rules: MatchedRules, at command: Plan.Command? = nil) -> Bool {
-        let verdict = rules.first(for: command ?? self.command)
-        return verdict?.action == .keep && verdict?.rule.isBuiltIn == false
+        rules.first(for: command ?? self.command).shields
     }
 
     private func interest(_ rules: MatchedRules) -> Interest {
         guard command == .logout else { return isKept(rules, at: .logout) ? .copies : .sessions }
-        guard let verdict = rules.first(for: .logout), verdict.action == .redact else { return .sessions }
-        return verdict.rule.keys == nil && verdict.rule.sql.isEmpty ? .secrets(verdict.rule) : .sessions
+        guard let ruling = rules.first(for: .logout), case .redact(let redaction) = ruling.action, redaction.isGuess
+        else { return .sessions }
+        return .secrets(ruling.rule)
     }
 
     private func examine(_ entry: Entry, with finder: LeakFinder, for interest: Interest, meter: Meter) throws

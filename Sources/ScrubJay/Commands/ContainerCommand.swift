@@ -7,19 +7,19 @@ protocol ContainerCommand {
     /// Says what is amiss with the policy for this directory: it throws a refusal, or returns warnings.
     func review(_ policy: Policy, layout: Profile, root: BytePath) throws -> [String]
     /// The rule that counts for a path.
-    func verdict(from rules: MatchedRules) -> Verdict?
+    func ruling(from rules: MatchedRules) -> Ruling?
     /// Whether a directory is gone into. `rulesReachInside` tells if any rule may change something there.
-    func looksInside(_ verdict: Verdict?, rulesReachInside: @autoclosure () -> Bool) -> Bool
-    /// What becomes of a directory whose class is `present`, or that is plain. The container itself has no verdict.
-    func wish(forDirectory present: ProtectionClass?, isContainer: Bool, _ verdict: Verdict?) -> DirectoryWish
+    func looksInside(_ ruling: Ruling?, rulesReachInside: @autoclosure () -> Bool) -> Bool
+    /// What becomes of a directory whose class is `present`, or that is plain. The container itself has no ruling.
+    func wish(forDirectory present: ProtectionClass?, isContainer: Bool, _ ruling: Ruling?) -> DirectoryWish
     /// The rule that counts for a path in a transparent directory.
-    func verdictInTransparentDirectory(from rules: MatchedRules) -> Verdict?
+    func rulingInTransparentDirectory(from rules: MatchedRules) -> Ruling?
     /// What counts for something that is set aside, given the rules for its path and for the path that it once had.
-    func verdictInAside(own: Verdict?, original: Verdict?) -> Verdict?
+    func rulingInAside(own: Ruling?, original: Ruling?) -> Ruling?
     /// Whether a file of a transparent directory may stay although the command takes the directory's key away.
     func outlivesKeys(_ path: BytePath) -> Bool
     /// What happens to a regular file.
-    func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision
+    func decide(_ file: ExaminedFile, _ ruling: Ruling?) throws -> Decision
 
     /// Adds the steps in the home that come before those on files.
     func begin(_ context: PlanningContext) throws
@@ -72,13 +72,13 @@ struct CommandHabits {
 
 extension ContainerCommand {
     func review(_ policy: Policy, layout: Profile, root: BytePath) throws -> [String] { [] }
-    func verdict(from rules: MatchedRules) -> Verdict? { consultedRules.first.flatMap(rules.first) }
-    func looksInside(_ verdict: Verdict?, rulesReachInside: @autoclosure () -> Bool) -> Bool { true }
-    func wish(forDirectory present: ProtectionClass?, isContainer: Bool, _ verdict: Verdict?) -> DirectoryWish {
+    func ruling(from rules: MatchedRules) -> Ruling? { consultedRules.first.flatMap(rules.first) }
+    func looksInside(_ ruling: Ruling?, rulesReachInside: @autoclosure () -> Bool) -> Bool { true }
+    func wish(forDirectory present: ProtectionClass?, isContainer: Bool, _ ruling: Ruling?) -> DirectoryWish {
         .leave
     }
-    func verdictInTransparentDirectory(from rules: MatchedRules) -> Verdict? { verdict(from: rules) }
-    func verdictInAside(own: Verdict?, original: Verdict?) -> Verdict? { nil }
+    func rulingInTransparentDirectory(from rules: MatchedRules) -> Ruling? { ruling(from: rules) }
+    func rulingInAside(own: Ruling?, original: Ruling?) -> Ruling? { nil }
     func outlivesKeys(_ path: BytePath) -> Bool { true }
     func begin(_ context: PlanningContext) throws {}
     func end(_ context: PlanningContext, after walk: WalkSummary) throws {}
@@ -89,18 +89,18 @@ extension Plan.Command {
     func onContainer(options: Plan.Options, hidden: HiddenNames? = nil) throws -> any ContainerCommand {
         switch self {
         case .migrate:
-            MigrateCommand(
-                keepsCaches: options.keepsCaches, isTransparent: options.isTransparent, protection: options.protection)
-        case .upgrade: options.rotation == nil ? UpgradeCommand() : RotateCommand()
+            MigrateCommand(options: options.migrate)
+        case .upgrade: options.keys.rotation == nil ? UpgradeCommand() : RotateCommand()
         case .revert:
-            options.undoes.isEmpty && options.planFiles.isEmpty
+            options.rollback.undoes.isEmpty && options.rollback.planFiles.isEmpty
                 ? RevertCommand()
-                : UndoCommand(try Migration(plans: options.undoes, files: options.planFiles, hidden: hidden))
+                : UndoCommand(
+                    try Migration(plans: options.rollback.undoes, files: options.rollback.planFiles, hidden: hidden))
         case .purge: PurgeCommand()
-        case .firstRun: FirstRunCommand(assumption: options.assumption)
+        case .firstRun: FirstRunCommand(assumption: options.keys.assumption)
         case .logout: LogoutCommand()
         case .reset: ResetCommand()
-        case .sanitize: SanitizeCommand(wipesFindings: options.wipesFindings, masks: options.masks)
+        case .sanitize: SanitizeCommand(options.sanitize)
         case .wipe, .wipeFreeSpace:
             throw ScrubJayError(
                 .usage, "\(rawValue) is not a command on a container", hint: "use Plan.wipe or Plan.wipeFreeSpace")

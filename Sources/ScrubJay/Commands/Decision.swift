@@ -42,6 +42,45 @@ struct Decision {
     }
 }
 
+extension Decision {
+    /// The steps that carry a fate out in place.
+    init(_ fate: Fate, for file: some ContentFacts) throws {
+        switch fate {
+        case .keep: self = .keep
+        case .drop(let reason): self = .wipe(reason)
+        case .fail(let action, let reason, let error): self.init(.refuse(action, reason: reason, error))
+        case .replace(let edit, let reason):
+            let work: Work =
+                switch edit {
+                case .empty: .truncate
+                case .removing(let keys, let dialect):
+                    .redact(keys: keys, dialect, protection: try file.form().protection)
+                case .masking(let keys, let dialect): .mask(keys: keys, dialect)
+                case .rebuilding(let sql, let masks): .rebuild(sql: sql + masks, protection: try file.form().protection)
+                }
+            self.init(.change(edit.action, work, reason: reason, sidecars: edit.sidecars))
+        }
+    }
+
+    /// What its rule asks for, with a warning for each secret that a redaction leaves in a document.
+    init(following ruling: Ruling?, for file: some FileFacts) throws {
+        let fate = try Fate(of: file, under: ruling)
+        try self.init(fate, for: file)
+        if case .fail = fate { return }
+        guard let redaction = ruling.redaction, file.size > 0, try !file.form().isDatabase else { return }
+        warnings = try file.entries(redaction.entries).warnings(for: file.path, as: .redact)
+    }
+
+    /// Lists an error as the failure of the rule's action.
+    init(refusingOnError action: Plan.Step.Action, _ ruling: Ruling, _ decide: () throws -> Decision) throws {
+        do {
+            self = try decide()
+        } catch let error as ScrubJayError where error.code != .cancelled {
+            self.init(.refuse(action, reason: ruling.reason, error))
+        }
+    }
+}
+
 /// What a command wants for one directory.
 enum DirectoryWish: Equatable {
     case leave

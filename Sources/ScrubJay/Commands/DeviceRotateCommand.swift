@@ -2,10 +2,10 @@
 enum DeviceRotateCommand {
     static func plan(_ device: Device, passcode: Passcode?, options given: Plan.Options) throws -> Plan {
         let destination = try DeviceKeySource(
-            file: given.newDeviceKeyFile?.bytePath, command: given.newDeviceKeyCommand?.bytePath)
+            file: given.keys.newDeviceKeyFile?.bytePath, command: given.keys.newDeviceKeyCommand?.bytePath)
         let rotation = try DeviceRotation(of: device, passcode: passcode, movingKeyTo: destination)
         var options = given
-        options.rotation = .device(rotation)
+        options.keys.rotation = .device(rotation)
         let builder = try PlanBuilder(.upgrade, options: options)
         let assurance = try VolumeAssurances().assurance(in: device.directory)
         try builder.includeInID(device.directory.openFile(Home.recordName).readAll(limit: Record.sizeLimit))

@@ -1,14 +1,30 @@
 import ScrubJayFormats
 
-/// What a command may ask about a regular file. Each answer is found when it is asked for, since most cost a read.
-protocol FileFacts {
-    /// The path in the container, and the one for messages.
+/// What a decision may ask about a regular file of any tree. Each answer is found when it is asked for, since most
+/// cost a read.
+protocol ContentFacts {
+    /// The path in its tree, and the one for messages.
     var path: BytePath { get }
     var fullPath: BytePath { get }
     var size: Int64 { get }
-    var transparency: Transparency { get }
+    var obstacleToEditing: ScrubJayError? { get }
 
     func form() throws -> StoredForm
+    func role() throws -> FileRole
+    /// Whether a database has sidecars, or pages that hold deleted rows.
+    func mayHoldDeletedRows() throws -> Bool
+    /// Whether a database is known to be as these statements and a rebuild would leave it.
+    func isRedacted(by sql: [String]) throws -> Bool
+    /// Throws what keeps a database from being rebuilt with all that its sidecars have committed.
+    func requireRebuildable() throws
+    /// The entries of a document that are selected, and can be taken out.
+    func keyPaths(_ selection: EntrySelection) throws -> [String]
+}
+
+/// What a command may also ask about a file in a container.
+protocol FileFacts: ContentFacts {
+    var transparency: Transparency { get }
+
     /// For somebody else's age file: whether it may be the app's after all, which only a locked key could tell.
     var mayBeOurs: Bool { get }
     /// Whether it is under the keys that an unfinished rotation has made.
@@ -25,30 +41,19 @@ protocol FileFacts {
     /// The error for a file that is under a key which the home lacks.
     func unknownKeyError() -> ScrubJayError
 
-    /// Whether a database has sidecars, or pages that hold deleted rows.
-    func mayHoldDeletedRows() throws -> Bool
-    /// Whether a database is known to be as these statements and a rebuild would leave it.
-    func isRedacted(by sql: [String]) throws -> Bool
     /// Why what a database's sidecars have committed cannot be written into it.
     func obstacleToCheckpoint() throws -> ScrubJayError?
-    /// Why a plain database cannot be rebuilt.
-    func obstacleToRebuilding() throws -> String?
     /// Why a plain database cannot become a live, protected one.
     func obstacleToConverting() throws -> String?
 
-    /// The entries to take out of a document: those `named`, or else those that hold secrets.
-    func entries(named keyPaths: [String]?, in dialect: Dialect?) throws -> Entries
+    /// The selected entries of a document, and what taking them out leaves.
+    func entries(_ selection: EntrySelection) throws -> Entries
     /// The value of one of those entries.
     func value(at keyPath: String) throws -> [UInt8]?
     /// Whether a document speaks of a database that is a file.
     func namesDatabaseFile() throws -> Bool
     /// Whether the keychain has the entry, or any inside it, already. For nil, whether it has any of the file's.
     func wasLifted(_ keyPath: String?) throws -> Bool
-    /// Whether the scanner finds anything that counts.
-    func hasFindings(_ state: FileState) throws -> Bool
-    func role() throws -> FileRole
-    /// The work that does `earlier` and then masks the findings. Nil if there is nothing that can be masked.
-    func masking(after earlier: Work) throws -> (work: Work, leavesFindings: Bool)?
 }
 
 struct Entries {
@@ -59,14 +64,15 @@ struct Entries {
     var certainlyLeft: [String] = []
     /// Where readers would disagree about one, or another entry refers to one.
     var caveats: [String] = []
-}
 
-/// A file as it is, or as a step would leave it.
-enum FileState: Hashable {
-    case asItIs
-    case withSidecars
-    case rebuilt
-    case without(keyPaths: [String])
+    func warnings(for path: BytePath, as action: Plan.Step.Action) -> [String] {
+        let doubts = caveats.map { "\(path): \($0)" }
+        guard !secretsLeft.isEmpty else { return doubts }
+        let places = secretsLeft.prefix(3).joined(separator: ", ") + (secretsLeft.count > 3 ? ", ..." : "")
+        let edited = keyPaths.isEmpty ? "" : " (in the edited file)"
+        return ["\(path) keeps what may be a secret, which \(action.rawValue) does not take out: \(places)\(edited)"]
+            + doubts
+    }
 }
 
 /// Whether a path lies in a directory that is transparent when the run has ended.

@@ -4,7 +4,7 @@ struct FirstRunCommand: ContainerCommand {
     let habits: CommandHabits = CommandHabits(walksFiles: false)
     var assumption: FirstRun?
 
-    func decide(_ file: some FileFacts, _ verdict: Verdict?) -> Decision { .keep }
+    func decide(_ file: some FileFacts, _ ruling: Ruling?) -> Decision { .keep }
 
     func begin(_ context: PlanningContext) throws {
         guard let installation = context.installation else { return }
@@ -34,7 +34,7 @@ struct FirstRunCommand: ContainerCommand {
     /// Whether an entry counts as the app's data: true, false, or nil for a directory that must be looked into.
     static func isData(_ rules: MatchedRules, isDirectory: Bool, isMountPoint: Bool) -> Bool? {
         // What a user's own rule keeps through a reset is data all the more.
-        if let kept = rules.first(for: .reset), kept.action == .keep, kept.rule.isBuiltIn { return false }
+        if let kept = rules.first(for: .reset), kept.action.word == .keep, kept.rule.isBuiltIn { return false }
         if isMountPoint { return true }
         return isDirectory ? nil : rules.first(for: .purge)?.action != .wipe
     }

@@ -20,16 +20,16 @@ struct LogoutCommand: ContainerCommand {
             let modified = entry?.status.modified.tv_sec
             let rules = try matcher.match(path, isDirectory: false, modified: modified)
             let service = items[0].id.service
-            guard let verdict = verdict(from: rules), verdict.action != .keep else {
+            guard let ruling = ruling(from: rules), ruling.action.word != .keep else {
                 kept.append(Policy.ItemPattern(service: service, server: nil, account: nil))
                 continue
             }
-            let isNamed = rules.first(for: .migrate)?.rule.keys != nil
+            let isNamed = rules.first(for: .migrate).namesKeys
             // A file that cannot be read shows nothing.
             let text = try? entry.map { try StoredFile($0).file().readAll(limit: EditableDocument.sizeLimit) }
-            let isOnDevice = verdict.rule.isBuiltIn || SecretKind.namesDatabaseFile(text ?? [])
+            let isOnDevice = ruling.rule.isBuiltIn || SecretKind.namesDatabaseFile(text ?? [])
             for id in items.map(\.id)
-            where try stays(id, under: verdict, isNamed: isNamed, isOnDevice: isOnDevice, in: context) {
+            where try stays(id, under: ruling, isNamed: isNamed, isOnDevice: isOnDevice, in: context) {
                 kept.append(Policy.ItemPattern(service: service, server: nil, account: id.account))
             }
         }
@@ -37,43 +37,44 @@ struct LogoutCommand: ContainerCommand {
     }
 
     /// An earlier version of the session's files goes with them.
-    func verdictInAside(own: Verdict?, original: Verdict?) -> Verdict? {
-        Verdict.changes(original) ? original?.with(.wipe) : nil
+    func rulingInAside(own: Ruling?, original: Ruling?) -> Ruling? {
+        original.changes ? original?.with(.wipe) : nil
     }
 
-    func looksInside(_ verdict: Verdict?, rulesReachInside: @autoclosure () -> Bool) -> Bool { rulesReachInside() }
+    func looksInside(_ ruling: Ruling?, rulesReachInside: @autoclosure () -> Bool) -> Bool { rulesReachInside() }
 
-    func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
-        let decision = try RuleActions.decide(file, verdict)
+    func decide(_ file: some FileFacts, _ ruling: Ruling?) throws -> Decision {
         // The audit names the secrets that a redaction leaves.
-        guard let rule = verdict?.rule, rule.keys == nil,
-            case .change(.redact, .redact(let found, let dialect, let protection), let reason, _, nil) = decision
-                .outcome
-        else { return Decision(decision.outcome) }
-        let isOnDevice = try rule.isBuiltIn || file.namesDatabaseFile()
+        let fate = try Fate(of: file, under: ruling)
+        guard !ruling.namesKeys, let ruling, case .removing(let found, let dialect) = fate.edit else {
+            return try Decision(fate, for: file)
+        }
+        let isOnDevice = try ruling.rule.isBuiltIn || file.namesDatabaseFile()
         let keys = try found.filter {
             try SecretKind(keyPath: $0, value: file.value(at: $0), isOnDevice: isOnDevice) != .credential
         }
         let going = found.filter { !keys.contains($0) }
-        let redaction = Decision.Outcome.change(
-            .redact, .redact(keys: going, dialect, protection: protection), reason: reason, sidecars: .untouched)
-        return Decision(going.isEmpty ? .keep : redaction, notes: keys.map(Self.note))
+        let redaction = Fate.replace(.removing(keyPaths: going, dialect), reason: ruling.reason)
+        var decision = try Decision(going.isEmpty ? .keep : redaction, for: file)
+        decision.notes = keys.map(Self.note)
+        return decision
     }
 
     /// `isNamed` tells that the rule which lifted it has `keys`, so that no guess has picked it.
     private func stays(
-        _ id: Keychain.ItemID, under verdict: Verdict, isNamed: Bool, isOnDevice: Bool, in context: PlanningContext
+        _ id: Keychain.ItemID, under ruling: Ruling, isNamed: Bool, isOnDevice: Bool, in context: PlanningContext
     ) throws
         -> Bool
     {
-        if verdict.action == .redact, let keys = verdict.rule.keys {
+        let isRedacted = ruling.action.word == .redact
+        if case .redact(let redaction) = ruling.action, let keys = redaction.entries.keys {
             return !id.account.withEnclosingKeyPaths.contains(where: keys.contains)
         }
-        if verdict.action != .redact, isNamed { return false }
+        if !isRedacted, isNamed { return false }
         // Logging out asks for no passcode, and goes on without one.
         let value = try? context.identity?.keychain.secret(id, mayPrompt: false)?.value
         let kind = SecretKind(keyPath: id.account, value: value, isOnDevice: isOnDevice)
-        guard kind == .keyOfData || (kind == .someKey && verdict.action == .redact) else { return false }
+        guard kind == .keyOfData || (kind == .someKey && isRedacted) else { return false }
         context.builder.skip(BytePath(bytes: id.name), Self.note(on: id.account))
         return true
     }

@@ -4,13 +4,10 @@ struct MigrateCommand: ContainerCommand {
     let habits: CommandHabits = CommandHabits(
         needsKnownInstall: true, settlesConflicts: true, makesFilesOrdinary: true, followsAppRules: true,
         holdsToRecord: true)
-    var keepsCaches: Bool = false
-    /// Whether all of the container becomes a transparent directory, and of which class.
-    var isTransparent: Bool = false
-    var protection: ProtectionClass?
+    var options: Plan.MigrateOptions = Plan.MigrateOptions()
 
     func review(_ policy: Policy, layout: Profile, root: BytePath) throws -> [String] {
-        guard policy.text.isEmpty, !isTransparent, (policy.profile ?? layout) != .iosApp else { return [] }
+        guard policy.text.isEmpty, !options.isTransparent, (policy.profile ?? layout) != .iosApp else { return [] }
         let cause: Message =
             policy.profile.map { "the profile \($0.rawValue) has no rules for migrate" }
             ?? "\(root) does not look like an iOS app container"
@@ -23,29 +20,28 @@ struct MigrateCommand: ContainerCommand {
         }
     }
 
-    func verdict(from rules: MatchedRules) -> Verdict? {
-        guard let verdict = rules.first(for: .migrate) else { return nil }
-        let isCache = verdict.action == .wipe && verdict.rule.actions[.purge] == .wipe
-        return isCache && keepsCaches ? verdict.with(.keep) : verdict
+    func ruling(from rules: MatchedRules) -> Ruling? {
+        guard let ruling = rules.first(for: .migrate) else { return nil }
+        let isCache = ruling.action == .wipe && ruling.rule.actions[.purge] == .wipe
+        return isCache && options.keepsCaches ? ruling.with(.keep) : ruling
     }
 
     /// It is protected byte for byte. Where no rule gives it a class, it gets the strongest that needs no unlock.
-    func verdictInAside(own: Verdict?, original: Verdict?) -> Verdict? {
-        .builtIn(.protect, "it was set aside in a conflict") {
-            $0.namedProtection = original?.action == .protect ? original?.rule.protection : .completeUnlessOpen
-            $0.rebuilds = false
-        }
+    func rulingInAside(own: Ruling?, original: Ruling?) -> Ruling? {
+        let protection = original.protecting?.protection ?? .completeUnlessOpen
+        return .builtIn(.protect(Protecting(namedClass: protection, rebuilds: false)), "it was set aside in a conflict")
     }
 
-    func looksInside(_ verdict: Verdict?, rulesReachInside: @autoclosure () -> Bool) -> Bool {
-        verdict?.action != .keep || rulesReachInside()
+    func looksInside(_ ruling: Ruling?, rulesReachInside: @autoclosure () -> Bool) -> Bool {
+        !ruling.keeps || rulesReachInside()
     }
 
-    func wish(forDirectory present: ProtectionClass?, isContainer: Bool, _ verdict: Verdict?) -> DirectoryWish {
-        guard isContainer ? isTransparent : verdict?.action == .protect && verdict?.rule.isTransparent == true else {
+    func wish(forDirectory present: ProtectionClass?, isContainer: Bool, _ ruling: Ruling?) -> DirectoryWish {
+        let own = Protecting(namedClass: options.protection, isTransparent: options.isTransparent)
+        guard let wanted = isContainer ? own : ruling.protecting, wanted.isTransparent else {
             return present.map(DirectoryWish.become) ?? .leave
         }
-        return .become((isContainer ? protection : verdict?.rule.namedProtection) ?? present ?? .untilFirstUnlock)
+        return .become(wanted.namedClass ?? present ?? .untilFirstUnlock)
     }
 
     func end(_ context: PlanningContext, after walk: WalkSummary) throws {
@@ -79,45 +75,50 @@ struct MigrateCommand: ContainerCommand {
         context.builder.warn("data of a stronger class gets the one that is named for its transparent directory")
     }
 
-    func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
-        if file.transparency != .outside { return try decideInsideTransparentDirectory(file, verdict) }
-        guard let verdict else { return try upgrade(file, nil) }
-        let rule = verdict.rule
-        return switch verdict.action {
-        case .protect: try protect(file, rule)
-        case .lift: try RuleActions.refusingOnError(.lift, rule) { try lift(file, rule) }
-        case .redact: try RuleActions.refusingOnError(.redact, rule) { try redact(file, rule) }
-        case .keep, .mask, .truncate, .wipe: try RuleActions.decide(file, verdict)
+    func decide(_ file: some FileFacts, _ ruling: Ruling?) throws -> Decision {
+        if file.transparency != .outside { return try decideInsideTransparentDirectory(file, ruling) }
+        guard let ruling else { return try upgrade(file, nil) }
+        return try decideOutsideTransparentDirectories(file, ruling)
+    }
+
+    func decideOutsideTransparentDirectories(_ file: some FileFacts, _ ruling: Ruling) throws -> Decision {
+        switch ruling.action {
+        case .protect(let protecting): try protect(file, protecting, reason: ruling.reason)
+        case .lift(let selection, let accessibility):
+            try Decision(refusingOnError: .lift, ruling) { try lift(file, selection, accessibility, by: ruling.rule) }
+        case .redact: try Decision(refusingOnError: .redact, ruling) { try redact(file, ruling) }
+        case .keep, .mask, .truncate, .wipe: try Decision(following: ruling, for: file)
         }
     }
 
     /// The directory protects it, so what was protected by itself becomes an ordinary file again.
-    private func decideInsideTransparentDirectory(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
-        let decision = try RuleActions.decide(file, verdict)
+    private func decideInsideTransparentDirectory(_ file: some FileFacts, _ ruling: Ruling?) throws -> Decision {
+        let decision = try Decision(following: ruling, for: file)
         guard case .keep = decision.outcome else { return decision }
         if case .protectedFile(_, isOurs: false) = try file.form(), file.transparency == .pending,
-            verdict?.action != .keep
+            !ruling.keeps
         {
             return unreadable(file)
         }
         return try file.form().isOurs ? RevertCommand().decide(file, nil) : decision
     }
 
-    func protect(_ file: some FileFacts, _ rule: Policy.Rule) throws -> Decision {
-        if rule.isTransparent {
+    func protect(_ file: some FileFacts, _ protecting: Protecting, reason: String) throws -> Decision {
+        if protecting.isTransparent {
             throw ScrubJayError.cannotConvert(
                 file.fullPath, "it is a file, and only a directory can be transparent",
                 "make its rule match the directory itself, as /data does")
         }
         switch try file.form() {
-        case .plain: return try protectAsFiles(file, rule, reason: rule.reason)
-        case .plainDatabase: return try protectDatabase(file, rule)
+        case .plain: return try protectAsFiles(file, protecting, reason: reason)
+        case .plainDatabase: return try protectDatabase(file, protecting, reason: reason)
         case .protectedFile(_, isOurs: false): return unreadable(file)
-        case .protectedFile: return try upgrade(file, rule)
-        case .protectedDatabase(let protection, isOurs: true): return try upgradeDatabase(file, from: protection, rule)
+        case .protectedFile: return try upgrade(file, protecting)
+        case .protectedDatabase(let protection, isOurs: true):
+            return try upgradeDatabase(file, from: protection, protecting)
         case .protectedDatabase:
             // What is not whole pages only happens to start like a database of ours.
-            return try file.size % 512 == 0 ? unreadable(file) : protectAsFiles(file, rule, reason: rule.reason)
+            return try file.size % 512 == 0 ? unreadable(file) : protectAsFiles(file, protecting, reason: reason)
         case .misnamedProtectedFile(isOurs: true):
             return Decision(.refuse(.protect, reason: "the app would not find it", .lostSuffix(file.fullPath)))
         case .misnamedProtectedFile: return Decision(.skip(reason: "somebody else's protected file"))
@@ -134,60 +135,66 @@ struct MigrateCommand: ContainerCommand {
         return Decision(.refuse(.protect, reason: "the app could not read it", error))
     }
 
-    private func protectAsFiles(_ file: some FileFacts, _ rule: Policy.Rule, reason: String) throws -> Decision {
+    private func protectAsFiles(_ file: some FileFacts, _ protecting: Protecting, reason: String) throws -> Decision {
         let reason =
             try file.hasProtectedTwin() ? "a protected copy exists; the original goes only if they match" : reason
         let obstacle = try file.obstacleToRenaming()
         return Decision(
-            .change(.protect, .protect(rule.protection), reason: reason, sidecars: .shared, obstacle: obstacle))
+            .change(.protect, .protect(protecting.protection), reason: reason, sidecars: .shared, obstacle: obstacle))
     }
 
-    private func protectDatabase(_ file: some FileFacts, _ rule: Policy.Rule) throws -> Decision {
-        if try file.hasProtectedTwin() { return try protectAsFiles(file, rule, reason: rule.reason) }
-        if let cause = try obstacleToConverting(file, rule) {
-            return try protectAsFiles(file, rule, reason: Instruction.reason(forKeepingAsFiles: cause))
+    private func protectDatabase(_ file: some FileFacts, _ protecting: Protecting, reason: String) throws -> Decision {
+        if try file.hasProtectedTwin() { return try protectAsFiles(file, protecting, reason: reason) }
+        if let cause = try obstacleToConverting(file, protecting) {
+            return try protectAsFiles(file, protecting, reason: Instruction.reason(forKeepingAsFiles: cause))
         }
-        let reason = "\(rule.reason); it stays a live database"
-        return Decision(.change(.protect, .protectDatabase(rule.protection), reason: reason, sidecars: .absorbed))
+        let work = Work.protectDatabase(protecting.protection)
+        return Decision(.change(.protect, work, reason: "\(reason); it stays a live database", sidecars: .absorbed))
     }
 
-    private func obstacleToConverting(_ file: some FileFacts, _ rule: Policy.Rule) throws -> String? {
-        if !rule.rebuilds { return "its rule says so" }
-        if rule.protection == .completeUnlessOpen { return "a live one cannot be complete-unless-open" }
+    private func obstacleToConverting(_ file: some FileFacts, _ protecting: Protecting) throws -> String? {
+        if !protecting.rebuilds { return "its rule says so" }
+        if protecting.protection == .completeUnlessOpen { return "a live one cannot be complete-unless-open" }
         if try file.obstacleToCheckpoint() != nil { return "it has sidecars and another hard link" }
         return try file.obstacleToConverting()
     }
 
     /// Does what `upgrade` would, and also raises a file to a stronger class that its rule names.
-    private func upgrade(_ file: some FileFacts, _ rule: Policy.Rule?) throws -> Decision {
-        guard let named = rule?.namedProtection, case .protectedFile(let protection, isOurs: true) = try file.form(),
+    private func upgrade(_ file: some FileFacts, _ protecting: Protecting?) throws -> Decision {
+        guard let named = protecting?.namedClass, case .protectedFile(let protection, isOurs: true) = try file.form(),
             protection != .completeUnlessOpen, protection.isWeaker(than: named)
-        else { return try UpgradeCommand.upgrade(file, rule) }
+        else { return try UpgradeCommand.upgrade(file, protecting) }
         return Decision(
             .change(.upgrade, .upgrade(from: protection, to: named), reason: Self.raised, sidecars: .untouched))
     }
 
-    private func upgradeDatabase(_ file: some FileFacts, from protection: ProtectionClass, _ rule: Policy.Rule) throws
+    private func upgradeDatabase(_ file: some FileFacts, from protection: ProtectionClass, _ protecting: Protecting)
+        throws
         -> Decision
     {
-        guard let named = rule.namedProtection, protection.isWeaker(than: named) else { return .keep }
+        guard let named = protecting.namedClass, protection.isWeaker(than: named) else { return .keep }
         // A live database cannot be complete-unless-open, so it gets the next class up.
         let work = Work.upgradeDatabase(from: protection, to: named == .completeUnlessOpen ? .complete : named)
         let obstacle = try file.obstacleToCheckpoint()
         return Decision(.change(.upgrade, work, reason: Self.raised, sidecars: .absorbed, obstacle: obstacle))
     }
 
-    func lift(_ file: some FileFacts, _ rule: Policy.Rule) throws -> Decision {
+    private func lift(
+        _ file: some FileFacts, _ selection: EntrySelection, _ accessibility: Keychain.Accessibility,
+        by rule: Policy.Rule
+    ) throws -> Decision {
         switch try file.form() {
-        case .protectedFile, .misnamedProtectedFile: return try upgrade(file, rule)
+        case .protectedFile, .misnamedProtectedFile: return try upgrade(file, nil)
         case .protectedDatabase: return .keep
-        case .foreignAge: return RuleActions.cannotEdit(file, as: .lift, rule)
+        case .foreignAge: throw ScrubJayError.cannotEditProtected(file.fullPath, as: .lift)
         case .plain, .plainDatabase: break
         }
-        let entries = try file.entries(named: rule.keys, in: rule.dialect)
-        var decision = RuleActions.takeOut(
-            entries, of: file, as: .lift, .lift(keys: entries.keyPaths, rule.accessibility, rule.dialect), rule)
-        if rule.keys == nil, !entries.certainlyLeft.isEmpty {
+        let entries = try file.entries(selection)
+        let work = Work.lift(keys: entries.keyPaths, accessibility, selection.dialect)
+        var decision = Decision(
+            entries.keyPaths.isEmpty ? .keep : .change(.lift, work, reason: rule.reason, sidecars: .untouched),
+            warnings: entries.warnings(for: file.path, as: .lift))
+        if selection.keys == nil, !entries.certainlyLeft.isEmpty {
             decision.warnings = entries.caveats.map { "\(file.path): \($0)" }
             decision.shortfall = ScrubJayError(
                 .unsupported,
@@ -198,19 +205,19 @@ struct MigrateCommand: ContainerCommand {
         }
         // A key that is neither in the file nor in the keychain is likely a slip in the policy.
         let present = Set(entries.keyPaths.flatMap(\.withEnclosingKeyPaths))
-        if rule.keys == nil, !rule.isBuiltIn, present.isEmpty, try !file.wasLifted(nil) {
+        if selection.keys == nil, !rule.isBuiltIn, present.isEmpty, try !file.wasLifted(nil) {
             decision.warnings.append("nothing in \(file.path) looks like a secret to lift; its rule can name \"keys\"")
         }
-        for key in rule.keys ?? [] where try !present.contains(key) && !file.wasLifted(key) {
+        for key in selection.keys ?? [] where try !present.contains(key) && !file.wasLifted(key) {
             decision.warnings.append("\(file.path) has no value at '\(key.printable)' to lift")
         }
         return decision
     }
 
-    private func redact(_ file: some FileFacts, _ rule: Policy.Rule) throws -> Decision {
+    private func redact(_ file: some FileFacts, _ ruling: Ruling) throws -> Decision {
         switch try file.form() {
-        case .protectedFile, .misnamedProtectedFile: try upgrade(file, rule)
-        case .plain, .plainDatabase, .protectedDatabase, .foreignAge: try RuleActions.redact(file, rule)
+        case .protectedFile, .misnamedProtectedFile: try upgrade(file, nil)
+        case .plain, .plainDatabase, .protectedDatabase, .foreignAge: try Decision(following: ruling, for: file)
         }
     }
 

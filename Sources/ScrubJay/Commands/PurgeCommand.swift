@@ -8,9 +8,9 @@ struct PurgeCommand: ContainerCommand {
             + policy.warnings(ofNoRulesFor: root, layout: layout, reach: "what a CACHEDIR.TAG marks")
     }
 
-    func looksInside(_ verdict: Verdict?, rulesReachInside: @autoclosure () -> Bool) -> Bool { rulesReachInside() }
+    func looksInside(_ ruling: Ruling?, rulesReachInside: @autoclosure () -> Bool) -> Bool { rulesReachInside() }
 
-    func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
-        try RuleActions.decide(file, verdict)
+    func decide(_ file: some FileFacts, _ ruling: Ruling?) throws -> Decision {
+        try Decision(following: ruling, for: file)
     }
 }

@@ -1,6 +1,6 @@
 /// Wipes the app's data, clears its items and erases its keys.
 struct ResetCommand: ContainerCommand {
-    static let wipeOfAside: Verdict = .builtIn(.wipe, "it was set aside in a conflict")
+    static let wipeOfAside: Ruling = .builtIn(.wipe, "it was set aside in a conflict")
     private static let underErasedKeys: String = "protected under the keys that are erased"
     private static let neededByOriginal: ScrubJayError = ScrubJayError(
         .conflict,
@@ -17,20 +17,24 @@ struct ResetCommand: ContainerCommand {
     }
 
     /// Without a rule of its own, it wipes what another command would wipe or protect, and redacts what one would edit.
-    func verdict(from rules: MatchedRules) -> Verdict? {
+    func ruling(from rules: MatchedRules) -> Ruling? {
         if let own = rules.first(for: .reset) { return own }
         let others = consultedRules.dropFirst().compactMap(rules.first)
-        return others.first { $0.action == .wipe || $0.action == .protect }?.with(.wipe)
-            ?? others.first { $0.action != .keep }.map { $0.action == .lift ? $0.with(.redact) : $0 }
+        if let owning = others.first(where: { [.wipe, .protect].contains($0.action.word) }) {
+            return owning.with(.wipe)
+        }
+        guard let editing = others.first(where: { $0.action.word != .keep }) else { return nil }
+        guard case .lift(let selection, _) = editing.action else { return editing }
+        return editing.with(.redact(Redaction(entries: selection)))
     }
 
     /// All of it is under the keys, so it goes unless the user's own rule for `reset` says otherwise.
-    func verdictInTransparentDirectory(from rules: MatchedRules) -> Verdict? {
-        if let own = rules.first(for: .reset), !own.rule.isBuiltIn || own.action == .keep { return own }
+    func rulingInTransparentDirectory(from rules: MatchedRules) -> Ruling? {
+        if let own = rules.first(for: .reset), !own.rule.isBuiltIn || own.action.word == .keep { return own }
         return .builtIn(.wipe, Self.underErasedKeys)
     }
 
-    func verdictInAside(own: Verdict?, original: Verdict?) -> Verdict? { Self.wipeOfAside }
+    func rulingInAside(own: Ruling?, original: Ruling?) -> Ruling? { Self.wipeOfAside }
 
     /// Whether it is known, without a walk, that no rule of the user's keeps anything in the home's own container.
     static func keepsNothing(in context: PlanningContext) throws -> Bool {
@@ -52,15 +56,15 @@ struct ResetCommand: ContainerCommand {
     /// These hold none of the app's data.
     func outlivesKeys(_ path: BytePath) -> Bool { path == Marker.name || path == Profile.metadataName }
 
-    func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
+    func decide(_ file: some FileFacts, _ ruling: Ruling?) throws -> Decision {
         // It could not outlive the keys, so only a rule for reset itself has it edited.
-        if verdict?.action == .redact, verdict?.rule.actions[.reset] == nil,
+        if ruling.redaction != nil, ruling?.rule.actions[.reset] == nil,
             case .protectedFile(_, isOurs: true) = try file.form()
         {
             return .wipe(Self.underErasedKeys)
         }
-        if Verdict.changes(verdict) { return try RuleActions.decide(file, verdict) }
-        if try file.form().isOurs { return verdict == nil ? .wipe(Self.underErasedKeys) : Decision(.keepWithKeys) }
+        if ruling.changes { return try Decision(following: ruling, for: file) }
+        if try file.form().isOurs { return ruling == nil ? .wipe(Self.underErasedKeys) : Decision(.keepWithKeys) }
         guard file.mayBeOurs else { return .keep }
         let error = ScrubJayError(
             .locked, "\(file.fullPath) may be under one of the app's keys, which only an unlock can tell",
@@ -130,7 +134,7 @@ struct ResetCommand: ContainerCommand {
         guard policy.rules.contains(where: { !$0.isBuiltIn && $0.actions[.reset] == .keep }) else { return [] }
         let matcher = RuleMatcher(policy, commands: [.reset])
         return try LiftedSecrets(keychain: identity.keychain).all().files.filter { path, _ in
-            try matcher.match(path, isDirectory: false).first(for: .reset)?.action == .keep
+            try matcher.match(path, isDirectory: false).first(for: .reset).keeps
                 && Host.status(of: container.root.path.appending(path)) != nil
         }.map { ($0.path, $0.items.first?.id.service) }
     }

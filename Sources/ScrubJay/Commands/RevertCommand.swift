@@ -5,7 +5,7 @@ struct RevertCommand: ContainerCommand {
         needsKnownInstall: true, sharedKeys: .usesUp, settlesConflicts: true, makesFilesOrdinary: true,
         strays: .madePlain, joinsProtectedSidecars: true)
 
-    func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
+    func decide(_ file: some FileFacts, _ ruling: Ruling?) throws -> Decision {
         switch try file.form() {
         case .protectedFile(let protection, let isOurs):
             let obstacle = isOurs ? nil : file.unknownKeyError()
@@ -32,7 +32,7 @@ struct RevertCommand: ContainerCommand {
         }
     }
 
-    func wish(forDirectory present: ProtectionClass?, isContainer: Bool, _ verdict: Verdict?) -> DirectoryWish {
+    func wish(forDirectory present: ProtectionClass?, isContainer: Bool, _ ruling: Ruling?) -> DirectoryWish {
         present == nil ? .leave : .become(nil)
     }
 

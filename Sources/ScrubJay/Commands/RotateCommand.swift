@@ -34,7 +34,7 @@ struct RotateCommand: ContainerCommand {
             throw ScrubJayError(
                 .conflict, "\(root) is a copy of \(original), which needs the old keys; nothing was changed",
                 hint: "rotate the original; this copy then opens only with an older backup")
-        } else if let lost = try context.installation?.lostOriginal(), !context.options.sharesKeys,
+        } else if let lost = try context.installation?.lostOriginal(), !context.options.keys.sharesKeys,
             // An interrupted conversion has put a new directory in its place.
             try !context.conversions().unfinished.contains("")
         {
@@ -54,11 +54,11 @@ struct RotateCommand: ContainerCommand {
             path: identity.path(of: .files))
     }
 
-    func wish(forDirectory present: ProtectionClass?, isContainer: Bool, _ verdict: Verdict?) -> DirectoryWish {
+    func wish(forDirectory present: ProtectionClass?, isContainer: Bool, _ ruling: Ruling?) -> DirectoryWish {
         present == nil ? .leave : .renew
     }
 
-    func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
+    func decide(_ file: some FileFacts, _ ruling: Ruling?) throws -> Decision {
         let form = try file.form()
         if form.isUnderUnknownKey { return UpgradeCommand.underAnotherKey }
         guard form.isOurs else {

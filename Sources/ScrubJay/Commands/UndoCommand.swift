@@ -24,29 +24,29 @@ struct UndoCommand: ContainerCommand {
         }
     }
 
-    /// A directory's verdict says what it is to become, or else whether there is anything to do in it.
-    func verdict(from rules: MatchedRules) -> Verdict? {
+    /// A directory's ruling says what it is to become, or else whether there is anything to do in it.
+    func ruling(from rules: MatchedRules) -> Ruling? {
         guard rules.isDirectory else { return migration.touches(rules.path) ? nil : .builtIn(.keep, Self.reason) }
         guard let change = migration.directories[rules.path] else {
             return migration.parents.contains(rules.path) ? nil : .builtIn(.keep, Self.reason)
         }
-        return .builtIn(.protect, Self.reason) { $0.namedProtection = change.old }
+        return .builtIn(.protect(Protecting(namedClass: change.old)), Self.reason)
     }
 
-    func verdictInAside(own: Verdict?, original: Verdict?) -> Verdict? { own }
+    func rulingInAside(own: Ruling?, original: Ruling?) -> Ruling? { own }
 
-    func looksInside(_ verdict: Verdict?, rulesReachInside: @autoclosure () -> Bool) -> Bool {
-        verdict?.action != .keep || habits.strays == .madePlain
+    func looksInside(_ ruling: Ruling?, rulesReachInside: @autoclosure () -> Bool) -> Bool {
+        !ruling.keeps || habits.strays == .madePlain
     }
 
-    func wish(forDirectory present: ProtectionClass?, isContainer: Bool, _ verdict: Verdict?) -> DirectoryWish {
+    func wish(forDirectory present: ProtectionClass?, isContainer: Bool, _ ruling: Ruling?) -> DirectoryWish {
         guard present != nil else { return .leave }
         if isContainer { return migration.directories[""].map { .become($0.old) } ?? .leave }
-        return verdict?.action == .protect ? .become(verdict?.rule.namedProtection) : .leave
+        return ruling.protecting.map { .become($0.namedClass) } ?? .leave
     }
 
-    func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
-        guard verdict == nil else { return .keep }
+    func decide(_ file: some FileFacts, _ ruling: Ruling?) throws -> Decision {
+        guard ruling == nil else { return .keep }
         switch (try file.form(), migration.change(of: file.path)) {
         case (.protectedFile, .protected?), (.protectedDatabase, .protected?):
             return try RevertCommand().decide(file, nil)
@@ -57,12 +57,12 @@ struct UndoCommand: ContainerCommand {
             let (work, obstacle) = (Work.upgradeDatabase(from: present, to: old), try file.obstacleToCheckpoint())
             return Decision(.change(.upgrade, work, reason: Self.reason, sidecars: .absorbed, obstacle: obstacle))
         case (.plain, .unprotected(let old, let wasLive)?), (.plainDatabase, .unprotected(let old, let wasLive)?):
-            let rule = Policy.Rule(line: 0, globs: [], namedProtection: old, rebuilds: wasLive, reason: Self.reason)
-            return try MigrateCommand().protect(file, rule)
+            let protecting = Protecting(namedClass: old, rebuilds: wasLive)
+            return try MigrateCommand().protect(file, protecting, reason: Self.reason)
         case (let form, _):
             guard form == .plain, let (keys, accessibility) = migration.putBack[file.path] else { return .keep }
-            let rule = Policy.Rule(line: 0, globs: [], accessibility: accessibility, keys: keys, reason: Self.reason)
-            return try RuleActions.refusingOnError(.lift, rule) { try MigrateCommand().lift(file, rule) }
+            let lift = RuleAction.lift(EntrySelection(keys: keys), accessibility)
+            return try MigrateCommand().decideOutsideTransparentDirectories(file, .builtIn(lift, Self.reason))
         }
     }
 

@@ -7,24 +7,25 @@ struct UpgradeCommand: ContainerCommand {
     let habits: CommandHabits = CommandHabits(entersTransparentDirectories: false)
 
     /// Of `migrate`'s rules it heeds only which files are kept, and their class. It never wipes.
-    func verdict(from rules: MatchedRules) -> Verdict? {
-        rules.first(for: .migrate).map { $0.action == .keep ? $0 : $0.with(.protect) }
+    func ruling(from rules: MatchedRules) -> Ruling? {
+        let ruling = rules.first(for: .migrate)
+        return ruling.keeps ? ruling : ruling?.with(.protect(ruling.protecting ?? Protecting()))
     }
 
-    func looksInside(_ verdict: Verdict?, rulesReachInside: @autoclosure () -> Bool) -> Bool {
-        verdict?.action != .keep || rulesReachInside()
+    func looksInside(_ ruling: Ruling?, rulesReachInside: @autoclosure () -> Bool) -> Bool {
+        !ruling.keeps || rulesReachInside()
     }
 
-    func decide(_ file: some FileFacts, _ verdict: Verdict?) throws -> Decision {
-        try verdict?.action == .keep ? .keep : Self.upgrade(file, verdict?.rule)
+    func decide(_ file: some FileFacts, _ ruling: Ruling?) throws -> Decision {
+        try ruling.keeps ? .keep : Self.upgrade(file, ruling.protecting)
     }
 
-    static func upgrade(_ file: some FileFacts, _ rule: Policy.Rule?) throws -> Decision {
+    static func upgrade(_ file: some FileFacts, _ protecting: Protecting?) throws -> Decision {
         guard file.path.plainName != nil, case .protectedFile(let protection, let isOurs) = try file.form() else {
             return .keep
         }
         guard isOurs else { return underAnotherKey }
-        guard protection == .completeUnlessOpen, rule?.protection != .completeUnlessOpen else { return .keep }
+        guard protection == .completeUnlessOpen, protecting?.protection != .completeUnlessOpen else { return .keep }
         let work = Work.upgrade(from: protection, to: .complete)
         return Decision(.change(.upgrade, work, reason: "written as complete-unless-open", sidecars: .untouched))
     }

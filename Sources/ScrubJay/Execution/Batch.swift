@@ -21,8 +21,8 @@ final class Batch {
         self.keepsSources = keepsSources
         self.log = log
         self.site = site
-        var shredder = Shredder(overwriter: site.options.overwriter(meter: site.meter), volumes: site.volumes)
-        shredder.keepsFiles = site.options.keepsFiles
+        var shredder = Shredder(overwriter: site.options.overwrite.overwriter(meter: site.meter), volumes: site.volumes)
+        shredder.keepsFiles = site.options.wipe.keepsFiles
         replacer = Replacer(shredder: shredder)
         directories = DirectoryRemover(log: log, site: site)
         uses = UseDetector(volumes: site.volumes)

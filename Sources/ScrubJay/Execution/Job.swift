@@ -1,3 +1,5 @@
+import ScrubJayFormats
+
 /// One unit of steps on its way through the replacer. Its operation claims the files and starts the drafts here.
 final class Job {
     let unit: Range<Int>
@@ -107,8 +109,8 @@ final class Job {
     }
 
     /// Starts the file that will stand for `source`, with its owner, mode, times and attributes.
-    func draft(_ name: BytePath, like source: Claim) throws -> Draft {
-        let draft = try draft(name, in: source.directory, metadata: FileMetadata(of: source.contents()))
+    func draft(_ name: BytePath, like source: Claim, metadata: FileMetadata? = nil) throws -> Draft {
+        let draft = try draft(name, in: source.directory, metadata: metadata ?? FileMetadata(of: source.contents()))
         origins.append((source.status.stamp, change.drafts.count - 1))
         return draft
     }
@@ -149,7 +151,7 @@ final class Job {
         for name in Sidecar.names(of: main.name) where !claims.contains(where: { $0.name == name }) {
             if try main.directory.status(of: name)?.kind == .regular,
                 !batch.hasClaimed(main.directory.path.appending(name)),
-                try Sidecar.startsLikeOne(main.directory.openFile(name), named: name)
+                try Sidecar.startsLikeOne(ByteSource(main.directory.openFile(name)), named: name)
             {
                 throw ScrubJayError.changed(main.path)
             }

@@ -32,7 +32,7 @@ final class LiftNoteKeeper {
         guard command == .logout else { return true }
         let rules = try RuleMatcher(site.container().policy, commands: [.logout]).match(
             note.path, isDirectory: false, modified: 0)
-        return Verdict.changes(rules.first(for: .logout))
+        return rules.first(for: .logout).changes
     }
 
     private func notes() throws -> LiftNotes {

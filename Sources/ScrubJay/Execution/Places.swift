@@ -17,8 +17,8 @@ final class Places {
     /// `root` is the plan's only root, if the caller has it open.
     init(_ plan: Plan, root: Directory?) {
         roots = plan.roots
-        lender = plan.options.loans
-        lendsPermission = plan.lendsPermission && !plan.options.keepsFiles
+        lender = plan.options.wipe.loans
+        lendsPermission = plan.lendsPermission && !plan.options.wipe.keepsFiles
         current = root.map { (0, Tree(root: $0)) }
     }
 

@@ -21,7 +21,7 @@ struct Worksite {
     /// Whether the container is a copy, whose keychain items are the original's too.
     var isCopy: Bool { workspace?.isCopy == true }
 
-    var handoff: Handoff? { workspace?.handoff }
+    var handoff: (any HandoffWork)? { workspace?.handoff }
 
     /// The same, for work that must be finished even if the run is cancelled.
     var unhurried: Worksite {

@@ -29,16 +29,16 @@ enum Shipment {
 /// What a `sanitize` run masks by, and how it ends: with its closing scan, its page and its receipt.
 ///
 /// It is made while planning, since the known values and the signing key may come from a pipe.
-struct Handoff: Sendable {
+struct Handoff: HandoffWork {
     let finder: LeakFinder
-    let options: Plan.Options
+    let options: Plan.SanitizeOptions
     private let receipt: ReceiptWriter?
     private let page: HandoffPage?
 
-    init(_ options: Plan.Options, finder: LeakFinder) throws {
+    init(_ options: Plan.SanitizeOptions, finder: LeakFinder) throws {
         self.options = options
         self.finder = finder
-        try Self.requireDistinct(options.receiptPaths)
+        try Self.requireDistinct(options.writtenPaths)
         receipt = try ReceiptWriter(options)
         page = try options.page.map { try HandoffPage(at: $0.bytePath) }
     }
@@ -53,31 +53,33 @@ struct Handoff: Sendable {
         }
     }
 
-    /// Those that count.
-    func findings(in source: ByteSource, path: BytePath, fullPath: BytePath, meter: Meter) throws -> [Finding] {
-        try finder.examine(source, path: path, fullPath: fullPath, meter: meter).findings.filter {
-            $0.severity >= options.threshold
-        }
+    var rules: ScanRules { finder.rules }
+
+    func masking(isInPlace: Bool, meter: Meter) -> Masking {
+        Masking(rules: finder.rules, threshold: options.threshold, isInPlace: isInPlace, meter: meter)
     }
 
-    /// Nil if nothing can be masked.
-    func masked(_ source: ByteSource, path: BytePath, fullPath: BytePath, meter: Meter) throws -> ByteSource? {
-        try Cleaner(self, meter: meter, isInPlace: true).masked(
-            source, at: Place(fullPath: fullPath),
-            findings: findings(in: source, path: path, fullPath: fullPath, meter: meter))
+    func masked(_ content: ByteSource, at path: BytePath, fullPath: BytePath, meter: Meter) throws -> ByteSource? {
+        let masking = masking(isInPlace: true, meter: meter)
+        let findings = try masking.counting(
+            finder.examine(content, path: path, fullPath: fullPath, meter: meter).findings)
+        var vantage = finder.vantage(at: path, fullPath: fullPath, meter: meter)
+        vantage.place.provenance = findings.first?.provenance ?? .unknown
+        return try masking.masked(content, findings: findings, from: vantage)
     }
 
-    func statements(masking database: ByteSource, path: BytePath, fullPath: BytePath, meter: Meter) throws -> [String] {
-        let findings = try findings(in: database, path: path, fullPath: fullPath, meter: meter)
-        return try findings.isEmpty
-            ? []
-            : Cleaner(self, meter: meter).masker(at: Place(fullPath: fullPath), for: findings).statements(for: database)
+    func masked(_ metadata: FileMetadata, meter: Meter) throws -> FileMetadata? {
+        try masking(isInPlace: true, meter: meter).masked(metadata)
+    }
+
+    func complete(_ report: inout Report, in root: Directory, meter: Meter) {
+        complete(&report, of: .directory(root), meter: meter)
     }
 
     /// The changes are made by now, so a failure becomes part of the report.
     func complete(_ report: inout Report, of shipment: Shipment, meter: Meter) {
         do {
-            report.scan = try scan(shipment, skipping: options.receiptPaths, meter: meter)
+            report.scan = try scan(shipment, skipping: options.writtenPaths, meter: meter)
             report.outsideScope = try outsideScope(of: shipment, media: report.scan?.userData.media ?? 0)
         } catch {
             report.scan = ScanReport(unreadable: [Problem(path: ".", error: ScrubJayError(error))])
@@ -94,7 +96,7 @@ struct Handoff: Sendable {
         var seal = Seal()
         attempt(options.receipt ?? options.page, "receipt") {
             if $0.scan?.unreadable.isEmpty == true {
-                seal = try Seal(of: shipment, omitting: options.receiptPaths, meter: meter)
+                seal = try Seal(of: shipment, omitting: options.writtenPaths, meter: meter)
             }
         }
         attempt(options.page, "page") {

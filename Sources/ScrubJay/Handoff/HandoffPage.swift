@@ -51,7 +51,7 @@ struct HandoffPage: Sendable {
     private static func verdict(of report: Report) -> String {
         let sentence =
             report.isClean
-            ? "<b>Clean.</b> After the changes below, a scan found nothing of \(report.plan.options.threshold.rawValue) severity or above that was not accepted."
+            ? "<b>Clean.</b> After the changes below, a scan found nothing of \(report.plan.options.sanitize.threshold.rawValue) severity or above that was not accepted."
             : "<b>Not clean</b>, because of \(text(report.objections.joined(separator: "; ")))."
         return "<div class=\"verdict\(report.isClean ? " clean" : "")\"><p>\(sentence)</p></div>\n"
     }
@@ -85,7 +85,7 @@ struct HandoffPage: Sendable {
     }
 
     private static func lists(of report: Report, rules: ScanRules) -> String {
-        let (scan, threshold) = (report.scan ?? ScanReport(), report.plan.options.threshold)
+        let (scan, threshold) = (report.scan ?? ScanReport(), report.plan.options.sanitize.threshold)
         func row(_ finding: Finding) -> [String] {
             [finding.severity.rawValue, finding.rule, finding.path.description + finding.inside, finding.location]
         }

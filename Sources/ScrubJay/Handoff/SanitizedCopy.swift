@@ -8,6 +8,7 @@ package struct SanitizedCopy {
     private let name: BytePath
     private let handoff: Handoff
     private let warnings: [String]
+    private let options: Plan.Options
 
     /// - Throws: `usage` or `conflict` for what can be refused before anything is written.
     package init(
@@ -25,10 +26,10 @@ package struct SanitizedCopy {
         guard try parent.status(of: name) == nil else {
             throw ScrubJayError(.conflict, "\(output) exists already", hint: "name an output that does not exist")
         }
-        try Handoff.requireDistinct([output] + options.receiptPaths)
+        try Handoff.requireDistinct([output] + options.sanitize.writtenPaths)
         var (layout, root): (Layout, Directory?) = (Layout(), nil)
         if case .directory(let directory) = source {
-            for written in [output] + options.receiptPaths
+            for written in [output] + options.sanitize.writtenPaths
             where try !Receipt.inside(directory, paths: [written]).isEmpty {
                 throw ScrubJayError(
                     .usage, "\(written) lies inside \(path), which is not to change", hint: "name a place outside it")
@@ -36,23 +37,21 @@ package struct SanitizedCopy {
             policy = try PolicyRecall(for: directory, device: device).policy(given: given)
             (layout, root) = (try Layout(of: directory), directory)
         }
-        let hasAges = policy.rules.contains { $0.minimumAge != nil && $0.actions[.sanitize] != nil }
-        warnings =
-            policy.warnings(ofUnusedProfile: layout.profile)
-            + (hasAges
-                ? ["a rule with 'olderThan' applies to files on disk, and to no member of an archive or image"] : [])
-        let rules = try ScanRules(policy, options.scanOptions)
+        warnings = policy.warnings(ofUnusedProfile: layout.profile)
+        self.options = options
+        let rules = try ScanRules(policy, options.sanitize.scanOptions)
         handoff = try Handoff(
-            options,
+            options.sanitize,
             finder: LeakFinder(rules, resolved: policy.resolved(fallback: layout.safeProfile, in: layout), root: root))
     }
 
     /// The output gets its name only once it is whole and durable. A dry run does the work, and keeps nothing of it.
     package func run(isDryRun: Bool, meter: Meter) throws -> Report {
-        let cleaner = Cleaner(handoff, meter: meter)
-        if isDryRun { try write(as: nil, by: cleaner) } else { try publish(by: cleaner) }
+        let run = CopyRun(Sanitizer(options.sanitize), masking: handoff.masking(isInPlace: false, meter: meter))
+        if isDryRun { try write(as: nil, in: run) } else { try publish(in: run) }
         var plan = Plan(
-            command: .sanitize, steps: cleaner.steps, warnings: warnings, options: handoff.options, root: source.path,
+            command: .sanitize, steps: run.steps, warnings: warnings + run.warnings, options: options,
+            root: source.path,
             profile: handoff.finder.judge.policy.profile)
         plan.policySource = handoff.finder.rules.policy.source
         plan.censor = handoff.finder.rules.censor
@@ -67,11 +66,11 @@ package struct SanitizedCopy {
         return report
     }
 
-    private func publish(by cleaner: Cleaner) throws {
+    private func publish(in run: CopyRun) throws {
         for leftover in try parent.leftovers(of: name) { try discard(leftover, in: parent) }
         let draft = try ReservedName.temporary(for: name)
         do {
-            try write(as: draft, by: cleaner)
+            try write(as: draft, in: run)
             try parent.rename(draft, to: name)
         } catch {
             try discard(draft, in: parent)
@@ -80,18 +79,19 @@ package struct SanitizedCopy {
         try parent.sync()
     }
 
-    private func write(as draft: BytePath?, by cleaner: Cleaner) throws {
+    private func write(as draft: BytePath?, in run: CopyRun) throws {
         switch source {
         case .directory(let root):
             if let draft { try parent.makeDirectory(draft) }
-            try TreeCleaner(from: root, to: draft.map { try parent.openDirectory($0, label: name) }, by: cleaner).run()
+            let destination = try draft.map { try parent.openDirectory($0, label: name) }
+            try DirectoryCopy(tree(at: root, in: run), to: destination, in: run).write()
             if draft != nil { try parent.file.syncFileSystem() }
         case .file(let entry):
             let (original, copy) = try (
                 entry.directory.openFile(entry.name), draft.map { try parent.createFile($0, label: name) }
             )
             try naming(entry.fullPath) {
-                try write(ByteSource(original), of: entry, by: cleaner) { try copy?.write($0, at: nil) }
+                try write(ByteSource(original), of: entry, in: run) { try copy?.write($0, at: nil) }
             }
             guard try entry.status.stamp.hasContent(of: original.status()) else {
                 throw ScrubJayError.changed(entry.fullPath)
@@ -101,47 +101,49 @@ package struct SanitizedCopy {
         }
     }
 
-    private func write(_ content: ByteSource, of entry: Entry, by cleaner: Cleaner, to sink: @escaping Sink) throws {
-        let (head, place) = (try content.read(512, at: 0), Place(fullPath: entry.fullPath))
-        let allowance = Allowance(forSize: content.size, meter: cleaner.meter, passes: 3)
+    private func tree(at root: Directory, in run: CopyRun) throws -> DirectoryTree {
+        let inputs = [options.sanitize.knownValuesFile?.bytePath, options.sanitize.signingKey?.bytePath].compactMap {
+            $0
+        }
+        let inside = try Receipt.inside(root, paths: inputs + options.sanitize.writtenPaths)
+        return DirectoryTree(root: root, finder: handoff.finder, inputs: inside, meter: run.meter)
+    }
+
+    private func write(_ content: ByteSource, of entry: Entry, in run: CopyRun, to sink: @escaping Sink) throws {
+        let head = try content.read(512, at: 0)
+        let allowance = Allowance(forSize: content.size, meter: run.meter, passes: 3)
         guard let archive = try content.archive(head: head, within: allowance) as? any EditableArchive else {
-            let verdict = try RuleMatcher(handoff.finder.judge.policy, commands: [.sanitize]).match(
-                entry.path, isDirectory: false, modified: StoredFile(entry).lastChange()
-            ).first(for: .sanitize)
-            switch try FileCleaner(cleaner: cleaner, scratch: parent).fate(of: StoredFile(entry), verdict: verdict) {
-            case .keep: return try content.forEachPiece(sink)
-            case .replace(let new): return try new.forEachPiece(sink)
-            case .drop:
-                throw ScrubJayError(
-                    .conflict, "all of it would be left out, so no copy was written",
-                    hint: "do not hand it over, or take the findings out by hand")
-            }
+            return try copied(entry, holding: content, in: run).forEachPiece(sink)
         }
-        if let image = try Image(in: archive, source: content, meter: cleaner.meter) {
-            return try ImageCleaner(image, by: cleaner, appliesPolicy: true).write(
-                compressedBy: Compression(head: head), to: sink)
+        if let image = try Image(in: archive, source: content, meter: run.meter) {
+            return try ImageCopy(image, in: run).write(compressedBy: Compression(head: head), to: sink)
         }
-        let scan = try ArchiveScan(of: archive, in: content, at: place, allowance: allowance, by: cleaner.scan)
+        let place = ContentPlace(fullPath: entry.fullPath)
+        let scan = try ArchiveScan(of: archive, in: content, at: place, allowance: allowance, by: run.scan)
         guard scan.isWhole else {
             throw ScrubJayError(
                 .damaged, "\(scan.rest.gaps.last?.gap.cause ?? "it cannot be read")",
                 hint: "unpack what can be, and sanitize that directory")
         }
-        let (found, (layout, top)) = (try scan.judged(), scan.layout)
-        let spellings: (BytePath) -> [BytePath] = { [$0, $0.relative(to: top) ?? $0] }
-        let matcher = RuleMatcher(
-            try handoff.finder.rules.policy.resolved(fallback: layout.safeProfile, in: layout), commands: [.sanitize],
-            signs: DirectorySigns(
-                among: scan.entries.map(\.name).flatMap(spellings), cacheTags: scan.cacheTags.flatMap(spellings)))
-        let members = try ArchiveCleaner(
-            archive, at: place, findings: cleaner.counting(found.findings), by: cleaner,
-            rebuildsAll: found.userData.databases > 0
-        ) { name in
-            try spellings(name).compactMap {
-                try matcher.match($0, isDirectory: false).first(for: .sanitize)
-            }.min { $0.index < $1.index }
+        let (layout, top) = scan.marks.layout
+        let tree = try ArchiveTree(archive, scan: scan, judging: scan.judging())
+        let policy = try handoff.finder.rules.policy.resolved(fallback: layout.safeProfile, in: layout)
+        try ArchiveCopy(tree, rules: run.rules(policy, signs: tree.signs, top: top), in: run).write(to: sink)
+    }
+
+    /// For a file that is no archive.
+    private func copied(_ entry: Entry, holding content: ByteSource, in run: CopyRun) throws -> ByteSource {
+        let tree = LoneFile(entry: entry, finder: handoff.finder, meter: run.meter)
+        let editor = try CopyEditor(tree, rules: run.rules(handoff.finder.judge.policy, signs: tree.signs), in: run)
+        editor.scratch = parent
+        switch try editor.copied(TreeEntry(entry)) {
+        case .asItIs: return content
+        case .content(let new): return new
+        case .nothing:
+            throw ScrubJayError(
+                .conflict, "all of it would be left out, so no copy was written",
+                hint: "do not hand it over, or take the findings out by hand")
         }
-        try members.write(to: sink)
     }
 
     /// Removes an unfinished copy. It holds nothing that the finished one would not have.

@@ -74,7 +74,7 @@ extension Receipt {
     ) throws -> Bool {
         guard case .directory(let root) = try Shipment(target) else { return true }
         let named: [BytePath] = (receipt["tree"]?["omits"]?.array ?? []).compactMap { $0.string?.bytePath }
-        return try (named + inside(root, paths: paths(of: path))).allSatisfy { omitted in
+        return try (named + inside(root, paths: Plan.SanitizeOptions.paths(ofReceipt: path))).allSatisfy { omitted in
             guard let entry = try Tree(root: root).entry(at: omitted.confined()) else { return true }
             return try entry.status.kind == .regular
                 && digests.contains(SHA256.hash(ByteSource(entry.directory.openFile(entry.name)), meter: meter).hex)
@@ -117,14 +117,14 @@ extension Receipt {
         let excuses = isTrusted ? receipt["accepted"] : nil
         var profile = receipt["profile"]?.string.flatMap(Profile.init).flatMap { $0 == .plain ? nil : $0 }
         if !isTrusted, case .directory(let root) = shipment, try Profile(layoutOf: root) != profile { profile = nil }
-        var options = Plan.Options()
+        var options = Plan.SanitizeOptions()
         options.findsPersonalData = receipt["lookedFor"]?["personalData"]?.bool == true
         let rules = try ScanRules(Policy(profile: profile), options.scanOptions)
         let omitted = (receipt["tree"]?["omits"]?.array ?? []).compactMap {
             $0.string.map { target.appending($0.bytePath) }
         }
         let scan = try Handoff(options, finder: LeakFinder(rules, judge: rules.judge(for: .plain), root: nil)).scan(
-            shipment, skipping: omitted + paths(of: path), meter: meter)
+            shipment, skipping: omitted + Plan.SanitizeOptions.paths(ofReceipt: path), meter: meter)
         // A file may have been renamed since.
         let isFile = receipt["file"] != nil
         let accepted = Set(

@@ -25,7 +25,7 @@ final class EntryRemoval: FileOperation {
             return try job.rewrite(source, with: naming(source.path) { try document.removing(keyPaths) })
         }
         let (entries, rest) = try naming(source.path) { try document.lifting(keyPaths) }
-        let losing = Set(job.site.options.conflictWinner == .protected ? settled : [])
+        let losing = Set(job.site.options.rollback.conflictWinner == .protected ? settled : [])
         try LiftedSecrets(keychain: job.site.keys.identity().keychain).store(
             entries.filter { !losing.contains($0.keyPath) }, from: job.step.path, as: accessibility, replacing: settled,
             isShared: job.site.isCopy)

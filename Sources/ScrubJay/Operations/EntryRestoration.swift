@@ -38,7 +38,7 @@ final class EntryRestoration: FileOperation {
 
     private func merge(_ entries: [LiftedEntry], into source: Claim, _ job: Job) throws -> [UInt8] {
         let bytes = try source.contents().readAll(limit: EditableDocument.sizeLimit)
-        let winner = settled.isEmpty ? nil : job.site.options.conflictWinner
+        let winner = settled.isEmpty ? nil : job.site.options.rollback.conflictWinner
         var merge = try Merge(entries, into: bytes, name: job.step.path, winner: winner)
         merge.differing.removeAll(where: settled.contains)
         merge.doubtful.removeAll(where: settled.contains)

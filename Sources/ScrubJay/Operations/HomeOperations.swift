@@ -25,7 +25,7 @@ struct KeyErasure: LoneOperation {
         if purpose == .files {
             let matcher = try RuleMatcher(site.container().policy, commands: [.reset])
             let isKept: (BytePath) throws -> Bool = {
-                try matcher.match($0, isDirectory: false).first(for: .reset)?.action == .keep
+                try matcher.match($0, isDirectory: false).first(for: .reset).keeps
             }
             try KeyDependents(on: .all, in: site.store(), doubts: .ignored).requireNone(
                 following: isKept, meter: site.meter)

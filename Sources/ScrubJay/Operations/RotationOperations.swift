@@ -10,7 +10,7 @@ struct FileKeyMaking: LoneOperation {
 /// Gives the home new class keys.
 struct DeviceKeyMaking: LoneOperation {
     func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
-        guard case .device(let rotation) = site.options.rotation else {
+        guard case .device(let rotation) = site.options.keys.rotation else {
             throw ScrubJayError(.usage, "this step needs a device")
         }
         return Outcome(result: .done(try rotation.perform()))
@@ -23,7 +23,7 @@ struct ItemRotation: LoneOperation {
 
     func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
         let device: Device =
-            if case .device(let rotation) = site.options.rotation { rotation.device } else {
+            if case .device(let rotation) = site.options.keys.rotation { rotation.device } else {
                 try site.keys.identity().device
             }
         return Outcome(result: .done(try ItemEraser(Keychain(owner: owner, device: device)).renewKey()))

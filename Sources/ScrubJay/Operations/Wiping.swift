@@ -17,6 +17,6 @@ struct UnlistedDirectoryWiping: LoneOperation {
         let inner = try TargetWalk.plan(
             contentsOf: directory, path: step.path, options: site.options, meter: site.meter)
         let steps = Executor(inner, workspace: nil, root: directory, meter: site.meter).run()
-        return Outcome(result: .emptied(stays: site.options.keepsFiles), additions: steps)
+        return Outcome(result: .emptied(stays: site.options.wipe.keepsFiles), additions: steps)
     }
 }

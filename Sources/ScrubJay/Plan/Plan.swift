@@ -81,12 +81,12 @@ public struct Plan: Sendable {
     public var hasWork: Bool { steps.contains { $0.status == .planned } }
 
     /// Whether it replaces an app's keys or the device's.
-    public var rotatesKeys: Bool { options.rotation != nil }
+    public var rotatesKeys: Bool { options.keys.rotation != nil }
 
     /// As on the command line.
     package var title: String { options.title(of: command) }
     /// Whether the user's own files and directories are given the permission that a step needs.
-    var lendsPermission: Bool { command != .wipe || options.forces }
+    var lendsPermission: Bool { command != .wipe || options.wipe.forces }
     package var bytes: Int64 { steps.reduce(0) { $1.status == .planned ? $0.addingClamped($1.bytes) : $0 } }
 
     /// Nil if there is room for all of it.

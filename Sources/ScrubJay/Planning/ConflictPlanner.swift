@@ -15,7 +15,7 @@ struct ConflictPlanner {
     func setLoserAside(of conflict: Conflict, in set: FileSet, encryptingAs protection: ProtectionClass?, waits: Bool)
         throws -> (winner: Plan.Side, step: Instruction)
     {
-        guard let winner = context.options.conflictWinner else { throw conflict.error }
+        guard let winner = context.options.rollback.conflictWinner else { throw conflict.error }
         guard conflict[winner].isWhole || !conflict[winner.other].isWhole else {
             throw conflict.error.followed(
                 by: "; the \(winner.rawValue) side is only a part", hint: "let the \(winner.other.rawValue) side win")

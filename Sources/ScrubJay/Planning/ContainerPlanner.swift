@@ -18,8 +18,8 @@ enum ContainerPlanner {
         let hidden = identity.map { HiddenNames(in: AppStore(container: container, identity: $0)) }
         let command = try name.onContainer(options: given, hidden: hidden)
         var options = given
-        options.keepsFiles = false
-        options.verifies = given.verifies || command.habits.endsWithScan
+        options.wipe.keepsFiles = false
+        options.overwrite.verifies = given.overwrite.verifies || command.habits.endsWithScan
         let context = try PlanningContext(
             name, container: container, identity: identity, options: options, meter: meter)
         context.classFloors = floors
@@ -48,7 +48,7 @@ enum ContainerPlanner {
         throws -> Plan
     {
         let container = earlier.container
-        guard [.migrate, .revert, .logout, .reset].contains(name) || earlier.options.rotation != nil else {
+        guard [.migrate, .revert, .logout, .reset].contains(name) || earlier.options.keys.rotation != nil else {
             throw ScrubJayError.unfinishedConversion(
                 paths.min().flatMap { $0.isEmpty ? nil : container.root.path.appending($0) } ?? container.root.path)
         }
@@ -116,7 +116,7 @@ enum ContainerPlanner {
             context.builder.warn(
                 "this may be a copy: it is not the directory that the home last saw at \(lost); if that still exists elsewhere, it loses its \(sharedKeys == .usesUp ? "lifted secrets" : "keys or items") too"
             )
-            if sharedKeys == .destroys, !context.options.sharesKeys {
+            if sharedKeys == .destroys, !context.options.keys.sharesKeys {
                 context.refusal = ScrubJayError(
                     .conflict,
                     "\(context.container.root.path) is not the directory that the home last saw at \(lost), and may share its keys; nothing was changed",
@@ -129,7 +129,7 @@ enum ContainerPlanner {
         }
         context.builder.warn(
             "this is a copy of \(original), which has the same keys and items, and would lose them too")
-        guard !context.options.sharesKeys else { return }
+        guard !context.options.keys.sharesKeys else { return }
         context.refusal = ScrubJayError(
             .conflict,
             "\(context.container.root.path) is a copy of \(original), and shares its keys; nothing was changed",

@@ -60,12 +60,7 @@ final class ContainerWalk: TreeVisitor {
     /// Names the links that lead astray or nowhere, and gives the warnings of the rules for the command `name`.
     func addNotes(for name: Plan.Command) throws {
         try links.finish()
-        for (index, rule) in matcher.rules.enumerated() where rule.actions[name] != nil {
-            if let warning = rule.warning, rules.applied.contains(index) { builder.warn(warning) }
-            if !rule.isBuiltIn, !matcher.used.contains(index) {
-                builder.warn("the rule for \(rule.globs[0].text.printable), line \(rule.line), matches nothing")
-            }
-        }
+        matcher.rules.warnings(for: name, used: matcher.used, applied: rules.applied).forEach(builder.warn)
     }
 
     func enter(_ path: BytePath, names: [BytePath]) throws {
@@ -113,7 +108,7 @@ final class ContainerWalk: TreeVisitor {
 
     private func enters(_ entry: Entry) throws -> Bool {
         let matched = try matcher.match(entry.path, isDirectory: true)
-        let verdict = try rules.verdict(from: matched)
+        let ruling = try rules.ruling(from: matched)
         let label = try DirectoryLabel(on: entry)
         guard label == nil || command.habits.entersTransparentDirectories else { return false }
         let reachesInside = {
@@ -122,12 +117,12 @@ final class ContainerWalk: TreeVisitor {
         let mayHoldRecorded = try context.conversions().lost.contains { $0.path.isWithin(entry.path) }
         // Content is overwritten under all its names only if the walk has seen that none of them is to stay.
         guard
-            command.looksInside(verdict, rulesReachInside: reachesInside())
+            command.looksInside(ruling, rulesReachInside: reachesInside())
                 || (command.habits.makesFilesOrdinary && (label != nil || isInside(entry.path)))
                 || (command.habits.holdsToRecord && mayHoldRecorded)
                 || context.options.hardLinks == .overwrite
                 || (command.habits.mustDestroy && Aside.originalPath(of: entry.path) != nil),
-            !isExcluded(entry, verdict)
+            !isExcluded(entry, ruling)
         else {
             matcher.noteUnvisited(matched)
             return false
@@ -136,16 +131,16 @@ final class ContainerWalk: TreeVisitor {
             builder.skip(entry.path, "a scrubjay home")
             return false
         }
-        if try isSetApart(entry, label: label, verdict) { return false }
+        if try isSetApart(entry, label: label, ruling) { return false }
         if entry.isMountPoint {
             // A conversion refuses it with the remedy.
-            try planDirectory(entry.path, label: nil, verdict)
+            try planDirectory(entry.path, label: nil, ruling)
             if !command.habits.endsWithScan || reachesInside() { failed(entry.path, .mountPoint(entry.fullPath)) }
             return false
         }
-        if !isInside(entry.path) { try planDirectory(entry.path, label: label, verdict) }
+        if !isInside(entry.path) { try planDirectory(entry.path, label: label, ruling) }
         let isDoomed =
-            try verdict?.action == .wipe && label == nil && context.conversions().recordedClass(of: entry.path) == nil
+            try ruling.wipes && label == nil && context.conversions().recordedClass(of: entry.path) == nil
             && !exclusions.passesThrough(entry.status) && !sets.needs(entry.path)
             && entry.path != "lost+found"
             && !keptDirectories.state(of: entry.path, isDirectory: true).matchesItself
@@ -153,7 +148,7 @@ final class ContainerWalk: TreeVisitor {
         return true
     }
 
-    private func planDirectory(_ path: BytePath, label: DirectoryLabel?, _ verdict: Verdict?) throws {
+    private func planDirectory(_ path: BytePath, label: DirectoryLabel?, _ ruling: Ruling?) throws {
         if let label, let app = context.identity?.app, label.app != app {
             throw ScrubJayError.unknownKey(tree.root.path.appending(path), app.name)
         }
@@ -161,20 +156,20 @@ final class ContainerWalk: TreeVisitor {
             try label == nil && command.habits.holdsToRecord ? context.conversions().recordedClass(of: path) : nil
         if lostClass != nil { rules.annexes.insert(path) }
         let present = context.classFloors[path] ?? label?.protection ?? lostClass
-        let wish = command.wish(forDirectory: present, isContainer: path.isEmpty, verdict)
+        let wish = command.wish(forDirectory: present, isContainer: path.isEmpty, ruling)
         guard label != nil || wish != .leave else { return }
         // A container that lies inside an encrypted directory is not on record, and is refused any change of class.
         let isOwn = try !path.isEmpty || !tree.root.status.isEncrypted || DirectoryLabel(on: tree.root) != nil
         let mustAsk = isOwn || (wish != .leave && wish != .become(label?.protection))
         let converts = try mustAsk && context.conversions().plan(path, from: label, wish)
-        if converts { rules.noteApplied(verdict) }
+        if converts { rules.noteApplied(ruling) }
         context.aside.transparentTops.append(path)
         let protection: ProtectionClass? = if case .become(let new) = wish, isOwn { new } else { label?.protection }
         if let protection { rules.zones.append((path, protection, converts ? .pending : .inside)) }
     }
 
     /// Whether the directory is another app's container, or the old tree that a conversion has kept. No rule is for those.
-    private func isSetApart(_ entry: Entry, label: DirectoryLabel?, _ verdict: Verdict?) throws -> Bool {
+    private func isSetApart(_ entry: Entry, label: DirectoryLabel?, _ ruling: Ruling?) throws -> Bool {
         if command.habits.needsKnownInstall, command.habits.strays != .madePlain,
             entry.name.hasPrefix(ConversionSite.keptPrefix)
         {
@@ -187,8 +182,8 @@ final class ContainerWalk: TreeVisitor {
             return false
         }
         let isWanted =
-            try command.habits.followsAppRules && verdict?.action != .keep
-            && (Verdict.changes(verdict)
+            try command.habits.followsAppRules && !ruling.keeps
+            && (ruling.changes
                 || command.consultedRules.contains { try matcher.namesContents(of: entry.path, command: $0) })
         let rule = #"{"match": \#(("/" + entry.path.jsonText).json.line), "\#(builder.command.rawValue)": "keep"}"#
         let isProtected = builder.command == .migrate && isInside(entry.path)
@@ -241,32 +236,32 @@ final class ContainerWalk: TreeVisitor {
         }
         guard entry.status.kind == .regular else { return try planLinkOrSpecial(entry) }
         let file = StoredFile(entry, keys: context.keys)
-        var verdict = try rules.verdict(for: file)
+        var ruling = try rules.ruling(for: file)
         // The marker of a container inside this one goes only with that container.
-        if isExcluded(entry, verdict) || (entry.name == Marker.name && verdict?.action != .wipe) { return false }
+        if isExcluded(entry, ruling) || (entry.name == Marker.name && !ruling.wipes) { return false }
         // A file whose neighbours cannot be read is planned by itself.
         if let main = (try? file.mainFile()) ?? nil, !exclusions.contains(main.entry.status) {
-            let theirs = try rules.verdict(for: main)
-            if try main.isDatabase() || main.isOpaqueDatabase() || command.habits.joinsProtectedSidecars
-                || (command.habits.makesFilesOrdinary && isInside(entry.path) && theirs?.action != .wipe)
+            let theirs = try rules.ruling(for: main)
+            if try main.leadsSidecars() || command.habits.joinsProtectedSidecars
+                || (command.habits.makesFilesOrdinary && isInside(entry.path) && !theirs.wipes)
             {
-                if Verdict.changes(verdict), !Verdict.changes(theirs) {
+                if ruling.changes, !theirs.changes {
                     builder.warnOfEntry("\(entry.path) stays with its database, since it may hold committed rows")
                 }
                 // It follows its database, which tells the ledger if they stay.
                 return true
             }
             // Of protected files only the names can be seen, so a rule of its own comes first.
-            verdict = verdict ?? theirs
+            ruling = ruling ?? theirs
         }
-        return try plan(file, verdict)
+        return try plan(file, ruling)
     }
 
-    private func plan(_ file: StoredFile, _ verdict: Verdict?) throws -> Bool {
-        rules.noteApplied(verdict)
+    private func plan(_ file: StoredFile, _ ruling: Ruling?) throws -> Bool {
+        rules.noteApplied(ruling)
         let path = file.entry.path
         let facts = ExaminedFile(file, transparency: rules.transparency(of: path), examiner: examiner)
-        var decision = try command.decide(facts, verdict)
+        var decision = try command.decide(facts, ruling)
         if file.openFile != nil, try file.form().isUnderUnknownKey {
             if let inner, path.isWithin(inner), case .change(.unprotect, _, _, _, _) = decision.outcome {
                 decision = Decision(.skip(reason: "it is protected as part of the container \(inner)"))
@@ -275,20 +270,20 @@ final class ContainerWalk: TreeVisitor {
         }
         if case .keepWithKeys = decision.outcome { summary.keptWithKeys = file.entry.fullPath }
         let goes = try recorder.record(decision, for: facts)
-        if !goes, verdict == nil { summary.filesWithoutRule += 1 }
+        if !goes, ruling == nil { summary.filesWithoutRule += 1 }
         return goes
     }
 
     private func planLinkOrSpecial(_ entry: Entry) throws -> Bool {
-        let verdict = try rules.verdict(
+        let ruling = try rules.ruling(
             from: matcher.match(entry.path, isDirectory: false, modified: entry.status.modified.tv_sec))
-        if isExcluded(entry, verdict) { return false }
-        return try links.plan(entry, verdict, isNeeded: sets.needs(entry.path))
+        if isExcluded(entry, ruling) { return false }
+        return try links.plan(entry, ruling, isNeeded: sets.needs(entry.path))
     }
 
-    private func isExcluded(_ entry: Entry, _ verdict: Verdict?) -> Bool {
+    private func isExcluded(_ entry: Entry, _ ruling: Ruling?) -> Bool {
         guard exclusions.contains(entry.status) else { return false }
-        if Verdict.changes(verdict) { builder.skip(entry.path, "scrubjay itself is using it") }
+        if ruling.changes { builder.skip(entry.path, "scrubjay itself is using it") }
         return true
     }
 }

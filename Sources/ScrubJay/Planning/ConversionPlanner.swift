@@ -117,7 +117,7 @@ final class ConversionPlanner {
                 "move some files to another volume, then repeat the command")
         }
         context.builder.expect(space: fitsWhole ? survey.roomForWholeCopy : survey.roomForBatches)
-        context.builder.expect(effort: min(survey.bytes, 1 << 54) * Int64(2 + context.options.passes))
+        context.builder.expect(effort: min(survey.bytes, 1 << 54) * Int64(2 + context.options.overwrite.passes))
         return Conversion(old: old, new: new, way: fitsWhole ? .wholeCopy : .batches, bytes: survey.bytes)
     }
 

@@ -26,38 +26,35 @@ final class FileExaminer {
 }
 
 /// Answers a command's questions from the disk.
-final class ExaminedFile: FileFacts {
-    let stored: StoredFile
+final class ExaminedFile: ExaminedContent<StoredFile>, FileFacts {
     let transparency: Transparency
     /// Whether its other form, and any stray sidecar, will have been set aside by the time of its step.
     var standsAlone: Bool = false
     private let examiner: FileExaminer
-    private var cachedSidecars: [StoredFile]?
-    /// The one that its rule has named.
-    private var dialect: Dialect?
-    private var cachedDocument: EditableDocument?
-    private var cachedObstacle: String??
 
     init(_ stored: StoredFile, transparency: Transparency, examiner: FileExaminer) {
-        self.stored = stored
         self.transparency = transparency
         self.examiner = examiner
+        let context = examiner.context
+        super.init(stored, keys: context.keys, scratch: stored.entry.directory, meter: context.meter) {
+            try context.finder().vantage(of: $0, meter: context.meter)
+        }
     }
 
-    var path: BytePath { stored.entry.path }
-    var fullPath: BytePath { stored.entry.fullPath }
-    var size: Int64 { stored.entry.status.size }
+    var stored: StoredFile { source }
+    var mayBeOurs: Bool { stored.mayBeOurs }
     private var context: PlanningContext { examiner.context }
 
-    func sidecars() throws -> [StoredFile] {
-        let sidecars = try cachedSidecars ?? (standsAlone && !stored.straySidecars().isEmpty ? [] : stored.sidecars())
-        cachedSidecars = sidecars
-        return sidecars
+    override func sidecars() throws -> [StoredFile] {
+        try standsAlone && !stored.straySidecars().isEmpty ? [] : super.sidecars()
     }
 
-    var mayBeOurs: Bool { stored.mayBeOurs }
+    override func requireRebuildable() throws {
+        if let obstacle = try obstacleToCheckpoint() { throw obstacle }
+        try super.requireRebuildable()
+    }
 
-    func form() throws -> StoredForm { try stored.form() }
+    override func didSelect(_ entries: [LiftedEntry]) { context.builder.hideNames(repeating: entries) }
 
     func isUnderNewKeys() throws -> Bool { try stored.isUnderNewKeys() }
 
@@ -78,25 +75,6 @@ final class ExaminedFile: FileFacts {
     func damage() throws -> ScrubJayError? { try stored.damage() }
 
     func unknownKeyError() -> ScrubJayError { .unknownKey(fullPath, context.identity?.app.name ?? "the app") }
-
-    func mayHoldDeletedRows() throws -> Bool { try !sidecars().isEmpty || SQLiteFile.holdsDeletedData(stored.file()) }
-
-    func isRedacted(by sql: [String]) throws -> Bool {
-        guard try sidecars().isEmpty else { return false }
-        var key: DatabaseKey?
-        if case .database(let salt) = try stored.protection() {
-            key = try context.keys.attempt { try $0.databaseKey(salt, path: fullPath) }
-            guard key != nil else { return false }
-        }
-        do {
-            return try DatabaseRebuilder.isRedacted(
-                DatabaseFiles(main: stored.file(), key: key), statements: sql, scratch: stored.entry.directory,
-                meter: context.meter)
-        } catch let error as ScrubJayError where error.code != .cancelled {
-            // The step meets the same error, and reports it.
-            return false
-        }
-    }
 
     /// The size of what the work's copy of it holds, where its own size does not tell.
     func copySize(for work: Work) throws -> Int64? {
@@ -122,12 +100,6 @@ final class ExaminedFile: FileFacts {
             hint: "open and close it once with its app, under this name")
     }
 
-    func obstacleToRebuilding() throws -> String? {
-        let obstacle = try cachedObstacle ?? DatabaseRebuilder.obstacle(databaseFiles())
-        cachedObstacle = .some(obstacle)
-        return obstacle
-    }
-
     func obstacleToConverting() throws -> String? {
         if try stored.namedLikeSidecars().count > sidecars().count {
             return "another file has the name of one of its sidecars"
@@ -136,17 +108,12 @@ final class ExaminedFile: FileFacts {
             ?? (databaseFiles().hasTrailingData() ? "it has data after its last page" : nil)
     }
 
-    func entries(named keyPaths: [String]?, in dialect: Dialect?) throws -> Entries {
-        self.dialect = dialect
-        let (document, finder) = try (document(), context.finder())
+    func entries(_ selection: EntrySelection) throws -> Entries {
+        let (entries, rest) = try selected(selection)
+        let present = entries.map(\.keyPath)
+        let document = try document()
+        let finder = try context.finder()
         return try naming(fullPath) {
-            let wanted = try keyPaths.map(document.removable) ?? finder.secrets(in: document, meter: context.meter)
-            let entries = try wanted.compactMap(document.entry)
-            let present = entries.map(\.keyPath)
-            context.builder.hideNames(repeating: entries)
-            try document.requireUnambiguous(present)
-            // An edit that would fail is known before any change.
-            let rest = try document.removing(present)
             func findings(in bytes: [UInt8], named name: BytePath) throws -> [Finding] {
                 try finder.examine(.memory(bytes), path: path, fullPath: name, limits: .editing, meter: context.meter)
                     .findings
@@ -173,76 +140,6 @@ final class ExaminedFile: FileFacts {
     func wasLifted(_ keyPath: String?) throws -> Bool {
         let items = try examiner.items(of: path)
         return keyPath.map { items.contains(Array($0.utf8)) } ?? !items.isEmpty
-    }
-
-    func hasFindings(_ state: FileState) throws -> Bool {
-        // An archive is not wiped for the sake of one member.
-        try findings(state).contains { $0.severity >= context.options.threshold && !$0.isInArchive }
-    }
-
-    func role() throws -> FileRole { try FileRole(of: fullPath) { try stored.entry.directory.status(of: $0) != nil } }
-
-    func masking(after earlier: Work) throws -> (work: Work, leavesFindings: Bool)? {
-        guard let handoff = context.handoff else { return nil }
-        let (form, meter) = try (form(), context.meter)
-        var (sql, keyPaths): ([String], [String]) = ([], [])
-        if case .rebuild(let statements, nil) = earlier {
-            sql = statements
-        } else if case .redact(let keys, _, _) = earlier {
-            keyPaths = keys
-        } else if earlier != .nothing {
-            return nil
-        }
-        if form == .plainDatabase, try RuleActions.obstacleToRebuilding(self) == nil {
-            let masks = try handoff.statements(
-                masking: databaseFiles().committedBytes(), path: path, fullPath: fullPath, meter: meter)
-            return masks.isEmpty ? nil : (.rebuild(sql: sql + masks, protection: nil), false)
-        }
-        guard form == .plain else { return nil }
-        let rest: ByteSource = try keyPaths.isEmpty ? ByteSource(stored.file()) : .memory(document().removing(keyPaths))
-        guard
-            let masked = try naming(
-                fullPath, { try handoff.masked(rest, path: path, fullPath: fullPath, meter: meter) })
-        else { return nil }
-        let left =
-            try context.options.wipesFindings
-            ? handoff.findings(in: masked, path: path, fullPath: fullPath, meter: meter) : []
-        return (.mask(keys: keyPaths, dialect), left.contains { !$0.isInArchive })
-    }
-
-    private func findings(_ state: FileState) throws -> [Finding] {
-        let finder = try context.finder()
-        func scan(_ source: ByteSource) throws -> [Finding] {
-            try finder.examine(source, path: path, fullPath: fullPath, meter: context.meter).findings
-        }
-        return switch state {
-        case .asItIs: try finder.findings(in: stored, meter: context.meter).findings
-        case .withSidecars:
-            try ([stored] + sidecars()).flatMap { try finder.findings(in: $0, meter: context.meter).findings }
-        case .rebuilt: try scan(databaseFiles().committedBytes()).filter { !$0.isRemnant }
-        case .without(let keyPaths): try scan(.memory(naming(fullPath) { try document().removing(keyPaths) }))
-        }
-    }
-
-    private func databaseFiles() throws -> DatabaseFiles { try stored.databaseFiles(with: sidecars()) }
-
-    func document() throws -> EditableDocument {
-        let document = try cachedDocument ?? readDocument()
-        cachedDocument = document
-        return document
-    }
-
-    private func readDocument() throws -> EditableDocument {
-        guard case .protectedFile(_, isOurs: true) = try form() else {
-            return try EditableDocument(file: stored.file(), name: path, dialect: dialect)
-        }
-        let document = try context.keys.attempt {
-            try EditableDocument(protected: stored.file(), keys: $0, name: path, dialect: dialect)
-        }
-        guard let document else {
-            throw ScrubJayError(.locked, "\(fullPath) cannot be edited while it is locked", remedy: .unlock)
-        }
-        return document
     }
 }
 

@@ -22,9 +22,10 @@ struct Exclusions {
     init(of device: Device?, options: Plan.Options, policy: Policy) throws {
         let spared = options.spared.map(\.bytePath)
         let inputs = [
-            options.knownValuesFile?.bytePath, options.rulesFile?.bytePath, options.signingKey?.bytePath, policy.file,
+            options.sanitize.knownValuesFile?.bytePath, options.sanitize.rulesFile?.bytePath,
+            options.sanitize.signingKey?.bytePath, policy.file,
         ]
-        try self.init(Self.keys(of: device, named: spared) + spared + inputs + options.receiptPaths)
+        try self.init(Self.keys(of: device, named: spared) + spared + inputs + options.sanitize.writtenPaths)
     }
 
     /// The home and device key in use or, for a command that needs none, those that the others would use.

@@ -22,7 +22,7 @@ struct HardLinkLedger {
             remaining[stamp.identity, default: 1] -= 1
             let isLast = remaining[stamp.identity] == 0
             if count >= stamp.links {
-                steps[index].overwritesLinks = isLast && options.keepsFiles
+                steps[index].overwritesLinks = isLast && options.wipe.keepsFiles
             } else if options.hardLinks == .overwrite, seen[stamp.identity] ?? 0 <= count,
                 !ReservedName.isTemporary(path.name)
             {

@@ -39,7 +39,7 @@ struct LiftPlanner {
         }
         guard let first = differing.first?.item.id.account else { return Settlement(held: held) }
         let conflict = ScrubJayError.differentValues(first, in: file.fullPath)
-        guard let winner = context.options.conflictWinner else { return Settlement(conflict: conflict) }
+        guard let winner = context.options.rollback.conflictWinner else { return Settlement(conflict: conflict) }
         if winner == .plain, context.isCopy {
             return Settlement(
                 conflict: conflict.followed(

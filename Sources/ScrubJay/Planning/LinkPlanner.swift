@@ -19,18 +19,18 @@ final class LinkPlanner {
     }
 
     /// Returns whether the entry will be gone. `isNeeded` tells that it is a part of a store that stays.
-    func plan(_ entry: Entry, _ verdict: Verdict?, isNeeded: Bool) throws -> Bool {
+    func plan(_ entry: Entry, _ ruling: Ruling?, isNeeded: Bool) throws -> Bool {
         let isLink = entry.status.kind == .link
-        if verdict?.action == .wipe {
-            if isLink, let rule = verdict?.rule, try standsForData(entry, wipedBy: rule), try escapes(entry) {
+        if ruling.wipes {
+            if isLink, let rule = ruling?.rule, try standsForData(entry, wipedBy: rule), try escapes(entry) {
                 return false
             }
             return !isNeeded && context.builder.destroy(entry, as: .link)
         }
         guard command.habits.followsAppRules else { return false }
         if isLink {
-            try ledger.add(entry, demand: demand(on: entry.path, verdict))
-        } else if verdict?.action == .protect, rules.transparency(of: entry.path) == .outside {
+            try ledger.add(entry, demand: demand(on: entry.path, ruling))
+        } else if ruling.protecting != nil, rules.transparency(of: entry.path) == .outside {
             context.builder.skip(entry.path, "a special file, which holds no data")
         }
         return false
@@ -49,7 +49,7 @@ final class LinkPlanner {
         // A cache merely points to things.
         if rule.actions[.purge] == .wipe, !link.path.namesSessions { return false }
         if decidingCommand(for: link.path) == .migrate,
-            try targets.match(link.path, isDirectory: false).first(for: .migrate)?.action == .keep
+            try targets.match(link.path, isDirectory: false).first(for: .migrate).keeps
         {
             return false
         }
@@ -72,15 +72,15 @@ final class LinkPlanner {
         return true
     }
 
-    private func demand(on path: BytePath, _ verdict: Verdict?) throws -> LinkLedger.Demand {
-        if verdict?.action == .keep { return .nothing }
-        if Verdict.changes(verdict) || (isProtecting && rules.transparency(of: path) != .outside) { return .all }
+    private func demand(on path: BytePath, _ ruling: Ruling?) throws -> LinkLedger.Demand {
+        if ruling.keeps { return .nothing }
+        if ruling.changes || (isProtecting && rules.transparency(of: path) != .outside) { return .all }
         return try reachesInto(path, by: rules.matcher) ? .contents : .nothing
     }
 
     private func isCovered(_ path: BytePath, isDirectory: Bool) throws -> Bool {
         if isProtecting, rules.zones.contains(where: { path.isWithin($0.path) }) { return true }
-        return try command.verdict(from: targets.match(path, isDirectory: isDirectory, alias: path.name.plainName))
+        return try command.ruling(from: targets.match(path, isDirectory: isDirectory, alias: path.name.plainName))
             != nil
             || (isDirectory && reachesInto(path, by: targets))
     }

@@ -29,29 +29,29 @@ final class PathRules {
         return annexes.contains(path) || (!path.isEmpty && isInAnnex(path.parent))
     }
 
-    func noteApplied(_ verdict: Verdict?) {
-        if let verdict, verdict.action != .keep { applied.insert(verdict.index) }
+    func noteApplied(_ ruling: Ruling?) {
+        if ruling.changes, let ruling { applied.insert(ruling.index) }
     }
 
-    func verdict(for file: StoredFile) throws -> Verdict? {
+    func ruling(for file: StoredFile) throws -> Ruling? {
         // What cannot be read is matched by its own name. If its rule needs the content, that fails in turn.
         let alias = (try? file.protectedFile())?.name
-        return try verdict(
+        return try ruling(
             from: matcher.match(file.entry.path, isDirectory: false, alias: alias, modified: file.lastChange()))
     }
 
     /// No rule changes what is set aside, but one of the user's can keep it.
-    func verdict(from rules: MatchedRules) throws -> Verdict? {
+    func ruling(from rules: MatchedRules) throws -> Ruling? {
         guard let path = Aside.originalPath(of: rules.path) else {
             let isInside = transparency(of: rules.path) != .outside || isInAnnex(rules.path)
-            return isInside ? command.verdictInTransparentDirectory(from: rules) : command.verdict(from: rules)
+            return isInside ? command.rulingInTransparentDirectory(from: rules) : command.ruling(from: rules)
         }
-        let own = command.verdict(from: rules)
-        if own?.action == .keep, own?.rule.isBuiltIn == false { return own }
+        let own = command.ruling(from: rules)
+        if own.shields { return own }
         let original =
             try path.isEmpty
             ? nil
-            : command.verdict(from: originals.match(path, isDirectory: rules.isDirectory, alias: path.name.plainName))
-        return command.verdictInAside(own: own, original: original)
+            : command.ruling(from: originals.match(path, isDirectory: rules.isDirectory, alias: path.name.plainName))
+        return command.rulingInAside(own: own, original: original)
     }
 }

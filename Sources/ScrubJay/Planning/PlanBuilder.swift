@@ -52,9 +52,9 @@ final class PlanBuilder {
     init(_ command: Plan.Command, options: Plan.Options, app: KeyOwner? = nil) throws {
         try options.validate()
         plan = Plan(command: command, options: options, app: app)
-        feasibility = Feasibility(lendsPermission: plan.lendsPermission, keepsFiles: options.keepsFiles)
+        feasibility = Feasibility(lendsPermission: plan.lendsPermission, keepsFiles: options.wipe.keepsFiles)
         untouched = try SHA256()
-        rounds = Int64(options.overwriter(meter: Meter()).rounds)
+        rounds = Int64(options.overwrite.overwriter(meter: Meter()).rounds)
     }
 
     /// Makes the steps that follow lie in this directory.
@@ -199,7 +199,7 @@ final class PlanBuilder {
     private func refusesOutsideLinks(_ step: Plan.Step) -> Bool {
         let isUnasked = plan.options.hardLinks == nil
         return switch command {
-        case .wipe: isUnasked || plan.options.keepsFiles
+        case .wipe: isUnasked || plan.options.wipe.keepsFiles
         case .migrate: isUnasked && (step.action == .protect || step.action == .lift)
         case .logout: isUnasked
         // What is protected dies with the keys.
@@ -238,9 +238,9 @@ final class PlanBuilder {
         let hash = try SHA256()
         let options = plan.options
         let settings: String = """
-            \(plan.title) \(plan.app?.name ?? "") \(options.passes) \(options.endsWithZeros) \
-            \(options.keepsFiles) \(options.hardLinks?.rawValue ?? "") \(plan.roots.map { $0.identity?.inode ?? 0 })\
-            \(options.conflictWinner?.rawValue ?? "")
+            \(plan.title) \(plan.app?.name ?? "") \(options.overwrite.passes) \(options.overwrite.endsWithZeros) \
+            \(options.wipe.keepsFiles) \(options.hardLinks?.rawValue ?? "") \(plan.roots.map { $0.identity?.inode ?? 0 })\
+            \(options.rollback.conflictWinner?.rawValue ?? "")
             """
         try hash.update(field: Array(settings.utf8) + untouched.finish())
         for step in plan.steps {

@@ -9,7 +9,7 @@ final class PlanningContext {
     let options: Plan.Options
     let builder: PlanBuilder
     let meter: Meter
-    var handoff: Handoff?
+    var handoff: (any HandoffWork)?
     var refusal: ScrubJayError?
     /// The classes that transparent directories must have at least, for the sake of the data in them.
     var classFloors: [BytePath: ProtectionClass] = [:]
@@ -54,7 +54,8 @@ final class PlanningContext {
     func finder() throws -> LeakFinder {
         let finder =
             try cachedFinder
-            ?? LeakFinder(ScanRules(ownPolicy, options.scanOptions), resolved: container.policy, root: container.root)
+            ?? LeakFinder(
+                ScanRules(ownPolicy, options.sanitize.scanOptions), resolved: container.policy, root: container.root)
         cachedFinder = finder
         return finder
     }
@@ -148,7 +149,7 @@ final class PlanningContext {
         plan.root = container.root.path
         plan.profile = container.policy.profile
         plan.refusal = refusal
-        plan.censor = Censor(rules: handoff?.finder.rules, secretNames: builder.secretNames, tagKey: try tagKey())
+        plan.censor = Censor(rules: handoff?.rules, secretNames: builder.secretNames, tagKey: try tagKey())
         if plan.spaceNeeded > 0 { plan.spaceAvailable = try container.root.file.space().dependable }
         if let shortage = plan.shortage, !options.isAllOrNothing {
             plan.warnings.append("\(shortage.message); what does not fit is left as it is")

@@ -53,7 +53,7 @@ struct PutBackPlanner {
         if let obstacle = try context.obstacleToReplacing(path) { throw obstacle }
         let file = try entry.directory.openFile(path.name)
         let bytes = try naming(file.path) { try file.readAll(limit: EditableDocument.sizeLimit) }
-        let winner = context.options.conflictWinner
+        let winner = context.options.rollback.conflictWinner
         var doubt: ScrubJayError?
         let merge = try context.keys.attempt { _ in
             let entries = try secrets.entries(of: items.map(\.id), in: entry.status)

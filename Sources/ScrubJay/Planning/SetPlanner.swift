@@ -4,7 +4,7 @@ final class SetPlanner {
     private struct Member {
         let path: BytePath
         let isEssential: Bool
-        var verdict: Verdict?
+        var ruling: Ruling?
         var decision: Decision
         /// A database has its own way with its sidecars, and takes no part in the set's unit.
         let isOnItsOwn: Bool
@@ -47,8 +47,8 @@ final class SetPlanner {
 
     /// Whether a directory or link is a part of a store that stays.
     func needs(_ path: BytePath) -> Bool {
-        guard let (set, isWiped) = enclosing, !isWiped, path != set.directory else { return false }
-        return set.isEssential(path.appending("file"))
+        guard let (set, isWiped) = enclosing else { return false }
+        return !isWiped && set.needs(path)
     }
 
     func plan(in directory: BytePath, names: [BytePath]) throws {
@@ -103,14 +103,14 @@ final class SetPlanner {
         try context.meter.advance()
         let file = try examine(path, standsAlone: standsAlone)
         guard file.stored.entry.status.kind == .regular, (try? file.stored.mainFile()) ?? nil == nil else { return nil }
-        let verdict = try rules.verdict(for: file.stored)
-        let decision = try command.decide(file, verdict)
+        let ruling = try rules.ruling(for: file.stored)
+        let decision = try command.decide(file, ruling)
         let isOnItsOwn =
             set.kind == .file
-            || (file.stored.openFile != nil || Verdict.changes(verdict))
+            || (file.stored.openFile != nil || ruling.changes)
                 && (try? file.stored.isDatabase() || !file.stored.protectedSidecars().isEmpty) == true
         return Member(
-            path: path, isEssential: set.isEssential(path), verdict: verdict, decision: decision, isOnItsOwn: isOnItsOwn
+            path: path, isEssential: set.isEssential(path), ruling: ruling, decision: decision, isOnItsOwn: isOnItsOwn
         )
     }
 
@@ -119,9 +119,8 @@ final class SetPlanner {
     private func unify(_ members: inout [Member], of set: FileSet) throws {
         let essential = members.indices.filter { members[$0].isEssential && !members[$0].isOnItsOwn }
         let plain = essential.filter { members[$0].path.plainName == nil }
-        if let leader = plain.first(where: { members[$0].change?.action == .protect }).flatMap({ members[$0].verdict })
-        {
-            guard !members.contains(where: { $0.path == set.anchor && $0.verdict?.action == .keep }) else {
+        if let leader = plain.first(where: { members[$0].change?.action == .protect }).flatMap({ members[$0].ruling }) {
+            guard !members.contains(where: { $0.path == set.anchor && $0.ruling.keeps }) else {
                 for index in members.indices
                 where members[index].changesForm || (members[index].isEssential && members[index].destroys) {
                     hold(&members[index])
@@ -131,31 +130,31 @@ final class SetPlanner {
             }
             for index in members.indices where members[index].path.plainName == nil && !members[index].changesForm {
                 let isOverruled =
-                    members[index].isEssential && (members[index].destroys || members[index].verdict?.action == .keep)
+                    members[index].isEssential && (members[index].destroys || members[index].ruling.keeps)
                 if isOverruled {
                     context.builder.warnOfEntry(
                         "\(members[index].path) is protected with the rest of its \(set.kind.rawValue)")
                 }
-                guard members[index].verdict == nil || isOverruled else {
+                guard members[index].ruling == nil || isOverruled else {
                     continue
                 }
-                members[index].verdict = leader
+                members[index].ruling = leader
                 members[index].decision = try command.decide(examine(members[index].path), leader)
             }
         }
-        for side in [plain, essential.filter { members[$0].path.plainName != nil }] {
-            let doomed = side.filter { members[$0].destroys }
-            guard let first = doomed.first.map({ members[$0] }), doomed.count < side.count else { continue }
-            for index in doomed { hold(&members[index]) }
-            if first.path.plainName != nil { heldBack = tree.root.path.appending(first.path) }
-            let cause = "\(first.path) stays, since the \(set.kind.rawValue) \(set.subject) is damaged without it"
-            guard command.habits.mustDestroy, first.verdict != nil else {
-                context.builder.warnOfEntry(cause)
-                continue
-            }
-            let hint = "have a rule keep the store; one that wipes all of it destroys all its data"
-            context.builder.skip(
-                first.path, as: .wipe, "a part of a store", error: ScrubJayError(.conflict, "\(cause)", hint: hint))
+        var loss = StoreLoss()
+        for index in essential { loss.add(members[index].path, isDestroyed: members[index].destroys) }
+        let spared = essential.filter { members[$0].destroys && loss.holdsBack(members[$0].path) }
+        for index in spared { hold(&members[index]) }
+        if let path = spared.map({ members[$0].path }).first(where: { $0.plainName != nil }) {
+            heldBack = tree.root.path.appending(path)
+        }
+        // One that only its findings would have taken is named by the closing scan.
+        if command.habits.mustDestroy, let ruled = spared.first(where: { members[$0].ruling.destroys }) {
+            let path = members[ruled].path
+            context.builder.skip(path, as: .wipe, FileSet.partReason, error: set.damage(without: path))
+        } else if let first = spared.first {
+            context.builder.warnOfEntry(set.damage(without: members[first].path).message)
         }
     }
 
@@ -194,7 +193,7 @@ final class SetPlanner {
             if set.isTree, isPlanned, action == .wipe { enclosing = (set, true) }
             for member in unit {
                 planned[member.path] = isPlanned && action == .wipe
-                rules.noteApplied(member.verdict)
+                rules.noteApplied(member.ruling)
             }
         }
     }
@@ -228,7 +227,7 @@ final class SetPlanner {
         if set.kind != .file { try unify(&winners, of: set) }
         try addUnit(of: set, winners, all: all, after: settlement.step)
         for member in winners where planned[member.path] == nil && member.change != nil {
-            rules.noteApplied(member.verdict)
+            rules.noteApplied(member.ruling)
             planned[member.path] = try recorder.record(
                 member.decision, for: examine(member.path, standsAlone: true), after: settlement.step)
         }

@@ -27,7 +27,7 @@ final class TargetWalk: TreeVisitor {
     private init(options: Plan.Options, meter: Meter) throws {
         self.options = options
         self.meter = meter
-        command = WipeCommand(forces: options.forces, keepsFiles: options.keepsFiles)
+        command = WipeCommand(forces: options.wipe.forces, keepsFiles: options.wipe.keepsFiles)
         builder = try PlanBuilder(.wipe, options: options)
         guards = options.allowsDangerousTargets ? nil : try Guards(forContainer: false)
         let keys: [BytePath?] =
@@ -69,16 +69,16 @@ final class TargetWalk: TreeVisitor {
         let real: BytePath = try (isAlias && target != "/" ? Host.resolve(target) : nil) ?? target
         let parent: Directory =
             try tree.flatMap { $0.root.path == real.parent && builder.feasibility.outside != nil ? $0.root : nil }
-            ?? Directory(root: real.parent, lender: options.loans)
+            ?? Directory(root: real.parent, lender: options.wipe.loans)
         let status: FileStatus? = try parent.status(of: real.name)
         if guards != nil { try refuseHalfConverted(real, status: status, in: parent) }
         if let status {
             let own: Directory? =
                 status.kind == .directory
-                ? try ignoring(.accessDenied) { try Directory(root: real, lender: options.loans) } : nil
+                ? try ignoring(.accessDenied) { try Directory(root: real, lender: options.wipe.loans) } : nil
             try guards?.check(target, status: status, within: own ?? parent)
             if exclusions.contains(status) { throw Guards.refusal(target, "holds keys that are in use") }
-            if status.kind == .directory, !options.isRecursive {
+            if status.kind == .directory, !options.wipe.isRecursive {
                 throw ScrubJayError(.unsupported, "\(target) is a directory", remedy: .recurse)
             }
             if let own, !own.sharesMount(with: parent) || real == "/" { return try empty(mountPoint: own) }
@@ -95,7 +95,7 @@ final class TargetWalk: TreeVisitor {
         let entry = Entry(path: real.name, status: status, directory: parent)
         if status.kind != .directory {
             planned[name] = destroy(entry, as: Self.named)
-        } else if !options.keepsFiles, let obstacle = parent.obstacleToWriting(".") {
+        } else if !options.wipe.keepsFiles, let obstacle = parent.obstacleToWriting(".") {
             throw obstacle
         } else if try visit(entry), let tree {
             try tree.walk(below: entry.path, visitor: self)
@@ -138,7 +138,7 @@ final class TargetWalk: TreeVisitor {
         let all = try leftovers[parent.status.identity] ?? parent.leftovers()
         leftovers[parent.status.identity] = all
         let own = all.filter { ReservedName.tag(in: $0) == ReservedName.tag(for: name) && $0 != name }
-        for leftover in own where !options.keepsFiles {
+        for leftover in own where !options.wipe.keepsFiles {
             let key = Name(directory: parent.status.identity, name: leftover)
             guard planned[key] == nil, let status = try parent.status(of: leftover),
                 status.kind != .directory
@@ -184,7 +184,7 @@ final class TargetWalk: TreeVisitor {
         case .unlockAndEmpty: return builder.add([PlanBuilder.Member(Self.unlisted, entry)])
         case .enter:
             walked.insert(entry.status.identity)
-            ledger.enter(entry, isDoomed: !options.keepsFiles)
+            ledger.enter(entry, isDoomed: !options.wipe.keepsFiles)
             return true
         case .skipWithoutContent: builder.skip(entry.path, "not a regular file, so there is nothing to overwrite")
         case .refuseMountPoint: builder.skip(entry.path, "a mount point", error: .mountPoint(entry.fullPath))

@@ -5,14 +5,20 @@ struct DirectorySigns {
     static let cacheTagName: BytePath = "CACHEDIR.TAG"
     private static let cacheTagSignature: [UInt8] = Array("Signature: 8a477f597d28d172789f06886806bc55".utf8)
     /// At the top of a Python environment, a conda environment, and a browser that Playwright has installed.
-    private static let programMarks: [BytePath] = ["pyvenv.cfg", "conda-meta", "INSTALLATION_COMPLETE"]
+    static let programMarks: [BytePath] = ["pyvenv.cfg", "conda-meta", "INSTALLATION_COMPLETE"]
 
     var holdsCacheTag: (BytePath) throws -> Bool = { _ in false }
     var holdsProgram: (BytePath) throws -> Bool = { _ in false }
 
-    /// For paths that need not exist.
-    init() {}
+    /// The same signs, for paths that count from `top`.
+    func below(_ top: BytePath) -> DirectorySigns {
+        DirectorySigns(
+            holdsCacheTag: { try holdsCacheTag(top.appending($0)) },
+            holdsProgram: { try holdsProgram(top.appending($0)) })
+    }
+}
 
+extension DirectorySigns {
     init(in tree: Tree) {
         holdsCacheTag = { path in
             guard let tag = try tree.entry(at: path.appending(Self.cacheTagName)), tag.status.kind == .regular else {
@@ -21,14 +27,6 @@ struct DirectorySigns {
             return try Self.isCacheTag(ByteSource(tag.directory.openFile(tag.name)))
         }
         holdsProgram = { path in try Self.programMarks.contains { try tree.entry(at: path.appending($0)) != nil } }
-    }
-
-    /// For an archive, which need not list its directories.
-    init(among members: [BytePath], cacheTags: [BytePath]) {
-        let programs = Set(
-            members.flatMap { [$0, $0.parent] }.filter { Self.programMarks.contains($0.name) }.map(\.parent))
-        holdsProgram = programs.contains
-        holdsCacheTag = Set(cacheTags.map(\.parent)).contains
     }
 
     static func isCacheTag(_ content: ByteSource) throws -> Bool {

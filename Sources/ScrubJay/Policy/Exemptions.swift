@@ -1,11 +1,11 @@
 import ScrubJayFormats
 
 /// The globs of what need not have been examined.
-struct Exemptions {
+package struct Exemptions {
     private let globs: GlobSet
 
     /// - Throws: `usage` for one that is no glob.
-    init(_ texts: [String]) throws {
+    package init(_ texts: [String]) throws {
         globs = try GlobSet([
             texts.map { text in
                 do { return try Glob(text.replacing("!", with: "/")) } catch {

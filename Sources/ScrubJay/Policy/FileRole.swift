@@ -10,6 +10,9 @@ enum FileRole {
 
     static let gitFix: String = "it is in git's history: change it, and hand over the files without the repository"
 
+    /// The files beside which others describe an image or a backup.
+    static let companions: [BytePath] = ["oci-layout", "repositories", "Manifest.db", "Info.plist"]
+
     /// What to do about a secret in a file that is never masked or wiped. Nil for any other.
     static func fix(forBound path: BytePath) -> String? {
         guard FileRole(of: path) == .bound else { return nil }

@@ -8,6 +8,13 @@ struct Layout: Hashable, Sendable {
         "mobile/Containers", "Containers/Data", "Containers/Shared",
     ]
 
+    /// All the paths that `init(has:accounts:)` asks about.
+    static let marks: [BytePath] =
+        exportMarks + [
+            Profile.metadataName, "Documents", "Library/Preferences", "Desktop", "device.plist", "data", "etc/passwd",
+            "var", "var/lib/dpkg",
+        ]
+
     var profile: Profile = .plain
     /// Whether it has iOS containers further in, as Xcode's and iMazing's exports and a whole device's tree do.
     var holdsIOSContainers: Bool = false

@@ -94,27 +94,10 @@ public struct Policy: Sendable {
 }
 
 extension Policy {
-    enum Action: String, CaseIterable {
-        case keep, protect, lift, redact, mask, truncate, wipe
-    }
-
     struct Rule: Sendable {
         let line: Int
         let globs: [Glob]
-        var actions: [Plan.Command: Action] = [:]
-        /// The class that the rule itself names. Data of a weaker one is raised to it.
-        var namedProtection: ProtectionClass?
-        var protection: ProtectionClass { namedProtection ?? .complete }
-        var accessibility: Keychain.Accessibility = .whenUnlocked
-        /// Nil for whatever the scanner rates high.
-        var keys: [String]?
-        /// Nil for the one that the file's name and content suggest.
-        var dialect: Dialect?
-        var sql: [String] = []
-        /// Whether a SQLite database may be rebuilt. If not, it is protected as files, or kept byte for byte.
-        var rebuilds: Bool = true
-        /// Whether the directories that it matches become transparent ones.
-        var isTransparent: Bool = false
+        var actions: [Plan.Command: RuleAction] = [:]
         var needsCacheTag: Bool = false
         /// For how many seconds a file must have been left unchanged. Such a rule matches no directory.
         var minimumAge: Int?
@@ -126,6 +109,12 @@ extension Policy {
 
         /// Whether it only guesses that what it matches is a cache, and so must spare an installed program.
         var guessesCache: Bool { needsCacheTag || (isBuiltIn && actions[.purge] == .wipe) }
+
+        /// Whether the directories that it matches become transparent ones.
+        var isTransparent: Bool {
+            guard case .protect(let protecting) = actions[.migrate] else { return false }
+            return protecting.isTransparent
+        }
 
         /// Whether it has this very path among its globs.
         func names(_ path: BytePath) -> Bool {

@@ -4,6 +4,12 @@ import ScrubJayFormats
 enum PolicyReader {
     private static let commands: [Plan.Command] = [.migrate, .purge, .logout, .reset, .sanitize]
 
+    /// The keys of a rule that are the arguments of actions.
+    private static let arguments: [(key: String, takers: [RuleAction.Word])] = [
+        ("class", [.protect]), ("accessible", [.lift]), ("keys", [.lift, .redact]), ("format", [.lift, .redact]),
+        ("sql", [.redact]), ("rebuild", [.protect, .keep]), ("transparent", [.protect]),
+    ]
+
     static func read(_ node: JSONNode) throws -> Policy {
         // Before the keys, since a later version may have others.
         if let version = node["version"], version.integer != 1 {
@@ -44,49 +50,15 @@ enum PolicyReader {
     }
 
     private static func rule(_ node: JSONNode) throws -> Policy.Rule {
-        let options: [String] = [
-            "class", "accessible", "keys", "format", "sql", "rebuild", "transparent", "if", "olderThan", "reason",
-            "warning",
-        ]
-        try allow(["match"] + commands.map(\.rawValue) + options, in: node)
+        let conditions: [String] = ["if", "olderThan", "reason", "warning"]
+        try allow(["match"] + commands.map(\.rawValue) + arguments.map(\.key) + conditions, in: node)
         var rule = Policy.Rule(line: node.line, globs: try globs(required("match", in: node)))
-        for command in commands {
-            guard let value = node[command.rawValue] else { continue }
-            let action: Policy.Action = try choice(value, command.rawValue)
-            guard command == .migrate || (action != .protect && action != .lift) else {
-                throw mistake(value, "\(command.rawValue) cannot \(action.rawValue)", hint: "only migrate can")
-            }
-            guard command == .sanitize || action != .mask else {
-                throw mistake(value, "\(command.rawValue) cannot mask", hint: "only sanitize can")
-            }
-            rule.actions[command] = action
+        let words = try actionWords(in: node)
+        for (key, takers) in arguments where !words.values.contains(where: takers.contains) {
+            guard let value = node[key] else { continue }
+            throw mistake(value, "'\(key)' needs the action \(takers.map(\.rawValue).joined(separator: " or "))")
         }
-        if rule.actions.isEmpty {
-            throw mistake(node, "the rule names no command", hint: "add one, such as \"migrate\": \"protect\"")
-        }
-        func option(_ name: String, for actions: Policy.Action...) throws -> JSONNode? {
-            guard let value = node[name] else { return nil }
-            if rule.actions.values.contains(where: actions.contains) { return value }
-            throw mistake(value, "'\(name)' needs the action \(actions.map(\.rawValue).joined(separator: " or "))")
-        }
-        rule.namedProtection = try option("class", for: .protect).map { try choice($0, "class") }
-        rule.accessibility = try option("accessible", for: .lift).map { try choice($0, "accessible") } ?? .whenUnlocked
-        rule.keys = try option("keys", for: .lift, .redact).map { try texts($0, "keys") }
-        rule.dialect = try option("format", for: .lift, .redact).map { try choice($0, "format") }
-        rule.sql = try option("sql", for: .redact).map { try texts($0, "sql") } ?? []
-        if let value = try option("rebuild", for: .protect, .keep) {
-            guard let flag = value.bool else { throw mistake(value, "'rebuild' must be true or false") }
-            rule.rebuilds = flag
-        }
-        if let value = try option("transparent", for: .protect) {
-            guard let flag = value.bool else { throw mistake(value, "'transparent' must be true or false") }
-            if flag, rule.namedProtection == .completeUnlessOpen {
-                throw mistake(
-                    value, "a transparent directory cannot be complete-unless-open",
-                    hint: "use complete, until-first-unlock or none")
-            }
-            rule.isTransparent = flag
-        }
+        for command in commands { rule.actions[command] = try words[command].map { try action($0, in: node) } }
         if let value = node["if"] {
             guard value.string == "cachedir-tag" else { throw mistake(value, "'if' must be \"cachedir-tag\"") }
             rule.needsCacheTag = true
@@ -101,6 +73,66 @@ enum PolicyReader {
         if node["reason"] == nil, rule.globs.count > 1 { rule.eachGlob = GlobSet(rule.globs.map { [$0] }) }
         rule.warning = try text("warning", in: node)
         return rule
+    }
+
+    private static func actionWords(in node: JSONNode) throws -> [Plan.Command: RuleAction.Word] {
+        var words: [Plan.Command: RuleAction.Word] = [:]
+        for command in commands {
+            guard let value = node[command.rawValue] else { continue }
+            let word: RuleAction.Word = try choice(value, command.rawValue)
+            guard command == .migrate || (word != .protect && word != .lift) else {
+                throw mistake(value, "\(command.rawValue) cannot \(word.rawValue)", hint: "only migrate can")
+            }
+            guard command == .sanitize || word != .mask else {
+                throw mistake(value, "\(command.rawValue) cannot mask", hint: "only sanitize can")
+            }
+            words[command] = word
+        }
+        guard !words.isEmpty else {
+            throw mistake(node, "the rule names no command", hint: "add one, such as \"migrate\": \"protect\"")
+        }
+        return words
+    }
+
+    private static func action(_ word: RuleAction.Word, in node: JSONNode) throws -> RuleAction {
+        switch word {
+        case .keep: .keep(rebuilds: try flag("rebuild", in: node) ?? true)
+        case .protect: .protect(try protecting(in: node))
+        case .lift: try .lift(selection(in: node), choice("accessible", in: node) ?? .whenUnlocked)
+        case .redact:
+            try .redact(Redaction(entries: selection(in: node), sql: node["sql"].map { try texts($0, "sql") } ?? []))
+        case .mask: .mask
+        case .truncate: .truncate
+        case .wipe: .wipe
+        }
+    }
+
+    private static func protecting(in node: JSONNode) throws -> Protecting {
+        let protecting = try Protecting(
+            namedClass: choice("class", in: node), rebuilds: flag("rebuild", in: node) ?? true,
+            isTransparent: flag("transparent", in: node) ?? false)
+        if protecting.isTransparent, protecting.namedClass == .completeUnlessOpen {
+            throw mistake(
+                node["transparent"] ?? node, "a transparent directory cannot be complete-unless-open",
+                hint: "use complete, until-first-unlock or none")
+        }
+        return protecting
+    }
+
+    private static func selection(in node: JSONNode) throws -> EntrySelection {
+        try EntrySelection(keys: node["keys"].map { try texts($0, "keys") }, dialect: choice("format", in: node))
+    }
+
+    private static func flag(_ key: String, in node: JSONNode) throws -> Bool? {
+        guard let value = node[key] else { return nil }
+        guard let flag = value.bool else { throw mistake(value, "'\(key)' must be true or false") }
+        return flag
+    }
+
+    private static func choice<Value: RawRepresentable<String> & CaseIterable>(_ key: String, in node: JSONNode) throws
+        -> Value?
+    {
+        try node[key].map { try choice($0, key) }
     }
 
     private static func seconds(_ node: JSONNode) throws -> Int {

@@ -1,31 +1,5 @@
 import FoundationEssentials
 
-/// A rule that applies to a path, and what a command makes of it.
-struct Verdict {
-    let index: Int
-    let rule: Policy.Rule
-    var action: Policy.Action
-
-    /// Whether it asks for any change.
-    static func changes(_ verdict: Verdict?) -> Bool { (verdict?.action ?? .keep) != .keep }
-
-    /// Whether findings are masked: by the rule, or `unasked` wherever no rule of the user's own keeps the file.
-    static func masks(_ verdict: Verdict?, unasked: Bool) -> Bool {
-        verdict?.action == .mask || (unasked && (verdict?.action != .keep || verdict?.rule.isBuiltIn == true))
-    }
-
-    /// One that no rule of the policy has given.
-    static func builtIn(_ action: Policy.Action, _ reason: String, adjust: (inout Policy.Rule) -> Void = { _ in })
-        -> Verdict
-    {
-        var rule = Policy.Rule(line: 0, globs: [], reason: reason, isBuiltIn: true)
-        adjust(&rule)
-        return Verdict(index: -1, rule: rule, action: action)
-    }
-
-    func with(_ action: Policy.Action) -> Verdict { Verdict(index: index, rule: rule, action: action) }
-}
-
 /// The rules that match one path, in the policy's order.
 struct MatchedRules {
     let path: BytePath
@@ -36,10 +10,15 @@ struct MatchedRules {
     fileprivate let rules: [Policy.Rule]
 
     /// The first that names the command.
-    func first(for command: Plan.Command) -> Verdict? {
+    func first(for command: Plan.Command) -> Ruling? {
         indices.lazy.compactMap { index in
-            rules[index].actions[command].map { Verdict(index: index, rule: explained(rules[index]), action: $0) }
+            rules[index].actions[command].map { Ruling(index: index, rule: explained(rules[index]), action: $0) }
         }.first
+    }
+
+    /// Whether any of them has this action, even one that an earlier rule overrides.
+    func has(_ action: RuleAction, for command: Plan.Command) -> Bool {
+        indices.contains { rules[$0].actions[command] == action }
     }
 
     /// A rule with several globs and no reason of its own names the glob that has matched.
@@ -152,13 +131,20 @@ final class RuleMatcher {
     }
 
     private func changes(_ index: Int, _ command: Plan.Command) -> Bool {
-        (rules[index].actions[command] ?? .keep) != .keep
+        (rules[index].actions[command]?.word ?? .keep) != .keep
     }
 
     private func level(at path: BytePath) throws -> Level {
         while let top = levels.last, !path.isWithin(top.path) { levels.removeLast() }
         if let top = levels.last, top.path.bytes.count == path.bytes.count { return top }
-        let above = path.isEmpty ? nil : try level(at: path.parent)
+        var level = try levels.last ?? enter("", below: nil)
+        for name in path.relative(to: level.path)?.components ?? [] {
+            level = try enter(level.path.appending(name), below: level)
+        }
+        return level
+    }
+
+    private func enter(_ path: BytePath, below above: Level?) throws -> Level {
         let holdsTag = try needsCacheTags && above?.isCache != true && signs.holdsCacheTag(path)
         let level = Level(
             path: path,
@@ -166,5 +152,18 @@ final class RuleMatcher {
             isCache: holdsTag || above?.isCache == true, holdsTag: holdsTag)
         levels.append(level)
         return level
+    }
+}
+
+extension [Policy.Rule] {
+    /// Their own warnings, and one for each of the user's that has matched nothing. The sets hold indices.
+    func warnings(for command: Plan.Command, used: Set<Int>, applied: Set<Int>) -> [String] {
+        var warnings: [String] = []
+        for (index, rule) in enumerated() where rule.actions[command] != nil {
+            if let warning = rule.warning, applied.contains(index) { warnings.append(warning) }
+            guard !rule.isBuiltIn, !used.contains(index) else { continue }
+            warnings.append("the rule for \(rule.globs[0].text.printable), line \(rule.line), matches nothing")
+        }
+        return warnings
     }
 }

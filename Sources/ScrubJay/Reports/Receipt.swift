@@ -38,13 +38,10 @@ public struct Receipt: Sendable {
                 .damaged, "\(path) has no digest of the tree", hint: "the run that wrote it could not read it all")
         }
         let omits = omitted.compactMap { $0.string?.bytePath }
-        let own = try inside(root, paths: paths(of: path))
+        let own = try inside(root, paths: Plan.SanitizeOptions.paths(ofReceipt: path))
         return try TreeDigest(root: root, omitted: omits + own, meter: meter)
             .value(skippingZeros: head["schema"]?.integer == sparseSchema) == digest
     }
-
-    /// A receipt's path, and that of its signature.
-    static func paths(of receipt: BytePath) -> [BytePath] { [receipt, receipt.adding(suffix: ".sig")] }
 
     /// Those of the paths that lie in the root, relative to it.
     static func inside(_ root: Directory, paths: [BytePath]) throws -> [BytePath] {

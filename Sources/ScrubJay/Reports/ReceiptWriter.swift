@@ -8,7 +8,7 @@ struct ReceiptWriter: Sendable {
     private let key: AsymmetricKey?
 
     /// Checks, before any change, that the receipt can be written and signed. Nil if the options ask for none.
-    init?(_ options: Plan.Options) throws {
+    init?(_ options: Plan.SanitizeOptions) throws {
         guard let path = options.receipt?.bytePath else { return nil }
         guard !path.name.isEmpty else { throw ScrubJayError.emptyArgument }
         name = path.name
@@ -35,8 +35,8 @@ struct ReceiptWriter: Sendable {
         let assurance = report.notAssured.first.map { .notAssured($0.cause) } ?? Assurance(on: volume)
         let profile: [UInt8] = Array((plan.profile?.json ?? "").utf8)
         let patterns: [String] =
-            (1..<plan.options.passes).map { $0 % 2 == 1 ? "0x55" : "0xAA" } + ["random"]
-            + (plan.options.endsWithZeros ? ["0x00"] : [])
+            (1..<plan.options.overwrite.passes).map { $0 % 2 == 1 ? "0x55" : "0xAA" } + ["random"]
+            + (plan.options.overwrite.endsWithZeros ? ["0x00"] : [])
         let forms = JSONForms(censor: plan.censor) { $0.forPrograms }
         let accepted = report.scan?.acceptedFindings ?? []
         let counts = Dictionary(grouping: accepted, by: \.rule).map { ($0, JSONValue.integer(Int64($1.count))) }.sorted
@@ -56,7 +56,7 @@ struct ReceiptWriter: Sendable {
                 "profileSha256": try SHA256.hash(profile).hex,
             ]),
             "method": JSONValue.members([
-                "passes": patterns, "syncedAfterEach": true, "verified": plan.options.verifies,
+                "passes": patterns, "syncedAfterEach": true, "verified": plan.options.overwrite.verifies,
                 "limit":
                     "a file overwrite; flash storage may keep old blocks, and no NIST 800-88 Clear or Purge is claimed",
             ]),
@@ -66,7 +66,7 @@ struct ReceiptWriter: Sendable {
                 "cause": assurance.cause?.rawValue,
             ]),
             "complete": report.isComplete, "clean": report.isClean,
-            "threshold": plan.options.threshold.rawValue,
+            "threshold": plan.options.sanitize.threshold.rawValue,
             "signingKey": try key?.publicBytes().hex, "scan": report.scan.map(forms.summary),
             "lookedFor": JSONValue.members([
                 "rules": rules.scanner.ruleIDs, "knownValues": rules.scanner.knownValueCount,
@@ -74,11 +74,11 @@ struct ReceiptWriter: Sendable {
             ]),
             "accepted": JSONValue.members([
                 "byRule": JSONValue.object(counts),
-                "findings": accepted.filter { $0.severity >= plan.options.threshold }.map(forms.json),
-                "unexamined": plan.options.allowedUnexamined,
+                "findings": accepted.filter { $0.severity >= plan.options.sanitize.threshold }.map(forms.json),
+                "unexamined": plan.options.sanitize.allowedUnexamined,
             ]),
             "report": pageDigest.map {
-                JSONValue.members(["name": plan.options.page?.bytePath.name.jsonText, "sha256": $0])
+                JSONValue.members(["name": plan.options.sanitize.page?.bytePath.name.jsonText, "sha256": $0])
             },
         ])
         let text = opening.merging(head).merging(plan.censor.json(forms.json(report))).serialized()

@@ -27,13 +27,13 @@ public struct Report: Sendable {
     /// What may hide text from the closing scan, and is not covered by ``Plan/Options/allowedUnexamined``.
     public var unexamined: [Problem] {
         guard plan.command == .sanitize else { return [] }
-        return scan?.unexamined(allowing: plan.options.allowedUnexamined) ?? []
+        return scan?.unexamined(allowing: plan.options.sanitize.allowedUnexamined) ?? []
     }
     /// For `sanitize`: whether it is complete, no finding remains, and every overwrite is assured.
     public var isClean: Bool { scan != nil && isComplete && remaining.isEmpty && notAssured.isEmpty }
 
     /// The findings of the closing scan that reach the plan's threshold.
-    public var remaining: [Finding] { scan?.findings.filter { $0.severity >= plan.options.threshold } ?? [] }
+    public var remaining: [Finding] { scan?.findings.filter { $0.severity >= plan.options.sanitize.threshold } ?? [] }
 
     /// How many steps were, or would be, not assured, for each cause.
     package var notAssured: [(cause: Assurance.Cause, count: Int)] {

@@ -26,8 +26,6 @@ public struct Finding: Sendable {
     public internal(set) var fix: String
     /// Whether it lies in what a database has deleted, so that a rebuild removes it.
     var isRemnant: Bool = false
-    /// Whether it is in a database or one of its sidecars.
-    var isInDatabase: Bool = false
     var isInArchive: Bool = false
     var isMaskable: Bool = true
     /// The entry of a document that holds it. It is never shown, since a key may be a secret.
@@ -36,8 +34,6 @@ public struct Finding: Sendable {
     var mayBeSecret: Bool = false
     /// Whether it is a token or a cookie.
     var isSession: Bool = false
-    /// The numbers of the members that lead to it, from the outermost archive inwards.
-    var route: [Int] = []
     /// Whether it is in a member's name or attributes.
     var isInHeader: Bool = false
     /// The file of an image that holds it.

@@ -2,7 +2,7 @@ import ScrubJayArchive
 import ScrubJayFormats
 
 /// Where content lies, as far as the scanner cares.
-struct Place: Sendable {
+struct ContentPlace: Sendable {
     /// From as far up as is known, and through any archives.
     var fullPath: BytePath
     var provenance: Provenance = .unknown
@@ -11,8 +11,8 @@ struct Place: Sendable {
     /// Nil outside an archive.
     var allowance: Allowance?
 
-    func member(_ name: BytePath, allowance: Allowance) -> Place {
-        Place(fullPath: fullPath.appending(name), provenance: provenance, depth: depth + 1, allowance: allowance)
+    func member(_ name: BytePath, allowance: Allowance?) -> ContentPlace {
+        ContentPlace(fullPath: fullPath.appending(name), provenance: provenance, depth: depth + 1, allowance: allowance)
     }
 }
 
@@ -23,7 +23,7 @@ struct ContentScan: Sendable {
 
     /// `advisedPath` is that of a file on disk, for which a lift may be advised.
     func examine(
-        _ source: ByteSource, at place: Place, database: ByteSource? = nil, limits: Limits = .scanning,
+        _ source: ByteSource, at place: ContentPlace, database: ByteSource? = nil, limits: Limits = .scanning,
         advisedPath: BytePath? = nil
     ) throws -> Examination {
         let source = try source.size <= 1 << 19 ? .memory(source.bytes()) : source
@@ -46,7 +46,7 @@ struct ContentScan: Sendable {
         var found = Examination(scan) { $0.rule.advisesLifting ? advice?.fix(for: $0) : nil }
         let isDatabase = SQLiteFile.hasMagic(head) || Sidecar.mainName(of: place.fullPath.name) != nil
         found.updateFindings {
-            ($0.provenance, $0.isInDatabase) = (place.provenance, isDatabase)
+            $0.provenance = place.provenance
             $0.isMaskable = $0.isMaskable && (isDatabase || Masker.canMask(head) || Compression(head: head) != nil)
         }
         found.userData = UserData(
@@ -82,7 +82,8 @@ struct ContentScan: Sendable {
         return found
     }
 
-    private func examine(_ archive: any Archive, in source: ByteSource, at place: Place, allowance: Allowance) throws
+    private func examine(_ archive: any Archive, in source: ByteSource, at place: ContentPlace, allowance: Allowance)
+        throws
         -> Examination
     {
         guard place.depth < Allowance.depth else {
@@ -91,7 +92,8 @@ struct ContentScan: Sendable {
             return found
         }
         guard let image = try Image(in: archive, source: source, meter: meter) else {
-            return try ArchiveScan(of: archive, in: source, at: place, allowance: allowance, by: self).judged()
+            let scan = try ArchiveScan(of: archive, in: source, at: place, allowance: allowance, by: self)
+            return try scan.judged(by: scan.judging())
         }
         return try ImageScan(of: image, by: self, depth: place.depth).asMembers()
     }

@@ -8,6 +8,8 @@ struct Examination: Sendable {
     /// Whether its findings are worth asking where the file comes from.
     var isNotable: Bool { findings.contains { $0.severity > .low } }
 
+    var isEmpty: Bool { findings.isEmpty && accepted.isEmpty && gaps.isEmpty }
+
     mutating func add(_ other: Examination) {
         findings += other.findings
         accepted += other.accepted
@@ -23,14 +25,11 @@ struct Examination: Sendable {
     }
 
     /// Makes it that of a member, as seen from its archive.
-    mutating func enclose(in name: BytePath, index: Int?) {
+    mutating func enclose(in name: BytePath) {
         func joined(_ inner: BytePath?) -> BytePath {
             BytePath(bytes: name.bytes + (inner.map { "!".utf8 + $0.bytes } ?? []))
         }
-        updateFindings {
-            $0.member = joined($0.member)
-            if let index { $0.route.insert(index, at: 0) }
-        }
+        updateFindings { $0.member = joined($0.member) }
         gaps = gaps.map { (joined($0.member), $0.gap) }
     }
 

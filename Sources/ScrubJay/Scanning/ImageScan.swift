@@ -8,9 +8,9 @@ struct ImageScan {
     let image: Image
     /// For each of the image's files.
     private(set) var found: [BytePath: Examination] = [:]
-    private(set) var layers: [BytePath: ArchiveScan] = [:]
-    /// For each layer, the images that it is in, with its place there.
-    private(set) var stacks: [BytePath: [(stack: LayerStack, number: Int)]] = [:]
+    let layers: [BytePath: ArchiveScan]
+    /// How the members of its layers are judged.
+    let judging: ArchiveScan.Judging
     /// What belongs to none of its files.
     private(set) var rest: Examination = Examination()
     private let scan: ContentScan
@@ -19,7 +19,7 @@ struct ImageScan {
         self.image = image
         self.scan = scan
         var packages = SystemPackages()
-        var names: [BytePath: LayerNames] = [:]
+        var layers: [BytePath: ArchiveScan] = [:]
         for name in image.layers {
             let source = try image.files.open(name)
             let allowance = Allowance(forSize: source.size, meter: scan.meter)
@@ -27,29 +27,31 @@ struct ImageScan {
                 tar.isTar
             else { continue }
             let layer = try ArchiveScan(
-                of: tar, in: source, at: Place(fullPath: "", depth: depth + 1), allowance: allowance, by: scan,
+                of: tar, in: source, at: ContentPlace(fullPath: "", depth: depth + 1), allowance: allowance, by: scan,
                 isLayer: true)
-            names[name] = layer.entries.reduce(into: LayerNames()) { $0.add($1.name, kind: $1.kind, index: $1.index) }
-            packages.add(layer.packages)
+            packages.add(layer.marks.packages)
             layers[name] = layer
+        }
+        self.layers = layers
+        let judging = ArchiveScan.Judging(judge: try scan.rules.judge(for: .rootfs), packages: packages)
+        self.judging = judging
+        let view = try ContainerView(of: image, layers: layers) { member, layer in
+            layer.hasFindings(member) || judging.judge.hasSite(at: member.name)
         }
         var steps: [BytePath: String] = [:]
         for manifest in image.manifests {
-            let stack = LayerStack(manifest.layers.map { names[$0] ?? LayerNames() })
-            for (number, name) in manifest.layers.enumerated() { stacks[name, default: []].append((stack, number)) }
             for (name, step) in try zip(manifest.layers, buildSteps(of: manifest)) { steps[name] = steps[name] ?? step }
         }
-        let judge = try scan.rules.judge(for: .rootfs)
         let (unreferenced, documents) = (Set(image.unreferenced), Set(image.documents))
         for name in image.files.names where image.files.kinds[name] == .file {
             var result =
-                try layers[name].map { judged($0, named: name, by: judge, packages: packages) }
+                try layers[name].map { try judged($0, named: name, in: view) }
                 ?? scan.examine(
                     image.files.open(name),
-                    at: Place(fullPath: documents.contains(name) ? Self.documentName : name, depth: depth + 1))
+                    at: ContentPlace(fullPath: documents.contains(name) ? Self.documentName : name, depth: depth + 1))
             if documents.contains(name) { result.userData = UserData() }
             result.updateFindings {
-                ($0.blob, $0.layer, $0.createdBy) = (name, stacks[name]?.first?.number, steps[name])
+                ($0.blob, $0.layer, $0.createdBy) = (name, view.number(ofLayer: name), steps[name])
                 if unreferenced.contains(name) { $0.isHidden = true }
                 if $0.isHidden || (documents.contains(name) && !$0.isSeenByContainer) {
                     $0.fix = Self.hiddenFix
@@ -73,18 +75,15 @@ struct ImageScan {
         image.files.names.reduce(into: rest) { whole, name in
             guard var result = found[name] else { return }
             if layers[name] == nil, !result.findings.contains(where: { $0.member != nil }) {
-                result.enclose(in: scan.rules.censor.path(name), index: nil)
+                result.enclose(in: scan.rules.censor.path(name))
             }
             whole.add(result)
         }
     }
 
-    private func judged(_ layer: ArchiveScan, named name: BytePath, by judge: Judge, packages: SystemPackages)
-        -> Examination
-    {
-        layer.judged(by: judge, packages: packages) { entry, found in
-            let isHidden =
-                stacks[name]?.allSatisfy { $0.stack.hides(entry.name, index: entry.index, inLayer: $0.number) } == true
+    private func judged(_ layer: ArchiveScan, named name: BytePath, in view: ContainerView) throws -> Examination {
+        try layer.judged(by: judging) { member, found in
+            let isHidden = view.hides(member, inLayer: name)
             found.updateFindings { $0.isHidden = isHidden }
         }
     }

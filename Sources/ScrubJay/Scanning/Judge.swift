@@ -20,6 +20,8 @@ struct Judge: Sendable {
         systemPlaces.contains(where: path.isWithin) && !path.isWithin("usr/local") && !path.isWithin("usr/src")
     }
 
+    func hasSite(at path: BytePath) -> Bool { !sites.state(of: path, isDirectory: false).matched.isEmpty }
+
     /// `hasContent` for a regular file that is not empty.
     func apply(to found: inout Examination, at path: BytePath, hasContent: Bool, isDirectory: Bool = false) {
         if policy.profile == .rootfs, Self.isSystems(path) { found.userData = UserData() }

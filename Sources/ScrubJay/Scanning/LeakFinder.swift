@@ -60,7 +60,7 @@ struct LeakFinder: Sendable {
             found.updateFindings { if $0.severity > .low, $0.layer == nil { $0.fix = fix } }
         }
         if let alias {
-            found.enclose(in: rules.censor.path(alias), index: nil)
+            found.enclose(in: rules.censor.path(alias))
             found.updateFindings {
                 if $0.severity > .low {
                     $0.fix =
@@ -87,7 +87,8 @@ struct LeakFinder: Sendable {
     ) throws -> Examination {
         func examine(as provenance: Provenance, meter: Meter) throws -> Examination {
             try ContentScan(rules: rules, meter: meter).examine(
-                source, at: Place(fullPath: fullPath, provenance: provenance), database: database, limits: limits,
+                source, at: ContentPlace(fullPath: fullPath, provenance: provenance), database: database,
+                limits: limits,
                 advisedPath: path)
         }
         let system = judge.policy.profile == .rootfs && Judge.isSystems(path) ? packages?.systemPackages : nil
@@ -102,37 +103,36 @@ struct LeakFinder: Sendable {
         return found
     }
 
-    /// The entries that hold what a scan of the file rates high, in the file's order.
-    func secrets(in document: EditableDocument, meter: Meter) throws -> [String] {
-        var found = Examination(try rules.scanner.scan(entriesOf: document.document, path: document.name, meter: meter))
-        { _ in nil }
-        judge.apply(to: &found, at: document.name, hasContent: false)
-        // By their bytes, since `String` merges Unicode's normal forms.
-        var taken: Set<[UInt8]> = []
-        return found.findings.filter { $0.severity == .high }.compactMap(\.keyPath).filter {
-            taken.insert(Array($0.utf8)).inserted
+    func vantage(of file: StoredFile, meter: Meter) -> Vantage {
+        var vantage = vantage(at: file.path, fullPath: file.fullPath, meter: meter)
+        vantage.findings = { try findings(in: file, meter: meter).findings }
+        return vantage
+    }
+
+    /// For content that is at hand, and so has no findings as it is.
+    func vantage(at path: BytePath, fullPath: BytePath? = nil, meter: Meter) -> Vantage {
+        Vantage(place: ContentPlace(fullPath: fullPath ?? path), scan: ContentScan(rules: rules, meter: meter)) {
+            judge.apply(to: &$0, at: path, hasContent: false)
+        } findings: {
+            []
         }
     }
 
-    func findings(forHomeAt path: BytePath) -> ScanReport {
-        report(
-            at: path, "scrubjay-home", .high,
-            fix: "it holds the keys to protected data: move it out, or wipe it if that data may go")
-    }
-
-    func findings(forAsideAt path: BytePath) -> ScanReport {
-        report(
-            at: path, "scrubjay-aside", .low,
-            fix: "it holds the only copy of what lost a conflict: look through it; sanitize and reset destroy it")
-    }
-
-    private func report(at directory: BytePath, _ rule: String, _ severity: Severity, fix: String) -> ScanReport {
-        var found = Examination(findings: [
-            Finding(path: directory, location: "", line: nil, rule: rule, severity: severity, fix: fix)
-        ])
+    /// For a finding that is about a directory as a whole.
+    func report(_ finding: Finding, at directory: BytePath) -> ScanReport {
+        var found = Examination(findings: [finding])
         judge.apply(to: &found, at: directory, hasContent: false, isDirectory: true)
         return found.report(at: directory)
     }
+}
+
+extension Finding {
+    static let home: Finding = Finding(
+        path: "", location: "", line: nil, rule: "scrubjay-home", severity: .high,
+        fix: "it holds the keys to protected data: move it out, or wipe it if that data may go")
+    static let aside: Finding = Finding(
+        path: "", location: "", line: nil, rule: "scrubjay-aside", severity: .low,
+        fix: "it holds the only copy of what lost a conflict: look through it; sanitize and reset destroy it")
 }
 
 extension Examination {

@@ -7,6 +7,9 @@ struct SystemPackages: Sendable {
     /// The databases of other package managers.
     static let opaquePlaces: [BytePath] = ["var/lib/rpm", "usr/lib/sysimage/rpm", "lib/apk/db", "var/lib/pacman"]
 
+    /// Where package managers keep their records.
+    static let recordPlaces: [BytePath] = opaquePlaces + ["var/lib/dnf", "var/lib/yum", "var/cache/dnf"]
+
     /// Whether its package database cannot be read here, so that only a file's path tells.
     var isOpaque: Bool = false
     private var digests: Set<UInt128> = []

@@ -86,7 +86,7 @@ final class TreeScan: TreeVisitor {
 
     func run() throws -> ScanReport {
         if try ignoring(.accessDenied, in: { try Home.isHome(root) }) == true {
-            report.add(finder.findings(forHomeAt: "."), root: root.path)
+            report.add(finder.report(.home, at: "."), root: root.path)
         }
         try Tree(root: root).walk(visitor: self)
         try pending.finish()
@@ -122,12 +122,12 @@ final class TreeScan: TreeVisitor {
         }
         if try entry.isHome() {
             try pending.finish()
-            report.add(finder.findings(forHomeAt: entry.path), root: root.path)
+            report.add(finder.report(.home, at: entry.path), root: root.path)
             return false
         }
         if entry.name == Aside.name, try !Aside.files(in: entry.directory).isEmpty {
             try pending.finish()
-            report.add(finder.findings(forAsideAt: entry.path), root: root.path)
+            report.add(finder.report(.aside, at: entry.path), root: root.path)
         }
         if entry.status.kind == .regular { meter.expect(entry.status.size) }
         let alias = aliases.isEmpty ? nil : aliases[entry.path]

@@ -20,7 +20,7 @@ struct AppStore: Sendable {
     func namedClass(of path: BytePath) throws -> ProtectionClass? {
         let policy = try container.recall().policyIfAny(given: container.policy, app: identity.app)
         return try RuleMatcher(policy, commands: [.migrate]).match(path.confined(), isDirectory: false)
-            .first(for: .migrate)?.rule.namedProtection
+            .first(for: .migrate).protecting?.namedClass
     }
 
     /// Takes the container's shared lock, makes sure that it is the app's own, and creates the parent directories.

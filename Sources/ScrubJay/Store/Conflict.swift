@@ -39,7 +39,9 @@ struct Conflict {
                 guard member.entry.status.kind == .regular, try member.protectedFile() != nil else { continue }
                 protected.paths.append(path)
                 if name == set.anchor { protected.isWhole = true }
-            } else if try set.kind != .file || path == set.anchor || member.looksLikeSidecar() {
+            } else if try set.kind != .file || path == set.anchor
+                || (member.entry.status.kind == .regular && member.looksLikeSidecar())
+            {
                 plain.paths.append(path)
                 if path == set.anchor { plain.isWhole = true }
             }

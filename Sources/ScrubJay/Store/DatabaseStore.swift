@@ -1,3 +1,5 @@
+import ScrubJayFormats
+
 /// An app's protected databases.
 struct DatabaseStore {
     let store: AppStore
@@ -52,7 +54,7 @@ struct DatabaseStore {
         for name in [Sidecar.wal, .journal].map({ $0.name(of: path.name) }) {
             guard try directory.status(of: name)?.kind == .regular,
                 let sidecar = try directory.openFileIfPresent(name),
-                try Sidecar.pages(in: sidecar, named: name)?.areForeign(to: salt) == true
+                try Sidecar.pages(in: ByteSource(sidecar), named: name)?.areForeign(to: salt) == true
             else { continue }
             throw ScrubJayError.straySidecar(sidecar.path, of: file.path)
         }

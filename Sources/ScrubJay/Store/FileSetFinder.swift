@@ -1,5 +1,8 @@
 /// Finds the sets among one directory's names.
 struct FileSetFinder {
+    private static let anchorNames: [BytePath] = ["HEAD", "PG_VERSION", "CURRENT", "data.mdb"]
+    private static let anchorSuffixes: [String] = ["-lock", ".realm", ".manifest"]
+
     private let directory: BytePath
     /// In order.
     private let names: [BytePath]
@@ -7,6 +10,12 @@ struct FileSetFinder {
     init(in directory: BytePath, names: [BytePath]) {
         self.directory = directory
         self.names = names
+    }
+
+    /// False for the name of a file that never shows its directory to hold a store.
+    static func mayAnchorStore(_ name: BytePath) -> Bool {
+        let plain = name.plainName ?? name
+        return anchorNames.contains(plain) || anchorSuffixes.contains { plain.removing(suffix: $0) != nil }
     }
 
     /// The stores, and then the single files that may exist in two forms.

@@ -16,8 +16,8 @@ enum Sidecar: String, CaseIterable {
     }
 
     /// Whether a file starts as SQLite starts a sidecar of its name, or as one that was never finished.
-    static func startsLikeOne(_ file: File, named name: BytePath) throws -> Bool {
-        let head = try file.read(count: 8, at: 0)
+    static func startsLikeOne(_ file: ByteSource, named name: BytePath) throws -> Bool {
+        let head = try file.read(8, at: 0)
         let written = Array(head.reversed().drop { $0 == 0 }.reversed())
         let indexVersion: [UInt8] = [0x18, 0xE2, 0x2D, 0]
         return switch allCases.first(where: { name.removing(suffix: $0.rawValue) != nil }) {
@@ -30,8 +30,8 @@ enum Sidecar: String, CaseIterable {
     }
 
     /// The first pages in a WAL or a live journal, or nil if it has none: https://www.sqlite.org/fileformat2.html
-    static func pages(in file: File, named name: BytePath) throws -> SidecarPages? {
-        let header = try file.read(count: 32, at: 0)
+    static func pages(in file: ByteSource, named name: BytePath) throws -> SidecarPages? {
+        let header = try file.read(32, at: 0)
         func number(at offset: Int) -> Int64 { Int64(header.bigEndian(at: offset, size: 4) ?? 0) }
         let isWAL = name.removing(suffix: wal.rawValue) != nil
         guard isWAL ? header.first == 0x37 : header.starts(with: DatabaseFiles.journalMagic) else { return nil }
@@ -40,7 +40,7 @@ enum Sidecar: String, CaseIterable {
             isWAL ? (32, number(at: 8), 24, 0) : (number(at: 20), number(at: 24), 4, 4)
         guard (512...65536).contains(size) else { return nil }
         let records = try (0..<16).map {
-            try file.read(count: Int(before + size), at: start + $0 * (before + size + after))
+            try file.read(Int(before + size), at: start + $0 * (before + size + after))
         }
         let pages = records.filter { $0.count == before + size }.map {
             (number: $0.bigEndian(at: 0, size: 4) ?? 0, bytes: Array($0.dropFirst(Int(before))))

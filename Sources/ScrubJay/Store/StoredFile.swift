@@ -19,11 +19,39 @@ enum StoredForm: Equatable {
         }
     }
 
+    var isDatabase: Bool {
+        switch self {
+        case .plainDatabase, .protectedDatabase: true
+        case .plain, .protectedFile, .misnamedProtectedFile, .foreignAge: false
+        }
+    }
+
+    var protection: ProtectionClass? {
+        switch self {
+        case .protectedFile(let protection, _), .protectedDatabase(let protection, _): protection
+        case .plain, .plainDatabase, .misnamedProtectedFile, .foreignAge: nil
+        }
+    }
+
     var isUnderUnknownKey: Bool { !isOurs && ![.plain, .plainDatabase, .foreignAge].contains(self) }
+
+    /// `keyIDs` are those of the app's keys.
+    init(_ protection: Protection, name: BytePath, keyIDs: [String]) {
+        self =
+            switch protection {
+            case .plain: .plain
+            case .plainDatabase: .plainDatabase
+            case .file(let label) where name.plainName == nil:
+                .misnamedProtectedFile(isOurs: keyIDs.contains(label.keyID))
+            case .file(let label): .protectedFile(label.protection, isOurs: keyIDs.contains(label.keyID))
+            case .database(let salt): .protectedDatabase(salt.protection, isOurs: keyIDs.contains(where: salt.isUnder))
+            case .foreignAge: .foreignAge
+            }
+    }
 }
 
 /// A regular file that a walk has met. It is opened only when something must be known of its content.
-final class StoredFile {
+final class StoredFile: TreeFile {
     let entry: Entry
     /// Whether it is an age file without a label, of which only a locked key could tell whose it is.
     private(set) var mayBeOurs: Bool = false
@@ -39,35 +67,19 @@ final class StoredFile {
     /// The open file, if it has been opened.
     var openFile: File? { opened?.file }
 
+    var path: BytePath { entry.path }
+    var fullPath: BytePath { entry.fullPath }
+    var size: Int64 { entry.status.size }
+    var modified: Int { entry.status.modified.tv_sec }
+    var obstacleToEditing: ScrubJayError? { nil }
+
+    func content() throws -> ByteSource { try ByteSource(file()) }
     func file() throws -> File { try open().file }
     func protection() throws -> Protection { try open().protection }
 
-    func form() throws -> StoredForm {
-        switch try protection() {
-        case .plain: .plain
-        case .plainDatabase: .plainDatabase
-        case .file(let label):
-            entry.name.plainName == nil
-                ? .misnamedProtectedFile(isOurs: isOurs(label))
-                : .protectedFile(label.protection, isOurs: isOurs(label))
-        case .database(let salt):
-            .protectedDatabase(salt.protection, isOurs: keys?.ids.contains(where: salt.isUnder) == true)
-        case .foreignAge: .foreignAge
-        }
-    }
+    func form() throws -> StoredForm { StoredForm(try protection(), name: entry.name, keyIDs: keys?.ids ?? []) }
 
-    /// For a protected file, its label and the name that it has without the suffix.
-    func protectedFile() throws -> (label: FileLabel, name: BytePath)? {
-        guard let name = entry.name.plainName, case .file(let label) = try protection() else { return nil }
-        return (label, name)
-    }
-
-    func isDatabase() throws -> Bool {
-        switch try protection() {
-        case .plainDatabase, .database: true
-        case .plain, .file, .foreignAge: false
-        }
-    }
+    func role() throws -> FileRole { try FileRole(of: fullPath) { try entry.directory.status(of: $0) != nil } }
 
     /// The error for a plain file that has a protected one's name, or a protected database's key id.
     func lossOfMagic(keyIDs: [String]) throws -> ScrubJayError? {
@@ -110,14 +122,6 @@ final class StoredFile {
     /// Whatever has the name that this file would get if it were protected.
     func twin() throws -> Entry? { try sibling(entry.name.protectedName) }
 
-    /// In seconds since 1970. A database may change in its sidecars alone, so they all count as one.
-    func lastChange() throws -> Int {
-        let plain = entry.name.plainName ?? entry.name
-        let main = Sidecar.mainName(of: plain) ?? plain
-        let family = try regularSiblings(([main] + Sidecar.names(of: main)).flatMap { [$0, $0.protectedName] })
-        return family.reduce(entry.status.modified.tv_sec) { max($0, $1.entry.status.modified.tv_sec) }
-    }
-
     /// Why the file cannot be given its protected name.
     func obstacleToRenaming(nameLimit: Int) throws -> ScrubJayError? {
         let path = entry.fullPath
@@ -133,61 +137,12 @@ final class StoredFile {
         return .clash(path.parent.appending(base), path)
     }
 
-    /// A database's sidecars. A file that only has the name of one is not among them.
-    func sidecars() throws -> [StoredFile] {
-        guard try isDatabase() || isOpaqueDatabase() else { return [] }
-        return try namedLikeSidecars().filter { try $0.looksLikeSidecar() }
-    }
-
-    /// Whether only its log or journal shows it to be a database, as with one that another program has encrypted.
-    func isOpaqueDatabase() throws -> Bool {
-        guard entry.status.size >= 512, entry.status.size % 512 == 0, case .plain = try protection() else {
-            return false
-        }
-        return try namedLikeSidecars().contains { try $0.looksLikeSidecar() && $0.holdsPages() }
-    }
-
-    func looksLikeSidecar() throws -> Bool {
-        try entry.status.kind == .regular && Sidecar.startsLikeOne(file(), named: entry.name)
-    }
-
-    /// For a sidecar, whether it has anything that SQLite would write into a database.
-    func holdsPages() throws -> Bool { try Sidecar.pages(in: file(), named: entry.name) != nil }
-
     /// For a protected database, the sidecars that were written for another one.
     func straySidecars() throws -> [StoredFile] {
         guard entry.status.kind == .regular, case .database(let salt) = try protection() else { return [] }
         return try sidecars().filter {
-            try Sidecar.pages(in: $0.file(), named: $0.entry.name)?.areForeign(to: salt) == true
+            try Sidecar.pages(in: $0.content(), named: $0.entry.name)?.areForeign(to: salt) == true
         }
-    }
-
-    func namedLikeSidecars() throws -> [StoredFile] { try regularSiblings(Sidecar.names(of: entry.name)) }
-
-    /// For a database that is protected as files, its sidecars, as far as their names tell.
-    func protectedSidecars() throws -> [StoredFile] {
-        guard let name = try protectedFile()?.name else { return [] }
-        // A diary is as likely as a database to be called "-journal".
-        let kinds = Sidecar.allCases.filter { $0 != .journal || name.bytes.contains(UInt8(ascii: ".")) }
-        return try regularSiblings(kinds.map { $0.name(of: name).protectedName }).filter {
-            try $0.protectedFile() != nil
-        }
-    }
-
-    /// The file whose sidecar this is, if any.
-    func mainFile() throws -> StoredFile? {
-        let name = entry.name
-        let mainNames = [Sidecar.mainName(of: name), name.plainName.flatMap(Sidecar.mainName)?.protectedName]
-        return try regularSiblings(mainNames.compactMap { $0 }).first { main in
-            try (main.sidecars() + main.protectedSidecars()).contains { $0.entry.name == name }
-        }
-    }
-
-    func databaseFiles(with sidecars: [StoredFile], key: DatabaseKey? = nil) throws -> DatabaseFiles {
-        func find(_ kind: Sidecar) throws -> File? {
-            try sidecars.first { $0.entry.name == kind.name(of: entry.name) }?.file()
-        }
-        return try DatabaseFiles(main: file(), wal: find(.wal), journal: find(.journal), key: key)
     }
 
     private func isOurs(_ label: FileLabel) -> Bool { keys?.ids.contains(label.keyID) == true }
@@ -218,18 +173,20 @@ final class StoredFile {
 
 extension EditableDocument {
     init(file: File, name: BytePath, dialect: Dialect? = nil) throws {
-        self = try naming(file.path) {
-            try EditableDocument(file.readAll(limit: Self.sizeLimit), name: name, dialect: dialect)
+        try self.init(ByteSource(file), at: file.path, name: name, dialect: dialect)
+    }
+
+    init(_ content: ByteSource, at fullPath: BytePath, name: BytePath, dialect: Dialect?) throws {
+        self = try naming(fullPath) {
+            // One byte more than the limit is refused like any larger document.
+            try EditableDocument(content.read(Self.sizeLimit + 1, at: 0), name: name, dialect: dialect)
         }
     }
 
     /// `name` is the one that it has on the disk.
     init(protected file: File, keys: FileKeys, name: BytePath, dialect: Dialect?) throws {
         let reader = try keys.reader(of: file)
-        self = try naming(file.path) {
-            // One byte more than the limit is refused like any larger document.
-            let bytes = try reader.bytes(0..<min(reader.size, Int64(Self.sizeLimit) + 1))
-            return try EditableDocument(bytes, name: name.plainName ?? name, dialect: dialect)
-        }
+        let content = ByteSource.computed(size: reader.size) { try reader.bytes($1..<$1 + Int64($0)) }
+        try self.init(content, at: file.path, name: name.plainName ?? name, dialect: dialect)
     }
 }

@@ -131,8 +131,8 @@ enum Purpose: Comparable {
     }
 
     /// None wipes at `migrate`, so that `revert` undoes all of a wrong guess.
-    func actions(keptAtLogout: Bool) -> [(command: Plan.Command, action: Policy.Action)] {
-        let always: [(Plan.Command, Policy.Action)] = [
+    func actions(keptAtLogout: Bool) -> [(command: Plan.Command, action: RuleAction.Word)] {
+        let always: [(Plan.Command, RuleAction.Word)] = [
             (.migrate, self == .program ? .keep : self == .configuration ? .lift : .protect),
             (.purge, self == .cache ? .wipe : .keep),
         ]

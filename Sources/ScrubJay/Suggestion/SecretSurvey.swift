@@ -22,7 +22,8 @@ struct SecretSurvey {
         guard !high.isEmpty else { return found.isEmpty ? .nothing : .doubtful(Self.places(of: found)) }
         // A file that cannot be edited, for whatever cause, is protected whole.
         guard let document = try? EditableDocument(file: file.file(), name: file.entry.path),
-            let (entries, rest) = try? document.lifting(finder.secrets(in: document, meter: meter)),
+            let (entries, rest) = try? document.lifting(
+                finder.vantage(at: document.name, meter: meter).secrets(in: document)),
             try !findings(in: .memory(rest), of: file.entry).contains(where: { $0.severity == .high })
         else { return .embedded(Self.places(of: high)) }
         return .liftable(

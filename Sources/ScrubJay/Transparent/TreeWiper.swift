@@ -8,9 +8,9 @@ final class TreeWiper {
 
     init(options given: Plan.Options, meter: Meter) {
         self.meter = meter
-        options.passes = given.passes
-        options.endsWithZeros = given.endsWithZeros
-        options.forces = true
+        options.overwrite.passes = given.overwrite.passes
+        options.overwrite.endsWithZeros = given.overwrite.endsWithZeros
+        options.wipe.forces = true
         options.hardLinks = .unlink
         options.allowsDangerousTargets = true
     }

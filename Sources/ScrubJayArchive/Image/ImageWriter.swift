@@ -4,7 +4,7 @@ import ScrubJayVault
 
 /// Gives an image new layers and documents, and brings every digest and size that names them up to date.
 package final class ImageWriter {
-    package enum Entry {
+    package enum Part {
         case directory
         case file(ByteSource)
         case link(to: BytePath)
@@ -96,7 +96,7 @@ package final class ImageWriter {
 
     /// The image's entries under their new names, without those that are `dropped`.
     package func forEachFile(
-        dropping dropped: Set<BytePath>, _ visit: (_ old: BytePath, _ new: BytePath, Entry) throws -> Void
+        dropping dropped: Set<BytePath>, _ visit: (_ old: BytePath, _ new: BytePath, Part) throws -> Void
     ) throws {
         var written: Set<BytePath> = []
         for name in image.files.names
@@ -115,7 +115,7 @@ package final class ImageWriter {
     }
 
     /// Writes one member of a tar archive.
-    package static func writeTar(_ name: BytePath, _ entry: Entry, to sink: Sink) throws {
+    package static func writeTar(_ name: BytePath, _ entry: Part, to sink: Sink) throws {
         switch entry {
         case .directory: try sink(TarHeader(name: name, size: 0, isDirectory: true).bytes)
         case .link(let target): try sink(TarHeader(name: name, size: 0, target: target).bytes)

@@ -1,34 +1,39 @@
 import ScrubJayFiles
 
 /// The names in one layer, and what it does to those below.
-package struct LayerNames {
-    fileprivate var last: [BytePath: Int] = [:]
+private struct LayerNames {
+    var last: [BytePath: Int] = [:]
     /// With those that are only named as parents.
-    fileprivate var directories: Set<BytePath> = []
+    var directories: Set<BytePath> = []
     /// What it deletes or replaces with all that lies inside.
-    fileprivate var ends: Set<BytePath> = []
+    var ends: Set<BytePath> = []
     /// The directories that it empties.
-    fileprivate var opaque: Set<BytePath> = []
-    fileprivate var hardLinks: [BytePath: [(name: BytePath, index: Int)]] = [:]
+    var opaque: Set<BytePath> = []
+    var hardLinks: [BytePath: [(name: BytePath, index: Int)]] = [:]
 
-    package init() {}
-
-    package mutating func add(_ name: BytePath, kind: Member.Kind, index: Int) {
-        var parent = name.parent
-        while !parent.isEmpty, directories.insert(parent).inserted { parent = parent.parent }
-        if name.name == ".wh..wh..opq" {
-            opaque.insert(name.parent)
-        } else if name.name.hasPrefix(".wh.") {
-            ends.insert(name.parent.appending(BytePath(bytes: Array(name.name.bytes.dropFirst(4)))))
-        } else if kind == .directory {
-            directories.insert(name)
-        } else {
-            last[name] = index
+    /// Only what concerns `names` is kept. The directories above each of them must be among them too.
+    init(of members: MemberList, among names: Set<BytePath>) throws {
+        var lastParent: BytePath = ""
+        try members.forEach { member in
+            let name = member.name
+            if name.parent != lastParent { directories.formUnion(name.ancestors(among: names)) }
+            lastParent = name.parent
+            if name.name == ".wh..wh..opq" {
+                opaque.insert(name.parent)
+            } else if name.name.hasPrefix(".wh.") {
+                ends.insert(name.parent.appending(BytePath(bytes: Array(name.name.bytes.dropFirst(4)))))
+            } else if names.contains(name), member.kind == .directory {
+                directories.insert(name)
+            } else if names.contains(name) {
+                last[name] = member.index
+            }
+            if case .hardLink(let target) = member.kind, names.contains(target) {
+                hardLinks[target, default: []].append((name, member.index))
+            }
         }
-        if case .hardLink(let target) = kind { hardLinks[target, default: []].append((name, index)) }
     }
 
-    fileprivate func covers(_ name: BytePath) -> Bool {
+    func covers(_ name: BytePath) -> Bool {
         directories.contains(name)
             || sequence(first: name) { $0.isEmpty ? nil : $0.parent }.contains {
                 last[$0] != nil || ends.contains($0) || ($0 != name && opaque.contains($0))
@@ -40,7 +45,24 @@ package struct LayerNames {
 package struct LayerStack {
     private let layers: [LayerNames]
 
-    package init(_ layers: [LayerNames]) { self.layers = layers }
+    /// It can be asked only about the names that `isAsked` accepts. A layer that is no tar archive is nil.
+    package init(_ layers: [MemberList?], about isAsked: (ListedMember, _ layer: Int) throws -> Bool) throws {
+        var asked: Set<BytePath> = []
+        for (number, layer) in layers.enumerated() {
+            try layer?.forEach { if try isAsked($0, number) { asked.insert($0.name) } }
+        }
+        for layer in layers where !asked.isEmpty {
+            try layer?.forEach {
+                if case .hardLink(let target) = $0.kind, asked.contains(target) { asked.insert($0.name) }
+            }
+        }
+        for name in asked {
+            var parent = name.parent
+            while !parent.isEmpty, asked.insert(parent).inserted { parent = parent.parent }
+        }
+        let empty = try MemberList.Writer().finish()
+        self.layers = try layers.map { try LayerNames(of: asked.isEmpty ? empty : $0 ?? empty, among: asked) }
+    }
 
     /// Whether a running container cannot reach a member that is no directory, by its own name or by a hard link.
     package func hides(_ name: BytePath, index: Int, inLayer number: Int) -> Bool {
@@ -57,8 +79,20 @@ package struct LayerStack {
     }
 
     /// Whether a lower layer has something at this name, which would show again if the member were simply left out.
-    package func shadows(_ name: BytePath, index: Int, inLayer number: Int) -> Bool {
-        layers[number].last[name] == index
-            && layers[..<number].contains { $0.last[name] != nil || $0.directories.contains(name) }
+    package func shadows(_ member: ListedMember, inLayer number: Int) -> Bool {
+        let name = member.name
+        let lower = layers[..<number]
+        // A directory only adds to one below it.
+        guard member.kind != .directory else { return lower.contains { $0.last[name] != nil } }
+        return layers[number].last[name] == member.index
+            && lower.contains { $0.last[name] != nil || $0.directories.contains(name) }
+    }
+}
+
+extension BytePath {
+    /// The directories above it, from the top, as far as they are among `names`.
+    fileprivate func ancestors(among names: Set<BytePath>) -> some Sequence<BytePath> {
+        bytes.indices.lazy.filter { bytes[$0] == Self.separator }.map { BytePath(bytes: Array(bytes[..<$0])) }
+            .prefix(while: names.contains)
     }
 }

@@ -7,7 +7,7 @@ enum ChangeCommands {
         -> Exit
     {
         var options = try arguments.planOptions()
-        options.rotation = rotates ? .app : nil
+        options.keys.rotation = rotates ? .app : nil
         if let output = arguments[.output] { return try HandoffCommands.copy(to: output, options: options, arguments) }
         if command == .sanitize, try Host.status(of: arguments.operands[0])?.kind == .regular {
             try HalfConverted.refuse(around: arguments.operands[0])
@@ -68,7 +68,7 @@ enum ChangeCommands {
             throw arguments.mistake(targets.isEmpty ? "name something to wipe" : "-0 needs --files-from")
         }
         var options = try arguments.planOptions()
-        options.loans = KeyLoans(device: arguments.deviceIfAny())
+        options.wipe.loans = KeyLoans(device: arguments.deviceIfAny())
         let session = try Session()
         let plan = try Terminal.planning {
             try session.planWiping(targets, options: options, meter: $0)

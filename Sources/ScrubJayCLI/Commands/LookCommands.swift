@@ -11,7 +11,8 @@ enum LookCommands {
             knownValuesFile: arguments[.findFile], rulesFile: arguments[.rules],
             findsPersonalData: arguments.has(.personalData))
         options.app = arguments.text(.app)
-        let allowed = try arguments.planOptions().validated().allowedUnexamined
+        let allowed = arguments.all(.allowUnexamined).map(\.jsonText)
+        _ = try Exemptions(allowed)
         if let app = options.app,
             let other = try arguments.operands.first(where: { try backup(at: $0, app: app) == nil })
         {

@@ -10,13 +10,22 @@ package enum Protection: Sendable {
     /// An age file without our stanza.
     case foreignAge
 
+    /// How many of a file's first bytes tell.
+    package static let headSize: Int = 512
+
+    /// False if a file that starts so is plain.
+    package static func mayApply(to head: [UInt8]) -> Bool {
+        SQLiteFile.hasMagic(head) || head.starts(with: DatabaseSalt.magic) || head.starts(with: AgeHeader.firstLine)
+            || head.starts(with: AgeArmor.opening)
+    }
+
     /// Throws for a file of ours whose label is damaged or from a later release.
     package init(of file: File) throws {
-        let head = try file.read(count: 512, at: 0)
+        let head = try file.read(count: Self.headSize, at: 0)
         self = try naming(file.path) { try Protection(head: head, size: file.status().size) }
     }
 
-    private init(head: [UInt8], size: @autoclosure () throws -> Int64) throws {
+    package init(head: [UInt8], size: @autoclosure () throws -> Int64) throws {
         if SQLiteFile.hasMagic(head) {
             self = .plainDatabase
         } else if head.starts(with: DatabaseSalt.magic), head.count >= 16, try head[3] >> 3 == 2 || size() % 512 == 0 {

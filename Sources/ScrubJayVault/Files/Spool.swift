@@ -11,13 +11,18 @@ package final class Spool {
     private var chunks: SealedChunks?
     package private(set) var size: Int64 = 0
 
-    package init(expecting size: Int64 = 0) { memory.reserveCapacity(Int(max(0, min(size, Int64(Self.memoryLimit))))) }
+    private let limit: Int
+
+    package init(expecting size: Int64 = 0, memoryLimit: Int = Spool.memoryLimit) {
+        limit = memoryLimit
+        memory.reserveCapacity(Int(max(0, min(size, Int64(limit)))))
+    }
 
     package func append(_ bytes: [UInt8]) throws { try bytes.withUnsafeBytes(append) }
 
     package func append(_ bytes: UnsafeRawBufferPointer) throws {
         size += Int64(bytes.count)
-        if chunks == nil, size > Self.memoryLimit { chunks = try SealedChunks() }
+        if chunks == nil, size > limit { chunks = try SealedChunks() }
         if chunks != nil { try seal(through: memory.count - memory.count % SealedChunks.size) }
         memory += bytes
     }

@@ -52,8 +52,13 @@ package struct Home {
     /// Whether a directory is a home, by the first line of its device record.
     package static func isHome(_ directory: Directory) throws -> Bool {
         guard try directory.status(of: recordName)?.kind == .regular else { return false }
+        return try isRecord(recordName) { try directory.openFile(recordName).read(count: $0, at: 0) }
+    }
+
+    /// Whether a file of this name makes its directory a home. `start` gives so many of its first bytes.
+    package static func isRecord(_ name: BytePath, start: (Int) throws -> [UInt8]) rethrows -> Bool {
         let opening = Record.Kind.device.opening
-        return try directory.openFile(recordName).read(count: opening.count, at: 0) == opening
+        return try name == recordName && start(opening.count) == opening
     }
 
     package func folder(of owner: KeyOwner) throws -> Directory? {

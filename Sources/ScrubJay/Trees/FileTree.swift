@@ -1,0 +1,24 @@
+/// A directory, an archive or an image's layer, as far as a decision about its entries needs to know it.
+protocol FileTree {
+    associatedtype Source: TreeFile
+
+    var signs: DirectorySigns { get }
+
+    /// Visits all but what belongs to scrubjay. It is cheap, and may be repeated.
+    func forEachEntry(_ body: (TreeEntry<Source>) throws -> Void) throws
+    func vantage(of file: Source) throws -> Vantage
+}
+
+enum TreeEntry<Source: TreeFile> {
+    case file(Source)
+    case directory(BytePath)
+    /// A symbolic link or a special file.
+    case node(BytePath, modified: Int)
+
+    var path: BytePath {
+        switch self {
+        case .file(let file): file.path
+        case .directory(let path), .node(let path, _): path
+        }
+    }
+}
