@@ -262,3 +262,7 @@ __attribute__((constructor)) static void keep_arguments(int count, char **values
 }
 
 const char *scrubjay_argument(int index) { return index < argument_count ? arguments[index] : NULL; }
+
+bool scrubjay_holds(const void *text, size_t length, const void *part, size_t part_length) {
+    return length > 0 && memmem(text, length, part, part_length) != NULL;
+}

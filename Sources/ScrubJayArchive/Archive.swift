@@ -121,10 +121,15 @@ package final class Allowance: Sendable {
 extension BytePath {
     /// A member's name in the form in which names are compared. As for a container, `..` cannot leave the top.
     package init(member name: some Collection<UInt8>) {
+        var plain = Array(name)[...]
+        while plain.starts(with: "./".utf8) { plain = plain.dropFirst(2) }
+        self.init(bytes: Array(plain.last == Self.separator ? plain.dropLast() : plain))
+        let isOdd = isAbsolute || bytes.last?.isAny(of: "./") == true || holds("./") || holds("//")
+        guard isOdd else { return }
         var parts: [[UInt8]] = []
         for part in Array(name).split(separator: Self.separator) where part != [UInt8(ascii: ".")] {
             if part.elementsEqual("..".utf8) { _ = parts.popLast() } else { parts.append(Array(part)) }
         }
-        self.init(bytes: Array(parts.joined(separator: [Self.separator])))
+        self = BytePath(bytes: Array(parts.joined(separator: [Self.separator])))
     }
 }

@@ -5,6 +5,9 @@ import ScrubJayVault
 
 /// A tar, cpio or ar archive, compressed or not. libarchive reads it, and the bytes between its members are kept as they stand.
 package struct FramedArchive: EditableArchive {
+    /// At this member the rest are counted, so that an archive beyond the limit is refused before they are examined.
+    private static let manyMembers: Int = 20_000
+
     package let compression: Compression?
     private let source: ByteSource
     private let framing: Framing
@@ -32,6 +35,7 @@ package struct FramedArchive: EditableArchive {
         if framing == .ar { _ = recorder.take(through: 8) }
         while let header = try reader.nextHeader() {
             try allowance.spendMember(nameLength: header.name.count)
+            if index == Self.manyMembers, isTar { try allowance.expect(members: countSmallMembers() - index - 1) }
             let padding = recorder.take(
                 through: recorder.position + Int64(framing.padding(at: recorder.position).count))
             if padding.contains(where: { $0 > 0x0A }), leftovers.count < Spool.memoryLimit {
@@ -99,6 +103,33 @@ package struct FramedArchive: EditableArchive {
         // A tar ends in two empty blocks, and cpio in an entry of its own.
         try (isTar && !keepingLeftovers ? .memory([UInt8](repeating: 0, count: 1024)) : leftovers[0]).forEachPiece(put)
         return leftovers.dropFirst(2).first
+    }
+
+    /// For a tar archive, by its headers alone. It stops beyond the limit, or where the members turn out to be large.
+    private func countSmallMembers() throws -> Int {
+        guard compression != nil || source.size > Allowance.members * 512 else { return 0 }
+        let unpacking = Allowance(forSize: source.size, meter: allowance.meter)
+        let next = compression.map { Decompression(source, as: $0, within: unpacking).next } ?? source.pieces()
+        var count = 0
+        // Both count from the start of the archive.
+        var header = 0
+        var start = 0
+        var piece: [UInt8] = []
+        while count <= Allowance.members, header <= (count + Self.manyMembers) * 4096 {
+            if header + 512 > start + piece.count {
+                // Damage is reported where the members are read.
+                guard let more = try? next() else { break }
+                let passed = min(header - start, piece.count)
+                piece = piece[passed...] + more
+                start += passed
+                continue
+            }
+            let offset = header - start
+            guard let size = piece.number(in: offset + 124..<offset + 136, radix: 8), size >= 0 else { break }
+            if !piece[offset + 156].isAny(of: "xgXLK") { count += 1 }
+            header += 512 + (Int(size) + 511) / 512 * 512
+        }
+        return count
     }
 
     private func content(of header: LibraryReader.Header, from reader: LibraryReader, recorder: Recorder) throws

@@ -49,9 +49,7 @@ final class LibraryReader {
         // A warning is about a name that is not in the locale's encoding, and comes as it is stored.
         if status != ARCHIVE_WARN { try check(status) }
         func bytes(_ text: UnsafePointer<CChar>?) -> [UInt8]? {
-            text.map { start in
-                sequence(first: start) { $0 + 1 }.prefix { $0.pointee != 0 }.map { UInt8(bitPattern: $0.pointee) }
-            }
+            text.map([UInt8].init(cString:))
         }
         func kind() -> Member.Kind {
             if let target = bytes(archive_entry_hardlink(entry)) { return .hardLink(to: BytePath(member: target)) }

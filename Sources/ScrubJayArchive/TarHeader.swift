@@ -4,7 +4,7 @@ import ScrubJayFormats
 /// The blocks before a tar member's content: any extensions, each with its data, and then its own.
 struct TarHeader {
     private typealias Part = (block: [UInt8], data: [UInt8])
-    private typealias Record = (key: [UInt8], value: [UInt8])
+    private typealias PaxRecord = (key: [UInt8], value: [UInt8])
 
     private var extensions: [Part] = []
     private var own: [UInt8]
@@ -37,7 +37,7 @@ struct TarHeader {
             block.replaceSubrange(257..<265, with: "ustar\000".utf8)
             return Self.summed(block)
         }
-        let records: [Record] =
+        let records: [PaxRecord] =
             (name.bytes.count > 100 ? [(Array("path".utf8), name.bytes)] : [])
             + (target.bytes.count > 100 ? [(Array("linkpath".utf8), target.bytes)] : [])
             + (size >= 1 << 33 ? [(Array("size".utf8), Array(String(size).utf8))] : [])
@@ -110,8 +110,8 @@ struct TarHeader {
     }
 
     /// Each is its own length, a blank, `key=value` and a line end.
-    private static func records(in data: [UInt8]) -> [Record]? {
-        var (records, rest): ([Record], ArraySlice<UInt8>) = ([], data[...])
+    private static func records(in data: [UInt8]) -> [PaxRecord]? {
+        var (records, rest): ([PaxRecord], ArraySlice<UInt8>) = ([], data[...])
         while !rest.isEmpty {
             let digits = rest.prefix(while: \.isDigit)
             guard let length = Int(Array(digits).lossyText), length <= rest.count, length > digits.count + 2 else {
@@ -126,7 +126,7 @@ struct TarHeader {
         return records
     }
 
-    private static func text(of records: [Record]) -> [UInt8] {
+    private static func text(of records: [PaxRecord]) -> [UInt8] {
         records.flatMap { key, value -> [UInt8] in
             let body: [UInt8] = [0x20] + key + [UInt8(ascii: "=")] + value + [0x0A]
             return String(body.count + String(body.count + String(body.count).count).count).utf8 + body

@@ -131,7 +131,7 @@ struct ZipArchive: EditableArchive {
         try packed.forEachPiece(sink)
     }
 
-    private func extent(of entry: ZipDirectory.Entry) throws -> Extent {
+    private func extent(of entry: ZipDirectory.ListedFile) throws -> Extent {
         let fixed = try source.read(30, at: Int64(entry.offset))
         guard fixed.starts(with: Self.memberMagic) else { throw ScrubJayError.damagedArchive }
         let header = try source.read(
@@ -148,7 +148,7 @@ struct ZipArchive: EditableArchive {
         return (header, start..<end, end + Int64(mark + (isWide ? 20 : 12)))
     }
 
-    private func member(_ entry: ZipDirectory.Entry, at extent: Extent) throws -> Member {
+    private func member(_ entry: ZipDirectory.ListedFile, at extent: Extent) throws -> Member {
         var member = Member(
             index: entry.index, name: BytePath(member: entry.name), kind: Self.kind(of: entry),
             header: extent.header + entry.record[46...], modified: entry.modified)
@@ -162,13 +162,13 @@ struct ZipArchive: EditableArchive {
         return member
     }
 
-    private static func kind(of entry: ZipDirectory.Entry) -> Member.Kind {
+    private static func kind(of entry: ZipDirectory.ListedFile) -> Member.Kind {
         if entry.name.last == BytePath.separator, entry.size == 0 { return .directory }
         // A link's target is its content.
         return entry.isLink ? .other : .file
     }
 
-    private func unpack(_ entry: ZipDirectory.Entry, at extent: Extent) throws -> ByteSource {
+    private func unpack(_ entry: ZipDirectory.ListedFile, at extent: Extent) throws -> ByteSource {
         try allowance.expect(bytes: Int64(entry.size))
         // libarchive gets the member as a plain file of the listed sizes, so that no name or mode has a say in it.
         var header: [UInt8] =

@@ -3,7 +3,7 @@ import ScrubJayFormats
 
 /// The list at the end of a zip file. It says where each member lies, and so also what lies between them.
 struct ZipDirectory {
-    struct Entry {
+    struct ListedFile {
         /// As it stands in the list.
         let record: [UInt8]
         let size: Int
@@ -79,7 +79,7 @@ struct ZipDirectory {
     }
 
     /// Gives the entries in the order of the list, and then nil.
-    func entries() -> () throws -> Entry? {
+    func entries() -> () throws -> ListedFile? {
         let next = source.slice(Int64(start)..<Int64(start + size)).pieces()
         var window: ArraySlice<UInt8> = []
         var index = 0
@@ -104,13 +104,13 @@ struct ZipDirectory {
     }
 
     /// Visits the entries in the order of their data. Only a list in another order is held in memory for that.
-    func forEachByOffset(_ visit: (Entry) throws -> Void) throws {
+    func forEachByOffset(_ visit: (ListedFile) throws -> Void) throws {
         let next = entries()
         guard try !isInOrder() else {
             while let entry = try next() { try visit(entry) }
             return
         }
-        var all: [Entry] = []
+        var all: [ListedFile] = []
         while let entry = try next() { all.append(entry) }
         try all.sorted { $0.offset < $1.offset }.forEach(visit)
     }
@@ -141,7 +141,7 @@ struct ZipDirectory {
             + record(5, 6, [(0, 4), (short, 2), (short, 2), (size, 4), (offset, 4), (comment.count, 2)]) + comment
     }
 
-    private func entry(_ record: [UInt8], index: Int) throws -> Entry {
+    private func entry(_ record: [UInt8], index: Int) throws -> ListedFile {
         var numbers = [24, 20, 42].map { record.littleEndian(at: $0, size: 4) }
         var wide = record.extraField(1) ?? 0..<0
         for field in numbers.indices where numbers[field] == 0xFFFF_FFFF && wide.count >= 8 {
@@ -149,7 +149,8 @@ struct ZipDirectory {
             wide = wide.dropFirst(8)
         }
         guard numbers[1] <= start, numbers[2] <= start - base else { throw ScrubJayError.damagedArchive }
-        return Entry(record: record, size: numbers[0], packedSize: numbers[1], offset: base + numbers[2], index: index)
+        return ListedFile(
+            record: record, size: numbers[0], packedSize: numbers[1], offset: base + numbers[2], index: index)
     }
 }
 

@@ -1,3 +1,4 @@
+import CScrubJayShim
 import FoundationEssentials
 import Glibc
 
@@ -92,10 +93,27 @@ public struct BytePath: Hashable, Comparable, PathConvertible, CustomStringConve
         return bytes.count == count || bytes[count] == Self.separator || directory.bytes.last == Self.separator
     }
 
+    /// How many bytes both start with.
+    func sharedLength(with other: BytePath) -> Int {
+        let limit = min(bytes.count, other.bytes.count)
+        guard limit > 0, memcmp(bytes, other.bytes, limit) != 0 else { return limit }
+        // They mostly differ near their ends.
+        var length = limit
+        repeat { length = max(0, length - 64) } while length > 0 && memcmp(bytes, other.bytes, length) != 0
+        while bytes[length] == other.bytes[length] { length += 1 }
+        return length
+    }
+
+    /// Whether these bytes stand anywhere in it.
+    package func holds(_ part: StaticString) -> Bool {
+        scrubjay_holds(bytes, bytes.count, part.utf8Start, part.utf8CodeUnitCount)
+    }
+
     /// The rest of the path after `directory`, or nil if it does not lie there.
     package func relative(to directory: BytePath) -> BytePath? {
         guard isWithin(directory) else { return nil }
-        return BytePath(bytes: Array(bytes.dropFirst(directory.appending("x").bytes.count - 1)))
+        let endsInName = !directory.isEmpty && directory.bytes.last != Self.separator
+        return BytePath(bytes: Array(bytes.dropFirst(directory.bytes.count + (endsInName ? 1 : 0))))
     }
 
     /// The path in plain form, provided that it stays below the directory that it is relative to.

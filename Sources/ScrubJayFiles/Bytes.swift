@@ -26,6 +26,11 @@ extension [UInt8] {
     }
 
     /// How often the byte occurs among the first `limit`.
+    /// The bytes of a C string, in any encoding.
+    package init(cString start: UnsafePointer<CChar>) {
+        self.init(UnsafeRawBufferPointer(start: start, count: strlen(start)))
+    }
+
     package func count(of byte: UInt8, upTo limit: Int = .max) -> Int {
         withUnsafeBytes { bytes in
             guard var start = bytes.baseAddress else { return 0 }

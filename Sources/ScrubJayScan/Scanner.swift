@@ -96,7 +96,10 @@ package final class Scanner: Sendable {
 
     /// - Throws: `policy` if the rule has no id, a built-in rule's id, no pattern, or one that does not compile.
     package static func validate(_ rule: DetectionRule) throws {
-        guard !rule.id.isEmpty, !DetectionRule.builtIn.contains(where: { $0.id == rule.id && !$0.yields }) else {
+        // The table of providers grows, and a policy that is stored must not stop working for that.
+        let isTaken =
+            DetectionRule.builtIn.contains { $0.id == rule.id } && !Providers.all.contains { $0.id == rule.id }
+        guard !rule.id.isEmpty, !isTaken else {
             throw ScrubJayError(
                 .policy, rule.id.isEmpty ? "a rule has no id" : "rule '\(rule.id)' is built in",
                 hint: "give it an id of its own")

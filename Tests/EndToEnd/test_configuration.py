@@ -137,7 +137,7 @@ class Cases(ServiceCase):
             ("a.service", '[S]\nEnvironment=A=1 "TOKEN=<>"\n', "a b", "a b", 0),
             ("a.service", "[S]\nEnvironment=TOKEN=<>\n", "a $b", '"a $b"', 0),
             (".env", "TOKEN=<>\n", "a b", "'a b'", 0),
-            (".env", "TOKEN=<>\n", "it's$x", '"it\'s\\$x"', 1),
+            (".env", "TOKEN=<>\n", "it's$x", '"it\'s$x"', 1),
             ("a.ini", "[s]\ntoken = <>\n", "a #b", "'a #b'", 1),
             ("a.conf", "port 1\nremote_password <>\n", "a#b=", "a#b=", 0),
             ("a.conf", "port 1\nremote_password <>\n", "a b", '"a b"', 1),

@@ -158,7 +158,7 @@ class Finding(ProductCase):
 
     def test_a_token_of_each_listed_shape_is_found_by_its_rule(self):
         generator, expected = random.Random(1), {}
-        table = (CHECKOUT / "Sources/ScrubJayScan/Rules/Providers.swift").read_text()
+        table = (CHECKOUT / "Sources/ScrubJayScan/Providers/Providers.swift").read_text()
 
         def draw(match):
             alphabet = re.findall(match[1], string.printable)
@@ -175,13 +175,11 @@ class Finding(ProductCase):
                 expected[f"{len(expected)}.log"] = rule
         self.assertGreater(len(set(expected.values())), 100)
         found = {(finding["path"], finding["rule"]) for finding in self.report("scan", "c", expect=3)["findings"]}
-        # Their prefixes are keys and signs themselves.
-        yielding = {"mercury-token", "dingtalk-webhook"}
-        self.assertEqual({rule for _, rule in expected.items() - found}, yielding)
+        self.assertEqual(expected.items() - found, set())
         self.assertEqual({path for path, _ in found}, expected.keys())
 
     def test_each_provider_is_in_the_manual(self):
-        listed = re.findall(r'\(\s*"([\w-]+)",', (CHECKOUT / "Sources/ScrubJayScan/Rules/Providers.swift").read_text())
+        listed = re.findall(r'\(\s*"([\w-]+)",', (CHECKOUT / "Sources/ScrubJayScan/Providers/Providers.swift").read_text())
         manual = (CHECKOUT / "docs/providers.md").read_text()
         self.assertEqual([rule for rule in listed if f"`{rule}`" not in manual], [])
 
@@ -275,18 +273,19 @@ for name, password in json.load(sys.stdin).items():
             openssl("pkey", "-inform", "DER", "-in", f"c/{kind[0]}", *public)
         self.assertEqual(self.with_high_findings("c"), {"rsa", "ed25519", "ec"})
 
-    def test_a_policy_keeps_an_id_that_has_become_built_in(self):
+    def test_a_policys_rule_may_have_a_providers_id(self):
         self.write("c/a", "ACME-1234\n")
         self.write("p.json", '{"version": 1, "detect": [{"rule": "doppler-token", "pattern": "ACME-[0-9]+"}]}')
         self.assertEqual(self.with_high_findings("c", "--policy", "p.json"), {"a"})
 
-    def test_what_a_policy_accepts_by_the_rule_for_its_key_stays_accepted(self):
+    def test_a_providers_token_has_its_rule_under_any_key(self):
         token = "whsec" + "_q8Zk3LmP0vXc7RtY2bNw5HsJq8Zk3LmP"
         for name, text in {".env": "SECRET=%s\n", "a.json": '{"secret": "%s"}', "log": "got secret=%s ok\n"}.items():
             self.write(f"c/{name}", text % token)
         self.write("c/bare", f"got {token}\n")
-        self.write("p.json", '{"version": 1, "accept": [{"match": "**", "rule": "credential", "reason": "a test"}]}')
-        self.assertEqual(self.with_high_findings("c", "--policy", "p.json"), {"bare"})
+        self.write("p.json", '{"version": 1, "accept": [{"match": "**", "rule": "stripe-webhook-secret"}]}')
+        self.assertEqual(self.with_high_findings("c"), {".env", "a.json", "log", "bare"})
+        self.assertEqual(self.with_high_findings("c", "--policy", "p.json"), set())
 
     def test_the_rules_of_a_gitleaks_file(self):
         for name, text, _ in SEATS:

@@ -137,6 +137,15 @@ class ConfigurationFormats(ProductCase):
         for file in (self.scratch / "before").iterdir():
             self.assertEqual((self.scratch / "c" / file.name).read_bytes(), file.read_bytes())
 
+    def test_a_quoted_ini_value_goes_back_before_its_comment_and_a_known_copy_stays_known(self):
+        archive = CHECKOUT / "Tests/Fixtures/settings-1.tar.gz"
+        subprocess.run(["tar", "-C", self.scratch, "--no-same-owner", "-xzf", archive], check=True)
+        self.assertIn("value", record(self.home / "apps/acme/logged-out"))
+        findings = self.report("logout", "c", "--yes", "--shared-keys", expect=3)["findings"]
+        self.assertEqual([(finding["path"], finding["rule"]) for finding in findings], [("copy", "known-value")])
+        self.scrubjay("revert", "c", "--yes")
+        self.assertEqual((self.scratch / "c/a.ini").read_bytes(), (self.scratch / "before").read_bytes())
+
     def test_a_line_of_words_finds_its_block(self):
         archive = CHECKOUT / "Tests/Fixtures/words-1.tar.gz"
         subprocess.run(["tar", "-C", self.scratch, "--no-same-owner", "-xzf", archive], check=True)

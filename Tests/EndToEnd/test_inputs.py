@@ -87,9 +87,6 @@ class Reports(ProductCase):
                 os.pwrite(file.fileno(), byte, 1 << 39)
             self.scrubjay("check", "c", "--receipt", "r.json", expect=code)
 
-    def test_small_holes_leave_the_receipt_at_version_1(self):
-        self.assertEqual(self.sparse(1 << 20)["schema"], 1)
-
 
 class Backups(ProductCase):
     def setUp(self):

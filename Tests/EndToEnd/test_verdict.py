@@ -153,7 +153,11 @@ class Copies(Case):
         sizes = [path.stat().st_size for path in sorted(self.copy("d", "--policy", policy).iterdir())]
         self.assertEqual(sizes, [0, 4, 4, 0])
         self.sh("tar -C d -cf d.tar c.txt d.log")
-        self.copy("d.tar", "--policy", policy, expect=1)
+        with tarfile.open(self.copy("d.tar", "--policy", policy)) as archive:
+            self.assertEqual([archive.extractfile(member).read() for member in archive], [b"text", b""])
+        require("cpio")
+        self.sh("cd d; ls c.txt d.log | cpio -o -H newc > ../d.cpio")
+        self.copy("d.cpio", "--policy", policy, expect=1)
 
     def test_a_masked_attribute_is_no_reason_to_wipe(self):
         self.write("a.tar", tar({"f": {"data": "text", "pax_headers": {"SCHILY.xattr.user.t": TOKEN}}, TOKEN: "x"}))

@@ -130,7 +130,21 @@ scrubjay backup backup.age --recipient $(age-keygen -y identity)
 scrubjay run v/c -- cp -r --preserve=timestamps v/c c
 umount v; rm -r v image
 """
+# An origin of an INI file as most programs read it, a remembered policy with its file's path, and a known copy.
+SETTINGS = r"""
+rm -r c; mkdir c
+unset SCRUBJAY_PASSCODE_FILE
+scrubjay init --no-passcode
+printf '[db]\nuser = me\npassword = "Wm4tY8qzLc52" ; why\n' > c/a.ini
+cp c/a.ini before
+printf 'seen Hd81mxTr6yVb' > c/copy
+echo '{"version": 1, "app": "acme", "rules": [{"match": "a.ini", "migrate": "lift"}]}' > policy.json
+scrubjay migrate c --yes --policy policy.json
+printf Hd81mxTr6yVb | scrubjay keychain set --app acme --service s --account a
+scrubjay logout c --yes || true
+"""
 SCRIPTS = {
+    "settings-1.tar.gz": SETTINGS,
     "audit-1.tar.gz": AUDIT,
     "rotation-1.tar.gz": ROTATION,
     "handoff-3.tar.gz": HANDOFF,

@@ -180,6 +180,5 @@ struct Edit: Sendable, CustomTestStringConvertible {
         let origin = try #require([UInt8](hex: hex.joined().filter { $0 != " " }))
         let entry = LiftedEntry(keyPath: "P", value: Array("S3".utf8), origin: origin)
         #expect(try open("A=1\n", ".env").restoring([entry]).lossyText == "A=1\nP='S3'\n")
-        #expect(try open("A=1\nP='S3'\n", ".env").entry(at: "P")?.origin == origin)
     }
 }

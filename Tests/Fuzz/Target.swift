@@ -16,12 +16,12 @@ enum Target {
         "json": { try edit($0, name: "a.json") },
         "dotenv": { bytes in try edit(bytes, name: [".env", "settings", "shadow", "a.ini"][bytes.count % 4]) },
         "config": { bytes in
-            let dialects: [Dialect] = [.dotenv, .shell, .dockerEnv, .systemd, .ini, .properties, .words]
+            let dialects = Dialect.allCases.filter { $0.format.isDialect && ![.toml, .yaml, .xml].contains($0.format) }
             try edit(Array(bytes.dropFirst()), name: "a", dialect: dialects[Int(bytes.first ?? 0) % dialects.count])
         },
-        "yaml": { try edit($0, name: "a", dialect: .yaml) },
-        "toml": { try edit($0, name: "a", dialect: .toml) },
-        "xml": { try edit($0, name: "a", dialect: .xml) },
+        "yaml": { try edit($0, name: "a", dialect: Dialect(rawValue: "yaml")) },
+        "toml": { try edit($0, name: "a", dialect: Dialect(rawValue: "toml")) },
+        "xml": { try edit($0, name: "a", dialect: Dialect(rawValue: "xml")) },
         "cookies": { _ = try BinaryCookies.read($0, nodeLimit: 1000).weight },
         "sqlite": pages,
         "scan": scan,

@@ -317,7 +317,7 @@ private func check(_ command: some Decider, _ table: [(rule: String, Facts, Expe
 
     @Test func wipe() {
         let unlistable = WipeCommand.Facts(kind: .directory, isOwnAndUnlistable: true)
-        let table: [(WipeCommand, WipeCommand.Facts, WipeCommand.Fate)] = [
+        let table: [(WipeCommand, WipeCommand.Facts, WipeCommand.Treatment)] = [
             (.init(), .init(), .destroy),
             (.init(), .init(kind: .link), .destroy),
             (.init(keepsFiles: true), .init(kind: .link), .skipWithoutContent),

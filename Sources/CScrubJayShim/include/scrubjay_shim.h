@@ -26,6 +26,9 @@ typedef struct {
     bool last, shared, in_inode, unplaced, unwritten;
 } scrubjay_mapping;
 
+/* Whether `part` stands anywhere in `text`. */
+bool scrubjay_holds(const void *text, size_t length, const void *part, size_t part_length);
+
 /* An empty name describes `directory` itself. A final link is never followed. */
 int scrubjay_statx(int directory, const char *name, scrubjay_status *status);
 /* 1 if two directories are on one mount, else 0. It needs neither /proc nor a recent kernel. */

@@ -92,7 +92,7 @@ public struct AppContainer: Sendable {
 
     package func check(meter: Meter, waits: Bool = true) throws -> CheckReport {
         try withExtendedLifetime(Session(store.container, lock: .shared, waits: waits, meter: meter)) {
-            try Authenticator.check(store, meter: meter)
+            try StoreCheck(of: store, meter: meter).run()
         }
     }
 
@@ -106,7 +106,7 @@ public struct AppContainer: Sendable {
     /// ```
     ///
     /// - Throws: `locked`; `unknownInstall`; `conflict` if one has lost its encryption, or its conversion is unfinished.
-    public func openDirectories() throws { try TransparentStore(store: store).open() }
+    public func openDirectories() throws { try DirectoryOpener(store: store).open() }
 
     /// The variables that were lifted from a dotenv file.
     ///
@@ -180,7 +180,7 @@ public struct AppContainer: Sendable {
     ///
     /// - Throws: As ``load(from:)`` does.
     public func openFile(at path: some PathConvertible) throws -> ProtectedFileReader? {
-        try FileStore(store: store).open(path.bytePath)
+        try AppFiles(store: store).open(path.bytePath)
     }
 
     /// Starts a protected file. It takes the place of any earlier one when it is committed, and not before.
@@ -197,10 +197,10 @@ public struct AppContainer: Sendable {
     ) throws
         -> ProtectedFileWriter
     {
-        try FileStore(store: store).create(path.bytePath, protection: protection, fallsBack: fallsBack)
+        try AppFiles(store: store).create(path.bytePath, protection: protection, fallsBack: fallsBack)
     }
 
-    package func hasContent(at path: BytePath) throws -> Bool { try FileStore(store: store).hasContent(path) }
+    package func hasContent(at path: BytePath) throws -> Bool { try AppFiles(store: store).hasContent(path) }
 
     /// Wipes a protected file, even while locked.
     ///
@@ -208,7 +208,7 @@ public struct AppContainer: Sendable {
     /// - Throws: `busy` if it is open.
     @discardableResult
     public func removeFile(at path: some PathConvertible) throws -> Bool {
-        try FileStore(store: store).remove(path.bytePath)
+        try AppFiles(store: store).remove(path.bytePath)
     }
 
     /// Sets or clears the no-dump flag of a file or directory, which tells backup tools to leave it out.
@@ -217,7 +217,7 @@ public struct AppContainer: Sendable {
     ///
     /// - Throws: `missing`, or `io` on a file system without flags.
     public func setExcludedFromBackup(_ isExcluded: Bool, at path: some PathConvertible) throws {
-        try FileStore(store: store).setExcludedFromBackup(isExcluded, at: path.bytePath)
+        try AppFiles(store: store).setExcludedFromBackup(isExcluded, at: path.bytePath)
     }
 
     // MARK: Databases
@@ -245,7 +245,7 @@ public struct AppContainer: Sendable {
     package func openDatabaseOfAnyClass(at path: BytePath, creating protection: ProtectionClass?) throws
         -> ProtectedDatabase
     {
-        try DatabaseStore(store: store).open(path, creating: protection)
+        try AppDatabases(store: store).open(path, creating: protection)
     }
 
     /// Throws `conflict` if the database could be opened at a time when one of the class `wanted`, or its rule's, could not.

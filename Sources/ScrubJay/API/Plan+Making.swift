@@ -94,30 +94,17 @@ extension ScanReport {
     ///   - paths: What cannot be read is listed as ``unreadable``.
     ///   - policy: Adds rules, sites and accepted findings.
     ///   - knownValuesFile: Values to look for, one a line.
+    ///   - rulesFile: A gitleaks configuration, whose rules are applied too.
     ///   - progress: Called about ten times a second, on another thread.
-    /// - Throws: `usage` for an empty name or a bad list of values; `cancelled`.
+    /// - Throws: `usage` for an empty name or a bad list of values; `policy` for bad rules; `cancelled`.
     public static func scan(
         _ paths: [any PathConvertible], policy: Policy = Policy(), knownValuesFile: (any PathConvertible)? = nil,
-        progress: (@Sendable (WorkProgress) -> Void)? = nil
-    ) async throws -> ScanReport {
-        try await Meter.run(progress: progress) {
-            try scan(
-                paths.map(\.bytePath), policy: policy, options: ScanOptions(knownValuesFile: knownValuesFile?.bytePath),
-                meter: $0)
-        }
-    }
-
-    /// Scans as `scan(_:policy:knownValuesFile:progress:)` does, and with the rules of a gitleaks configuration.
-    ///
-    /// - Throws: `policy` too, if `rulesFile` is no such file.
-    public static func scan(
-        _ paths: [any PathConvertible], policy: Policy = Policy(), knownValuesFile: (any PathConvertible)? = nil,
-        rulesFile: any PathConvertible, progress: (@Sendable (WorkProgress) -> Void)? = nil
+        rulesFile: (any PathConvertible)? = nil, progress: (@Sendable (WorkProgress) -> Void)? = nil
     ) async throws -> ScanReport {
         try await Meter.run(progress: progress) {
             try scan(
                 paths.map(\.bytePath), policy: policy,
-                options: ScanOptions(knownValuesFile: knownValuesFile?.bytePath, rulesFile: rulesFile.bytePath),
+                options: ScanOptions(knownValuesFile: knownValuesFile?.bytePath, rulesFile: rulesFile?.bytePath),
                 meter: $0)
         }
     }

@@ -1,44 +1,32 @@
 /// Looks through a container for what is under the app's keys. It uses no plan, and no key is erased without asking here.
 struct KeyDependents {
-    enum Keys {
-        case all
-        /// All but those that an unfinished rotation has made.
-        case old
-    }
-
     /// What only may be under them: it cannot be seen, is damaged, or is under a key that the home does not know.
     enum Doubts {
         case count, ignored
     }
 
     private let store: AppStore
-    private let keys: Keys
+    private let keys: KeysInQuestion
     private let doubts: Doubts
-    private let probe: KeyProbe
-    private let strays: StrayFinder
 
-    init(on keys: Keys, in store: AppStore, doubts: Doubts) throws {
+    init(on age: KeysInQuestion.Age, in store: AppStore, doubts: Doubts) throws {
         self.store = store
-        self.keys = keys
+        keys = try KeysInQuestion(age, of: store)
         self.doubts = doubts
-        probe = try KeyProbe(store.identity)
-        strays = StrayFinder(identity: store.identity, loans: store.container.loans)
     }
 
     /// Throws if the keys are still needed.
     func requireNone(following follows: (BytePath) throws -> Bool = { _ in true }, meter: Meter) throws {
         guard let path = try first(following: follows, meter: meter) else { return }
         throw ScrubJayError(
-            .conflict, "the \(keys == .old ? "old" : "app's") keys stay, since \(path) may still need them",
+            .conflict, "the \(keys.age == .old ? "old" : "app's") keys stay, since \(path) may still need them",
             hint: "if a link leads to it, put it in the link's place; repeat the command once it is mended")
     }
 
     /// What lies behind a link counts if `follows` says so of the link's path.
     func first(following follows: (BytePath) throws -> Bool = { _ in true }, meter: Meter) throws -> BytePath? {
         let root = store.container.root
-        if try HalfConverted.site(at: root.path) != nil { return root.path }
-        if let kept = try store.container.keptTrees(of: store.identity.app).first { return kept }
-        if let label = try DirectoryLabel(on: root), try depends(label) { return root.path }
+        if let whole = try Stores.first({ try $0.dependent(on: keys) }) { return whole }
         let links = try LinkLedger(root: root)
         var outside: [BytePath] = []
         var absent: [BytePath] = []
@@ -131,19 +119,7 @@ struct KeyDependents {
     /// Throws for what is in doubt.
     private func depends(_ entry: Entry) throws -> Bool {
         if entry.isMountPoint { throw ScrubJayError.mountPoint(entry.fullPath) }
-        if ConversionSite.isWorkingName(entry.name) { return true }
-        if let label = try DirectoryLabel(on: entry) ?? strays.label(of: entry), try depends(label) { return true }
-        guard entry.status.kind == .regular else { return false }
-        let file = StoredFile(entry, keys: probe)
-        let form = try file.form()
-        if form.isOurs { return try keys == .all || !file.isUnderNewKeys() }
-        if form.isUnderUnknownKey { throw ScrubJayError.unknownKey(entry.fullPath, store.identity.app.name) }
-        if let damage = try file.damage() { throw damage }
-        return file.mayBeOurs
-    }
-
-    private func depends(_ label: DirectoryLabel) throws -> Bool {
-        guard label.app == store.identity.app else { throw ScrubJayError.unknownKey("", store.identity.app.name) }
-        return try keys == .all || !probe.areNew(for: label)
+        let file = StoredFile(entry, keys: keys.probe)
+        return try Stores.all.contains { try $0.depends(file, on: keys) }
     }
 }

@@ -37,6 +37,20 @@ struct Decision {
 
     static let keep: Decision = Decision(.keep)
 
+    static let underAnotherKey: Decision = Decision(
+        .skip(reason: "protected under a key that this home does not hold for the app"))
+    static let raisedReason: String = "its rule names a stronger class"
+
+    /// For data that was to be protected, and is under a key that the home lacks.
+    static func unreadable(_ file: some FileFacts) -> Decision {
+        guard Aside.originalPath(of: file.path) == nil else {
+            return Decision(.skip(reason: "it is under an unknown key"))
+        }
+        let error = file.unknownKeyError().followed(
+            by: "", hint: "restore a backup of its time; if the app does not need it, wipe it, or have a rule keep it")
+        return Decision(.refuse(.protect, reason: "the app could not read it", error))
+    }
+
     static func wipe(_ reason: String) -> Decision {
         Decision(.change(.wipe, .wipe, reason: reason, sidecars: .shared))
     }

@@ -60,7 +60,7 @@ struct RotateCommand: ContainerCommand {
 
     func decide(_ file: some FileFacts, _ ruling: Ruling?) throws -> Decision {
         let form = try file.form()
-        if form.isUnderUnknownKey { return UpgradeCommand.underAnotherKey }
+        if form.isUnderUnknownKey { return .underAnotherKey }
         guard form.isOurs else {
             let doubt: ScrubJayError? =
                 file.mayBeOurs
@@ -69,26 +69,12 @@ struct RotateCommand: ContainerCommand {
                 ?? .keep
         }
         guard try !file.isUnderNewKeys() else { return .keep }
-        if case .protectedDatabase(let protection, _) = form {
-            return Decision(
-                .change(
-                    .rotate, .upgradeDatabase(from: protection, to: protection), reason: "a protected database",
-                    sidecars: .absorbed, obstacle: try file.obstacleToCheckpoint()))
-        }
-        return try file.classOfFile().map {
-            Decision(.change(.rotate, .upgrade(from: $0, to: $0), reason: "a protected file", sidecars: .untouched))
-        } ?? .keep
+        return try Stores.first { try $0.rotating(file) } ?? .keep
     }
 
     func end(_ context: PlanningContext, after walk: WalkSummary) throws {
         guard let identity = context.identity else { return }
-        for path in try walk.unexamined == nil ? context.conversions().forgetRenamed() : [] {
-            let error = ScrubJayError(
-                .conflict,
-                "\(context.container.root.path.appending(path)) should be a transparent directory, and is not",
-                remedy: .convertAgain)
-            context.builder.skip(path.isEmpty ? "." : path, as: .convert, "it may need the old keys", error: error)
-        }
+        for store in Stores.all { try store.planRotation(in: context, after: walk) }
         // Its key id may be what is damaged.
         if let path = walk.underUnknownKey, !context.keys.ids.isEmpty {
             let error = ScrubJayError(
@@ -96,7 +82,6 @@ struct RotateCommand: ContainerCommand {
                 hint: "put a sound copy in its place, or move it out of the container")
             context.builder.skip(path, as: .rotate, "it may need the old keys", error: error)
         }
-        try context.failForMissingSecrets()
         let assurance = try VolumeAssurances().assurance(in: identity.device.directory)
         if let (instruction, path) = try Self.itemRotation(of: identity.app, on: identity.device) {
             context.builder.add(instruction, path: path, assurance: assurance, in: .closing)

@@ -57,12 +57,12 @@ struct UndoCommand: ContainerCommand {
             let (work, obstacle) = (Work.upgradeDatabase(from: present, to: old), try file.obstacleToCheckpoint())
             return Decision(.change(.upgrade, work, reason: Self.reason, sidecars: .absorbed, obstacle: obstacle))
         case (.plain, .unprotected(let old, let wasLive)?), (.plainDatabase, .unprotected(let old, let wasLive)?):
-            let protecting = Protecting(namedClass: old, rebuilds: wasLive)
-            return try MigrateCommand().protect(file, protecting, reason: Self.reason)
+            let protect = RuleAction.protect(Protecting(namedClass: old, rebuilds: wasLive))
+            return try MigrateCommand.decideOutsideTransparentDirectories(file, .builtIn(protect, Self.reason))
         case (let form, _):
             guard form == .plain, let (keys, accessibility) = migration.putBack[file.path] else { return .keep }
             let lift = RuleAction.lift(EntrySelection(keys: keys), accessibility)
-            return try MigrateCommand().decideOutsideTransparentDirectories(file, .builtIn(lift, Self.reason))
+            return try MigrateCommand.decideOutsideTransparentDirectories(file, .builtIn(lift, Self.reason))
         }
     }
 

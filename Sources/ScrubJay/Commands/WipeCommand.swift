@@ -10,7 +10,7 @@ struct WipeCommand {
         var isOwnAndUnlistable: Bool = false
     }
 
-    enum Fate {
+    enum Treatment {
         case destroy
         /// Its contents go. So does the directory, unless files are kept.
         case enter
@@ -23,7 +23,7 @@ struct WipeCommand {
     var forces: Bool = false
     var keepsFiles: Bool = false
 
-    func decide(_ entry: Facts) -> Fate {
+    func decide(_ entry: Facts) -> Treatment {
         if entry.isMountPoint { return .refuseMountPoint }
         if entry.holdsKeys { return .refuseKeys }
         return switch entry.kind {

@@ -84,7 +84,7 @@ final class StepLog {
         return true
     }
 
-    func record(_ outcome: Outcome, of index: Int) {
+    func record(_ outcome: OperationResult, of index: Int) {
         append(outcome.additions)
         switch outcome.result {
         case .done(let assurance): complete(index, assurance: assurance)

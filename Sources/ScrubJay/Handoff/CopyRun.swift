@@ -8,13 +8,11 @@ final class CopyRun {
     let isNested: Bool
     private(set) var steps: [Plan.Step] = []
     private var allRules: [TreeRules] = []
-    private let censor: Censor
 
     init(_ sanitizer: Sanitizer, masking: Masking, isNested: Bool = false) {
         self.sanitizer = sanitizer
         self.masking = masking
         self.isNested = isNested
-        censor = masking.rules.censor
     }
 
     var meter: Meter { masking.meter }
@@ -38,7 +36,7 @@ final class CopyRun {
     }
 
     func note(_ action: Plan.Step.Action, _ path: BytePath, _ reason: String, error: ScrubJayError? = nil) {
-        var step = Plan.Step(skipping: censor.path(path), as: action, reason, error: error)
+        var step = Plan.Step(skipping: masking.rules.censor.path(path), as: action, reason, error: error)
         if error == nil { step.status = .done }
         steps.append(step)
     }

@@ -3,7 +3,6 @@ import ScrubJayFormats
 /// The digest that binds a receipt to what is handed over.
 struct Seal {
     private(set) var digest: String?
-    private(set) var schema: Int = 1
     private(set) var omitted: [BytePath] = []
 
     /// For what could not be read in full.
@@ -14,22 +13,21 @@ struct Seal {
         switch shipment {
         case .directory(let root):
             omitted = try Receipt.inside(root, paths: paths)
-            let tree = TreeDigest(root: root, omitted: omitted, meter: meter)
-            schema = try tree.hasLargeHoles() ? Receipt.sparseSchema : 1
-            digest = try tree.value(skippingZeros: schema == Receipt.sparseSchema)
+            digest = try TreeDigest(root: root, omitted: omitted, meter: meter).value(skippingZeros: true)
         case .file(let entry):
-            schema = Receipt.fileSchema
             digest = try SHA256.hash(ByteSource(entry.directory.openFile(entry.name)), meter: meter).hex
         }
     }
 
-    /// Its member in a receipt.
-    func json(of shipment: Shipment) -> JSONValue {
-        guard case .file(let entry) = shipment else {
-            return .members(["tree": JSONValue.members(["sha256": digest, "omits": omitted.map(\.jsonText)])])
+    /// A receipt that has nothing but the seal.
+    func record(of shipment: Shipment) -> ReceiptRecord {
+        switch shipment {
+        case .directory:
+            let seal = ReceiptRecord.TreeSeal(sha256: digest, omits: omitted.map(\.jsonText))
+            return ReceiptRecord(schema: ReceiptRecord.treeSchema, tree: seal)
+        case .file(let entry):
+            let seal = ReceiptRecord.FileSeal(sha256: digest, name: entry.name.jsonText, bytes: entry.status.size)
+            return ReceiptRecord(schema: ReceiptRecord.fileSchema, file: seal)
         }
-        return .members([
-            "file": JSONValue.members(["sha256": digest, "name": entry.name.jsonText, "bytes": entry.status.size])
-        ])
     }
 }

@@ -3,10 +3,10 @@
 final class TreeDecider<Tree: FileTree> {
     private let sanitizer: Sanitizer
     private let rules: TreeRules
-    private var stores: StoreMap = StoreMap()
+    private var stores: FileSetMap = FileSetMap()
     /// By the index of a store.
     private var lastChanges: [Int: Int] = [:]
-    private var losses: [Int: StoreLoss] = [:]
+    private var losses: [Int: FileSetLoss] = [:]
     private var refusedStores: Set<Int> = []
     /// The directories that a rule wipes, and in which something stays.
     private var occupied: Set<BytePath> = []
@@ -15,7 +15,7 @@ final class TreeDecider<Tree: FileTree> {
         self.sanitizer = sanitizer
         self.rules = rules
         guard rules.mayDestroy || rules.hasAges || sanitizer.wipesFindings else { return }
-        stores = try StoreMap(of: tree)
+        stores = try FileSetMap(of: tree)
         if !stores.stores.isEmpty, rules.hasAges { try tree.forEachEntry(noteAge) }
         if !stores.stores.isEmpty { try tree.forEachEntry(noteLoss) }
         if rules.mayDestroy { try tree.forEachEntry(noteOccupant) }
@@ -103,7 +103,7 @@ final class TreeDecider<Tree: FileTree> {
         guard case .file(let file) = entry, let index = try essentialStore(of: file) else { return }
         let ruling = try ruling(for: file)
         let isDestroyed = ruling.wipes || (ruling.destroys && file.size > 0)
-        losses[index, default: StoreLoss()].add(file.path, isDestroyed: isDestroyed)
+        losses[index, default: FileSetLoss()].add(file.path, isDestroyed: isDestroyed)
     }
 
     private func noteOccupant(_ entry: TreeEntry<Tree.Source>) throws {

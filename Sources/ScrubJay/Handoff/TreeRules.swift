@@ -3,7 +3,7 @@ final class TreeRules {
     private let matcher: RuleMatcher
     /// In an archive whose members all lie in one directory, a glob may also count from there.
     private let wrapped: (top: BytePath, matcher: RuleMatcher)?
-    private let keptDirectories: GlobSet
+    private let keptDirectories: GlobTrail
     /// The rules that have asked for a change.
     private(set) var applied: Set<Int> = []
 
@@ -11,7 +11,7 @@ final class TreeRules {
     init(_ policy: Policy, signs: DirectorySigns, top: BytePath = "") {
         matcher = RuleMatcher(policy, commands: [.sanitize], signs: signs)
         wrapped = top.isEmpty ? nil : (top, RuleMatcher(policy, commands: [.sanitize], signs: signs.below(top)))
-        keptDirectories = GlobSet([policy.keptDirectories])
+        keptDirectories = GlobTrail([policy.keptDirectories])
     }
 
     var all: [Policy.Rule] { matcher.rules }

@@ -32,120 +32,103 @@ extension Receipt {
         -> Verification
     {
         let key = try key.map { path in try recoding(as: .usage) { try AsymmetricKey(ed25519PublicFile: path) } }
-        let file = try File(userPath: path)
-        _ = try readHead(file)
-        let text = try file.readAll(limit: sizeLimit)
-        var hasBadStep = false
-        let receipt = try naming(path) {
-            try JSONNode.parse(text, streaming: "steps") {
-                if $0["error"] != nil || $0["cause"] != nil { hasBadStep = true }
-            }
-        }
-        let isSealed = receipt["tree"]?["sha256"]?.string ?? receipt["file"]?["sha256"]?.string != nil
-        let isSigned = try signature(of: text, at: path, by: key, named: receipt["signingKey"]?.string)
-        let own: [String?] = try [
-            SHA256.hash(text).hex, receipt["report"]?["sha256"]?.string,
-            isSigned == true
-                ? SHA256.hash(ByteSource(File(userPath: path.adding(suffix: ".sig"))), meter: meter).hex : nil,
-        ]
-        let matches =
-            try isSealed && matches(target, receipt: path, meter: meter)
-            && omits(only: own, from: target, by: receipt, at: path, meter: meter)
-        let doubts =
-            try doubts(about: receipt, hasBadStep: hasBadStep)
-            ?? (matches
-                ? rescan(target, by: receipt, at: path, isTrusted: key != nil && isSigned == true, meter: meter) : nil)
-        let objections: [String?] = [
-            matches ? nil : "\(target) is not what the receipt binds", doubts,
-            isSigned == false
-                ? "the receipt is not signed by \(key == nil ? "the key that it names" : "that key"), or has been changed since"
-                : nil,
-            try pageDiffers(receipt["report"], beside: path, meter: meter)
-                ? "the page beside the receipt is not the one that it binds" : nil,
-        ]
-        return Verification(
-            matches: matches, isClean: matches && doubts == nil, isSigned: isSigned,
-            objections: objections.compactMap { $0 })
+        return try ReceiptCheck(of: target, by: path, meter: meter).run(key: key)
+    }
+}
+
+/// Holds what was handed over against its receipt.
+private struct ReceiptCheck {
+    private let target: BytePath
+    private let path: BytePath
+    private let text: [UInt8]
+    private let record: ReceiptRecord
+    private let run: SavedReceipt.Run
+    private let meter: Meter
+
+    init(of target: BytePath, by path: BytePath, meter: Meter) throws {
+        let (receipt, text) = try SavedReceipt.read(File(userPath: path))
+        self.target = target
+        self.path = path
+        self.text = text
+        record = receipt.record
+        run = receipt.run
+        self.meter = meter
     }
 
-    /// Whether all that the tree's digest leaves out is absent, or has one of these digests.
-    private static func omits(
-        only digests: [String?], from target: BytePath, by receipt: JSONNode, at path: BytePath, meter: Meter
-    ) throws -> Bool {
+    private var signaturePath: BytePath { path.adding(suffix: ".sig") }
+    private var threshold: Severity { record.threshold.flatMap(Severity.init) ?? .low }
+
+    func run(key: AsymmetricKey?) throws -> Receipt.Verification {
+        let isSigned = try isSigned(by: key)
+        let isSealed = record.tree?.sha256 != nil || record.file?.sha256 != nil
+        let matches =
+            try isSealed && Receipt.matches(target, record: record, at: path, meter: meter)
+            && omitsOnlyItself(isSigned: isSigned == true)
+        var doubt = doubtByItsOwnWords
+        if doubt == nil, matches { doubt = try doubtByNewScan(isTrusted: key != nil && isSigned == true) }
+        var objections: [String] = []
+        if !matches { objections.append("\(target) is not what the receipt binds") }
+        if let doubt { objections.append(doubt) }
+        if isSigned == false {
+            let signer = key == nil ? "the key that it names" : "that key"
+            objections.append("the receipt is not signed by \(signer), or has been changed since")
+        }
+        if try pageDiffers() { objections.append("the page beside the receipt is not the one that it binds") }
+        return Receipt.Verification(
+            matches: matches, isClean: matches && doubt == nil, isSigned: isSigned, objections: objections)
+    }
+
+    /// Nil if no key is given, and it names none.
+    private func isSigned(by key: AsymmetricKey?) throws -> Bool? {
+        guard key != nil || record.signingKey != nil else { return nil }
+        guard let signer = try key ?? namedKey(), try Host.status(of: signaturePath) != nil else { return false }
+        return try signer.verifies(File(userPath: signaturePath).read(count: 65, at: nil), of: text)
+    }
+
+    private func namedKey() throws -> AsymmetricKey? {
+        guard let bytes = record.signingKey.flatMap({ [UInt8](hex: $0) }), bytes.count == 32 else { return nil }
+        return try AsymmetricKey(ed25519Public: bytes)
+    }
+
+    /// Whether all that the tree's digest leaves out is absent, or is the receipt, its signature or its page.
+    private func omitsOnlyItself(isSigned: Bool) throws -> Bool {
         guard case .directory(let root) = try Shipment(target) else { return true }
-        let named: [BytePath] = (receipt["tree"]?["omits"]?.array ?? []).compactMap { $0.string?.bytePath }
-        return try (named + inside(root, paths: Plan.SanitizeOptions.paths(ofReceipt: path))).allSatisfy { omitted in
+        var digests = [try SHA256.hash(text).hex, record.report?.sha256]
+        if isSigned { digests.append(try digest(of: File(userPath: signaturePath))) }
+        return try (record.omitted + Receipt.inside(root, paths: [path, signaturePath])).allSatisfy { omitted in
             guard let entry = try Tree(root: root).entry(at: omitted.confined()) else { return true }
             return try entry.status.kind == .regular
-                && digests.contains(SHA256.hash(ByteSource(entry.directory.openFile(entry.name)), meter: meter).hex)
+                && digests.contains(digest(of: entry.directory.openFile(entry.name)))
         }
     }
 
-    private static func signature(of text: [UInt8], at path: BytePath, by key: AsymmetricKey?, named: String?) throws
-        -> Bool?
-    {
-        guard key != nil || named != nil else { return nil }
-        let signer =
-            try key
-            ?? named.flatMap { [UInt8](hex: $0) }.flatMap {
-                $0.count == 32 ? try AsymmetricKey(ed25519Public: $0) : nil
-            }
-        let beside = path.adding(suffix: ".sig")
-        guard let signer, try Host.status(of: beside) != nil else { return false }
-        return try signer.verifies(File(userPath: beside).read(count: 65, at: nil), of: text)
-    }
-
-    private static func doubts(about receipt: JSONNode, hasBadStep: Bool) -> String? {
-        guard receipt["clean"]?.bool == true else { return "the receipt does not say clean" }
-        let threshold = receipt["threshold"]?.string.flatMap(Severity.init) ?? .low
-        let hasFindings = (receipt["findings"]?.array ?? []).contains {
-            $0["severity"]?.string.flatMap(Severity.init) ?? .high >= threshold
-        }
-        let agrees =
-            !hasBadStep && !hasFindings && receipt["complete"]?.bool == true
-            && receipt["unreadable"]?.array?.isEmpty == true && receipt["verdict"]?["clean"]?.bool != false
+    private var doubtByItsOwnWords: String? {
+        guard record.clean == true else { return "the receipt does not say clean" }
+        let hasBadStep = (run.steps ?? []).contains { $0.error != nil || $0.cause != nil }
+        let hasFindings = (run.findings ?? []).contains { $0.severity.flatMap(Severity.init) ?? .high >= threshold }
+        let isWhole = record.complete == true && run.unreadable?.isEmpty == true
+        let agrees = isWhole && !hasBadStep && !hasFindings && run.verdict?.clean != false
         return agrees ? nil : "the receipt says clean, but its own lists do not"
     }
 
     /// By the built-in rules. Anybody can write a receipt, so only one that `isTrusted` can accept or excuse anything.
-    private static func rescan(
-        _ target: BytePath, by receipt: JSONNode, at path: BytePath, isTrusted: Bool, meter: Meter
-    ) throws
-        -> String?
-    {
-        let shipment = try Shipment(target)
-        let excuses = isTrusted ? receipt["accepted"] : nil
-        var profile = receipt["profile"]?.string.flatMap(Profile.init).flatMap { $0 == .plain ? nil : $0 }
-        if !isTrusted, case .directory(let root) = shipment, try Profile(layoutOf: root) != profile { profile = nil }
-        var options = Plan.SanitizeOptions()
-        options.findsPersonalData = receipt["lookedFor"]?["personalData"]?.bool == true
-        let rules = try ScanRules(Policy(profile: profile), options.scanOptions)
-        let omitted = (receipt["tree"]?["omits"]?.array ?? []).compactMap {
-            $0.string.map { target.appending($0.bytePath) }
-        }
-        let scan = try Handoff(options, finder: LeakFinder(rules, judge: rules.judge(for: .plain), root: nil)).scan(
-            shipment, skipping: omitted + Plan.SanitizeOptions.paths(ofReceipt: path), meter: meter)
+    private func doubtByNewScan(isTrusted: Bool) throws -> String? {
+        var scan = try newScan(isTrusted: isTrusted)
+        let excuses = isTrusted ? record.accepted : nil
         // A file may have been renamed since.
-        let isFile = receipt["file"] != nil
-        let accepted = Set(
-            (excuses?["findings"]?.array ?? []).map {
-                [isFile ? nil : $0["path"]?.string, $0["member"]?.string, $0["rule"]?.string]
-            })
-        let stated = receipt["threshold"]?.string.flatMap(Severity.init) ?? .low
-        let threshold = isTrusted ? stated : min(stated, options.threshold)
+        let isFile = record.file != nil
+        let accepted = Set((excuses?.findings ?? []).map { [isFile ? nil : $0.path, $0.member, $0.rule] })
+        let threshold = isTrusted ? threshold : min(threshold, Plan.SanitizeOptions().threshold)
         let remaining = scan.findings.count {
             $0.severity >= threshold
                 && !accepted.contains([isFile ? nil : $0.path.jsonText, $0.member?.jsonText, $0.rule])
         }
-        var known = scan
-        if let name = receipt["file"]?["name"]?.string {
-            known.notExamined = scan.notExamined.map {
+        if let name = record.file?.name {
+            scan.notExamined = scan.notExamined.map {
                 Problem(path: name.bytePath, error: $0.error, member: $0.member, mayHideText: $0.mayHideText)
             }
         }
-        let unexamined =
-            scan.unreadable.count
-            + known.unexamined(allowing: (excuses?["unexamined"]?.array ?? []).compactMap(\.string)).count
+        let unexamined = scan.unreadable.count + scan.unexamined(allowing: excuses?.unexamined ?? []).count
         guard remaining + unexamined > 0 else { return nil }
         let excuse =
             isTrusted
@@ -153,11 +136,25 @@ extension Receipt {
         return "a new scan has \(remaining) findings and \(unexamined) unexamined parts \(excuse)"
     }
 
-    /// A page that was not handed over is no objection.
-    private static func pageDiffers(_ page: JSONNode?, beside receipt: BytePath, meter: Meter) throws -> Bool {
-        guard let name = page?["name"]?.string?.bytePath.name, case let path = receipt.parent.appending(name),
-            try Host.status(of: path)?.kind == .regular
-        else { return false }
-        return try SHA256.hash(ByteSource(File(userPath: path)), meter: meter).hex != page?["sha256"]?.string
+    private func newScan(isTrusted: Bool) throws -> ScanReport {
+        let shipment = try Shipment(target)
+        var profile = run.profile.flatMap(Profile.init).flatMap { $0 == .plain ? nil : $0 }
+        if !isTrusted, case .directory(let root) = shipment, try Profile(layoutOf: root) != profile { profile = nil }
+        var options = Plan.SanitizeOptions()
+        options.findsPersonalData = record.lookedFor?.personalData == true
+        let rules = try ScanRules(Policy(profile: profile), options.scanOptions)
+        let handoff = try Handoff(options, finder: LeakFinder(rules, judge: rules.judge(for: .plain), root: nil))
+        return try handoff.scan(
+            shipment, skipping: record.omitted.map(target.appending) + [path, signaturePath], meter: meter)
     }
+
+    /// A page that was not handed over is no objection.
+    private func pageDiffers() throws -> Bool {
+        guard let name = record.report?.name?.bytePath.name, case let page = path.parent.appending(name),
+            try Host.status(of: page)?.kind == .regular
+        else { return false }
+        return try digest(of: File(userPath: page)) != record.report?.sha256
+    }
+
+    private func digest(of file: File) throws -> String { try SHA256.hash(ByteSource(file), meter: meter).hex }
 }

@@ -2,7 +2,7 @@
 struct Converting: LoneOperation {
     let conversion: Conversion
 
-    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult {
         let container = try site.container()
         let path: BytePath = step.path == "." ? "" : step.path
         let record = try ConversionRecord(at: path, of: site.keys.identity(), for: conversion)
@@ -33,7 +33,7 @@ struct Converting: LoneOperation {
         if let before, try before != place.label(), try record.isUnused(before) {
             try before.key.remove(from: place.parent.file, forEveryone: true)
         }
-        return Outcome(result: .done(replacer.wiper.assurance))
+        return OperationResult(result: .done(replacer.wiper.assurance))
     }
 
     private func replace(
@@ -90,7 +90,7 @@ private struct ConversionRecord {
     private let identity: AppIdentity
     private let isOfCopy: Bool
     private let awaitsFiles: Bool
-    private let found: DirectoryRecord.Entry?
+    private let found: DirectoryRecord.Line?
 
     init(at path: BytePath, of identity: AppIdentity, for conversion: Conversion) throws {
         self.path = path
@@ -117,7 +117,7 @@ private struct ConversionRecord {
     func begin(from old: DirectoryLabel?, to new: DirectoryLabel?) throws {
         try set(
             (new ?? old).map {
-                DirectoryRecord.Entry($0, earlier: new == nil ? nil : old, isConverting: true, awaitsFiles: awaitsFiles)
+                DirectoryRecord.Line($0, earlier: new == nil ? nil : old, isConverting: true, awaitsFiles: awaitsFiles)
             })
     }
 
@@ -125,7 +125,7 @@ private struct ConversionRecord {
     func end(with label: DirectoryLabel?, remembering: Bool) throws {
         try set(
             (label ?? (remembering ? found?.label : nil)).map {
-                DirectoryRecord.Entry($0, awaitsFiles: awaitsFiles && label != nil)
+                DirectoryRecord.Line($0, awaitsFiles: awaitsFiles && label != nil)
             })
     }
 
@@ -134,7 +134,7 @@ private struct ConversionRecord {
         try !isOfCopy && !AppDirectories(of: identity.app, on: identity.device).mayNeed(label)
     }
 
-    private func set(_ entry: DirectoryRecord.Entry?) throws {
+    private func set(_ entry: DirectoryRecord.Line?) throws {
         if !isOfCopy { try DirectoryRecord.set(entry, at: path, of: identity.app, on: identity.device) }
     }
 }

@@ -3,7 +3,7 @@ struct Filling: LoneOperation {
     /// False if the plan has named what is out of reach.
     let mustReachAll: Bool
 
-    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult {
         let missed = try FreeSpace(mountPoint: site.places.root(of: step)).fill(meter: site.meter)
         guard missed == 0 || !mustReachAll else {
             throw ScrubJayError(
@@ -15,15 +15,15 @@ struct Filling: LoneOperation {
 }
 
 struct JournalClearing: LoneOperation {
-    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult {
         try FreeSpace(mountPoint: site.places.root(of: step)).clearJournal()
         return .done
     }
 }
 
 struct Trimming: LoneOperation {
-    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult {
         try FreeSpace(mountPoint: site.places.root(of: step)).trim()
-            ? .done : Outcome(result: .skipped(reason: "this kernel, file system or device does not offer it"))
+            ? .done : OperationResult(result: .skipped(reason: "this kernel, file system or device does not offer it"))
     }
 }

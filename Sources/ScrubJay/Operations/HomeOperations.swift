@@ -2,16 +2,16 @@
 struct ItemClearing: LoneOperation {
     let keeping: [Policy.ItemPattern]
 
-    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult {
         let identity = try site.keys.identity()
         let eraser = ItemEraser(identity.keychain)
         let assurance =
             try keeping.isEmpty ? eraser.eraseAll() : eraser.erase { id in keeping.contains { $0.matches(id) } }
-        guard assurance == nil else { return Outcome(result: .done(assurance)) }
+        guard assurance == nil else { return OperationResult(result: .done(assurance)) }
         let note = Plan.Step(
             skipping: identity.path(of: .keychain),
             "the key of the cleared items stays until a logout while the kept ones are unlocked")
-        return Outcome(result: .done(step.assurance?.cause.map(Assurance.notAssured)), additions: [note])
+        return OperationResult(result: .done(step.assurance?.cause.map(Assurance.notAssured)), additions: [note])
     }
 }
 
@@ -19,7 +19,7 @@ struct ItemClearing: LoneOperation {
 struct KeyErasure: LoneOperation {
     let purpose: KeySet.Purpose
 
-    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult {
         let identity = try site.keys.identity()
         // What cannot be seen was to be destroyed anyway, unless the plan has held this step back.
         if purpose == .files {
@@ -46,13 +46,13 @@ struct KeyErasure: LoneOperation {
                     return try home.wipeKey(named: purpose.fileName, of: identity.app)
                 }
             }
-        return Outcome(result: .done(assurance))
+        return OperationResult(result: .done(assurance))
     }
 }
 
 /// Writes the container's marker, and the home's record of it.
 struct Marking: LoneOperation {
-    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult {
         let identity = try site.keys.identity()
         let root = try site.places.directory(holding: step)
         try identity.device.withHome(.exclusive) {
@@ -66,7 +66,7 @@ struct Marking: LoneOperation {
 struct PolicyRemembering: LoneOperation {
     let policy: RememberedPolicy
 
-    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult {
         let identity = try site.keys.identity()
         let root = try site.places.directory(holding: step)
         try identity.device.withHome(.exclusive) { home in

@@ -24,11 +24,11 @@ extension FileOperation {
 
 /// Work that runs by itself, after all earlier steps.
 protocol LoneOperation {
-    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult
 }
 
 /// How a lone operation went.
-struct Outcome {
+struct OperationResult {
     enum Result {
         case done(Assurance?)
         case skipped(reason: String)
@@ -36,7 +36,7 @@ struct Outcome {
         case emptied(stays: Bool)
     }
 
-    static let done: Outcome = Outcome(result: .done(nil))
+    static let done: OperationResult = OperationResult(result: .done(nil))
 
     let result: Result
     /// Further steps for the report.

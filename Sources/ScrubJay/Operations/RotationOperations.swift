@@ -1,6 +1,6 @@
 /// Gives the app new file keys.
 struct FileKeyMaking: LoneOperation {
-    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult {
         let identity = try site.keys.identity()
         _ = try FileKeyRotation(of: identity.app, on: identity.device).makeNewKeys()
         return .done
@@ -9,11 +9,11 @@ struct FileKeyMaking: LoneOperation {
 
 /// Gives the home new class keys.
 struct DeviceKeyMaking: LoneOperation {
-    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult {
         guard case .device(let rotation) = site.options.keys.rotation else {
             throw ScrubJayError(.usage, "this step needs a device")
         }
-        return Outcome(result: .done(try rotation.perform()))
+        return OperationResult(result: .done(try rotation.perform()))
     }
 }
 
@@ -21,24 +21,24 @@ struct DeviceKeyMaking: LoneOperation {
 struct ItemRotation: LoneOperation {
     let owner: KeyOwner
 
-    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult {
         let device: Device =
             if case .device(let rotation) = site.options.keys.rotation { rotation.device } else {
                 try site.keys.identity().device
             }
-        return Outcome(result: .done(try ItemEraser(Keychain(owner: owner, device: device)).renewKey()))
+        return OperationResult(result: .done(try ItemEraser(Keychain(owner: owner, device: device)).renewKey()))
     }
 }
 
 /// Erases the app's old file keys. It looks at the whole container again, since the app may have written to it after the
 /// plan was made.
 struct OldKeyErasure: LoneOperation {
-    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult {
         let identity = try site.keys.identity()
         try KeyDependents(on: .old, in: site.store(), doubts: .count).requireNone(meter: site.meter)
-        try ScrubJayError.throwFirst(of: TransparentStore(store: site.store()).recorded().faults().map(\.error))
+        try ScrubJayError.throwFirst(of: DirectoryOpener(store: site.store()).recorded().faults().map(\.error))
         // A run that was killed may have published copies whose names have not reached the device.
         try site.container().root.file.syncFileSystem()
-        return Outcome(result: .done(try FileKeyRotation(of: identity.app, on: identity.device).eraseOldKeys()))
+        return OperationResult(result: .done(try FileKeyRotation(of: identity.app, on: identity.device).eraseOldKeys()))
     }
 }

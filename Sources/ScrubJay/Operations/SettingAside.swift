@@ -2,7 +2,7 @@ import ScrubJayFormats
 
 /// Moves the loser of a conflict to its destination, by a rename.
 struct SettingAside: LoneOperation {
-    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult {
         for directory in try Self.rename(step, at: site) { try directory.sync() }
         return .done
     }
@@ -34,7 +34,7 @@ struct SavingAside: LoneOperation {
     let items: [LiftedItem]?
     let protection: ProtectionClass?
 
-    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult {
         let bytes = try items.map { try values(of: $0, at: site) } ?? contents(of: step, at: site)
         let directory = try SettingAside.folder(for: destination, at: site)
         try Replacer.perform { change in

@@ -18,7 +18,7 @@ final class StrayDecryption: FileOperation {
 
 /// The same for a symbolic link, whose target the kernel encrypts.
 struct StrayLinkDecryption: LoneOperation {
-    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult {
         let directory = try site.places.directory(holding: step)
         guard let status = try directory.status(of: step.path.name), step.stamp?.matches(status) == true else {
             throw ScrubJayError.changed(step.path)

@@ -12,11 +12,11 @@ final class Truncation: FileOperation {
 ///
 /// The plan says so, and is refused if it must be strict or was reviewed by its id.
 struct UnlistedDirectoryWiping: LoneOperation {
-    func perform(_ step: Plan.Step, at site: Worksite) throws -> Outcome {
+    func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult {
         let directory = try site.places.unlock(step)
         let inner = try TargetWalk.plan(
             contentsOf: directory, path: step.path, options: site.options, meter: site.meter)
         let steps = Executor(inner, workspace: nil, root: directory, meter: site.meter).run()
-        return Outcome(result: .emptied(stays: site.options.wipe.keepsFiles), additions: steps)
+        return OperationResult(result: .emptied(stays: site.options.wipe.keepsFiles), additions: steps)
     }
 }

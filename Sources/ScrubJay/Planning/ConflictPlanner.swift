@@ -31,14 +31,14 @@ struct ConflictPlanner {
             Instruction(
                 .setAside, .setAside(to: place), reason, joinsPrevious: index > 0, group: index == 0 ? group : nil)
         }
-        try context.builder.add(count: losers.count) { try PlanBuilder.Member(moves[$0], entry(at: losers[$0])) }
+        try context.builder.add(count: losers.count) { try PlanBuilder.Participant(moves[$0], entry(at: losers[$0])) }
         for (path, place) in zip(losers, places) {
             let file = StoredFile(try entry(at: path), keys: context.keys)
             guard let (action, work, size) = try sequel(for: file, protection: protection) else { continue }
             let instruction = Instruction(
                 action, work, "it was set aside in a conflict",
                 after: .settingAside(moves[0], followsConversion: waits))
-            context.builder.add([PlanBuilder.Member(instruction, file.entry, copySize: size, movedTo: place)])
+            context.builder.add([PlanBuilder.Participant(instruction, file.entry, copySize: size, movedTo: place)])
         }
         return (winner, moves[0])
     }

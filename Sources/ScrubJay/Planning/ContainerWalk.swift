@@ -22,7 +22,7 @@ final class ContainerWalk: TreeVisitor {
     private let exclusions: Exclusions
     private let rules: PathRules
     private let sets: SetPlanner
-    private let keptDirectories: GlobSet
+    private let keptDirectories: GlobTrail
     private let examiner: FileExaminer
     private let recorder: DecisionRecorder
     private var ledger: DirectoryLedger = DirectoryLedger()
@@ -40,7 +40,7 @@ final class ContainerWalk: TreeVisitor {
         tree = Tree(root: context.container.root)
         exclusions = try context.exclusions()
         rules = PathRules(command, in: context)
-        keptDirectories = GlobSet([context.container.policy.keptDirectories])
+        keptDirectories = GlobTrail([context.container.policy.keptDirectories])
         examiner = try FileExaminer(context)
         recorder = DecisionRecorder(examiner)
         sets = try SetPlanner(command, rules: rules, examiner: examiner, recorder: recorder)
@@ -222,7 +222,7 @@ final class ContainerWalk: TreeVisitor {
         if try stray.status.kind == .regular && StoredFile(stray, keys: context.keys).form().isOurs { return false }
         let instruction = Instruction(
             .unprotect, .unprotectStray(stray.status.kind), "it was moved out of a transparent directory")
-        builder.add([PlanBuilder.Member(instruction, stray)])
+        builder.add([PlanBuilder.Participant(instruction, stray)])
         return true
     }
 

@@ -12,7 +12,7 @@ final class ConversionPlanner {
     private let isCopy: Bool
     private var wished: [(path: BytePath, conversion: Conversion)] = []
     private unowned let context: PlanningContext
-    private var recorded: [BytePath: DirectoryRecord.Entry]
+    private var recorded: [BytePath: DirectoryRecord.Line]
 
     init(_ context: PlanningContext) throws {
         self.context = context

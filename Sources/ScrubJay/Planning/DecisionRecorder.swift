@@ -48,11 +48,13 @@ final class DecisionRecorder {
                 ?? instruction(key)
             if main.traits.copies { obstacle = try obstacle ?? context.obstacleToReplacing(file.path) }
             let copySize = try main.traits.copies && obstacle == nil ? file.copySize(for: work) : nil
-            var unit = [PlanBuilder.Member(main, file.stored.entry, file: file.stored.openFile, copySize: copySize)]
+            var unit = [
+                PlanBuilder.Participant(main, file.stored.entry, file: file.stored.openFile, copySize: copySize)
+            ]
             if var key = self.key(for: fate, beside: main) {
                 key.followsConversion = waits
                 unit += try sidecars(of: file, work: work).map {
-                    PlanBuilder.Member(instruction(key), $0.entry, file: $0.openFile)
+                    PlanBuilder.Participant(instruction(key), $0.entry, file: $0.openFile)
                 }
             }
             return builder.add(unit, failure: obstacle) && work == .wipe

@@ -23,7 +23,7 @@ struct DirectoryLedger {
             if level.isDoomed {
                 let entry = Entry(
                     path: path, status: level.status, directory: try tree.directory(at: path.parent))
-                goes = builder.add([PlanBuilder.Member(.directory, entry)])
+                goes = builder.add([PlanBuilder.Participant(.directory, entry)])
             }
         } catch {
             builder.skip(path, as: .remove, Instruction.directory.reason, error: ScrubJayError(error))

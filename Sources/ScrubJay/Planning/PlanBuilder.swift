@@ -8,7 +8,7 @@ final class PlanBuilder {
     }
 
     /// One of the entries that change together.
-    struct Member {
+    struct Participant {
         let instruction: Instruction
         let entry: Entry
         /// The entry, if it is open already.
@@ -62,13 +62,13 @@ final class PlanBuilder {
 
     /// Adds steps that change together, or fails them all. Returns whether they are planned.
     @discardableResult
-    func add(_ unit: [Member], failure known: ScrubJayError? = nil) -> Bool {
+    func add(_ unit: [Participant], failure known: ScrubJayError? = nil) -> Bool {
         add(count: unit.count, failure: known) { unit[$0] }
     }
 
     /// The same for a unit whose members cannot all be open at once.
     @discardableResult
-    func add(count: Int, failure known: ScrubJayError? = nil, member: (Int) throws -> Member) rethrows -> Bool {
+    func add(count: Int, failure known: ScrubJayError? = nil, member: (Int) throws -> Participant) rethrows -> Bool {
         var steps: [Plan.Step] = []
         var failure = known
         var effort: Int64 = 0
@@ -109,7 +109,7 @@ final class PlanBuilder {
     @discardableResult
     func destroy(_ entry: Entry, as instruction: Instruction) -> Bool {
         let kind = entry.status.kind
-        return add([Member(kind == .regular ? instruction : kind == .link ? .link : .specialFile, entry)])
+        return add([Participant(kind == .regular ? instruction : kind == .link ? .link : .specialFile, entry)])
     }
 
     /// Adds a step that touches no file of the walk.
@@ -208,7 +208,7 @@ final class PlanBuilder {
         }
     }
 
-    private func assess(_ member: Member, for step: inout Plan.Step) throws {
+    private func assess(_ member: Participant, for step: inout Plan.Step) throws {
         let (entry, instruction) = (member.entry, member.instruction)
         let assurance = try feasibility.assess(entry, file: member.file)
         if instruction.traits.copies || instruction.work == .truncate,

@@ -149,7 +149,7 @@ final class PlanningContext {
         plan.root = container.root.path
         plan.profile = container.policy.profile
         plan.refusal = refusal
-        plan.censor = Censor(rules: handoff?.rules, secretNames: builder.secretNames, tagKey: try tagKey())
+        plan.censor = Censor(scanner: handoff?.rules.scanner, secretNames: builder.secretNames, tagKey: try tagKey())
         if plan.spaceNeeded > 0 { plan.spaceAvailable = try container.root.file.space().dependable }
         if let shortage = plan.shortage, !options.isAllOrNothing {
             plan.warnings.append("\(shortage.message); what does not fit is left as it is")

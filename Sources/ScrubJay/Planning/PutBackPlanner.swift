@@ -88,7 +88,8 @@ struct PutBackPlanner {
         let instruction = Instruction(
             .putBack, .putBack(items, settled: settled), Self.reason,
             after: saving.map { .settingAside($0, followsConversion: waits) } ?? (waits ? .conversion : nil))
-        let member = PlanBuilder.Member(instruction, entry, file: file, copySize: merge.map { Int64($0.bytes.count) })
+        let member = PlanBuilder.Participant(
+            instruction, entry, file: file, copySize: merge.map { Int64($0.bytes.count) })
         builder.add([member], failure: winner == nil ? (merge?.conflict ?? doubt)?.about(file.path) : nil)
     }
 

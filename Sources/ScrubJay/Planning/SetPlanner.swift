@@ -1,7 +1,7 @@
 /// Plans the files of a set, before the walk meets them one by one: a store is changed whole or not at all.
 final class SetPlanner {
     /// A file of a set, and what the command wants for it.
-    private struct Member {
+    private struct SetFile {
         let path: BytePath
         let isEssential: Bool
         var ruling: Ruling?
@@ -99,7 +99,7 @@ final class SetPlanner {
     }
 
     /// Nil for what is no regular file, and for a sidecar, which follows its database.
-    private func member(_ path: BytePath, of set: FileSet, standsAlone: Bool = false) throws -> Member? {
+    private func member(_ path: BytePath, of set: FileSet, standsAlone: Bool = false) throws -> SetFile? {
         try context.meter.advance()
         let file = try examine(path, standsAlone: standsAlone)
         guard file.stored.entry.status.kind == .regular, (try? file.stored.mainFile()) ?? nil == nil else { return nil }
@@ -109,14 +109,14 @@ final class SetPlanner {
             set.kind == .file
             || (file.stored.openFile != nil || ruling.changes)
                 && (try? file.stored.isDatabase() || !file.stored.protectedSidecars().isEmpty) == true
-        return Member(
+        return SetFile(
             path: path, isEssential: set.isEssential(path), ruling: ruling, decision: decision, isOnItsOwn: isOnItsOwn
         )
     }
 
     /// A rule that protects a part of a store protects all of it, unless another keeps its anchor. One that wipes a part is
     /// not followed.
-    private func unify(_ members: inout [Member], of set: FileSet) throws {
+    private func unify(_ members: inout [SetFile], of set: FileSet) throws {
         let essential = members.indices.filter { members[$0].isEssential && !members[$0].isOnItsOwn }
         let plain = essential.filter { members[$0].path.plainName == nil }
         if let leader = plain.first(where: { members[$0].change?.action == .protect }).flatMap({ members[$0].ruling }) {
@@ -142,7 +142,7 @@ final class SetPlanner {
                 members[index].decision = try command.decide(examine(members[index].path), leader)
             }
         }
-        var loss = StoreLoss()
+        var loss = FileSetLoss()
         for index in essential { loss.add(members[index].path, isDestroyed: members[index].destroys) }
         let spared = essential.filter { members[$0].destroys && loss.holdsBack(members[$0].path) }
         for index in spared { hold(&members[index]) }
@@ -158,20 +158,20 @@ final class SetPlanner {
         }
     }
 
-    private func hold(_ member: inout Member) {
+    private func hold(_ member: inout SetFile) {
         member.decision = .keep
         planned[member.path] = false
     }
 
     /// Adds the steps of a store that have the same action as those of its data, with the anchor's first.
     private func addUnit(
-        of set: FileSet, _ members: [Member], all: [BytePath], after earlier: Instruction? = nil,
+        of set: FileSet, _ members: [SetFile], all: [BytePath], after earlier: Instruction? = nil,
         failure: ScrubJayError? = nil
     ) throws {
         for action in [Plan.Step.Action.wipe, .unprotect, .protect] {
             let joined = members.filter { !$0.isOnItsOwn && $0.change?.action == action }
             guard joined.contains(where: \.isEssential) else { continue }
-            let isAnchor = { (member: Member) in member.path == set.anchor || member.path.plainName == set.anchor }
+            let isAnchor = { (member: SetFile) in member.path == set.anchor || member.path.plainName == set.anchor }
             let unit = joined.filter(isAnchor) + joined.filter { !isAnchor($0) }
             let group = Instruction.Group(set, others: Set(all).subtracting(unit.map(\.path)))
             let waits = action == .unprotect && rules.transparency(of: set.anchor) == .pending
@@ -187,7 +187,7 @@ final class SetPlanner {
                     index == 0
                     ? Instruction(action, work, reason, after: prerequisite, group: group)
                     : recorder.joining(action, work, reason, followsConversion: waits)
-                return try PlanBuilder.Member(
+                return try PlanBuilder.Participant(
                     instruction, file.stored.entry, copySize: action == .unprotect ? file.copySize(for: work) : nil)
             }
             if set.isTree, isPlanned, action == .wipe { enclosing = (set, true) }
@@ -199,7 +199,7 @@ final class SetPlanner {
     }
 
     /// Without a winner, the steps that would change the form fail. With one, the other side is set aside first.
-    private func settle(_ conflict: Conflict, in set: FileSet, members: [Member]) throws {
+    private func settle(_ conflict: Conflict, in set: FileSet, members: [SetFile]) throws {
         let isStray =
             conflict.isOverSidecar && !members.contains { $0.destroys && conflict.protected.paths.contains($0.path) }
         guard isStray || members.contains(where: \.changesForm) else { return }

@@ -178,10 +178,10 @@ final class TargetWalk: TreeVisitor {
     }
 
     /// Returns false if the entry is known to stay.
-    private func record(_ fate: WipeCommand.Fate, for entry: Entry, as instruction: Instruction) -> Bool {
+    private func record(_ fate: WipeCommand.Treatment, for entry: Entry, as instruction: Instruction) -> Bool {
         switch fate {
         case .destroy: return builder.destroy(entry, as: instruction)
-        case .unlockAndEmpty: return builder.add([PlanBuilder.Member(Self.unlisted, entry)])
+        case .unlockAndEmpty: return builder.add([PlanBuilder.Participant(Self.unlisted, entry)])
         case .enter:
             walked.insert(entry.status.identity)
             ledger.enter(entry, isDoomed: !options.wipe.keepsFiles)

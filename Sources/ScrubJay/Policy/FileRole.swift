@@ -30,7 +30,9 @@ enum FileRole {
         let isBlob =
             digits >= 38
             && (parent.bytes.count == 2 || path.parent.parent.name == "blobs" || name.removing(suffix: ".json") != nil)
-        let isGits = path.components.contains(".git") || (parent == "pack" && path.parent.parent.name == "objects")
+        let isGits =
+            (path.holds(".git") && path.components.contains(".git"))
+            || (parent == "pack" && path.parent.parent.name == "objects")
         let describes =
             try
             (["index.json", "manifest.json"].contains(name) && (hasSibling("oci-layout") || hasSibling("repositories")))

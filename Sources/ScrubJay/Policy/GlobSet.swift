@@ -13,7 +13,7 @@ struct GlobSet: Sendable {
     }
 
     /// The globs that begin with the same parts.
-    private struct Node {
+    private struct Branching {
         var branches: [[Glob.Token]: Int] = [:]
         /// The branches by a run of bytes that a name must hold, and the lengths of those runs.
         var branchesByRun: [ArraySlice<UInt8>: [(tokens: [Glob.Token], node: Int)]] = [:]
@@ -26,7 +26,7 @@ struct GlobSet: Sendable {
         var groups: [Int] = []
     }
 
-    private var nodes: [Node] = [Node()]
+    private var nodes: [Branching] = [Branching()]
 
     init(_ groups: [[Glob]]) {
         for (group, globs) in groups.enumerated() { for glob in globs { insert(glob, group: group) } }
@@ -87,7 +87,7 @@ struct GlobSet: Sendable {
             if nodes[index].groups.last != group { nodes[index].groups.append(group) }
             switch part {
             case .anyDepth:
-                let child = nodes[index].anyDepth ?? add(Node(repeats: true))
+                let child = nodes[index].anyDepth ?? add(Branching(repeats: true))
                 nodes[index].anyDepth = child
                 index = child
             case .name(let tokens): index = nodes[index].branches[tokens] ?? branch(from: index, by: tokens)
@@ -96,14 +96,14 @@ struct GlobSet: Sendable {
         nodes[index].endings.append((group, glob.needsDirectory))
     }
 
-    private mutating func add(_ node: Node) -> Int {
+    private mutating func add(_ node: Branching) -> Int {
         nodes.append(node)
         return nodes.count - 1
     }
 
     /// Files the branch under the run that the fewest others have, and of those the longest.
     private mutating func branch(from index: Int, by tokens: [Glob.Token]) -> Int {
-        let child = add(Node())
+        let child = add(Branching())
         let runs = tokens.map { if case .byte(let byte) = $0 { byte } else { UInt8?.none } }.split(separator: nil)
             .map { $0.compactMap { $0 }[...] }
         let costs = runs.map { (run: $0, cost: (nodes[index].branchesByRun[$0]?.count ?? 0, -$0.count)) }

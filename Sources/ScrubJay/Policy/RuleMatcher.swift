@@ -36,7 +36,6 @@ struct MatchedRules {
 /// Tells which of a policy's rules match a path. Paths that come in the order of a walk cost one name each.
 final class RuleMatcher {
     private struct Level {
-        let path: BytePath
         let state: GlobSet.State
         /// Whether it is in a tagged cache, and whether it holds the outermost tag.
         let isCache: Bool
@@ -52,7 +51,7 @@ final class RuleMatcher {
     private let signs: DirectorySigns
     private let needsCacheTags: Bool
     private let now: Int = Int(Date().timeIntervalSince1970)
-    private var levels: [Level] = []
+    private var trail: DirectoryTrail<Level>?
     private var storeTimes: [BytePath: Int] = [:]
 
     /// Follows the rules that name one of `commands`. `signs` is asked about directories, if a rule cares.
@@ -121,13 +120,16 @@ final class RuleMatcher {
 
     /// For the directory of the latest match.
     private func isInProgram() throws -> Bool {
-        for index in levels.indices where levels[index].isProgram == nil {
-            let isInherited = index > 0 && levels[index - 1].isProgram == true
+        guard var trail = trail.take() else { return false }
+        defer { self.trail = trail }
+        let known = trail.states.lastIndex { $0.isProgram != nil } ?? -1
+        for index in known + 1..<trail.states.count {
+            let isInherited = index > 0 && trail.states[index - 1].isProgram == true
             // A root that is an environment may have caches of its own, unless all of it passes for one.
-            let counts = index > 0 || levels[index].holdsTag
-            levels[index].isProgram = try isInherited || (counts && signs.holdsProgram(levels[index].path))
+            let counts = index > 0 || trail.states[index].holdsTag
+            trail.states[index].isProgram = try isInherited || (counts && signs.holdsProgram(trail.path(at: index)))
         }
-        return levels.last?.isProgram == true
+        return trail.states.last?.isProgram == true
     }
 
     private func changes(_ index: Int, _ command: Plan.Command) -> Bool {
@@ -135,23 +137,16 @@ final class RuleMatcher {
     }
 
     private func level(at path: BytePath) throws -> Level {
-        while let top = levels.last, !path.isWithin(top.path) { levels.removeLast() }
-        if let top = levels.last, top.path.bytes.count == path.bytes.count { return top }
-        var level = try levels.last ?? enter("", below: nil)
-        for name in path.relative(to: level.path)?.components ?? [] {
-            level = try enter(level.path.appending(name), below: level)
+        var trail = try trail.take() ?? DirectoryTrail(root: level(globs.root, isInCache: false) { "" })
+        defer { self.trail = trail }
+        return try trail.state(of: path) { above, name, path in
+            try level(globs.step(from: above.state, name: name, isDirectory: true), isInCache: above.isCache, at: path)
         }
-        return level
     }
 
-    private func enter(_ path: BytePath, below above: Level?) throws -> Level {
-        let holdsTag = try needsCacheTags && above?.isCache != true && signs.holdsCacheTag(path)
-        let level = Level(
-            path: path,
-            state: above.map { globs.step(from: $0.state, name: path.name, isDirectory: true) } ?? globs.root,
-            isCache: holdsTag || above?.isCache == true, holdsTag: holdsTag)
-        levels.append(level)
-        return level
+    private func level(_ state: GlobSet.State, isInCache: Bool, at path: () -> BytePath) throws -> Level {
+        let holdsTag = try needsCacheTags && !isInCache && signs.holdsCacheTag(path())
+        return Level(state: state, isCache: holdsTag || isInCache, holdsTag: holdsTag)
     }
 }
 

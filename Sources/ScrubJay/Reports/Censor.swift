@@ -5,27 +5,32 @@ import Synchronization
 package final class Censor: Sendable {
     static let mask: [UInt8] = Array("***".utf8)
     /// By the built-in rules alone.
-    package static let standard: Censor = Censor(rules: nil)
+    package static let standard: Censor = Censor(scanner: nil)
 
     /// Compiled when the first name is in doubt. It cannot fail, and if it did, no such name would be shown.
-    private static let builtIn: ScanRules? = try? ScanRules(Policy(), ScanOptions())
+    private static let builtIn: Scanner? = try? ScanRules(Policy(), ScanOptions()).scanner
     private static let cacheLimit: Int = 4096
 
-    private let rules: ScanRules?
+    private let scanner: Scanner?
     private let secretNames: Set<[UInt8]>
     private let tagKey: [UInt8]?
-    private let verdicts: Mutex<[[UInt8]: Bool]> = Mutex([:])
+    private let answers: Mutex<[[UInt8]: Bool]> = Mutex([:])
+    /// For each directory, whether all the names on the way to it may be shown.
+    private let trail: Mutex<DirectoryTrail<Bool>> = Mutex(DirectoryTrail(root: true))
 
     /// `secretNames` are hidden whatever they look like. With a `tagKey`, hidden names have tags.
-    init(rules: ScanRules?, secretNames: Set<[UInt8]> = [], tagKey: [UInt8]? = nil) {
-        self.rules = rules
+    init(scanner: Scanner?, secretNames: Set<[UInt8]> = [], tagKey: [UInt8]? = nil) {
+        self.scanner = scanner
         self.secretNames = secretNames
         self.tagKey = tagKey
     }
 
-    func with(_ rules: ScanRules) -> Censor { Censor(rules: rules, secretNames: secretNames, tagKey: tagKey) }
+    func with(_ rules: ScanRules) -> Censor { Censor(scanner: rules.scanner, secretNames: secretNames, tagKey: tagKey) }
 
-    package func path(_ path: BytePath) -> BytePath { BytePath(bytes: hiding(in: path.bytes, isSecret)) }
+    package func path(_ path: BytePath) -> BytePath {
+        let isShown = trail.withLock { $0.state(of: path) { above, name, _ in above && !isSecret(name.bytes) } }
+        return isShown && !path.holds("@") ? path : BytePath(bytes: hiding(in: path.bytes, isSecret))
+    }
 
     /// A key is hidden on less evidence than a file's name, since nobody needs it to find a file.
     package func keyPath(_ keyPath: String, showsAddresses: Bool = false) -> String {
@@ -91,22 +96,22 @@ package final class Censor: Sendable {
 
     private func isSecret(_ name: [UInt8]) -> Bool {
         if secretNames.contains(name) { return true }
-        if rules == nil, Self.isPlainWord(name) { return false }
+        if scanner == nil, Self.isPlainWord(name) { return false }
         if name.starts(with: "sess".utf8), !BytePath(bytes: name).generatedWords.isEmpty { return true }
-        if let known = verdicts.withLock({ $0[name] }) { return known }
+        if let known = answers.withLock({ $0[name] }) { return known }
         let unescaped = name.replacing("~1".utf8, with: "/".utf8)
-        let verdict = (try? (rules ?? Self.builtIn)?.secrets(in: unescaped, at: "").isEmpty) != true
-        verdicts.withLock { verdicts in
-            if verdicts.count >= Self.cacheLimit { verdicts.removeAll(keepingCapacity: true) }
-            verdicts[name] = verdict
+        let isSecret = (try? (scanner ?? Self.builtIn)?.secrets(in: unescaped, at: "").isEmpty) != true
+        answers.withLock { answers in
+            if answers.count >= Self.cacheLimit { answers.removeAll(keepingCapacity: true) }
+            answers[name] = isSecret
         }
-        return verdict
+        return isSecret
     }
 
     private func mayBeSecret(key: [UInt8]) -> Bool {
-        if rules == nil, Self.isPlainWord(key) { return false }
+        if scanner == nil, Self.isPlainWord(key) { return false }
         if key.split(whereSeparator: { !$0.isAlphanumeric }).contains(where: Self.looksGenerated) { return true }
-        return (try? (rules ?? Self.builtIn)?.scanner.looksSecret(key)) != false
+        return (try? (scanner ?? Self.builtIn)?.looksSecret(key)) != false
     }
 
     /// No built-in rule finds anything in such a word, so most output needs no scanner.

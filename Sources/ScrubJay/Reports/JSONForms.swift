@@ -54,14 +54,7 @@ package struct JSONForms: Sendable {
         return head.merging(.members(["verdict": verdict])).merging(lists(of: scan))
     }
 
-    package func summary(of scan: ScanReport) -> JSONValue {
-        let count: (Severity) -> Int = { severity in scan.findings.count { $0.severity == severity } }
-        return .members([
-            "files": scan.files, "bytes": scan.bytes, "protected": scan.protected, "findings": scan.findings.count,
-            "high": count(.high), "medium": count(.medium), "low": count(.low), "accepted": scan.accepted,
-            "unreadable": scan.unreadable.count, "notExamined": scan.notExamined.count,
-        ])
-    }
+    package func summary(of scan: ScanReport) -> JSONValue { .object(scan.counts.map { ($0, .integer($1)) }) }
 
     package func lists(of scan: ScanReport) -> JSONValue {
         .members([
@@ -128,13 +121,37 @@ package struct JSONForms: Sendable {
     }
 }
 
+extension ScanReport {
+    /// By the names that they have in JSON.
+    var counts: [(String, Int64)] {
+        let count: (Severity) -> Int = { severity in findings.count { $0.severity == severity } }
+        let others: KeyValuePairs<String, Int> = [
+            "protected": protected, "findings": findings.count, "high": count(.high), "medium": count(.medium),
+            "low": count(.low), "accepted": accepted, "unreadable": unreadable.count, "notExamined": notExamined.count,
+        ]
+        return [("files", Int64(files)), ("bytes", bytes)] + others.map { ($0, Int64($1)) }
+    }
+}
+
+extension Encodable {
+    /// For people to read too, and the same from run to run.
+    func prettyJSON() throws -> [UInt8] {
+        let encoder = JSONEncoder()
+        encoder.outputFormatting = [.prettyPrinted, .sortedKeys, .withoutEscapingSlashes]
+        return Array(try encoder.encode(self))
+    }
+}
+
 extension BytePath {
     /// The path as JSON can hold it: with `\xNN` for each byte that is not UTF-8.
     package var jsonText: String { bytes.escaped(forTerminal: false) }
 
-    /// A `path` member and, where that had to be escaped, the exact bytes as `pathBase64`.
+    /// The exact bytes, where `jsonText` has had to escape any.
+    var exactBase64: String? { text == nil ? Data(bytes).base64EncodedString() : nil }
+
+    /// A `path` member and, if need be, `pathBase64`.
     package var json: JSONValue {
-        .members(["path": jsonText, "pathBase64": text == nil ? Data(bytes).base64EncodedString() : nil])
+        .members(["path": jsonText, "pathBase64": exactBase64])
     }
 }
 

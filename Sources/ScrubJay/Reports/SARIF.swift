@@ -2,68 +2,131 @@ import ScrubJayFormats
 
 extension ScanReport {
     /// The report in SARIF 2.1.0.
-    package var sarif: JSONValue {
-        var rules: [Finding] = []
-        for finding in findings where !rules.contains(where: { $0.rule == finding.rule }) { rules.append(finding) }
-        let descriptors: [JSONValue] = rules.map {
-            .members([
-                "id": $0.rule, "shortDescription": Self.message($0.rule),
-                "fullDescription": Self.message(
-                    "What the rule \($0.rule) finds should not be left in a file: \($0.fix)."),
-                "help": Self.message($0.fix),
-            ])
-        }
-        let results: JSONValue = .generated(count: findings.count) { [findings, rules] index in
-            let finding = findings[index]
-            let place: String =
-                (finding.member.map { " in \($0)" } ?? "") + (finding.location.isEmpty ? "" : " at \(finding.location)")
-            return .members([
-                "ruleId": finding.rule, "ruleIndex": rules.firstIndex { $0.rule == finding.rule },
-                "level": finding.severity == .high ? "error" : finding.severity == .medium ? "warning" : "note",
-                "message": Self.message("\(finding.rule)\(place): \(finding.fix)"),
-                "locations": [
-                    Self.location(finding.root.appending(finding.path), line: finding.line, inside: finding.location)
-                ],
-            ])
-        }
-        let notices: [JSONValue] = (unreadable.map { ($0, "error") } + notExamined.map { ($0, "note") }).map {
-            problem, level in
-            .members(["level": level, "message": Self.message(problem.error.message)])
-        }
-        let driver: JSONValue = .members(["name": "scrubjay", "version": scrubJayVersion, "rules": descriptors])
-        let invocation: JSONValue = .members([
-            "executionSuccessful": unreadable.isEmpty, "toolExecutionNotifications": notices,
-        ])
-        return .members([
-            "$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0",
-            "runs": [
-                JSONValue.members([
-                    "tool": JSONValue.members(["driver": driver]), "invocations": [invocation], "results": results,
-                ])
-            ],
-        ])
+    package func sarif() throws -> [UInt8] { try SARIFLog(runs: [SARIFLog.Run(self)]).prettyJSON() + "\n".utf8 }
+}
+
+/// The objects of https://docs.oasis-open.org/sarif/sarif/v2.1.0/ that a scan needs, under their names there.
+private struct SARIFLog: Encodable {
+    enum CodingKeys: String, CodingKey {
+        case schema = "$schema"
+        case version, runs
     }
 
-    /// In SARIF a single brace belongs to a placeholder.
-    private static func message(_ text: String) -> JSONValue {
-        .members(["text": text.replacing("{", with: "{{").replacing("}", with: "}}")])
+    struct Run: Encodable {
+        let tool: [String: ToolComponent]
+        let invocations: [Invocation]
+        let results: [Result]
     }
 
-    private static func location(_ path: BytePath, line: Int?, inside: String) -> JSONValue {
-        let encoded: String = (path.hasPrefix("./") ? path.bytes.dropFirst(2) : path.bytes[...]).map { byte in
-            let character = Character(Unicode.Scalar(byte))
-            let isPlain: Bool =
-                character.isASCII && (character.isLetter || character.isNumber || "-._~/".contains(character))
-            return isPlain ? String(character) : "%" + [byte].hex.uppercased()
-        }.joined()
-        let physical: JSONValue = .members([
-            "artifactLocation": JSONValue.members(["uri": (path.isAbsolute ? "file://" : "") + encoded]),
-            // GitHub needs a line also for a file that has none.
-            "region": JSONValue.members(["startLine": line ?? 1]),
-        ])
-        return .members([
-            "physicalLocation": physical,
-            "logicalLocations": inside.isEmpty ? nil : [JSONValue.members(["fullyQualifiedName": inside])],
-        ])
+    struct ToolComponent: Encodable {
+        let name: String = "scrubjay"
+        let version: String = scrubJayVersion
+        let rules: [ReportingDescriptor]
+    }
+
+    struct ReportingDescriptor: Encodable {
+        let id: String
+        let shortDescription: MessageString
+        let fullDescription: MessageString
+        let help: MessageString
+    }
+
+    struct Invocation: Encodable {
+        let executionSuccessful: Bool
+        let toolExecutionNotifications: [Notification]
+    }
+
+    struct Notification: Encodable {
+        let level: String
+        let message: MessageString
+    }
+
+    struct Result: Encodable {
+        let ruleId: String
+        let ruleIndex: Int
+        let level: String
+        let message: MessageString
+        let locations: [ResultLocation]
+    }
+
+    struct ResultLocation: Encodable {
+        let physicalLocation: PhysicalLocation
+        let logicalLocations: [[String: String]]?
+    }
+
+    struct PhysicalLocation: Encodable {
+        let artifactLocation: [String: String]
+        let region: [String: Int]
+    }
+
+    struct MessageString: Encodable {
+        let text: String
+
+        /// A single brace would belong to a placeholder.
+        init(_ text: String) {
+            self.text = Censor.standard.text(text).replacing("{", with: "{{").replacing("}", with: "}}")
+        }
+    }
+
+    let schema: String = "https://json.schemastore.org/sarif-2.1.0.json"
+    let version: String = "2.1.0"
+    let runs: [Run]
+}
+
+extension SARIFLog.Run {
+    init(_ scan: ScanReport) {
+        var rules: [SARIFLog.ReportingDescriptor] = []
+        var indices: [String: Int] = [:]
+        results = scan.findings.map { finding in
+            let index = indices[finding.rule] ?? rules.count
+            if indices.updateValue(index, forKey: finding.rule) == nil { rules.append(.init(ruleOf: finding)) }
+            return SARIFLog.Result(finding, ruleIndex: index)
+        }
+        tool = ["driver": SARIFLog.ToolComponent(rules: rules)]
+        let problems = scan.unreadable.map { ($0, "error") } + scan.notExamined.map { ($0, "note") }
+        let notifications = problems.map { SARIFLog.Notification(level: $1, message: .init($0.error.message)) }
+        invocations = [.init(executionSuccessful: scan.unreadable.isEmpty, toolExecutionNotifications: notifications)]
+    }
+}
+
+extension SARIFLog.ReportingDescriptor {
+    init(ruleOf finding: Finding) {
+        let description = "What the rule \(finding.rule) finds should not be left in a file: \(finding.fix)."
+        self.init(
+            id: finding.rule, shortDescription: .init(finding.rule), fullDescription: .init(description),
+            help: .init(finding.fix))
+    }
+}
+
+extension SARIFLog.Result {
+    init(_ finding: Finding, ruleIndex: Int) {
+        let level =
+            switch finding.severity {
+            case .high: "error"
+            case .medium: "warning"
+            case .low: "note"
+            }
+        let member = finding.member.map { " in \($0)" } ?? ""
+        let inside = finding.location.isEmpty ? "" : " at \(finding.location)"
+        // GitHub needs a line also for a file that has none.
+        let file = SARIFLog.PhysicalLocation(
+            artifactLocation: ["uri": Censor.standard.path(finding.root).appending(finding.path).uri],
+            region: ["startLine": finding.line ?? 1])
+        let entry = finding.location.isEmpty ? nil : [["fullyQualifiedName": Censor.standard.text(finding.location)]]
+        self.init(
+            ruleId: finding.rule, ruleIndex: ruleIndex, level: level,
+            message: .init("\(finding.rule)\(member)\(inside): \(finding.fix)"),
+            locations: [SARIFLog.ResultLocation(physicalLocation: file, logicalLocations: entry)])
+    }
+}
+
+extension BytePath {
+    /// Foundation's percent-encoding takes text, which a path need not be.
+    fileprivate var uri: String {
+        let encoded = bytes.dropFirst(hasPrefix("./") ? 2 : 0).map { byte in
+            byte.isAlphanumeric || byte.isAny(of: "-._~/")
+                ? String(Unicode.Scalar(byte)) : "%" + [byte].hex.uppercased()
+        }
+        return (isAbsolute ? "file://" : "") + encoded.joined()
     }
 }

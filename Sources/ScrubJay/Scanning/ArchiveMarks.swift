@@ -30,7 +30,7 @@ struct ArchiveMarks {
     /// Whether a member belongs to scrubjay.
     func isOwn(_ name: BytePath) -> Bool {
         if homes.contains(where: { !$0.isEmpty && name.isWithin($0) }) { return true }
-        return name.bytes.offset(of: Array(".scrubjay".utf8), from: 0) != nil
+        return name.holds(".scrubjay")
             && name.components.contains(where: \.isScrubJays)
     }
 

@@ -147,7 +147,8 @@ struct ArchiveScan {
     private static func examine(
         _ member: Member, at place: ContentPlace, database: ByteSource?, mayBeSystems: Bool, by scan: ContentScan
     ) throws -> Sighting {
-        var labels = Examination(findings: try scan.rules.secrets(in: member.header, at: "its name or attributes"))
+        var labels = Examination(
+            findings: try scan.rules.scanner.secrets(in: member.header, at: "its name or attributes"))
         labels.updateFindings { $0.isInHeader = true }
         if let obstacle = member.obstacle { labels.addGap(obstacle) }
         if case .hardLink(let target) = member.kind, !mayBeSystems, Scanner.readsMore(member.name, than: target) {

@@ -6,13 +6,13 @@ struct Judge: Sendable {
 
     /// One that has been resolved.
     let policy: Policy
-    private let sites: GlobSet
-    private let acceptances: GlobSet
+    private let sites: GlobTrail
+    private let acceptances: GlobTrail
 
     init(_ policy: Policy) {
         self.policy = policy
-        sites = GlobSet(policy.sites.map(\.globs))
-        acceptances = GlobSet(policy.accepted.map(\.globs))
+        sites = GlobTrail(policy.sites.map(\.globs))
+        acceptances = GlobTrail(policy.accepted.map(\.globs))
     }
 
     /// Whether a root file system's packages may have put a file there.

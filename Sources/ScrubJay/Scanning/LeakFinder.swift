@@ -50,9 +50,9 @@ struct LeakFinder: Sendable {
                 labels.append(("an extended attribute", try name.bytes + "=".utf8 + holder.attribute(name)))
             }
         }
-        let inName = try rules.secrets(in: entry.name.bytes, at: "its name")
+        let inName = try rules.scanner.secrets(in: entry.name.bytes, at: "its name")
         var outside = Examination(
-            findings: try labels.flatMap { try rules.secrets(in: $0.bytes, at: $0.place) } + inName)
+            findings: try labels.flatMap { try rules.scanner.secrets(in: $0.bytes, at: $0.place) } + inName)
         outside.updateFindings { $0.isInHeader = true }
         judge.apply(to: &outside, at: entry.path, hasContent: false)
         found.add(outside)

@@ -3,15 +3,23 @@ import Synchronization
 
 /// The files below a root that the system's or Python's packages list as theirs. Lists are read when they are first needed.
 final class PackageIndex: Sendable {
+    /// The sizes of the files that are listed in one directory. Compiled files are listed without one.
+    private struct List {
+        let directory: BytePath
+        let sizes: [ArraySlice<UInt8>: Int64?]
+    }
+
     private static let listLimit: Int = 16 << 20
 
     private let root: Directory
-    /// By directory, the sizes of the files listed there. Compiled files are listed without one.
-    private let lists: Mutex<[BytePath: [ArraySlice<UInt8>: Int64?]]> = Mutex([:])
+    private let lists: Mutex<(tree: Tree, trail: DirectoryTrail<[List]>?)>
 
     private let system: Mutex<SystemPackages?> = Mutex(nil)
 
-    init(root: Directory) { self.root = root }
+    init(root: Directory) {
+        self.root = root
+        lists = Mutex((Tree(root: root), nil))
+    }
 
     /// Lists that cannot be read vouch for nothing.
     var systemPackages: SystemPackages {
@@ -35,20 +43,25 @@ final class PackageIndex: Sendable {
 
     /// A file that has changed its size is its owner's.
     func vouches(for path: BytePath, size: Int64) -> Bool {
-        let directories = sequence(first: path.parent) { $0.isEmpty ? nil : $0.parent }
-        return lists.withLock { lists in
-            directories.contains { directory in
+        let above = lists.withLock { state in
+            func lists(in path: BytePath) -> [List] {
                 // Where the lists cannot be read, findings keep their full weight.
-                let listed = lists[directory] ?? (try? read(in: directory)) ?? [:]
-                lists[directory] = listed
-                let rest = path.bytes.dropFirst(directory.isEmpty ? 0 : directory.bytes.count + 1)
-                return listed[rest].map { $0 ?? size == size } == true
+                guard let sizes = try? read(in: state.tree.directory(at: path)), !sizes.isEmpty else { return [] }
+                return [List(directory: path, sizes: sizes)]
             }
+            var trail = state.trail.take() ?? DirectoryTrail(root: lists(in: ""))
+            defer { state.trail = trail }
+            return trail.state(of: path.parent) { above, _, path in above + lists(in: path()) }
+        }
+        return above.contains { list in
+            guard let rest = path.relative(to: list.directory), let listed = list.sizes[rest.bytes[...]] else {
+                return false
+            }
+            return listed ?? size == size
         }
     }
 
-    private func read(in path: BytePath) throws -> [ArraySlice<UInt8>: Int64?] {
-        let directory = try Tree(root: root).directory(at: path)
+    private func read(in directory: Directory) throws -> [ArraySlice<UInt8>: Int64?] {
         var sizes: [ArraySlice<UInt8>: Int64?] = [:]
         for name in try directory.names() where name.removing(suffix: ".dist-info") != nil {
             let list =

@@ -24,13 +24,12 @@ final class ScanRules: Sendable {
     /// As the user gave it, without its profile.
     let policy: Policy
     let options: ScanOptions
+    let censor: Censor
     let book: MaskBook = MaskBook()
     private let judges: Mutex<[Profile: Judge]> = Mutex([:])
 
     private let known: ValueList
     private let imported: ImportedRules?
-
-    var censor: Censor { Censor(rules: self) }
 
     convenience init(_ policy: Policy, _ options: ScanOptions) throws {
         let known = try options.knownValuesFile.map { path in
@@ -59,6 +58,7 @@ final class ScanRules: Sendable {
             extraRules: policy.detectors, knownValues: known, skimsForValues: options.skimsForValues,
             imported: imported,
             findsPersonalData: options.findsPersonalData)
+        censor = Censor(scanner: scanner)
     }
 
     /// The same under a container's own policy. The lists are not read again, since they may have come from a pipe.
@@ -74,11 +74,13 @@ final class ScanRules: Sendable {
             return judge
         }
     }
+}
 
+extension Scanner {
     /// What is rated high in a name, a link, an attribute or a header.
     func secrets(in bytes: [UInt8], at place: String) throws -> [Finding] {
-        guard !scanner.isQuiet(bytes) else { return [] }
-        return try scanner.scan(.memory(bytes), path: "", meter: Meter()).matches.filter { $0.severity == .high }.map {
+        guard !isQuiet(bytes) else { return [] }
+        return try scan(.memory(bytes), path: "", meter: Meter()).matches.filter { $0.severity == .high }.map {
             Finding(
                 path: "", location: place, line: nil, rule: $0.rule.id, severity: .high, fix: "remove it from \(place)",
                 isSession: $0.rule.findsSession)

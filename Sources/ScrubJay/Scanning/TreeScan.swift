@@ -2,10 +2,10 @@ import ScrubJayArchive
 
 /// Scans a tree, with its files on all cores while the walk goes on.
 final class TreeScan: TreeVisitor {
-    typealias Job = @Sendable () throws -> ScanReport
+    typealias FileScanning = @Sendable () throws -> ScanReport
 
     /// If set, it says how each entry is examined. For nil the entry is passed over, with all that is in it.
-    var chooseExamination: ((Entry) throws -> Job?)?
+    var chooseExamination: ((Entry) throws -> FileScanning?)?
 
     private let finder: LeakFinder
     private let root: Directory
@@ -95,7 +95,7 @@ final class TreeScan: TreeVisitor {
     }
 
     func visit(_ entry: Entry) throws -> Bool {
-        var chosen: Job?
+        var chosen: FileScanning?
         do {
             chosen = try chooseExamination?(entry)
             if chooseExamination != nil, chosen == nil { return false }

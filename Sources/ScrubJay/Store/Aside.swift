@@ -8,7 +8,7 @@ enum Aside {
 
     /// The path that something set aside once had. Nil for any other path.
     static func originalPath(of path: BytePath) -> BytePath? {
-        guard path.bytes.count >= name.bytes.count, path.bytes.firstRange(of: name.bytes) != nil,
+        guard path.holds(".scrubjay-aside"),
             case let parts = path.components, let index = parts.firstIndex(of: name)
         else { return nil }
         let original: BytePath = (parts[..<index] + parts.dropFirst(index + 2)).reduce("") { $0.appending($1) }

@@ -83,7 +83,7 @@ struct SecretSource {
             }
             return try file.readAll(limit: limit)
         }
-        guard let reader = try FileStore(store: store).open(path) else { return nil }
+        guard let reader = try AppFiles(store: store).open(path) else { return nil }
         guard reader.size <= limit else {
             throw ScrubJayError(
                 .tooLarge, "\(path) is over the limit of \(limit) bytes", hint: "read it as a stream instead")

@@ -26,6 +26,13 @@ enum StoredForm: Equatable {
         }
     }
 
+    var isAgeFileWithLabel: Bool {
+        switch self {
+        case .protectedFile, .misnamedProtectedFile: true
+        case .plain, .plainDatabase, .protectedDatabase, .foreignAge: false
+        }
+    }
+
     var protection: ProtectionClass? {
         switch self {
         case .protectedFile(let protection, _), .protectedDatabase(let protection, _): protection

@@ -32,7 +32,7 @@ enum LookCommands {
                     .members([
                         "accepted": arguments.has(.verbose) ? report.acceptedFindings.map(JSONForms.command.json) : nil
                     ])))
-        case "sarif": try Console.print(report.sarif)
+        case "sarif": try File.standardOutput.write(report.sarif(), at: nil)
         default: try Console.show(report.text(isVerbose: arguments.has(.verbose)))
         }
         let errors =

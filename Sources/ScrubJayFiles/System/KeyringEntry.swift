@@ -3,7 +3,7 @@ import Glibc
 
 /// One entry in the user's kernel keyring, which outlives a process and which a reboot empties; see keyctl(2).
 package struct KeyringEntry {
-    private enum Operation: Int32 {
+    private enum Call: Int32 {
         case setPermissions = 5
         case link = 8
         case unlink = 9
@@ -89,7 +89,7 @@ package struct KeyringEntry {
     }
 
     @discardableResult
-    private func control(_ operation: Operation, _ key: Int, _ third: Int = 0, _ fourth: Int = 0) throws -> Int {
+    private func control(_ operation: Call, _ key: Int, _ third: Int = 0, _ fourth: Int = 0) throws -> Int {
         try systemCall("use the kernel keyring") { scrubjay_keyctl(operation.rawValue, key, third, fourth) }
     }
 }

@@ -18,7 +18,7 @@ package final class Pipeline<Value> {
     /// The jobs must not share mutable state.
     package func add(weight: Int = 1, _ job: @escaping () throws -> Value) throws {
         guard jobs.capacity > 0 else { return try deliver(Result { try job() }) }
-        guard jobs.add(JobQueue.Job(weight: weight, run: job)) else { return }
+        guard jobs.add(JobQueue.QueuedWork(weight: weight, run: job)) else { return }
         try jobs.takeResults().forEach(deliver)
     }
 
@@ -29,7 +29,7 @@ package final class Pipeline<Value> {
 }
 
 private final class JobQueue<Value>: @unchecked Sendable {
-    final class Job: @unchecked Sendable {
+    final class QueuedWork: @unchecked Sendable {
         let weight: Int
         var run: (() throws -> Value)?
         var result: Result<Value, any Error>?
@@ -42,7 +42,7 @@ private final class JobQueue<Value>: @unchecked Sendable {
 
     private struct State {
         /// All whose results have not been taken. The first `begun` of them have been started.
-        var jobs: [Job] = []
+        var jobs: [QueuedWork] = []
         var begun: Int = 0
         var load: Int = 0
         var workers: Int = 0
@@ -57,7 +57,7 @@ private final class JobQueue<Value>: @unchecked Sendable {
     init(capacity: Int) { self.capacity = capacity }
 
     /// Returns whether it had to wait, or many results may be ready.
-    func add(_ job: Job) -> Bool {
+    func add(_ job: QueuedWork) -> Bool {
         let (starts, waits, isLong): (Bool, Bool, Bool) = state.withLock { state in
             state.jobs.append(job)
             state.load += job.weight
@@ -78,7 +78,7 @@ private final class JobQueue<Value>: @unchecked Sendable {
     }
 
     func takeResults() -> [Result<Value, any Error>] {
-        let done: [Job] = state.withLock { state in
+        let done: [QueuedWork] = state.withLock { state in
             let done = Array(state.jobs.prefix { $0.result != nil })
             state.jobs.removeFirst(done.count)
             state.begun -= done.count
@@ -104,7 +104,7 @@ private final class JobQueue<Value>: @unchecked Sendable {
         }
     }
 
-    private func nextJob() -> Job? {
+    private func nextJob() -> QueuedWork? {
         state.withLock { state in
             guard state.begun < state.jobs.count else {
                 state.workers -= 1

@@ -1,63 +1,5 @@
 import ScrubJayFiles
 
-/// The formats that hold a tree of values. The raw values are stored in a lifted entry's origin.
-package enum Format: UInt8, Sendable {
-    case binaryPlist = 1
-    case xmlPlist = 2
-    case openStep = 3
-    case json = 4
-    /// What dotenv and INI files have in common, read leniently.
-    case ini = 5
-    case shadow = 6
-    case dotenv = 7
-    case shell = 8
-    case dockerEnv = 9
-    case systemd = 10
-    /// As Python's configparser reads it.
-    case strictINI = 11
-    case properties = 12
-    case toml = 13
-    case yaml = 14
-    case xml = 15
-    case words = 16
-
-    /// Whether it is read only where a name or a rule asks for it, and never told by its content alone.
-    package var isDialect: Bool { syntax != nil }
-
-    /// Nil for a format whose entries lie in the text as they do in its tree, and which `TextRewriter` edits.
-    var syntax: (any Syntax.Type)? {
-        switch self {
-        case .binaryPlist, .xmlPlist, .openStep, .json, .ini, .shadow: nil
-        case .dotenv: DotenvSyntax.self
-        case .shell: ShellSyntax.self
-        case .dockerEnv: DockerEnvSyntax.self
-        case .systemd: SystemdSyntax.self
-        case .strictINI: ConfigParserSyntax.self
-        case .properties: PropertiesSyntax.self
-        case .toml: TOMLSyntax.self
-        case .yaml: YAMLSyntax.self
-        case .xml: XMLSyntax.self
-        case .words: WordsSyntax.self
-        }
-    }
-
-    var isPlist: Bool { self == .binaryPlist || self == .xmlPlist || self == .openStep }
-
-    /// What a file's name suggests. Any property list's name gives the one format that has no mark of its own.
-    package init?(name: BytePath) {
-        let name = name.name.bytes.map(\.lowercased).lossyText
-        let suffix: Substring = name.utf8.lastIndex(of: UInt8(ascii: ".")).map { name[$0...] } ?? ""
-        switch (name, suffix) {
-        case ("shadow", _), ("gshadow", _), ("shadow-", _), ("gshadow-", _): self = .shadow
-        case (_, ".plist"), (_, ".strings"): self = .openStep
-        case (_, ".json"), (_, ".jsonc"): self = .json
-        case (_, ".env"), (_, ".ini"), (_, ".cnf"), (_, ".properties"), (".envrc", _): self = .ini
-        case _ where name.hasPrefix(".env."): self = .ini
-        default: return nil
-        }
-    }
-}
-
 /// A file that was read as a tree.
 package struct Document: Sendable {
     package let format: Format
@@ -104,28 +46,14 @@ package struct Document: Sendable {
             return
         }
         self.init(
-            format: format, root: try BinaryPlistReader.read(bytes, nodeLimit: nodeLimit), source: bytes,
+            format: format, root: try format.read(bytes, hint: hint, nodeLimit: nodeLimit), source: bytes,
             encoding: .utf8, hasMark: false, hint: hint)
     }
 
     private init(_ text: DecodedText, as format: Format, hint: Format?, nodeLimit: Int) throws {
-        let source = text.utf8
-        let root: Node?
-        switch format {
-        case .xmlPlist: root = try XMLPlistReader.read(source, nodeLimit: nodeLimit)
-        case .openStep: root = try OpenStepReader.read(source, nodeLimit: nodeLimit)
-        case .json where Self.firstToken(of: source).isAtEnd: root = nil
-        case .json: root = try JSONReader.read(source, nodeLimit: nodeLimit)
-        case .ini where source.hasZero, .shadow where source.hasZero, .binaryPlist:
-            throw ScrubJayError(.damaged, "it is not text")
-        case .ini: root = try INIReader.read(source, isLenient: hint == .ini, nodeLimit: nodeLimit)
-        case .shadow: root = try ShadowReader.read(source, nodeLimit: nodeLimit)
-        case .dotenv, .shell, .dockerEnv, .systemd, .strictINI, .properties, .toml, .yaml, .xml, .words:
-            guard !source.hasZero else { throw ScrubJayError(.damaged, "it is not text") }
-            root = try format.syntax?.read(source, nodeLimit: nodeLimit)
-        }
         self.init(
-            format: format, root: root, source: source, encoding: text.encoding, hasMark: text.hasMark, hint: hint)
+            format: format, root: try format.read(text.utf8, hint: hint, nodeLimit: nodeLimit), source: text.utf8,
+            encoding: text.encoding, hasMark: text.hasMark, hint: hint)
     }
 
     init(format: Format, root: Node?, source: [UInt8], encoding: TextEncoding, hasMark: Bool, hint: Format?) {
@@ -156,25 +84,26 @@ package struct Document: Sendable {
     /// The formats to try in turn, and whether the text begins as only they do.
     private static func candidates(for text: [UInt8], hint: Format?) -> (formats: [Format], isMarked: Bool) {
         if hint == .shadow { return ([.shadow], true) }
-        let cursor = firstToken(of: text)
-        if hint == .ini, !cursor.sees("{\""), !cursor.sees("{\n"), !cursor.sees("{\r"), !cursor.sees("<?xml") {
-            return ([.ini], true)
+        let cursor = TextCursor(atFirstTokenOf: text)
+        if hint == .keyValue, !cursor.sees("{\""), !cursor.sees("{\n"), !cursor.sees("{\r"), !cursor.sees("<?xml") {
+            return ([.keyValue], true)
         }
         if cursor.sees("<") { return ([.xmlPlist], cursor.sees("<?xml") || cursor.sees("<plist")) }
         if cursor.sees("{") { return (hint == .openStep ? [.openStep, .json] : [.json, .openStep], true) }
         if cursor.sees("(") { return ([.openStep], false) }
         if cursor.sees("[") {
             return (
-                hint == .json ? [.json] : [.json, .ini], cursor.sees("[{") || cursor.sees("[\"")
+                hint == .json ? [.json] : [.json, .keyValue], cursor.sees("[{") || cursor.sees("[\"")
             )
         }
-        return (hint.map { [$0] } ?? (cursor.sees("\"") ? [.openStep] : [.ini]), false)
+        return (hint.map { [$0] } ?? (cursor.sees("\"") ? [.openStep] : [.keyValue]), false)
     }
+}
 
+extension TextCursor {
     /// A cursor after any space and comments; at the start, if a comment is not closed.
-    private static func firstToken(of text: [UInt8]) -> TextCursor {
-        var cursor = TextCursor(text, nodeLimit: 0)
-        do { try cursor.skipSpaceAndComments(hashes: true) } catch { cursor.offset = 0 }
-        return cursor
+    init(atFirstTokenOf text: [UInt8]) {
+        self.init(text, nodeLimit: 0)
+        do { try skipSpaceAndComments(hashes: true) } catch { offset = 0 }
     }
 }

@@ -25,7 +25,7 @@ package struct Node: Sendable {
     /// A string's UTF-8, a data value's bytes, or the text of any other scalar.
     package var bytes: [UInt8]
     package var children: [Node]
-    var place: Place = Place()
+    var place: TextPlace = TextPlace()
     var change: NodeEdit?
 
     package init(_ kind: Kind, _ bytes: [UInt8] = [], key: [UInt8] = [], children: [Node] = []) {
@@ -86,7 +86,7 @@ package struct Node: Sendable {
 }
 
 /// Where an entry lies in a decoded text. In a binary property list, `value` is a scalar's encoded object.
-struct Place: Sendable {
+struct TextPlace: Sendable {
     /// The start of the key, or of the value if there is none.
     var start: Int = 0
     var value: Range<Int> = 0..<0
@@ -97,7 +97,7 @@ struct Place: Sendable {
     var handling: Handling = .blank
 
     /// Makes this the place of a value that follows the key at `key`.
-    mutating func follow(_ key: Place) {
+    mutating func follow(_ key: TextPlace) {
         start = key.start
         line = key.line
     }

@@ -13,8 +13,8 @@ package struct Reading: Sendable {
             self = try guess.reading()
             return
         }
-        document =
-            try dialect == .plist ? Document(bytes, hint: .openStep, nodeLimit: nodeLimit) : guess.read(dialect.format)
+        let isPlist = dialect.format.isPlist
+        document = try isPlist ? Document(bytes, hint: .openStep, nodeLimit: nodeLimit) : guess.read(dialect.format)
     }
 
     init(_ document: Document, rivals: [(name: String, document: Document)] = []) {
@@ -35,21 +35,20 @@ private struct Guess {
 
     func reading() throws -> Reading {
         let common = Result { try Document(bytes, hint: Format(name: name), nodeLimit: nodeLimit) }
-        let named = Dialect(name: name)
+        let named = Dialect(name: name)?.format
         // A property list or JSON shows what it is. But JSON is YAML too, and the start of a TOML file may be JSON.
-        if case .success(let document) = common, document.format != .ini, named != .yaml, named != .toml {
+        if case .success(let document) = common, document.format != .keyValue, named != .yaml, named != .toml {
             return Reading(document)
         }
-        guard !Dialect.isLog(name) else {
+        guard name.suffixes.last(where: { Int($0) == nil }) != "log" else {
             throw ScrubJayError(.unsupported, "it is a log, whose lines only look like entries")
         }
+        guard let named else { return try byContent(common) }
         switch named {
-        case .json, .plist: return Reading(try common.get())
+        case .json, .openStep: return Reading(try common.get())
         case .dotenv: return try variables(common)
-        case .ini: return try sections(common)
-        case .shell, .dockerEnv, .systemd, .properties, .toml, .yaml, .xml, .words:
-            return Reading(try read(named?.format ?? .ini))
-        case nil: return try byContent(common)
+        case .configParser: return try sections(common)
+        default: return Reading(try read(named))
         }
     }
 
@@ -78,41 +77,36 @@ private struct Guess {
         // No shell is meant to read a file that has carriage returns, and it would keep them in the values.
         let text = try DecodedText(bytes).utf8
         let shell = try? Document(text.withUnixLineEnds, as: .shell, hint: nil, nodeLimit: nodeLimit)
-        // Where the reader of release 1 agrees, its items stay as that release wrote them.
-        func agreeing(with document: Document) -> Document? {
-            guard let root = document.root, case .success(let other) = common else { return nil }
-            return other.root?.hasSameValue(as: root) == true ? other : nil
-        }
-        guard let dotenv = attempt(.dotenv) else {
+        let hasReturns = text.contains(UInt8(ascii: "\r"))
+        let dotenv = attempt(.dotenv)
+        guard let dotenv, dotenv.root?.place.handling != .ambiguous else {
             if case .success(let document) = common, document.root?.children.contains(where: \.isContainer) == true {
                 return try sections(common)
             }
-            let isFlat = shell?.root?.children.allSatisfy { $0.place.handling == .cut } == true
-            if isFlat, let same = shell.flatMap(agreeing) { return Reading(same) }
-            return Reading(try read(shell == nil || text.contains(UInt8(ascii: "\r")) ? .dotenv : .shell))
+            guard let shell else { throw try otherLines() }
+            guard hasReturns else { return Reading(try read(.shell)) }
+            guard let dotenv, shell.root?.children.allSatisfy({ $0.place.handling == .cut }) == true else {
+                throw try otherLines()
+            }
+            return Reading(dotenv, rivals: [("a shell", shell)])
         }
-        let rivals = [("python-dotenv", dotenv)] + (shell.map { [("a shell", $0)] } ?? [])
-        return Reading(agreeing(with: dotenv) ?? dotenv, rivals: rivals)
+        let rivals = shell.map { [("a shell", $0)] } ?? []
+        return Reading(dotenv, rivals: rivals)
+    }
+
+    /// Throws python-dotenv's own objection, if it has one.
+    private func otherLines() throws -> ScrubJayError {
+        _ = try read(.dotenv)
+        return ScrubJayError(.damaged, "it has lines that are neither KEY=value nor a shell's")
     }
 
     /// Many programs that read INI drop quotes and comments, which configparser does not. Entries on one line get that.
     private func sections(_ common: Result<Document, any Error>) throws -> Reading {
-        guard let strict = attempt(.strictINI) else { return Reading(try common.get()) }
-        guard let lenient = try? common.get(),
-            let (one, other) = lenient.root.flatMap({ one in strict.root.map { (one, $0) } }),
-            one.hasSameShape(as: other)
-        else { return Reading(strict, rivals: (try? common.get()).map { [("most other readers", $0)] } ?? []) }
-        return Reading(lenient, rivals: [("configparser", strict)])
+        let rivals =
+            try [("configparser", read(.configParser))] + ((try? common.get()).map { [("some readers", $0)] } ?? [])
+        return Reading(try read(.commonINI), rivals: rivals)
     }
 
     /// Nil if the file is not valid in that format.
     private func attempt(_ format: Format) -> Document? { try? read(format) }
-}
-
-extension Node {
-    /// Whether both have the same keys, and the same values wherever one has several lines.
-    fileprivate func hasSameShape(as other: Node) -> Bool {
-        kind == other.kind && (bytes == other.bytes || !(bytes + other.bytes).contains(where: \.isLineBreak))
-            && children.elementsEqual(other.children) { $0.key == $1.key && $0.hasSameShape(as: $1) }
-    }
 }

@@ -30,8 +30,8 @@ extension Merge {
                 && entry.value.split(separator: "${".utf8, maxSplits: 1, omittingEmptySubsequences: false).dropFirst()
                     .joined().contains(UInt8(ascii: "}"))
         }.map(\.entry.keyPath)
-        let changed = renewed.filter { $0.origin.format == .ini }.map(\.entry)
-        // A file that only release 1's reader takes has no other reading.
+        let changed = renewed.filter { [.keyValue, .dotenv, .commonINI].contains($0.origin.format) }.map(\.entry)
+        // A file that only the lenient reader takes has no other reading.
         guard !changed.isEmpty, let file = try? EditableDocument(bytes, name: name) else {
             return newlyQuoted + expanded
         }
@@ -70,13 +70,13 @@ extension EditableDocument {
 
     /// What the user should know before these entries are taken out. No value is quoted.
     package func caveats(ofRemoving keyPaths: [String]) -> [String] {
-        guard let root = document.root, document.format == .ini || document.format.syntax != nil else { return [] }
+        guard let root = document.root, document.format.syntax != nil else { return [] }
         let references = References(in: document.source)
         return keyPaths.flatMap { keyPath -> [String] in
             guard let path = root.paths(to: keyPath).last else { return [] }
             let value = root[path: path].bytes
             var found: [String] = []
-            let hasSections = document.format == .strictINI || (document.format == .ini && path.count > 1)
+            let hasSections = document.format == .configParser || document.format == .commonINI
             let rival = rivals.first { _, rival in
                 guard let other = rival.root.flatMap({ root in root.paths(to: keyPath).last.map { root[path: $0] } })
                 else { return false }

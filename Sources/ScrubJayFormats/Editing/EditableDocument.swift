@@ -8,7 +8,7 @@ package struct LiftedEntry: Sendable {
     package var value: [UInt8]
     /// What `restoring` needs. It holds the value as the file spelled it, so it is as secret as the value.
     package var origin: [UInt8]
-    /// What tells its element of a list from the others. Empty if it lay in no list, or if release 1 lifted it.
+    /// What tells its element of a list from the others. Empty if it lay in no list, or if none were stored.
     package var landmarks: [UInt8]
     /// For one without landmarks: whether the file has been written since, so that positions in it may have changed.
     package var mayHaveMoved: Bool = false
@@ -205,7 +205,7 @@ package struct EditableDocument: Sendable {
             let parent = original[path: path.dropLast()]
             let canCut =
                 document.format.syntax == nil
-                || (cutting && Splicer.lines(of: original[path: path], in: document.source) != nil
+                || (cutting && LineEdits.lines(of: original[path: path], in: document) != nil
                     && leaving[Array(path.dropLast())]?.count != parent.children.count
                     && !merging.contains(Array(path.dropLast())))
             root.edit(at: path[...]) { node in
@@ -275,10 +275,10 @@ package struct EditableDocument: Sendable {
         -> Merge
     {
         var merge = Merge(bytes: bytes)
-        // Each goes back through the reader that took it out. Release 1's come last, since they were the first.
+        // Each goes back through the reader that took it out. The formats that content shows come last.
         let groups = try Dictionary(grouping: entries) { entry -> Format in
             let format = try Origin(entry.origin).format
-            return format.syntax == nil ? .ini : format
+            return format.syntax == nil ? .keyValue : format
         }
         for (format, group) in groups.sorted(by: { $0.key.rawValue > $1.key.rawValue }) {
             let target = try EditableDocument(merge.bytes, name: name, liftedAs: format)
@@ -318,26 +318,28 @@ package struct EditableDocument: Sendable {
 
     private func write(_ root: Node, over base: Document) throws -> [UInt8] {
         guard root.change != nil, let original = base.root else { return bytes }
-        // Where an entry goes among its siblings is for the splicer to choose.
+        // Where an entry goes among its siblings is for `LineEdits` to choose.
         func comparable(_ node: Node) -> Node { base.format.syntax == nil ? node : node.sortedByKey }
         let expected = comparable(root.edited)
         var cause = "the result would not read back as meant"
-        for fidelity in TextRewriter.Fidelity.allCases {
+        for fidelity in Fidelity.allCases {
             do {
                 let result: [UInt8] =
                     if let syntax = base.format.syntax {
                         try base.encode(
-                            Splicer.write(root, over: original, in: base, syntax: syntax, fidelity: fidelity))
+                            LineEdits.write(root, over: original, in: base, syntax: syntax, fidelity: fidelity))
                     } else if base.format == .binaryPlist {
                         try BinaryPlistWriter.write(root, source: base.source)
                     } else {
-                        try base.encode(TextRewriter.write(root, over: original, in: base, fidelity: fidelity))
+                        try base.encode(NestedEdits.write(root, over: original, in: base, fidelity: fidelity))
                     }
                 let reread = try Document(result, as: base.format, hint: base.hint)
                 guard reread.root.map(comparable)?.hasSameValue(as: expected) == true, reread.hasMark == base.hasMark
                 else { continue }
                 // Lines that the reader passes over can come first now, and make the file look like another format.
-                if base.format == .ini { _ = try Document(result, hint: base.hint, nodeLimit: NodeBudget.editingLimit) }
+                if base.format == .keyValue {
+                    _ = try Document(result, hint: base.hint, nodeLimit: NodeBudget.editingLimit)
+                }
                 return result
             } catch {
                 cause = ScrubJayError(error).message

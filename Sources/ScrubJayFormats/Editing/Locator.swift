@@ -31,7 +31,7 @@ final class Locator {
         }
     }
 
-    private struct Place: Hashable {
+    private struct TextPlace: Hashable {
         let parent: [Int]
         let key: [UInt8]
     }
@@ -40,10 +40,10 @@ final class Locator {
 
     private let root: Node
     private let format: Format
-    private var known: [Place: Siblings] = [:]
+    private var known: [TextPlace: Siblings] = [:]
 
     /// Whether a section or an element becomes a list once it has a namesake.
-    private var gathersRepeats: Bool { [.xml, .strictINI, .systemd].contains(format) }
+    private var gathersRepeats: Bool { [.xml, .configParser, .systemd].contains(format) }
 
     init(root: Node, format: Format) {
         self.root = root
@@ -63,7 +63,7 @@ final class Locator {
                         return nil
                     }
                     path?.append(siblings.indices[step.position])
-                    let mayRepeat = gathersRepeats ? format != .xml || depth > 0 : format == .ini
+                    let mayRepeat = gathersRepeats ? format != .xml || depth > 0 : format == .keyValue
                     let isSection = mayRepeat && occurrence.steps.dropFirst(depth + 1).first?.container == .dictionary
                     guard step.container != .dictionary || isSection else { return nil }
                     let landmark = siblings.landmarks[step.position] ?? landmark(of: step.position, among: siblings)
@@ -165,7 +165,7 @@ final class Locator {
     private func siblings(of step: Origin.Step, at path: [Int]) -> Siblings? {
         let parent = root[path: path]
         guard parent.isContainer, (parent.kind == .dictionary) == (step.container == .dictionary) else { return nil }
-        let place = Place(parent: path, key: parent.kind == .dictionary ? step.key : [])
+        let place = TextPlace(parent: path, key: parent.kind == .dictionary ? step.key : [])
         let siblings = known[place] ?? Siblings(of: step, in: parent)
         known[place] = siblings
         return siblings

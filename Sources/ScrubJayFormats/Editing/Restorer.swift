@@ -92,7 +92,13 @@ struct Restorer {
     /// What is left of a file may no longer show its format (`{}`, or nothing at all), so the origin decides.
     private static func base(for origin: Origin, in target: EditableDocument) throws -> Document {
         var document = target.document
-        guard origin.format.syntax == nil else { return document }
+        guard origin.format.syntax == nil else {
+            // A file that has become empty no longer shows its encoding.
+            let encoding = target.bytes.isEmpty ? origin.encoding : document.encoding
+            return Document(
+                format: document.format, root: document.root, source: document.source, encoding: encoding,
+                hasMark: document.hasMark, hint: document.hint)
+        }
         if document.format != origin.format, document.format != .binaryPlist, origin.format != .binaryPlist {
             do {
                 let reread = try Document(target.bytes, as: origin.format, hint: document.hint)
@@ -247,7 +253,7 @@ struct Restorer {
             index = container.children.lastIndex { $0.key == previous }.map { $0 + 1 } ?? index
         }
         index = max(index, (namesakes.last ?? -1) + 1)
-        if format == .ini {
+        if format == .keyValue {
             // What follows a section's header belongs to the section.
             let sections = container.children.firstIndex(where: \.isContainer) ?? container.children.count
             index = !isLeaf || placement.node.isContainer ? max(index, sections) : min(index, sections)

@@ -42,8 +42,8 @@ extension Document {
             return open + 1..<close
         case .json, .openStep:
             return source[range].first?.isAny(of: "{[(") == true ? range.dropFirst().dropLast() : range
-        case .ini, .shadow, .binaryPlist: return range
-        case .dotenv, .shell, .dockerEnv, .systemd, .strictINI, .properties, .toml, .yaml, .xml, .words: return nil
+        case .keyValue, .shadow, .binaryPlist: return range
+        default: return nil
         }
     }
 
@@ -64,7 +64,7 @@ extension Document {
     /// An entry that has its lines to itself takes them along. Comments stay.
     func spelling(at index: Int, in container: Node) -> Spelling {
         let place = container.children[index].place
-        guard format.syntax == nil else { return Splicer.spelling(of: container.children[index], in: source) }
+        guard format.syntax == nil else { return LineEdits.spelling(of: container.children[index], in: self) }
         guard format != .binaryPlist else {
             return Spelling(
                 lead: Joint(), indent: [], head: [], literal: Array(source[place.value]), tail: Joint(), wasLast: false)
@@ -76,7 +76,7 @@ extension Document {
         let rest = tail.after[taken...]
         let lineEnd: Int =
             rest.starts(with: [UInt8(ascii: "\r"), UInt8(ascii: "\n")]) ? 2 : rest.first?.isLineBreak == true ? 1 : 0
-        if format == .ini || (lineEnd > 0 && lead.after.dropLast(indent).last?.isLineBreak == true) {
+        if format == .keyValue || (lineEnd > 0 && lead.after.dropLast(indent).last?.isLineBreak == true) {
             taken += lineEnd
         } else {
             indent = 0

@@ -1,7 +1,7 @@
 import ScrubJayFiles
 
-/// A configuration format whose values are edited where they stand in the text, by `Splicer`.
-protocol Syntax {
+/// A configuration format whose values are edited where they stand in the text, as `LineEdits` finds them.
+protocol Syntax: Sendable {
     /// The values as the format's own reader gives them, each with its place. An error quotes nothing from the text.
     static func read(_ text: [UInt8], nodeLimit: Int) throws -> Node
     /// A scalar as it is written after its key.
@@ -10,9 +10,13 @@ protocol Syntax {
     static func spell(_ scalar: Node, after head: ArraySlice<UInt8>) -> [UInt8]
     /// A whole new entry, without its indentation and its last line end.
     static func entry(_ node: Node) throws -> [UInt8]
+    /// Whether this text after an entry is a comment that can stand by itself, once the entry has gone.
+    static func startsComment(_ text: ArraySlice<UInt8>) -> Bool
 }
 
 extension Syntax {
+    static func startsComment(_ text: ArraySlice<UInt8>) -> Bool { false }
+
     static func spell(_ scalar: Node, after head: ArraySlice<UInt8>) -> [UInt8] { spell(scalar) }
 
     static func entry(_ node: Node) throws -> [UInt8] {

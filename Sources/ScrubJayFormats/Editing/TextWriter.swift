@@ -19,7 +19,7 @@ package struct TextWriter {
         if format == .binaryPlist { return try BinaryPlistWriter.write(root) }
         if let syntax = format.syntax { return try syntax.document(root) }
         let body = try TextWriter(format).value(root, depth: 0)
-        guard format == .xmlPlist else { return format == .ini ? body : body + [UInt8(ascii: "\n")] }
+        guard format == .xmlPlist else { return format == .keyValue ? body : body + [UInt8(ascii: "\n")] }
         let prolog: String = """
             <?xml version="1.0" encoding="UTF-8"?>
             <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
@@ -40,8 +40,8 @@ package struct TextWriter {
         case .xmlPlist, .binaryPlist: return enclose("<key>", xmlText(node.key), "</key>")
         case .json: return quoted(node.key) + ": ".utf8
         case .openStep: return quoted(node.key) + " = ".utf8
-        case .dotenv, .shell, .dockerEnv, .systemd, .strictINI, .properties, .toml, .yaml, .xml, .words: return []
-        case .ini, .shadow: return node.isContainer ? enclose("[", node.key, "]") : node.key + [UInt8(ascii: "=")]
+        case .keyValue, .shadow: return node.isContainer ? enclose("[", node.key, "]") : node.key + [UInt8(ascii: "=")]
+        default: return []
         }
     }
 
@@ -50,7 +50,7 @@ package struct TextWriter {
         if node.isContainer { return try container(node, depth: depth) }
         switch (format, node.kind) {
         case (.shadow, _): return node.bytes
-        case (.ini, _): return iniText(node.bytes, isInSection: depth > 1, quote: quote)
+        case (.keyValue, _): return iniText(node.bytes, isInSection: depth > 1, quote: quote)
         case (.json, .null): return Array("null".utf8)
         case (.json, .bool), (.json, .integer), (.json, .real), (.json, .uid): return node.bytes
         case (.openStep, .data): return Array("<\(node.bytes.hex)>".utf8)
@@ -81,19 +81,14 @@ package struct TextWriter {
         case .openStep: return enclose("(", entries.joined(separator: ", ".utf8), ")")
         case .xmlPlist, .binaryPlist:
             return enclose(keyed ? "<dict>" : "<array>", entries.joined(), keyed ? "</dict>" : "</array>")
-        case .ini where keyed && depth < 2: return (depth == 1 ? lineBreak : []) + entries.flatMap { $0 + lineBreak }
-        case .ini, .shadow, .dotenv, .shell, .dockerEnv, .systemd, .strictINI, .properties, .toml, .yaml, .xml, .words:
-            throw ScrubJayError.noNesting
+        case .keyValue where keyed && depth < 2:
+            return (depth == 1 ? lineBreak : []) + entries.flatMap { $0 + lineBreak }
+        default: throw ScrubJayError.noNesting
         }
     }
 
     private func xmlText(_ text: [UInt8]) -> [UInt8] {
-        text.flatMap { byte in
-            let entity: String? =
-                byte == UInt8(ascii: "&")
-                ? "&amp;" : byte == UInt8(ascii: "<") ? "&lt;" : byte == UInt8(ascii: ">") ? "&gt;" : nil
-            return (entity ?? (byte == UInt8(ascii: "\r") ? "&#13;" : nil)).map { Array($0.utf8) } ?? [byte]
-        }
+        text.quoted(by: "") { ["&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"][$0] }
     }
 
     private func quoted(_ text: [UInt8]) -> [UInt8] {
@@ -107,9 +102,9 @@ package struct TextWriter {
                         ? UInt8(ascii: "t") : byte == UInt8(ascii: "\n") ? UInt8(ascii: "n") : UInt8(ascii: "r"),
                 ]
             case UInt8(ascii: "\""), UInt8(ascii: "\\"): bytes += [UInt8(ascii: "\\"), byte]
-            case UInt8(ascii: "$") where format == .ini, UInt8(ascii: "`") where format == .ini:
+            case UInt8(ascii: "$") where format == .keyValue, UInt8(ascii: "`") where format == .keyValue:
                 bytes += [UInt8(ascii: "\\"), byte]
-            case ..<0x20 where format != .ini: bytes += ((format == .json ? "\\u00" : "\\U00") + [byte].hex).utf8
+            case ..<0x20 where format != .keyValue: bytes += ((format == .json ? "\\u00" : "\\U00") + [byte].hex).utf8
             default: bytes.append(byte)
             }
         }
@@ -117,7 +112,7 @@ package struct TextWriter {
     }
 
     /// Many readers of INI sections keep quotes as part of the value, so there they are a last resort.
-    private func iniText(_ text: [UInt8], isInSection: Bool, quote: UInt8?) -> [UInt8] {
+    func iniText(_ text: [UInt8], isInSection: Bool, quote: UInt8?) -> [UInt8] {
         let isPlain: Bool =
             isInSection
             ? text == text.trimmed && text.first?.isAny(of: "\"'`#;") == false && text.last != UInt8(ascii: "\\")

@@ -53,7 +53,7 @@ struct JSONReader {
         try skip()
         while !cursor.take(close) {
             var key: [UInt8] = []
-            let keyPlace = Place(start: cursor.offset, line: cursor.line())
+            let keyPlace = TextPlace(start: cursor.offset, line: cursor.line())
             if keyed {
                 guard cursor.take("\"") else { throw cursor.error("expected a key in double quotes, or '}'") }
                 key = try string()
@@ -153,5 +153,12 @@ extension UInt8 {
         case "r": 0x0D
         default: self
         }
+    }
+}
+
+extension JSONReader {
+    /// Nil for a text of nothing but space and comments.
+    static func readIfAny(_ text: [UInt8], nodeLimit: Int) throws -> Node? {
+        try TextCursor(atFirstTokenOf: text).isAtEnd ? nil : read(text, nodeLimit: nodeLimit)
     }
 }

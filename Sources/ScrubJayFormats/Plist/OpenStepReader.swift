@@ -52,7 +52,7 @@ struct OpenStepReader {
         var children: [Node] = []
         try skip()
         while !cursor.isAtEnd, !cursor.sees("}") {
-            let keyPlace = Place(start: cursor.offset, line: cursor.line())
+            let keyPlace = TextPlace(start: cursor.offset, line: cursor.line())
             let key = try string()
             try skip()
             // A key that stands alone is its own value.

@@ -1,147 +1,137 @@
 import ScrubJayFiles
 
-/// Reads an XML property list. It expands only the five built-in entities, and fetches nothing.
-struct XMLPlistReader {
-    private static let kinds: [String: Node.Kind] = [
-        "dict": .dictionary, "array": .array, "string": .string, "data": .data, "date": .date, "integer": .integer,
-        "real": .real, "true": .bool, "false": .bool,
+/// Builds the tree of an XML property list from what expat reads.
+final class XMLPlistReader: XMLEvents {
+    private enum Element: Equatable {
+        case plist, key
+        case value(Node.Kind)
+    }
+
+    /// An element that has begun, and for a dictionary the key that waits for its value.
+    private struct Open {
+        let element: Element
+        var node: Node
+        var key: Node?
+    }
+
+    private static let elements: [String: Element] = [
+        "plist": .plist, "key": .key, "dict": .value(.dictionary), "array": .value(.array), "string": .value(.string),
+        "data": .value(.data), "date": .value(.date), "integer": .value(.integer), "real": .value(.real),
+        "true": .value(.bool), "false": .value(.bool),
     ]
 
+    /// It counts the lines and the values.
     private var cursor: TextCursor
+    /// The length of the white space before the declaration, which is kept from expat.
+    private let lead: Int
+    private var open: [Open] = []
+    private var root: Node?
 
     /// Nil if the `plist` element is empty.
+    ///
+    /// Apple's writer puts control characters into strings as they are, and a value may be in any encoding. XML allows
+    /// neither, so expat sees Latin-1 with a letter for each such character, and the values come from the text itself.
     static func read(_ text: [UInt8], nodeLimit: Int) throws -> Node? {
-        var reader = XMLPlistReader(cursor: TextCursor(text, nodeLimit: nodeLimit))
-        try reader.skip()
-        let start = reader.cursor.offset
-        let (name, isEmpty): (String, Bool) = try reader.openTag()
-        var root: Node?
-        if name != "plist" {
-            guard name == "dict" || name == "array" else {
+        let reader = XMLPlistReader(text, nodeLimit: nodeLimit)
+        let allowed = text[reader.lead...].map { $0 >= 0x20 || $0.isAny(of: "\t\n\r") ? $0 : UInt8(ascii: "x") }
+        try Expat.parse(allowed[...], as: "ISO-8859-1", for: reader)
+        return reader.root
+    }
+
+    private init(_ text: [UInt8], nodeLimit: Int) {
+        cursor = TextCursor(text, nodeLimit: nodeLimit)
+        lead = text.prefix(while: \.isSpace).count
+    }
+
+    func start(_ tag: UnsafePointer<CChar>, attributes: [(name: [UInt8], value: [UInt8])], in parser: Expat) throws {
+        cursor.offset = lead + parser.event.lowerBound
+        let name = String(cString: tag)
+        let element = try expected(Self.elements[name])
+        guard case .value(let kind) = element else {
+            var holder = Node(.string)
+            holder.place = cursor.keyPlace()
+            return open.append(Open(element: element, node: holder))
+        }
+        var node = try cursor.node(kind, depth: open.count - (open.first?.element == .plist ? 1 : 0))
+        if kind == .bool { node.bytes = Array(name.utf8) }
+        open.append(Open(element: element, node: node))
+    }
+
+    func characters(_ text: UnsafeRawBufferPointer, in parser: Expat) throws {
+        guard let element = open.last?.element else { return }
+        let event = parser.event
+        let source = cursor.text[lead + event.lowerBound..<lead + event.upperBound]
+        switch element {
+        case .plist, .value(.dictionary), .value(.array), .value(.bool):
+            guard !text.allSatisfy(\.isSpace) else { return }
+            cursor.offset = source.startIndex
+            throw cursor.error("text stands where only a tag can")
+        case .key, .value:
+            // expat has changed a line end or a reference, and nothing else that is to be changed.
+            let isReference = source.first == UInt8(ascii: "&") && source.count > text.count
+            if isReference || source.first?.isLineBreak == true {
+                open[open.count - 1].node.bytes += text
+            } else {
+                open[open.count - 1].node.bytes += source
+            }
+        }
+    }
+
+    func interrupt(byEntity: Bool, in parser: Expat) throws {
+        guard byEntity else { return }
+        cursor.offset = lead + parser.event.lowerBound
+        throw cursor.error("an entity is unknown; write an ampersand as &amp;")
+    }
+
+    func end(in parser: Expat) throws {
+        guard let closed = open.popLast() else { return }
+        cursor.offset = lead + parser.event.upperBound
+        guard closed.key == nil else { throw cursor.error("a key has no value") }
+        var node = closed.node
+        switch closed.element {
+        case .plist: return
+        case .key: return open[open.count - 1].key = node
+        case .value: break
+        }
+        node.bytes = try scalar(node)
+        cursor.finish(&node)
+        guard let parent = open.indices.last, open[parent].element != .plist else { return root = node }
+        if let key = open[parent].key.take() {
+            node.key = key.bytes
+            node.place.follow(key.place)
+        }
+        open[parent].node.children.append(node)
+    }
+
+    /// The element, if it may stand here.
+    private func expected(_ element: Element?) throws -> Element {
+        guard let parent = open.last else {
+            guard let element, [.plist, .value(.dictionary), .value(.array)].contains(element) else {
                 throw ScrubJayError(.unsupported, "it is XML, but not a property list")
             }
-            reader.cursor.offset = start
-            root = try reader.value(depth: 0)
-        } else if !isEmpty {
-            try reader.skip()
-            if !reader.cursor.sees("</") { root = try reader.value(depth: 0) }
-            try reader.skip()
-            try reader.closeTag(name)
+            return element
         }
-        try reader.skip()
-        guard reader.cursor.isAtEnd else { throw reader.cursor.error("text follows the end of the property list") }
-        return root
-    }
-
-    private mutating func skip() throws {
-        while true {
-            cursor.skip(while: \.isSpace)
-            if cursor.take("<!--") {
-                try cursor.read(through: "-->", closing: "a comment")
-            } else if cursor.take("<?") {
-                try cursor.read(through: "?>", closing: "a declaration")
-            } else if cursor.take("<!DOCTYPE") {
-                cursor.skip { !$0.isAny(of: "[>") }
-                if cursor.take("[") { try cursor.read(through: "]", closing: "the document type") }
-                try cursor.read(through: ">", closing: "the document type")
-            } else {
-                return
-            }
+        if parent.element == .value(.dictionary), parent.key == nil {
+            guard element == .key else { throw cursor.error("expected <key>") }
+            return .key
         }
+        let takesValue = parent.node.isContainer || (parent.element == .plist && root == nil)
+        guard takesValue else { throw cursor.error("expected a closing tag") }
+        guard let element, case .value = element else { throw cursor.error("expected a property list's value") }
+        return element
     }
 
-    private mutating func openTag() throws -> (name: String, isEmpty: Bool) {
-        guard cursor.take("<") else { throw cursor.error(cursor.isAtEnd ? "the text ends early" : "expected a tag") }
-        let name = cursor.read { !$0.isSpace && $0 != UInt8(ascii: "/") && $0 != UInt8(ascii: ">") }.lossyText
-        return (name, try cursor.read(through: ">", closing: "a tag").last == UInt8(ascii: "/"))
-    }
-
-    private mutating func closeTag(_ name: String) throws {
-        let isThere = cursor.take("</") && cursor.read(while: \.isLetter).elementsEqual(name.utf8)
-        cursor.skip(while: \.isSpace)
-        guard isThere, cursor.take(">") else { throw cursor.error("expected </\(name)>") }
-    }
-
-    private mutating func value(depth: Int) throws -> Node {
-        var node = try cursor.node(.string, depth: depth)
-        let (name, isEmpty): (String, Bool) = try openTag()
-        guard let kind = Self.kinds[name] else { throw cursor.error("expected a property list's value") }
-        node.kind = kind
-        if !isEmpty {
-            if node.isContainer {
-                node.children = try children(keyed: kind == .dictionary, depth: depth + 1)
-            } else {
-                node.bytes = try characters()
-            }
-            try closeTag(name)
-        }
-        if kind != .string, !node.isContainer { node.bytes = try scalar(node.bytes.trimmed, kind: kind, name: name) }
-        cursor.finish(&node)
-        return node
-    }
-
-    private mutating func scalar(_ text: [UInt8], kind: Node.Kind, name: String) throws -> [UInt8] {
+    private func scalar(_ node: Node) throws -> [UInt8] {
+        guard node.kind != .string, !node.isContainer else { return node.bytes }
+        let text = node.bytes.trimmed
         let bytes: [UInt8]? =
-            switch kind {
-            case .bool: text.isEmpty ? Array(name.utf8) : nil
+            switch node.kind {
             case .data: Base64.decode(text)
             case .integer: PlistScalar.integer(text) == nil ? nil : text
             case .real: PlistScalar.real(text) == nil ? nil : text
-            case .string, .date, .null, .uid, .array, .set, .dictionary: text
+            case .bool, .string, .date, .null, .uid, .array, .set, .dictionary: text
             }
-        guard let bytes else { throw cursor.error("the contents of <\(name)> are not valid") }
+        guard let bytes else { throw cursor.error("the contents of <\(node.kind)> are not valid") }
         return bytes
-    }
-
-    private mutating func children(keyed: Bool, depth: Int) throws -> [Node] {
-        var children: [Node] = []
-        try skip()
-        while !cursor.sees("</") {
-            let keyPlace = Place(start: cursor.offset, line: cursor.line())
-            var key: [UInt8] = []
-            if keyed {
-                let (name, isEmpty): (String, Bool) = try openTag()
-                guard name == "key" else { throw cursor.error("expected <key>") }
-                if !isEmpty {
-                    key = try characters()
-                    try closeTag(name)
-                }
-                try skip()
-            }
-            var child = try value(depth: depth)
-            child.key = key
-            child.place.follow(keyPlace)
-            children.append(child)
-            try skip()
-        }
-        return children
-    }
-
-    private mutating func characters() throws -> [UInt8] {
-        var bytes: [UInt8] = []
-        while true {
-            bytes += cursor.read { $0 != UInt8(ascii: "<") && $0 != UInt8(ascii: "&") }.withUnixLineEnds
-            if cursor.take("&") {
-                bytes.append(codePoint: try entity())
-            } else if cursor.take("<![CDATA[") {
-                bytes += Array(try cursor.read(through: "]]>", closing: "a CDATA section")).withUnixLineEnds
-            } else if cursor.take("<!--") {
-                try cursor.read(through: "-->", closing: "a comment")
-            } else {
-                return bytes
-            }
-        }
-    }
-
-    private mutating func entity() throws -> UInt32 {
-        if cursor.take("amp;") { return UInt32(UInt8(ascii: "&")) }
-        if cursor.take("lt;") { return UInt32(UInt8(ascii: "<")) }
-        if cursor.take("gt;") { return UInt32(UInt8(ascii: ">")) }
-        if cursor.take("quot;") { return UInt32(UInt8(ascii: "\"")) }
-        if cursor.take("apos;") { return UInt32(UInt8(ascii: "'")) }
-        guard cursor.take("#"), let value: UInt32 = cursor.number(radix: cursor.take("x") ? 16 : 10, digits: 1...8),
-            value <= 0x10FFFF, cursor.take(";")
-        else { throw cursor.error("an entity is unknown; write an ampersand as &amp;") }
-        return value
     }
 }

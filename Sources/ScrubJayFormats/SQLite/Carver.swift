@@ -27,7 +27,7 @@ struct Carver {
         guard offset < usableSize, page[offset] > 4,
             let cell: Cell = Cell(in: page, at: offset, kind: .tableLeaf, usableSize: usableSize),
             cell.local.count > 2, page[cell.local.lowerBound] < 0x80,
-            let (types, body) = Record.header(in: page, at: cell.local.lowerBound, size: cell.size),
+            let (types, body) = RowRecord.header(in: page, at: cell.local.lowerBound, size: cell.size),
             body < cell.local.upperBound, isClean((types, body..<cell.local.upperBound))
         else { return nil }
         return (types, body..<cell.local.upperBound)
@@ -47,11 +47,11 @@ struct Carver {
         for (start, lost) in (4...9).map({ (offset + $0, 0) }) + [(offset + 4, 1)] {
             var types: [Int] = []
             var body = start
-            while types.count < table.columnCount - lost, let type = Record.type(in: page, at: &body) {
+            while types.count < table.columnCount - lost, let type = RowRecord.type(in: page, at: &body) {
                 types.append(type)
             }
             attempts += 1
-            let known: Int = body + types.reduce(0) { $0 + Record.size(of: $1) }
+            let known: Int = body + types.reduce(0) { $0 + RowRecord.size(of: $1) }
             guard types.count == table.columnCount - lost, known <= end else { continue }
             // Blocks merge, so a row may end where another deleted one begins.
             for size in 0...(lost == 0 || table.alias == 0 ? 0 : min(57, end - known)) {
@@ -75,8 +75,8 @@ struct Carver {
     private func isClean(_ row: Found) -> Bool {
         var rest = page[row.body]
         for type in row.types {
-            let field: ArraySlice<UInt8> = rest.prefix(min(Record.size(of: type), 256))
-            rest = rest.dropFirst(Record.size(of: type))
+            let field: ArraySlice<UInt8> = rest.prefix(min(RowRecord.size(of: type), 256))
+            rest = rest.dropFirst(RowRecord.size(of: type))
             // UTF-16 has zeros, but not two in a row.
             let isSpoilt: Bool =
                 zip(field, field.dropFirst()).contains { $0 == 0 && $1 == 0 } || field.contains { $0 &- 1 < 8 }

@@ -23,10 +23,11 @@ struct Catalog {
                     let record: [UInt8] = try store.record(
                         of: cell, in: page, view: view, limit: 1 << 20, consumed: &consumed
                     ).bytes
-                    guard let (types, body) = Record.header(in: record, at: 0, size: cell.size), types.count == 5 else {
+                    guard let (types, body) = RowRecord.header(in: record, at: 0, size: cell.size), types.count == 5
+                    else {
                         continue
                     }
-                    let values = Record.values(types, in: record[body...], encoding: store.encoding)
+                    let values = RowRecord.values(types, in: record[body...], encoding: store.encoding)
                     guard let root = UInt32(values[3].bytes.lossyText), root > 1 else { continue }
                     let table = SQLiteTable(
                         name: Array(values[1].bytes.prefix(1024)), isIndex: values[0].bytes.elementsEqual("index".utf8),

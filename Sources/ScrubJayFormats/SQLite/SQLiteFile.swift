@@ -29,7 +29,7 @@ package enum SQLiteFile {
         var consumed = BitSet()
         for slot in store.slots {
             guard let owner = catalog.owner(of: slot + 1) else { continue }
-            guard let page = try Layout(store, slot: slot) else { return true }
+            guard let page = try PageUse(store, slot: slot) else { return true }
             for range in page.unused where !Array(page.bytes[range]).isZero {
                 let bytes = page.withoutStaleHeaders(range)
                 // VACUUM only appends to a table, so it leaves no gap between the cells of a leaf.
@@ -73,7 +73,7 @@ package enum SQLiteFile {
             }
         }
         for index in store.slots where catalog.owner(of: index + 1) != nil {
-            guard let page = try Layout(store, slot: index) else { return true }
+            guard let page = try PageUse(store, slot: index) else { return true }
             var bytes = page.bytes
             for range in page.unused { bytes.zero(range) }
             forEachGram(of: bytes[...]) { gram, _ in if filter.contains(slot(gram)) { missing.remove(gram) } }
@@ -92,7 +92,7 @@ package enum SQLiteFile {
     }
 
     /// A sound page of a tree, and the parts of it that hold neither its header nor a cell.
-    private struct Layout {
+    private struct PageUse {
         let bytes: [UInt8]
         let tree: TreePage
         let cells: [Cell]

@@ -95,14 +95,14 @@ package struct SQLiteReader {
             if tree.kind != .tableInterior {
                 let (record, rest): ([UInt8], [UInt8]) = try store.record(
                     of: cell, in: page, view: store.view(at: slot), limit: rowLimit, consumed: &consumed)
-                guard let (types, body) = Record.header(in: record, at: 0, size: cell.size) else {
+                guard let (types, body) = RowRecord.header(in: record, at: 0, size: cell.size) else {
                     isSound = false
                     if record.count > cell.local.count { try visit(.unused(record + rest, page: number)) }
                     continue
                 }
                 let table: SQLiteTable? = catalog.table(for: types, hasRowID: cell.rowID != nil, owner: owner)
                     .map { catalog.tables[$0] }
-                let values = Record.values(types, in: record[body...], encoding: store.encoding)
+                let values = RowRecord.values(types, in: record[body...], encoding: store.encoding)
                 let row = Row(
                     table: table, page: number, id: cell.rowID, isDeleted: owner == nil,
                     values: table?.named(values) ?? values)
@@ -124,7 +124,7 @@ package struct SQLiteReader {
                 continue
             }
             let table = catalog.tables[index]
-            let values = table.named(Record.values(types, in: bytes[body], encoding: store.encoding))
+            let values = table.named(RowRecord.values(types, in: bytes[body], encoding: store.encoding))
             try visit(.row(Row(table: table, page: page, id: nil, isDeleted: true, values: values)))
         }
     }

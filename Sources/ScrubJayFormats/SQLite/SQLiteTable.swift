@@ -28,7 +28,7 @@ package struct SQLiteTable: Sendable {
         let (definitions, options): ([[Token]], [Token]) = Self.definitions(in: sql)
         hasRowIDs = !options.contains { $0.word == "without" }
         var key: [[UInt8]] = []
-        for tokens in definitions.prefix(Record.columnLimit) {
+        for tokens in definitions.prefix(RowRecord.columnLimit) {
             guard let first = tokens.first else { continue }
             let words = tokens.filter { $0.depth == 1 }.map(\.word)
             if ["constraint", "primary", "unique", "check", "foreign"].contains(first.word) {

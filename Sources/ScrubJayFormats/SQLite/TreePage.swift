@@ -59,7 +59,7 @@ struct Cell {
 }
 
 /// A row's values, as laid out in "Database File Format", section 2.1.
-enum Record {
+enum RowRecord {
     static let columnLimit: Int = 2000
 
     /// The serial types of the record at `start` and where its values begin, if they add up to `size` bytes.

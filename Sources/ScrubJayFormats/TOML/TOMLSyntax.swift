@@ -88,7 +88,7 @@ private final class TOMLReader {
         let start = offset(line: event.line, column: event.column)
         let range = start..<max(start, offset(line: event.end_line, column: event.end_column))
         var node = Node(.string, bytes(event.text, event.text_length), key: bytes(event.key, event.key_length))
-        node.place = Place(
+        node.place = TextPlace(
             start: start, value: range, end: range.upperBound, line: Int(event.line), valueLine: Int(event.line))
         if event.kind == SCRUBJAY_TOML_TABLE || event.kind == SCRUBJAY_TOML_ARRAY {
             node.kind = event.kind == SCRUBJAY_TOML_TABLE ? .dictionary : .array

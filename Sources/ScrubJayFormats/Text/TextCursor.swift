@@ -40,7 +40,7 @@ struct TextCursor {
     mutating func node(_ kind: Node.Kind, depth: Int) throws -> Node {
         do { try budget.spend(depth: depth) } catch { throw ScrubJayError(error).about("line \(line())") }
         var node = Node(kind)
-        node.place = Place(start: offset, value: offset..<offset, end: offset, line: line(), valueLine: line())
+        node.place = TextPlace(start: offset, value: offset..<offset, end: offset, line: line(), valueLine: line())
         return node
     }
 

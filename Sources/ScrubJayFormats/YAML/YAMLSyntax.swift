@@ -87,7 +87,7 @@ private struct YAMLReader {
             // A block scalar reaches to whatever follows it.
             range = range.lowerBound..<range.upperBound - text[range].trailingCount(where: \.isSpace)
         }
-        node.place = Place(
+        node.place = TextPlace(
             start: range.lowerBound, value: range, end: range.upperBound, line: event.line, valueLine: event.line)
         if !node.isContainer, event.hasProperties { node.place.handling = .marked }
         // YAML 1.1 reads these as octal or with base 60, and 1.2 does not.
@@ -107,7 +107,7 @@ private struct YAMLReader {
             }
             var member = try node(next(), depth: depth)
             member.key = first.value
-            member.place.follow(Place(start: first.range.lowerBound, line: first.line))
+            member.place.follow(TextPlace(start: first.range.lowerBound, line: first.line))
             if !start.isFlow, member.place.handling == .blank { member.place.handling = .cut }
             members.append(member)
         }

@@ -1,9 +1,9 @@
 /// What the rules make of one text. Where built-in rules claim the same bytes, the first or a graver one stands.
 struct Claims {
-    private var all: [(compiled: CompiledRule, severity: Severity, range: Range<Int>, yields: Bool)] = []
+    private var all: [(compiled: CompiledRule, severity: Severity, range: Range<Int>)] = []
 
-    mutating func add(_ compiled: CompiledRule, _ severity: Severity, _ range: Range<Int>, yields: Bool = false) {
-        all.append((compiled, severity, range, yields || compiled.rule.yields))
+    mutating func add(_ compiled: CompiledRule, _ severity: Severity, _ range: Range<Int>) {
+        all.append((compiled, severity, range))
     }
 
     func settled(in text: Text, limitPerRule: Int) -> [Hit] {
@@ -12,7 +12,7 @@ struct Claims {
         // For each byte, the gravest built-in finding that covers it.
         var held = [Severity?](repeating: nil, count: text.count + 1)
         var counts: [String: [Severity: Int]] = [:]
-        for (compiled, severity, range, _) in all.filter({ !$0.yields }) + all.filter(\.yields) {
+        for (compiled, severity, range) in all {
             if !compiled.isCustom {
                 // The `@` after a URL's password is no e-mail address's.
                 if compiled.rule.check == .urlPassword { held[range.upperBound] = severity }

@@ -23,10 +23,10 @@ struct ConfigurationSearch {
         if name.ends(inAnyCase: ".csv") || name.ends(inAnyCase: ".tsv"), inspection.format != .json {
             try search(table: source, in: encoding, from: mark)
         }
-        guard dialect != .json, dialect != .plist, !head.contains(0) || mark > 0 else { return }
+        guard dialect?.format != .json, dialect?.format != .openStep, !head.contains(0) || mark > 0 else { return }
         let list = PasswordList(name: name)
         let isNamed = dialect != nil || name.map(\.lowercased).holds("conf".utf8)
-        guard list != nil || isNamed || inspection.format == .ini || source.size <= 1024 else { return }
+        guard list != nil || isNamed || inspection.format == .keyValue || source.size <= 1024 else { return }
         guard source.size <= budget.limits.documentBytes else {
             if dialect != nil || (list != nil && list != .logins) { inspection.matches.addRawGap() }
             return
@@ -34,7 +34,9 @@ struct ConfigurationSearch {
         try budget.parsing(isLarge: source.size > Limits.largeDocument) {
             let bytes = try source.read(Int(source.size), at: 0)
             // The first reader may have cut a URL, a hash or a key in two.
-            if inspection.format == .ini { try TextSearch(inspection, scope: .patterns).search(bytes, placing: .lines) }
+            if inspection.format == .keyValue {
+                try TextSearch(inspection, scope: .patterns).search(bytes, placing: .lines)
+            }
             guard let text = encoding.decode(bytes.dropFirst(mark)) else { return }
             let fields = list?.fields(in: text) ?? []
             try fields.forEach(examine)

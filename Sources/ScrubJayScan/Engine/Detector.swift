@@ -113,7 +113,7 @@ struct Detector {
                 for (compiled, severity) in verdicts(
                     on: Text(rebasing: text[pair.value]), under: matches, setting: pair.setting)
                 {
-                    claims.add(compiled, severity, pair.value, yields: true)
+                    claims.add(compiled, severity, pair.value)
                 }
             }
         }

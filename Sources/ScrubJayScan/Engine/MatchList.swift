@@ -21,8 +21,6 @@ final class MatchList {
     var skipsRepeats: Bool = false
     /// While set, a line that has a finding gets no other, unless that is graver: a second reader sees it again.
     var skipsLines: Bool = false
-    /// While set, the value under examination has a finding by its key, to which some rules yield.
-    var isClaimed: Bool = false
     /// How many matches were high, and how many at least medium, whether or not they were listed.
     private(set) var tally: (high: Int, medium: Int) = (0, 0)
     private(set) var foundKnownValues: Set<Int> = []
@@ -52,7 +50,7 @@ final class MatchList {
         _ rule: DetectionRule, _ severity: Severity, secret: some Collection<UInt8>, knownValue: Int? = nil,
         ordinal: Int = 0
     ) {
-        guard !(isClaimed && rule.yields), !secret.starts(with: MaskBook.prefix) else { return }
+        guard !secret.starts(with: MaskBook.prefix) else { return }
         let spot = trail.anchor.map { Spot(anchor: $0, secret: Array(secret), ordinal: ordinal) }
         let secret = Array(secret.prefix(256))
         if severity == .high { tally.high += 1 }

@@ -164,7 +164,7 @@ struct TextSearch {
             let range = rule.extent(of: hit.range, in: text)
             let isExact = if case .exact = inspection.trail.anchor { true } else { false }
             let earlier =
-                isExact || range.count >= Splices.unmistakable
+                isExact || range.count >= MaskPlaces.unmistakable
                 ? [] : Array(text[..<range.lowerBound]).offsets(of: Array(text[range]))
             inspection.matches.add(rule, severity, secret: text[range], ordinal: earlier.count)
         case .known(let value):

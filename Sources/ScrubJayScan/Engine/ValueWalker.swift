@@ -151,10 +151,6 @@ struct ValueWalker {
         let verdicts =
             node.isCommand || inspection.matches.tally.high > before.high
             ? [] : verdicts(on: value, under: key, setting: setting)
-        let wasClaimed = inspection.matches.isClaimed
-        inspection.matches.isClaimed =
-            wasClaimed || verdicts.contains { $1 == .high && !$0.isCustom && !$0.rule.yields }
-        defer { inspection.matches.isClaimed = wasClaimed }
         if value.mayBeNested {
             try inspection.examine(decoded: value, as: .inside)
         } else {

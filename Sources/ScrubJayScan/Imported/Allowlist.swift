@@ -7,7 +7,7 @@ struct Allowlist: Sendable {
         case secret, match, line
     }
 
-    struct Subject {
+    struct Candidate {
         /// How much of a long line counts on either side of a match.
         private static let reach: Int = 1024
 
@@ -35,7 +35,7 @@ struct Allowlist: Sendable {
     let needsAll: Bool
 
     /// Without a `subject`, the finding is of the file as a whole.
-    func allows(_ subject: Subject?, in path: BytePath, with matcher: Matcher) -> Bool {
+    func allows(_ subject: Candidate?, in path: BytePath, with matcher: Matcher) -> Bool {
         let text = subject.map { target == .secret ? $0.secret : target == .match ? $0.match : $0.line } ?? []
         let secret = subject?.secret.map(\.lowercased) ?? []
         let met: [Bool] = [

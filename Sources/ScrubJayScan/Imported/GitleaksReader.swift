@@ -4,7 +4,7 @@ import ScrubJayFormats
 /// Reads a gitleaks configuration. As there, the case of a field's name does not matter.
 enum GitleaksReader {
     static func rules(in bytes: [UInt8]) throws -> [ImportedRules.Rule] {
-        let root = try Reading(bytes, name: "", dialect: .toml).document.root ?? Node(.dictionary)
+        let root = try Reading(bytes, name: "", dialect: Dialect(rawValue: "toml")).document.root ?? Node(.dictionary)
         let extended = field("extend", of: root)
         if let other = extended.flatMap({ field("path", of: $0) }) {
             throw mistake(other, "it extends another file", hint: "copy that file's rules into this one")

@@ -55,7 +55,7 @@ package struct ImportedRules: Sendable {
                 let secret =
                     (rule.secretGroup > 0
                         ? groups.dropFirst(rule.secretGroup - 1).first : groups.first { !$0.isEmpty }) ?? whole
-                let found = Allowlist.Subject(whole: whole, secret: secret, in: text)
+                let found = Allowlist.Candidate(whole: whole, secret: secret, in: text)
                 guard rule.entropy == 0 || found.secret.entropy > rule.entropy,
                     !found.line.holds("gitleaks:allow".utf8),
                     !rule.allowlists.contains(where: { $0.allows(found, in: path, with: matcher) })

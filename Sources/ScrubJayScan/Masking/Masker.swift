@@ -102,9 +102,9 @@ package struct Masker {
         var current = text
         for _ in 0..<Self.rounds {
             let targets = try targets(in: .memory(current))
-            var splices = Splices(in: current)
-            let entries = try isSpliceable ? plan(targets, in: current, splices: &splices) : targets
-            let spliced = splices.applied()
+            var masks = MaskPlaces(in: current)
+            let entries = try isSpliceable ? plan(targets, in: current, masks: &masks) : targets
+            let spliced = masks.applied()
             let next = try spliced == current ? edited(current, entries: entries) : spliced
             guard next != current else { break }
             current = next
@@ -132,7 +132,7 @@ package struct Masker {
     }
 
     /// Adds what can be replaced where it stands, and returns the entries that need their format's writer.
-    private func plan(_ targets: [Target], in text: [UInt8], splices: inout Splices) throws -> [Target] {
+    private func plan(_ targets: [Target], in text: [UInt8], masks: inout MaskPlaces) throws -> [Target] {
         var entries: [Target] = []
         lazy var lineStarts: [Int] =
             [0]
@@ -147,28 +147,27 @@ package struct Masker {
             let secret = target.spot.secret
             let mask = { [book] in book.mask(for: secret, rule: target.rule) }
             switch target.spot.anchor {
-            case .exact(let range): if !numbers.contains(range) { splices.add(range, mask()) }
+            case .exact(let range): if !numbers.contains(range) { masks.add(range, mask()) }
             case .within(let range):
-                if !add(target, in: range, to: &splices), range.count <= 4 * secret.count { splices.add(range, mask()) }
+                if !add(target, in: range, to: &masks), range.count <= 4 * secret.count { masks.add(range, mask()) }
             case .base64(let range):
                 let end =
                     range.upperBound + text[range.upperBound...].prefix(2).prefix { $0 == UInt8(ascii: "=") }.count
                 let inner = try Base64.decode(Array(text[range])).flatMap(nested(for: [target]).masked)
-                if let inner { splices.add(range.lowerBound..<end, Base64.encode(inner)) }
+                if let inner { masks.add(range.lowerBound..<end, Base64.encode(inner)) }
             case .line(let number):
                 let range =
                     (lineStarts.dropFirst(number - 1).first ?? 0)..<(lineStarts.dropFirst(number).first ?? text.count)
                 // A password comes after the name that may be the same word. In a quoted cell, quotes are doubled.
                 let doubled = secret.flatMap { $0 == UInt8(ascii: "\"") ? [$0, $0] : [$0] }
-                if let place = splices.places(of: secret, in: range).last ?? splices.places(of: doubled, in: range).last
-                {
-                    splices.add(place, mask())
+                if let place = masks.places(of: secret, in: range).last ?? masks.places(of: doubled, in: range).last {
+                    masks.add(place, mask())
                 }
             case .entry(let node):
                 let isSpliced =
                     !numbers.contains(node.valueRange)
-                    && (add(target, in: node.valueRange, to: &splices)
-                        || Self.anchoredValue(of: node.valueRange, in: text).map { add(target, in: $0, to: &splices) }
+                    && (add(target, in: node.valueRange, to: &masks)
+                        || Self.anchoredValue(of: node.valueRange, in: text).map { add(target, in: $0, to: &masks) }
                             == true)
                 if !isSpliced {
                     entries.append(target)
@@ -179,11 +178,11 @@ package struct Masker {
         // A generated value is the same secret wherever else it stands.
         var seen: Set<[UInt8]> = []
         for (spot, rule) in targets
-        where masksRepeats && spot.secret.count >= Splices.unmistakable && seen.count < 256
+        where masksRepeats && spot.secret.count >= MaskPlaces.unmistakable && seen.count < 256
             && seen.insert(spot.secret).inserted && Shape(spot.secret).isRandom
         {
-            for start in text.offsets(of: spot.secret) where !splices.isEmpty && entries.isEmpty {
-                splices.add(start..<start + spot.secret.count, book.mask(for: spot.secret, rule: rule))
+            for start in text.offsets(of: spot.secret) where !masks.isEmpty && entries.isEmpty {
+                masks.add(start..<start + spot.secret.count, book.mask(for: spot.secret, rule: rule))
             }
         }
         return entries
@@ -200,11 +199,11 @@ package struct Masker {
     }
 
     /// Returns whether the secret stands there.
-    private func add(_ target: Target, in range: Range<Int>, to splices: inout Splices) -> Bool {
+    private func add(_ target: Target, in range: Range<Int>, to masks: inout MaskPlaces) -> Bool {
         let (secret, ordinal) = (target.spot.secret, target.spot.ordinal)
-        let places = splices.places(of: secret, in: range)
-        for place in secret.count < Splices.unmistakable && ordinal < places.count ? [places[ordinal]] : places {
-            splices.add(place, book.mask(for: secret, rule: target.rule))
+        let places = masks.places(of: secret, in: range)
+        for place in secret.count < MaskPlaces.unmistakable && ordinal < places.count ? [places[ordinal]] : places {
+            masks.add(place, book.mask(for: secret, rule: target.rule))
         }
         return !places.isEmpty
     }
@@ -232,9 +231,9 @@ package struct Masker {
         if let whole = targets.first(where: { $0.spot.secret == node.bytes || $0.spot.secret == text }) {
             return Node(kind, book.mask(for: whole.spot.secret, rule: whole.rule))
         }
-        var splices = Splices(in: node.bytes)
-        if Self.isText(node.bytes), targets.allSatisfy({ add($0, in: node.bytes.indices, to: &splices) }) {
-            return Node(kind, splices.applied())
+        var masks = MaskPlaces(in: node.bytes)
+        if Self.isText(node.bytes), targets.allSatisfy({ add($0, in: node.bytes.indices, to: &masks) }) {
+            return Node(kind, masks.applied())
         }
         return try nested(for: targets).masked(node.bytes).map { Node(kind, $0) }
     }

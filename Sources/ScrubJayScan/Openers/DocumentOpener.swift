@@ -73,9 +73,12 @@ struct DocumentOpener: Opener {
             return false
         }
         // Without a name that says so, a lone `a=b` is as likely a query or a line of a log.
-        if document?.format == .ini, hint == nil, inspection.trail.depth > 0, root?.weight ?? 0 <= 2 { return false }
+        if document?.format == .keyValue, hint == nil, inspection.trail.depth > 0, root?.weight ?? 0 <= 2 {
+            return false
+        }
         // These are commands, or lines of a log, and the value ends at the semicolon.
-        if document?.format == .ini, hint == nil, root?.children.contains(where: { $0.bytes.holds("; ".utf8) }) == true
+        if document?.format == .keyValue, hint == nil,
+            root?.children.contains(where: { $0.bytes.holds("; ".utf8) }) == true
         {
             return false
         }

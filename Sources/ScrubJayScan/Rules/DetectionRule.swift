@@ -55,8 +55,6 @@ package struct DetectionRule: Sendable {
     let reach: Int
     /// The same, as outlines of a `Needle`.
     let outlines: [String]
-    /// Whether it is silent about a value that another rule finds, since policies accept findings by that rule's id.
-    var yields: Bool = false
     var checksum: Checksum?
     /// Whether what it has found lets its holder in as somebody who has logged in: a token or a cookie.
     package internal(set) var findsSession: Bool = false
@@ -90,12 +88,6 @@ package struct DetectionRule: Sendable {
     var forSessions: DetectionRule {
         var rule = self
         rule.findsSession = true
-        return rule
-    }
-
-    var yielding: DetectionRule {
-        var rule = self
-        rule.yields = true
         return rule
     }
 }

@@ -2,9 +2,9 @@ import ScrubJayFiles
 
 /// Opens, closes and describes the transparent directories that the home has on record for one app.
 package struct AppDirectories {
-    private struct Place {
+    private struct Site {
         let path: BytePath
-        let entry: DirectoryRecord.Entry
+        let entry: DirectoryRecord.Line
     }
 
     /// A user may give the kernel only about 200 keys.
@@ -12,7 +12,7 @@ package struct AppDirectories {
 
     private let app: KeyOwner
     private let device: Device
-    private let places: [Place]
+    private let places: [Site]
     private let root: BytePath?
 
     /// Without a `container`, it is taken to be where the home last saw it.
@@ -23,7 +23,7 @@ package struct AppDirectories {
         root = container ?? record.container
         places =
             root.map { root in
-                record.sorted.map { Place(path: $0.key.isEmpty ? root : root.appending($0.key), entry: $0.value) }
+                record.sorted.map { Site(path: $0.key.isEmpty ? root : root.appending($0.key), entry: $0.value) }
             } ?? []
     }
 
@@ -167,7 +167,7 @@ package struct AppDirectories {
     }
 
     /// Puts back a label that is lost, as it is when `rsync -X` restores files into the directory.
-    private func find(_ place: Place) throws -> (top: Directory, label: DirectoryLabel)? {
+    private func find(_ place: Site) throws -> (top: Directory, label: DirectoryLabel)? {
         guard let top = try ignoring(.noSuchEntry, .notADirectory, in: { try Directory(shellOf: place.path) }) else {
             return nil
         }

@@ -2,7 +2,7 @@ import ScrubJayFiles
 
 /// The home's record of an app's transparent directories. By it, one that has lost its encryption is noticed.
 package struct DirectoryRecord: Sendable {
-    package struct Entry: Equatable, Sendable {
+    package struct Line: Equatable, Sendable {
         package let label: DirectoryLabel
         /// During a change of class, the one that it had.
         package let earlier: DirectoryLabel?
@@ -34,7 +34,7 @@ package struct DirectoryRecord: Sendable {
     static let fileName: BytePath = "directories"
 
     /// By their paths in the container, which has the empty path.
-    package private(set) var entries: [BytePath: Entry] = [:]
+    package private(set) var entries: [BytePath: Line] = [:]
     /// Where the home last saw the container.
     package let container: BytePath?
 
@@ -62,17 +62,17 @@ package struct DirectoryRecord: Sendable {
                 throw ScrubJayError.damaged("a line is malformed").about(
                     app.description.bytePath.appending(Self.fileName))
             }
-            entries[BytePath(bytes: path)] = Entry(
+            entries[BytePath(bytes: path)] = Line(
                 label, earlier: labels.dropFirst().first, isConverting: name.hasPrefix("converting"),
                 awaitsFiles: name.hasSuffix("+files"))
             entries[BytePath(bytes: path)]?.isRestored = name == "restored"
         }
     }
 
-    package var sorted: [(key: BytePath, value: Entry)] { entries.sorted { $0.key < $1.key } }
+    package var sorted: [(key: BytePath, value: Line)] { entries.sorted { $0.key < $1.key } }
 
     /// Durably sets or, for nil, removes the entry for a path.
-    package static func set(_ entry: Entry?, at path: BytePath, of app: KeyOwner, on device: Device) throws {
+    package static func set(_ entry: Line?, at path: BytePath, of app: KeyOwner, on device: Device) throws {
         try device.withHome(.exclusive) { home in
             var all = try Self(of: app, in: home)
             guard all.entries[path] != entry else { return }
@@ -86,7 +86,7 @@ package struct DirectoryRecord: Sendable {
         guard try home.read(.directories, name: fileName, of: app) == nil else { return }
         var restored = try Self(of: app, from: record, container: nil)
         restored.entries = restored.entries.mapValues { entry in
-            var settled = Entry(entry.label)
+            var settled = Line(entry.label)
             settled.isRestored = true
             return settled
         }

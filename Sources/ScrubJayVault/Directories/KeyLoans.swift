@@ -12,14 +12,14 @@ package final class KeyLoans: KeyLender {
         let keyGuard: KeyGuard
     }
 
-    private struct Place: Hashable {
+    private struct KeyOnVolume: Hashable {
         let key: KernelKey
         let device: UInt64
     }
 
     /// Gives nil if there is no home.
     package let device: @Sendable () throws -> Device?
-    private let loans: Mutex<[Place: Loan]> = Mutex([:])
+    private let loans: Mutex<[KeyOnVolume: Loan]> = Mutex([:])
     private let owner: Mutex<KeyOwner?> = Mutex(nil)
     /// The devices on which all of the owner's keys have been lent.
     private let servedStrays: Mutex<Set<UInt64>> = Mutex([])
@@ -40,7 +40,7 @@ package final class KeyLoans: KeyLender {
     package func lendKey(to directory: Directory) throws {
         let (top, outside) = try DirectoryLabel.climb(from: directory)
         guard let label = try DirectoryLabel(on: top) ?? label(ofUnlabelled: top) else { return }
-        let place = Place(key: label.key, device: top.status.identity.device)
+        let place = KeyOnVolume(key: label.key, device: top.status.identity.device)
         let isOpen = try label.key.state(on: top.file) == .present
         guard !isOpen || loans.withLock({ $0[place] == nil }), let device = try device() else { return }
         do {
@@ -70,7 +70,7 @@ package final class KeyLoans: KeyLender {
 
     /// Gives the kernel a key until this object ends. `volume` must not be encrypted, or lend keys.
     package func lend(_ label: DirectoryLabel, from device: Device, on volume: Directory) throws {
-        let place = Place(key: label.key, device: volume.status.identity.device)
+        let place = KeyOnVolume(key: label.key, device: volume.status.identity.device)
         let own = loans.withLock { $0[place] }
         let ledger = try own?.ledger ?? LoanLedger(for: label.key, of: label.app, on: device)
         // A directory that stays open anyway must not cost a passcode.
@@ -88,7 +88,7 @@ package final class KeyLoans: KeyLender {
 
     /// Opens a directory until it is closed, or until the unlock that has opened it ends. `volume` is any on its file system.
     package func keepOpen(_ volume: Directory, label: DirectoryLabel, from device: Device) throws {
-        let place = Place(key: label.key, device: volume.status.identity.device)
+        let place = KeyOnVolume(key: label.key, device: volume.status.identity.device)
         let ledger = try LoanLedger(for: label.key, of: label.app, on: device)
         if try ledger.exclusively({ try ledger.isKeptOpen(on: volume.file) }) { return }
         let secret = try naming(volume.path) { try label.secret(on: device) }
@@ -119,7 +119,7 @@ package final class KeyLoans: KeyLender {
         -> TransparentDirectory
     {
         var directory = try label.describe(path, on: volume.file)
-        let loan = loans.withLock { $0[Place(key: label.key, device: volume.status.identity.device)] }
+        let loan = loans.withLock { $0[KeyOnVolume(key: label.key, device: volume.status.identity.device)] }
         if let loan, try !loan.ledger.isMarkedKept() { directory.state = .closed }
         return directory
     }

@@ -207,22 +207,16 @@ public final class Device: Sendable {
     /// - Parameters:
     ///   - path: The backup.
     ///   - key: What opens it.
+    ///   - apps: With none of these and no `groups`, it restores all.
+    ///   - groups: The shared groups to restore.
     ///   - replacing: Whether the backup's value wins for an item that has another here.
     /// - Returns: What was restored, and the items that kept their other value.
-    /// - Throws: Before any change: `locked`, `wrongPasscode`, or `conflict` if an app has keys here for another container.
-    @discardableResult
-    public func restore(from path: some PathConvertible, key: RestoreKey, replacing: Bool = false) throws
-        -> BackupSummary
-    {
-        try restore(from: path, key: key, apps: [], replacing: replacing)
-    }
-
-    /// The same for some of the backup's apps and shared groups. With none of either, it restores all.
-    ///
-    /// - Throws: Also `notFound`, before any change, for one that the backup lacks.
+    /// - Throws: Before any change: `locked`, `wrongPasscode`, `notFound` for an app or group that the backup lacks, or
+    ///   `conflict` if an app has keys here for another container.
     @discardableResult
     public func restore(
-        from path: some PathConvertible, key: RestoreKey, apps: [String], groups: [String] = [], replacing: Bool = false
+        from path: some PathConvertible, key: RestoreKey, apps: [String] = [], groups: [String] = [],
+        replacing: Bool = false
     ) throws -> BackupSummary {
         try BackupRestorer(device: self).restore(
             KeyOwner.all(apps: apps, groups: groups), from: path.bytePath, key: key, replacing: replacing)

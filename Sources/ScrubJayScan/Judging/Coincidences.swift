@@ -1,0 +1,29 @@
+import ScrubJayFormats
+
+/// Addresses and card numbers have forms that other data takes by chance, so what stands around them decides.
+extension DetectionRule {
+    private static let cardWords: [String] = ["card", "visa", "amex", "cc_", "ccn", "payment"]
+
+    /// `match` starts at the `@`.
+    static func isAddress(_ match: Range<Int>, in text: Text) -> Bool {
+        let around = text[max(0, match.lowerBound - 12)..<min(text.count, match.upperBound + 12)]
+        guard around.contains(where: { $0 < 9 || $0 > 0x7E }) else { return true }
+        // Short addresses turn up in random bytes.
+        let localPart = text[..<match.lowerBound].suffix(64).reversed().prefix { $0 > 0x20 && $0 < 0x7F }
+        return localPart.count >= 2 && match.count >= 8 && !text[match].contains(where: \.isUppercase)
+    }
+
+    /// One in ten of all long numbers passes Luhn's test.
+    func severity(ofCard match: Range<Int>, in text: Text, key: [UInt8], genre: Genre, isAmongNumbers: Bool)
+        -> Severity?
+    {
+        let context = (key + text[max(0, match.lowerBound - 40)..<match.lowerBound]).map(\.lowercased)
+        if Self.cardWords.contains(where: { context.holds($0.utf8) }) {
+            return genre.isData || genre == .settings ? severity : .medium
+        }
+        guard genre.isData, !key.ends(inAnyCase: "id") else { return nil }
+        let isInBinary = context.suffix(8).contains { $0 < 9 }
+        let mayBeOtherNumber = text[match].allSatisfy(\.isDigit) && (match.count != 16 || isInBinary)
+        return mayBeOtherNumber || isAmongNumbers ? .medium : severity
+    }
+}

@@ -1,0 +1,102 @@
+import ScrubJayFiles
+import ScrubJayFormats
+
+/// What kind of file is being examined. Software talks about secrets far more often than it holds them.
+enum Genre: Sendable {
+    case data
+    /// Data that configures a program, such as a dotfile or `haproxy.cfg`.
+    case configuration
+    /// Source code, scripts and executables.
+    case code
+    /// Source code that is there to configure something, such as `settings.py`.
+    case settings
+    /// Documentation, translations and tests.
+    case illustration
+    /// What a package manager put there.
+    case installed
+    /// What a package vouches for, and installed manuals, tests and binaries. They carry whole keys as examples and for self-tests.
+    case samples
+
+    private static let bySuffix: [ArraySlice<UInt8>: Genre] = [
+        (
+            Genre.code,
+            "c h cc cpp cxx hpp tcc m mm swift swiftinterface swiftdoc swiftmodule go rs java class kt scala cs js mjs cjs "
+                + "jsx ts tsx map css py pyi pyc rb ri pl pm php lua tcl tm el vim sh bash zsh fish awk m4 cmake mk a o"
+        ),
+        (.illustration, "t pod md rst adoc texi info man po pot mo strings stringsdict example sample template"),
+        (
+            .configuration,
+            "conf config cfg cnf cf ini env envrc rc yml yaml toml properties xml tf tfvars hcl ovpn secrets key gradle "
+                + "kts groovy sbt ps1 bat cmd sql service nmconnection"
+        ),
+    ].reduce(into: [:]) { all, group in for suffix in Set(words: group.1) { all[suffix] = group.0 } }
+    private static let scripts: Set<ArraySlice<UInt8>> = Set(
+        words: "py php rb js mjs cjs ts sh bash zsh fish el lua pl")
+    private static let settingWords: [[UInt8]] = Set(words: "config settings secret credential entrypoint").map(
+        Array.init)
+    private static let settingNames: Set<ArraySlice<UInt8>> = Set(
+        words:
+            "conf env db database local production prod parameters keys knexfile dockerfile containerfile jenkinsfile vagrantfile crontab"
+    )
+
+    var isData: Bool { self == .data || self == .configuration }
+    /// Whether its owner, and not an author of software, has written the values in it.
+    var isWritten: Bool { isData || self == .code || self == .settings }
+    var configures: Bool { self == .configuration || self == .settings }
+    /// Whether no package manager is known to have put it there, and it is no data.
+    var isOwnCode: Bool { self == .code || self == .settings || self == .illustration }
+
+    init(path: BytePath, head: [UInt8], provenance: Provenance = .unknown) {
+        let isPackaged = provenance == .packaged
+        let names = path.abridged.map(\.lowercased).split(separator: UInt8(ascii: "/"))
+        let parts = names.last?.split(separator: UInt8(ascii: "."), omittingEmptySubsequences: false) ?? [[]]
+        let stem = Array(parts[0])
+        let suffix = parts.dropFirst().last { !$0.elementsEqual("gz".utf8) && !$0.elementsEqual("in".utf8) }
+        func has(suffix: String) -> Bool { parts.dropFirst().contains { $0.elementsEqual(suffix.utf8) } }
+        let isBinary = head.starts(with: [0x7F, 0x45, 0x4C, 0x46]) || head.starts(with: "!<arch>".utf8)
+        let place = Surroundings(names.dropLast(), file: names.last ?? [])
+        let isTest =
+            stem.starts(with: "test".utf8) || stem.ends(inAnyCase: "_test") || stem.ends(inAnyCase: "conftest")
+            || has(suffix: "test") || has(suffix: "spec")
+        let named: Genre? = suffix.flatMap { Self.bySuffix[$0] }
+        if isBinary && has(suffix: "so") || place.isInManuals {
+            self = .samples
+        } else if !has(suffix: "env"), isPackaged || place.isInstalled || (place.isInSystem && provenance == .unknown) {
+            self = isPackaged || isBinary || isTest || place.isInTests ? .samples : .installed
+        } else {
+            let saysSo = Self.settingWords.contains(where: stem.holds) || Self.settingNames.contains(stem[...])
+            let isManual =
+                names.dropLast().last.map { $0.starts(with: "man".utf8) && $0.dropFirst(3).first?.isDigit == true }
+                == true
+            if named == .illustration || isManual
+                || (place.isTranslation && !stem.isEmpty && !saysSo && !has(suffix: "env") && !has(suffix: "config"))
+            {
+                self = .illustration
+            } else if isBinary || named == .code || head.starts(with: "#!".utf8) {
+                let configures =
+                    !isBinary && suffix.map(Self.scripts.contains) == true
+                    && (saysSo || place.configures || has(suffix: "sh") || has(suffix: "config"))
+                self = isTest ? .illustration : configures ? .settings : .code
+            } else {
+                let configures =
+                    saysSo || stem.isEmpty || named == .configuration
+                    || ((suffix == nil || has(suffix: "json")) && place.configures)
+                self = configures && !names.isEmpty ? .configuration : .data
+            }
+        }
+    }
+}
+
+extension BytePath {
+    /// How many bytes at each end of a path say what kind of place it is. So a deep file costs no more than another.
+    private static let tellingLength: Int = 256
+
+    /// Whole names only.
+    fileprivate var abridged: [UInt8] {
+        guard bytes.count > 2 * Self.tellingLength + 1,
+            let top = bytes.prefix(Self.tellingLength).lastIndex(of: Self.separator),
+            let bottom = bytes.suffix(Self.tellingLength).firstIndex(of: Self.separator)
+        else { return bytes }
+        return Array(bytes[...top]) + "-".utf8 + bytes[bottom...]
+    }
+}

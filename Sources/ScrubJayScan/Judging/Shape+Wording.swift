@@ -1,0 +1,49 @@
+import ScrubJayFormats
+
+/// What tells the words that people write from a secret.
+extension Shape {
+    /// One word of letters with digits or symbols, as people choose passwords.
+    var isChosen: Bool { isMixed && spaces == 0 }
+    /// Words joined by underscores or hyphens, as constants in code are.
+    var isConstant: Bool { digits + symbols == 0 && has(anyOf: "_-") }
+    var isCaption: Bool { spaces > 0 && uppercase > 0 }
+    var isJoinedName: Bool { isResourceName && has(anyOf: "-_./:") }
+    var isNegativeNumber: Bool { bytes.first == UInt8(ascii: "-") && digits == count - 1 }
+    var isSentence: Bool { spaces >= 4 && bytes.first?.isLowercase == false && bytes.last == UInt8(ascii: ".") }
+    /// An option, a variable or a redirection of a shell's.
+    var isShellSyntax: Bool { bytes.first?.isAny(of: "-$<") != false }
+
+    var isPublicKeyOrID: Bool { isFingerprint || isUUID || ["pk_", "AAAA"].contains { bytes.starts(with: $0.utf8) } }
+
+    /// Whether a part between hyphens or underscores is a word.
+    var hasWord: Bool {
+        bytes.split { $0.isAny(of: "-_") }.contains { $0.count >= 4 && $0.dropFirst().allSatisfy(\.isLowercase) }
+    }
+
+    var hasGeneratedWord: Bool {
+        bytes.split(whereSeparator: \.isSpace).contains { $0.count >= 16 && Shape($0).isRandom }
+    }
+
+    /// Several words, of which one names a file.
+    var isCommand: Bool {
+        spaces > 0
+            && bytes.split(whereSeparator: \.isBlank).contains {
+                Shape($0).isFileName && $0.count > 4 && $0.last?.isLetter == true
+            }
+    }
+
+    /// A translation of a word is capitalised or not in Latin letters, and has no digits.
+    var mayBeTranslation: Bool {
+        guard digits == 0, bytes.first?.isLowercase == false, !isRandom, !isNoisy else { return false }
+        let isOneWord = symbols == 0 && lowercase + uppercase < 20
+        return isOneWord || spaces > 0
+    }
+
+    /// Whether it ends in words of lower case, as a name does that happens to begin like a token.
+    var endsInWords: Bool {
+        let end = bytes.suffix(16)
+        return end.allSatisfy { $0.isLowercase || $0.isAny(of: "_-.") } && end.contains { !$0.isLetter }
+    }
+
+    func has(anyOf characters: StaticString) -> Bool { bytes.contains { $0.isAny(of: characters) } }
+}

@@ -1,0 +1,63 @@
+/// The rules that go by a value's key. Where several match, the gravest is reported, and of those the first.
+extension DetectionRule {
+    /// Every key that a built-in rule matches holds one of these. The last two mark a JSON web key and a cookie.
+    static let keyStems: [String] = [
+        "pass", "pw", "psk", "pin", "cvv", "cvc", "mnemonic", "seed", "token", "key", "secret", "auth", "credential",
+        "jwt", "bearer", "cookie", "sess", "sid", "remember", "salt", "pepper", "kty", "httponly",
+    ]
+
+    static let keyNames: [DetectionRule] = [
+        DetectionRule(
+            "password", .high, .password, fix: keychainFix,
+            key: named(
+                "pass_?(?:word|phrase|code)|passwd|requirepass|masterauth|(?<![a-z])(?:pwd|psk)|(?<=_)(?:pass|pw)|mnemonic|seed_phrase"
+            )
+        ),
+        DetectionRule("pin", .high, .pin, fix: keychainFix, key: named("(?<![a-z])z?(?:pin(?:_?code)?|cv[vc])")),
+        DetectionRule(
+            "credential", .high, .credential, fix: keychainFix,
+            key: named(
+                "(?:access|refresh|auth|api|bearer|session|(?<![a-z])id|login|user|bot|private|security)_?token"
+                    + "|(?:api|secret|private|access|account|auth|encryption|signing|master|pre_?shared|decryption|validation)_?key"
+                    + "|secret"
+                    + "|(?<![a-z])authorization")),
+        DetectionRule(
+            "token", .high, .looseCredential, fix: keychainFix,
+            key: named("token|credential|(?<![a-z])(?:o?auth(?!_events)|jwt|bearer|pass|cookie|app_key|client_key)")),
+        DetectionRule(
+            "session", .high, .session, fix: keychainFix,
+            key: named("sess(?:ion)?(?:_?(?:id|key))?|(?<![a-z])(?:sid|remember_me)")),
+        DetectionRule(
+            "service-password", .high, .looseCredential, fix: keychainFix,
+            key:
+                "(?:smtp|ftp|imap|mail|db|sql|ldap|admin|root|user|control|store|key|bind|proxy|auth)(?:pass|pw)$|^npm_auth_ident$"
+        ),
+        DetectionRule(
+            "key-variable", .high, .someKey, fix: keychainFix,
+            key: "^(?!.*(?:pub|gpg|pgp|cache|site|host|idempoten|partition|object|s3_))(?:.+_)?(?:keys?|salt|pepper)$"
+        ),
+        // Stores such as Realm and deleted rows put only a length or a type between a key and its value.
+        DetectionRule(
+            "stored-credential", .high, .random, fix: keychainFix,
+            literals: "Password|password|Secret|secret|Token|token|api_K|api_k|apiK|apik",
+            pattern: #"(?:[Pp]assword|[Ss]ecret|[Tt]oken|api_?[Kk]ey)[\x00-\x08\x0E-\x1F\x80-\xFF]{1,4}+"#
+                + #"([\w+/=.~-]{16,2000})"#),
+    ]
+
+    /// Matches a key with one of `words` in it, unless the rest of the key says that its value is something else.
+    /// The match reaches the end of the key if that word is what the value is.
+    private static func named(_ words: String) -> String {
+        let before: String =
+            "is|has|show|hide|use|enable|allow|min|max|num|forgot|enter|invalid|wrong|public|publishable|page"
+            + "|continuation|sync|change|cursor|push|fcm|apns|cancellation"
+        let after: String =
+            "type|kind|length|len|size|count|url|uri|endpoint|host|domain|name|username|user|email|file|path|dir|id"
+            + "|label|title|hint|prompt|placeholder|message|msg|error|description|policy|regex|pattern|format|mode"
+            + "|method|algorithm|alg|provider|scope|scopes|header|prefix|suffix|expires|expiry|expiration|ttl|timeout"
+            + "|at|date|time|timestamp|version|enabled|required|command|cmd|helper|arn|ref|env|var|class|sha|digest"
+            + "|characters|keyboards|hasher|complexity|scheme|encoder|strength|validators?"
+        let same = "s|value|text|string|str|field|data|hash|key|base|b64|base64|plain|v?[0-9]+"
+        return "(?:\(words))(?=s?(?:_|[0-9]|$)|\(same))(?!.*_(?:\(after))(?:_|$))(?:(?:_?(?:\(same)))*+$)?"
+            + "|(?<![a-z])(?:\(before))_(?!.*(?:secret|api_?key|(?:access|auth)_token))(*COMMIT)(*FAIL)"
+    }
+}
