@@ -5,7 +5,7 @@ SINCE ?= 587bd6a
 # Ubuntu 24.04's, Debian 13's and the newest. `make test` covers this system's.
 SQLITE_VERSIONS ?= 3.45.1 3.46.1 newest
 
-VERSION := $(shell sed -n 's/.*scrubJayVersion.*"\(.*\)"/\1/p' Sources/ScrubJay/Exports.swift)
+VERSION := $(shell sed -n 's/.*scrubJayVersion.*"\(.*\)"/\1/p' Sources/ScrubJayFiles/Core/Version.swift)
 RELEASE := .build/release/scrubjay
 STAGE := .build/stage
 VENV := $(CURDIR)/.build/venv

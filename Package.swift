@@ -6,7 +6,11 @@ let package: Package = Package(
     products: [
         // The first re-exports the others.
         .library(
-            name: "ScrubJay", targets: ["ScrubJay", "ScrubJayFiles", "ScrubJayWipe", "ScrubJayVault", "ScrubJayScan"]),
+            name: "ScrubJay",
+            targets: [
+                "ScrubJay", "ScrubJayFiles", "ScrubJayWipe", "ScrubJayVault", "ScrubJayScan", "ScrubJayPolicy",
+                "ScrubJayFindings", "ScrubJayProtect", "ScrubJayHandoff",
+            ]),
         .executable(name: "scrubjay", targets: ["ScrubJayCLI"]),
     ],
     targets: [
@@ -38,16 +42,16 @@ let package: Package = Package(
                 "ScrubJayFormats",
             ]),
         .target(
-            name: "ScrubJayArchive",
+            name: "ScrubJayTrees",
             dependencies: ["CScrubJayArchive", "ScrubJayFiles", "ScrubJayFormats", "ScrubJayVault"]),
         .target(
             name: "ScrubJayScan",
-            dependencies: ["CScrubJayPCRE2", "ScrubJayArchive", "ScrubJayFiles", "ScrubJayFormats", "ScrubJayVault"]),
-        .target(
-            name: "ScrubJay",
-            dependencies: [
-                "ScrubJayFiles", "ScrubJayWipe", "ScrubJayFormats", "ScrubJayVault", "ScrubJayArchive", "ScrubJayScan",
-            ]),
+            dependencies: ["CScrubJayPCRE2", "ScrubJayTrees"]),
+        .target(name: "ScrubJayPolicy", dependencies: ["ScrubJayScan"]),
+        .target(name: "ScrubJayFindings", dependencies: ["ScrubJayPolicy"]),
+        .target(name: "ScrubJayProtect", dependencies: ["ScrubJayFindings"]),
+        .target(name: "ScrubJayHandoff", dependencies: ["ScrubJayProtect"]),
+        .target(name: "ScrubJay", dependencies: ["ScrubJayHandoff"]),
         // For the command only, so that it puts no symbol into an app.
         .target(name: "CScrubJayOldGlibc", publicHeadersPath: "."),
         .executableTarget(name: "ScrubJayCLI", dependencies: ["CScrubJayOldGlibc", "ScrubJay", "ScrubJayFormats"]),

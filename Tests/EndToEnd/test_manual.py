@@ -10,8 +10,12 @@ LAYERS = [
     "ScrubJayWipe",
     "ScrubJayFormats",
     "ScrubJayVault",
-    "ScrubJayArchive",
+    "ScrubJayTrees",
     "ScrubJayScan",
+    "ScrubJayPolicy",
+    "ScrubJayFindings",
+    "ScrubJayProtect",
+    "ScrubJayHandoff",
     "ScrubJay",
     "ScrubJayCLI",
 ]
@@ -22,7 +26,7 @@ class Manual(ProductCase):
         self.assertIn(self.scrubjay("generate", "markdown").stdout.decode(), (DOCS / "commands.md").read_text())
 
     def test_every_error_code_and_action_is_documented(self):
-        sources = ("Sources/ScrubJayFiles/Errors/ScrubJayError.swift", "Sources/ScrubJay/Plan/Step.swift")
+        sources = ("Sources/ScrubJayFiles/Core/ScrubJayError.swift", "Sources/ScrubJayProtect/Plan/Step.swift")
         names = [name for path in sources for name in re.findall(r'rawValue: "(.*)"', (CHECKOUT / path).read_text())]
         self.assertGreater(len(names), 40)
         self.assertEqual([name for name in names if f"`{name}`" not in (DOCS / "commands.md").read_text()], [])
@@ -52,8 +56,8 @@ class Manual(ProductCase):
                 self.assertNotRegex(path.read_text(), r"import (Glibc|CScrubJayShim)|\berrno\b", path)
 
     def test_no_switch_over_a_kind_of_work_has_a_default(self):
-        for folder in ("Commands", "Plan", "Planning", "Execution", "Operations"):
-            sources = list((CHECKOUT / "Sources/ScrubJay" / folder).glob("*.swift"))
+        for folder in ("Commands", "Plan", "Planning", "Execution", "Operations", "Stores", "../ScrubJayHandoff"):
+            sources = list((CHECKOUT / "Sources/ScrubJayProtect" / folder).rglob("*.swift"))
             self.assertTrue(sources, folder)
             for path in sources:
                 self.assertNotRegex(path.read_text(), r"(?m)^ *default:", path)

@@ -1,8 +1,8 @@
 import ScrubJay
-import ScrubJayArchive
 import ScrubJayFiles
 import ScrubJayFormats
 import ScrubJayScan
+import ScrubJayTrees
 import ScrubJayVault
 
 /// The parsers under test. Each may refuse its input with a `ScrubJayError`; a trap or a broken promise is a fault.

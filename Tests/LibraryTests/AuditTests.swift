@@ -3,6 +3,8 @@ import ScrubJayTestSupport
 import Testing
 
 @testable import ScrubJay
+@testable import ScrubJayHandoff
+@testable import ScrubJayProtect
 
 @Suite struct AuditTests {
     private let token = "Jd83kQp1Zx7Lm4Vb9Nw2Rt6Hy5Cs0Fa"

@@ -1,7 +1,10 @@
 import ScrubJayFormats
+import ScrubJayTrees
 import Testing
 
 @testable import ScrubJay
+@testable import ScrubJayHandoff
+@testable import ScrubJayProtect
 
 /// A file that exists only as answers.
 private struct Facts: FileFacts, FindingFacts {

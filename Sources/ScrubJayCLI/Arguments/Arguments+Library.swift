@@ -60,50 +60,6 @@ extension Arguments {
         return try AppContainer(id: text(.app), root: operands[0], device: device(), policy: policy)
     }
 
-    func planOptions() throws -> Plan.Options {
-        var options = Plan.Options()
-        options.isStrict = has(.strict)
-        options.expectedPlan = text(.expectPlan)
-        options.isAllOrNothing = has(.allOrNothing)
-        options.rollback.conflictWinner = choice(.onConflict)
-        options.rollback.planFiles = all(.only)
-        options.keys.sharesKeys = has(.sharedKeys)
-        options.waits = has(.wait)
-        options.hardLinks = choice(.hardLinks)
-        options.allowsDangerousTargets = has(.allowDangerous)
-        options.overwrite.passes = try number(.passes) ?? options.overwrite.passes
-        options.overwrite.endsWithZeros = has(.zero)
-        options.overwrite.verifies = has(.verify)
-        options.wipe.isRecursive = has(.recursive)
-        options.wipe.forces = has(.force)
-        options.wipe.keepsFiles = has(.keep)
-        options.migrate.keepsCaches = has(.keepCaches)
-        if has(.protection), !has(.transparent) { throw mistake("--class needs --transparent") }
-        options.migrate.isTransparent = has(.transparent)
-        options.migrate.protection = choice(.protection)
-        options.keys.assumption = choice(.assume)
-        options.sanitize.threshold = choice(.failOn) ?? options.sanitize.threshold
-        options.sanitize.wipesFindings = has(.wipeFindings)
-        options.sanitize.masks = has(.mask)
-        options.sanitize.findsPersonalData = has(.personalData)
-        options.sanitize.allowedUnexamined = all(.allowUnexamined).map(\.jsonText)
-        options.sanitize.page = self[.page]
-        options.sanitize.rulesFile = self[.rules]
-        options.sanitize.knownValuesFile = self[.findFile]
-        options.sanitize.receipt = self[.receipt]
-        options.sanitize.signingKey = self[.signKey]
-        options.keys.newDeviceKeyFile = self[.newDeviceKeyFile]
-        options.keys.newDeviceKeyCommand = try self[.newDeviceKeyCommand].map {
-            guard let text = $0.text else { throw mistake("--\(Flag.newDeviceKeyCommand.name) must be UTF-8") }
-            return text
-        }
-        options.spared =
-            [
-                self[.home], self[.deviceKeyFile], command?.name == "wipe" ? self[.passcodeFile] : passcodeFile,
-            ].compactMap { $0 } + (self[.deviceKeyCommand].map { DeviceKeySource.command($0).inputs } ?? [])
-        return options
-    }
-
     /// Prints the command's one JSON object.
     func emit(_ body: JSONValue) throws {
         try Console.print(JSONValue.members(["schema": 1, "command": command?.name ?? ""]).merging(body))

@@ -1,5 +1,6 @@
 import ScrubJay
 import ScrubJayFormats
+import ScrubJayTrees
 
 /// The commands that change nothing.
 enum LookCommands {

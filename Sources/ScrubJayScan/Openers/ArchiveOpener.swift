@@ -1,6 +1,6 @@
-import ScrubJayArchive
 import ScrubJayFiles
 import ScrubJayFormats
+import ScrubJayTrees
 
 /// Opens an archive that lies inside a value or a stream, and names the formats that cannot be opened as a gap.
 enum ArchiveOpener: Opener {

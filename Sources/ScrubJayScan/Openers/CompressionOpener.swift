@@ -1,6 +1,6 @@
-import ScrubJayArchive
 import ScrubJayFiles
 import ScrubJayFormats
+import ScrubJayTrees
 import ScrubJayVault
 
 /// Opens gzip, zlib, xz, bzip2 and zstd streams.

@@ -108,3 +108,15 @@ package struct DirectoryLabel: Equatable, Sendable {
             app: app.name, path: path.isEmpty ? "." : path, protection: protection, state: state)
     }
 }
+
+extension TransparentDirectory {
+    /// Nil unless the path, as the user named it, is the top of one. It needs no key.
+    package static func at(_ path: BytePath) throws -> TransparentDirectory? {
+        // Whoever goes on to open it reports the cause.
+        guard !path.isEmpty,
+            let top = try ignoring(
+                .noSuchEntry, .notADirectory, .accessDenied, .link, in: { try Directory(shellOf: path) })
+        else { return nil }
+        return try DirectoryLabel(on: top)?.describe("", on: top.file)
+    }
+}

@@ -237,3 +237,14 @@ extension ScrubJayError {
         )
     }
 }
+
+extension FileKeys {
+    /// The label of a file that was planned as a protected one.
+    package func label(of file: File) throws -> FileLabel {
+        if case .file(let label) = try Protection(of: file) { return label }
+        guard let implied = try impliedLabel(of: file) else { throw ScrubJayError.changed(file.path) }
+        return implied
+    }
+
+    package func reader(of file: File) throws -> AgeReader { try reader(of: file, label: label(of: file)) }
+}

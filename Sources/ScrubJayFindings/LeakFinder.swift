@@ -1,0 +1,155 @@
+import ScrubJayFiles
+import ScrubJayFormats
+import ScrubJayPolicy
+import ScrubJayScan
+import ScrubJayTrees
+import ScrubJayVault
+
+/// Examines the entries below one root, one at a time, and applies the policy to what it finds.
+package struct LeakFinder: Sendable {
+    package let rules: ScanRules
+    package let judge: Judge
+    private let packages: PackageIndex?
+
+    package init(_ rules: ScanRules, resolved policy: Policy, root: Directory?) {
+        self.init(rules, judge: Judge(policy), root: root)
+    }
+
+    package init(_ rules: ScanRules, judge: Judge, root: Directory?) {
+        self.rules = rules
+        self.judge = judge
+        packages = root.map(PackageIndex.init)
+    }
+
+    /// For an entry of any kind: its content, its name, its attributes and a link's target.
+    ///
+    /// `alias` is the path that the file has on the device that it was backed up from.
+    /// `plaintext` is examined in the place of a protected file's bytes.
+    package func findings(in file: StoredFile, alias: BytePath? = nil, plaintext: ByteSource? = nil, meter: Meter)
+        throws
+        -> ScanReport
+    {
+        let entry = file.entry
+        var (found, protection): (Examination, Protection) = (Examination(), .plain)
+        var labels: [(place: String, bytes: [UInt8])] = []
+        var holder: File?
+        let named: (BytePath) -> BytePath = { alias ?? (plaintext == nil ? $0 : $0.plainName ?? $0) }
+        switch entry.status.kind {
+        case .regular:
+            // What only looks like one of our formats is scanned like anything else.
+            protection = plaintext == nil ? (try? file.protection()) ?? .plain : .plain
+            let opened = try file.openFile ?? entry.directory.openFile(entry.name)
+            let database = try ((try? file.mainFile()) ?? nil).map { try ByteSource($0.file()) }
+            found = try examine(
+                plaintext ?? ByteSource(opened), path: named(entry.path), fullPath: named(entry.fullPath),
+                database: database,
+                meter: meter)
+            found.discount(protection)
+            holder = opened
+        case .link: labels.append(("its target", try entry.directory.readLink(entry.name).bytes))
+        // One that cannot be opened is reported when it is listed.
+        case .directory: holder = try ignoring(.accessDenied) { try entry.directory.openDirectory(entry.name).file }
+        case .special: break
+        }
+        if let holder {
+            for name in try holder.attributeNames() where !name.hasPrefix("system.") && !name.hasPrefix("security.") {
+                labels.append(("an extended attribute", try name.bytes + "=".utf8 + holder.attribute(name)))
+            }
+        }
+        let inName = try rules.scanner.secrets(in: entry.name.bytes, at: "its name")
+        var outside = Examination(
+            findings: try labels.flatMap { try rules.scanner.secrets(in: $0.bytes, at: $0.place) } + inName)
+        outside.updateFindings { $0.isInHeader = true }
+        judge.apply(to: &outside, at: entry.path, hasContent: false)
+        found.add(outside)
+        if alias == nil, found.isNotable, let fix = FileRole.fix(forBound: entry.fullPath) {
+            found.updateFindings { if $0.severity > .low, $0.layer == nil { $0.fix = fix } }
+        }
+        if let alias {
+            found.enclose(in: rules.censor.path(alias))
+            found.updateFindings {
+                if $0.severity > .low {
+                    $0.fix =
+                        $0.mayBeSecret
+                        ? "change it, and have the app keep the new one in the device's keychain"
+                        : "delete it on the device, and make a new backup"
+                }
+            }
+        }
+        let parent = found.findings.isEmpty ? entry.path.parent : rules.censor.path(entry.path.parent)
+        var report = found.report(at: parent.appending(inName.isEmpty ? entry.name : "***"))
+        switch protection {
+        case .file, .database: report.protected = 1
+        case .plain, .plainDatabase, .foreignAge:
+            if entry.status.kind == .regular { (report.files, report.bytes) = (1, entry.status.size) }
+        }
+        return report
+    }
+
+    /// Rules and acceptances see `path`, from the root. `fullPath` tells the scanner what kind of place that is.
+    package func examine(
+        _ source: ByteSource, path: BytePath, fullPath: BytePath, database: ByteSource? = nil,
+        limits: Limits = .scanning, meter: Meter
+    ) throws -> Examination {
+        func examine(as provenance: Provenance, meter: Meter) throws -> Examination {
+            try ContentScan(rules: rules, meter: meter).examine(
+                source, at: ContentPlace(fullPath: fullPath, provenance: provenance), database: database,
+                limits: limits,
+                advisedPath: path)
+        }
+        let system = judge.policy.profile == .rootfs && Judge.isSystems(path) ? packages?.systemPackages : nil
+        var found = try examine(as: system?.isOpaque == false ? .unpackaged : .unknown, meter: meter)
+        if found.isNotable,
+            try system?.vouch(for: Fingerprint.md5.of(source)) == true
+                || packages?.vouches(for: path, size: source.size) == true
+        {
+            found = try examine(as: .packaged, meter: Meter(within: meter))
+        }
+        judge.apply(to: &found, at: path, hasContent: source.size > 0)
+        return found
+    }
+
+    package func vantage(of file: StoredFile, meter: Meter) -> Vantage {
+        var vantage = vantage(at: file.path, fullPath: file.fullPath, meter: meter)
+        vantage.findings = { try findings(in: file, meter: meter).findings }
+        return vantage
+    }
+
+    /// For content that is at hand, and so has no findings as it is.
+    package func vantage(at path: BytePath, fullPath: BytePath? = nil, meter: Meter) -> Vantage {
+        Vantage(place: ContentPlace(fullPath: fullPath ?? path), scan: ContentScan(rules: rules, meter: meter)) {
+            judge.apply(to: &$0, at: path, hasContent: false)
+        } findings: {
+            []
+        }
+    }
+
+    /// For a finding that is about a directory as a whole.
+    package func report(_ finding: Finding, at directory: BytePath) -> ScanReport {
+        var found = Examination(findings: [finding])
+        judge.apply(to: &found, at: directory, hasContent: false, isDirectory: true)
+        return found.report(at: directory)
+    }
+}
+
+extension Finding {
+    package static let home: Finding = Finding(
+        path: "", location: "", line: nil, rule: "scrubjay-home", severity: .high,
+        fix: "it holds the keys to protected data: move it out, or wipe it if that data may go")
+    package static let aside: Finding = Finding(
+        path: "", location: "", line: nil, rule: "scrubjay-aside", severity: .low,
+        fix: "it holds the only copy of what lost a conflict: look through it; sanitize and reset destroy it")
+}
+
+extension Examination {
+    /// An encrypted file is searched all the same, since a header proves nothing of what follows. But it is no leak
+    /// site, and random bytes can pass for a lesser finding.
+    fileprivate mutating func discount(_ protection: Protection) {
+        switch protection {
+        case .plain, .plainDatabase: return
+        case .file, .database: gaps = []
+        case .foreignAge: gaps = [(nil, Gap("it is somebody else's age file", .hidden))]
+        }
+        findings.removeAll { $0.severity < .high }
+    }
+}

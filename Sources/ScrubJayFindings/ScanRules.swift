@@ -1,0 +1,91 @@
+import ScrubJayFiles
+import ScrubJayPolicy
+import ScrubJayScan
+import Synchronization
+
+/// What a scan looks for beyond its policy.
+package struct ScanOptions: Sendable {
+    package var knownValuesFile: BytePath?
+    package var rulesFile: BytePath?
+    package var findsPersonalData: Bool
+    /// In an iOS backup, the app whose files alone are scanned.
+    package var app: String?
+    /// Whether known values are looked for quickly, as programs write them, and not however densely they are escaped.
+    package var skimsForValues: Bool = false
+
+    package init(knownValuesFile: BytePath? = nil, rulesFile: BytePath? = nil, findsPersonalData: Bool = false) {
+        self.knownValuesFile = knownValuesFile
+        self.rulesFile = rulesFile
+        self.findsPersonalData = findsPersonalData
+    }
+}
+
+/// The scanner, and the policy as it applies to each kind of tree that a scan meets.
+package final class ScanRules: Sendable {
+    package let scanner: Scanner
+    /// As the user gave it, without its profile.
+    package let policy: Policy
+    package let options: ScanOptions
+    package let censor: Censor
+    package let book: MaskBook = MaskBook()
+    private let judges: Mutex<[Profile: Judge]> = Mutex([:])
+
+    private let known: ValueList
+    private let imported: ImportedRules?
+
+    package convenience init(_ policy: Policy, _ options: ScanOptions) throws {
+        let known = try options.knownValuesFile.map { path in
+            try recoding(as: .usage) {
+                let file = try File(userPathOrStandardInput: path)
+                return try naming(file.path) { try ValueList(parsing: file.readAll(limit: ValueList.byteLimit)) }
+            }
+        }
+        let imported = try options.rulesFile.map { path in
+            try recoding(as: .policy) {
+                let file = try File(userPathOrStandardInput: path)
+                return try naming(file.path) {
+                    try ImportedRules(parsing: file.readAll(limit: ImportedRules.sizeLimit))
+                }
+            }
+        }
+        try self.init(policy, options, known: known ?? ValueList(), imported: imported)
+    }
+
+    package init(_ policy: Policy, _ options: ScanOptions, known: ValueList, imported: ImportedRules? = nil) throws {
+        self.policy = policy
+        self.options = options
+        self.known = known
+        self.imported = imported
+        scanner = try Scanner(
+            extraRules: policy.detectors, knownValues: known, skimsForValues: options.skimsForValues,
+            imported: imported,
+            findsPersonalData: options.findsPersonalData)
+        censor = Censor(scanner: scanner)
+    }
+
+    /// The same under a container's own policy. The lists are not read again, since they may have come from a pipe.
+    func following(_ other: Policy) throws -> ScanRules {
+        try other.text == policy.text ? self : ScanRules(other, options, known: known, imported: imported)
+    }
+
+    /// `layout` counts unless the policy names its own profile.
+    package func judge(for layout: Profile) throws -> Judge {
+        try judges.withLock { judges in
+            let judge = try judges[layout] ?? Judge(policy.resolved(fallback: layout))
+            judges[layout] = judge
+            return judge
+        }
+    }
+}
+
+extension Scanner {
+    /// What is rated high in a name, a link, an attribute or a header.
+    package func secrets(in bytes: [UInt8], at place: String) throws -> [Finding] {
+        guard !isQuiet(bytes) else { return [] }
+        return try scan(.memory(bytes), path: "", meter: Meter()).matches.filter { $0.severity == .high }.map {
+            Finding(
+                path: "", location: place, line: nil, rule: $0.rule.id, severity: .high, fix: "remove it from \(place)",
+                isSession: $0.rule.findsSession)
+        }
+    }
+}

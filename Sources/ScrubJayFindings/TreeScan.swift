@@ -1,0 +1,192 @@
+import ScrubJayFiles
+import ScrubJayPolicy
+import ScrubJayTrees
+import ScrubJayVault
+
+/// Scans a tree, with its files on all cores while the walk goes on.
+package final class TreeScan: TreeVisitor {
+    package typealias FileScanning = @Sendable () throws -> ScanReport
+
+    /// If set, it says how each entry is examined. For nil the entry is passed over, with all that is in it.
+    package var chooseExamination: ((Entry) throws -> FileScanning?)?
+
+    private let finder: LeakFinder
+    private let root: Directory
+    private let skipped: [BytePath]
+    private let entersTransparentDirectories: Bool
+    private let meter: Meter
+    /// A waiting entry keeps its directory open.
+    private lazy var pending: Pipeline<ScanReport> = Pipeline(capacity: max(1, min(512, Host.spareDescriptors() - 32)))
+    {
+        [unowned self] in report.add(try $0.get(), root: root.path)
+    }
+    private var report: ScanReport = ScanReport()
+    /// The files that have been scanned as parts of an image.
+    private var done: Set<BytePath> = []
+    /// The real paths of a device backup's files.
+    private var aliases: [BytePath: BytePath] = [:]
+    private var backups: [BytePath] = []
+
+    package init(
+        of root: Directory, with finder: LeakFinder, skipping skipped: [BytePath] = [],
+        entersTransparentDirectories: Bool = false, meter: Meter
+    ) {
+        self.entersTransparentDirectories = entersTransparentDirectories
+        self.root = root
+        self.finder = finder
+
+        self.skipped = skipped
+        self.meter = meter
+    }
+
+    /// Scans files and directories as the user named them. Each directory gets the profile that its layout suggests,
+    /// and the policy that `policy` gives for it.
+    package static func scan(_ paths: [BytePath], rules: ScanRules, policy: (Directory) throws -> Policy, meter: Meter)
+        throws
+        -> ScanReport
+    {
+        if paths.contains("") { throw ScrubJayError.emptyArgument }
+        let loose = try LeakFinder(rules, judge: rules.judge(for: .plain), root: nil)
+        var report = ScanReport()
+        for path in paths.map(\.withoutTrailingSlashes) {
+            do {
+                guard path != "-" else {
+                    report.add(try scanStandardInput(with: loose, meter: meter), root: "")
+                    continue
+                }
+                // A link that the user names is followed, as any tool would.
+                let real = try Host.status(of: path)?.kind == .link ? Host.resolve(path) ?? path : path
+                try HalfConverted.refuse(around: path)
+                if try TransparentDirectory.at(path) != nil {
+                    report.protected += 1
+                } else if try Host.status(of: real)?.kind == .directory {
+                    let root = try Directory(root: path)
+                    let own = try rules.following(policy(root))
+                    let finder = try LeakFinder(own, judge: own.judge(for: Profile(layoutOf: root)), root: root)
+                    report.add(try TreeScan(of: root, with: finder, meter: meter).run(), root: path)
+                } else {
+                    let parent = try Directory(root: real.parent)
+                    let entry = Entry(
+                        path: real.name, status: try parent.openFile(real.name).status(), directory: parent)
+                    report.add(try loose.findings(in: StoredFile(entry), meter: meter), root: real.parent)
+                }
+            } catch let error as ScrubJayError where error.code != .cancelled && error.code != .policy {
+                report.unreadable.append(Problem(path: path, error: error))
+            }
+        }
+        return report
+    }
+
+    private static func scanStandardInput(with finder: LeakFinder, meter: Meter) throws -> ScanReport {
+        let spool = Spool()
+        while case let piece = try File.standardInput.read(count: 1 << 20, at: nil), !piece.isEmpty {
+            try meter.advance()
+            try spool.append(piece)
+        }
+        var report = try finder.examine(spool.finish(), path: "-", fullPath: "-", meter: meter).report(at: "-")
+        (report.files, report.bytes) = (1, spool.size)
+        return report
+    }
+
+    package func run() throws -> ScanReport {
+        if try ignoring(.accessDenied, in: { try Home.isHome(root) }) == true {
+            report.add(finder.report(.home, at: "."), root: root.path)
+        }
+        try Tree(root: root).walk(visitor: self)
+        try pending.finish()
+        report.unreadable.sort { $0.path < $1.path }
+        return report
+    }
+
+    package func visit(_ entry: Entry) throws -> Bool {
+        var chosen: FileScanning?
+        do {
+            chosen = try chooseExamination?(entry)
+            if chooseExamination != nil, chosen == nil { return false }
+        } catch let error as ScrubJayError where error.code != .cancelled {
+            failed(entry.path, error)
+            return false
+        }
+        if entry.isMountPoint {
+            failed(entry.path, .mountPoint(entry.fullPath))
+            return false
+        }
+        do {
+            try HalfConverted.refuse(entry)
+            if try !entersTransparentDirectories && DirectoryLabel(on: entry) != nil {
+                report.protected += 1
+                return false
+            }
+            if entry.status.kind == .directory, entry.status.isEncrypted {
+                _ = try entry.directory.openDirectory(entry.name)
+            }
+        } catch {
+            failed(entry.path, ScrubJayError(error))
+            return false
+        }
+        if try entry.isHome() {
+            try pending.finish()
+            report.add(finder.report(.home, at: entry.path), root: root.path)
+            return false
+        }
+        if entry.name == Aside.name, try !Aside.files(in: entry.directory).isEmpty {
+            try pending.finish()
+            report.add(finder.report(.aside, at: entry.path), root: root.path)
+        }
+        if entry.status.kind == .regular { meter.expect(entry.status.size) }
+        let alias = aliases.isEmpty ? nil : aliases[entry.path]
+        let isOtherApps =
+            finder.rules.options.app != nil && alias == nil && backups.contains(where: entry.path.isWithin)
+        guard !skipped.contains(entry.path), !isOtherApps, done.isEmpty || !done.contains(entry.path) else {
+            return true
+        }
+        try pending.add { [finder, meter, chosen] in
+            do {
+                return try chosen?() ?? finder.findings(in: StoredFile(entry), alias: alias, meter: meter)
+            } catch let error as ScrubJayError where error.code != .cancelled {
+                return ScanReport(unreadable: [Problem(path: entry.path, error: error)])
+            }
+        }
+        return true
+    }
+
+    package func enter(_ path: BytePath, names: [BytePath]) throws {
+        guard names.contains(where: { $0 == "oci-layout" || $0 == "repositories" || $0 == "Manifest.db" }) else {
+            return
+        }
+        do {
+            let directory = try Tree(root: root).directory(at: path)
+            if let backup = try DeviceBackup(directory, app: finder.rules.options.app) {
+                backups.append(path)
+                for item in backup.items { aliases[path.appending(item.file)] = item.path }
+            } else if names.contains("index.json") || names.contains("manifest.json"),
+                let image = try Image(in: directory)
+            {
+                try scan(image, at: path)
+            }
+        } catch let error as ScrubJayError where error.code != .cancelled {
+            failed(path, error)
+        }
+    }
+
+    private func scan(_ image: Image, at path: BytePath) throws {
+        try pending.finish()
+        let scan = try ImageScan(of: image, by: ContentScan(rules: finder.rules, meter: meter))
+        report.add(scan.rest.report(at: path.isEmpty ? "." : path), root: root.path)
+        for name in image.layers + image.documents + image.unreferenced where done.insert(path.appending(name)).inserted
+        {
+            var found = scan.found[name] ?? Examination()
+            finder.judge.apply(to: &found, at: path.appending(name), hasContent: false)
+            var part = found.report(at: path.appending(name))
+            (part.files, part.bytes) = (1, try image.files.open(name).size)
+            meter.add(part.bytes)
+            report.add(part, root: root.path)
+        }
+    }
+
+    package func leave(_ path: BytePath) {}
+
+    package func failed(_ path: BytePath, _ error: ScrubJayError) {
+        report.unreadable.append(Problem(path: path.isEmpty ? "." : path, error: error))
+    }
+}

@@ -1,0 +1,132 @@
+import ScrubJayFiles
+import ScrubJayFindings
+import ScrubJayFormats
+import ScrubJayProtect
+import ScrubJayTrees
+import ScrubJayVault
+
+/// Answers the questions about one file's findings, and gives its content after an edit.
+final class FileFindings<Source: TreeFile>: FindingFacts {
+    let file: ExaminedContent<Source>
+    private let masking: Masking
+    private var cachedFindings: [Finding]?
+    private var cachedMask: (edit: Edit, content: ByteSource)?
+
+    init(of file: ExaminedContent<Source>, masking: Masking) {
+        self.file = file
+        self.masking = masking
+    }
+
+    /// As the file is, with its name and attributes.
+    func all() throws -> [Finding] {
+        let findings = try cachedFindings ?? masking.counting(file.vantage(file.source).findings())
+        cachedFindings = findings
+        return findings
+    }
+
+    func withSidecars() throws -> [Finding] {
+        try all() + masking.counting(file.sidecars().flatMap { try file.vantage($0).findings() })
+    }
+
+    func masking(after earlier: Edit?) throws -> Edit? {
+        guard file.obstacleToEditing == nil else { return nil }
+        switch (try file.form(), earlier) {
+        case (.plainDatabase, nil): return try maskingCells(after: [])
+        case (.plainDatabase, .rebuilding(let sql, _)): return try maskingCells(after: sql)
+        case (.plain, nil): return try maskingContent(afterRemoving: [], nil)
+        case (.plain, .removing(let keyPaths, let dialect)): return try maskingContent(afterRemoving: keyPaths, dialect)
+        case (_, nil), (_, .empty), (_, .removing), (_, .masking), (_, .rebuilding): return nil
+        }
+    }
+
+    func remain(after edit: Edit?) throws -> Bool {
+        let left: [Finding] =
+            switch edit {
+            case nil: try withSidecars().filter { !$0.isInOwnHeader }
+            case .removing, .masking: try edit.map { try examine(content(after: $0)) } ?? []
+            case .rebuilding(sql: [], masks: []): try inCommittedRows().filter { !$0.isRemnant }
+            // What statements leave is known only once they have run, and the closing scan names it.
+            case .empty, .rebuilding: []
+            }
+        // In place an archive is the only copy of its other members, and is not wiped for the sake of one.
+        return try left.contains { !(masking.isInPlace && $0.isInArchive) } || remainsInHeader()
+    }
+
+    func content(after edit: Edit) throws -> ByteSource {
+        if let cachedMask, cachedMask.edit == edit { return cachedMask.content }
+        switch edit {
+        case .empty: return .memory([])
+        case .removing(let keyPaths, _): return try content(without: keyPaths)
+        case .masking(let keyPaths, _): return try masked(afterRemoving: keyPaths) ?? content(without: keyPaths)
+        case .rebuilding(let sql, let masks): return try rebuilt(after: sql + masks)
+        }
+    }
+
+    private func maskingContent(afterRemoving keyPaths: [String], _ dialect: Dialect?) throws -> Edit? {
+        guard try !all().isEmpty else { return nil }
+        let edit = Edit.masking(afterRemoving: keyPaths, dialect)
+        guard let content = try masked(afterRemoving: keyPaths) else {
+            // In place, attributes change only with their file. A copy writes them anew in any case.
+            return try masking.isInPlace && masking.masksAnyAttribute(of: file.source.file()) ? edit : nil
+        }
+        cachedMask = (edit, content)
+        return edit
+    }
+
+    private func masked(afterRemoving keyPaths: [String]) throws -> ByteSource? {
+        let rest = try content(without: keyPaths)
+        return try naming(file.fullPath) {
+            try masking.masked(rest, findings: keyPaths.isEmpty ? all() : examine(rest), from: vantage())
+        }
+    }
+
+    private func maskingCells(after sql: [String]) throws -> Edit? {
+        guard try !all().isEmpty || !file.sidecars().isEmpty, try file.obstacleToRebuilding() == nil else { return nil }
+        let findings = try inCommittedRows()
+        guard !findings.isEmpty else { return nil }
+        let masker = masking.masker(at: try vantage().place, for: findings)
+        let masks = try masker.statements(for: file.databaseFiles().committedBytes())
+        guard !masks.isEmpty else { return nil }
+        try file.requireRebuildable()
+        return .rebuilding(sql: sql, masks: masks)
+    }
+
+    private func inCommittedRows() throws -> [Finding] {
+        guard try !file.sidecars().isEmpty else { return try all().filter { !$0.isInOwnHeader } }
+        return try examine(file.databaseFiles().committedBytes())
+    }
+
+    /// A name cannot be masked. An attribute can, and is if the file's findings are.
+    private func remainsInHeader() throws -> Bool {
+        guard try all().contains(where: \.isInOwnHeader) else { return false }
+        return !masking.masksAttributes || masking.rules.censor.path(file.path.name) != file.path.name
+    }
+
+    private func content(without keyPaths: [String]) throws -> ByteSource {
+        guard !keyPaths.isEmpty else { return try file.source.content() }
+        return .memory(try naming(file.fullPath) { try file.document().removing(keyPaths) })
+    }
+
+    private func rebuilt(after statements: [String]) throws -> ByteSource {
+        let files = try file.databaseFiles()
+        let result = try file.scratch?.createUnnamedFile() ?? File(inMemory: file.fullPath)
+        try DatabaseRebuilder.redact(
+            files, statements: statements, into: result, scratch: file.scratch ?? Directory.temporary(),
+            walMode: DatabaseRebuilder.isInWALMode(files), meter: file.meter)
+        return try ByteSource(result)
+    }
+
+    private func examine(_ content: ByteSource) throws -> [Finding] { try masking.counting(vantage().examine(content)) }
+
+    /// New content has come from where the old has.
+    private func vantage() throws -> Vantage {
+        var vantage = try file.vantage(file.source)
+        if let finding = try all().first(where: { !$0.isInOwnHeader }) { vantage.place.provenance = finding.provenance }
+        return vantage
+    }
+}
+
+extension Finding {
+    /// Whether it is in the name or the attributes of the file itself, and not in those of a member.
+    var isInOwnHeader: Bool { isInHeader && member == nil }
+}

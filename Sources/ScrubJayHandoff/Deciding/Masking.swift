@@ -1,0 +1,121 @@
+import ScrubJayFiles
+import ScrubJayFindings
+import ScrubJayFormats
+import ScrubJayPolicy
+import ScrubJayScan
+import ScrubJayTrees
+import ScrubJayVault
+
+/// Masks the findings in content of any kind: text, a compressed stream, or an archive, which is a tree again.
+struct Masking {
+    let rules: ScanRules
+    let threshold: Severity
+    /// Whether the result takes the only copy's place, so that nothing but values may go.
+    let isInPlace: Bool
+    let meter: Meter
+    /// Whether the attributes of the file at hand are masked with it.
+    var masksAttributes: Bool = false
+
+    func counting(_ findings: [Finding]) -> [Finding] { findings.filter { $0.severity >= threshold } }
+
+    /// Nil if nothing was masked.
+    func masked(_ source: ByteSource, findings all: [Finding], from vantage: Vantage) throws -> ByteSource? {
+        let findings = all.filter { !$0.isInOwnHeader }
+        guard !findings.isEmpty, vantage.place.depth <= Allowance.depth else { return nil }
+        let head = try source.read(512, at: 0)
+        let allowance = Allowance(forSize: source.size, meter: meter, passes: 3)
+        if let archive = try source.archive(head: head, within: allowance) {
+            guard let archive = archive as? any EditableArchive else { return nil }
+            return try masked(archive, in: source, allowance: allowance, from: vantage)
+        }
+        if let compression = Compression(head: head) {
+            return try masked(source, packedBy: compression, allowance: allowance, findings: findings, from: vantage)
+        }
+        guard !SQLiteFile.hasMagic(head) else { return try maskedDatabase(source, findings: findings, from: vantage) }
+        return try masker(at: vantage.place, for: findings).masked(source)
+    }
+
+    /// Whether a finding is accepted depends only on its file, its rule and its severity.
+    func masker(
+        at place: ContentPlace, for findings: [Finding], where isWanted: @escaping (Match) -> Bool = { _ in true }
+    ) -> Masker {
+        let lowest = Dictionary(findings.map { ($0.rule, $0.severity) }, uniquingKeysWith: min)
+        let provenance = findings.first?.provenance ?? .unknown
+        return Masker(rules.scanner, book: rules.book, path: place.fullPath, provenance: provenance, meter: meter) {
+            guard let severity = lowest[$0.rule.id] else { return false }
+            return $0.severity >= severity && isWanted($0)
+        }
+    }
+
+    /// The new value of an extended attribute, or nil.
+    func masked(attribute name: [UInt8], value: [UInt8]) throws -> [UInt8]? {
+        let label = name.map { $0.isAlphanumeric ? $0 : UInt8(ascii: "_") } + "=".utf8
+        let masker = Masker(rules.scanner, book: rules.book, path: "", provenance: .unknown, meter: meter) {
+            $0.severity == .high
+        }
+        guard let masked = try masker.masked(label + value), masked.starts(with: label) else { return nil }
+        return Array(masked.dropFirst(label.count))
+    }
+
+    /// Nil if none of the attributes has anything to mask.
+    func masked(_ metadata: FileMetadata) throws -> FileMetadata? {
+        var result = metadata
+        for (name, value) in metadata.attributes ?? [:] where name.hasPrefix("user.") {
+            result.attributes?[name] = try masked(attribute: name.bytes, value: value) ?? value
+        }
+        return result.attributes == metadata.attributes ? nil : result
+    }
+
+    func masksAnyAttribute(of file: File) throws -> Bool { try masked(FileMetadata(of: file)) != nil }
+
+    /// No rule applies in there, and the steps inside are summed up by the archive's own.
+    private func masked(
+        _ archive: any EditableArchive, in source: ByteSource, allowance: Allowance, from vantage: Vantage
+    )
+        throws -> ByteSource?
+    {
+        let run = CopyRun(Sanitizer(masks: true), masking: self, isNested: true)
+        let spool = Spool()
+        if let image = try Image(in: archive, source: source, meter: meter) {
+            guard !isInPlace else { return nil }
+            let compression = Compression(head: try source.read(512, at: 0))
+            try ImageCopy(image, in: run).write(compressedBy: compression, to: spool.append)
+        } else {
+            let scan = try ArchiveScan(
+                of: archive, in: source, at: vantage.place, allowance: allowance, by: vantage.scan)
+            guard scan.isWhole else { return nil }
+            let tree = try ArchiveTree(archive, scan: scan, judging: scan.judging(), acceptOutside: vantage.accept)
+            try ArchiveCopy(tree, rules: TreeRules(Policy(), signs: DirectorySigns()), in: run).write(to: spool.append)
+        }
+        return run.hasChanged ? try spool.finish() : nil
+    }
+
+    private func masked(
+        _ source: ByteSource, packedBy compression: Compression, allowance: Allowance, findings: [Finding],
+        from outer: Vantage
+    ) throws -> ByteSource? {
+        var vantage = outer
+        vantage.place.depth += 1
+        vantage.place.fullPath = outer.place.fullPath.unpacked
+        let stream = Decompression(source, as: compression, within: allowance)
+        let plain = try stream.whole()
+        let kinds = Set(findings.map(\.rule))
+        let inside = try counting(vantage.examine(plain)).filter { kinds.contains($0.rule) }
+        guard let content = try masked(plain, findings: inside, from: vantage) else { return nil }
+        let spool = Spool()
+        try compression.compress(to: spool.append) { try content.forEachPiece($0) }
+        try stream.remainder.forEachPiece(spool.append)
+        return try spool.finish()
+    }
+
+    /// For one that was compressed, and so is no file of any tree.
+    private func maskedDatabase(_ source: ByteSource, findings: [Finding], from vantage: Vantage) throws -> ByteSource {
+        let name = vantage.place.fullPath.name
+        let files = DatabaseFiles(main: try File(holdingDatabase: source, path: name))
+        let result = try File(inMemory: name)
+        try DatabaseRebuilder.redact(
+            files, statements: masker(at: vantage.place, for: findings).statements(for: source), into: result,
+            scratch: Directory.temporary(), walMode: DatabaseRebuilder.isInWALMode(files), meter: meter)
+        return try ByteSource(result)
+    }
+}

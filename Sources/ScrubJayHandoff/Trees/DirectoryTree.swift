@@ -1,0 +1,55 @@
+import ScrubJayFiles
+import ScrubJayFindings
+import ScrubJayTrees
+
+/// A directory on disk, as the source of a copy.
+struct DirectoryTree: ScannedTree {
+    let root: Directory
+    let finder: LeakFinder
+    /// The files of this run that lie in it.
+    let inputs: [BytePath]
+    let meter: Meter
+
+    var signs: DirectorySigns { DirectorySigns(in: Tree(root: root)) }
+
+    /// Whether it belongs to scrubjay or to this run, with all that is in it.
+    func isOwn(_ entry: Entry) throws -> Bool {
+        try entry.name.isScrubJays || inputs.contains(entry.path) || entry.isHome()
+    }
+
+    func forEachEntry(_ body: (TreeEntry<StoredFile>) throws -> Void) throws {
+        try Tree(root: root).walk { entry in
+            try meter.advance()
+            guard !entry.isMountPoint, try !isOwn(entry) else { return false }
+            try body(TreeEntry(entry))
+            return true
+        } failed: {
+            throw $1
+        }
+    }
+
+    func vantage(of file: StoredFile) -> Vantage { finder.vantage(of: file, meter: meter) }
+}
+
+/// A file on disk that is handed over by itself.
+struct LoneFile: ScannedTree {
+    let entry: Entry
+    let finder: LeakFinder
+    let meter: Meter
+
+    var signs: DirectorySigns { DirectorySigns() }
+
+    func forEachEntry(_ body: (TreeEntry<StoredFile>) throws -> Void) throws { try body(TreeEntry(entry)) }
+    func vantage(of file: StoredFile) -> Vantage { finder.vantage(of: file, meter: meter) }
+}
+
+extension TreeEntry<StoredFile> {
+    init(_ entry: Entry) {
+        self =
+            switch entry.status.kind {
+            case .regular: .file(StoredFile(entry))
+            case .directory: .directory(entry.path)
+            case .link, .special: .node(entry.path, modified: entry.status.modified.tv_sec)
+            }
+    }
+}

@@ -1,0 +1,146 @@
+import ScrubJayFiles
+import ScrubJayFindings
+import ScrubJayFormats
+import ScrubJayProtect
+import ScrubJayTrees
+
+/// What is handed over.
+enum Shipment {
+    case directory(Directory)
+    case file(Entry)
+
+    var path: BytePath {
+        switch self {
+        case .directory(let root): root.path
+        case .file(let entry): entry.fullPath
+        }
+    }
+
+    /// A link that the user names is followed.
+    init(_ path: BytePath) throws {
+        guard !path.isEmpty else { throw ScrubJayError.emptyArgument }
+        try HalfConverted.refuse(around: path.withoutTrailingSlashes)
+        guard let real = try Host.resolve(path), try Host.status(of: real)?.kind != .directory else {
+            self = .directory(try recoding(as: .usage) { try Directory(root: path.withoutTrailingSlashes) })
+            return
+        }
+        let named = try Host.status(of: path)?.kind == .link ? real : path
+        let parent = try Directory(root: named.parent)
+        self = .file(Entry(path: named.name, status: try parent.openFile(named.name).status(), directory: parent))
+    }
+}
+
+/// What a `sanitize` run masks by, and how it ends: with its closing scan, its page and its receipt.
+///
+/// It is made while planning, since the known values and the signing key may come from a pipe.
+struct Handoff: HandoffWork {
+    let finder: LeakFinder
+    let options: Plan.SanitizeOptions
+    private let receipt: ReceiptWriter?
+    private let page: HandoffPage?
+
+    init(_ options: Plan.SanitizeOptions, finder: LeakFinder) throws {
+        self.options = options
+        self.finder = finder
+        try Self.requireDistinct(options.writtenPaths)
+        receipt = try ReceiptWriter(options)
+        page = try options.page.map { try HandoffPage(at: $0.bytePath) }
+    }
+
+    static func requireDistinct(_ written: [BytePath]) throws {
+        var seen: Set<BytePath> = []
+        for path in written
+        where !seen.insert(((try? Host.resolve(path.parent)) ?? path.parent).appending(path.name)).inserted {
+            throw ScrubJayError(
+                .usage, "two of the output, the receipt, its signature and the report are \(path)",
+                hint: "give each a name of its own")
+        }
+    }
+
+    var rules: ScanRules { finder.rules }
+
+    func masking(isInPlace: Bool, meter: Meter) -> Masking {
+        Masking(rules: finder.rules, threshold: options.threshold, isInPlace: isInPlace, meter: meter)
+    }
+
+    func masked(_ content: ByteSource, at path: BytePath, fullPath: BytePath, meter: Meter) throws -> ByteSource? {
+        let masking = masking(isInPlace: true, meter: meter)
+        let findings = try masking.counting(
+            finder.examine(content, path: path, fullPath: fullPath, meter: meter).findings)
+        var vantage = finder.vantage(at: path, fullPath: fullPath, meter: meter)
+        vantage.place.provenance = findings.first?.provenance ?? .unknown
+        return try masking.masked(content, findings: findings, from: vantage)
+    }
+
+    func masked(_ metadata: FileMetadata, meter: Meter) throws -> FileMetadata? {
+        try masking(isInPlace: true, meter: meter).masked(metadata)
+    }
+
+    func complete(_ report: inout Report, in root: Directory, meter: Meter) {
+        complete(&report, of: .directory(root), meter: meter)
+    }
+
+    /// The changes are made by now, so a failure becomes part of the report.
+    func complete(_ report: inout Report, of shipment: Shipment, meter: Meter) {
+        do {
+            report.scan = try scan(shipment, skipping: options.writtenPaths, meter: meter)
+            report.outsideScope = try outsideScope(of: shipment, media: report.scan?.userData.media ?? 0)
+        } catch {
+            report.scan = ScanReport(unreadable: [Problem(path: ".", error: ScrubJayError(error))])
+        }
+        var pageDigest: String?
+        func attempt(_ path: (any PathConvertible)?, _ what: String, _ body: (Report) throws -> Void) {
+            do { try body(report) } catch {
+                report.plan.steps.append(
+                    Plan.Step(
+                        skipping: path?.bytePath ?? "", "the \(what) was to be written", error: ScrubJayError(error)))
+            }
+        }
+        guard page != nil || receipt != nil else { return }
+        var seal = Seal()
+        attempt(options.receipt ?? options.page, "receipt") {
+            if $0.scan?.unreadable.isEmpty == true {
+                seal = try Seal(of: shipment, omitting: options.writtenPaths, meter: meter)
+            }
+        }
+        attempt(options.page, "page") {
+            pageDigest = try page?.write($0, of: shipment, seal: seal, rules: finder.rules)
+        }
+        attempt(options.receipt, "receipt") {
+            try receipt?.write($0, of: shipment, seal: seal, pageDigest: pageDigest, rules: finder.rules)
+        }
+    }
+
+    /// `skipped` are paths as the user named them.
+    func scan(_ shipment: Shipment, skipping skipped: [BytePath], meter: Meter) throws -> ScanReport {
+        switch shipment {
+        case .directory(let root):
+            let finder = LeakFinder(finder.rules, judge: finder.judge, root: root)
+            return try TreeScan(
+                of: root, with: finder, skipping: Receipt.inside(root, paths: skipped),
+                entersTransparentDirectories: true, meter: meter
+            ).run()
+        case .file(let entry):
+            var report = ScanReport()
+            report.add(try finder.findings(in: StoredFile(entry), meter: meter), root: entry.directory.path)
+            return report
+        }
+    }
+
+    private func outsideScope(of shipment: Shipment, media: Int) throws -> [String] {
+        var notes: [String] = [
+            "What pictures, sound and video show or say is not examined; there are \(media) such files."
+        ]
+        if !options.findsPersonalData {
+            notes.append("Addresses, phone numbers, places and device ids do not count without --personal-data.")
+        }
+        if case .directory(let root) = shipment, let point = try Volume(of: root).mountPoint,
+            try point == Host.resolve(root.path)
+        {
+            notes.append(
+                "Free space is not covered: what was deleted earlier may still be on this volume. 'scrubjay wipe-free-space' covers it."
+            )
+        }
+        return notes
+    }
+}

@@ -1,0 +1,146 @@
+import ScrubJayFiles
+import ScrubJayTrees
+
+/// Writes a sanitized copy of a directory. What is left out or masked never reaches the copy's disk.
+final class DirectoryCopy: TreeVisitor {
+    /// A file with several names, and what has become of its content.
+    private struct Linked: Hashable {
+        let identity: FileIdentity
+        let fingerprint: [UInt8]
+    }
+
+    private let tree: DirectoryTree
+    private let source: Tree
+    /// Nil for a dry run.
+    private let destination: Tree?
+    private let editor: CopyEditor<DirectoryTree>
+    private let run: CopyRun
+    private var firstNames: [Linked: BytePath] = [:]
+    /// The files that have been written as parts of an image.
+    private var inImages: Set<BytePath> = []
+    /// The outermost directory on the walk's way that is left out.
+    private var leftOut: BytePath?
+
+    init(_ tree: DirectoryTree, to destination: Directory?, in run: CopyRun) throws {
+        self.tree = tree
+        source = Tree(root: tree.root)
+        self.destination = destination.map(Tree.init)
+        self.run = run
+        editor = try CopyEditor(tree, rules: run.rules(tree.finder.judge.policy, signs: tree.signs), in: run)
+    }
+
+    func write() throws {
+        try copyImage(in: tree.root, to: "")
+        try source.walk(visitor: self)
+        try leave("")
+    }
+
+    func visit(_ entry: Entry) throws -> Bool {
+        try run.meter.advance()
+        if entry.isMountPoint { throw ScrubJayError.mountPoint(entry.fullPath) }
+        try HalfConverted.refuse(entry)
+        guard !inImages.contains(entry.path) else { return false }
+        guard try !tree.isOwn(entry) else {
+            run.note(.remove, entry.path, CopyEditor<DirectoryTree>.ownReason)
+            return false
+        }
+        let directory = try leftOut == nil ? destination?.directory(at: entry.path.parent) : nil
+        editor.scratch = directory
+        let subject = TreeEntry(entry)
+        let copied = try editor.copied(subject)
+        if case .nothing = copied {
+            if entry.status.kind == .directory { leftOut = leftOut ?? entry.path }
+            return true
+        }
+        // The walk that found its directory to be empty has not seen it.
+        guard leftOut == nil else { throw ScrubJayError.changed(entry.fullPath) }
+        switch subject {
+        case .directory:
+            // One in an image may have been made with that.
+            if try directory?.status(of: entry.name) == nil { try directory?.makeDirectory(entry.name) }
+            try copyImage(in: entry.directory.openDirectory(entry.name), to: entry.path)
+        case .node: try directory?.makeNode(like: entry)
+        case .file(let file): try write(file, as: copied, into: directory)
+        }
+        return true
+    }
+
+    func leave(_ path: BytePath) throws {
+        guard leftOut == nil else {
+            if leftOut == path { leftOut = nil }
+            return
+        }
+        let metadata = try metadata(of: source.directory(at: path).file, .directory(path))
+        try destination?.directory(at: path).file.apply(metadata)
+    }
+
+    func failed(_ path: BytePath, _ error: ScrubJayError) throws { throw error }
+
+    private func write(_ file: StoredFile, as copied: Copied, into directory: Directory?) throws {
+        let entry = file.entry
+        let original = try file.file()
+        let metadata = try metadata(of: original, .file(file))
+        guard let directory, try !link(entry, as: copied, into: directory) else { return }
+        let copy = try directory.createFile(entry.name)
+        let content = if case .content(let new) = copied { new } else { try file.content() }
+        for range in try content.dataRanges() {
+            var offset = range.lowerBound
+            try content.slice(range).forEachPiece {
+                try copy.write($0, at: offset)
+                offset += Int64($0.count)
+                try run.meter.advance(Int64($0.count))
+            }
+        }
+        try copy.truncate(to: content.size)
+        try copy.apply(metadata)
+        guard try entry.status.stamp.hasContent(of: original.status()) else {
+            throw ScrubJayError.changed(entry.fullPath)
+        }
+    }
+
+    /// Returns whether the file has been written under another name, with the same content.
+    private func link(_ entry: Entry, as copied: Copied, into directory: Directory) throws -> Bool {
+        guard entry.status.links > 1, let root = destination?.root,
+            let fingerprint = try copied.fingerprint(meter: run.meter)
+        else { return false }
+        let file = Linked(identity: entry.status.identity, fingerprint: fingerprint)
+        guard let first = firstNames[file] else {
+            firstNames[file] = entry.path
+            return false
+        }
+        try directory.link(entry.name, to: first.name, in: Tree(root: root).directory(at: first.parent))
+        return true
+    }
+
+    /// Only root can give a file away.
+    private func metadata(of file: File, _ entry: TreeEntry<StoredFile>) throws -> FileMetadata {
+        var metadata = try FileMetadata(of: file)
+        if Host.userID != 0 { metadata.owner = nil }
+        guard metadata.attributes?.isEmpty == false, try editor.masksAttributes(of: entry) else { return metadata }
+        return try run.attempt(.mask, entry.path, "its attributes are masked") { try run.masking.masked(metadata) }
+            ?? metadata
+    }
+
+    /// If the directory is an image, it copies what makes that up, and leaves all else to the walk.
+    private func copyImage(in directory: Directory, to path: BytePath) throws {
+        guard try directory.status(of: "index.json") ?? directory.status(of: "manifest.json") != nil,
+            let image = try Image(in: directory)
+        else { return }
+        inImages.formUnion(image.unreferenced.map(path.appending))
+        try ImageCopy(image, in: run).forEachFile { old, new, entry in
+            if case .directory = entry, old == new { return }
+            inImages.insert(path.appending(old))
+            func parent() throws -> Directory? {
+                try destination?.directory(at: path.appending(new.parent), creating: true)
+            }
+            switch entry {
+            case .directory: break
+            case .link(let target): try parent()?.makeLink(new.name, to: target)
+            case .file(let content):
+                guard let file = try parent()?.createFile(new.name) else { return }
+                try content.forEachPiece { try file.write($0, at: nil) }
+                try file.setPermissions(Tree(root: directory).entry(at: old)?.status.permissions ?? 0o644)
+            }
+        }
+    }
+}

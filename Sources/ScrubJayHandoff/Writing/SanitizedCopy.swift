@@ -1,0 +1,158 @@
+import ScrubJayFiles
+import ScrubJayFindings
+import ScrubJayFormats
+import ScrubJayPolicy
+import ScrubJayProtect
+import ScrubJayTrees
+import ScrubJayVault
+
+/// Writes a sanitized copy of a directory, an archive, an image or a file, in the same form. The source is only read.
+package struct SanitizedCopy {
+    private let source: Shipment
+    private let parent: Directory
+    private let name: BytePath
+    private let handoff: Handoff
+    private let warnings: [String]
+    private let options: Plan.Options
+
+    /// - Throws: `usage` or `conflict` for what can be refused before anything is written.
+    package init(
+        of path: BytePath, at output: BytePath, policy given: Policy, options: Plan.Options,
+        device: @escaping () throws -> Device? = Device.standardIfAny
+    ) throws {
+        var policy = given
+        try options.validate()
+        let output = output.withoutTrailingSlashes
+        guard !output.name.isEmpty else { throw ScrubJayError.emptyArgument }
+        source = try Shipment(path)
+        name = output.name
+        parent = try recoding(as: .usage) { try Directory(root: output.parent) }
+        if let obstacle = parent.obstacleToWriting(".") { throw obstacle.recoded(as: .usage) }
+        guard try parent.status(of: name) == nil else {
+            throw ScrubJayError(.conflict, "\(output) exists already", hint: "name an output that does not exist")
+        }
+        try Handoff.requireDistinct([output] + options.sanitize.writtenPaths)
+        var (layout, root): (Layout, Directory?) = (Layout(), nil)
+        if case .directory(let directory) = source {
+            for written in [output] + options.sanitize.writtenPaths
+            where try !Receipt.inside(directory, paths: [written]).isEmpty {
+                throw ScrubJayError(
+                    .usage, "\(written) lies inside \(path), which is not to change", hint: "name a place outside it")
+            }
+            policy = try PolicyRecall(for: directory, device: device).policy(given: given)
+            (layout, root) = (try Layout(of: directory), directory)
+        }
+        warnings = policy.warnings(ofUnusedProfile: layout.profile)
+        self.options = options
+        let rules = try ScanRules(policy, options.sanitize.scanOptions)
+        handoff = try Handoff(
+            options.sanitize,
+            finder: LeakFinder(rules, resolved: policy.resolved(fallback: layout.safeProfile, in: layout), root: root))
+    }
+
+    /// The output gets its name only once it is whole and durable. A dry run does the work, and keeps nothing of it.
+    package func run(isDryRun: Bool, meter: Meter) throws -> Report {
+        let run = CopyRun(Sanitizer(options.sanitize), masking: handoff.masking(isInPlace: false, meter: meter))
+        if isDryRun { try write(as: nil, in: run) } else { try publish(in: run) }
+        var plan = try Plan(ofCopy: run.steps, isDryRun: isDryRun, options: options)
+        plan.warnings = warnings + run.warnings
+        plan.root = source.path
+        plan.profile = handoff.finder.judge.policy.profile
+        plan.policySource = handoff.rules.policy.source
+        plan.censor = handoff.rules.censor
+        var report = Report(plan: plan)
+        if !isDryRun { handoff.complete(&report, of: try Shipment(parent.path.appending(name)), meter: meter) }
+        return report
+    }
+
+    private func publish(in run: CopyRun) throws {
+        for leftover in try parent.leftovers(of: name) { try discard(leftover, in: parent) }
+        let draft = try ReservedName.temporary(for: name)
+        do {
+            try write(as: draft, in: run)
+            try parent.rename(draft, to: name)
+        } catch {
+            try discard(draft, in: parent)
+            throw error
+        }
+        try parent.sync()
+    }
+
+    private func write(as draft: BytePath?, in run: CopyRun) throws {
+        switch source {
+        case .directory(let root):
+            if let draft { try parent.makeDirectory(draft) }
+            let destination = try draft.map { try parent.openDirectory($0, label: name) }
+            try DirectoryCopy(tree(at: root, in: run), to: destination, in: run).write()
+            if draft != nil { try parent.file.syncFileSystem() }
+        case .file(let entry):
+            let (original, copy) = try (
+                entry.directory.openFile(entry.name), draft.map { try parent.createFile($0, label: name) }
+            )
+            try naming(entry.fullPath) {
+                try write(ByteSource(original), of: entry, in: run) { try copy?.write($0, at: nil) }
+            }
+            guard try entry.status.stamp.hasContent(of: original.status()) else {
+                throw ScrubJayError.changed(entry.fullPath)
+            }
+            try copy?.setPermissions(entry.status.permissions & 0o777)
+            try copy?.sync()
+        }
+    }
+
+    private func tree(at root: Directory, in run: CopyRun) throws -> DirectoryTree {
+        let inputs = [options.sanitize.knownValuesFile?.bytePath, options.sanitize.signingKey?.bytePath].compactMap {
+            $0
+        }
+        let inside = try Receipt.inside(root, paths: inputs + options.sanitize.writtenPaths)
+        return DirectoryTree(root: root, finder: handoff.finder, inputs: inside, meter: run.meter)
+    }
+
+    private func write(_ content: ByteSource, of entry: Entry, in run: CopyRun, to sink: @escaping Sink) throws {
+        let head = try content.read(512, at: 0)
+        let allowance = Allowance(forSize: content.size, meter: run.meter, passes: 3)
+        guard let archive = try content.archive(head: head, within: allowance) as? any EditableArchive else {
+            return try copied(entry, holding: content, in: run).forEachPiece(sink)
+        }
+        if let image = try Image(in: archive, source: content, meter: run.meter) {
+            return try ImageCopy(image, in: run).write(compressedBy: Compression(head: head), to: sink)
+        }
+        let place = ContentPlace(fullPath: entry.fullPath)
+        let scan = try ArchiveScan(of: archive, in: content, at: place, allowance: allowance, by: run.scan)
+        guard scan.isWhole else {
+            throw ScrubJayError(
+                .damaged, "\(scan.rest.gaps.last?.gap.cause ?? "it cannot be read")",
+                hint: "unpack what can be, and sanitize that directory")
+        }
+        let (layout, top) = scan.marks.layout
+        let tree = try ArchiveTree(archive, scan: scan, judging: scan.judging())
+        let policy = try handoff.finder.rules.policy.resolved(fallback: layout.safeProfile, in: layout)
+        try ArchiveCopy(tree, rules: run.rules(policy, signs: tree.signs, top: top), in: run).write(to: sink)
+    }
+
+    /// For a file that is no archive.
+    private func copied(_ entry: Entry, holding content: ByteSource, in run: CopyRun) throws -> ByteSource {
+        let tree = LoneFile(entry: entry, finder: handoff.finder, meter: run.meter)
+        let editor = try CopyEditor(tree, rules: run.rules(handoff.finder.judge.policy, signs: tree.signs), in: run)
+        editor.scratch = parent
+        switch try editor.copied(TreeEntry(entry)) {
+        case .asItIs: return content
+        case .content(let new): return new
+        case .nothing:
+            throw ScrubJayError(
+                .conflict, "all of it would be left out, so no copy was written",
+                hint: "do not hand it over, or take the findings out by hand")
+        }
+    }
+
+    /// Removes an unfinished copy. It holds nothing that the finished one would not have.
+    private func discard(_ name: BytePath, in directory: Directory) throws {
+        guard let status = try directory.status(of: name) else { return }
+        if status.kind == .directory {
+            try directory.setPermissions(0o700, of: name, identity: status.identity)
+            let inner = try directory.openDirectory(name)
+            for child in try inner.names() { try discard(child, in: inner) }
+        }
+        try directory.remove(name, isDirectory: status.kind == .directory)
+    }
+}

@@ -1,0 +1,69 @@
+import ScrubJayFiles
+
+/// What a tree or an archive is, by the names in it.
+package struct Layout: Hashable, Sendable {
+    private static let exportMarks: [BytePath] = [
+        "AppData/Library", "AppDataInfo.plist", "Container/Library", "private/var/mobile/Containers",
+        "var/mobile/Containers",
+        "mobile/Containers", "Containers/Data", "Containers/Shared",
+    ]
+
+    /// All the paths that `init(has:accounts:)` asks about.
+    package static let marks: [BytePath] =
+        exportMarks + [
+            Profile.metadataName, "Documents", "Library/Preferences", "Desktop", "device.plist", "data", "etc/passwd",
+            "var", "var/lib/dpkg",
+        ]
+
+    package var profile: Profile = .plain
+    /// Whether it has iOS containers further in, as Xcode's and iMazing's exports and a whole device's tree do.
+    package var holdsIOSContainers: Bool = false
+    /// Whether it is an App Group's container that lacks its metadata.
+    var isAppGroup: Bool = false
+    /// The homes of a root file system's accounts, beyond `root` and `home/*`.
+    package var homes: [String] = []
+
+    package init(_ profile: Profile = .plain) { self.profile = profile }
+
+    package init(of root: Directory) throws {
+        profile = try Profile(layoutOf: root)
+        let tree = Tree(root: try root.reopened(keepingLender: false))
+        // What cannot be read here is named by the walk that follows.
+        func entry(_ path: BytePath) -> Entry? { (try? tree.entry(at: path)) ?? nil }
+        holdsIOSContainers = profile == .plain && Self.exportMarks.contains { entry($0) != nil }
+        isAppGroup =
+            profile == .plain && root.path.withoutTrailingSlashes.name.hasPrefix("group.") && entry("Library") != nil
+        let accounts = entry("etc/passwd").flatMap { try? $0.directory.openFile($0.name).readAll(limit: 1 << 22) }
+        homes = Self.homes(in: accounts ?? [])
+    }
+
+    /// `has` tells whether a member has that name, or lies below it.
+    package init(has: (BytePath) -> Bool, accounts: [UInt8]) {
+        let isApp = has(Profile.metadataName) || (has("Documents") && has("Library/Preferences") && !has("Desktop"))
+        profile =
+            isApp
+            ? .iosApp
+            : has("device.plist") && has("data")
+                ? .simulator : has("etc/passwd") && has("var") || has("var/lib/dpkg") ? .rootfs : .plain
+        holdsIOSContainers = profile == .plain && Self.exportMarks.contains(where: has)
+        homes = Self.homes(in: accounts)
+    }
+
+    /// The profile that a command which changes things takes unasked.
+    package var safeProfile: Profile { profile == .iosApp ? .iosApp : .plain }
+
+    package static func homes(in accounts: [UInt8]) -> [String] {
+        let all = accounts.split(whereSeparator: \.isLineBreak).compactMap { line -> BytePath? in
+            line.split(separator: UInt8(ascii: ":"), omittingEmptySubsequences: false).dropFirst(5).first.map {
+                BytePath(member: $0)
+            }
+        }
+        // A home is written into a glob, so only plain names count.
+        return Set(
+            all.filter {
+                $0 != "root" && $0.parent != "home" && !$0.isEmpty
+                    && $0.bytes.allSatisfy { $0.isAlphanumeric || $0.isAny(of: "/._-@+ ") }
+            }.compactMap(\.text)
+        ).sorted()
+    }
+}

@@ -1,0 +1,93 @@
+import ScrubJayFiles
+import ScrubJayFormats
+import ScrubJayPolicy
+import ScrubJayTrees
+import ScrubJayVault
+
+/// Wipes the session, and clears the app's keychain items. What the app needs to start, or to read its data, stays.
+package struct LogoutCommand: ContainerCommand {
+    package let consultedRules: [Plan.Command] = [.logout]
+    package let habits: CommandHabits = CommandHabits(
+        needsKnownInstall: true, sharedKeys: .destroys, mustDestroy: true, followsAppRules: true)
+
+    package init() {}
+
+    package func review(_ policy: Policy, layout: Profile, root: BytePath) -> [String] {
+        policy.warnings(ofNoRulesFor: root, layout: layout, reach: "keychain items")
+    }
+
+    /// A lifted secret fares as it would in its file.
+    package func begin(_ context: PlanningContext) throws {
+        guard let keychain = context.identity?.keychain else { return }
+        var kept = context.container.policy.keptItems
+        let matcher = RuleMatcher(context.container.policy, commands: [.logout, .migrate])
+        for (path, items) in try LiftedSecrets(keychain: keychain).all().files {
+            let entry = try Tree(root: context.container.root).entry(at: path)
+            let modified = entry?.status.modified.tv_sec
+            let rules = try matcher.match(path, isDirectory: false, modified: modified)
+            let service = items[0].id.service
+            guard let ruling = ruling(from: rules), ruling.action.word != .keep else {
+                kept.append(Policy.ItemPattern(service: service, server: nil, account: nil))
+                continue
+            }
+            let isNamed = rules.first(for: .migrate).namesKeys
+            // A file that cannot be read shows nothing.
+            let text = try? entry.map { try StoredFile($0).file().readAll(limit: EditableDocument.sizeLimit) }
+            let isOnDevice = ruling.rule.isBuiltIn || SecretKind.namesDatabaseFile(text ?? [])
+            for id in items.map(\.id)
+            where try stays(id, under: ruling, isNamed: isNamed, isOnDevice: isOnDevice, in: context) {
+                kept.append(Policy.ItemPattern(service: service, server: nil, account: id.account))
+            }
+        }
+        try context.addClearing("the app's keychain items", keeping: kept)
+    }
+
+    /// An earlier version of the session's files goes with them.
+    package func rulingInAside(own: Ruling?, original: Ruling?) -> Ruling? {
+        original.changes ? original?.with(.wipe) : nil
+    }
+
+    package func looksInside(_ ruling: Ruling?, rulesReachInside: @autoclosure () -> Bool) -> Bool {
+        rulesReachInside()
+    }
+
+    package func decide(_ file: some FileFacts, _ ruling: Ruling?) throws -> Decision {
+        // The audit names the secrets that a redaction leaves.
+        let fate = try Fate(of: file, under: ruling)
+        guard !ruling.namesKeys, let ruling, case .removing(let found, let dialect) = fate.edit else {
+            return try Decision(fate, for: file)
+        }
+        let isOnDevice = try ruling.rule.isBuiltIn || file.namesDatabaseFile()
+        let keys = try found.filter {
+            try SecretKind(keyPath: $0, value: file.value(at: $0), isOnDevice: isOnDevice) != .credential
+        }
+        let going = found.filter { !keys.contains($0) }
+        let redaction = Fate.replace(.removing(keyPaths: going, dialect), reason: ruling.reason)
+        var decision = try Decision(going.isEmpty ? .keep : redaction, for: file)
+        decision.notes = keys.map(Self.note)
+        return decision
+    }
+
+    /// `isNamed` tells that the rule which lifted it has `keys`, so that no guess has picked it.
+    private func stays(
+        _ id: Keychain.ItemID, under ruling: Ruling, isNamed: Bool, isOnDevice: Bool, in context: PlanningContext
+    ) throws
+        -> Bool
+    {
+        let isRedacted = ruling.action.word == .redact
+        if case .redact(let redaction) = ruling.action, let keys = redaction.entries.keys {
+            return !id.account.withEnclosingKeyPaths.contains(where: keys.contains)
+        }
+        if !isRedacted, isNamed { return false }
+        // Logging out asks for no passcode, and goes on without one.
+        let value = try? context.identity?.keychain.secret(id, mayPrompt: false)?.value
+        let kind = SecretKind(keyPath: id.account, value: value, isOnDevice: isOnDevice)
+        guard kind == .keyOfData || (kind == .someKey && isRedacted) else { return false }
+        context.builder.skip(BytePath(bytes: id.name), Self.note(on: id.account))
+        return true
+    }
+
+    private static func note(on keyPath: String) -> String {
+        "'\(keyPath.printable)' stays, since it may be the key of data; reset takes it, and so does a rule with \"keys\""
+    }
+}

@@ -1,0 +1,47 @@
+import ScrubJayFindings
+import ScrubJayWipe
+
+/// What came of a plan. A step that fails does not stop the others, so look at ``isComplete``.
+public struct Report: Sendable {
+    /// The plan, with each step's outcome.
+    public package(set) var plan: Plan
+    /// For `sanitize`, the closing scan. For `logout` and `reset`, that of what stays; its findings are the sessions that are left.
+    public package(set) var scan: ScanReport?
+
+    /// For `sanitize`: what the verdict does not cover, each in a sentence.
+    public package(set) var outsideScope: [String] = []
+
+    package init(plan: Plan) { self.plan = plan }
+
+    /// The steps, each with its status.
+    public var steps: [Plan.Step] { plan.steps }
+    /// Whether anything was changed.
+    public var changed: Bool { steps.contains { $0.status == .done } }
+    /// The steps that failed.
+    public var failures: [Plan.Step] { steps.filter { $0.status == .failed } }
+    /// The steps that were put off by a lock or a cancellation. The same command does them later.
+    public var deferred: [Plan.Step] { steps.filter { $0.status == .skipped && $0.error != nil } }
+    /// Whether nothing failed or was put off, and the closing scan could read and examine everything. After `logout` and
+    /// `reset` it is false too if a session is left; see ``remaining``.
+    public var isComplete: Bool {
+        !steps.contains { $0.error != nil } && scan?.unreadable.isEmpty != false && unexamined.isEmpty
+            && (plan.command == .sanitize || remaining.isEmpty)
+    }
+    /// What may hide text from the closing scan, and is not covered by ``Plan/Options/allowedUnexamined``.
+    public var unexamined: [Problem] {
+        guard plan.command == .sanitize else { return [] }
+        return scan?.unexamined(allowing: plan.options.sanitize.allowedUnexamined) ?? []
+    }
+    /// For `sanitize`: whether it is complete, no finding remains, and every overwrite is assured.
+    public var isClean: Bool { scan != nil && isComplete && remaining.isEmpty && notAssured.isEmpty }
+
+    /// The findings of the closing scan that reach the plan's threshold.
+    public var remaining: [Finding] { scan?.findings.filter { $0.severity >= plan.options.sanitize.threshold } ?? [] }
+
+    /// How many steps were, or would be, not assured, for each cause.
+    package var notAssured: [(cause: Assurance.Cause, count: Int)] {
+        var counts: [Assurance.Cause: Int] = [:]
+        for step in steps { if let cause = step.assurance?.cause { counts[cause, default: 0] += 1 } }
+        return counts.map { ($0, $1) }.sorted { $0.cause.rawValue < $1.cause.rawValue }
+    }
+}
