@@ -20,7 +20,7 @@ package final class Session {
 
     /// For executing a plan that an earlier session made.
     convenience init(resuming plan: Plan, meter: Meter) throws {
-        try self.init(plan.workspace?.container, lock: .exclusive, waits: plan.options.waits, meter: meter)
+        try self.init(plan.workspace?.ownContainer, lock: .exclusive, waits: plan.options.waits, meter: meter)
         isResumed = true
     }
 

@@ -21,9 +21,7 @@ package final class Audit {
             let workspace = plan.workspace, let identity = workspace.identity
         else { return nil }
         command = plan.command
-        var container = workspace.container
-        container.policy = workspace.ownPolicy
-        store = AppStore(container: container, identity: identity)
+        store = AppStore(container: workspace.ownContainer, identity: identity)
         options = plan.options
         isCopy = workspace.isCopy
         let endsSessions = command == .logout || command == .reset

@@ -12,4 +12,11 @@ package struct Workspace: Sendable {
     /// Whether the container is a copy of one that still exists.
     let isCopy: Bool
     package let handoff: (any HandoffWork)?
+
+    /// The container as it was before planning added the profile, which is what a second plan must start from.
+    package var ownContainer: Container {
+        var own = container
+        own.policy = ownPolicy
+        return own
+    }
 }
