@@ -2,20 +2,21 @@ PREFIX ?= /usr/local
 SWIFT_FLAGS ?=
 # The last release, whose manual and stored data still bind.
 SINCE ?= 587bd6a
-# Ubuntu 24.04's, Debian 13's and the newest. `make test` covers this system's.
-SQLITE_VERSIONS ?= 3.45.1 3.46.1 newest
+# Ubuntu 24.04's, Debian 13's and a recent one. `make test` covers this system's.
+SQLITE_VERSIONS ?= 3.45.1 3.46.1 3.54.1
 
 VERSION := $(shell sed -n 's/.*scrubJayVersion.*"\(.*\)"/\1/p' Sources/ScrubJayFiles/Core/Version.swift)
 RELEASE := .build/release/scrubjay
 STAGE := .build/stage
 VENV := $(CURDIR)/.build/venv
+SANITIZED := --sanitize=address --scratch-path .build/asan -Xswiftc -use-ld=lld
 PYTHON := PYTHONPATH=Tests PYTHONDONTWRITEBYTECODE=1 python3
 SQLCIPHER := $$($(VENV)/bin/python -c 'import sqlcipher3' 2>/dev/null && echo SCRUBJAY_TEST_PYTHON=$(VENV)/bin/python)
 TEST_PACKAGES := age sqlite3 openssl strace keyutils e2fsprogs xfsprogs btrfs-progs bindfs openssh-client python3-venv \
 	git python3-plyvel python3-lmdb python3-dotenv python3-yaml zip unzip cpio zstd xz-utils bzip2 binutils skopeo umoci swtpm tpm2-tools
-SCRIPTS := .ci/run .ci/packages Tests/Fuzz/run docs/demo.sh $(wildcard docs/recipes/*.sh)
+SCRIPTS := $(wildcard .ci/*) Tests/Fuzz/run docs/demo.sh $(wildcard docs/recipes/*.sh)
 
-.PHONY: build libraries demo test test-tools test-install test-last-release test-sqlite torture fuzz bench lint install dist clean
+.PHONY: build libraries demo test test-tools test-install test-last-release test-memory test-sqlite torture fuzz bench lint install dist clean
 
 build: libraries
 	swift build -c release --static-swift-stdlib --product scrubjay $(SWIFT_FLAGS)
@@ -54,6 +55,16 @@ test-sqlite: libraries test-tools
 	swift build --build-tests
 	env $(SQLCIPHER) $(PYTHON) Tests/Compatibility/sqlite_versions.py $(SQLITE_VERSIONS)
 
+# The C code and the parsers, under AddressSanitizer. Swift's runtime keeps its type metadata, which is no leak.
+test-memory: export ASAN_OPTIONS = detect_leaks=0
+test-memory: libraries test-tools
+	swift build --build-tests $(SANITIZED)
+	env $(SQLCIPHER) swift test --skip-build --disable-xctest $(SANITIZED)
+	$(PYTHON) Tests/Fuzz/seeds.py .build/asan/seeds
+	for target in $$(.build/asan/debug/ScrubJayFuzz); do \
+		SCRUBJAY_FUZZ_TARGET=$$target .build/asan/debug/ScrubJayFuzz .build/asan/seeds/$$target/* || exit; \
+	done
+
 torture: build test-tools
 	SCRUBJAY_BINARY=$(RELEASE) SCRUBJAY_TORTURE=all $(PYTHON) -m unittest discover -v -s Tests/Torture
 
@@ -62,24 +73,30 @@ fuzz: libraries
 
 bench: build test-tools
 	@.ci/packages scrub wipe time gocryptfs fuse3 ripgrep
-	@$(MAKE) -s $(VENV)/kingfisher-bin
-	SCRUBJAY_BINARY=$(RELEASE) PYTHONPATH=Tests PATH="$$PATH:$(VENV)/bin" $(VENV)/bin/python Tests/Benchmark/bench.py $(ROWS)
+	@$(MAKE) -s $(VENV)/kingfisher-bin .build/conda/trivy
+	SCRUBJAY_BINARY=$(RELEASE) PYTHONPATH=Tests PATH="$$PATH:$(VENV)/bin:$(CURDIR)/.build/conda/trivy/bin" \
+		$(VENV)/bin/python Tests/Benchmark/bench.py $(ROWS)
 
 lint:
-	@.ci/packages shellcheck python3-venv
-	@$(MAKE) -s $(VENV)/ruff
+	@.ci/packages python3-venv
+	@$(MAKE) -s $(VENV)/ruff .build/conda/shellcheck
 	swift format lint --strict --recursive Package.swift Sources Tests docs/example/Package.swift docs/example/Sources
 	$(VENV)/bin/ruff check --no-cache Tests docs/shop.py
 	$(VENV)/bin/ruff format --no-cache --check Tests docs/shop.py
-	shellcheck $(SCRIPTS)
+	.build/conda/shellcheck/bin/shellcheck $(SCRIPTS)
 	clang -fsyntax-only -Wall -Wextra -Werror -ICWipe/include -ISources/CScrubJayShim/include \
 		CWipe/*.c Sources/*/*.c $(wildcard Tests/*/*.c)
 	clang++ -std=c++17 -fsyntax-only -Wall -Wextra -Werror -ISources/CScrubJayTOML/include Sources/*/*.cpp
 
-$(VENV)/%:
+$(VENV)/%: Tests/versions.txt
 	@echo "Installing with pip, into .build/venv: $*"
 	@test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
-	@$(VENV)/bin/pip install -q $(if $(filter ruff,$*),ruff==0.17.8,$*)
+	@$(VENV)/bin/pip install -q --constraint $< $*
+	@touch $@
+
+.build/conda/%: Tests/versions.txt
+	@echo "Installing with micromamba, into .build/conda: $*"
+	@micromamba create --quiet --yes --override-channels --channel conda-forge --prefix $(CURDIR)/$@ "$$(grep '^$*==' $<)"
 	@touch $@
 
 # Under sudo there may be no Swift, so it installs what `make` built.

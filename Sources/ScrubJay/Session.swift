@@ -46,7 +46,7 @@ package final class Session {
     /// The plan as it is shown before it is carried out. With `checks`, one that has no work gets its scan for sessions.
     package func preview(_ plan: Plan, checks: Bool, meter: Meter) throws -> Report {
         var report = Report(plan: plan)
-        guard plan.refusal == nil, let audit = try Audit(before: plan, meter: meter) else { return report }
+        guard let audit = try Audit(before: plan, meter: meter) else { return report }
         audit.hideDestroyedValues(in: &report.plan)
         // What cannot be read is no work, and the command itself names it.
         if checks, !plan.hasWork, var scan = try audit.leftSessions(meter: meter), !scan.findings.isEmpty {
@@ -59,7 +59,6 @@ package final class Session {
     /// Throws only before the first change.
     package func execute(_ plan: Plan, meter: Meter) throws -> Report {
         defer { withExtendedLifetime(lock) {} }
-        if let refusal = plan.refusal { throw refusal }
         var plan = plan
         if isResumed, plan.options.isAllOrNothing { try Rehearsal.run(&plan, meter: meter) }
         try plan.validate()

@@ -195,8 +195,7 @@ def image() -> None:
     for number, layer in enumerate(layers):
         Path(f"layer-{number}.tar").write_bytes(layer.getvalue())
     del layers
-    shell("micromamba create -qy -p ./peer -c conda-forge trivy >&2")
-    trivy = "peer/bin/trivy -q image --scanners secret --offline-scan --skip-version-check --disable-telemetry"
+    trivy = "trivy -q image --scanners secret --offline-scan --skip-version-check --disable-telemetry"
     compare(
         "`scan`, an image of 500 MB",
         Rival("scrubjay", "scrubjay scan image || test $? = 3"),

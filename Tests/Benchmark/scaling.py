@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+import tarfile
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -52,6 +53,19 @@ def rules(count: int) -> None:
         Path(f"c/file-{index}.dat").write_text("data")
 
 
+def levels(count: int) -> None:
+    start({"match": "**/*.log", "sanitize": "wipe"})
+    shell(f"cd c; for _ in $(seq {count}); do echo text | tee notes >app.log; mkdir d; cd -P d; done")
+
+
+def members(count: int) -> None:
+    start({"match": "**/*.log", "sanitize": "wipe"})
+    with open("c/a.tar", "wb") as archive:
+        archive.writelines(tarfile.TarInfo(f"{index % 100}/{index}.txt").tobuf() for index in range(count))
+        archive.write(bytes(1024))
+
+
+SANITIZE = "--mask --policy policy.json --output outside/copy"
 MIGRATE = "scrubjay migrate c --policy policy.json"
 JOBS: list[tuple[str, Callable[[int], None], int, str]] = [
     ("a second `migrate`, files lifted with `keys`", lifted_files, 100, f"{MIGRATE} --yes"),
@@ -59,6 +73,8 @@ JOBS: list[tuple[str, Callable[[int], None], int, str]] = [
     ("`migrate`, tables with an index each", tables, 500, f"{MIGRATE} --yes"),
     ("`wipe --hard-links overwrite`, files", linked_files, 1000, "scrubjay wipe -r c --hard-links overwrite --yes"),
     ("planning `migrate`, rules and files", rules, 300, f"{MIGRATE} --dry-run"),
+    ("`sanitize --output`, a tree's depth", levels, 180, f"scrubjay sanitize c {SANITIZE}"),
+    ("`sanitize --output`, an archive's members", members, 30_000, f"scrubjay sanitize c/a.tar {SANITIZE}"),
 ]
 
 

@@ -179,7 +179,9 @@ class Finding(ProductCase):
         self.assertEqual({path for path, _ in found}, expected.keys())
 
     def test_each_provider_is_in_the_manual(self):
-        listed = re.findall(r'\(\s*"([\w-]+)",', (CHECKOUT / "Sources/ScrubJayScan/Providers/Providers.swift").read_text())
+        listed = re.findall(
+            r'\(\s*"([\w-]+)",', (CHECKOUT / "Sources/ScrubJayScan/Providers/Providers.swift").read_text()
+        )
         manual = (CHECKOUT / "docs/providers.md").read_text()
         self.assertEqual([rule for rule in listed if f"`{rule}`" not in manual], [])
 

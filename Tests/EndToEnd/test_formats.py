@@ -141,6 +141,7 @@ class ConfigurationFormats(ProductCase):
         archive = CHECKOUT / "Tests/Fixtures/settings-1.tar.gz"
         subprocess.run(["tar", "-C", self.scratch, "--no-same-owner", "-xzf", archive], check=True)
         self.assertIn("value", record(self.home / "apps/acme/logged-out"))
+        self.assertEqual(bytes.fromhex(record(self.home / "apps/acme/policy")["file"]), b"policy.json")
         findings = self.report("logout", "c", "--yes", "--shared-keys", expect=3)["findings"]
         self.assertEqual([(finding["path"], finding["rule"]) for finding in findings], [("copy", "known-value")])
         self.scrubjay("revert", "c", "--yes")

@@ -166,7 +166,8 @@ class Copies(Service):
         self.migrate("--on-conflict", "plain", root="copy", expect=1)
         self.revert("--on-conflict", "plain", root="copy")
         for command in ("logout", "reset"):
-            self.assertIn("--shared-keys", self.report(command, "copy", "--yes", expect=2)["error"]["hint"])
+            for flag in ("--dry-run", "--yes"):
+                self.assertIn("--shared-keys", self.report(command, "copy", flag, expect=2)["error"]["hint"])
         self.assert_whole()
 
     def test_shared_keys_goes_ahead(self):
@@ -178,9 +179,8 @@ class Copies(Service):
         self.root.mkdir()
 
         def warnings(root):
-            return [
-                " ".join(self.report(name, root, "--dry-run")["warnings"]) for name in ("revert", "logout", "reset")
-            ]
+            runs = (["revert"], ["logout", "--shared-keys"], ["reset", "--shared-keys"])
+            return [" ".join(self.report(*words, root, "--dry-run")["warnings"]) for words in runs]
 
         self.assertEqual(["may be a copy" in text for text in warnings("copy")], [True] * 3)
         self.assertEqual(["copy" in text for text in warnings("moved")], [False] * 3)

@@ -1,5 +1,6 @@
 """The real LevelDB, RocksDB, LMDB, Redis, PostgreSQL and git: a store is changed whole or not at all."""
 
+import json
 import os
 import re
 import subprocess
@@ -134,7 +135,7 @@ class LevelDB(PythonStore, ServiceCase):
     def test_a_rule_that_protects_a_part_protects_all_unless_another_keeps_one(self):
         before = contents(self.store)
         self.write_policy({"match": "db/CURRENT", "migrate": "keep"}, {"match": "db/*.ldb", "migrate": "protect"})
-        self.assertIn("none of the", self.migrate()["warnings"][0])
+        self.assertIn("none of the", json.dumps(self.migrate(expect=1)["steps"]))
         self.assertEqual(contents(self.store), before)
         self.write_policy({"match": "**/*.log", "migrate": "wipe"}, {"match": "db/*.ldb", "migrate": "protect"})
         self.migrate()

@@ -138,8 +138,8 @@ scrubjay init --no-passcode
 printf '[db]\nuser = me\npassword = "Wm4tY8qzLc52" ; why\n' > c/a.ini
 cp c/a.ini before
 printf 'seen Hd81mxTr6yVb' > c/copy
-echo '{"version": 1, "app": "acme", "rules": [{"match": "a.ini", "migrate": "lift"}]}' > policy.json
-scrubjay migrate c --yes --policy policy.json
+echo '{"version": 1, "app": "acme", "rules": [{"match": "a.ini", "migrate": "lift"}]}' > c/policy.json
+scrubjay migrate c --yes --policy c/policy.json
 printf Hd81mxTr6yVb | scrubjay keychain set --app acme --service s --account a
 scrubjay logout c --yes || true
 """

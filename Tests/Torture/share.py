@@ -1,30 +1,41 @@
 """How much of the torture to run, and the counts of what was run.
 
-SCRUBJAY_TORTURE=all takes every point; otherwise SCRUBJAY_TORTURE_SEED chooses a share.
+SCRUBJAY_TORTURE=all takes every point; otherwise a seed chooses a share. The seed is the commit's id, so that each
+commit tries another share and the same commit tries the same one. SCRUBJAY_TORTURE_SEED overrides it.
 """
 
 import atexit
 import multiprocessing
 import os
 import random
+import subprocess
 import sys
 import traceback
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import TypeVar
 
 from injection import library
 
+
+def _commit() -> str:
+    """A source tarball has no commit."""
+    found = subprocess.run("git rev-parse HEAD", shell=True, cwd=Path(__file__).parent, capture_output=True, text=True)
+    return found.stdout[:12] if found.returncode == 0 else "1"
+
+
 EVERYTHING = os.environ.get("SCRUBJAY_TORTURE") == "all"
-SEED = os.environ.get("SCRUBJAY_TORTURE_SEED", "1")
+SEED = os.environ.get("SCRUBJAY_TORTURE_SEED") or _commit()
 WORKERS = min(len(os.sched_getaffinity(0)), 8)
 
 Item = TypeVar("Item")
 Bench = TypeVar("Bench")
 
 _counts: Counter[str] = Counter()
+print(f"To repeat this share of the torture tests, set SCRUBJAY_TORTURE_SEED={SEED}", file=sys.stderr)
 
 
 def generator(purpose: object) -> random.Random:

@@ -10,9 +10,10 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from handoffs import as_tar, as_zip, describe, make_policy, plant_tree
+from share import EVERYTHING, generator, sweep
+
 from harness.handoff import write_image
 from harness.product import BINARY, require
-from share import EVERYTHING, generator, sweep
 
 TREES = int(os.environ.get("SCRUBJAY_TORTURE_TREES", 1000 if EVERYTHING else 40))
 

@@ -92,7 +92,6 @@ enum ChangeCommands {
         Console.censor = preview.plan.censor
         for warning in plan.warnings { Console.warn(warning) }
         do {
-            if !arguments.isDryRun, let refusal = plan.refusal { throw refusal }
             try plan.validate()
             if !arguments.isDryRun, plan.hasWork, !arguments.has(.yes) { try ask(proposal) }
         } catch let refusal as ScrubJayError {

@@ -1,6 +1,8 @@
 import ScrubJayFiles
 
 /// JSON to be written. Members keep their order.
+///
+/// It is for reports of any length. `JSONEncoder` holds all of one: for 200,000 steps it took 166 MB.
 package enum JSONValue: Sendable {
     case null
     case bool(Bool)

@@ -98,6 +98,9 @@ package enum TextEncoding: UInt8, CaseIterable, Sendable {
 }
 
 /// A text file as UTF-8. Bytes of an 8-bit file pass through unchanged, whatever they are.
+///
+/// Foundation loses data here. It refuses a Latin-1 `päss`, or puts U+FFFD in it, and so would turn a passcode, a known value or
+/// a file's name into another. It also refuses a lone surrogate, and takes UTF-16 without a byte order mark for UTF-8.
 package struct DecodedText: Sendable {
     /// The text without its byte order mark.
     package let utf8: [UInt8]

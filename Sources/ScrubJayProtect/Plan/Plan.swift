@@ -43,8 +43,6 @@ public struct Plan: Sendable {
     var spaceFreed: Int64 = 0
     /// Decides what of the plan's names may be shown.
     package var censor: Censor = Censor.standard
-    /// Why it may be looked at, but not executed.
-    package internal(set) var refusal: ScrubJayError?
     var roots: [Root] = []
     /// Whether it only finishes an interrupted conversion, after which the command itself is planned.
     package var comesFirst: Bool = false

@@ -70,7 +70,7 @@ package enum ContainerPlanner {
         }
         let context = try PlanningContext(
             name, container: container, identity: earlier.identity, options: earlier.options, meter: earlier.meter)
-        let discards = try name == .reset && earlier.refusal == nil && ResetCommand.keepsNothing(in: context)
+        let discards = try name == .reset && ResetCommand.keepsNothing(in: context)
         for path in paths.sorted() {
             try context.conversions().add(Conversion(way: .finish, discardsFiles: discards), at: path)
         }
@@ -119,27 +119,30 @@ package enum ContainerPlanner {
 
     private static func considerOriginal(_ context: PlanningContext, sharedKeys: CommandHabits.SharedKeys) throws {
         guard sharedKeys != .spares else { return }
+        let root = context.container.root.path
+        let isRefused = sharedKeys == .destroys && !context.options.keys.sharesKeys
         if let lost = try context.installation?.lostOriginal() {
-            context.builder.warn(
-                "this may be a copy: it is not the directory that the home last saw at \(lost); if that still exists elsewhere, it loses its \(sharedKeys == .usesUp ? "lifted secrets" : "keys or items") too"
-            )
-            if sharedKeys == .destroys, !context.options.keys.sharesKeys {
-                context.refusal = ScrubJayError(
+            guard !isRefused else {
+                throw ScrubJayError(
                     .conflict,
-                    "\(context.container.root.path) is not the directory that the home last saw at \(lost), and may share its keys; nothing was changed",
+                    "\(root) is not the directory that the home last saw at \(lost), and may share its keys; nothing was changed",
                     remedy: .adoptContainer)
             }
+            let loss = sharedKeys == .usesUp ? "lifted secrets" : "keys or items"
+            context.builder.warn(
+                "this may be a copy: it is not at \(lost), where the home last saw it; if that still exists elsewhere, it loses its \(loss) too"
+            )
         }
         guard let original = try context.installation?.original() else { return }
-        guard sharedKeys == .destroys else {
-            return context.builder.warn("this is a copy of \(original), so the keychain items stay for that")
+        guard !isRefused else {
+            throw ScrubJayError(
+                .conflict, "\(root) is a copy of \(original), and shares its keys; nothing was changed",
+                remedy: .shareKeys)
         }
-        context.builder.warn(
-            "this is a copy of \(original), which has the same keys and items, and would lose them too")
-        guard !context.options.keys.sharesKeys else { return }
-        context.refusal = ScrubJayError(
-            .conflict,
-            "\(context.container.root.path) is a copy of \(original), and shares its keys; nothing was changed",
-            remedy: .shareKeys)
+        if sharedKeys == .destroys {
+            context.builder.warn("this is a copy of \(original), which loses its keys and items too")
+        } else {
+            context.builder.warn("this is a copy of \(original), so the keychain items stay for that")
+        }
     }
 }

@@ -17,7 +17,6 @@ package final class PlanningContext {
     let builder: PlanBuilder
     package let meter: Meter
     package var handoff: (any HandoffWork)?
-    package var refusal: ScrubJayError?
     /// The classes that transparent directories must have at least, for the sake of the data in them.
     var classFloors: [BytePath: ProtectionClass] = [:]
     private(set) lazy var strays: StrayFinder = StrayFinder(identity: identity, loans: container.loans)
@@ -155,7 +154,6 @@ package final class PlanningContext {
         var plan = try builder.finish()
         plan.root = container.root.path
         plan.profile = container.policy.profile
-        plan.refusal = refusal
         plan.censor = Censor(scanner: handoff?.rules.scanner, secretNames: builder.secretNames, tagKey: try tagKey())
         if plan.spaceNeeded > 0 { plan.spaceAvailable = try container.root.file.space().dependable }
         if let shortage = plan.shortage, !options.isAllOrNothing {

@@ -129,8 +129,11 @@ final class SetPlanner {
                 where members[index].changesForm || (members[index].isEssential && members[index].destroys) {
                     hold(&members[index])
                 }
-                return context.builder.warnOfEntry(
-                    "none of the \(set.kind.rawValue) \(set.subject) is protected, since a rule keeps \(set.anchor)")
+                let error = ScrubJayError(
+                    .conflict,
+                    "none of the \(set.kind.rawValue) \(set.subject) is protected, since a rule keeps \(set.anchor)",
+                    hint: "have the rules keep all of the store, or protect all of it")
+                return context.builder.skip(set.anchor, as: .protect, FileSet.partReason, error: error)
             }
             for index in members.indices where members[index].path.plainName == nil && !members[index].changesForm {
                 let isOverruled =

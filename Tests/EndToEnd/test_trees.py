@@ -1,0 +1,87 @@
+"""A rule means the same in every kind of tree. Tests/Torture/test_one_decision.py tries that at random."""
+
+import io
+import json
+import os
+import sqlite3
+import tarfile
+import time
+from contextlib import closing
+
+from harness.handoff import TOKEN, all_bytes, tar
+from harness.product import ProductCase
+
+
+class Case(ProductCase):
+    def copy(self, source, *rules, flags=(), **options):
+        self.write_policy(*rules)
+        return self.report("sanitize", source, "--output", "out", "--policy", "policy.json", *flags, **options)
+
+    def members(self):
+        with tarfile.open(self.scratch / "out") as archive:
+            return {one.name: archive.extractfile(one).read() for one in archive if not one.isdir()}
+
+
+class Rules(Case):
+    def test_a_members_age_counts(self):
+        self.write("a.tar", tar({"old.log": {"data": "x", "mtime": 1}, "new.log": {"data": "y", "mtime": time.time()}}))
+        self.copy("a.tar", {"match": "*.log", "sanitize": "wipe", "olderThan": "30d"})
+        self.assertEqual(self.members(), {"new.log": b"y"})
+
+    def test_sql_runs_on_a_member(self):
+        with closing(sqlite3.connect(self.scratch / "db")) as database:
+            database.executescript("CREATE TABLE people(name); INSERT INTO people VALUES ('Ann Example')")
+        self.write("a.tar", tar({"db": (self.scratch / "db").read_bytes()}))
+        self.copy("a.tar", {"match": "db", "sanitize": "redact", "sql": ["DELETE FROM people"]})
+        self.assertTrue(self.members()["db"].startswith(b"SQLite format 3"))
+        self.assertNotIn(b"Ann Example", self.members()["db"])
+
+    def test_a_part_of_a_store_is_not_left_out(self):
+        store = {"db/CURRENT": "MANIFEST-000002\n", "db/MANIFEST-000002": "m", "db/000003.log": "rows"}
+        self.write("a.tar", tar(store))
+        report = self.copy("a.tar", {"match": "**/*.log", "sanitize": "wipe"}, expect=1)
+        self.assertIn("is damaged without it", json.dumps(report["steps"]))
+        self.assertEqual(set(self.members()), set(store))
+
+    def test_a_hard_link_keeps_its_content_when_its_other_name_goes(self):
+        self.write("a.tar", tar({"a.log": "text", "b.txt": {"type": tarfile.LNKTYPE, "linkname": "a.log"}}))
+        self.copy("a.tar", {"match": "*.log", "sanitize": "wipe"})
+        self.assertEqual(self.members(), {"b.txt": b"text"})
+
+    def test_a_home_in_an_archive_is_found_and_left_out(self):
+        self.scrubjay("init", "--no-passcode")
+        self.write("notes", "text")
+        with tarfile.open(self.scratch / "a.tar", "w") as archive:
+            for name in ("home", "notes"):
+                archive.add(self.scratch / name, name)
+        self.assertIn("scrubjay-home", {one["rule"] for one in self.report("scan", "a.tar", expect=3)["findings"]})
+        self.copy("a.tar")
+        self.assertEqual(self.members(), {"notes": b"text"})
+
+    def test_an_attribute_is_masked_in_place_as_in_a_copy(self):
+        file = self.write("c/notes", "text")
+        os.setxattr(file, "user.origin", TOKEN.encode())
+        self.scrubjay("sanitize", "c", "--mask", "--yes")
+        self.assertRegex(os.getxattr(file, "user.origin"), rb"^REDACTED-")
+        self.assertEqual(file.read_text(), "text")
+
+
+class Limits(Case):
+    def assert_unexamined(self, cause):
+        self.assertIn(cause, self.scrubjay("scan", "--strict", "a.tar", expect=1).stderr.decode())
+
+    def test_a_name_over_the_limit(self):
+        self.write("a.tar", tar({"ab/" * 6000 + "x": "text"}))
+        self.assert_unexamined("over 16 KiB long")
+
+    def test_too_many_members(self):
+        self.write("a.tar", tarfile.TarInfo("f").tobuf() * 500_001 + bytes(1024))
+        self.assert_unexamined("more than 500000 members")
+
+    def test_a_long_list_of_members_is_copied_whole(self):
+        members = {f"{'directory/' * 20}{number}": TOKEN if number == 5999 else "text" for number in range(6000)}
+        self.write("a.tar", tar(members))
+        self.copy("a.tar", flags=["--mask"])
+        with tarfile.open(fileobj=io.BytesIO((self.scratch / "out").read_bytes())) as archive:
+            self.assertEqual(archive.getnames(), list(members))
+        self.assertNotIn(TOKEN.encode(), all_bytes(self.scratch / "out"))
