@@ -76,7 +76,7 @@ package struct LeakFinder: Sendable {
                 }
             }
         }
-        let parent = found.findings.isEmpty ? entry.path.parent : rules.censor.path(entry.path.parent)
+        let parent = found.isEmpty ? entry.path.parent : rules.censor.path(entry.path.parent)
         var report = found.report(at: parent.appending(inName.isEmpty ? entry.name : "***"))
         switch protection {
         case .file, .database: report.protected = 1

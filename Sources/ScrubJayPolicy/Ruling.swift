@@ -17,6 +17,8 @@ package struct Ruling {
 /// Nil stands for a path that no rule matches.
 extension Ruling? {
     package var keeps: Bool { self?.action.word == .keep }
+    /// Whether it keeps a database without even rebuilding it.
+    package var keepsAsItIs: Bool { self?.action == .keep(rebuilds: false) }
     /// Whether a rule of the user's own keeps it.
     package var shields: Bool { keeps && self?.rule.isBuiltIn == false }
     package var changes: Bool { self != nil && !keeps }

@@ -4,8 +4,6 @@ import ScrubJayFiles
 package protocol FileTree {
     associatedtype Source: TreeFile
 
-    var signs: DirectorySigns { get }
-
     /// Visits all but what belongs to scrubjay. It is cheap, and may be repeated.
     func forEachEntry(_ body: (TreeEntry<Source>) throws -> Void) throws
 }

@@ -4,11 +4,12 @@ import io
 import json
 import os
 import sqlite3
+import subprocess
 import tarfile
 import time
 from contextlib import closing
 
-from harness.handoff import TOKEN, all_bytes, tar
+from harness.handoff import TOKEN, all_bytes, tar, write_image
 from harness.product import ProductCase
 
 
@@ -47,6 +48,41 @@ class Rules(Case):
         self.write("a.tar", tar({"a.log": "text", "b.txt": {"type": tarfile.LNKTYPE, "linkname": "a.log"}}))
         self.copy("a.tar", {"match": "*.log", "sanitize": "wipe"})
         self.assertEqual(self.members(), {"b.txt": b"text"})
+
+    def test_a_link_to_a_sparse_member_does_not_get_its_packed_data(self):
+        script = "truncate -s 1M a; echo data >>a; ln a b; tar -Scf a.tar a b"
+        subprocess.run(["bash", "-ec", script], cwd=self.scratch, check=True)
+        self.copy("a.tar", {"match": "a", "sanitize": "wipe"}, expect=1)
+        self.assertEqual(self.members(), {})
+
+    def test_a_store_that_lies_in_two_layers_stays_whole(self):
+        lower = tar({"db/CURRENT": "MANIFEST-000002\n", "db/MANIFEST-000002": "m"})
+        write_image(self.scratch / "image", {"amd64": [lower, tar({"db/000003.log": "its rows"})]})
+        self.copy("image", {"match": "**/*.log", "sanitize": "wipe"}, expect=1)
+        self.assertIn(b"its rows", all_bytes(self.scratch / "out"))
+
+    def test_a_rule_reaches_an_image_in_a_directory(self):
+        write_image(self.scratch / "c/private/image", {"amd64": [tar({"a": "private text"})]})
+        self.write("c/private/image/README", "stays")
+        self.copy("c", {"match": "**/README", "sanitize": "keep"}, {"match": "private/**", "sanitize": "wipe"})
+        self.assertEqual([one.name for one in (self.scratch / "out").rglob("*") if one.is_file()], ["README"])
+
+    def test_a_sidecar_that_cannot_go_fails_the_run(self):
+        (self.scratch / "c").mkdir()
+        with closing(sqlite3.connect(self.scratch / "w.db")) as database:
+            database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t(a)")
+            for name in ("w.db", "w.db-wal"):
+                self.write(f"c/{name}", (self.scratch / name).read_bytes())
+        rules = ({"match": "*-wal", "sanitize": "wipe"}, {"match": "w.db", "sanitize": "keep", "rebuild": False})
+        self.copy("c", *rules, expect=1)
+        self.scrubjay("sanitize", "c", "--policy", "policy.json", "--yes", expect=1)
+        self.assertTrue((self.scratch / "c/w.db-wal").exists() and (self.scratch / "out/w.db-wal").exists())
+
+    def test_a_receipt_hides_a_secret_directory_above_an_accepted_finding(self):
+        self.write(f"c/{TOKEN}/.env", "DB_PASSWORD=Kqzt47mwrpx562\n")
+        self.write_policy(accept=[{"match": "**", "reason": "known"}])
+        self.scrubjay("sanitize", "c", "--output", "out", "--policy", "policy.json", "--receipt", "receipt")
+        self.assertNotIn(TOKEN, (self.scratch / "receipt").read_text())
 
     def test_a_home_in_an_archive_is_found_and_left_out(self):
         self.scrubjay("init", "--no-passcode")

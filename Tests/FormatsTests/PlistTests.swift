@@ -23,6 +23,17 @@ import Testing
         return node
     }
 
+    @Test(arguments: [
+        ("", "a&#27;b&#x1;", "a\u{1B}b\u{1}"), ("", "a]]>b", "a]]>b"), ("", "a<!-- b -- c --->d", "ad"),
+        ("<!-- first -->\n<?xml version=\"1.0\"?>", "<![CDATA[<!--&#1;]]>&#228;", "<!--&#1;ä"),
+        ("\n<?xml version=\"1.0\"?><!DOCTYPE plist [\n<!ENTITY a \"b\">]>", "a&amp;\u{2}", "a&\u{2}"),
+    ])
+    func whatAppleReadsIsReadThoughItIsNoXML(prologue: String, written: String, value: String) throws {
+        let text = "\(prologue)<plist><dict><key>k</key><string>\(written)</string></dict></plist>"
+        let document = try Document(Array(text.utf8), hint: .openStep, nodeLimit: 100)
+        #expect(document.root?["k"]?.bytes == Array(value.utf8))
+    }
+
     @Test(arguments: [Format.binaryPlist, .xmlPlist, .openStep, .json])
     func aRandomPlistSurvivesAnEdit(format: Format) throws {
         for seed in 0..<200 {

@@ -22,29 +22,24 @@ final class XMLPlistReader: XMLEvents {
 
     /// It counts the lines and the values.
     private var cursor: TextCursor
-    /// The length of the white space before the declaration, which is kept from expat.
-    private let lead: Int
     private var open: [Open] = []
     private var root: Node?
 
     /// Nil if the `plist` element is empty.
     ///
-    /// Apple's writer puts control characters into strings as they are, and a value may be in any encoding. XML allows
-    /// neither, so expat sees Latin-1 with a letter for each such character, and the values come from the text itself.
+    /// A value may be in any encoding, so expat is told of Latin-1, in which every byte is a character.
     static func read(_ text: [UInt8], nodeLimit: Int) throws -> Node? {
         let reader = XMLPlistReader(text, nodeLimit: nodeLimit)
-        let allowed = text[reader.lead...].map { $0 >= 0x20 || $0.isAny(of: "\t\n\r") ? $0 : UInt8(ascii: "x") }
-        try Expat.parse(allowed[...], as: "ISO-8859-1", for: reader)
+        try Expat.parse(PlistStandIn(for: text).text[...], as: "ISO-8859-1", for: reader)
         return reader.root
     }
 
     private init(_ text: [UInt8], nodeLimit: Int) {
         cursor = TextCursor(text, nodeLimit: nodeLimit)
-        lead = text.prefix(while: \.isSpace).count
     }
 
     func start(_ tag: UnsafePointer<CChar>, attributes: [(name: [UInt8], value: [UInt8])], in parser: Expat) throws {
-        cursor.offset = lead + parser.event.lowerBound
+        cursor.offset = parser.event.lowerBound
         let name = String(cString: tag)
         let element = try expected(Self.elements[name])
         guard case .value(let kind) = element else {
@@ -59,8 +54,7 @@ final class XMLPlistReader: XMLEvents {
 
     func characters(_ text: UnsafeRawBufferPointer, in parser: Expat) throws {
         guard let element = open.last?.element else { return }
-        let event = parser.event
-        let source = cursor.text[lead + event.lowerBound..<lead + event.upperBound]
+        let source = cursor.text[parser.event]
         switch element {
         case .plist, .value(.dictionary), .value(.array), .value(.bool):
             guard !text.allSatisfy(\.isSpace) else { return }
@@ -69,7 +63,9 @@ final class XMLPlistReader: XMLEvents {
         case .key, .value:
             // expat has changed a line end or a reference, and nothing else that is to be changed.
             let isReference = source.first == UInt8(ascii: "&") && source.count > text.count
-            if isReference || source.first?.isLineBreak == true {
+            if isReference, let character = PlistStandIn.character(of: source) {
+                open[open.count - 1].node.bytes.append(codePoint: character)
+            } else if isReference || source.first?.isLineBreak == true {
                 open[open.count - 1].node.bytes += text
             } else {
                 open[open.count - 1].node.bytes += source
@@ -79,13 +75,13 @@ final class XMLPlistReader: XMLEvents {
 
     func interrupt(byEntity: Bool, in parser: Expat) throws {
         guard byEntity else { return }
-        cursor.offset = lead + parser.event.lowerBound
+        cursor.offset = parser.event.lowerBound
         throw cursor.error("an entity is unknown; write an ampersand as &amp;")
     }
 
     func end(in parser: Expat) throws {
         guard let closed = open.popLast() else { return }
-        cursor.offset = lead + parser.event.upperBound
+        cursor.offset = parser.event.upperBound
         guard closed.key == nil else { throw cursor.error("a key has no value") }
         var node = closed.node
         switch closed.element {

@@ -5,7 +5,7 @@ import ScrubJayTrees
 
 /// Gives each entry of a tree its fate in a copy. `Sanitizer` decides on a file; this adds what depends on its
 /// neighbours: a store goes whole or not at all, and a directory only once it is empty.
-final class TreeDecider<Tree: FileTree> {
+final class TreeDecider<Source: TreeFile> {
     private let sanitizer: Sanitizer
     private let rules: TreeRules
     private var stores: FileSetMap = FileSetMap()
@@ -16,7 +16,7 @@ final class TreeDecider<Tree: FileTree> {
     /// The directories that a rule wipes, and in which something stays.
     private var occupied: Set<BytePath> = []
 
-    init(_ tree: Tree, rules: TreeRules, sanitizer: Sanitizer) throws {
+    init<Tree: FileTree>(_ tree: Tree, rules: TreeRules, sanitizer: Sanitizer) throws where Tree.Source == Source {
         self.sanitizer = sanitizer
         self.rules = rules
         guard rules.mayDestroy || rules.hasAges || sanitizer.wipesFindings else { return }
@@ -26,7 +26,7 @@ final class TreeDecider<Tree: FileTree> {
         if rules.mayDestroy { try tree.forEachEntry(noteOccupant) }
     }
 
-    func ruling(for file: Tree.Source) throws -> Ruling? {
+    func ruling(for file: Source) throws -> Ruling? {
         // What cannot be read is matched by its own name. If its rule needs the content, that fails in turn.
         let alias = (try? file.protectedFile())?.name
         let storeTime = stores.index(ofStoreWith: file.path).flatMap { lastChanges[$0] }
@@ -37,14 +37,14 @@ final class TreeDecider<Tree: FileTree> {
     }
 
     /// For a sidecar, the database whose fate it shares.
-    func leader(of file: Tree.Source) throws -> Tree.Source? {
+    func leader(of file: Source) throws -> Source? {
         // A file whose neighbours cannot be read stands by itself.
         guard let main = try? file.mainFile(), try main.leadsSidecars() else { return nil }
         _ = try ruling(for: file)
         return main
     }
 
-    func fate(of findings: FileFindings<Tree.Source>, under ruling: Ruling?) throws -> Fate {
+    func fate(of findings: FileFindings<Source>, under ruling: Ruling?) throws -> Fate {
         let file = findings.file.source
         guard !isMarker(file.path, under: ruling) else { return .keep }
         let fate: Fate
@@ -57,6 +57,12 @@ final class TreeDecider<Tree: FileTree> {
         // One that only its findings would have taken is named by the closing scan.
         guard ruling.destroys, refusedStores.insert(index).inserted else { return .keep }
         return .fail(.wipe, reason: FileSet.partReason, stores.stores[index].damage(without: file.path))
+    }
+
+    /// For a sidecar that its database still needs.
+    func fate(ofStaying sidecar: Source, of database: Source) throws -> Fate {
+        guard try ruling(for: sidecar).destroys, try ruling(for: database).keepsAsItIs else { return .keep }
+        return .fail(.wipe, reason: Sidecar.reason, Sidecar.cannotPart(sidecar.fullPath))
     }
 
     func fate(ofDirectory path: BytePath) throws -> Fate {
@@ -86,38 +92,38 @@ final class TreeDecider<Tree: FileTree> {
         return stores.stores[index].needs(path) && losses[index]?.isWhole != true
     }
 
-    private func storeThatNeeds(_ file: Tree.Source) throws -> Int? {
+    private func storeThatNeeds(_ file: Source) throws -> Int? {
         guard let index = try essentialStore(of: file), losses[index]?.holdsBack(file.path) == true else { return nil }
         return index
     }
 
     /// A database has its own way with its sidecars, and is no part of a store.
-    private func essentialStore(of file: Tree.Source) throws -> Int? {
+    private func essentialStore(of file: Source) throws -> Int? {
         guard let index = stores.index(ofStoreWith: file.path), stores.stores[index].isEssential(file.path) else {
             return nil
         }
         return try (try? file.isDatabase()) == true || leader(of: file) != nil ? nil : index
     }
 
-    private func noteAge(_ entry: TreeEntry<Tree.Source>) {
+    private func noteAge(_ entry: TreeEntry<Source>) {
         guard case .file(let file) = entry, let index = stores.index(ofStoreWith: file.path) else { return }
         lastChanges[index] = max(file.modified, lastChanges[index] ?? .min)
     }
 
-    private func noteLoss(_ entry: TreeEntry<Tree.Source>) throws {
+    private func noteLoss(_ entry: TreeEntry<Source>) throws {
         guard case .file(let file) = entry, let index = try essentialStore(of: file) else { return }
         let ruling = try ruling(for: file)
         let isDestroyed = ruling.wipes || (ruling.destroys && file.size > 0)
         losses[index, default: FileSetLoss()].add(file.path, isDestroyed: isDestroyed)
     }
 
-    private func noteOccupant(_ entry: TreeEntry<Tree.Source>) throws {
+    private func noteOccupant(_ entry: TreeEntry<Source>) throws {
         var directory = entry.path.parent
         guard !occupied.contains(directory), try rules.mayWipe(directory), try stays(entry) else { return }
         while !directory.isEmpty, occupied.insert(directory).inserted { directory = directory.parent }
     }
 
-    private func stays(_ entry: TreeEntry<Tree.Source>) throws -> Bool {
+    private func stays(_ entry: TreeEntry<Source>) throws -> Bool {
         switch entry {
         case .directory(let path): return try wipe(ofDirectory: path) == nil
         case .node(let path, let modified): return try !fate(ofNode: path, modified: modified).destroys

@@ -14,12 +14,12 @@ final class ArchiveCopy {
     /// By index, what has become of the members that hard links lead to.
     private var fingerprints: [Int: [UInt8]?] = [:]
 
-    init(_ tree: ArchiveTree, rules: TreeRules, in run: CopyRun) throws {
+    init(_ tree: ArchiveTree, rules: TreeRules, decider: TreeDecider<MemberFile>? = nil, in run: CopyRun) throws {
         self.tree = tree
         self.rules = rules
         self.run = run
         try tree.prepare { try Self.mayChange($0, in: tree, rules: rules, run: run) }
-        editor = try CopyEditor(tree, rules: rules, in: run)
+        editor = try CopyEditor(tree, rules: rules, decider: decider, in: run)
         keepsLeftovers = run.masking.isInPlace || run.masking.counting(tree.findingsBetweenMembers).isEmpty
         if !keepsLeftovers {
             run.note(.remove, tree.scan.place.fullPath.name, "what lay between and after its members")
@@ -92,6 +92,10 @@ final class ArchiveCopy {
         let own = try copied.fingerprint(meter: run.meter)
         guard own != nil else { return .nothing }
         guard own != theirs || name != target.name else { return .asItIs }
+        if let obstacle = file.obstacleToEditing {
+            run.note(.keep, member.name, "a hard link that must part from its other name", error: obstacle)
+            return theirs == nil ? .nothing : .asItIs
+        }
         if case .content = copied { return copied }
         return .content(try file.content())
     }

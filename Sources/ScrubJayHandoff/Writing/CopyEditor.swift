@@ -31,18 +31,19 @@ final class CopyEditor<Tree: ScannedTree> {
     var scratch: Directory?
     private let tree: Tree
     private let rules: TreeRules
-    private let decider: TreeDecider<Tree>
+    let decider: TreeDecider<Tree.Source>
     private let run: CopyRun
     /// For each database with sidecars that has had its turn, whether they go.
     private var sidecarsGo: [BytePath: Bool] = [:]
     /// What a sidecar that came first has needed to know, until its database comes.
     private var early: [BytePath: Copied] = [:]
 
-    init(_ tree: Tree, rules: TreeRules, in run: CopyRun) throws {
+    /// `decider` is for a tree that is a part of a greater one, as a layer is.
+    init(_ tree: Tree, rules: TreeRules, decider: TreeDecider<Tree.Source>? = nil, in run: CopyRun) throws {
         self.tree = tree
         self.rules = rules
         self.run = run
-        decider = try TreeDecider(tree, rules: rules, sanitizer: run.sanitizer)
+        self.decider = try decider ?? TreeDecider(tree, rules: rules, sanitizer: run.sanitizer)
         sparesDatabase = { [isNested = run.isNested] _ in isNested }
     }
 
@@ -73,7 +74,9 @@ final class CopyEditor<Tree: ScannedTree> {
 
     private func copied(sidecar: Tree.Source, of database: Tree.Source) throws -> Copied {
         if sidecarsGo[database.path] == nil { early[database.path] = try copied(database) }
-        guard sidecarsGo[database.path] == true else { return .asItIs }
+        guard sidecarsGo[database.path] == true else {
+            return try carryOut(decider.fate(ofStaying: sidecar, of: database), at: sidecar.path)
+        }
         run.note(.remove, sidecar.path, "a sidecar, which its database no longer needs")
         return .nothing
     }

@@ -121,11 +121,21 @@ final class DirectoryCopy: TreeVisitor {
             ?? metadata
     }
 
+    private func isRuledOut(_ path: BytePath) throws -> Bool {
+        guard let entry = try source.entry(at: path), case .file(let file) = TreeEntry(entry) else { return false }
+        let ruling = try editor.decider.ruling(for: file)
+        return try ruling.changes && ruling?.action != .mask && file.role() == .bound
+    }
+
     /// If the directory is an image, it copies what makes that up, and leaves all else to the walk.
     private func copyImage(in directory: Directory, to path: BytePath) throws {
         guard try directory.status(of: "index.json") ?? directory.status(of: "manifest.json") != nil,
             let image = try Image(in: directory)
         else { return }
+        // What a rule takes apart is no image in the copy. For the source itself, the rules are about its layers.
+        guard try path.isEmpty || !image.files.names.contains(where: { try isRuledOut(path.appending($0)) }) else {
+            return
+        }
         inImages.formUnion(image.unreferenced.map(path.appending))
         try ImageCopy(image, in: run).forEachFile { old, new, entry in
             if case .directory = entry, old == new { return }

@@ -31,7 +31,9 @@ final class ImageCopy {
             try layer.hasFindings(member) || member.linkTarget != nil || member.mayGoUnasked(in: layer)
                 || rules.mayWipe(member.name) || rules.possibleRulings(for: member.name).contains(where: \.wipes)
         }
-        for name in image.layers { try rewrite(layer: name) }
+        let trees = try image.layers.compactMap { name in try tree(ofLayer: name).map { (name, $0) } }
+        let decider = try TreeDecider(LayerUnion(layers: trees.map(\.1)), rules: rules, sanitizer: run.sanitizer)
+        for (name, tree) in trees { try rewrite(tree, named: name, by: decider) }
         try writer.rewriteDocuments(edit: masked)
         for name in image.unreferenced { run.note(.remove, name, "nothing in the image refers to it") }
     }
@@ -76,18 +78,21 @@ final class ImageCopy {
         try ArchiveCopy(ArchiveTree(tar, scan: scan, judging: scan.judging()), rules: rules, in: run).write(to: sink)
     }
 
-    private func rewrite(layer name: BytePath) throws {
-        guard let layer = scan.layers[name], layer.isWhole else { return }
+    private func tree(ofLayer name: BytePath) throws -> ArchiveTree? {
+        guard let layer = scan.layers[name], layer.isWhole else { return nil }
         let source = try image.files.open(name)
         let allowance = Allowance(forSize: source.size, meter: run.meter, passes: 2)
-        guard let tar = try source.archive(head: source.read(512, at: 0), within: allowance) as? FramedArchive else {
-            return
-        }
-        let tree = ArchiveTree(tar, scan: layer, judging: scan.judging)
+        let tar = try source.archive(head: source.read(512, at: 0), within: allowance) as? FramedArchive
+        return tar.map { ArchiveTree($0, scan: layer, judging: scan.judging) }
+    }
+
+    private func rewrite(_ tree: ArchiveTree, named name: BytePath, by decider: TreeDecider<MemberFile>) throws {
+        let layer = tree.scan
+        guard let tar = tree.archive as? FramedArchive else { return }
         guard try mayChange(tree, named: name) else {
             return try layer.members.forEach { dropped.remove($0.name) }
         }
-        let copy = try ArchiveCopy(tree, rules: rules, in: run)
+        let copy = try ArchiveCopy(tree, rules: rules, decider: decider, in: run)
         copy.dropped = dropped
         copy.editor.sparesDatabase = sparesDatabase
         var doubtful: Set<BytePath> = []

@@ -250,7 +250,9 @@ final class ContainerWalk: TreeVisitor {
             if try main.leadsSidecars() || command.habits.joinsProtectedSidecars
                 || (command.habits.makesFilesOrdinary && isInside(entry.path) && !theirs.wipes)
             {
-                if ruling.changes, !theirs.changes {
+                if builder.command == .sanitize, ruling.destroys, theirs.keepsAsItIs {
+                    builder.skip(entry.path, as: .wipe, Sidecar.reason, error: Sidecar.cannotPart(entry.fullPath))
+                } else if ruling.changes, !theirs.changes {
                     builder.warnOfEntry("\(entry.path) stays with its database, since it may hold committed rows")
                 }
                 // It follows its database, which tells the ledger if they stay.

@@ -72,3 +72,13 @@ package struct SidecarPages {
             && (0..<cells).allSatisfy { (content..<bytes.count).contains(number(at: pointers + 2 * $0)) }
     }
 }
+
+extension Sidecar {
+    package static let reason: String = "a sidecar of a database that stays as it is"
+
+    package static func cannotPart(_ path: BytePath) -> ScrubJayError {
+        ScrubJayError(
+            .conflict, "\(path) stays with its database, since it may hold committed rows",
+            hint: "take \"rebuild\": false out of the database's rule, or have that rule keep this file too")
+    }
+}
