@@ -43,12 +43,11 @@ package struct ArchiveMarks {
     package mutating func note(_ member: Member) throws {
         let path = member.name
         let name = path.name
-        guard !path.isEmpty else { return }
+        // An archive that lists `.` was made inside its tree.
+        guard !path.isEmpty else { return top = "" }
         noteLayout(path)
         try packages.note(path) { member.content }
-        if name == DirectorySigns.cacheTagName, try DirectorySigns.isCacheTag(member.content) {
-            caches.insert(path.parent)
-        }
+        if name == DirectorySigns.cacheTagName, try isCacheTag(member) { caches.insert(path.parent) }
         // An archive need not list its directories.
         for mark in [path, path.parent] where DirectorySigns.programMarks.contains(mark.name) {
             programs.insert(mark.parent)
@@ -64,6 +63,11 @@ package struct ArchiveMarks {
     package mutating func addSigns(of other: ArchiveMarks) {
         caches.formUnion(other.caches)
         programs.formUnion(other.programs)
+    }
+
+    private func isCacheTag(_ member: Member) throws -> Bool {
+        guard case .hardLink(let target) = member.kind else { return try DirectorySigns.isCacheTag(member.content) }
+        return target.name == DirectorySigns.cacheTagName && caches.contains(target.parent)
     }
 
     private mutating func noteLayout(_ path: BytePath) {

@@ -126,8 +126,16 @@ package struct ArchiveScan {
         -> Examination
     {
         var whole = Examination()
+        // What is accepted under one name of a file need not be under another.
+        var withAccepted: [BytePath: ListedMember] = [:]
         try members.forEach { member in
             var found = judged(member, by: judging)
+            if !found.accepted.isEmpty { withAccepted[member.name] = member }
+            if case .hardLink(let name) = member.kind, let target = withAccepted[name] {
+                var shared = Examination(findings: judged(target, by: judging).accepted.filter { !$0.isInHeader })
+                judging.apply(to: &shared, at: member.name, hasContent: false)
+                found.findings += shared.findings
+            }
             guard !found.isEmpty else { return }
             found.updateFindings { finding in
                 if finding.severity > .low, finding.member == nil { finding.fix = fix(for: finding, in: member.name) }

@@ -41,3 +41,8 @@ extension Ruling? {
         return redaction
     }
 }
+
+extension Ruling {
+    /// Whether it is the user's own, and empties a file or takes something out of it.
+    package var editsContent: Bool { !rule.isBuiltIn && (action == .truncate || action.word == .redact) }
+}

@@ -12,12 +12,12 @@ package enum TreeEntry<Source: TreeFile> {
     case file(Source)
     case directory(BytePath)
     /// A symbolic link or a special file.
-    case node(BytePath, modified: Int)
+    case node(BytePath, modified: Int, target: BytePath?)
 
     package var path: BytePath {
         switch self {
         case .file(let file): file.path
-        case .directory(let path), .node(let path, _): path
+        case .directory(let path), .node(let path, _, _): path
         }
     }
 }

@@ -10,7 +10,7 @@ import time
 from contextlib import closing
 
 from harness.handoff import TOKEN, all_bytes, tar, write_image
-from harness.product import ProductCase
+from harness.product import ProductCase, remove_tree, require
 
 
 class Case(ProductCase):
@@ -83,6 +83,45 @@ class Rules(Case):
         self.write_policy(accept=[{"match": "**", "reason": "known"}])
         self.scrubjay("sanitize", "c", "--output", "out", "--policy", "policy.json", "--receipt", "receipt")
         self.assertNotIn(TOKEN, (self.scratch / "receipt").read_text())
+
+    def test_a_log_in_a_later_layer_shares_its_databases_fate(self):
+        with closing(sqlite3.connect(self.scratch / "db")) as database:
+            database.executescript("CREATE TABLE t(a); PRAGMA journal_mode = WAL; INSERT INTO t VALUES ('Bob Example')")
+            layers = [tar({name: (self.scratch / name).read_bytes()}) for name in ("db", "db-wal")]
+        write_image(self.scratch / "image", {"amd64": layers})
+        self.copy("image", {"match": "db", "sanitize": "redact", "sql": ["DELETE FROM t"]}, expect=1)
+        remove_tree(self.scratch / "out")
+        self.copy("image", {"match": "db", "sanitize": "wipe"})
+        self.assertNotIn(b"Bob Example", all_bytes(self.scratch / "out"))
+
+    def test_a_rule_that_names_a_link_must_reach_its_file(self):
+        require("zip")
+        self.write("c/data/real.txt", "private")
+        (self.scratch / "c/app.txt").symlink_to("data/real.txt")
+        (self.scratch / "c/out.txt").symlink_to("/dev/stdout")
+        subprocess.run(["bash", "-ec", "cd c; tar -cf ../a.tar .; zip -qry ../a.zip ."], cwd=self.scratch, check=True)
+        for glob, code in (("*.txt", 1), ("**/*.txt", 0)):
+            for source in ("c", "a.tar", "a.zip"):
+                self.copy(source, {"match": glob, "sanitize": "truncate"}, expect=code)
+                remove_tree(self.scratch / "out")
+            self.scrubjay("sanitize", "c", "--policy", "policy.json", "--yes", expect=code)
+
+    def test_a_finding_is_accepted_under_one_name_of_a_file_only(self):
+        self.write("a.tar", tar({"samples/a": TOKEN, "live": {"type": tarfile.LNKTYPE, "linkname": "samples/a"}}))
+        self.write_policy(accept=[{"match": "samples/**"}])
+        findings = self.report("scan", "a.tar", "--policy", "policy.json", expect=3)["findings"]
+        self.assertEqual([finding["member"] for finding in findings], ["live"])
+
+    def test_an_archive_that_lists_its_top_has_no_second_one(self):
+        self.write("a.tar", tar({".": {"type": tarfile.DIRTYPE}, "./data/a.log": "stays"}))
+        self.copy("a.tar", {"match": "*.log", "sanitize": "wipe"})
+        self.assertEqual(list(self.members().values()), [b"stays"])
+
+    def test_what_sql_leaves_is_wiped_with_its_database(self):
+        with closing(sqlite3.connect(self.write("c/db", ""))) as database:
+            database.executescript(f"CREATE TABLE t(a); CREATE TABLE u AS SELECT '{TOKEN}'; INSERT INTO t VALUES (1)")
+        self.copy("c", {"match": "db", "sanitize": "redact", "sql": ["DELETE FROM t"]}, flags=["--wipe-findings"])
+        self.assertEqual(list((self.scratch / "out").iterdir()), [])
 
     def test_a_home_in_an_archive_is_found_and_left_out(self):
         self.scrubjay("init", "--no-passcode")

@@ -45,8 +45,8 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
             case nil: try withSidecars().filter { !$0.isInOwnHeader }
             case .removing, .masking: try edit.map { try examine(content(after: $0)) } ?? []
             case .rebuilding(sql: [], masks: []): try inCommittedRows().filter { !$0.isRemnant }
-            // What statements leave is known only once they have run, and the closing scan names it.
-            case .empty, .rebuilding: []
+            case .rebuilding: try withSidecars().isEmpty ? [] : edit.map(leftByStatements) ?? []
+            case .empty: []
             }
         // In place an archive is the only copy of its other members, and is not wiped for the sake of one.
         return try left.contains { !(masking.isInPlace && $0.isInArchive) } || remainsInHeader()
@@ -59,6 +59,13 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
         case .removing(let keyPaths, _): return try content(without: keyPaths)
         case .masking(let keyPaths, _): return try masked(afterRemoving: keyPaths) ?? content(without: keyPaths)
         case .rebuilding(let sql, let masks): return try rebuilt(after: sql + masks)
+        }
+    }
+
+    private func leftByStatements(_ edit: Edit) throws -> [Finding] {
+        do { return try examine(content(after: edit)) } catch let error as ScrubJayError where error.code == .sql {
+            // The edit itself fails in the same way, and nothing is wiped for that.
+            return []
         }
     }
 

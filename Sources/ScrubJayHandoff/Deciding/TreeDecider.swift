@@ -15,10 +15,15 @@ final class TreeDecider<Source: TreeFile> {
     private var refusedStores: Set<Int> = []
     /// The directories that a rule wipes, and in which something stays.
     private var occupied: Set<BytePath> = []
+    /// The rules of the files to which links lead whose own rules edit content.
+    private var linkedRulings: [BytePath: Ruling?] = [:]
+    /// In an image, the databases whose log lies in another layer.
+    var splitDatabases: Set<BytePath> = []
 
     init<Tree: FileTree>(_ tree: Tree, rules: TreeRules, sanitizer: Sanitizer) throws where Tree.Source == Source {
         self.sanitizer = sanitizer
         self.rules = rules
+        if rules.editsContent { try noteLinkedFiles(in: tree) }
         guard rules.mayDestroy || rules.hasAges || sanitizer.wipesFindings else { return }
         stores = try FileSetMap(of: tree)
         if !stores.stores.isEmpty, rules.hasAges { try tree.forEachEntry(noteAge) }
@@ -31,6 +36,11 @@ final class TreeDecider<Source: TreeFile> {
         let alias = (try? file.protectedFile())?.name
         let storeTime = stores.index(ofStoreWith: file.path).flatMap { lastChanges[$0] }
         let own = try rules.ruling(for: file.path, alias: alias, modified: storeTime ?? file.lastChange())
+        if let main = splitDatabase(of: file.path), main != file.path,
+            case let theirs = try rules.ruling(for: main, modified: file.modified), theirs.destroys
+        {
+            return theirs
+        }
         // Of protected files only the names can be seen, so a rule of its own comes first.
         guard own == nil, alias != nil, let main = try? file.mainFile() else { return own }
         return try ruling(for: main)
@@ -53,6 +63,10 @@ final class TreeDecider<Source: TreeFile> {
         } catch let error as ScrubJayError where error.code != .cancelled {
             return .fail(.keep, reason: "it could not be examined", error)
         }
+        if splitDatabase(of: file.path) != nil, !fate.destroys {
+            // Only its log can tell whether a redaction is needed.
+            return refusing(fate.edit?.action ?? (ruling.redaction == nil ? .keep : .redact), of: file)
+        }
         guard fate.destroys, let index = try storeThatNeeds(file) else { return fate }
         // One that only its findings would have taken is named by the closing scan.
         guard ruling.destroys, refusedStores.insert(index).inserted else { return .keep }
@@ -70,8 +84,9 @@ final class TreeDecider<Source: TreeFile> {
         return .drop(reason: ruling.reason)
     }
 
-    func fate(ofNode path: BytePath, modified: Int) throws -> Fate {
+    func fate(ofNode path: BytePath, modified: Int, target: BytePath?) throws -> Fate {
         let ruling = try rules.ruling(for: path, modified: modified)
+        if let target, !ruling.wipes { return try Fate(ofLink: path, to: target, under: ruling) { linkedRulings[$0] } }
         guard ruling.wipes, let ruling, !isPartOfStoreThatStays(path) else { return .keep }
         return .drop(reason: ruling.reason)
     }
@@ -105,6 +120,35 @@ final class TreeDecider<Source: TreeFile> {
         return try (try? file.isDatabase()) == true || leader(of: file) != nil ? nil : index
     }
 
+    /// The database that it is, or is a sidecar of.
+    private func splitDatabase(of path: BytePath) -> BytePath? {
+        guard !splitDatabases.isEmpty, case let main = Sidecar.mainName(of: path) ?? path else { return nil }
+        return splitDatabases.contains(main) ? main : nil
+    }
+
+    /// Its log would no longer fit it. Any deleted rows are for the closing scan to name.
+    private func refusing(_ action: Plan.Step.Action, of file: Source) -> Fate {
+        guard action != .rebuild, action != .keep else { return .keep }
+        let error = ScrubJayError(
+            .unsupported, "\(file.fullPath) and its log lie in different layers",
+            hint: "unpack the image, such as with 'umoci unpack', and sanitize that; or have a rule wipe the database")
+        return .fail(action, reason: "a database", error)
+    }
+
+    private func noteLinkedFiles<Tree: FileTree>(in tree: Tree) throws where Tree.Source == Source {
+        var wanted: Set<BytePath> = []
+        try tree.forEachEntry { entry in
+            guard case .node(let path, let modified, let target?) = entry else { return }
+            guard try rules.ruling(for: path, modified: modified)?.editsContent == true else { return }
+            wanted.insert(BytePath(link: path, to: target))
+        }
+        guard !wanted.isEmpty else { return }
+        try tree.forEachEntry { entry in
+            guard case .file(let file) = entry, wanted.contains(file.path) else { return }
+            linkedRulings[file.path] = try .some(ruling(for: file))
+        }
+    }
+
     private func noteAge(_ entry: TreeEntry<Source>) {
         guard case .file(let file) = entry, let index = stores.index(ofStoreWith: file.path) else { return }
         lastChanges[index] = max(file.modified, lastChanges[index] ?? .min)
@@ -126,7 +170,7 @@ final class TreeDecider<Source: TreeFile> {
     private func stays(_ entry: TreeEntry<Source>) throws -> Bool {
         switch entry {
         case .directory(let path): return try wipe(ofDirectory: path) == nil
-        case .node(let path, let modified): return try !fate(ofNode: path, modified: modified).destroys
+        case .node(let path, let modified, _): return try !fate(ofNode: path, modified: modified, target: nil).destroys
         case .file(let file):
             let file = try leader(of: file) ?? file
             return try !ruling(for: file).wipes || storeThatNeeds(file) != nil

@@ -21,6 +21,9 @@ final class TreeRules {
     var all: [Policy.Rule] { matcher.rules }
     var used: Set<Int> { matcher.used.union(wrapped?.matcher.used ?? []) }
     var hasAges: Bool { all.contains { $0.minimumAge != nil } }
+    var editsContent: Bool {
+        all.contains { !$0.isBuiltIn && [.redact, .truncate].contains($0.actions[.sanitize]?.word) }
+    }
     var mayDestroy: Bool { all.contains { [.wipe, .truncate].contains($0.actions[.sanitize]) } }
 
     /// `alias` and `modified` are as for `RuleMatcher`.

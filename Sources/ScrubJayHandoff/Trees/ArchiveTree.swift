@@ -70,7 +70,8 @@ final class ArchiveTree: ScannedTree {
     func entry(_ member: ListedMember, content: ByteSource?) -> TreeEntry<MemberFile> {
         switch member.kind {
         case .directory: .directory(member.name)
-        case .link, .other: .node(member.name, modified: member.modified)
+        case .link(let target): .node(member.name, modified: member.modified, target: target)
+        case .other: .node(member.name, modified: member.modified, target: nil)
         case .file, .hardLink: .file(file(member, content: content))
         }
     }

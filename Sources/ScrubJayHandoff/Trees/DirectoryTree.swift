@@ -44,12 +44,16 @@ struct LoneFile: ScannedTree {
 }
 
 extension TreeEntry<StoredFile> {
-    init(_ entry: Entry) {
+    init(_ entry: Entry) throws {
         self =
             switch entry.status.kind {
             case .regular: .file(StoredFile(entry))
             case .directory: .directory(entry.path)
-            case .link, .special: .node(entry.path, modified: entry.status.modified.tv_sec)
+            case .link:
+                .node(
+                    entry.path, modified: entry.status.modified.tv_sec, target: try entry.directory.readLink(entry.name)
+                )
+            case .special: .node(entry.path, modified: entry.status.modified.tv_sec, target: nil)
             }
     }
 }

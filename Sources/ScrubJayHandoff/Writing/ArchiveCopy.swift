@@ -30,10 +30,10 @@ final class ArchiveCopy {
     static func mayChange(
         _ member: ListedMember, in tree: ArchiveTree, rules: TreeRules, run: CopyRun, sparesDatabase: Bool = false
     ) throws -> Bool {
-        guard member.kind != .directory else {
-            return try rules.mayWipe(member.name) && !rules.keepsDirectory(member.name)
-        }
         let hasFindings = !run.masking.counting(tree.findings(in: member)).isEmpty
+        guard member.kind != .directory else {
+            return try hasFindings || (rules.mayWipe(member.name) && !rules.keepsDirectory(member.name))
+        }
         let isEmptyFile = member.kind == .file && member.size == 0 && member.isEditable
         return try (SQLiteFile.hasMagic(member.head) && !sparesDatabase) || (!run.isNested && tree.isOwn(member.name))
             || rules.possibleRulings(for: member.name).contains { ruling in

@@ -50,8 +50,8 @@ final class CopyEditor<Tree: ScannedTree> {
     func copied(_ entry: TreeEntry<Tree.Source>) throws -> Copied {
         switch entry {
         case .directory(let path): return try carryOut(decider.fate(ofDirectory: path), at: path)
-        case .node(let path, let modified):
-            return try carryOut(decider.fate(ofNode: path, modified: modified), at: path)
+        case .node(let path, let modified, let target):
+            return try carryOut(decider.fate(ofNode: path, modified: modified, target: target), at: path)
         case .file(let file):
             if let database = try decider.leader(of: file) { return try copied(sidecar: file, of: database) }
             if !early.isEmpty, try !file.sidecars().isEmpty, let known = early.removeValue(forKey: file.path) {
@@ -67,7 +67,7 @@ final class CopyEditor<Tree: ScannedTree> {
             switch entry {
             case .file(let file): try decider.ruling(for: file)
             case .directory(let path): try rules.ruling(for: path, isDirectory: true)
-            case .node(let path, let modified): try rules.ruling(for: path, modified: modified)
+            case .node(let path, let modified, _): try rules.ruling(for: path, modified: modified)
             }
         return run.sanitizer.masksFindings(under: ruling)
     }

@@ -46,7 +46,7 @@ final class DirectoryCopy: TreeVisitor {
         }
         let directory = try leftOut == nil ? destination?.directory(at: entry.path.parent) : nil
         editor.scratch = directory
-        let subject = TreeEntry(entry)
+        let subject = try TreeEntry(entry)
         let copied = try editor.copied(subject)
         if case .nothing = copied {
             if entry.status.kind == .directory { leftOut = leftOut ?? entry.path }
@@ -122,7 +122,7 @@ final class DirectoryCopy: TreeVisitor {
     }
 
     private func isRuledOut(_ path: BytePath) throws -> Bool {
-        guard let entry = try source.entry(at: path), case .file(let file) = TreeEntry(entry) else { return false }
+        guard let entry = try source.entry(at: path), case .file(let file) = try TreeEntry(entry) else { return false }
         let ruling = try editor.decider.ruling(for: file)
         return try ruling.changes && ruling?.action != .mask && file.role() == .bound
     }

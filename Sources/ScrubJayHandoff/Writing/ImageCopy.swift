@@ -32,7 +32,9 @@ final class ImageCopy {
                 || rules.mayWipe(member.name) || rules.possibleRulings(for: member.name).contains(where: \.wipes)
         }
         let trees = try image.layers.compactMap { name in try tree(ofLayer: name).map { (name, $0) } }
-        let decider = try TreeDecider(LayerUnion(layers: trees.map(\.1)), rules: rules, sanitizer: run.sanitizer)
+        let union = LayerUnion(layers: trees.map(\.1))
+        let decider = try TreeDecider(union, rules: rules, sanitizer: run.sanitizer)
+        decider.splitDatabases = try union.splitDatabases()
         for (name, tree) in trees { try rewrite(tree, named: name, by: decider) }
         try writer.rewriteDocuments(edit: masked)
         for name in image.unreferenced { run.note(.remove, name, "nothing in the image refers to it") }
@@ -132,6 +134,9 @@ final class ImageCopy {
                 try ArchiveCopy.mayChange(member, in: tree, rules: rules, run: run, sparesDatabase: isSpared)
                 || removal(of: member, from: tree, named: name, doubtful: []) != nil
                 || member.linkTarget.map(dropped.contains) == true
+                || Sidecar.mainName(of: member.name).map {
+                    try rules.possibleRulings(for: $0).contains(where: \.destroys)
+                } == true
         }
         return mayChange
     }

@@ -125,3 +125,27 @@ extension ScrubJayError {
             hint: "have its rule keep it, or revert first; a rule that wipes it destroys all of it")
     }
 }
+
+extension Fate {
+    /// For a symbolic link that its rule does not wipe. A rule that edits content cannot be followed through it, and so
+    /// fails unless the file that it leads to gets the same or goes. `file` gives nil where the tree has no such file.
+    package init(
+        ofLink path: BytePath, to target: BytePath, under ruling: Ruling?, file: (BytePath) throws -> Ruling??
+    ) throws {
+        self = .keep
+        guard let ruling, ruling.editsContent, case let real = BytePath(link: path, to: target),
+            let theirs = try file(real), theirs?.action != ruling.action, !theirs.destroys
+        else { return }
+        let error = ScrubJayError(
+            .conflict, "\(path) is a link to \(real), which its rule does not reach",
+            hint: "have the rule match that file too, or add one that keeps the link")
+        self = .fail(.keep, reason: "a link, which is not followed", error)
+    }
+}
+
+extension BytePath {
+    /// Where a link leads within its tree, whose top stands for the root.
+    package init(link path: BytePath, to target: BytePath) {
+        self.init(member: (target.isAbsolute ? target : path.parent.appending(target)).bytes)
+    }
+}

@@ -28,6 +28,7 @@ final class LinkPlanner {
             }
             return !isNeeded && context.builder.destroy(entry, as: .link)
         }
+        if isLink, context.builder.command == .sanitize { try requireReach(through: entry, ruling) }
         guard command.habits.followsAppRules else { return false }
         if isLink {
             try ledger.add(entry, demand: demand(on: entry.path, ruling))
@@ -41,6 +42,20 @@ final class LinkPlanner {
     func finish() throws {
         ledger.noteDangling(in: context.builder)
         for (path, target) in try ledger.escapes(protecting: isProtecting, isCovered: isCovered) { fail(path, target) }
+    }
+
+    private func requireReach(through link: Entry, _ ruling: Ruling?) throws {
+        let fate = try Fate(ofLink: link.path, to: link.directory.readLink(link.name), under: ruling) { path in
+            // What cannot be reached is not handed over.
+            guard let file = try? Tree(root: context.container.root).entry(at: path), file.status.kind == .regular
+            else {
+                return .none
+            }
+            return try command.ruling(
+                from: targets.match(path, isDirectory: false, modified: file.status.modified.tv_sec))
+        }
+        guard case .fail(let action, let reason, let error) = fate else { return }
+        context.builder.skip(link.path, as: action, reason, error: error)
     }
 
     /// Whether removing the link would only hide the data that the rule is for.

@@ -17,7 +17,7 @@ package struct Member: Sendable {
     package let index: Int
     /// Without `./`, and without slashes at either end.
     package let name: BytePath
-    package let kind: Kind
+    package internal(set) var kind: Kind
     /// All else that the archive stores about it, as it stands there.
     package var header: [UInt8] = []
     package var content: ByteSource = .memory([])

@@ -159,13 +159,13 @@ struct ZipArchive: EditableArchive {
             member.obstacle = error.message
             member.isEditable = false
         }
+        // A link's target is its content.
+        if entry.isLink { member.kind = .link(to: BytePath(bytes: try member.content.read(4096, at: 0))) }
         return member
     }
 
     private static func kind(of entry: ZipDirectory.ListedFile) -> Member.Kind {
-        if entry.name.last == BytePath.separator, entry.size == 0 { return .directory }
-        // A link's target is its content.
-        return entry.isLink ? .other : .file
+        entry.name.last == BytePath.separator && entry.size == 0 ? .directory : .file
     }
 
     private func unpack(_ entry: ZipDirectory.ListedFile, at extent: Extent) throws -> ByteSource {
