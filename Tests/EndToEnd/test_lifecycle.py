@@ -116,7 +116,9 @@ class Lifecycle(MigratedCase):
 
     def test_reset_warns_of_the_original_and_of_what_stays(self):
         shutil.copytree(self.root, self.scratch / "copy")
-        warnings = " ".join(self.report("reset", "copy", "--dry-run", "--profile", "plain")["warnings"])
+        warnings = " ".join(
+            self.report("reset", "copy", "--dry-run", "--shared-keys", "--profile", "plain")["warnings"]
+        )
         self.assertRegex(warnings, f"copy of {self.root}.*no rule names stay: 2")
 
 

@@ -30,28 +30,36 @@ package enum ContainerPlanner {
         let context = try PlanningContext(
             name, container: container, identity: identity, options: options, meter: meter)
         context.classFloors = floors
-        if container.isSplit { return try planFinishing([""], before: context, name) }
+        if container.isSplit { return try planFinishing([""], before: context, name, isRefused: false) }
         if !command.habits.walksFiles { try HalfConverted.refuse(container.root.path) }
         // An app asks this at every start, so a known container gets its answer without the guards and the rules.
-        if command.habits.walksFiles || context.installation?.matches != true { try prepare(context, for: command) }
+        var refusal: ScrubJayError?
+        if command.habits.walksFiles || context.installation?.matches != true {
+            try prepare(context, for: command)
+            refusal = try considerOriginal(context, sharedKeys: command.habits.sharedKeys)
+        }
         try command.begin(context)
         if command.habits.walksFiles {
             let conversions = try context.conversions()
             let walk = try ContainerWalk(command, in: context)
             let summary = try conversions.unfinished.isEmpty ? walk.run() : WalkSummary()
             guard conversions.unfinished.isEmpty else {
-                return try planFinishing(conversions.unfinished, before: context, name)
+                return try planFinishing(conversions.unfinished, before: context, name, isRefused: refusal != nil)
             }
             try command.end(context, after: summary)
             try conversions.addWished()
             try walk.addNotes(for: name)
             try nameKeptTrees(context, for: command)
         }
+        // Only now, since a half converted container may look like a copy until that is finished.
+        if let refusal { throw refusal }
         return try context.finish()
     }
 
     /// What the command would do cannot be seen until each interrupted conversion is finished.
-    private static func planFinishing(_ paths: Set<BytePath>, before earlier: PlanningContext, _ name: Plan.Command)
+    private static func planFinishing(
+        _ paths: Set<BytePath>, before earlier: PlanningContext, _ name: Plan.Command, isRefused: Bool
+    )
         throws -> Plan
     {
         let container = earlier.container
@@ -70,7 +78,7 @@ package enum ContainerPlanner {
         }
         let context = try PlanningContext(
             name, container: container, identity: earlier.identity, options: earlier.options, meter: earlier.meter)
-        let discards = try name == .reset && ResetCommand.keepsNothing(in: context)
+        let discards = try name == .reset && !isRefused && ResetCommand.keepsNothing(in: context)
         for path in paths.sorted() {
             try context.conversions().add(Conversion(way: .finish, discardsFiles: discards), at: path)
         }
@@ -106,7 +114,6 @@ package enum ContainerPlanner {
                 context.builder.warn)
         }
         try context.resolvePolicy(in: layout)
-        try considerOriginal(context, sharedKeys: command.habits.sharedKeys)
     }
 
     private static func nameKeptTrees(_ context: PlanningContext, for command: any ContainerCommand) throws {
@@ -117,13 +124,16 @@ package enum ContainerPlanner {
         }
     }
 
-    private static func considerOriginal(_ context: PlanningContext, sharedKeys: CommandHabits.SharedKeys) throws {
-        guard sharedKeys != .spares else { return }
+    /// Warns of a copy, or returns the refusal of one.
+    private static func considerOriginal(_ context: PlanningContext, sharedKeys: CommandHabits.SharedKeys) throws
+        -> ScrubJayError?
+    {
+        guard sharedKeys != .spares else { return nil }
         let root = context.container.root.path
         let isRefused = sharedKeys == .destroys && !context.options.keys.sharesKeys
         if let lost = try context.installation?.lostOriginal() {
             guard !isRefused else {
-                throw ScrubJayError(
+                return ScrubJayError(
                     .conflict,
                     "\(root) is not the directory that the home last saw at \(lost), and may share its keys; nothing was changed",
                     remedy: .adoptContainer)
@@ -133,9 +143,9 @@ package enum ContainerPlanner {
                 "this may be a copy: it is not at \(lost), where the home last saw it; if that still exists elsewhere, it loses its \(loss) too"
             )
         }
-        guard let original = try context.installation?.original() else { return }
+        guard let original = try context.installation?.original() else { return nil }
         guard !isRefused else {
-            throw ScrubJayError(
+            return ScrubJayError(
                 .conflict, "\(root) is a copy of \(original), and shares its keys; nothing was changed",
                 remedy: .shareKeys)
         }
@@ -144,5 +154,6 @@ package enum ContainerPlanner {
         } else {
             context.builder.warn("this is a copy of \(original), so the keychain items stay for that")
         }
+        return nil
     }
 }
