@@ -23,7 +23,8 @@ build: libraries
 
 libraries:
 	@.ci/packages libssl-dev libsqlite3-dev zlib1g-dev libpcre2-dev libutf8proc-dev \
-		libyaml-dev libexpat1-dev libtomlplusplus-dev libarchive-dev liblzma-dev libzstd-dev libbz2-dev nettle-dev
+		libyaml-dev libexpat1-dev libtomlplusplus-dev libarchive-dev liblzma-dev libzstd-dev libbz2-dev nettle-dev \
+		liblz4-dev libsnappy-dev libbrotli-dev
 
 demo: libraries
 	@.ci/packages python3

@@ -25,7 +25,12 @@ let package: Package = Package(
         .systemLibrary(name: "CScrubJayExpat", providers: [.apt(["libexpat1-dev"])]),
         .systemLibrary(
             name: "CScrubJayArchive",
-            providers: [.apt(["libarchive-dev", "liblzma-dev", "libzstd-dev", "libbz2-dev", "nettle-dev"])]),
+            providers: [
+                .apt([
+                    "libarchive-dev", "liblzma-dev", "libzstd-dev", "libbz2-dev", "nettle-dev", "liblz4-dev",
+                    "libsnappy-dev", "libbrotli-dev",
+                ])
+            ]),
         .target(name: "CScrubJayTOML", cxxSettings: [.define("NDEBUG")]),
         .target(name: "ScrubJayFiles", dependencies: ["CScrubJayShim"]),
         .target(name: "ScrubJayWipe", dependencies: ["CWipe", "ScrubJayFiles"]),

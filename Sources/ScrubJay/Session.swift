@@ -76,6 +76,7 @@ package final class Session {
             try AppStore(container: workspace.container, identity: identity).adoptDirectory()
         }
         let audit = try Audit(before: plan, meter: meter)
+        if let workspace { workspace.handoff?.begin(in: workspace.container.root) }
         meter.expect(plan.effort)
         var report = Report(plan: plan)
         report.plan.steps = executor.run()

@@ -5,7 +5,11 @@ import ScrubJayVault
 
 /// The few members that say something about others: what kind of tree an archive is, and what its directories are.
 package struct ArchiveMarks {
-    private(set) var packages: SystemPackages = SystemPackages()
+    var packages: PackageLedger = PackageLedger()
+    /// The list of checksums that it has of itself, as a wheel or a Debian package does.
+    package private(set) var ownList: BytePath?
+    /// A member that holds its signature.
+    package private(set) var signature: BytePath?
     /// The text of its `etc/passwd`.
     package private(set) var accounts: [UInt8] = []
     /// The directories that are scrubjay homes.
@@ -53,6 +57,7 @@ package struct ArchiveMarks {
             programs.insert(mark.parent)
         }
         if try Home.isRecord(name, start: { try member.content.read($0, at: 0) }) { homes.insert(path.parent) }
+        noteOwnRecords(path)
         if FileRole.companions.contains(name) { companions.insert(path) }
         if name == "passwd", path.parent.name == "etc", path.components.count <= 3 {
             accounts = try member.content.read(1 << 22, at: 0)
@@ -63,6 +68,18 @@ package struct ArchiveMarks {
     package mutating func addSigns(of other: ArchiveMarks) {
         caches.formUnion(other.caches)
         programs.formUnion(other.programs)
+    }
+
+    private mutating func noteOwnRecords(_ path: BytePath) {
+        guard path.parent.parent.isEmpty else { return }
+        let (folder, name) = (path.parent, path.name)
+        let isWheels = folder.removing(suffix: ".dist-info") != nil
+        if path == "debian-binary" || (isWheels && name == "RECORD") { ownList = path }
+        let isSignature =
+            (folder == "META-INF" && name.removing(suffix: ".SF") != nil) || (isWheels && name.hasPrefix("RECORD."))
+            || path.hasPrefix("_gpg") || path.hasPrefix(".SIGN.") || path == "AppxSignature.p7x"
+            || path == ".signature.p7s"
+        if isSignature { signature = path }
     }
 
     private func isCacheTag(_ member: Member) throws -> Bool {

@@ -9,10 +9,10 @@ package struct ArchiveScan {
     /// How the members are judged. A policy's globs may count from the archive's top or from `top`.
     package struct Judging {
         package let judge: Judge
-        let packages: SystemPackages
+        let packages: PackageLedger
         package var top: BytePath = ""
 
-        package init(judge: Judge, packages: SystemPackages, top: BytePath = "") {
+        package init(judge: Judge, packages: PackageLedger, top: BytePath = "") {
             self.judge = judge
             self.packages = packages
             self.top = top
@@ -27,8 +27,9 @@ package struct ArchiveScan {
     /// What is found in one member.
     private struct Sighting {
         var found: Examination
-        /// For a file in a system's directories: what is found if it is taken for installed, and if a package vouches for it.
-        var variants: (byPath: Examination, packaged: Examination, digest: [UInt8]?)?
+        /// For a file among those of packages: what is found if no list says whether it is one of theirs.
+        var byPath: Examination?
+        var claim: VouchingClaim?
     }
 
     private static let fix: String =
@@ -47,7 +48,10 @@ package struct ArchiveScan {
     /// Whether it was read to its end.
     package private(set) var isWhole: Bool = true
     /// By index, for the members in which anything is found.
-    private let sightings: [Int: Sighting]
+    private var sightings: [Int: Sighting]
+    private let claims: VouchingClaim.List
+    private var coverage: Coverage
+    private var trustedPackages: Set<String>
     private let userData: UserDataTally
     private let isEditable: Bool
 
@@ -61,12 +65,18 @@ package struct ArchiveScan {
         let list = MemberList.Writer()
         var sightings: [Int: Sighting] = [:]
         var userData = UserDataTally()
+        let claims = Spool(memoryLimit: 1 << 20)
+        var coverage = Coverage()
+        var trustedPackages: Set<String> = []
         let isOutermost = place.depth == 0 || isLayer
         let capacity = isOutermost && source.size > 1 << 18 ? 16 << 20 : 0
         let pipeline = Pipeline<(ListedMember, Sighting)>(capacity: capacity) { result in
             let (member, sighting) = try result.get()
             try list.append(member)
             userData.add(sighting.found.userData, of: member.name)
+            coverage.add(sighting.found.coverage)
+            trustedPackages.formUnion(sighting.found.trustedPackages)
+            try sighting.claim?.append(to: claims)
             if !sighting.found.isEmpty { sightings[member.index] = sighting }
         }
         var database: Member?
@@ -80,23 +90,43 @@ package struct ArchiveScan {
                 let main = Sidecar.mainName(of: member.name) == database?.name ? database?.content : nil
                 if SQLiteFile.hasMagic(listed.head) { database = member }
                 let inner = place.member(member.name, allowance: allowance)
-                let mayBeSystems = isOutermost && Judge.isSystems(member.name)
+                let mayBeListed = Self.isAmongPackages(member.name)
                 try pipeline.add(weight: 4096 + member.header.count + Int(min(member.content.size, 8 << 20))) {
-                    (listed, try Self.examine(member, at: inner, database: main, mayBeSystems: mayBeSystems, by: scan))
+                    (listed, try Self.examine(member, at: inner, database: main, mayBeListed: mayBeListed, by: scan))
                 }
             }
-            for leftover in leftovers { rest.add(try scan.examine(leftover: leftover)) }
+            for leftover in leftovers { rest.add(try scan.examine(raw: leftover)) }
         } catch let error as ScrubJayError where [.damaged, .tooLarge, .unsupported].contains(error.code) {
             isWhole = false
             try pipeline.finish()
             if !hasMembers, error.code != .tooLarge { rest.add(try scan.examine(raw: source)) }
-            rest.addGap("the archive was not read to its end: \(error.message)")
+            rest.addGap("the archive was not read to its end: \(error.message)", bytes: source.size)
         }
         try pipeline.finish()
         members = try list.finish()
+        marks.packages.settle()
+        self.claims = try VouchingClaim.List(claims)
+        self.coverage = coverage
+        self.trustedPackages = trustedPackages
         self.marks = marks
         self.sightings = sightings
         self.userData = userData
+        if !isLayer { try vouch(by: marks.packages) }
+    }
+
+    /// Once, with all the lists that count for it. For a layer those are the whole image's.
+    mutating func vouch(by packages: PackageLedger) throws {
+        try claims.forEachVouched(by: packages) { claim, name in
+            coverage.vouch(for: claim.coverage)
+            trustedPackages.insert(name)
+            sightings[claim.index]?.found.vouch(by: name)
+            sightings[claim.index]?.byPath = nil
+        }
+    }
+
+    /// With or without one directory around all.
+    private static func isAmongPackages(_ name: BytePath) -> Bool {
+        name.isInPythonsSite || Judge.isSystems(name) || Judge.isSystems(name.relative(to: name.firstComponent) ?? "")
     }
 
     /// By the profile that its layout suggests.
@@ -144,6 +174,8 @@ package struct ArchiveScan {
             found.enclose(in: contents.rules.censor.path(member.name))
             whole.add(found)
         }
+        whole.coverage = coverage
+        whole.trustedPackages = trustedPackages
         whole.add(rest)
         whole.userData = userData.total(isRootFileSystem: judging.judge.policy.profile == .rootfs, top: judging.top)
         return whole
@@ -151,26 +183,27 @@ package struct ArchiveScan {
 
     private func examination(of member: ListedMember, by judging: Judging) -> Examination {
         guard let sighting = sightings[member.index] else { return Examination() }
-        guard let (byPath, packaged, digest) = sighting.variants else { return sighting.found }
-        if judging.judge.policy.profile != .rootfs || judging.packages.isOpaque { return byPath }
-        return judging.packages.vouch(for: digest) ? packaged : sighting.found
+        let isCovered = judging.packages.covers(
+            member.name.relative(to: judging.top) ?? member.name, fullPath: member.name)
+        return isCovered ? sighting.found : sighting.byPath ?? sighting.found
     }
 
     private func fix(for finding: Finding, in name: BytePath) -> String {
         guard isEditable else { return FileRole.gitFix }
         if let fix = FileRole.fix(forBound: name) { return fix }
         if finding.isInHeader { return Self.headerFix }
+        if finding.isDoubtfulCode { return finding.fix }
         return finding.isMaskable ? Self.fix : Self.unmaskableFix
     }
 
     private static func examine(
-        _ member: Member, at place: ContentPlace, database: ByteSource?, mayBeSystems: Bool, by scan: ContentScan
+        _ member: Member, at place: ContentPlace, database: ByteSource?, mayBeListed: Bool, by scan: ContentScan
     ) throws -> Sighting {
         var labels = Examination(
             findings: try scan.rules.scanner.secrets(in: member.header, at: "its name or attributes"))
         labels.updateFindings { $0.isInHeader = true }
-        if let obstacle = member.obstacle { labels.addGap(obstacle) }
-        if case .hardLink(let target) = member.kind, !mayBeSystems, Scanner.readsMore(member.name, than: target) {
+        if let obstacle = member.obstacle { labels.addGap(obstacle, bytes: member.storedSize) }
+        if case .hardLink(let target) = member.kind, !mayBeListed, Scanner.readsMore(member.name, than: target) {
             labels.addGap("it is a hard link, and its content was read only as its other name suggests")
         }
         if try Home.isRecord(member.name.name, start: { try member.content.read($0, at: 0) }) {
@@ -185,12 +218,14 @@ package struct ArchiveScan {
             found.add(labels)
             return found
         }
-        var sighting = Sighting(found: try examine(as: mayBeSystems ? .unpackaged : place.provenance, isRepeat: false))
-        if mayBeSystems, sighting.found.isNotable {
-            sighting.variants = try (
-                examine(as: place.provenance, isRepeat: true), examine(as: .packaged, isRepeat: true),
-                Fingerprint.md5.of(member.content)
-            )
+        let isInDoubt = mayBeListed && place.provenance == .unknown
+        var sighting = Sighting(found: try examine(as: isInDoubt ? .unpackaged : place.provenance, isRepeat: false))
+        if isInDoubt, sighting.found.isNotable { sighting.byPath = try examine(as: .unknown, isRepeat: true) }
+        // What is compiled from a source is vouched for with that.
+        let isInstalledSource =
+            member.name.removing(suffix: ".py") != nil && (mayBeListed || member.name.holds("python"))
+        if scan.counts || sighting.found.isNotable || isInstalledSource {
+            sighting.claim = try VouchingClaim(member, coverage: sighting.found.coverage)
         }
         return sighting
     }

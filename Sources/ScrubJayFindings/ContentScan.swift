@@ -30,7 +30,11 @@ package struct ContentScan: Sendable {
     package let rules: ScanRules
     package let meter: Meter
 
-    package init(rules: ScanRules, meter: Meter) {
+    /// Whether the packages' lists are asked about every file, and not only about those in which anything is found.
+    let counts: Bool
+
+    package init(rules: ScanRules, counts: Bool = false, meter: Meter) {
+        self.counts = counts
         self.rules = rules
         self.meter = meter
     }
@@ -40,59 +44,81 @@ package struct ContentScan: Sendable {
         _ source: ByteSource, at place: ContentPlace, database: ByteSource? = nil, limits: Limits = .scanning,
         advisedPath: BytePath? = nil
     ) throws -> Examination {
-        let source = try source.size <= 1 << 19 ? .memory(source.bytes()) : source
+        var found = try examineAsItIs(
+            source.inMemoryIfSmall(), at: place, database: database, limits: limits, advisedPath: advisedPath)
+        if place.provenance == .packaged { found.vouch(by: nil) }
+        if !found.findings.isEmpty, place.fullPath.isInUnlistedPackage {
+            found.updateFindings {
+                if $0.severity == .medium && !($0.isCertain && $0.mayBeSecret) || $0.source == .guessed {
+                    $0.severity = .low
+                }
+            }
+        }
+        return found
+    }
+
+    private func examineAsItIs(
+        _ source: ByteSource, at place: ContentPlace, database: ByteSource?, limits: Limits, advisedPath: BytePath?
+    ) throws -> Examination {
         let head = try source.read(512, at: 0)
         let allowance = place.allowance ?? Allowance(forSize: source.size, meter: meter)
         if let archive = try source.archive(head: head, within: allowance) {
             defer { if place.depth == 0 { meter.add(source.size) } }
             var found = try examine(archive, in: source, at: place, allowance: allowance)
             found.updateFindings { $0.isInArchive = true }
+            found.coverage = found.coverage.packed(into: source.size)
             return found
         }
         // The meter counts the bytes on disk.
-        let scan = try rules.scanner.scan(
-            source, path: place.fullPath, provenance: place.provenance, database: database, limits: limits,
-            meter: place.depth == 0 ? meter : Meter(within: meter))
+        let meter = place.depth == 0 ? meter : Meter(within: meter)
+        func scanAnew() throws -> FileScan {
+            try rules.scanner.scan(
+                source, path: place.fullPath, provenance: place.provenance, database: database, limits: limits,
+                meter: meter)
+        }
+        let memory = database == nil && limits == .scanning ? rules.memory : nil
+        let scan =
+            try memory?.scan(source, head: head, at: place, rules: rules, meter: meter, or: scanAnew) ?? scanAnew()
         let advice = try advisedPath.flatMap {
             try scan.matches.contains(where: \.rule.advisesLifting)
                 ? Advice(for: source, at: $0, scanner: rules.scanner, meter: meter) : nil
         }
         var found = Examination(scan) { $0.rule.advisesLifting ? advice?.fix(for: $0) : nil }
-        let isDatabase = SQLiteFile.hasMagic(head) || Sidecar.mainName(of: place.fullPath.name) != nil
-        found.updateFindings {
-            $0.provenance = place.provenance
-            $0.isMaskable = $0.isMaskable && (isDatabase || Masker.canMask(head) || Compression(head: head) != nil)
-        }
+        found.count(scan, size: source.size)
+        if !found.findings.isEmpty { describe(&found, head: head, at: place) }
         found.userData = UserData(
             files: 1, bytes: source.size, databases: SQLiteFile.hasMagic(head) ? 1 : 0,
             media: Media.hasMagic(head) ? 1 : 0)
         return found
     }
 
+    /// Adds what the kind of file means for its findings.
+    private func describe(_ found: inout Examination, head: [UInt8], at place: ContentPlace) {
+        let isDatabase = SQLiteFile.hasMagic(head) || Sidecar.mainName(of: place.fullPath.name) != nil
+        let canBeMasked =
+            isDatabase || Masker.canMask(head) || Compression(head: head, name: place.fullPath)?.canBeWritten == true
+        let isSource = Language(name: place.fullPath, head: head) != nil
+        found.updateFindings { finding in
+            finding.provenance = place.provenance
+            finding.isInCode = isSource || BinaryForm.isProgram(head)
+            finding.isMaskable = finding.isMaskable && canBeMasked && !finding.isDoubtfulCode
+            if !rules.options.gathers { finding.values = [] }
+            if finding.isDoubtfulCode { finding.fix = Finding.doubtfulCodeFix }
+            if finding.isFollowed { finding.fix = Finding.followedFix }
+        }
+    }
+
     /// For bytes that belong to no member, or that could not be read as their format.
     package func examine(raw source: ByteSource) throws -> Examination {
         guard source.size > 0 else { return Examination() }
-        var found = Examination(try rules.scanner.scan(raw: source, meter: Meter(within: meter))) { _ in
+        let scan = try rules.scanner.scan(raw: source, meter: Meter(within: meter))
+        var found = Examination(scan) { _ in
             "it lies between an archive's members: 'sanitize --output --mask' leaves that out"
         }
+        found.count(scan, size: source.size)
+        // Such bytes are mostly an archive's own padding.
+        found.coverage = Coverage(found.coverage[.opaque], of: .opaque)
         found.findings.removeAll { $0.severity == .low }
-        return found
-    }
-
-    /// For what lies between or after an archive's members.
-    package func examine(leftover source: ByteSource) throws -> Examination {
-        var found = try examine(raw: source)
-        let bytes = try source.read(1 << 20, at: 0)
-        // cpio's last entry is among them.
-        let end = Array(bytes.prefix(128)).offset(of: Array("TRAILER!!!".utf8), from: 0).map { $0 + 10 } ?? 0
-        guard let start = bytes[end...].firstIndex(where: { $0 != 0 }) else { return found }
-        let rest = source.slice(Int64(start)..<source.size)
-        let head = try rest.read(512, at: 0)
-        if try Compression(head: head) != nil
-            || rest.archive(head: head, within: Allowance(forSize: 0, meter: meter)) != nil
-        {
-            found.addGap("more packed data follows the archive's end")
-        }
         return found
     }
 
@@ -102,7 +128,7 @@ package struct ContentScan: Sendable {
     {
         guard place.depth < Allowance.depth else {
             var found = try examine(raw: source)
-            found.addGap("it lies more than \(Allowance.depth) archives deep")
+            found.addGap("it lies more than \(Allowance.depth) archives deep", bytes: source.size)
             return found
         }
         guard let image = try Image(in: archive, source: source, meter: meter) else {
@@ -118,6 +144,36 @@ extension Examination {
         self.init(
             findings: scan.matches.map { Finding($0, in: "", fix: fix($0)) }, gaps: scan.shortfalls.map { (nil, $0) })
     }
+
+    /// Where something else may hide text, it is not known how much of the file does.
+    fileprivate mutating func count(_ scan: FileScan, size: Int64) {
+        if let index = gaps.firstIndex(where: { $0.gap.kind == .hidden }) {
+            gaps[index].gap.bytes = size
+            coverage = Coverage(size, of: .opaque)
+            return
+        }
+        // The ends of a run are not known exactly.
+        let opaque = scan.opaqueBytes >= size - size / 10 ? size : scan.opaqueBytes
+        coverage = Coverage(size - opaque, of: scan.reading)
+        guard opaque > 0 else { return }
+        let amount = opaque == size ? "it looks" : "\(opaque) of its bytes look"
+        addGap("\(amount) compressed or encrypted, in a way that is not known", bytes: opaque)
+    }
+}
+
+extension Finding {
+    fileprivate static let doubtfulCodeFix: String =
+        "it is in code, which is not changed for a doubt: take it out by hand or, if it is no secret, \"accept\" it in the policy"
+    static let followedFix: String =
+        "it is a copy of a secret that was taken out elsewhere: --mask replaces it where it can, and --wipe-findings takes the file"
+
+    /// Such a finding is never masked, and no file is wiped for it.
+    package var isDoubtfulCode: Bool { isInCode && severity == .medium }
+}
+
+extension ByteSource {
+    /// For content that is going to be read several times.
+    func inMemoryIfSmall() throws -> ByteSource { try size <= 1 << 19 ? .memory(bytes()) : self }
 }
 
 extension Image {

@@ -3,10 +3,15 @@ import ScrubJayScan
 
 /// What was found in one file or member, with all that it holds.
 package struct Examination: Sendable {
+    private static let hint: String =
+        "unpack or decrypt it, and sanitize that; or have a rule wipe it; or, if you know what it holds, give --allow-unexamined"
+
     package var findings: [Finding] = []
     package var accepted: [Finding] = []
     package var gaps: [(member: BytePath?, gap: Gap)] = []
     package var userData: UserData = UserData()
+    package var coverage: Coverage = Coverage()
+    var trustedPackages: Set<String> = []
 
     package init(
         findings: [Finding] = [], accepted: [Finding] = [], gaps: [(member: BytePath?, gap: Gap)] = [],
@@ -19,7 +24,7 @@ package struct Examination: Sendable {
     }
 
     /// Whether its findings are worth asking where the file comes from.
-    var isNotable: Bool { findings.contains { $0.severity > .low } }
+    var isNotable: Bool { findings.contains { $0.severity > .low } || !gaps.isEmpty }
 
     package var isEmpty: Bool { findings.isEmpty && accepted.isEmpty && gaps.isEmpty }
 
@@ -28,9 +33,25 @@ package struct Examination: Sendable {
         accepted += other.accepted
         gaps += other.gaps
         userData.add(other.userData)
+        coverage.add(other.coverage)
+        trustedPackages.formUnion(other.trustedPackages)
     }
 
-    mutating func addGap(_ cause: String) { gaps.append((nil, Gap(cause, .hidden))) }
+    /// For content that is as a package has published it. Only what is certain counts there, and nothing is hidden.
+    mutating func vouch(by package: String?) {
+        findings.removeAll { !$0.isCertain && !($0.isInHeader && $0.member == nil) }
+        updateFindings { $0.provenance = .packaged }
+        gaps = []
+        coverage = Coverage(coverage.total, of: .vouched)
+        trustedPackages = package.map { [$0] } ?? []
+    }
+
+    mutating func addGap(_ cause: String, bytes: Int64 = 0) {
+        var gap = Gap(cause, .hidden)
+        gap.bytes = bytes
+        gaps.append((nil, gap))
+        coverage.add(Coverage(bytes, of: .opaque))
+    }
 
     mutating func updateFindings(_ change: (inout Finding) -> Void) {
         for index in findings.indices { change(&findings[index]) }
@@ -47,15 +68,19 @@ package struct Examination: Sendable {
     }
 
     /// As that of a file on disk.
-    package func report(at path: BytePath) -> ScanReport {
+    package func report(at path: BytePath, counts: Bool = false) -> ScanReport {
         var placed = self
         placed.updateFindings { $0.path = path }
         var report = ScanReport(findings: placed.findings, acceptedFindings: placed.accepted, userData: userData)
+        report.coverage = counts ? coverage : nil
+        report.trustedPackages = trustedPackages
         report.notExamined = gaps.map { member, gap in
             let error = ScrubJayError(
                 .unsupported, "\(path)\(member.map { "!\($0)" } ?? ""): \(gap.cause)",
-                hint: gap.kind == .hidden ? "look through it by hand, or remove it" : nil)
-            return Problem(path: path, error: error, member: member, mayHideText: gap.kind == .hidden)
+                hint: gap.kind == .hidden ? Self.hint : nil)
+            var problem = Problem(path: path, error: error, member: member, mayHideText: gap.kind == .hidden)
+            problem.bytes = gap.bytes
+            return problem
         }
         return report
     }

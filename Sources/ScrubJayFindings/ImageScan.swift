@@ -19,7 +19,7 @@ package struct ImageScan {
     package init(of image: Image, by scan: ContentScan, depth: Int = 0) throws {
         self.image = image
         self.scan = scan
-        var packages = SystemPackages()
+        var packages = PackageLedger()
         var layers: [BytePath: ArchiveScan] = [:]
         for name in image.layers {
             let source = try image.files.open(name)
@@ -33,6 +33,7 @@ package struct ImageScan {
             packages.add(layer.marks.packages)
             layers[name] = layer
         }
+        for name in layers.keys { try layers[name]?.vouch(by: packages) }
         self.layers = layers
         let judging = ArchiveScan.Judging(judge: try scan.rules.judge(for: .rootfs), packages: packages)
         self.judging = judging
@@ -50,6 +51,7 @@ package struct ImageScan {
                 ?? scan.examine(
                     image.files.open(name),
                     at: ContentPlace(fullPath: documents.contains(name) ? Self.documentName : name, depth: depth + 1))
+            result.coverage = try result.coverage.packed(into: image.files.open(name).size)
             if documents.contains(name) { result.userData = UserData() }
             result.updateFindings {
                 ($0.blob, $0.layer, $0.createdBy) = (name, view.number(ofLayer: name), steps[name])
@@ -62,7 +64,7 @@ package struct ImageScan {
             }
             found[name] = result
         }
-        for leftover in image.files.leftovers { rest.add(try scan.examine(leftover: leftover)) }
+        for leftover in image.files.leftovers { rest.add(try scan.examine(raw: leftover)) }
         rest.add(try scan.examine(raw: .memory(image.files.headers)))
         for name in image.unreadable { rest.addGap("the manifest \(name) is damaged, so its image cannot be followed") }
         for name in image.missing { rest.addGap("the layer \(name) is not in the image") }

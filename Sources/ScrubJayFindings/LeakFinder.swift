@@ -9,7 +9,11 @@ import ScrubJayVault
 package struct LeakFinder: Sendable {
     package let rules: ScanRules
     package let judge: Judge
-    private let packages: PackageIndex?
+    private var packages: PackageIndex?
+    /// Whether its reports have a coverage.
+    private(set) var counts: Bool = false
+    /// Is told of each file in which a followed value is found.
+    package var onFollowed: (@Sendable (File, _ name: BytePath) throws -> Void)?
 
     package init(_ rules: ScanRules, resolved policy: Policy, root: Directory?) {
         self.init(rules, judge: Judge(policy), root: root)
@@ -20,6 +24,21 @@ package struct LeakFinder: Sendable {
         self.judge = judge
         packages = root.map(PackageIndex.init)
     }
+
+    package func counting(_ counts: Bool) -> LeakFinder {
+        var finder = self
+        finder.counts = counts
+        return finder
+    }
+
+    /// The same under other rules, with the packages' lists that have been read.
+    package func with(_ rules: ScanRules) -> LeakFinder {
+        var finder = LeakFinder(rules, judge: judge, root: nil)
+        finder.packages = packages
+        return finder
+    }
+
+    func contentScan(meter: Meter) -> ContentScan { ContentScan(rules: rules, counts: counts, meter: meter) }
 
     /// For an entry of any kind: its content, its name, its attributes and a link's target.
     ///
@@ -33,6 +52,7 @@ package struct LeakFinder: Sendable {
         var (found, protection): (Examination, Protection) = (Examination(), .plain)
         var labels: [(place: String, bytes: [UInt8])] = []
         var holder: File?
+        var isMarked = false
         let named: (BytePath) -> BytePath = { alias ?? (plaintext == nil ? $0 : $0.plainName ?? $0) }
         switch entry.status.kind {
         case .regular:
@@ -53,6 +73,8 @@ package struct LeakFinder: Sendable {
         }
         if let holder {
             for name in try holder.attributeNames() where !name.hasPrefix("system.") && !name.hasPrefix("security.") {
+                isMarked =
+                    try isMarked || (name == CopyMark.attribute && CopyMark.holds(for: holder, named: entry.name))
                 labels.append(("an extended attribute", try name.bytes + "=".utf8 + holder.attribute(name)))
             }
         }
@@ -60,8 +82,10 @@ package struct LeakFinder: Sendable {
         var outside = Examination(
             findings: try labels.flatMap { try rules.scanner.secrets(in: $0.bytes, at: $0.place) } + inName)
         outside.updateFindings { $0.isInHeader = true }
+        if isMarked, !found.findings.contains(where: { $0.source != nil }) { outside.findings.append(CopyMark.finding) }
         judge.apply(to: &outside, at: entry.path, hasContent: false)
         found.add(outside)
+        if let holder, found.findings.contains(where: \.isFollowed) { try onFollowed?(holder, entry.name) }
         if alias == nil, found.isNotable, let fix = FileRole.fix(forBound: entry.fullPath) {
             found.updateFindings { if $0.severity > .low, $0.layer == nil { $0.fix = fix } }
         }
@@ -77,7 +101,7 @@ package struct LeakFinder: Sendable {
             }
         }
         let parent = found.isEmpty ? entry.path.parent : rules.censor.path(entry.path.parent)
-        var report = found.report(at: parent.appending(inName.isEmpty ? entry.name : "***"))
+        var report = found.report(at: parent.appending(inName.isEmpty ? entry.name : "***"), counts: counts)
         switch protection {
         case .file, .database: report.protected = 1
         case .plain, .plainDatabase, .foreignAge:
@@ -91,19 +115,13 @@ package struct LeakFinder: Sendable {
         _ source: ByteSource, path: BytePath, fullPath: BytePath, database: ByteSource? = nil,
         limits: Limits = .scanning, meter: Meter
     ) throws -> Examination {
-        func examine(as provenance: Provenance, meter: Meter) throws -> Examination {
-            try ContentScan(rules: rules, meter: meter).examine(
-                source, at: ContentPlace(fullPath: fullPath, provenance: provenance), database: database,
-                limits: limits,
-                advisedPath: path)
-        }
-        let system = judge.policy.profile == .rootfs && Judge.isSystems(path) ? packages?.systemPackages : nil
-        var found = try examine(as: system?.isOpaque == false ? .unpackaged : .unknown, meter: meter)
-        if found.isNotable,
-            try system?.vouch(for: Fingerprint.md5.of(source)) == true
-                || packages?.vouches(for: path, size: source.size) == true
-        {
-            found = try examine(as: .packaged, meter: Meter(within: meter))
+        let source = try source.inMemoryIfSmall()
+        let provenance: Provenance = packages?.covers(path, fullPath: fullPath) == true ? .unpackaged : .unknown
+        var found = try contentScan(meter: meter).examine(
+            source, at: ContentPlace(fullPath: fullPath, provenance: provenance), database: database, limits: limits,
+            advisedPath: rules.options.gathers ? nil : path)
+        if counts || found.isNotable, source.size > 0, let name = try packages?.package(of: source, at: path) {
+            found.vouch(by: name)
         }
         judge.apply(to: &found, at: path, hasContent: source.size > 0)
         return found
@@ -147,8 +165,14 @@ extension Examination {
     fileprivate mutating func discount(_ protection: Protection) {
         switch protection {
         case .plain, .plainDatabase: return
-        case .file, .database: gaps = []
-        case .foreignAge: gaps = [(nil, Gap("it is somebody else's age file", .hidden))]
+        case .file, .database:
+            gaps = []
+            coverage = Coverage(coverage.total, of: .understood)
+        case .foreignAge:
+            let size = coverage.total
+            gaps = []
+            coverage = Coverage()
+            addGap("it is somebody else's age file", bytes: size)
         }
         findings.removeAll { $0.severity < .high }
     }

@@ -12,6 +12,10 @@ package struct ScanOptions: Sendable {
     package var app: String?
     /// Whether known values are looked for quickly, as programs write them, and not however densely they are escaped.
     package var skimsForValues: Bool = false
+    /// Whether every byte is accounted for.
+    package var accounts: Bool = false
+    /// Whether findings carry their values, so that those can be followed.
+    package var gathers: Bool = false
 
     package init(knownValuesFile: BytePath? = nil, rulesFile: BytePath? = nil, findsPersonalData: Bool = false) {
         self.knownValuesFile = knownValuesFile
@@ -28,6 +32,10 @@ package final class ScanRules: Sendable {
     package let options: ScanOptions
     package let censor: Censor
     package let book: MaskBook = MaskBook()
+    /// Whether its known values include followed ones.
+    package var follows: Bool { known.count > known.listedCount }
+    /// Shared by the rules that gather values and those that follow them.
+    let memory: ScanMemory?
     private let judges: Mutex<[Profile: Judge]> = Mutex([:])
 
     private let known: ValueList
@@ -51,7 +59,11 @@ package final class ScanRules: Sendable {
         try self.init(policy, options, known: known ?? ValueList(), imported: imported)
     }
 
-    package init(_ policy: Policy, _ options: ScanOptions, known: ValueList, imported: ImportedRules? = nil) throws {
+    package init(
+        _ policy: Policy, _ options: ScanOptions, known: ValueList, imported: ImportedRules? = nil,
+        memory: ScanMemory? = nil
+    ) throws {
+        self.memory = memory ?? (options.gathers ? ScanMemory() : nil)
         self.policy = policy
         self.options = options
         self.known = known
@@ -59,13 +71,21 @@ package final class ScanRules: Sendable {
         scanner = try Scanner(
             extraRules: policy.detectors, knownValues: known, skimsForValues: options.skimsForValues,
             imported: imported,
-            findsPersonalData: options.findsPersonalData)
+            findsPersonalData: options.findsPersonalData, accounts: options.accounts, gathers: options.gathers)
         censor = Censor(scanner: scanner)
     }
 
     /// The same under a container's own policy. The lists are not read again, since they may have come from a pipe.
     func following(_ other: Policy) throws -> ScanRules {
         try other.text == policy.text ? self : ScanRules(other, options, known: known, imported: imported)
+    }
+
+    /// The same with more known values, and no longer gathering any.
+    package func following(_ values: [[UInt8]], guessed: [[UInt8]]) throws -> ScanRules {
+        var options = options
+        options.gathers = false
+        return try ScanRules(
+            policy, options, known: known.following(values, guessed: guessed), imported: imported, memory: memory)
     }
 
     /// `layout` counts unless the policy names its own profile.
@@ -85,7 +105,7 @@ extension Scanner {
         return try scan(.memory(bytes), path: "", meter: Meter()).matches.filter { $0.severity == .high }.map {
             Finding(
                 path: "", location: place, line: nil, rule: $0.rule.id, severity: .high, fix: "remove it from \(place)",
-                isSession: $0.rule.findsSession)
+                isSession: $0.rule.findsSession, isCertain: $0.isCertain, source: $0.source, values: $0.values)
         }
     }
 }

@@ -1,5 +1,6 @@
 import ScrubJayFiles
 import ScrubJayPolicy
+import ScrubJayScan
 import ScrubJayTrees
 import ScrubJayVault
 
@@ -46,8 +47,9 @@ package final class TreeScan: TreeVisitor {
         -> ScanReport
     {
         if paths.contains("") { throw ScrubJayError.emptyArgument }
-        let loose = try LeakFinder(rules, judge: rules.judge(for: .plain), root: nil)
+        let loose = try LeakFinder(rules, judge: rules.judge(for: .plain), root: nil).counting(rules.options.accounts)
         var report = ScanReport()
+        if rules.options.accounts { report.coverage = Coverage() }
         for path in paths.map(\.withoutTrailingSlashes) {
             do {
                 guard path != "-" else {
@@ -63,6 +65,7 @@ package final class TreeScan: TreeVisitor {
                     let root = try Directory(root: path)
                     let own = try rules.following(policy(root))
                     let finder = try LeakFinder(own, judge: own.judge(for: Profile(layoutOf: root)), root: root)
+                        .counting(rules.options.accounts)
                     report.add(try TreeScan(of: root, with: finder, meter: meter).run(), root: path)
                 } else {
                     let parent = try Directory(root: real.parent)
@@ -83,12 +86,14 @@ package final class TreeScan: TreeVisitor {
             try meter.advance()
             try spool.append(piece)
         }
-        var report = try finder.examine(spool.finish(), path: "-", fullPath: "-", meter: meter).report(at: "-")
+        var report = try finder.examine(spool.finish(), path: "-", fullPath: "-", meter: meter).report(
+            at: "-", counts: finder.counts)
         (report.files, report.bytes) = (1, spool.size)
         return report
     }
 
     package func run() throws -> ScanReport {
+        if finder.counts { report.coverage = Coverage() }
         if try ignoring(.accessDenied, in: { try Home.isHome(root) }) == true {
             report.add(finder.report(.home, at: "."), root: root.path)
         }
@@ -171,13 +176,13 @@ package final class TreeScan: TreeVisitor {
 
     private func scan(_ image: Image, at path: BytePath) throws {
         try pending.finish()
-        let scan = try ImageScan(of: image, by: ContentScan(rules: finder.rules, meter: meter))
+        let scan = try ImageScan(of: image, by: finder.contentScan(meter: meter))
         report.add(scan.rest.report(at: path.isEmpty ? "." : path), root: root.path)
         for name in image.layers + image.documents + image.unreferenced where done.insert(path.appending(name)).inserted
         {
             var found = scan.found[name] ?? Examination()
             finder.judge.apply(to: &found, at: path.appending(name), hasContent: false)
-            var part = found.report(at: path.appending(name))
+            var part = found.report(at: path.appending(name), counts: finder.counts)
             (part.files, part.bytes) = (1, try image.files.open(name).size)
             meter.add(part.bytes)
             report.add(part, root: root.path)

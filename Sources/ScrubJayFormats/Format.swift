@@ -134,7 +134,7 @@ package struct Dialect: RawRepresentable, CaseIterable, Hashable, Sendable {
 
 extension BytePath {
     /// What follows each dot of its name, in lower case.
-    var suffixes: [String] {
+    package var suffixes: [String] {
         name.bytes.map(\.lowercased).split(separator: UInt8(ascii: "."), omittingEmptySubsequences: false).dropFirst()
             .map { Array($0).lossyText }
     }

@@ -17,6 +17,13 @@ package struct Match: Sendable {
     /// Whether it lies only in the text that a document's reader shows.
     package let isInShownText: Bool
     var spot: Spot?
+    /// Only from a scanner that gathers: the values of this match, and of those of its kind that are not listed.
+    package var values: [[UInt8]] = []
+    /// For a known value.
+    package var source: ValueList.Source?
+
+    /// Whether it is more than a guess from a name or a shape.
+    package var isCertain: Bool { rule.isCertain && source != .guessed }
 }
 
 /// Something that was not fully examined.
@@ -32,6 +39,8 @@ package struct Gap: Sendable {
 
     package let cause: String
     package let kind: Kind
+    /// How many bytes are opaque for it.
+    package var bytes: Int64 = 0
 
     package init(_ cause: String, _ kind: Kind) {
         self.cause = cause
@@ -43,9 +52,9 @@ package struct Gap: Sendable {
 package enum Provenance: Sendable {
     /// Only what its path suggests.
     case unknown
-    /// A package's list of files has it.
+    /// It has the checksum that a package's list gives.
     case packaged
-    /// The system's packages do not have it, wherever it lies.
+    /// The packages' lists do not have it, although it lies among their files.
     case unpackaged
 }
 
@@ -53,8 +62,21 @@ package enum Provenance: Sendable {
 package struct FileScan: Sendable {
     package let matches: [Match]
     package let shortfalls: [Gap]
+    /// What the file is, apart from the bytes that look compressed or encrypted.
+    package var reading: Coverage.Kind = .searched
+    /// Those bytes, as many as they are once they are unpacked. They are counted only if the scanner `accounts`.
+    package var opaqueBytes: Int64 = 0
+    /// Whether nothing in it was decoded, so that a search of its bytes finds any known value that it holds.
+    package var isFlat: Bool = false
 
     package var gaps: [String] { shortfalls.map(\.cause) }
+
+    package var isQuiet: Bool { matches.isEmpty && shortfalls.isEmpty && opaqueBytes == 0 }
+
+    package init(matches: [Match] = [], shortfalls: [Gap] = []) {
+        self.matches = matches
+        self.shortfalls = shortfalls
+    }
 }
 
 /// Finds secrets in files and documents. Any number of threads can use one scanner.
@@ -70,13 +92,19 @@ package final class Scanner: Sendable {
     let known: KnownValues
     let imported: ImportedRules?
     let findsPersonalData: Bool
+    /// Whether it accounts for every byte. For that it also decodes what does not begin like anything.
+    package let accounts: Bool
+    /// Whether its matches carry their values, which are then to be followed.
+    let gathers: Bool
     private let workbench: Workbench = Workbench()
 
     package init(
         extraRules: [DetectionRule], knownValues: ValueList, skimsForValues: Bool = false,
         imported: ImportedRules? = nil,
-        findsPersonalData: Bool = false
+        findsPersonalData: Bool = false, accounts: Bool = false, gathers: Bool = false
     ) throws {
+        self.accounts = accounts
+        self.gathers = gathers
         self.findsPersonalData = findsPersonalData
         self.imported = imported
         for rule in extraRules { try Self.validate(rule) }
@@ -130,7 +158,7 @@ package final class Scanner: Sendable {
         return (rules.map(\.id) + (imported?.ids ?? [])).filter { seen.insert($0).inserted }
     }
 
-    package var knownValueCount: Int { known.values.count }
+    package var knownValueCount: Int { known.values.listedCount }
 
     /// Whether a scan by that name may find what one by the `other` does not.
     package static func readsMore(_ path: BytePath, than other: BytePath) -> Bool {
@@ -140,6 +168,20 @@ package final class Scanner: Sendable {
     /// The words of a key in small letters, whether it is in camel case or has separators.
     package static func words(of key: [UInt8]) -> [String] {
         key.withUnsafeBufferPointer { [UInt8](wordsOf: $0) }.split { !$0.isAlphanumeric }.map { Array($0).lossyText }
+    }
+
+    /// Whether a known value stands in these bytes, in any spelling. Nothing is unpacked.
+    package func holdsKnownValue(_ source: ByteSource) throws -> Bool {
+        try !known.values.isEmpty
+            && stride(from: 0, to: source.size, by: Limits.window).contains {
+                try known.occur(in: source.read(Limits.window + Limits.overlap, at: $0))
+            }
+    }
+
+    /// What the directories above a file mean to a scan. Nil if a scan may depend on more of it.
+    package func bearing(of path: BytePath, head: [UInt8], provenance: Provenance) -> String? {
+        guard imported == nil else { return nil }
+        return "\(Genre(path: path, head: head, provenance: provenance).rawValue) \(Field.isInSecrets(path))"
     }
 
     /// Whether a key must not be shown.
@@ -158,10 +200,12 @@ package final class Scanner: Sendable {
 
     /// Whether there can be nothing in a short text such as a name. That is much quicker than a scan.
     package func isQuiet(_ text: [UInt8]) -> Bool {
-        guard !known.mayOccur(in: text), !hasCustomKeyRules, searchedPatterns.isEmpty, !text.mayBeNested else {
+        guard !known.occur(in: text), !hasCustomKeyRules, searchedPatterns.isEmpty, !text.mayBeNested else {
             return false
         }
-        return text.withUnsafeBufferPointer { Marks(in: $0, clues: clueFinder.clues(in: $0)).isEmpty }
+        return text.withUnsafeBufferPointer {
+            Marks(in: $0, clues: clueFinder.clues(in: $0), isThorough: false).isEmpty
+        }
     }
 
     /// Examines a file's bytes, and adds their size to `meter`.
@@ -195,7 +239,8 @@ package final class Scanner: Sendable {
             budget: Budget(limits, fileSize: source.size, workbench: workbench), meter: meter)
         if gathersValues { inspection.matches.values = [:] }
         if genre.isData, !path.isEmpty { inspection.configurationPath = path }
-        try inspection.examine(Subject(source: source, head: head, hint: Format(name: path), database: database))
+        try inspection.examine(
+            Subject(source: source, head: head, hint: Format(name: path), database: database, name: path))
         if imported != nil, !path.isEmpty, source.size > 0 {
             let path = path.hasPrefix("./") ? BytePath(bytes: Array(path.bytes.dropFirst(2))) : path
             for rule in inspection.detector.importedRules(matching: path) {

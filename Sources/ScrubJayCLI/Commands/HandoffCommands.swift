@@ -51,7 +51,9 @@ extension Report {
     /// Empty unless it is one of `sanitize`.
     var verdictText: [String] {
         guard plan.command == .sanitize, let data = scan?.userData else { return [] }
-        return outsideScope + [
+        let following =
+            "Of the secrets that were taken out, \(secrets.followed.grouped) were looked for everywhere else, and \(secrets.notFollowed.grouped) were too common for that."
+        return (secrets.followed + secrets.notFollowed > 0 ? [following] : []) + outsideScope + [
             "It still holds \(data.files.of("file")) of data, \(data.bytes.asSize), with \(data.databases.of("database")).",
             isClean ? "Verdict: clean." : "Verdict: not clean; \(objections.joined(separator: ", ")).",
         ]
@@ -65,7 +67,9 @@ extension [Problem] {
             ScrubJayError(
                 .unsupported,
                 "\(count.of("part")) may hide text, and \(count == 1 ? "was" : "were") not examined; the first is \($0.error.message)",
-                hint: "look through each by hand, then remove it or give --allow-unexamined with its path")
+                hint:
+                    "unpack or decrypt each, and sanitize that; or remove it; or, if you know what it holds, give --allow-unexamined with its path"
+            )
         }
     }
 }

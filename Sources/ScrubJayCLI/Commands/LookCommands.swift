@@ -12,6 +12,7 @@ enum LookCommands {
             knownValuesFile: arguments[.findFile], rulesFile: arguments[.rules],
             findsPersonalData: arguments.has(.personalData))
         options.app = arguments.text(.app)
+        options.accounts = arguments.has(.strict)
         let allowed = arguments.all(.allowUnexamined).map(\.jsonText)
         _ = try Exemptions(allowed)
         if let app = options.app,
@@ -24,10 +25,18 @@ enum LookCommands {
                 arguments.operands, policy: policy, options: options, device: arguments.deviceIfAny(),
                 meter: $0)
         }
+        let threshold: Severity = arguments.choice(.failOn) ?? .low
+        let hasFindings = report.findings.contains { $0.severity >= threshold }
+        let unexamined = options.accounts ? report.unexamined(allowing: allowed) : []
+        let errors = report.unreadable.map(\.error) + [unexamined.refusal].compactMap { $0 }
         switch format {
         case "json":
+            let verdict = JSONForms.command.verdict(
+                of: report, isClean: errors.isEmpty && !hasFindings, unexamined: unexamined)
             try arguments.emit(
-                JSONValue.members(["summary": JSONForms.command.summary(of: report)]).merging(
+                JSONValue.members([
+                    "summary": JSONForms.command.summary(of: report), "verdict": options.accounts ? verdict : nil,
+                ]).merging(
                     JSONForms.command.lists(of: report)
                 ).merging(
                     .members([
@@ -36,13 +45,8 @@ enum LookCommands {
         case "sarif": try File.standardOutput.write(report.sarif(), at: nil)
         default: try Console.show(report.text(isVerbose: arguments.has(.verbose)))
         }
-        let errors =
-            report.unreadable.map(\.error)
-            + [arguments.has(.strict) ? report.unexamined(allowing: allowed).refusal : nil].compactMap { $0 }
         Console.report(errors)
-        let threshold: Severity = arguments.choice(.failOn) ?? .low
-        return Exit(
-            errors: errors, hasFindings: report.findings.contains { $0.severity >= threshold })
+        return Exit(errors: errors, hasFindings: hasFindings)
     }
 
     /// Nil if the path is none. Whatever keeps it from being opened is for the command to report.

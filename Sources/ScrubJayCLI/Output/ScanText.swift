@@ -33,8 +33,11 @@ extension ScanReport {
             }
         }
         if !fixes.isEmpty { lines += ["", "To fix:"] + fixes.map { "  \($0.rule): \($0.fix)".printable } + [""] }
-        let gaps: ArraySlice<Problem> = notExamined.prefix(isVerbose ? .max : 40)
-        lines += gaps.map { "not fully examined: \($0.error.message.printable)" }
+        let gaps = notExamined.sorted { $0.bytes > $1.bytes }.prefix(isVerbose ? .max : 40)
+        lines += gaps.map {
+            "not fully examined: \($0.error.message.printable)"
+                + ($0.bytes > 0 && coverage != nil ? " (\($0.bytes.asSize))" : "")
+        }
         if gaps.count < notExamined.count {
             lines.append("and \((notExamined.count - gaps.count).grouped) more; -v lists them")
         }
@@ -46,7 +49,14 @@ extension ScanReport {
             .filter { $0.0 > 0 }
             .map { "; \($0.grouped) \($1)" }
         let head: String = findings.isEmpty ? "No findings" : "\(findings.count.of("finding")) (\(counts))"
-        return lines + ["\(head) in \(files.of("file")), \(bytes.asSize)\(extras.joined())."]
+        return lines + ["\(head) in \(files.of("file")), \(bytes.asSize)\(extras.joined())."] + accountText
+    }
+
+    private var accountText: [String] {
+        guard let coverage else { return [] }
+        let kinds = Coverage.Kind.allCases.map { "\(coverage[$0].asSize) \($0.rawValue)" }.joined(separator: ", ")
+        return ["Of those bytes: \(kinds)."]
+            + (trustedPackages.isEmpty ? [] : ["The checksums of \(trustedPackages.count.of("package")) were trusted."])
     }
 }
 

@@ -16,7 +16,7 @@ public struct Finding: Sendable {
     public internal(set) var createdBy: String?
     /// In an image: whether a running container does not see it, because a later layer deletes or replaces it or nothing
     /// refers to its blob.
-    public internal(set) var isHidden: Bool = false
+    public package(set) var isHidden: Bool = false
     /// Where in the file, such as a key path or a table and column. Empty if it is about the whole file.
     public let location: String
     /// The line, in a text file.
@@ -24,13 +24,13 @@ public struct Finding: Sendable {
     /// The id of the rule that found it.
     public let rule: String
     /// How much it matters.
-    public let severity: Severity
+    public internal(set) var severity: Severity
     /// What to do about it.
     public package(set) var fix: String
     /// Whether it lies in what a database has deleted, so that a rebuild removes it.
     package var isRemnant: Bool = false
     package var isInArchive: Bool = false
-    var isMaskable: Bool = true
+    package var isMaskable: Bool = true
     /// The entry of a document that holds it. It is never shown, since a key may be a secret.
     package var keyPath: String?
     /// Whether it is high, or would be but for a doubt about the value or the kind of file.
@@ -42,6 +42,18 @@ public struct Finding: Sendable {
     /// The file of an image that holds it.
     package var blob: BytePath?
     package var provenance: Provenance = .unknown
+    /// Whether it is more than a guess from a name or a shape.
+    package var isCertain: Bool = true
+    /// Whether it is in source code or in a program.
+    package var isInCode: Bool = false
+    /// For a known value.
+    package var source: ValueList.Source?
+    /// Only while values are gathered. No report has them.
+    package var values: [[UInt8]] = []
+    package var isKeyBlock: Bool = false
+
+    /// Whether it is of a value that only this run knows.
+    package var isFollowed: Bool { source != nil && source != .listed }
 }
 
 extension Finding {
@@ -55,7 +67,9 @@ extension Finding {
             path: path, location: match.location, line: match.line, rule: match.rule.id, severity: match.severity,
             fix: fix ?? match.rule.fix, isRemnant: match.isRemnant, isMaskable: !match.isInShownText,
             keyPath: match.keyPath,
-            mayBeSecret: match.rule.severity == .high && match.severity >= .medium, isSession: match.rule.findsSession)
+            mayBeSecret: match.rule.severity == .high && match.severity >= .medium, isSession: match.rule.findsSession,
+            isCertain: match.isCertain, source: match.source, values: match.values, isKeyBlock: match.rule.findsKeyBlock
+        )
     }
 }
 
@@ -69,6 +83,8 @@ public struct Problem: Sendable {
     public internal(set) var member: BytePath?
     /// False if all its bytes were searched, and only not read as their format or not all listed.
     public internal(set) var mayHideText: Bool = true
+    /// How many bytes are opaque because of it, where they were counted.
+    public package(set) var bytes: Int64 = 0
 
     package init(path: BytePath, error: ScrubJayError, member: BytePath? = nil, mayHideText: Bool = true) {
         self.path = path
@@ -118,6 +134,10 @@ public struct ScanReport: Sendable {
     /// Those findings.
     public package(set) var acceptedFindings: [Finding] = []
     package internal(set) var userData: UserData = UserData()
+    /// The bytes of each kind. Nil unless every byte was accounted for, as by `sanitize` and `scan --strict`.
+    public package(set) var coverage: Coverage?
+    /// The packages whose checksums have vouched for files, such as `dpkg:bash`.
+    public package(set) var trustedPackages: Set<String> = []
 
     package init(
         findings: [Finding] = [], unreadable: [Problem] = [], notExamined: [Problem] = [], files: Int = 0,
@@ -147,10 +167,20 @@ public struct ScanReport: Sendable {
         bytes = bytes.addingClamped(other.bytes)
         protected += other.protected
         userData.add(other.userData)
+        if let part = other.coverage {
+            coverage = coverage ?? Coverage()
+            coverage?.add(part)
+        }
+        trustedPackages.formUnion(other.trustedPackages)
     }
 }
 
 extension ScanReport {
+    /// The largest parts that nothing could see into.
+    package var largestOpaque: [Problem] {
+        Array(notExamined.filter { $0.bytes > 0 }.sorted { $0.bytes > $1.bytes }.prefix(20))
+    }
+
     /// By the names that they have in JSON.
     package var counts: [(String, Int64)] {
         let count: (Severity) -> Int = { severity in findings.count { $0.severity == severity } }

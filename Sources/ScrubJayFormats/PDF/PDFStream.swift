@@ -55,7 +55,7 @@ package struct PDFStream {
         for name in names {
             switch Array(name).lossyText {
             case "FlateDecode":
-                let inflater = try Inflater(.memory(bytes), isAlone: true)
+                let inflater = try Inflater(.memory(bytes))
                 bytes = []
                 while inflater.state == .reading, bytes.count <= limit { bytes += try inflater.next() }
                 guard inflater.state == .finished else { return nil }

@@ -43,6 +43,16 @@ package enum Base64 {
         return bytes
     }
 
+    package static func forURLs(_ digits: [UInt8]) -> [UInt8] {
+        digits.map {
+            switch Unicode.Scalar($0) {
+            case "+": UInt8(ascii: "-")
+            case "/": UInt8(ascii: "_")
+            default: $0
+            }
+        }
+    }
+
     /// In the standard alphabet, with padding.
     package static func encode(_ bytes: [UInt8]) -> [UInt8] { Array(Data(bytes).base64EncodedData()) }
 }

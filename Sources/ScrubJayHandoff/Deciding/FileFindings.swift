@@ -29,7 +29,8 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
     }
 
     func masking(after earlier: Edit?) throws -> Edit? {
-        guard file.obstacleToEditing == nil else { return nil }
+        // An edit would lose the mark of a value that this run does not know.
+        guard file.obstacleToEditing == nil, try !all().contains(where: \.isCopyMark) else { return nil }
         switch (try file.form(), earlier) {
         case (.plainDatabase, nil): return try maskingCells(after: [])
         case (.plainDatabase, .rebuilding(let sql, _)): return try maskingCells(after: sql)
@@ -49,7 +50,27 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
             case .empty: []
             }
         // In place an archive is the only copy of its other members, and is not wiped for the sake of one.
-        return try left.contains { !(masking.isInPlace && $0.isInArchive) } || remainsInHeader()
+        return try left.contains { !(masking.isInPlace && $0.isInArchive) && !$0.isDoubtfulCode } || remainsInHeader()
+    }
+
+    func isOutdatedBytecode(orHasSecret: Bool) throws -> Bool {
+        guard file.path.pythonSource != nil else { return false }
+        if masking.followed.outdates(file.path) { return true }
+        return try orHasSecret && file.path.parent.name == "__pycache__" && all().contains { $0.severity == .high }
+    }
+
+    /// Those that the fate takes away, as far as they have been looked for. A changed file's signature is named.
+    func taken(by fate: Fate) throws -> [Finding] {
+        if case .replace = fate {
+            for signature in try file.source.regularSiblings([".asc", ".sig"].map(file.path.name.adding)) {
+                masking.notes.add(brokenSignature: signature.fullPath)
+            }
+        }
+        return switch fate {
+        case .keep, .fail: []
+        case .drop: cachedFindings ?? []
+        case .replace(let edit, _): edit.action == .mask ? (cachedFindings ?? []).filter(\.isMaskable) : []
+        }
     }
 
     func content(after edit: Edit) throws -> ByteSource {
@@ -105,6 +126,7 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
 
     /// A name cannot be masked. An attribute can, and is if the file's findings are.
     private func remainsInHeader() throws -> Bool {
+        if try all().contains(where: \.isCopyMark) { return true }
         guard try all().contains(where: \.isInOwnHeader) else { return false }
         return !masking.masksAttributes || masking.rules.censor.path(file.path.name) != file.path.name
     }

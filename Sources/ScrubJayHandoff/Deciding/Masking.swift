@@ -12,6 +12,8 @@ struct Masking {
     let threshold: Severity
     /// Whether the result takes the only copy's place, so that nothing but values may go.
     let isInPlace: Bool
+    let followed: Followed
+    let notes: RunNotes
     let meter: Meter
     /// Whether the attributes of the file at hand are masked with it.
     var masksAttributes: Bool = false
@@ -20,7 +22,7 @@ struct Masking {
 
     /// Nil if nothing was masked.
     func masked(_ source: ByteSource, findings all: [Finding], from vantage: Vantage) throws -> ByteSource? {
-        let findings = all.filter { !$0.isInOwnHeader }
+        let findings = all.filter { !$0.isInOwnHeader && !$0.isDoubtfulCode }
         guard !findings.isEmpty, vantage.place.depth <= Allowance.depth else { return nil }
         let head = try source.read(512, at: 0)
         let allowance = Allowance(forSize: source.size, meter: meter, passes: 3)
@@ -28,7 +30,10 @@ struct Masking {
             guard let archive = archive as? any EditableArchive else { return nil }
             return try masked(archive, in: source, allowance: allowance, from: vantage)
         }
-        if let compression = Compression(head: head) {
+        if let compression = Compression(head: head, name: vantage.place.fullPath),
+            Compression(head: head) != nil || !Masker.canMask(head)
+        {
+            guard compression.canBeWritten else { return nil }
             return try masked(source, packedBy: compression, allowance: allowance, findings: findings, from: vantage)
         }
         guard !SQLiteFile.hasMagic(head) else { return try maskedDatabase(source, findings: findings, from: vantage) }
@@ -41,10 +46,22 @@ struct Masking {
     ) -> Masker {
         let lowest = Dictionary(findings.map { ($0.rule, $0.severity) }, uniquingKeysWith: min)
         let provenance = findings.first?.provenance ?? .unknown
-        return Masker(rules.scanner, book: rules.book, path: place.fullPath, provenance: provenance, meter: meter) {
+        var masker = Masker(rules.scanner, book: rules.book, path: place.fullPath, provenance: provenance, meter: meter)
+        {
             guard let severity = lowest[$0.rule.id] else { return false }
             return $0.severity >= severity && isWanted($0)
         }
+        masker.maskPacked = { source in
+            let inner = Vantage(
+                place: ContentPlace(fullPath: "", depth: place.depth + 1), scan: ContentScan(rules: rules, meter: meter)
+            ) {
+                $0.findings.removeAll { finding in lowest[finding.rule].map { finding.severity < $0 } ?? true }
+            } findings: {
+                []
+            }
+            return try masked(source, findings: inner.examine(source), from: inner)
+        }
+        return masker
     }
 
     /// The new value of an extended attribute, or nil.
@@ -98,7 +115,13 @@ struct Masking {
         vantage.place.depth += 1
         vantage.place.fullPath = outer.place.fullPath.unpacked
         let stream = Decompression(source, as: compression, within: allowance)
-        let plain = try stream.whole()
+        let plain: ByteSource
+        do { plain = try stream.whole() } catch let error as ScrubJayError
+            where error.code == .damaged && [.zlib, .brotli].contains(compression)
+        {
+            // Its first bytes or its name have only suggested a stream.
+            return nil
+        }
         let kinds = Set(findings.map(\.rule))
         let inside = try counting(vantage.examine(plain)).filter { kinds.contains($0.rule) }
         guard let content = try masked(plain, findings: inside, from: vantage) else { return nil }

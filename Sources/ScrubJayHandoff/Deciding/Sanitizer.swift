@@ -8,6 +8,8 @@ protocol FindingFacts {
     func masking(after earlier: Edit?) throws -> Edit?
     /// Whether any is left after the edit, for which the file may be wiped.
     func remain(after edit: Edit?) throws -> Bool
+    /// Whether it is compiled Python whose source changes. With `orHasSecret`, also whether it is a cached one with a secret in it.
+    func isOutdatedBytecode(orHasSecret: Bool) throws -> Bool
 }
 
 /// The one decision of `sanitize`: what becomes of a file, by its facts and its rule. It reads and changes nothing itself.
@@ -22,6 +24,9 @@ struct Sanitizer {
         guard role != .bound else { return try Fate(of: file, under: ruling) }
         let ruled = try ruledFate(of: file, under: ruling)
         guard !ruled.destroys else { return ruled }
+        if !ruling.shields, try findings.isOutdatedBytecode(orHasSecret: masksFindings(under: ruling)) {
+            return .drop(reason: "compiled Python, which is made again from its source")
+        }
         let masked = try Fate(.mask, reason: ruling.changes ? ruling?.reason ?? "" : Self.maskReason) {
             try masksFindings(under: ruling) ? findings.masking(after: ruled.edit) : nil
         }
@@ -37,6 +42,11 @@ struct Sanitizer {
 
     /// By its rule, or wherever no rule of the user's own keeps the file.
     func masksFindings(under ruling: Ruling?) -> Bool { ruling?.action == .mask || (masks && !ruling.shields) }
+
+    /// Whether the findings in a file with this rule are meant to go.
+    func removesFindings(under ruling: Ruling?) -> Bool {
+        ruling.changes || masksFindings(under: ruling) || (wipesFindings && !ruling.keeps)
+    }
 
     /// False only if `fate` is sure to keep a file that is no database.
     func mayChange(under ruling: Ruling?, hasFindings: Bool) -> Bool {

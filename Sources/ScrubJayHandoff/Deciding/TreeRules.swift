@@ -24,6 +24,12 @@ final class TreeRules {
     var editsContent: Bool {
         all.contains { !$0.isBuiltIn && [.redact, .truncate].contains($0.actions[.sanitize]?.word) }
     }
+    var namesKeys: Bool {
+        all.contains {
+            if case .redact(let redaction) = $0.actions[.sanitize] { redaction.entries.keys != nil } else { false }
+        }
+    }
+    var changesAny: Bool { all.contains { $0.actions[.sanitize].map { $0.word != .keep } == true } }
     var mayDestroy: Bool { all.contains { [.wipe, .truncate].contains($0.actions[.sanitize]) } }
 
     /// `alias` and `modified` are as for `RuleMatcher`.

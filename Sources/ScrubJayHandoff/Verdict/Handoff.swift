@@ -1,18 +1,20 @@
 import ScrubJayFiles
 import ScrubJayFindings
 import ScrubJayFormats
+import ScrubJayPolicy
 import ScrubJayProtect
 import ScrubJayTrees
 
 /// What is handed over.
 enum Shipment {
     case directory(Directory)
-    case file(Entry)
+    /// The entry has the name under which it is handed over, which it need not have on disk yet.
+    case file(Entry, File)
 
     var path: BytePath {
         switch self {
         case .directory(let root): root.path
-        case .file(let entry): entry.fullPath
+        case .file(let entry, _): entry.fullPath
         }
     }
 
@@ -26,7 +28,12 @@ enum Shipment {
         }
         let named = try Host.status(of: path)?.kind == .link ? real : path
         let parent = try Directory(root: named.parent)
-        self = .file(Entry(path: named.name, status: try parent.openFile(named.name).status(), directory: parent))
+        try self.init(file: named.name, in: parent, as: named.name)
+    }
+
+    init(file name: BytePath, in parent: Directory, as label: BytePath) throws {
+        let file = try parent.openFile(name)
+        self = .file(Entry(path: label, status: try file.status(), directory: parent), file)
     }
 }
 
@@ -34,10 +41,21 @@ enum Shipment {
 ///
 /// It is made while planning, since the known values and the signing key may come from a pipe.
 struct Handoff: HandoffWork {
-    let finder: LeakFinder
+    /// It gathers values until the survey is made, and follows them from then on.
+    private(set) var finder: LeakFinder
+    private(set) var followed: Followed = Followed()
+    let notes: RunNotes = RunNotes()
+    let copies: StayingCopies = StayingCopies()
     let options: Plan.SanitizeOptions
     private let receipt: ReceiptWriter?
     private let page: HandoffPage?
+
+    init(_ options: Plan.SanitizeOptions, policy: Policy, resolved: Policy, root: Directory?) throws {
+        var scanOptions = options.scanOptions
+        scanOptions.accounts = true
+        scanOptions.gathers = true
+        try self.init(options, finder: LeakFinder(ScanRules(policy, scanOptions), resolved: resolved, root: root))
+    }
 
     init(_ options: Plan.SanitizeOptions, finder: LeakFinder) throws {
         self.options = options
@@ -59,9 +77,19 @@ struct Handoff: HandoffWork {
 
     var rules: ScanRules { finder.rules }
 
-    func masking(isInPlace: Bool, meter: Meter) -> Masking {
-        Masking(rules: finder.rules, threshold: options.threshold, isInPlace: isInPlace, meter: meter)
+    mutating func survey(_ look: (inout Survey) throws -> Void) throws {
+        var survey = Survey(options)
+        try look(&survey)
+        (finder, followed) = try survey.finish(with: finder)
     }
+
+    func masking(isInPlace: Bool, meter: Meter) -> Masking {
+        Masking(
+            rules: finder.rules, threshold: options.threshold, isInPlace: isInPlace, followed: followed, notes: notes,
+            meter: meter)
+    }
+
+    func begin(in root: Directory) { copies.markAdded(in: root) }
 
     func masked(_ content: ByteSource, at path: BytePath, fullPath: BytePath, meter: Meter) throws -> ByteSource? {
         let masking = masking(isInPlace: true, meter: meter)
@@ -88,6 +116,8 @@ struct Handoff: HandoffWork {
         } catch {
             report.scan = ScanReport(unreadable: [Problem(path: ".", error: ScrubJayError(error))])
         }
+        report.secrets = followed.counts
+        report.plan.warnings += notes.take() + [copies.warning].compactMap { $0 }
         var pageDigest: String?
         func attempt(_ path: (any PathConvertible)?, _ what: String, _ body: (Report) throws -> Void) {
             do { try body(report) } catch {
@@ -113,16 +143,20 @@ struct Handoff: HandoffWork {
 
     /// `skipped` are paths as the user named them.
     func scan(_ shipment: Shipment, skipping skipped: [BytePath], meter: Meter) throws -> ScanReport {
+        var directory: Directory?
+        if case .directory(let root) = shipment { directory = root }
+        var finder = LeakFinder(finder.rules, judge: finder.judge, root: directory).counting(rules.options.accounts)
+        finder.onFollowed = copies.mark
         switch shipment {
         case .directory(let root):
-            let finder = LeakFinder(finder.rules, judge: finder.judge, root: root)
             return try TreeScan(
                 of: root, with: finder, skipping: Receipt.inside(root, paths: skipped),
                 entersTransparentDirectories: true, meter: meter
             ).run()
-        case .file(let entry):
+        case .file(let entry, let file):
             var report = ScanReport()
-            report.add(try finder.findings(in: StoredFile(entry), meter: meter), root: entry.directory.path)
+            report.add(
+                try finder.findings(in: StoredFile(entry, opened: file), meter: meter), root: entry.directory.path)
             return report
         }
     }

@@ -2,6 +2,7 @@ import FoundationEssentials
 import ScrubJayFiles
 import ScrubJayFindings
 import ScrubJayProtect
+import ScrubJayScan
 import ScrubJayVault
 
 /// The verdict of a `sanitize` run as one HTML page, which loads and runs nothing.
@@ -37,7 +38,7 @@ struct HandoffPage: Sendable {
     func write(_ report: Report, of shipment: Shipment, seal: Seal, rules: ScanRules) throws -> String {
         let body =
             Self.verdict(of: report) + Self.facts(of: report, shipment: shipment, seal: seal, rules: rules)
-            + Self.lists(of: report, rules: rules)
+            + Self.account(of: report) + Self.lists(of: report, rules: rules)
         let page = """
             \(Self.opening)<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
             <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -74,17 +75,44 @@ struct HandoffPage: Sendable {
                 "passwords, keys, tokens and card numbers\(rules.options.findsPersonalData ? ", and personal data" : ""), by \(rules.scanner.ruleIDs.count) rules; and \(rules.scanner.knownValueCount) known values"
             ),
             (
+                "Followed",
+                "\(report.secrets.followed) secrets that were taken out were looked for everywhere else; \(report.secrets.notFollowed) could occur by chance, and were not"
+            ),
+            (
                 "Data that remains",
                 "\(data.files) files with \(data.bytes) bytes, among them \(data.databases) databases and \(data.media) pictures, sounds or videos. A verdict of clean does not make them public."
             ),
         ]
         let scope =
             report.outsideScope + [
-                "A secret that no rule knows, or that is encrypted in a form that does not show, is not found."
+                "A secret that no rule knows is not found, nor one that is encrypted into so few bytes that they could be a hash."
             ]
         return "<h2>What this is about</h2><table>"
             + rows.map { "<tr><th>\($0)</th><td>\(text($1))</td></tr>" }.joined() + "</table>\n"
             + "<h2>Outside the verdict</h2><ul>" + scope.map { "<li>\(text($0))</li>" }.joined() + "</ul>\n"
+    }
+
+    private static func account(of report: Report) -> String {
+        let scan = report.scan ?? ScanReport()
+        let open = Set(report.unexamined.map(\.error.message))
+        let kinds = Coverage.Kind.allCases.map { [$0.rawValue, String(scan.coverage?[$0] ?? 0), meaning(of: $0)] }
+        let opaque = scan.largestOpaque.map { problem in
+            let step =
+                open.contains(problem.error.message) ? problem.error.remedy?.forPrograms : "allowed by the operator"
+            return [report.plan.censor.error(problem.error).message, String(problem.bytes), step ?? ""]
+        }
+        return table("Every byte", ["Kind", "Bytes", "What that means"], kinds)
+            + table("The largest opaque files", ["What", "Bytes", "What to do"], opaque)
+    }
+
+    private static func meaning(of kind: Coverage.Kind) -> String {
+        switch kind {
+        case .understood: "read by its format's reader"
+        case .searched: "text or plain binary data, searched as bytes"
+        case .vouched: "has the checksum that its package manager recorded"
+        case .media: "pictures, sound, video and fonts; only their metadata is searched"
+        case .opaque: "looks compressed or encrypted, and could not be read"
+        }
     }
 
     private static func lists(of report: Report, rules: ScanRules) -> String {
@@ -111,20 +139,30 @@ struct HandoffPage: Sendable {
                 "Not fully examined", ["What", "Standing"],
                 scan.unreadable.map { [$0.error.message, "unreadable"] } + gaps)
             + table(
-                "Changes", ["Action", "File", "Why", "Result"],
-                steps.map {
-                    [
-                        $0.action.rawValue, rules.censor.path($0.path).description, $0.reason,
-                        $0.error?.message ?? $0.assurance?.cause.map { "not assured: \($0.rawValue)" }
-                            ?? $0.status.rawValue,
-                    ]
-                })
+                "Changes", ["Action", "File", "Rule", "Where", "Why", "Result"],
+                steps.flatMap { rows(of: $0, censor: rules.censor) })
+            + table("Trusted packages", ["Package"], scan.trustedPackages.sorted().map { [$0] })
             + table(
                 "Accepted by the policy", ["Severity", "Rule", "File", "Where"],
                 scan.acceptedFindings.filter { $0.severity >= threshold }.sorted { $0.severity > $1.severity }.map(row))
             + table(
                 "Findings below \(threshold.rawValue) severity, which do not count", ["Rule", "Number"],
                 counts((scan.findings + scan.acceptedFindings).filter { $0.severity < threshold }))
+    }
+
+    /// One for each finding that the step has taken away.
+    private static func rows(of step: Plan.Step, censor: Censor) -> [[String]] {
+        let result =
+            step.error.map { censor.error($0).message } ?? step.assurance?.cause.map { "not assured: \($0.rawValue)" }
+            ?? step.status.rawValue
+        let places = step.findings.map { finding in
+            let line = finding.line.map { "line \($0)" }.flatMap { finding.location.hasPrefix($0) ? nil : $0 }
+            return (finding.inside, finding.rule, [finding.location, line].compactMap { $0 }.joined(separator: ", "))
+        }
+        return (places.isEmpty ? [("", "", step.shownKeys(by: censor).joined(separator: ", "))] : places).map {
+            member, rule, place in
+            [step.action.rawValue, censor.path(step.path).description + member, rule, place, step.reason, result]
+        }
     }
 
     private static func table(_ title: String, _ headings: [String], _ rows: [[String]]) -> String {

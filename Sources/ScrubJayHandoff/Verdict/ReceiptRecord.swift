@@ -90,6 +90,8 @@ struct ReceiptRecord: Codable {
     var scan: [String: Int64]?
     var lookedFor: LookedFor?
     var accepted: Accepted?
+    /// The numbers of the findings that do not count, by rule.
+    var belowThreshold: [String: Int]?
     var report: Page?
 
     var omitted: [BytePath] { (tree?.omits ?? []).map(\.bytePath) }
@@ -115,6 +117,7 @@ struct SavedReceipt: Decodable {
 
         struct Verdict: Decodable {
             let clean: Bool?
+            let coverage: Anything?
         }
 
         let profile: String?

@@ -37,10 +37,7 @@ struct ReceiptWriter: Sendable {
         record.signingKey = try key?.publicBytes().hex
         let pageName = report.plan.options.sanitize.page?.bytePath.name.jsonText
         record.report = pageDigest.map { ReceiptRecord.Page(name: pageName, sha256: $0) }
-        // The report is the very text of `sanitize --json`. The two objects become one.
-        let censor = report.plan.censor
-        let run = censor.json(JSONForms(censor: censor) { $0.forPrograms }.json(report)).serialized()
-        let text = try Array(record.prettyJSON().dropLast("\n}".utf8.count)) + ",".utf8 + run.dropFirst("{".utf8.count)
+        let text = try Self.text(of: record, report)
         let signature: BytePath = name.adding(suffix: ".sig")
         // That of an earlier receipt would not fit this one.
         if try directory.status(of: name) != nil, try directory.status(of: signature)?.size == 64 {
@@ -48,6 +45,21 @@ struct ReceiptWriter: Sendable {
         }
         try directory.store(text, as: name, predecessor: .unlink, permissions: 0o644)
         if let key { try directory.store(key.sign(text), as: signature, predecessor: .unlink, permissions: 0o644) }
+    }
+
+    /// One object: the summary and the verdict, the record, and the rest of what `sanitize --json` gives. The findings that do not
+    /// count are in the record, as numbers.
+    private static func text(of record: ReceiptRecord, _ whole: Report) throws -> [UInt8] {
+        var report = whole
+        report.scan?.findings = whole.remaining
+        let censor = report.plan.censor
+        let forms = JSONForms(censor: censor) { $0.forPrograms }
+        let parts = try [
+            censor.json(forms.outcome(of: whole)).serialized(), record.prettyJSON(),
+            censor.json(forms.details(of: report)).serialized(),
+        ]
+        let members = parts.map { $0.trimmed.dropFirst("{".utf8.count).dropLast("\n}".utf8.count) }
+        return "{".utf8 + Array(members.joined(separator: ",".utf8)) + "\n}\n".utf8
     }
 }
 
@@ -75,7 +87,7 @@ extension ReceiptRecord {
         let volume =
             switch shipment {
             case .directory(let root): try Volume(of: root)
-            case .file(let entry): try Volume(of: entry.directory)
+            case .file(let entry, _): try Volume(of: entry.directory)
             }
         let assurance = report.notAssured.first.map { .notAssured($0.cause) } ?? Assurance(on: volume)
         storage = StorageFacts(
@@ -92,6 +104,8 @@ extension ReceiptRecord {
         lookedFor = LookedFor(
             rules: rules.scanner.ruleIDs, knownValues: rules.scanner.knownValueCount,
             personalData: rules.options.findsPersonalData)
+        let lesser = report.scan?.findings.filter { $0.severity < options.threshold } ?? []
+        belowThreshold = Dictionary(grouping: lesser, by: \.rule).mapValues(\.count)
         let findings = report.scan?.acceptedFindings ?? []
         accepted = Accepted(
             byRule: Dictionary(grouping: findings, by: \.rule).mapValues(\.count),

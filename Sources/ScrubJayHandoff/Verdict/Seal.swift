@@ -16,8 +16,8 @@ struct Seal {
         case .directory(let root):
             omitted = try Receipt.inside(root, paths: paths)
             digest = try TreeDigest(root: root, omitted: omitted, meter: meter).value(skippingZeros: true)
-        case .file(let entry):
-            digest = try SHA256.hash(ByteSource(entry.directory.openFile(entry.name)), meter: meter).hex
+        case .file(_, let file):
+            digest = try SHA256.hash(ByteSource(file), meter: meter).hex
         }
     }
 
@@ -27,7 +27,7 @@ struct Seal {
         case .directory:
             let seal = ReceiptRecord.TreeSeal(sha256: digest, omits: omitted.map(\.jsonText))
             return ReceiptRecord(schema: ReceiptRecord.treeSchema, tree: seal)
-        case .file(let entry):
+        case .file(let entry, _):
             let seal = ReceiptRecord.FileSeal(sha256: digest, name: entry.name.jsonText, bytes: entry.status.size)
             return ReceiptRecord(schema: ReceiptRecord.fileSchema, file: seal)
         }

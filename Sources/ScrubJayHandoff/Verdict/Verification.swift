@@ -148,7 +148,10 @@ private struct ReceiptCheck {
         if !isTrusted, case .directory(let root) = shipment, try Profile(layoutOf: root) != profile { profile = nil }
         var options = Plan.SanitizeOptions()
         options.findsPersonalData = record.lookedFor?.personalData == true
-        let rules = try ScanRules(Policy(profile: profile), options.scanOptions)
+        var scanOptions = options.scanOptions
+        // Earlier versions kept no account, so their signers could not excuse what is opaque.
+        scanOptions.accounts = !isTrusted || run.verdict?.coverage != nil
+        let rules = try ScanRules(Policy(profile: profile), scanOptions)
         let handoff = try Handoff(options, finder: LeakFinder(rules, judge: rules.judge(for: .plain), root: nil))
         return try handoff.scan(
             shipment, skipping: record.omitted.map(target.appending) + [path, signaturePath], meter: meter)

@@ -1,6 +1,7 @@
 import ScrubJayFiles
 import ScrubJayFormats
 import ScrubJayTrees
+import ScrubJayVault
 
 /// Writes a sanitized copy of an archive or a layer.
 final class ArchiveCopy {
@@ -36,6 +37,7 @@ final class ArchiveCopy {
         }
         let isEmptyFile = member.kind == .file && member.size == 0 && member.isEditable
         return try (SQLiteFile.hasMagic(member.head) && !sparesDatabase) || (!run.isNested && tree.isOwn(member.name))
+            || run.masking.followed.outdates(member.name)
             || rules.possibleRulings(for: member.name).contains { ruling in
                 if isEmptyFile, !hasFindings { return ruling.wipes }
                 return run.sanitizer.mayChange(under: ruling, hasFindings: hasFindings)
@@ -43,7 +45,28 @@ final class ArchiveCopy {
     }
 
     func write(to sink: @escaping Sink) throws {
-        try tree.archive.rewrite(to: sink, keepingLeftovers: keepsLeftovers) { try edit($0) ?? MemberEdit() }
+        var isChanged = false
+        func rewrite(to sink: @escaping Sink) throws {
+            try tree.archive.rewrite(to: sink, keepingLeftovers: keepsLeftovers) { member in
+                guard let edit = try edit(member) else { return MemberEdit() }
+                isChanged = true
+                return edit
+            }
+        }
+        if let list = tree.scan.marks.ownList {
+            let spool = Spool()
+            try rewrite(to: spool.append)
+            let draft = try spool.finish()
+            try isChanged
+                ? ChecksumRenewal(of: draft, list: list, meter: run.meter).write(to: sink) : draft.forEachPiece(sink)
+        } else {
+            try rewrite(to: sink)
+        }
+        guard isChanged,
+            let signature = try tree.scan.marks.signature
+                ?? (tree.archive.hasSigningBlock() ? "APK Signing Block" : nil)
+        else { return }
+        run.masking.notes.add(brokenSignature: tree.scan.place.fullPath.appending(signature))
     }
 
     /// Nil if it stays as it is. `removal` is a reason to leave it out, whatever its rule.

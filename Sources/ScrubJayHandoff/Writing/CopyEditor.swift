@@ -1,4 +1,5 @@
 import ScrubJayFiles
+import ScrubJayFindings
 import ScrubJayFormats
 import ScrubJayPolicy
 import ScrubJayProtect
@@ -88,9 +89,11 @@ final class CopyEditor<Tree: ScannedTree> {
         masking.masksAttributes = run.sanitizer.masksFindings(under: ruling)
         let content = ExaminedContent(file, scratch: scratch, meter: run.meter, vantage: tree.vantage)
         let findings = FileFindings(of: content, masking: masking)
-        let isSpared = try !ruling.changes && sparesDatabase(file.path) && findings.withSidecars().isEmpty
+        let isSpared =
+            try !ruling.changes && !masking.followed.outdates(file.path) && sparesDatabase(file.path)
+            && findings.withSidecars().isEmpty
         let fate = try isSpared ? .keep : decider.fate(of: findings, under: ruling)
-        let copied = try carryOut(fate, at: file.path, content: findings.content)
+        let copied = try carryOut(fate, at: file.path, findings: findings.taken(by: fate), content: findings.content)
         // A file that cannot be read has none.
         if (try? content.sidecars())?.isEmpty == false {
             sidecarsGo[file.path] =
@@ -103,19 +106,22 @@ final class CopyEditor<Tree: ScannedTree> {
         return copied
     }
 
-    private func carryOut(_ fate: Fate, at path: BytePath, content: (Edit) throws -> ByteSource? = { _ in nil }) throws
+    private func carryOut(
+        _ fate: Fate, at path: BytePath, findings: [Finding] = [], content: (Edit) throws -> ByteSource? = { _ in nil }
+    ) throws
         -> Copied
     {
         switch fate {
         case .keep: return .asItIs
         case .drop(let reason):
-            run.note(.remove, path, reason)
+            run.note(.remove, path, reason, findings: findings)
             return .nothing
         case .fail(let action, let reason, let error):
             run.note(action, path, reason, error: error)
             return .asItIs
         case .replace(let edit, let reason):
-            return try run.attempt(edit.action, path, reason) { try content(edit) }.map(Copied.content) ?? .asItIs
+            return try run.attempt(edit.action, path, reason, findings: findings) { try content(edit) }.map(
+                Copied.content) ?? .asItIs
         }
     }
 }

@@ -39,19 +39,26 @@ final class CopyRun {
         return rules
     }
 
-    func note(_ action: Plan.Step.Action, _ path: BytePath, _ reason: String, error: ScrubJayError? = nil) {
+    func note(
+        _ action: Plan.Step.Action, _ path: BytePath, _ reason: String, findings: [Finding] = [],
+        error: ScrubJayError? = nil
+    ) {
         var step = Plan.Step(skipping: masking.rules.censor.path(path), as: action, reason, error: error)
         if error == nil { step.status = .done }
+        step.findings = findings
         steps.append(step)
     }
 
     /// Notes the step if `change` gives a result, or fails for a cause that lies in the content.
-    func attempt<Value>(_ action: Plan.Step.Action, _ path: BytePath, _ reason: String, _ change: () throws -> Value?)
+    func attempt<Value>(
+        _ action: Plan.Step.Action, _ path: BytePath, _ reason: String, findings: [Finding] = [],
+        _ change: () throws -> Value?
+    )
         throws -> Value?
     {
         do {
             let result = try change()
-            if result != nil { note(action, path, reason) }
+            if result != nil { note(action, path, reason, findings: findings) }
             return result
         } catch let error as ScrubJayError where [.damaged, .unsupported, .tooLarge, .sql].contains(error.code) {
             note(action, path, reason, error: error)

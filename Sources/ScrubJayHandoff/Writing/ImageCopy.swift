@@ -29,8 +29,26 @@ final class ImageCopy {
         self.rules = rules
         view = try ContainerView(of: image, layers: scan.layers) { member, layer in
             try layer.hasFindings(member) || member.linkTarget != nil || member.mayGoUnasked(in: layer)
-                || rules.mayWipe(member.name) || rules.possibleRulings(for: member.name).contains(where: \.wipes)
+                || run.masking.followed.outdates(member.name) || rules.mayWipe(member.name)
+                || rules.possibleRulings(for: member.name).contains(where: \.wipes)
         }
+    }
+
+    /// Adds what the copy is going to lose, in the place of writing it.
+    func add(to survey: inout Survey) throws {
+        for name in image.layers {
+            guard let tree = try tree(ofLayer: name) else { continue }
+            try survey.add(tree, rules: rules) { view.hides($0, inLayer: name) }
+        }
+        for name in image.documents + image.unreferenced {
+            for finding in scan.found[name]?.findings ?? []
+            where run.sanitizer.masks || !Image.isSeenByContainer(finding.keyPath) {
+                survey.add(finding.values, of: finding)
+            }
+        }
+    }
+
+    private func rewrite() throws {
         let trees = try image.layers.compactMap { name in try tree(ofLayer: name).map { (name, $0) } }
         let union = LayerUnion(layers: trees.map(\.1))
         let decider = try TreeDecider(union, rules: rules, sanitizer: run.sanitizer)
@@ -45,6 +63,7 @@ final class ImageCopy {
         _ visit: (_ old: BytePath, _ new: BytePath, ImageWriter.Part) throws -> Void,
         other: (BytePath, ByteSource) throws -> Void = { _, _ in }
     ) throws {
+        try rewrite()
         let own = Set(image.layers + image.documents)
         try writer.forEachFile(dropping: Set(image.unreferenced)) { old, new, part in
             guard case .file(let content) = part, !own.contains(old), old == new else {
@@ -147,7 +166,7 @@ final class ImageCopy {
 
     /// The system's own databases do not make a base layer change.
     private func sparesDatabase(_ path: BytePath) -> Bool {
-        run.isNested || Judge.isSystems(path) || SystemPackages.recordPlaces.contains(where: path.isWithin)
+        run.isNested || Judge.isSystems(path) || PackageLedger.recordPlaces.contains(where: path.isWithin)
     }
 
     /// The history, labels and annotations are always masked.
@@ -158,7 +177,10 @@ final class ImageCopy {
         let masker = run.masking.masker(at: ContentPlace(fullPath: ImageScan.documentName), for: findings) {
             masksAll || !Image.isSeenByContainer($0.keyPath)
         }
-        return try run.attempt(.mask, name, "it describes the image") {
+        return try run.attempt(
+            .mask, name, "it describes the image",
+            findings: findings.filter { masksAll || !Image.isSeenByContainer($0.keyPath) }
+        ) {
             try masker.masked(text, alsoElsewhere: masksAll)
         }
     }

@@ -17,7 +17,16 @@ package final class SanitizeCommand: ContainerCommand {
 
     /// Now, so that a bad list of known values or signing key is refused before any change.
     package func begin(_ context: PlanningContext) throws {
-        handoff = try Handoff(options, finder: context.finder())
+        let root = context.container.root
+        try context.useFinder { own, resolved in
+            var handoff = try Handoff(options, policy: own, resolved: resolved, root: root)
+            let inputs = try Receipt.inside(root, paths: options.ownPaths)
+            let tree = DirectoryTree(
+                root: root, finder: handoff.finder, inputs: inputs, meter: Meter(within: context.meter))
+            try handoff.survey { try $0.add(tree, rules: TreeRules(resolved, signs: tree.signs)) }
+            self.handoff = handoff
+            return handoff.finder
+        }
         context.handoff = handoff
     }
 
@@ -29,7 +38,19 @@ package final class SanitizeCommand: ContainerCommand {
         }
         let sanitizer = Sanitizer(options)
         masking.masksAttributes = sanitizer.masksFindings(under: ruling)
-        let fate = try sanitizer.fate(of: file, with: FileFindings(of: file, masking: masking), under: ruling)
-        return try Decision(fate, for: file)
+        let findings = FileFindings(of: file, masking: masking)
+        let fate = try sanitizer.fate(of: file, with: findings, under: ruling)
+        var decision = try Decision(fate, for: file)
+        decision.findings = try findings.taken(by: fate)
+        decision.warnings += masking.notes.take()
+        guard masking.rules.follows, !masking.followed.origins.contains(file.path),
+            try findings.all().contains(where: \.isFollowed)
+        else {
+            return decision
+        }
+        // A value is known only from where it was first met. So its copies go first, or are marked, in case the run is interrupted.
+        decision.comesFirst = true
+        if case .keep = fate { handoff?.copies.add(file.path) }
+        return decision
     }
 }

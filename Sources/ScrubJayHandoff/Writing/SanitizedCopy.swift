@@ -8,10 +8,17 @@ import ScrubJayVault
 
 /// Writes a sanitized copy of a directory, an archive, an image or a file, in the same form. The source is only read.
 package struct SanitizedCopy {
+    /// What a source that is one file turns out to be.
+    private enum Opened {
+        case image(Image)
+        case archive(ArchiveTree, TreeRules)
+        case lone(LoneFile, TreeRules)
+    }
+
     private let source: Shipment
     private let parent: Directory
     private let name: BytePath
-    private let handoff: Handoff
+    private var handoff: Handoff
     private let warnings: [String]
     private let options: Plan.Options
 
@@ -44,38 +51,69 @@ package struct SanitizedCopy {
         }
         warnings = policy.warnings(ofUnusedProfile: layout.profile)
         self.options = options
-        let rules = try ScanRules(policy, options.sanitize.scanOptions)
-        handoff = try Handoff(
-            options.sanitize,
-            finder: LeakFinder(rules, resolved: policy.resolved(fallback: layout.safeProfile, in: layout), root: root))
+        let resolved = try policy.resolved(fallback: layout.safeProfile, in: layout)
+        handoff = try Handoff(options.sanitize, policy: policy, resolved: resolved, root: root)
     }
 
-    /// The output gets its name only once it is whole and durable. A dry run does the work, and keeps nothing of it.
+    /// The output gets its name last: once it is whole and durable, and its verdict has been written. A dry run does the work, and
+    /// keeps nothing of it.
     package func run(isDryRun: Bool, meter: Meter) throws -> Report {
-        let run = CopyRun(Sanitizer(options.sanitize), masking: handoff.masking(isInPlace: false, meter: meter))
-        if isDryRun { try write(as: nil, in: run) } else { try publish(in: run) }
+        var surveyed = self
+        try surveyed.handoff.survey { try survey(&$0, in: newRun(meter: Meter(within: meter))) }
+        let run = surveyed.newRun(meter: meter)
+        guard isDryRun else { return try surveyed.publish(in: run) }
+        try surveyed.write(as: nil, in: run)
+        return try surveyed.report(of: run, isDryRun: true)
+    }
+
+    private func newRun(meter: Meter) -> CopyRun {
+        CopyRun(Sanitizer(options.sanitize), masking: handoff.masking(isInPlace: false, meter: meter))
+    }
+
+    private func survey(_ survey: inout Survey, in run: CopyRun) throws {
+        switch source {
+        case .directory(let root):
+            let tree = try tree(at: root, in: run)
+            try survey.add(tree, rules: run.rules(handoff.finder.judge.policy, signs: tree.signs))
+        case .file(let entry, let file):
+            switch try naming(entry.fullPath, { try open(ByteSource(file), of: entry, in: run) }) {
+            case .image(let image): try naming(entry.fullPath) { try ImageCopy(image, in: run).add(to: &survey) }
+            case .archive(let tree, let rules): try survey.add(tree, rules: rules)
+            case .lone(let file, let rules): try survey.add(file, rules: rules)
+            }
+        }
+    }
+
+    private func report(of run: CopyRun, isDryRun: Bool) throws -> Report {
         var plan = try Plan(ofCopy: run.steps, isDryRun: isDryRun, options: options)
-        plan.warnings = warnings + run.warnings
+        plan.warnings = warnings + run.warnings + handoff.notes.take()
         plan.root = source.path
         plan.profile = handoff.finder.judge.policy.profile
         plan.policySource = handoff.rules.policy.source
         plan.censor = handoff.rules.censor
-        var report = Report(plan: plan)
-        if !isDryRun { handoff.complete(&report, of: try Shipment(parent.path.appending(name)), meter: meter) }
-        return report
+        return Report(plan: plan)
     }
 
-    private func publish(in run: CopyRun) throws {
+    private func publish(in run: CopyRun) throws -> Report {
         for leftover in try parent.leftovers(of: name) { try discard(leftover, in: parent) }
         let draft = try ReservedName.temporary(for: name)
         do {
             try write(as: draft, in: run)
+            var report = try report(of: run, isDryRun: false)
+            let shipment: Shipment =
+                switch source {
+                case .directory: .directory(try parent.openDirectory(draft, label: parent.path.appending(name)))
+                case .file: try Shipment(file: draft, in: parent, as: name)
+                }
+            handoff.complete(&report, of: shipment, meter: run.meter)
+            try run.meter.advance()
             try parent.rename(draft, to: name)
+            try parent.sync()
+            return report
         } catch {
             try discard(draft, in: parent)
             throw error
         }
-        try parent.sync()
     }
 
     private func write(as draft: BytePath?, in run: CopyRun) throws {
@@ -85,10 +123,8 @@ package struct SanitizedCopy {
             let destination = try draft.map { try parent.openDirectory($0, label: name) }
             try DirectoryCopy(tree(at: root, in: run), to: destination, in: run).write()
             if draft != nil { try parent.file.syncFileSystem() }
-        case .file(let entry):
-            let (original, copy) = try (
-                entry.directory.openFile(entry.name), draft.map { try parent.createFile($0, label: name) }
-            )
+        case .file(let entry, let original):
+            let copy = try draft.map { try parent.createFile($0, label: name) }
             try naming(entry.fullPath) {
                 try write(ByteSource(original), of: entry, in: run) { try copy?.write($0, at: nil) }
             }
@@ -101,22 +137,28 @@ package struct SanitizedCopy {
     }
 
     private func tree(at root: Directory, in run: CopyRun) throws -> DirectoryTree {
-        let inputs = [options.sanitize.knownValuesFile?.bytePath, options.sanitize.signingKey?.bytePath].compactMap {
-            $0
-        }
-        let inside = try Receipt.inside(root, paths: inputs + options.sanitize.writtenPaths)
+        let inside = try Receipt.inside(root, paths: options.sanitize.ownPaths)
         return DirectoryTree(root: root, finder: handoff.finder, inputs: inside, meter: run.meter)
     }
 
     private func write(_ content: ByteSource, of entry: Entry, in run: CopyRun, to sink: @escaping Sink) throws {
-        let head = try content.read(512, at: 0)
+        switch try open(content, of: entry, in: run) {
+        case .image(let image):
+            try ImageCopy(image, in: run).write(compressedBy: Compression(head: content.read(512, at: 0)), to: sink)
+        case .archive(let tree, let rules): try ArchiveCopy(tree, rules: rules, in: run).write(to: sink)
+        case .lone(let file, let rules): try copied(file, holding: content, rules: rules, in: run).forEachPiece(sink)
+        }
+    }
+
+    private func open(_ content: ByteSource, of entry: Entry, in run: CopyRun) throws -> Opened {
         let allowance = Allowance(forSize: content.size, meter: run.meter, passes: 3)
-        guard let archive = try content.archive(head: head, within: allowance) as? any EditableArchive else {
-            return try copied(entry, holding: content, in: run).forEachPiece(sink)
+        guard
+            let archive = try content.archive(head: content.read(512, at: 0), within: allowance) as? any EditableArchive
+        else {
+            let file = LoneFile(entry: entry, finder: handoff.finder, meter: run.meter)
+            return .lone(file, run.rules(handoff.finder.judge.policy, signs: file.signs))
         }
-        if let image = try Image(in: archive, source: content, meter: run.meter) {
-            return try ImageCopy(image, in: run).write(compressedBy: Compression(head: head), to: sink)
-        }
+        if let image = try Image(in: archive, source: content, meter: run.meter) { return .image(image) }
         let place = ContentPlace(fullPath: entry.fullPath)
         let scan = try ArchiveScan(of: archive, in: content, at: place, allowance: allowance, by: run.scan)
         guard scan.isWhole else {
@@ -127,15 +169,16 @@ package struct SanitizedCopy {
         let (layout, top) = scan.marks.layout
         let tree = try ArchiveTree(archive, scan: scan, judging: scan.judging())
         let policy = try handoff.finder.rules.policy.resolved(fallback: layout.safeProfile, in: layout)
-        try ArchiveCopy(tree, rules: run.rules(policy, signs: tree.signs, top: top), in: run).write(to: sink)
+        return .archive(tree, run.rules(policy, signs: tree.signs, top: top))
     }
 
     /// For a file that is no archive.
-    private func copied(_ entry: Entry, holding content: ByteSource, in run: CopyRun) throws -> ByteSource {
-        let tree = LoneFile(entry: entry, finder: handoff.finder, meter: run.meter)
-        let editor = try CopyEditor(tree, rules: run.rules(handoff.finder.judge.policy, signs: tree.signs), in: run)
+    private func copied(_ file: LoneFile, holding content: ByteSource, rules: TreeRules, in run: CopyRun) throws
+        -> ByteSource
+    {
+        let editor = try CopyEditor(file, rules: rules, in: run)
         editor.scratch = parent
-        switch try editor.copied(TreeEntry(entry)) {
+        switch try editor.copied(TreeEntry(file.entry)) {
         case .asItIs: return content
         case .content(let new): return new
         case .nothing:

@@ -1,4 +1,5 @@
 import ScrubJayFiles
+import ScrubJayFindings
 import ScrubJayPolicy
 import ScrubJayTrees
 import ScrubJayVault
@@ -33,6 +34,11 @@ package struct Decision {
     var notes: [String] = []
     /// What its rule is for, and the outcome leaves undone.
     var shortfall: ScrubJayError?
+
+    /// What the change takes away.
+    package var findings: [Finding] = []
+    /// Whether its step comes before all others.
+    package var comesFirst: Bool = false
 
     package init(_ outcome: Outcome, warnings: [String] = [], notes: [String] = []) {
         self.notes = notes

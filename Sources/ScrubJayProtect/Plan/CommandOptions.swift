@@ -138,6 +138,11 @@ extension Plan {
                 findsPersonalData: findsPersonalData)
         }
 
+        /// The files that the run reads or writes for its own sake.
+        package var ownPaths: [BytePath] {
+            [knownValuesFile?.bytePath, signingKey?.bytePath].compactMap { $0 } + writtenPaths
+        }
+
         /// A receipt's path, and that of its signature.
         package static func paths(ofReceipt receipt: BytePath) -> [BytePath] {
             [receipt, receipt.adding(suffix: ".sig")]

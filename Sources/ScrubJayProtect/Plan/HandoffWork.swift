@@ -9,6 +9,8 @@ package protocol HandoffWork: Sendable {
     /// Nil if nothing can be masked.
     func masked(_ content: ByteSource, at path: BytePath, fullPath: BytePath, meter: Meter) throws -> ByteSource?
     func masked(_ metadata: FileMetadata, meter: Meter) throws -> FileMetadata?
+    /// Comes before the first step.
+    func begin(in root: Directory)
     /// The changes are made by now, so a failure becomes part of the report.
     func complete(_ report: inout Report, in root: Directory, meter: Meter)
 }

@@ -86,6 +86,8 @@ extension Plan {
         var footprint: Footprint?
         var overwritesLinks: Bool = false
         package var root: Int32 = 0
+        /// For `sanitize`: the findings that it masks, or for which it wipes the file.
+        public package(set) var findings: [Finding] = []
 
         /// What it does.
         public var action: Action { instruction.action }

@@ -53,6 +53,8 @@ final class DecisionRecorder {
             var unit = [
                 PlanBuilder.Participant(main, file.stored.entry, file: file.stored.openFile, copySize: copySize)
             ]
+            unit[0].findings = decision.findings
+            unit[0].comesFirst = decision.comesFirst
             if var key = self.key(for: fate, beside: main) {
                 key.followsConversion = waits
                 unit += try sidecars(of: file, work: work).map {

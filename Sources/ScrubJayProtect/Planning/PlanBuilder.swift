@@ -21,6 +21,9 @@ final class PlanBuilder {
         var copySize: Int64?
         /// Where an earlier step will have moved the entry.
         var movedTo: BytePath?
+        var findings: [Finding] = []
+        /// For the first of a unit.
+        var comesFirst: Bool = false
 
         init(
             _ instruction: Instruction, _ entry: Entry, file: File? = nil, copySize: Int64? = nil,
@@ -41,9 +44,12 @@ final class PlanBuilder {
     var policySource: Plan.PolicySource?
     /// The keys that are known to hold a secret, and so are not shown.
     private(set) var secretNames: Set<[UInt8]> = []
-    var hasWork: Bool { [plan.steps, copying, converting, closing].joined().contains { $0.status == .planned } }
+    var hasWork: Bool {
+        [leading, plan.steps, copying, converting, closing].joined().contains { $0.status == .planned }
+    }
     let feasibility: Feasibility
     private var plan: Plan
+    private var leading: [Plan.Step] = []
     private var copying: [Plan.Step] = []
     private var converting: [Plan.Step] = []
     private var closing: [Plan.Step] = []
@@ -76,11 +82,14 @@ final class PlanBuilder {
         var steps: [Plan.Step] = []
         var failure = known
         var effort: Int64 = 0
+        var comesFirst = false
         for index in 0..<count {
             let member = try member(index)
             let status = member.entry.status
             let stamp = member.movedTo == nil ? status.stamp : status.stamp.allowingRename
             var step = placed(Plan.Step(member.instruction, path: member.movedTo ?? member.entry.path, stamp: stamp))
+            step.findings = member.findings
+            comesFirst = comesFirst || member.comesFirst
             do {
                 if failure == nil { try assess(member, for: &step) }
             } catch {
@@ -101,6 +110,8 @@ final class PlanBuilder {
         let isEarly = !first.traits.copies && first.action != .setAside
         if first.followsConversion {
             closing += steps
+        } else if comesFirst {
+            leading += steps
         } else if isEarly {
             plan.steps += steps
         } else {
@@ -180,6 +191,7 @@ final class PlanBuilder {
     }
 
     func finish() throws -> Plan {
+        plan.steps.insert(contentsOf: leading, at: 0)
         plan.steps.reserveCapacity(plan.steps.count + copying.count + closing.count)
         plan.steps += copying
         plan.steps += converting

@@ -66,6 +66,11 @@ package final class PlanningContext {
         return finder
     }
 
+    /// `make` gets the user's own policy, and that with its profile.
+    package func useFinder(_ make: (_ own: Policy, _ resolved: Policy) throws -> LeakFinder) rethrows {
+        cachedFinder = try make(ownPolicy, container.policy)
+    }
+
     func conversions() throws -> ConversionPlanner {
         let conversions = try cachedConversions ?? ConversionPlanner(self)
         cachedConversions = conversions

@@ -2,6 +2,7 @@ import FoundationEssentials
 import ScrubJayFiles
 import ScrubJayFindings
 import ScrubJayFormats
+import ScrubJayScan
 import ScrubJayVault
 
 /// Reports as JSON. Their members are a promise to scripts.
@@ -26,7 +27,10 @@ package struct JSONForms: Sendable {
             .members(["member": problem.member?.jsonText, "error": json(problem.error)]))
     }
 
-    package func json(_ report: Report) -> JSONValue {
+    package func json(_ report: Report) -> JSONValue { outcome(of: report).merging(details(of: report)) }
+
+    /// The summary and, for `sanitize`, the verdict.
+    package func outcome(of report: Report) -> JSONValue {
         let plan = report.plan
         let steps = report.steps
         let count: (Plan.Step.Status) -> Int = { status in steps.count { $0.status == status } }
@@ -39,28 +43,48 @@ package struct JSONForms: Sendable {
             "notAssured": report.notAssured.reduce(0) { $0 + $1.count }, "spaceNeeded": plan.spaceNeeded,
             "spaceAvailable": plan.spaceAvailable, "findings": report.scan?.findings.count,
         ])
+        guard let scan = report.scan, plan.command == .sanitize else { return .members(["summary": summary]) }
+        let data = scan.userData
+        let verdict = verdict(of: scan, isClean: report.isClean, unexamined: report.unexamined).merging(
+            .members([
+                "secrets": JSONValue.members([
+                    "followed": report.secrets.followed, "notFollowed": report.secrets.notFollowed,
+                ]),
+                "outsideScope": report.outsideScope,
+                "userData": JSONValue.members([
+                    "files": data.files, "bytes": data.bytes, "databases": data.databases, "media": data.media,
+                ]),
+            ]))
+        return .members(["verdict": verdict, "summary": summary])
+    }
+
+    package func details(of report: Report) -> JSONValue {
+        let plan = report.plan
         let head = JSONValue.members([
             "planId": plan.id, "root": plan.root?.jsonText, "app": plan.app?.name, "profile": plan.profile?.rawValue,
-            "policySource": plan.policySource?.rawValue,
-            "firstRun": plan.firstRun?.rawValue, "summary": summary, "warnings": plan.warnings,
-            "steps": JSONValue.generated(count: steps.count) { json(steps[$0]) },
+            "policySource": plan.policySource?.rawValue, "firstRun": plan.firstRun?.rawValue, "warnings": plan.warnings,
+            "steps": JSONValue.generated(count: plan.steps.count) { json(plan.steps[$0]) },
         ])
-        guard let scan = report.scan else { return head }
-        guard plan.command == .sanitize else { return head.merging(lists(of: scan)) }
-        let data = scan.userData
-        let verdict = JSONValue.members([
-            "clean": report.isClean, "unexamined": report.unexamined.count, "outsideScope": report.outsideScope,
-            "userData": JSONValue.members([
-                "files": data.files, "bytes": data.bytes, "databases": data.databases, "media": data.media,
-            ]),
-        ])
-        return head.merging(.members(["verdict": verdict])).merging(lists(of: scan))
+        return report.scan.map { head.merging(lists(of: $0)) } ?? head
+    }
+
+    /// `unexamined` is what no glob excuses.
+    package func verdict(of scan: ScanReport, isClean: Bool, unexamined: [Problem]) -> JSONValue {
+        let open = Set(unexamined.map(\.error.message))
+        let opaque = scan.largestOpaque.map {
+            json($0).merging(.members(["bytes": $0.bytes, "allowed": !open.contains($0.error.message)]))
+        }
+        let coverage = scan.coverage.map { counts in
+            JSONValue.object(Coverage.Kind.allCases.map { ($0.rawValue, .integer(counts[$0])) })
+        }
+        return .members(["clean": isClean, "unexamined": unexamined.count, "coverage": coverage, "opaque": opaque])
     }
 
     package func summary(of scan: ScanReport) -> JSONValue { .object(scan.counts.map { ($0, .integer($1)) }) }
 
     package func lists(of scan: ScanReport) -> JSONValue {
         .members([
+            "trustedPackages": scan.coverage == nil ? nil : scan.trustedPackages.sorted(),
             "unreadable": scan.unreadable.map(json),
             "notExamined": scan.notExamined.map { json($0).merging(.members(["mayHideText": $0.mayHideText])) },
             "findings": JSONValue.generated(count: scan.findings.count) { json(scan.findings[$0]) },
@@ -94,9 +118,17 @@ package struct JSONForms: Sendable {
                 "to": step.destination.map(censor.path)?.jsonText,
                 "keys": step.keys.isEmpty ? nil : step.shownKeys(by: censor),
                 "held": held.isEmpty ? nil : held.map { censor.keyPath($0) }, "tags": tags(of: step),
+                "findings": step.findings.isEmpty ? nil : step.findings.map(json(inStep:)),
                 "assurance": step.assurance?.name,
                 "cause": step.assurance?.cause?.rawValue, "error": step.error.map(json),
             ]))
+    }
+
+    private func json(inStep finding: Finding) -> JSONValue {
+        .members([
+            "member": finding.member?.jsonText, "location": finding.location, "line": finding.line,
+            "rule": finding.rule,
+        ])
     }
 
     /// Nil unless the step hides a name, and can be undone.

@@ -11,6 +11,19 @@ public struct Report: Sendable {
     /// For `sanitize`: what the verdict does not cover, each in a sentence.
     public package(set) var outsideScope: [String] = []
 
+    /// For `sanitize`: how many of the secrets that it took out were looked for everywhere else.
+    public package(set) var secrets: FollowedSecrets = FollowedSecrets()
+
+    /// Counts of distinct values.
+    public struct FollowedSecrets: Sendable {
+        /// Those that were looked for.
+        public package(set) var followed: Int = 0
+        /// Those that could occur by chance, such as `postgres`.
+        public package(set) var notFollowed: Int = 0
+
+        package init() {}
+    }
+
     package init(plan: Plan) { self.plan = plan }
 
     /// The steps, each with its status.

@@ -26,6 +26,7 @@ struct ConfigurationSearch {
         guard dialect?.format != .json, dialect?.format != .openStep, !head.contains(0) || mark > 0 else { return }
         let list = PasswordList(name: name)
         let isNamed = dialect != nil || name.map(\.lowercased).holds("conf".utf8)
+        if dialect != nil { inspection.isFlat = false }
         guard list != nil || isNamed || inspection.format == .keyValue || source.size <= 1024 else { return }
         guard source.size <= budget.limits.documentBytes else {
             if dialect != nil || (list != nil && list != .logins) { inspection.matches.addRawGap() }
@@ -107,7 +108,9 @@ struct ConfigurationSearch {
             let document = try Reading(bytes, name: path, dialect: nil, nodeLimit: budget.spareValues).document
             // XML often has all its entries in one line.
             if document.format == .xml { inspection.matches.skipsLines = false }
-            if document.format.isDialect { try ValueWalker(inspection).walk(document) }
+            guard document.format.isDialect else { return }
+            inspection.note(.understood)
+            try ValueWalker(inspection).walk(document)
         } catch let error as ScrubJayError where error.code != .cancelled {
             // What is not valid has been searched as text, and is none of that program's configuration.
             if error.code == .tooLarge { inspection.matches.addRawGap() }

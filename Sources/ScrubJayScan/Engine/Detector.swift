@@ -1,12 +1,15 @@
 import ScrubJayFiles
 import ScrubJayFormats
+import ScrubJayTrees
 
 /// Something in a run of bytes that is to be reported or decoded.
 struct Hit {
     enum Kind {
         indirect case rule(DetectionRule, Severity, secret: [UInt8])
         case known(Int)
-        case base64, percentEncoded, binaryPlist, gzip
+        case encoded(Armor)
+        case packed(Compression)
+        case binaryPlist
     }
 
     var range: Range<Int>
@@ -37,6 +40,10 @@ struct Detector {
     var hasCustomKeyRules: Bool { scanner.hasCustomKeyRules }
     var findsPersonalData: Bool { scanner.findsPersonalData }
     var known: KnownValues { scanner.known }
+    var accounts: Bool { scanner.accounts }
+    var gathers: Bool { scanner.gathers }
+    /// Whether encoded text is decoded however it begins. Published software is full of encoded tables and test data.
+    var decodesAll: Bool { scanner.accounts && genre != .installed && genre != .samples }
     /// Whether a pattern has run into PCRE2's limits, and so may have missed something.
     var gaveUp: Bool { matcher.gaveUp }
 
@@ -44,10 +51,10 @@ struct Detector {
 
     /// Nil if any entry may hold something, as with a policy's rules or known values.
     func marks(in document: Document) -> Marks? {
-        guard document.format == .json, !known.mayOccur(in: document.source), !hasCustomKeyRules,
+        guard document.format == .json, !known.occur(in: document.source), !hasCustomKeyRules,
             scanner.searchedPatterns.isEmpty
         else { return nil }
-        return document.source.withUnsafeBufferPointer { Marks(in: $0, clues: clues(in: $0)) }
+        return document.source.withUnsafeBufferPointer { Marks(in: $0, clues: clues(in: $0), isThorough: decodesAll) }
     }
 
     /// Whether a rule could match a key in this text.
@@ -157,7 +164,7 @@ struct Detector {
         if scanner.clueFinder.hasStem(key), key.offset(of: "REDACTED-", from: 0) == nil {
             let words = [UInt8](wordsOf: Text(rebasing: key.suffix(200)))
             var traits = KeyTraits(
-                mayName: key.elementsEqual("secrets".utf8)
+                mayName: key.elementsEqual("secrets".utf8) || key.offset(of: ".io/", from: 0) != nil
                     || Self.namingKeys.contains { words.suffix($0.utf8.count).elementsEqual($0.utf8) },
                 isVariable: words.contains(UInt8(ascii: "_")) && !key.contains(where: \.isLowercase),
                 isPass: words.ends(inAnyCase: "pass") || words.ends(inAnyCase: "pw"),

@@ -10,6 +10,12 @@ struct Subject {
     var hint: Format?
     /// The main file, if this is a database's write-ahead log or journal.
     var database: ByteSource?
+    /// Whether it is all that its file holds, and no value among others.
+    var isLone: Bool = true
+    /// Only for the file itself.
+    var name: BytePath = ""
+
+    var isBinary: Bool { head.contains { $0 < 9 } || !EncodedRuns.isText(head) }
 }
 
 /// Reads one format, and hands what is inside back to the inspection.
@@ -25,6 +31,13 @@ final class Inspection {
     let meter: Meter
     let trail: Trail
     let matches: MatchList
+    let account: Account
+    /// What the file itself is.
+    var reading: Coverage.Kind = .searched
+    /// How many compressed streams have been read to their ends.
+    var streamCount: Int = 0
+    /// False once a reader has put together anything that does not stand in the file as it is, or under escapes.
+    var isFlat: Bool = true
     /// What the file itself was read as, if it is a document.
     var format: Format?
     /// The file's path, unless its name is not to choose a further reader.
@@ -35,8 +48,11 @@ final class Inspection {
         self.detector = detector
         self.budget = budget
         self.meter = meter
+        account = Account(isKept: detector.accounts)
         trail = Trail(keepsAnchors: budget.limits.keepsValues)
         matches = MatchList(at: trail, limitPerRule: budget.limits.findingsPerRule)
+        matches.gathers = detector.gathers
+        matches.known = detector.known.values
     }
 
     func examine(_ subject: Subject) throws {
@@ -44,11 +60,16 @@ final class Inspection {
         if trail.depth == 0, SQLiteFile.hasMagic(subject.head) || subject.head.dropFirst(16).starts(with: "T-DB".utf8) {
             matches.add(.unencryptedStore, .low, secret: [])
         }
+        try account.entering(subject) { try open(subject) }
+    }
+
+    private func open(_ subject: Subject) throws {
         let openers: [any Opener.Type] = [
-            SQLiteOpener.self, ArchiveOpener.self, CompressionOpener.self, PDFOpener.self, DocumentOpener.self,
+            SQLiteOpener.self, StoreOpener.self, ArchiveOpener.self, CompressionOpener.self, PDFOpener.self,
+            DocumentOpener.self,
         ]
         guard try openers.contains(where: { try $0.open(subject, in: self) }) else {
-            return try TextSearch(self).search(subject.source)
+            return try RawSearch(self).search(subject)
         }
         // A known value may lie across a format's own boundaries, or in a part that its reader passes over.
         if matches.foundKnownValues.count < detector.known.values.count {
@@ -57,9 +78,11 @@ final class Inspection {
     }
 
     /// Examines decoded bytes one level further in.
-    func examine(decoded bytes: [UInt8], as segment: Segment?) throws {
+    func examine(decoded bytes: [UInt8], as segment: Segment?, isLone: Bool = false) throws {
         guard mayExpand(by: bytes.count) else { return }
-        try descend(segment) { try examine(Subject(source: .memory(bytes), head: Array(bytes.prefix(512)))) }
+        try descend(segment) {
+            try examine(Subject(source: .memory(bytes), head: Array(bytes.prefix(512)), isLone: isLone))
+        }
     }
 
     /// Runs `body` one level of nesting further in, unless that is too deep.
@@ -67,8 +90,12 @@ final class Inspection {
         guard trail.depth < Limits.nesting else {
             return matches.addGap("nested more than \(Limits.nesting) formats deep")
         }
+        isFlat = false
         try trail.inside(segment, body)
     }
+
+    /// Says what the subject has been read as. That counts only for the file itself.
+    func note(_ kind: Coverage.Kind) { if trail.depth == 0 { reading = kind } }
 
     /// Whether `count` more bytes may be decoded.
     func mayExpand(by count: Int) -> Bool {
@@ -86,7 +113,14 @@ final class Inspection {
     }
 
     func result() -> FileScan {
-        guard !matches.isEmpty || detector.gaveUp else { return FileScan(matches: [], shortfalls: []) }
+        var scan = matches.isEmpty && !detector.gaveUp ? FileScan(matches: [], shortfalls: []) : listedResult()
+        scan.reading = reading
+        scan.isFlat = isFlat
+        scan.opaqueBytes = account.opaqueBytes
+        return scan
+    }
+
+    private func listedResult() -> FileScan {
         let found = FoundSecrets(matches.secrets.keys)
         return matches.result {
             detector.gaveUp ? ["a pattern ran into PCRE2's limits, and was not applied to all of the file"] : []

@@ -1,5 +1,5 @@
 /// The bounds on a scan's memory and time. What lies beyond one is searched as raw bytes, or skipped, and is a gap.
-package struct Limits: Sendable {
+package struct Limits: Equatable, Sendable {
     package static let scanning: Limits = Limits()
     /// For a file that is about to be edited, and so is in memory already. Every entry with a secret must be found.
     package static let editing: Limits = Limits(

@@ -4,9 +4,11 @@ import ScrubJayFormats
 struct Marks {
     private let offsets: [Int]
 
-    init(in text: Text, clues: Clues) {
+    init(in text: Text, clues: Clues, isThorough: Bool) {
         var offsets = clues.stems + clues.literals.map(\.range.lowerBound)
-        offsets += (EncodedRuns.base64(in: text) + EncodedRuns.percentEncoded(in: text)).map(\.lowerBound)
+        offsets += EncodedRuns.all(in: text, isThorough: isThorough).flatMap {
+            [$0.range.lowerBound, $0.range.upperBound - 1]
+        }
         var index = 0
         // An escape can spell any clue, unless it stands for something beyond ASCII.
         while let sign = text.offset(of: "\\", from: index) {

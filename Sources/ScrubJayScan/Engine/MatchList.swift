@@ -29,6 +29,11 @@ final class MatchList {
     /// If set, it gathers the values that are rated high, each with whether it is a session.
     var values: [[UInt8]: Bool]?
 
+    /// Whether the results carry the values of the rules that find secrets.
+    var gathers: Bool = false
+    var known: ValueList = ValueList()
+
+    private var gathered: [Key: Set<[UInt8]>] = [:]
     private let trail: Trail
     private let limitPerRule: Int
     private var listed: [Listed] = []
@@ -48,9 +53,11 @@ final class MatchList {
 
     func add(
         _ rule: DetectionRule, _ severity: Severity, secret: some Collection<UInt8>, knownValue: Int? = nil,
-        ordinal: Int = 0
+        ordinal: Int = 0, whole: [UInt8]? = nil
     ) {
-        guard !secret.starts(with: MaskBook.prefix) else { return }
+        guard !MaskBook.isMask(secret) else { return }
+        let kind = Key(trail: [], rule: rule.id, severity: severity, knownValue: nil)
+        if gathers, knownValue == nil, rule.findsSecret { gathered[kind, default: []].insert(whole ?? Array(secret)) }
         let spot = trail.anchor.map { Spot(anchor: $0, secret: Array(secret), ordinal: ordinal) }
         let secret = Array(secret.prefix(256))
         if severity == .high { tally.high += 1 }
@@ -69,7 +76,6 @@ final class MatchList {
             if skipsLines, knownValue == nil, isKnown { return }
             if !isKnown, !skipsLines { lines[line] = severity }
         }
-        let kind = Key(trail: [], rule: rule.id, severity: severity, knownValue: nil)
         counts[kind, default: 0] += 1
         guard counts[kind, default: 0] <= limitPerRule else { return }
         keys.insert(key)
@@ -110,14 +116,22 @@ final class MatchList {
             "only the first \(limitPerRule) \(kind.severity.rawValue) findings of \(kind.rule) are listed"
         }.sorted().map { Gap($0, .unlisted) }
         // A stale copy may have been read before its row.
-        let matches = listed.filter { entry in
+        var matches = listed.filter { entry in
             entry.copyOf.map { Self.isAmong(originals, $0, entry.key.severity) } != true
         }.map {
             Match(
                 location: $0.spot == nil ? location($0.key.trail) : "", line: $0.line, keyPath: $0.keyPath,
                 rule: $0.rule,
                 severity: $0.key.severity, isRemnant: $0.key.trail.isRemnant,
-                isInShownText: $0.key.trail.contains(.shownText), spot: $0.spot)
+                isInShownText: $0.key.trail.contains(.shownText), spot: $0.spot,
+                source: $0.key.knownValue.map(known.source))
+        }
+        for (kind, values) in gathered {
+            // One that a second reader has found is not listed if its line has another.
+            let index =
+                matches.firstIndex { $0.rule.id == kind.rule && $0.severity == kind.severity }
+                ?? matches.firstIndex { $0.severity >= kind.severity && $0.rule.findsSecret }
+            if let index { matches[index].values += values }
         }
         return FileScan(matches: matches, shortfalls: causes)
     }

@@ -13,6 +13,8 @@ struct RawStream {
     /// The offset of the buffer in all that is searched.
     private var base: Int
     private var line: Int = 1
+    /// How far, in all that is searched, the streams reach that have been opened.
+    private var openedUpTo: Int = 0
     private var wanted: Int = Limits.window
 
     init(_ searcher: TextSearch, placing: Placing, base: Int = 0) {
@@ -47,7 +49,8 @@ struct RawStream {
         try budget.holding(bytes: buffer.count) {
             line += try buffer.withUnsafeBufferPointer { text in
                 try searcher.search(
-                    text, accepting: start..<end, placing: placing, firstLine: line, key: [], base: base)
+                    text, accepting: start..<end, placing: placing, firstLine: line, key: [], base: base,
+                    openedUpTo: &openedUpTo)
                 guard case .lines = placing, end < text.count else { return 0 }
                 return text.lineBreaks(in: start..<end)
             }

@@ -1,5 +1,6 @@
 import ScrubJayFiles
 import ScrubJayFormats
+import ScrubJayTrees
 
 /// How findings in a run of bytes are located.
 enum Placing {
@@ -14,6 +15,8 @@ enum Placing {
 struct TextSearch {
     enum Scope: Equatable {
         case everything
+        /// For a format whose reader opens its streams itself.
+        case withoutStreams
         /// Only the rules, for bytes that have been searched as UTF-16 or UTF-32 already.
         case narrowText
         /// Only the rules' patterns, for a text whose keys and values have been judged.
@@ -25,6 +28,10 @@ struct TextSearch {
 
     let inspection: Inspection
     private let scope: Scope
+    /// All that is being searched, if it is at hand. A stream may go on beyond the window in which it begins.
+    private var origin: ByteSource?
+
+    private var isFirstLook: Bool { scope == .everything || scope == .withoutStreams }
 
     init(_ inspection: Inspection, scope: Scope = .everything) {
         self.inspection = inspection
@@ -37,9 +44,11 @@ struct TextSearch {
         guard !part.isEmpty else { return }
         let isText = try part.lowerBound == 0 && !source.read(512, at: 0).contains(0)
         let ranges = try part.count > Limits.window ? source.dataRanges() : [part]
+        var searcher = self
+        searcher.origin = source
         for range in ranges.map({ $0.clamped(to: part) }) {
             var stream = RawStream(
-                self, placing: isText && range.lowerBound == 0 ? .lines : .offsets(range.lowerBound),
+                searcher, placing: isText && range.lowerBound == 0 ? .lines : .offsets(range.lowerBound),
                 base: Int(range.lowerBound))
             for offset in stride(from: range.lowerBound, to: range.upperBound, by: Limits.window) {
                 let count = min(Int64(Limits.window), range.upperBound - offset)
@@ -61,20 +70,31 @@ struct TextSearch {
 
     func search(_ bytes: [UInt8], placing: Placing, key: [UInt8] = []) throws {
         guard bytes.count > Limits.window else {
+            var openedUpTo = 0
             return try bytes.withUnsafeBufferPointer {
-                try search($0, accepting: $0.indices, placing: placing, firstLine: 1, key: key)
+                try search(
+                    $0, accepting: $0.indices, placing: placing, firstLine: 1, key: key, base: 0,
+                    openedUpTo: &openedUpTo)
             }
         }
-        var stream = RawStream(self, placing: placing)
+        var searcher = self
+        searcher.origin = .memory(bytes)
+        var stream = RawStream(searcher, placing: placing)
         try stream.feed(bytes)
         try stream.finish()
     }
 
     /// Reports what begins in `accepted`; the rest of `text` is context. `firstLine` is the line where `accepted` begins.
-    /// `base` is the offset of `text` in all that is being searched.
+    /// `base` is the offset of `text` in all that is being searched, and `openedUpTo` counts from there too.
     func search(
-        _ text: Text, accepting accepted: Range<Int>, placing: Placing, firstLine: Int, key: [UInt8], base: Int = 0
+        _ text: Text, accepting accepted: Range<Int>, placing: Placing, firstLine: Int, key: [UInt8], base: Int,
+        openedUpTo: inout Int
     ) throws {
+        func weighNoise(before end: Int) {
+            let start = max(accepted.lowerBound, openedUpTo - base)
+            if scope == .everything, start < end { inspection.account.weigh(Text(rebasing: text[start..<end])) }
+        }
+        defer { weighNoise(before: accepted.upperBound) }
         let found = hits(in: text, accepting: accepted, key: key)
         guard !found.isEmpty else { return }
         let trail = inspection.trail
@@ -82,9 +102,8 @@ struct TextSearch {
         defer { trail.line = outerLine }
         var line = firstLine
         var countedUpTo = accepted.lowerBound
-        var openedUpTo = 0
-        var copy: [UInt8] = []
-        for hit in found where accepted.contains(hit.range.lowerBound) && hit.range.lowerBound >= openedUpTo {
+        lazy var whole: ByteSource = origin.map { $0.slice(Int64(base)..<$0.size) } ?? .memory(Array(text))
+        for hit in found where accepted.contains(hit.range.lowerBound) && base + hit.range.lowerBound >= openedUpTo {
             var segment: Segment?
             switch placing {
             case .nowhere: break
@@ -97,8 +116,11 @@ struct TextSearch {
             }
             try trail.at(segment) {
                 try trail.anchoring(anchor(of: hit, in: text, base: base)) {
-                    let end = try follow(hit, in: text, copy: &copy, isCut: accepted.upperBound < text.count)
-                    openedUpTo = max(openedUpTo, end)
+                    guard let end = try follow(hit, in: text, of: whole, isCut: accepted.upperBound < text.count) else {
+                        return
+                    }
+                    weighNoise(before: hit.range.lowerBound)
+                    openedUpTo = base + end
                 }
             }
         }
@@ -110,17 +132,12 @@ struct TextSearch {
         case .rule(let rule, _, _):
             return hit.range.isEmpty ? .nowhere : .exact(moved(rule.extent(of: hit.range, in: text)))
         case .known(let index):
-            let (start, value) = (hit.range.lowerBound, inspection.detector.known.values[index])
-            guard !text[start...].starts(with: value) else { return .exact(moved(start..<start + value.count)) }
-            let isInWord: (UInt8) -> Bool = { $0.isBase64 || $0.isAny(of: "%\\&#;") }
-            let before = text[..<start].reversed().prefix(Limits.overlap).prefix(while: \.isBase64).count
-            return .within(
-                moved(
-                    start - before..<start
-                        + text[start...].prefix(Limits.overlap).prefix { isInWord($0) || value.contains($0) }.count))
-        case .base64: return .base64(moved(hit.range))
-        case .percentEncoded: return .within(moved(hit.range))
-        case .binaryPlist, .gzip: return .nowhere
+            let start = hit.range.lowerBound
+            let value = inspection.detector.known.values[index]
+            return text[start...].starts(with: value)
+                ? .exact(moved(start..<start + value.count)) : .spelled(base + start)
+        case .encoded(let armor): return .encoded(moved(hit.range), armor)
+        case .binaryPlist, .packed: return .nowhere
         }
     }
 
@@ -135,13 +152,14 @@ struct TextSearch {
             let isBinary = (clues.dependOnBinary || inspection.detector.hasCustomKeyRules) && text.isBinary
             found = inspection.detector.hits(
                 in: text, at: clues, isBinary: isBinary, key: key, withPairs: scope != .patterns)
-            if scope == .everything, text.count >= 16 {
-                found += encodedHits(in: text, beside: found)
+            if isFirstLook, text.count >= 16 {
+                found = withEncodedHits(found, in: text, at: clues)
+                if scope == .everything { found += packedHits(in: text, at: clues) }
                 if isBinary { found += embeddedHits(in: text, at: clues) }
             }
         }
         guard !inspection.detector.known.values.isEmpty else { return found.inOrder }
-        var seen = scope == .everything ? [] : inspection.matches.foundKnownValues
+        var seen = isFirstLook ? [] : inspection.matches.foundKnownValues
         var last: [Int: Int] = [:]
         inspection.detector.known.search(text) { offset, value in
             guard accepted.contains(offset), !seen.contains(value), last.updateValue(offset, forKey: value) != offset
@@ -153,12 +171,17 @@ struct TextSearch {
     }
 
     /// Reports a hit or looks inside it. Returns the end of what has thereby been examined in full.
-    private func follow(_ hit: Hit, in text: Text, copy: inout [UInt8], isCut: Bool) throws -> Int {
+    ///
+    /// `whole` is the text and all that follows it.
+    private func follow(_ hit: Hit, in text: Text, of whole: @autoclosure () -> ByteSource, isCut: Bool) throws -> Int?
+    {
         let part = Text(rebasing: text[hit.range])
         switch hit.kind {
         case .rule(let rule, let severity, let secret):
             guard inspection.trail.anchor != nil, !hit.range.isEmpty else {
-                inspection.matches.add(rule, severity, secret: secret)
+                let isGathered = inspection.detector.gathers && rule.findsSecret && !hit.range.isEmpty
+                let whole = isGathered ? Array(text[rule.extent(of: hit.range, in: text)]) : nil
+                inspection.matches.add(rule, severity, secret: secret, whole: whole)
                 break
             }
             let range = rule.extent(of: hit.range, in: text)
@@ -170,40 +193,76 @@ struct TextSearch {
         case .known(let value):
             inspection.matches.add(
                 .knownValue, .high, secret: inspection.detector.known.values[value], knownValue: value)
-        case .base64:
+        case .encoded(let armor):
             if isCut, hit.range.upperBound == text.count {
-                inspection.matches.addGap("only the start of a long run of base64 was decoded")
+                inspection.matches.addGap("only the start of a long run of \(armor.rawValue) was decoded")
             }
-            try inspection.examine(decoded: Base64.decode(part) ?? [], as: .note("base64"))
-        case .percentEncoded:
-            try inspection.examine(decoded: Escaping.percent.undo(part)?.bytes ?? [], as: .note("percent-encoding"))
+            try examine(part, under: armor, isLone: inspection.account.isLone && part.count * 5 >= text.count * 4)
         case .binaryPlist:
             try inspection.examine(decoded: Array(part), as: .inside)
             return hit.range.upperBound
-        case .gzip:
+        case .packed(let compression):
             // Each attempt counts for something, so that a file of nothing but magic numbers ends early.
-            guard inspection.mayExpand(by: 1 << 12) else { break }
-            if copy.isEmpty { copy = Array(text) }
-            return Int(
-                try CompressionOpener(inspection).inflate(.memory(copy), at: Int64(hit.range.lowerBound), isSure: false)
-                    ?? 0)
+            guard inspection.mayExpand(by: 1 << 10), case let source = whole() else { break }
+            let rest = source.slice(Int64(hit.range.lowerBound)..<source.size)
+            return try CompressionOpener(inspection).open(embedded: rest, as: compression).map {
+                hit.range.lowerBound + Int($0)
+            }
         }
-        return 0
+        return nil
     }
 
-    /// The runs that need decoding, apart from those in which a rule has found a secret as they stand.
-    private func encodedHits(in text: Text, beside plain: [Hit]) -> [Hit] {
-        let (base64, percent) = (EncodedRuns.base64(in: text), EncodedRuns.percentEncoded(in: text))
-        guard !base64.isEmpty || !percent.isEmpty else { return [] }
-        let secrets = plain.compactMap { if case .rule(_, .high, _) = $0.kind { $0.range } else { nil } }
-        let found = base64.map { Hit(range: $0, kind: .base64) } + percent.map { Hit(range: $0, kind: .percentEncoded) }
-        return secrets.count < 100 ? found.filter { hit in !secrets.contains { $0.overlaps(hit.range) } } : found
+    private func examine(_ run: Text, under armor: Armor, isLone: Bool) throws {
+        if let decoded = armor.decode(run) {
+            return try inspection.examine(decoded: decoded, as: .note(armor.rawValue), isLone: isLone)
+        }
+        if armor == .base85, run.count >= (isLone ? 32 : 3 * Noise.shortestRun / 2), DenseRuns.isRandom(run) {
+            inspection.account.add(noise: run.count)
+        }
+    }
+
+    /// Adds the runs that need decoding, apart from those in which a rule has found a secret as they stand.
+    private func withEncodedHits(_ plain: [Hit], in text: Text, at clues: Clues) -> [Hit] {
+        var runs = EncodedRuns.all(in: text, isThorough: inspection.detector.decodesAll)
+        for header in clues.uuHeaders {
+            let body = text[header...].prefix(512).firstIndex(of: 0x0A).flatMap {
+                DenseRuns.uuencoded(from: $0 + 1, in: text)
+            }
+            if let body { runs = runs.filter { !$0.range.overlaps(body.range) } + [body] }
+        }
+        for start in clues.hexDumps
+        where runs.last.map({ $0.armor != .hexDump || $0.range.upperBound <= start }) ?? true {
+            if let dump = DenseRuns.hexDump(from: start, in: text) { runs.append(dump) }
+        }
+        guard !runs.isEmpty else { return plain }
+        // In mail a rule sees only a part of a value, or `3D` before it. What is decoded shows all.
+        let mail = RangeList(runs.filter { $0.armor == .quotedPrintable }.map(\.range))
+        let kept = plain.filter { !mail.holds($0.range) }
+        let secrets = RangeList(kept.compactMap { if case .rule(_, .high, _) = $0.kind { $0.range } else { nil } })
+        // What a dump or a mail shows beside it is another matter.
+        let wanted = runs.filter { $0.armor == .hexDump || $0.armor == .quotedPrintable || !secrets.overlaps($0.range) }
+        return kept + wanted.map { Hit(range: $0.range, kind: .encoded($0.armor)) }
+    }
+
+    /// What begins at the very start has been tried as a whole.
+    private func packedHits(in text: Text, at clues: Clues) -> [Hit] {
+        let streams = clues.streams.filter { start, _ in
+            // A PNG's pixels are no metadata.
+            start > 0 && !text[..<start].suffix(8).starts(with: "fdAT".utf8)
+                && !text[..<start].suffix(4).elementsEqual("IDAT".utf8)
+        }
+        let members = clues.zipMembers.compactMap { start -> (Int, Compression)? in
+            let header = Array(text[start...].prefix(30))
+            let data = start + 30 + header.littleEndian(at: 26, size: 2) + header.littleEndian(at: 28, size: 2)
+            return header.littleEndian(at: 8, size: 2) == 8 && data < text.count ? (data, .deflate) : nil
+        }
+        return (streams + members).map { Hit(range: $0..<text.count, kind: .packed($1)) }
     }
 
     /// What binary data holds in UTF-16, and in other formats.
     private func embeddedHits(in text: Text, at clues: Clues) -> [Hit] {
         var found: [Hit] = []
-        for run in EncodedRuns.utf16(in: text, at: clues.wideText) {
+        for run in EmbeddedRuns.utf16(in: text, at: clues.wideText) {
             var narrow = stride(from: run.lowerBound, to: run.upperBound, by: 2).map { text[$0] }
             if narrow.contains(where: { $0 >= 0x80 }) {
                 narrow = narrow.reduce(into: []) { $0.append(codePoint: UInt32($1)) }
@@ -215,11 +274,11 @@ struct TextSearch {
         }
         // What begins at the very start has been tried as a whole.
         for start in clues.binaryPlists where start > 0 {
-            let range: Range<Int>? = EncodedRuns.binaryPlist(at: start, in: text)
+            let range: Range<Int>? = EmbeddedRuns.binaryPlist(at: start, in: text)
             guard inspection.mayExpand(by: range == nil ? text.count - start : 0) else { break }
             if let range { found.append(Hit(range: range, kind: .binaryPlist)) }
         }
-        return found + clues.gzipStreams.filter { $0 > 0 }.map { Hit(range: $0..<text.count, kind: .gzip) }
+        return found
     }
 }
 

@@ -141,6 +141,7 @@ struct ValueWalker {
         let before = inspection.matches.tally
         let wide: [UInt8]? = node.kind == .data || node.bytes.contains(0) ? Self.wideText(node.bytes) : nil
         let value = wide ?? node.bytes
+        let judged = value.withUnsafeBufferPointer(\.defaultValue).map { Array(value[$0]) } ?? value
         let cookies = value.withUnsafeBufferPointer { detector.cookies(in: $0, from: 0, under: key) }
         for (_, range) in cookies {
             let cookie = Array(value[range])
@@ -150,7 +151,7 @@ struct ValueWalker {
         }
         let verdicts =
             node.isCommand || inspection.matches.tally.high > before.high
-            ? [] : verdicts(on: value, under: key, setting: setting)
+                || Self.holdsMaskedDocument(value) ? [] : verdicts(on: judged, under: key, setting: setting)
         if value.mayBeNested {
             try inspection.examine(decoded: value, as: .inside)
         } else {
@@ -162,7 +163,7 @@ struct ValueWalker {
             let isCovered: Bool =
                 severity == .high
                 ? inspection.matches.tally.high > before.high : inspection.matches.tally.medium > before.medium
-            if compiled.isCustom || !isCovered { inspection.matches.add(compiled.rule, severity, secret: value) }
+            if compiled.isCustom || !isCovered { inspection.matches.add(compiled.rule, severity, secret: judged) }
         }
     }
 
@@ -177,6 +178,12 @@ struct ValueWalker {
             $0.compiled.isCustom || (isText ? !isDocument : $0.key.isExact && value.count >= 8 && Set(value).count > 2)
         }
         return text.withUnsafeBufferPointer { detector.verdicts(on: $0, under: judged, setting: setting) }
+    }
+
+    /// A document in base64 whose secrets have been masked is no secret itself. Its other values are judged where it is decoded.
+    private static func holdsMaskedDocument(_ value: [UInt8]) -> Bool {
+        (value.starts(with: "eyJ".utf8) || value.starts(with: "ewo".utf8))
+            && Base64.decode(value)?.holds(MaskBook.prefix) == true
     }
 
     private func searchKnownValues(in bytes: [UInt8]) throws {

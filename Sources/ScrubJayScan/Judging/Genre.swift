@@ -2,7 +2,7 @@ import ScrubJayFiles
 import ScrubJayFormats
 
 /// What kind of file is being examined. Software talks about secrets far more often than it holds them.
-enum Genre: Sendable {
+enum Genre: String, Sendable {
     case data
     /// Data that configures a program, such as a dotfile or `haproxy.cfg`.
     case configuration
@@ -14,7 +14,7 @@ enum Genre: Sendable {
     case illustration
     /// What a package manager put there.
     case installed
-    /// What a package vouches for, and installed manuals, tests and binaries. They carry whole keys as examples and for self-tests.
+    /// Installed manuals, tests and binaries. They carry whole keys as examples and for self-tests.
     case samples
 
     private static let bySuffix: [ArraySlice<UInt8>: Genre] = [
@@ -47,7 +47,6 @@ enum Genre: Sendable {
     var isOwnCode: Bool { self == .code || self == .settings || self == .illustration }
 
     init(path: BytePath, head: [UInt8], provenance: Provenance = .unknown) {
-        let isPackaged = provenance == .packaged
         let names = path.abridged.map(\.lowercased).split(separator: UInt8(ascii: "/"))
         let parts = names.last?.split(separator: UInt8(ascii: "."), omittingEmptySubsequences: false) ?? [[]]
         let stem = Array(parts[0])
@@ -61,8 +60,8 @@ enum Genre: Sendable {
         let named: Genre? = suffix.flatMap { Self.bySuffix[$0] }
         if isBinary && has(suffix: "so") || place.isInManuals {
             self = .samples
-        } else if !has(suffix: "env"), isPackaged || place.isInstalled || (place.isInSystem && provenance == .unknown) {
-            self = isPackaged || isBinary || isTest || place.isInTests ? .samples : .installed
+        } else if !has(suffix: "env"), place.isInstalled || (place.mayBeListed && provenance == .unknown) {
+            self = isBinary || isTest || place.isInTests ? .samples : .installed
         } else {
             let saysSo = Self.settingWords.contains(where: stem.holds) || Self.settingNames.contains(stem[...])
             let isManual =

@@ -7,6 +7,30 @@ extension Shape {
     /// Words joined by underscores or hyphens, as constants in code are.
     var isConstant: Bool { digits + symbols == 0 && has(anyOf: "_-") }
     var isCaption: Bool { spaces > 0 && uppercase > 0 }
+    /// Capitalised words, perhaps with dots or brackets between them, as a type or a field is named: `List[V2Secret]`, `Page.NextMarker`.
+    var isTypeOrField: Bool {
+        let parts = bytes.split { $0.isAny(of: ".[]") }
+        let isWords = parts.allSatisfy { part in
+            let words = part.split { !$0.isLowercase }
+            return part.allSatisfy(\.isAlphanumeric) && part.first?.isUppercase == true
+                && part.last?.isLowercase == true
+                && words.allSatisfy { $0.count >= 2 } && part.count(where: \.isDigit) <= 1
+        }
+        return isWords && !parts.isEmpty && (digits == 0 || parts.count > 1)
+    }
+    /// A module, as Python and JavaScript import it.
+    var isModulePath: Bool {
+        bytes.first == UInt8(ascii: ".") && uppercase + spaces + symbols == 0
+            && bytes.dropFirst().contains(UInt8(ascii: "."))
+    }
+    /// The name of a form's field, such as `password2`.
+    var isFieldName: Bool {
+        digits == 1 && bytes.last?.isDigit == true
+            && ["password", "passwd", "pass", "secret", "token"].contains {
+                bytes.dropLast().suffix($0.utf8.count).elementsEqual($0.utf8)
+            }
+            && uppercase + symbols == 0
+    }
     var isJoinedName: Bool { isResourceName && has(anyOf: "-_./:") }
     var isNegativeNumber: Bool { bytes.first == UInt8(ascii: "-") && digits == count - 1 }
     var isSentence: Bool { spaces >= 4 && bytes.first?.isLowercase == false && bytes.last == UInt8(ascii: ".") }

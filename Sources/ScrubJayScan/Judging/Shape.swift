@@ -124,7 +124,7 @@ struct Shape {
         guard let first = lower.first, let last = lower.last else { return true }
         if lower.allSatisfy({ $0 == first }) { return !first.isDigit || count > 8 }
         if lower.holds("example".utf8) || lower.holds("xxxxxx".utf8) { return true }
-        if bytes.starts(with: MaskBook.prefix) { return true }
+        if MaskBook.isMask(bytes) || isSealed { return true }
         if Self.sealedPrefixes.contains(where: { bytes.starts(with: $0.utf8) }) { return true }
         let isEnclosed = (first == UInt8(ascii: "<") && last == UInt8(ascii: ">")) || lower.starts(with: "${".utf8)
         if isEnclosed, !isNoisy || (lower.starts(with: "${".utf8) && lower.contains(UInt8(ascii: "}"))) { return true }
@@ -153,6 +153,14 @@ struct Shape {
         return false
     }
 
+    /// What Sealed Secrets and Amazon's KMS write, in base64. It is made to be shared.
+    private var isSealed: Bool {
+        count >= 200 && symbols == 0
+            && ["AgA", "AgB", "AgC", "AgD", "AQA", "AQB", "AQC", "AQD", "AQICAH"].contains {
+                bytes.starts(with: $0.utf8)
+            }
+    }
+
     /// One that is not closed counts in a value with no other symbols, since a search of raw text cuts it short.
     private var hasSubstitution: Bool {
         Self.substitutions.contains { opening, closing in
@@ -166,9 +174,12 @@ struct Shape {
     /// Whether it is a path, an address, a digest, a version or a date.
     var isReference: Bool {
         guard let first = bytes.first else { return false }
-        if ["http://", "https://", "file:", "./", "../", "~/", "arn:", "sha512-", "sha384-", "sha256-", "sha1-"]
-            .contains(where: { bytes.starts(with: $0.utf8) })
-        {
+        if [
+            "http://", "https://", "file:", "./", "../", "~/", "arn:", "sha512-", "sha384-", "sha256-", "sha1-",
+            // How npm names a package's source.
+            "workspace:", "github:", "npm:", "link:", "git+", "catalog:",
+        ]
+        .contains(where: { bytes.starts(with: $0.utf8) }) {
             return true
         }
         if first == UInt8(ascii: "/") || bytes.dropFirst().starts(with: ":\\".utf8) {

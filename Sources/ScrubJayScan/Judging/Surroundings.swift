@@ -3,11 +3,12 @@ import ScrubJayFormats
 /// What the directories above a file say about it. Their names are in lower case.
 struct Surroundings {
     private enum Meaning {
-        case packages, system, tests, settings, translations
+        case packages, listedPackages, system, tests, settings, translations
     }
 
     private static let meanings: [ArraySlice<UInt8>: Meaning] = [
-        (Meaning.packages, "site-packages dist-packages node_modules .gem"),
+        (Meaning.packages, "node_modules .gem"),
+        (.listedPackages, "site-packages dist-packages"),
         (.system, "usr var lib lib64 pkg .cargo .rustup .m2"),
         (.tests, "test tests testdata fixtures examples"),
         (.settings, "etc config conf settings initializers environments"),
@@ -23,8 +24,8 @@ struct Surroundings {
     private static let languages: [String] = ["python2", "python3", "perl5", "rustlib"]
 
     private(set) var isInstalled: Bool = false
-    /// Whether it lies where the system's own packages put their files.
-    private(set) var isInSystem: Bool = false
+    /// Whether it lies where the system's packages or Python's put their files, which their lists can confirm.
+    private(set) var mayBeListed: Bool = false
     private(set) var isInManuals: Bool = false
 
     private(set) var isInTests: Bool = false
@@ -42,18 +43,24 @@ struct Surroundings {
                 configures = true
             }
             switch Self.meanings[names[index]] {
-            case .packages: (isInstalled, isInTests) = (true, false)
+            case .packages:
+                isInstalled = true
+                isInTests = false
+            case .listedPackages:
+                mayBeListed = true
+                isInTests = false
             case .system:
                 let rest = Array(names[index...].joined(separator: "/".utf8)) + "/".utf8
                 isInManuals = isInManuals || Self.manuals.contains { rest.starts(with: $0.utf8) }
                 if Self.installations.contains(where: { rest.starts(with: $0.utf8) }) {
                     isInTests = false
-                    if rest.starts(with: "usr/".utf8) { isInSystem = true } else { isInstalled = true }
+                    if rest.starts(with: "usr/".utf8) { mayBeListed = true } else { isInstalled = true }
                 }
                 if distance > 1, names[index].starts(with: "lib".utf8),
                     Self.languages.contains(where: { next.prefix { $0 != UInt8(ascii: ".") }.elementsEqual($0.utf8) })
                 {
-                    (isInstalled, isInTests) = (true, false)
+                    mayBeListed = true
+                    isInTests = false
                 }
 
             case .tests: isInTests = true

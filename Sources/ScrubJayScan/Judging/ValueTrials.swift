@@ -37,6 +37,9 @@ enum ValueTrials {
     /// With nothing but blanks between the key and the value.
     static let withoutSign: List = [
         Trial("a weak key", is: .nothing, like: example(generated, as: .session)) { $0.hasWeakKey },
+        Trial("the next field's name", is: .nothing, like: example("password2", in: .code)) {
+            $0.shape.isFieldName && !$0.genre.isData
+        },
         Trial("a word of code", is: .nothing, like: example(generated, in: .code)) {
             !$0.isQuoted && !$0.genre.isData && $0.genre != .settings
         },
@@ -64,6 +67,9 @@ enum ValueTrials {
 
     static let inCode: List = [
         Trial("a weak key", is: .nothing, like: example(generated, as: .session)) { $0.hasWeakKey },
+        Trial("a type, a field or a module", is: .nothing, like: example("List[V2Reference]", as: .credential)) {
+            $0.check != .password && ($0.shape.isTypeOrField || $0.shape.isModulePath)
+        },
         Trial("generated, without quotes", is: .doubtful, like: example(generated, setting: bare)) {
             $0.isInText && !$0.isQuoted && $0.shape.isToken
         },
@@ -123,6 +129,9 @@ enum ValueTrials {
         // Programs make keys and tokens of ASCII.
         Trial("a translation", is: .doubtful, like: example("Schlüssel")) {
             $0.shape.digits + $0.shape.symbols == 0 && $0.shape.bytes.contains { $0 >= 0x80 }
+        },
+        Trial("a field's name", is: .nothing, like: example("Page.NextMarker", as: .looseCredential)) {
+            $0.hasVagueKey && $0.shape.isTypeOrField
         },
         Trial("a negative number", is: .nothing, like: example("-123456789")) { $0.shape.isNegativeNumber },
         Trial("under a clear key", is: .sure, like: example("sunshine", as: .credential)) {

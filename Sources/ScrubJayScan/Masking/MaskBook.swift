@@ -1,22 +1,67 @@
+import ScrubJayFiles
+import ScrubJayFormats
 import Synchronization
 
 /// Gives each value its mask, and the same one every time.
 package final class MaskBook: Sendable {
-    static let prefix: [UInt8] = Array("REDACTED-".utf8)
+    /// What a place needs of a mask.
+    enum Form: Equatable {
+        /// `REDACTED-rule-N`. It has only letters, digits and hyphens, which no format needs to escape.
+        case plain
+        case base64, uuid, number
+        case atMost(Int)
+        case exactly(Int)
+    }
 
-    private let state: Mutex<(masks: [[UInt8]: [UInt8]], counts: [String: Int])> = Mutex(([:], [:]))
+    private struct State {
+        /// A value's number among those of its rule, and among all.
+        var entries: [[UInt8]: (rule: String, number: Int, serial: Int)] = [:]
+        var counts: [String: Int] = [:]
+    }
+
+    static let prefix: [UInt8] = Array("REDACTED-".utf8)
+    private static let base64Prefix: [UInt8] = Base64.encode(prefix)
+    private static let uuidPrefix: [UInt8] = Array("00000000-0000-4000-8000-".utf8)
+    /// With six more digits, it still fits into 32 bits.
+    private static let numberPrefix: [UInt8] = Array("999".utf8)
+
+    private let state: Mutex<State> = Mutex(State())
 
     package init() {}
 
-    /// It has only letters, digits and hyphens, which no format needs to escape.
-    func mask(for value: [UInt8], rule: String) -> [UInt8] {
-        state.withLock { state in
-            if let known = state.masks[value] { return known }
-            let name = rule.utf8.prefix(64).map { $0.isAlphanumeric ? $0 : UInt8(ascii: "-") }
-            state.counts[name.lossyText, default: 0] += 1
-            let mask = Self.prefix + name + "-\(state.counts[name.lossyText, default: 0])".utf8
-            state.masks[value] = mask
-            return mask
+    static func isMask(_ value: some Collection<UInt8>) -> Bool {
+        value.starts(with: prefix) || value.starts(with: base64Prefix) || value.starts(with: uuidPrefix)
+            || (value.starts(with: numberPrefix) && value.count == 9 && value.allSatisfy(\.isDigit))
+    }
+
+    /// Its mask will name this rule, whichever finds it later.
+    package func enter(_ value: [UInt8], rule: String) { _ = mask(for: value, rule: rule, as: .number) }
+
+    func mask(for value: [UInt8], rule: String, as form: Form = .plain) -> [UInt8] {
+        let entry = state.withLock { state in
+            if let known = state.entries[value] { return known }
+            let name = rule.utf8.prefix(64).map { $0.isAlphanumeric ? $0 : UInt8(ascii: "-") }.lossyText
+            state.counts[name, default: 0] += 1
+            let entry = (name, state.counts[name, default: 0], state.entries.count + 1)
+            state.entries[value] = entry
+            return entry
+        }
+        let plain = Self.prefix + "\(entry.rule)-\(entry.number)".utf8
+        func serial(digits: Int) -> [UInt8] {
+            (repeatElement(0x30, count: digits) + Array(String(entry.serial).utf8)).suffix(digits)
+        }
+        func fitted(into length: Int) -> [UInt8] {
+            [plain, Self.prefix + String(entry.serial).utf8].first { $0.count <= length }
+                ?? [UInt8](repeating: UInt8(ascii: "x"), count: length)
+        }
+        return switch form {
+        case .plain: plain
+        case .base64: Base64.encode(plain)
+        case .uuid: Self.uuidPrefix + serial(digits: 12)
+        case .number: value.count <= 8 || !value.allSatisfy(\.isDigit) ? [0x30] : Self.numberPrefix + serial(digits: 6)
+        case .atMost(let length): fitted(into: length)
+        case .exactly(let length):
+            Array((fitted(into: length) + repeatElement(UInt8(ascii: "-"), count: length)).prefix(length))
         }
     }
 }

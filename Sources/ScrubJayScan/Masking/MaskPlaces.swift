@@ -1,24 +1,44 @@
+import ScrubJayFiles
 import ScrubJayFormats
 
-/// Finds where secrets stand in one text, and has masks put there.
+/// Finds where secrets stand in one text, and has masks put there. In source code only literals and comments change.
 struct MaskPlaces {
     /// A value of this length is the same secret wherever it stands in its text.
     static let unmistakable: Int = 12
 
+    private let book: MaskBook
+    private let fit: MaskFit
+    private let source: SourceText?
     private var edits: TextEdits
-    private var text: [UInt8] { edits.text }
+    private(set) var changed: [Range<Int>] = []
+    var text: [UInt8] { edits.text }
 
-    init(in text: [UInt8]) { edits = TextEdits(in: text) }
+    init(in text: [UInt8], book: MaskBook, fit: MaskFit, language: Language? = nil) {
+        self.book = book
+        self.fit = fit.within(text)
+        source = language.map { SourceText(text, in: $0) }
+        edits = TextEdits(in: text)
+    }
 
     var isEmpty: Bool { edits.isEmpty }
 
-    /// `bytes` is asked for only if it is used, so that masks are numbered in the order of the text.
-    mutating func add(_ range: Range<Int>, _ bytes: @autoclosure @escaping () -> [UInt8]) {
+    /// The mask is asked for only if it is used, so that masks are numbered in the order of the text.
+    mutating func mask(_ range: Range<Int>, holding secret: [UInt8], rule: DetectionRule, isNumber: Bool = false) {
         guard !range.isEmpty, range.upperBound <= text.count else { return }
-        edits.replace(range) { [text] range in
-            let quote = Self.quote(forNumberAt: range, in: text)
-            return quote + bytes() + quote
+        let pieces = prose(in: range, isKey: rule.findsKeyBlock)
+        let isBareNumber = isNumber || isNumberInJSON(range) || (pieces.isEmpty && isNumberInCode(range))
+        let form = isBareNumber ? .number : rule.findsKeyBlock ? .plain : fit.form(for: secret)
+        for (index, piece) in (isBareNumber ? [range] : pieces).enumerated() {
+            changed.append(piece)
+            edits.replace(piece) { [book] _ in index == 0 ? book.mask(for: secret, rule: rule.id, as: form) : [] }
         }
+    }
+
+    /// For a run whose decoded content has been masked.
+    mutating func replace(_ range: Range<Int>, with bytes: [UInt8]) {
+        guard prose(in: range, isKey: false) == [range] else { return }
+        changed.append(range)
+        edits.replace(range, with: bytes)
     }
 
     /// Where a secret stands in a part of the text, under up to two layers of escapes.
@@ -26,7 +46,7 @@ struct MaskPlaces {
         func find(in bytes: [UInt8], layers: Int) -> [Range<Int>] {
             let plain = bytes.offsets(of: secret).map { $0..<$0 + secret.count }
             guard plain.isEmpty, layers > 0 else { return plain }
-            for escaping in [Escaping.backslash, .percent, .entity] {
+            for escaping in Escaping.allCases where escaping != .folding {
                 guard let undone = bytes.withUnsafeBufferPointer(escaping.undo) else { continue }
                 let found = find(in: undone.bytes, layers: layers - 1)
                 if !found.isEmpty {
@@ -43,14 +63,35 @@ struct MaskPlaces {
 
     func applied() -> [UInt8] { edits.applied() }
 
-    /// A number in a line of JSON becomes a string, with quotes that are escaped as its key's are.
-    private static func quote(forNumberAt range: Range<Int>, in text: [UInt8]) -> [UInt8] {
+    /// The parts of the range that may change. Only a key goes on from one literal into the next.
+    private func prose(in range: Range<Int>, isKey: Bool) -> [Range<Int>] {
+        guard let prose = source?.prose else { return [range] }
+        let pieces = prose[prose.partitionPoint { $0.upperBound > range.lowerBound }...].prefix {
+            $0.overlaps(range) || $0.isEmpty
+        }
+        .map { $0.clamped(to: range) }.filter { !$0.isEmpty }
+        guard isKey || pieces == [range] else { return [] }
+        // No escape is cut in two.
+        return pieces.map { piece in
+            let start = isEscaped(piece.lowerBound) ? piece.lowerBound + 1 : piece.lowerBound
+            return start..<max(start, isEscaped(piece.upperBound) ? piece.upperBound - 1 : piece.upperBound)
+        }
+    }
+
+    private func isEscaped(_ offset: Int) -> Bool {
+        !text[..<offset].reversed().prefix { $0 == UInt8(ascii: "\\") }.count.isMultiple(of: 2)
+    }
+
+    private func isNumberInCode(_ range: Range<Int>) -> Bool {
+        let neighbours = text[..<range.lowerBound].suffix(1) + text[range.upperBound...].prefix(1)
+        return text[range].allSatisfy(\.isDigit) && !neighbours.contains(where: \.isInName)
+    }
+
+    private func isNumberInJSON(_ range: Range<Int>) -> Bool {
         guard text[range].allSatisfy({ $0.isDigit || $0.isAny(of: "-.") }),
             text[range.upperBound...].first?.isAny(of: ",}] \r\n") == true
-        else { return [] }
-        let before = text[max(0, range.lowerBound - 16)..<range.lowerBound].reversed().drop(while: \.isBlank)
-        guard before.starts(with: ":\"".utf8) else { return [] }
-        return before.dropFirst(2).prefix { $0 == UInt8(ascii: "\\") } + [UInt8(ascii: "\"")]
+        else { return false }
+        return text[..<range.lowerBound].suffix(16).reversed().drop(while: \.isBlank).starts(with: ":\"".utf8)
     }
 }
 

@@ -1,10 +1,11 @@
 import ScrubJayFiles
 import ScrubJayFormats
+import ScrubJayTrees
 import ScrubJayVault
 
 /// Replaces the values that a scan finds in one file, and leaves the file valid in its format.
 package struct Masker {
-    private typealias Target = (spot: Spot, rule: String)
+    typealias Target = (spot: Spot, rule: DetectionRule)
 
     /// Masking one value can show another, as where a comment is read only once an entry is gone.
     private static let rounds: Int = 6
@@ -18,6 +19,10 @@ package struct Masker {
     private var isWanted: (Match) -> Bool
     private var depth: Int = 0
     private var masksRepeats: Bool = true
+    private var fit: MaskFit = MaskFit(name: "", start: [])
+    private var language: Language?
+    /// Masks an archive, a database or a compressed stream that lies inside a value.
+    package var maskPacked: (ByteSource) throws -> ByteSource? = { _ in nil }
 
     package init(
         _ scanner: Scanner, book: MaskBook, path: BytePath, provenance: Provenance, meter: Meter,
@@ -34,7 +39,7 @@ package struct Masker {
     /// Whether content that begins so is of a kind in which values can be masked.
     package static func canMask(_ head: [UInt8]) -> Bool {
         isText(head) || head.starts(with: "bplist0".utf8) || SQLiteFile.hasMagic(head)
-            || TextEncoding.detect(head).0 != .utf8
+            || TextEncoding.detect(head).0 != .utf8 || head.asWords != nil
     }
 
     /// Nil if nothing was masked. Only text and property lists can be: in other data, lengths and offsets would break.
@@ -44,13 +49,16 @@ package struct Masker {
         }
         let head = try source.read(512, at: 0)
         guard Self.isText(head) else { return nil }
+        let masker = try fitted(to: source.read(1 << 16, at: 0))
+        // A part of a program does not tell where its literals are.
+        guard masker.language == nil else { return nil }
         let spool = Spool()
         var (offset, isChanged): (Int64, Bool) = (0, false)
         while offset < source.size {
             var part = try source.read(Self.chunk, at: offset)
             if offset + Int64(part.count) < source.size { part.removeSubrange(Self.cut(part)...) }
             guard !part.hasZero else { return nil }
-            let new = try masked(text: part)
+            let new = try masker.masked(text: part)
             try spool.append(new ?? part)
             (offset, isChanged) = (offset + Int64(part.count), isChanged || new != nil)
         }
@@ -66,46 +74,36 @@ package struct Masker {
 
     package func masked(_ bytes: [UInt8]) throws -> [UInt8]? {
         if bytes.starts(with: "bplist0".utf8) { return try masked(text: bytes, isSpliceable: false) }
-        guard let decoded = try? DecodedText(bytes), Self.isText(decoded.utf8) else { return nil }
-        return try masked(text: decoded.utf8).map(decoded.encode)
+        guard let decoded = try? DecodedText(bytes), Self.isText(decoded.utf8) else {
+            return try bytes.asWords == nil ? nil : masked(text: bytes)
+        }
+        return try fitted(to: Array(decoded.utf8.prefix(1 << 16))).masked(text: decoded.utf8).map(decoded.encode)
     }
 
-    /// The statements that mask a database's cells. They hold the new values only, where a row has an id.
-    package func statements(for database: ByteSource) throws -> [String] {
-        var cells: [(place: String, node: Node, targets: [Target])] = []
-        for target in try targets(in: database) {
-            guard case .cell(let table, let row, let node) = target.spot.anchor, !table.starts(with: "sqlite_".utf8)
-            else { continue }
-            let column = Self.quoted(node.key)
-            let place =
-                "\(Self.quoted(table)) SET \(column) = \0 WHERE "
-                + (row.map { "_rowid_ = \($0)" } ?? "CAST(\(column) AS BLOB) = x'\(node.bytes.hex)'")
-            if cells.last?.place != place { cells.append((place, node, [])) }
-            cells[cells.count - 1].targets.append(target)
-        }
-        let updates: [String] = try cells.compactMap { place, node, targets in
-            guard let value = try masked(value: node, for: targets) else { return nil }
-            guard value.kind == .data || String(validating: value.bytes, as: UTF8.self) != nil else {
-                return "UPDATE " + place.replacing("\0", with: "CAST(x'\(value.bytes.hex)' AS TEXT)")
-            }
-            // Text goes in as characters, since the database may keep it in UTF-16.
-            let literal =
-                value.kind == .data
-                ? "x'\(value.bytes.hex)'"
-                : "'\(value.bytes.lossyText.replacing("'", with: "''").replacing("\0", with: "' || char(0) || '"))'"
-            return "UPDATE " + place.replacing("\0", with: literal)
-        }
-        return updates.isEmpty ? [] : [DatabaseRebuilder.masksFollow] + updates
+    /// In source code, only what is certain is masked.
+    private func fitted(to start: [UInt8]) -> Masker {
+        var masker = self
+        masker.fit = MaskFit(name: path, start: start)
+        masker.language = Language(name: path, head: start)
+        if masker.language != nil { masker.isWanted = { [isWanted] in $0.severity == .high && isWanted($0) } }
+        return masker
     }
 
     private func masked(text: [UInt8], isSpliceable: Bool = true) throws -> [UInt8]? {
         var current = text
         for _ in 0..<Self.rounds {
             let targets = try targets(in: .memory(current))
-            var masks = MaskPlaces(in: current)
-            let entries = try isSpliceable ? plan(targets, in: current, masks: &masks) : targets
-            let spliced = masks.applied()
-            let next = try spliced == current ? edited(current, entries: entries) : spliced
+            guard !targets.isEmpty else { break }
+            var masks = MaskPlaces(in: current, book: book, fit: fit, language: language)
+            var entries = try isSpliceable ? plan(targets, masks: &masks) : targets
+            var next = masks.applied()
+            if next != current,
+                !EditCheck(name: path, language: language).passes(next, after: current, changed: masks.changed)
+            {
+                next = current
+                entries = targets
+            }
+            if next == current { next = try edited(current, entries: entries) }
             guard next != current else { break }
             current = next
         }
@@ -113,7 +111,7 @@ package struct Masker {
     }
 
     /// With those on the same line, since two readers may see more or less of one value, under different rules.
-    private func targets(in source: ByteSource) throws -> [Target] {
+    func targets(in source: ByteSource) throws -> [Target] {
         let matches = try scanner.scan(
             source, path: path, provenance: provenance, limits: .masking, meter: Meter(within: meter)
         )
@@ -123,52 +121,48 @@ package struct Masker {
         return matches.compactMap { match in
             guard let spot = match.spot else { return nil }
             let holdsWanted =
-                masksRepeats && match.line != nil && match.severity > .low
+                masksRepeats && language == nil && match.line != nil && match.severity > .low
                 && wanted[match.line]?.prefix(8).contains {
                     $0.spot.map { spot.secret.starts(with: $0.secret) } == true
                 } == true
-            return isWanted(match) || holdsWanted ? (spot, match.rule.id) : nil
+            return isWanted(match) || holdsWanted ? (spot, match.rule) : nil
         }
     }
 
     /// Adds what can be replaced where it stands, and returns the entries that need their format's writer.
-    private func plan(_ targets: [Target], in text: [UInt8], masks: inout MaskPlaces) throws -> [Target] {
+    private func plan(_ targets: [Target], masks: inout MaskPlaces) throws -> [Target] {
+        let text = masks.text
         var entries: [Target] = []
         lazy var lineStarts: [Int] =
             [0]
             + text.indices.filter { text[$0] == 0x0A || (text[$0] == 0x0D && text.dropFirst($0 + 1).first != 0x0A) }.map
         { $0 + 1 }
-        // Only its format's writer can make a string of a number.
+        var decodedRuns: Set<Range<Int>> = []
         let numbers = Set(
             targets.compactMap {
-                if case .entry(let node) = $0.spot.anchor, node.kind != .string { node.valueRange } else { nil }
+                if case .entry(let node) = $0.spot.anchor, node.isNumber { node.valueRange } else { nil }
             })
         for target in targets {
             let secret = target.spot.secret
-            let mask = { [book] in book.mask(for: secret, rule: target.rule) }
             switch target.spot.anchor {
-            case .exact(let range): if !numbers.contains(range) { masks.add(range, mask()) }
-            case .within(let range):
-                if !add(target, in: range, to: &masks), range.count <= 4 * secret.count { masks.add(range, mask()) }
-            case .base64(let range):
-                let end =
-                    range.upperBound + text[range.upperBound...].prefix(2).prefix { $0 == UInt8(ascii: "=") }.count
-                let inner = try Base64.decode(Array(text[range])).flatMap(nested(for: [target]).masked)
-                if let inner { masks.add(range.lowerBound..<end, Base64.encode(inner)) }
+            case .exact(let range):
+                masks.mask(range, holding: secret, rule: target.rule, isNumber: numbers.contains(range))
+            case .encoded(let range, let armor):
+                if armor.isEscaping, add(target, in: range, to: &masks) { continue }
+                if decodedRuns.insert(range).inserted { try recode(range, under: armor, for: targets, masks: &masks) }
+            case .spelled(let start): try plan(target, spelledAt: start, masks: &masks)
             case .line(let number):
                 let range =
                     (lineStarts.dropFirst(number - 1).first ?? 0)..<(lineStarts.dropFirst(number).first ?? text.count)
                 // A password comes after the name that may be the same word. In a quoted cell, quotes are doubled.
                 let doubled = secret.flatMap { $0 == UInt8(ascii: "\"") ? [$0, $0] : [$0] }
                 if let place = masks.places(of: secret, in: range).last ?? masks.places(of: doubled, in: range).last {
-                    masks.add(place, mask())
+                    masks.mask(place, holding: secret, rule: target.rule)
                 }
             case .entry(let node):
                 let isSpliced =
-                    !numbers.contains(node.valueRange)
-                    && (add(target, in: node.valueRange, to: &masks)
-                        || Self.anchoredValue(of: node.valueRange, in: text).map { add(target, in: $0, to: &masks) }
-                            == true)
+                    add(target, in: node.valueRange, to: &masks, isNumber: numbers.contains(node.valueRange))
+                    || Self.anchoredValue(of: node.valueRange, in: text).map { add(target, in: $0, to: &masks) } == true
                 if !isSpliced {
                     entries.append(target)
                 }
@@ -182,10 +176,46 @@ package struct Masker {
             && seen.insert(spot.secret).inserted && Shape(spot.secret).isRandom
         {
             for start in text.offsets(of: spot.secret) where !masks.isEmpty && entries.isEmpty {
-                masks.add(start..<start + spot.secret.count, book.mask(for: spot.secret, rule: rule))
+                masks.mask(start..<start + spot.secret.count, holding: spot.secret, rule: rule)
             }
         }
         return entries
+    }
+
+    /// For a known value that does not stand there as it is.
+    private func plan(_ target: Target, spelledAt start: Int, masks: inout MaskPlaces) throws {
+        let (text, secret) = (masks.text, target.spot.secret)
+        guard start < text.count else { return }
+        let reach = start..<start + 12 * secret.count
+        if let place = masks.places(of: secret, in: reach).first(where: { $0.lowerBound == start }) {
+            return masks.mask(place, holding: secret, rule: target.rule)
+        }
+        if let spelling = Spellings.inText(of: secret).first(where: { text[start...].starts(with: $0) }) {
+            return masks.mask(start..<start + spelling.count, holding: secret, rule: target.rule)
+        }
+        // A run that was too short or too odd to be decoded by itself.
+        for (armor, belongs): (Armor, (UInt8) -> Bool) in [
+            (.hexadecimal, { $0.hexValue != nil }), (.base64, \.isBase64),
+        ] {
+            let before = text[..<start].suffix(Limits.overlap).reversed().prefix(while: belongs).count
+            let run = start - before..<start + text[start...].prefix(Limits.overlap).prefix(while: belongs).count
+            if try recode(run, under: armor, for: [target], masks: &masks) { return }
+        }
+    }
+
+    /// Masks what a run holds, and writes it again in the same way. Returns whether that could be done.
+    @discardableResult
+    private func recode(_ run: Range<Int>, under armor: Armor, for targets: [Target], masks: inout MaskPlaces) throws
+        -> Bool
+    {
+        let text = masks.text
+        let padding = armor == .base64 ? text[run.upperBound...].prefix(2).prefix { $0 == UInt8(ascii: "=") }.count : 0
+        let range = run.lowerBound..<run.upperBound + padding
+        guard let decoded = Array(text[run]).withUnsafeBufferPointer(armor.decode),
+            let encoded = try maskedInside(decoded, for: targets).flatMap({ armor.encode($0, like: text[range]) })
+        else { return false }
+        masks.replace(range, with: encoded)
+        return true
     }
 
     /// For an alias in YAML, where the value stands that it names.
@@ -199,11 +229,12 @@ package struct Masker {
     }
 
     /// Returns whether the secret stands there.
-    private func add(_ target: Target, in range: Range<Int>, to masks: inout MaskPlaces) -> Bool {
+    private func add(_ target: Target, in range: Range<Int>, to masks: inout MaskPlaces, isNumber: Bool = false) -> Bool
+    {
         let (secret, ordinal) = (target.spot.secret, target.spot.ordinal)
         let places = masks.places(of: secret, in: range)
         for place in secret.count < MaskPlaces.unmistakable && ordinal < places.count ? [places[ordinal]] : places {
-            masks.add(place, book.mask(for: secret, rule: target.rule))
+            masks.mask(place, holding: secret, rule: target.rule, isNumber: isNumber)
         }
         return !places.isEmpty
     }
@@ -225,32 +256,36 @@ package struct Masker {
     }
 
     /// Nil if the secrets cannot be told from the rest of the value, which must not be lost.
-    private func masked(value node: Node, for targets: [Target]) throws -> Node? {
+    func masked(value node: Node, for targets: [Target]) throws -> Node? {
         let kind: Node.Kind = node.kind == .data ? .data : .string
         let text = (try? DecodedText(node.bytes))?.utf8
         if let whole = targets.first(where: { $0.spot.secret == node.bytes || $0.spot.secret == text }) {
-            return Node(kind, book.mask(for: whole.spot.secret, rule: whole.rule))
+            let form = node.isNumber ? .number : kind == .data ? .plain : fit.form(for: whole.spot.secret)
+            return Node(
+                node.isNumber ? .integer : kind, book.mask(for: whole.spot.secret, rule: whole.rule.id, as: form))
         }
-        var masks = MaskPlaces(in: node.bytes)
+        var masks = MaskPlaces(in: node.bytes, book: book, fit: fit)
         if Self.isText(node.bytes), targets.allSatisfy({ add($0, in: node.bytes.indices, to: &masks) }) {
             return Node(kind, masks.applied())
         }
-        return try nested(for: targets).masked(node.bytes).map { Node(kind, $0) }
+        return try maskedInside(node.bytes, for: targets).map { Node(kind, $0) }
     }
 
     /// For what is encoded inside a value.
-    private func nested(for targets: [Target]) -> Masker {
+    private func maskedInside(_ bytes: [UInt8], for targets: [Target]) throws -> [UInt8]? {
+        guard depth < Limits.nesting else { return nil }
+        let head = Array(bytes.prefix(512))
+        if SQLiteFile.hasMagic(head) || !Self.canMask(head) { return try maskPacked(.memory(bytes))?.bytes() }
+        let rules = Set(targets.map(\.rule.id))
         var inner = self
         inner.depth += 1
         inner.path = ""
-        inner.isWanted = { [isWanted, depth] match in
-            depth < Limits.nesting && (isWanted(match) || targets.contains { $0.rule == match.rule.id })
-        }
-        return inner
+        inner.isWanted = { [isWanted] in isWanted($0) || rules.contains($0.rule.id) }
+        return try inner.masked(bytes)
     }
 
     private static func isText(_ head: [UInt8]) -> Bool {
-        !head.hasZero && !PDFOpener.hasMagic(head) && !Media.hasMagic(head) && !Inflater.isGzip(head)
+        !head.hasZero && !PDFOpener.hasMagic(head) && !Media.hasMagic(head) && Compression(head: head) == nil
             && head.count { $0 < 0x20 && !$0.isSpace && $0 != 0x1B } * 32 <= head.count
     }
 
@@ -260,8 +295,8 @@ package struct Masker {
         let open = part.offset(of: Array("-----BEGIN".utf8), from: max(1, end - Limits.overlap))
         return open ?? end
     }
+}
 
-    private static func quoted(_ name: [UInt8]) -> String {
-        "\"\(name.lossyText.replacing("\"", with: "\"\"").replacing("\0", with: ""))\""
-    }
+extension Node {
+    fileprivate var isNumber: Bool { kind == .integer || kind == .real }
 }

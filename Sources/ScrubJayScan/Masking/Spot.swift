@@ -5,9 +5,9 @@ struct Spot: Sendable {
     enum Anchor: Sendable {
         /// These bytes are the value.
         case exact(Range<Int>)
-        /// It is in these bytes, perhaps with escapes.
-        case within(Range<Int>)
-        case base64(Range<Int>)
+        case encoded(Range<Int>, Armor)
+        /// A known value begins here, in another spelling.
+        case spelled(Int)
         case line(Int)
         case entry(Node)
         case cell(table: [UInt8], row: Int64?, Node)

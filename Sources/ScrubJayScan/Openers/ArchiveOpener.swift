@@ -5,12 +5,13 @@ import ScrubJayTrees
 /// Opens an archive that lies inside a value or a stream, and names the formats that cannot be opened as a gap.
 enum ArchiveOpener: Opener {
     private static let unopened: [(name: String, magic: [UInt8])] = [
-        ("lz4", [4, 0x22, 0x4D, 0x18]), ("7z", [0x37, 0x7A, 0xBC, 0xAF]), ("rar", Array("Rar!\u{1A}".utf8)),
+        ("7z", [0x37, 0x7A, 0xBC, 0xAF]), ("rar", Array("Rar!\u{1A}".utf8)),
         ("lzfse", Array("bvx2".utf8)), ("rpm", [0xED, 0xAB, 0xEE, 0xDB]), ("squashfs", Array("hsqs".utf8)),
         ("lzip", Array("LZIP\u{1}".utf8)), ("lzma", [0x5D, 0, 0, 0x80, 0]), ("compress", [0x1F, 0x9D, 0x90]),
         ("cab", Array("MSCF\0\0".utf8)), ("xar", Array("xar!\0".utf8)), ("qcow", [0x51, 0x46, 0x49, 0xFB]),
         ("Apple Archive", Array("pbze".utf8)), ("OpenSSL's encryption", Array("Salted__".utf8)),
         ("LUKS", [0x4C, 0x55, 0x4B, 0x53, 0xBA, 0xBE]), ("KeePass", [3, 0xD9, 0xA2, 0x9A]),
+        ("lzop", [0x89, 0x4C, 0x5A, 0x4F]),
         ("PGP's encryption", Array("-----BEGIN PGP MESSAGE".utf8)),
     ]
 
@@ -21,7 +22,7 @@ enum ArchiveOpener: Opener {
             subject.head.first == $0.magic[0] && subject.head.starts(with: $0.magic)
         }) {
             inspection.matches.addGap("\(format.name) is not opened; it was searched as raw bytes")
-            try TextSearch(inspection).search(subject.source)
+            try inspection.account.explaining { try TextSearch(inspection).search(subject.source) }
             return true
         }
         // A file that is an archive is the caller's, since its members have paths and so rules of their own.

@@ -3,7 +3,7 @@ import ScrubJayFormats
 import ScrubJayTrees
 import ScrubJayVault
 
-/// Opens gzip, zlib, xz, bzip2 and zstd streams.
+/// Opens compressed streams.
 struct CompressionOpener: Opener {
     private let inspection: Inspection
     private var budget: Budget { inspection.budget }
@@ -19,16 +19,38 @@ struct CompressionOpener: Opener {
             }
             return true
         }
-        let compression = Compression(head: subject.head)
-        if let compression, compression != .gzip {
-            try Self(inspection).decompress(subject.source, as: compression)
-            return true
-        }
-        guard compression != nil || Inflater.mayBeZlib(subject.head),
-            let end = try Self(inspection).inflate(subject.source, at: 0, isSure: compression != nil)
+        let marked = Compression(head: subject.head)
+        guard let compression = marked ?? (Inflater.mayBeZlib(subject.head) ? .zlib : nil),
+            let end = try Self(inspection).open(subject.source, as: compression, isSure: marked != nil)
         else { return false }
+        inspection.note(.understood)
         try TextSearch(inspection).search(subject.source, in: end..<subject.source.size)
         return true
+    }
+
+    /// For a stream whose mark stands among other data. Returns where it ends, or nil if there is no whole stream.
+    func open(embedded source: ByteSource, as compression: Compression) throws -> Int64? {
+        try open(source, as: compression, isSure: false)
+    }
+
+    /// Tries the ways of compressing that leave no mark. Returns whether all of the subject is one such stream.
+    func open(unmarked subject: Subject) throws -> Bool {
+        guard subject.source.size >= 16, inspection.trail.depth == 0 || inspection.detector.accounts else {
+            return false
+        }
+        for compression in Compression.unmarked where compression.mayBe(of: subject.head, size: subject.source.size) {
+            let trial = stream(subject.source, as: compression)
+            do {
+                var count = 0
+                while let piece = try trial.next() { count += piece.count }
+                guard count > 0, trial.offset == subject.source.size else { continue }
+            } catch let error as ScrubJayError where [.damaged, .tooLarge].contains(error.code) {
+                continue
+            }
+            inspection.note(.understood)
+            return try open(subject.source, as: compression, isSure: true) != nil
+        }
+        return false
     }
 
     /// Where the packed data of a self-extracting script begins.
@@ -41,40 +63,50 @@ struct CompressionOpener: Opener {
         }.map(Int64.init)
     }
 
-    /// Examines what a gzip or zlib stream holds, and returns where the stream ended. Nil if there was no whole stream.
-    func inflate(_ source: ByteSource, at start: Int64, isSure: Bool) throws -> Int64? {
-        let inflater = try Inflater(source, at: start)
-        let name: String = try Inflater.isGzip(source.read(3, at: start)) ? "gzip" : "zlib"
-        let next: () throws -> [UInt8]? = { inflater.state == .reading ? try inflater.next() : nil }
-        var first: [UInt8] = []
-        while first.count < 64, let piece = try counted(next) { first += piece }
-        guard isSure || inflater.state != .damaged || first.count >= 64 else { return nil }
-        // A loose object of git's begins with its kind and size.
-        let zero: Int? = name == "zlib" && first.starts(with: "blob ".utf8) ? first.prefix(32).firstIndex(of: 0) : nil
-        try examine(Array(first.dropFirst(zero.map { $0 + 1 } ?? 0)), then: next, as: name, isNameless: zero != nil)
-        if inflater.state == .damaged, isSure || (name == "gzip" && inflater.offset == source.size) {
-            inspection.matches.addGap("the \(name) data is damaged or cut short; only its start could be read")
-        }
-        return inflater.state == .damaged ? nil : inflater.state == .finished ? inflater.offset : source.size
+    private func stream(_ source: ByteSource, as compression: Compression) -> Decompression {
+        Decompression(
+            source, as: compression, within: Allowance(forSize: source.size, meter: inspection.meter),
+            pieceSize: Int(min(source.size, 1 << 13)) * 8 + 256)
     }
 
-    private func decompress(_ source: ByteSource, as compression: Compression) throws {
-        let stream = Decompression(
-            source, as: compression, within: Allowance(forSize: source.size, meter: inspection.meter))
+    /// Examines what a stream holds, and returns where it ends. For one that `isSure`, that is where it could not be read on.
+    private func open(_ source: ByteSource, as compression: Compression, isSure: Bool) throws -> Int64? {
+        let stream = stream(source, as: compression)
         var failure: ScrubJayError?
-        let next: () throws -> [UInt8]? = {
-            do { return try failure == nil ? stream.next() : nil } catch let error as ScrubJayError
-                where [.damaged, .tooLarge, .unsupported].contains(error.code)
-            {
+        var isWhole = false
+        func next() throws -> [UInt8]? {
+            do {
+                let piece = try failure == nil ? stream.next() : nil
+                isWhole = piece == nil && failure == nil
+                return piece
+            } catch let error as ScrubJayError where [.damaged, .tooLarge, .unsupported].contains(error.code) {
                 failure = error
                 return nil
             }
         }
-        try examine([], then: next, as: compression.rawValue)
-        if let failure {
+        var first: [UInt8] = []
+        while first.count < 64, let piece = try counted(next) { first += piece }
+        guard isSure || failure == nil || first.count >= 64 else { return nil }
+        // A loose object of git's begins with its kind and size.
+        let zero = compression == .zlib && first.starts(with: "blob ".utf8) ? first.prefix(32).firstIndex(of: 0) : nil
+        let isTree = compression == .zlib && first.starts(with: "tree ".utf8) && first.prefix(16).contains(0)
+        let read = {
+            try examine(
+                Array(first.dropFirst(zero.map { $0 + 1 } ?? 0)), then: next, as: compression.rawValue,
+                isNameless: zero != nil)
+        }
+        if isTree { try inspection.account.explaining(read) } else { try read() }
+        for part in stream.skipped { try TextSearch(inspection).search(part) }
+        if let failure,
+            isSure || inspection.account.standing == .unexplained
+                || (compression == .gzip && stream.offset == source.size)
+        {
             inspection.matches.addGap("the \(compression.rawValue) data was not read to its end: \(failure.message)")
         }
-        try TextSearch(inspection).search(stream.remainder)
+        if isWhole { inspection.streamCount += 1 }
+        guard failure == nil || isSure else { return nil }
+        // Beyond the limit, the rest has been named as a gap.
+        return isWhole || failure != nil ? stream.offset : source.size
     }
 
     /// What is too large for memory is searched as it comes, unless its format needs all of it at hand.
@@ -121,7 +153,7 @@ struct CompressionOpener: Opener {
     }
 
     private func examine(_ source: ByteSource, head: [UInt8], by name: BytePath?) throws {
-        try inspection.examine(Subject(source: source, head: head))
+        try inspection.examine(Subject(source: source, head: head, isLone: inspection.account.isLone))
         if let name { try ConfigurationSearch(inspection, path: name).search(source, head: head) }
     }
 
@@ -131,7 +163,7 @@ struct CompressionOpener: Opener {
     }
 
     private static func needsWhole(_ head: [UInt8], meter: Meter) throws -> Bool {
-        try SQLiteFile.hasMagic(head) || Compression(head: head) != nil || PDFOpener.hasMagic(head)
+        try head.contains { $0 < 9 } || Compression(head: head) != nil || PDFOpener.hasMagic(head)
             || ArchiveOpener.isUnopened(head)
             || ByteSource.memory(head).archive(head: head, within: Allowance(forSize: 0, meter: meter)) != nil
     }

@@ -37,8 +37,8 @@ struct DocumentOpener: Opener {
                 guard encoding != .utf8, !isBinaryFormat, let text: [UInt8] = encoding.decode(bytes.dropFirst(mark)),
                     !text.contains(0)
                 else {
-                    return try TextSearch(inspection).search(
-                        bytes, placing: head.contains(0) || isBinaryFormat ? .offsets(0) : .lines)
+                    return try RawSearch(inspection).search(
+                        Subject(source: .memory(bytes), head: head, isLone: inspection.account.isLone))
                 }
                 try TextSearch(inspection).search(text, placing: .lines)
                 // Programs append 8-bit text to such files without looking.
@@ -83,6 +83,8 @@ struct DocumentOpener: Opener {
             return false
         }
         if let document, inspection.trail.depth == 0 { inspection.format = document.format }
+        inspection.note(.understood)
+        if document?.format != .json { inspection.isFlat = false }
         let marks = document.flatMap(inspection.detector.marks)
         guard marks?.isEmpty != true else { return true }
         try budget.holding(values: root?.weight ?? 0) {

@@ -11,7 +11,8 @@ enum PDFOpener: Opener {
 
     static func open(_ subject: Subject, in inspection: Inspection) throws -> Bool {
         guard hasMagic(subject.head) else { return false }
-        try TextSearch(inspection).search(subject.source)
+        inspection.note(.understood)
+        try inspection.account.explaining { try TextSearch(inspection, scope: .withoutStreams).search(subject.source) }
         guard subject.source.size <= sizeLimit else {
             inspection.matches.addGap("a PDF over \(sizeLimit >> 20) MiB is not opened; it was searched as raw bytes")
             return true
@@ -37,7 +38,12 @@ enum PDFOpener: Opener {
                         "a PDF stream is damaged, too large, or packed by an unknown method")
                 }
                 // What stands as it is has been searched already.
-                if stream.isPacked || stream.isAttachment { try inspection.examine(decoded: bytes, as: nil) }
+                if stream.isAttachment {
+                    try inspection.examine(decoded: bytes, as: nil, isLone: true)
+                } else if stream.isPacked {
+                    // A page may draw a picture of its own, and a colour profile has tables.
+                    try inspection.account.explaining { try inspection.examine(decoded: bytes, as: nil) }
+                }
                 hasGlyphCodes = hasGlyphCodes || bytes.holds("/Identity-H".utf8)
                 guard inspection.budget.canExpand, !stream.isAttachment else { return }
                 guard bytes.holds("beginbf".utf8) else { return text.read(bytes) }

@@ -11,9 +11,14 @@ struct SQLiteOpener: Opener {
             return false
         }
         let opener = Self(inspection: inspection)
+        inspection.note(.understood)
+        inspection.isFlat = false
         let wasSkipping = inspection.matches.skipsRepeats
         defer { inspection.matches.skipsRepeats = wasSkipping }
-        let search = TextSearch(inspection)
+        // What rows have left behind is in pieces, of which a picture's cannot be told from any other.
+        func search(unused bytes: [UInt8]) throws {
+            try inspection.account.explaining { try TextSearch(inspection).search(bytes, placing: .offsets(0)) }
+        }
         var done: Int64 = 0
         // A row is in memory twice: as its record and as its values.
         let rowLimit = max(min(inspection.budget.spareBytes / 2, inspection.budget.limits.documentBytes), 1 << 16)
@@ -27,7 +32,8 @@ struct SQLiteOpener: Opener {
                 try inspection.meter.advance()
             case .row(let row):
                 inspection.matches.skipsRepeats = wasSkipping || row.isDeleted || row.table?.isIndex == true
-                try opener.examine(row)
+                guard row.isDeleted || row.table?.isIndex != false else { return try opener.examine(row) }
+                try inspection.account.explaining { try opener.examine(row) }
             case .cutShort(let row):
                 try opener.examine(row)
                 opener.trail.at(place(of: row)) {
@@ -36,14 +42,14 @@ struct SQLiteOpener: Opener {
             case .slack(let bytes, let table, let page):
                 try opener.trail.at(table.map { .key($0.name) }) {
                     try opener.trail.at(.unused("free space of page \(page)")) {
-                        try search.search(bytes, placing: .offsets(0))
+                        try search(unused: bytes)
                     }
                 }
             case .unused(let bytes, let page):
-                try opener.trail.at(.unused("unused page \(page)")) { try search.search(bytes, placing: .offsets(0)) }
+                try opener.trail.at(.unused("unused page \(page)")) { try search(unused: bytes) }
             }
         }
-        for range in reader.remainders { try search.search(subject.source, in: range) }
+        for range in reader.remainders { try TextSearch(inspection).search(subject.source, in: range) }
         return true
     }
 

@@ -39,6 +39,7 @@ extension DetectionRule {
         var rule = DetectionRule(
             id, .high, check, fix: "revoke it, and keep the new one in the keychain", literals: literals,
             pattern: pattern)
+        rule.isProviders = true
         rule.checksum = Checksum(rule: id)
         rule.findsSession = id != "age-identity" && id != "google-api-key"
         return rule

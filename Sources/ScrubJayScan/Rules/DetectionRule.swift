@@ -56,11 +56,14 @@ package struct DetectionRule: Sendable {
     /// The same, as outlines of a `Needle`.
     let outlines: [String]
     var checksum: Checksum?
+    var isProviders: Bool = false
+    private var isUsers: Bool = false
     /// Whether what it has found lets its holder in as somebody who has logged in: a token or a cookie.
     package internal(set) var findsSession: Bool = false
 
     package init(id: String, severity: Severity, fix: String, pattern: String?, keyPattern: String?) {
         self.init(id, severity, .none, fix: fix, pattern: pattern, key: keyPattern)
+        isUsers = true
     }
 
     init(
@@ -83,7 +86,13 @@ package struct DetectionRule: Sendable {
     package var advisesLifting: Bool { fix == Self.keychainFix }
 
     /// Whether a match is only the start of a key, which other keys may share.
-    var findsKeyBlock: Bool { id == "private-key" || id == "key-block" }
+    package var findsKeyBlock: Bool { id == "private-key" || id == "key-block" }
+
+    /// Whether what it finds lets somebody in, and is no personal data.
+    var findsSecret: Bool { severity == .high && check != .card }
+
+    /// Whether a match is more than a guess from a name or a shape: a known value, a provider's token, or a rule of the user's.
+    var isCertain: Bool { isProviders || isUsers || id == Self.knownValue.id }
 
     var forSessions: DetectionRule {
         var rule = self

@@ -1,4 +1,5 @@
 import ScrubJayFormats
+import ScrubJayTrees
 
 /// The places in a text that deserve a closer look.
 struct Clues {
@@ -6,13 +7,17 @@ struct Clues {
     var literals: [(rule: Int, range: Range<Int>)] = []
     /// Where a part of a telling key begins.
     var stems: [Int] = []
-    /// Where text in UTF-16, a binary property list or a gzip stream may begin.
+    /// Where text in UTF-16, a binary property list, a zip file's member or a compressed stream may begin.
     var wideText: [Int] = []
     var binaryPlists: [Int] = []
-    var gzipStreams: [Int] = []
+    var zipMembers: [Int] = []
+    var streams: [(offset: Int, compression: Compression)] = []
+    /// Where the header of a uuencoded file, or the first line of a hex dump, may begin.
+    var uuHeaders: [Int] = []
+    var hexDumps: [Int] = []
 
     /// Whether some are followed in another way, or not at all, unless the text is binary data.
-    var dependOnBinary: Bool { !(stems.isEmpty && wideText.isEmpty && binaryPlists.isEmpty && gzipStreams.isEmpty) }
+    var dependOnBinary: Bool { !(stems.isEmpty && wideText.isEmpty && binaryPlists.isEmpty) }
 }
 
 /// Gathers all clues in one pass.
@@ -21,7 +26,8 @@ final class ClueFinder: Sendable {
         case literal(rule: Int, count: Int)
         /// A literal that begins with a digit, and counts only at the start of a number.
         case number(rule: Int, count: Int)
-        case stem, wideText, binaryPlist, gzip
+        case stream(Compression)
+        case stem, wideText, binaryPlist, zipMember, uuHeader, hexDump
     }
 
     private let sieve: Sieve
@@ -42,7 +48,13 @@ final class ClueFinder: Sendable {
             }
         }
         all.append((Needle((0..<14).map { $0.isMultiple(of: 2) ? 9...255 : 0...0 }), .wideText))
-        all += [(Needle("bplist00".utf8), .binaryPlist), (Needle([0x1F, 0x8B, 0x08]), .gzip)]
+        all += [(Needle("bplist00".utf8), .binaryPlist), (Needle("PK\u{3}\u{4}".utf8), .zipMember)]
+        all += [
+            (Needle(outline: "begin 000 "), .uuHeader), (Needle("0000000: ".utf8), .hexDump),
+            (Needle("000000 ".utf8), .hexDump),
+        ]
+        all += Compression.marks.map { (Needle($0.bytes), .stream($0.compression)) }
+        all += [0x01, 0x5E, 0x9C, 0xDA].map { (Needle([0x78, $0]), .stream(.zlib)) }
         sieve = Sieve(all.map(\.0))
         stems = Sieve(keys)
         meanings = all.map(\.1)
@@ -61,7 +73,14 @@ final class ClueFinder: Sendable {
                 if offset > lastWide + 2 { clues.wideText.append(offset) }
                 lastWide = offset
             case .binaryPlist: clues.binaryPlists.append(offset)
-            case .gzip: clues.gzipStreams.append(offset)
+            case .zipMember: clues.zipMembers.append(offset)
+            case .uuHeader: clues.uuHeaders.append(offset)
+            case .hexDump:
+                clues.hexDumps.append(offset - text[..<offset].suffix(2).reversed().prefix { $0 == 0x30 }.count)
+            case .stream(let compression):
+                if compression != .zlib || Inflater.mayBeginBlock(text[(offset + 2)...]) {
+                    clues.streams.append((offset, compression))
+                }
             }
         }
         return clues

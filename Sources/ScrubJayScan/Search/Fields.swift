@@ -99,8 +99,11 @@ extension Field {
             !word.dropLast(2).contains(UInt8(ascii: "="))
         else { return nil }
         let isInSecrets =
-            path.parent.name == "secrets" && !path.name.bytes.contains(UInt8(ascii: ".")) && Shape(word).isRandom
+            Self.isInSecrets(path) && !path.name.bytes.contains(UInt8(ascii: ".")) && Shape(word).isRandom
         let key = isInSecrets ? Array("secret".utf8) : (path.removing(suffix: ".txt") ?? path).name.bytes
         self.init(key: key, value: word, line: 1)
     }
+
+    /// As Docker and Kubernetes mount them.
+    static func isInSecrets(_ path: BytePath) -> Bool { path.parent.name == "secrets" }
 }

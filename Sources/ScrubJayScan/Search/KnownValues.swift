@@ -1,22 +1,39 @@
 /// Looks for given values in all their spellings at once, in time that hardly depends on how many there are.
 struct KnownValues: Sendable {
     private static let window: Int = 1 << 18
+    /// A longer list is not looked for in base32, base85 and uuencode as it stands, but only where those are decoded.
+    private static let rareLimit: Int = 10_000
 
     let values: ValueList
     private var needles: NeedleIndex
+    private var hotSpots: HotSpots
     private let fragments: Fragments?
 
     /// With `skims`, a text is searched only if it holds a fragment of a value.
     init(_ values: ValueList, skims: Bool = false) {
         fragments = skims ? Fragments(values) : nil
         self.values = values
-        needles = NeedleIndex(capacity: values.count * Spellings.mostPerValue, longest: Spellings.longest)
-        for (index, value) in values.enumerated() { Spellings.forEach(of: value) { needles.insert($0, value: index) } }
+        let capacity =
+            values.count * (Spellings.mostPerValue + (values.count <= Self.rareLimit ? Spellings.rarePerValue : 0))
+        needles = NeedleIndex(capacity: capacity, longest: Spellings.longest)
+        hotSpots = HotSpots(capacity: capacity)
+        for index in values.indices {
+            Self.forEachSpelling(of: index, in: values) { spelling in
+                needles.insert(spelling, value: index)
+                if spelling.count >= NeedleIndex.shortest { hotSpots.insert(spelling) }
+            }
+        }
     }
 
-    /// False if the search of the text, or of any part of it, would find nothing.
-    func mayOccur(in bytes: [UInt8]) -> Bool {
-        !values.isEmpty && bytes.withUnsafeBufferPointer { fragments?.occur(in: $0) != false }
+    private static func forEachSpelling(of index: Int, in values: ValueList, _ body: ([UInt8]) -> Void) {
+        Spellings.forEach(of: values[index], body)
+        if values.count <= rareLimit { Spellings.forEachRare(of: values[index], body) }
+    }
+
+    func occur(in bytes: [UInt8]) -> Bool {
+        var isFound = false
+        bytes.withUnsafeBufferPointer { search($0) { _, _ in isFound = true } }
+        return isFound
     }
 
     /// Reports the offset and the number of each value that is found, in no order and perhaps more than once.
@@ -25,17 +42,25 @@ struct KnownValues: Sendable {
         for start in stride(from: 0, to: text.count, by: Self.window) {
             let piece = Text(rebasing: text[start...].prefix(Self.window + Limits.overlap))
             guard fragments?.occur(in: piece) != false else { continue }
-            search(piece, undoing: 2) { offset, value in if offset < Self.window { found(start + offset, value) } }
+            for (parts, escapings) in [
+                (hotSpots.plain(in: piece), [.folding]), (hotSpots.escaped(in: piece), Escaping.allCases),
+            ] {
+                for part in parts {
+                    search(Text(rebasing: piece[part]), undoing: escapings, layers: 2) { offset, value in
+                        if part.lowerBound + offset < Self.window { found(start + part.lowerBound + offset, value) }
+                    }
+                }
+            }
         }
     }
 
-    private func search(_ text: Text, undoing layers: Int, found: (Int, Int) -> Void) {
+    private func search(_ text: Text, undoing escapings: [Escaping], layers: Int, found: (Int, Int) -> Void) {
         match(text, found: found)
         guard layers > 0 else { return }
-        for escaping in Escaping.allCases {
+        for escaping in escapings {
             guard let plain = escaping.undo(text) else { continue }
             plain.bytes.withUnsafeBufferPointer { bytes in
-                search(bytes, undoing: escaping == .folding ? 0 : layers - 1) { offset, value in
+                search(bytes, undoing: escapings, layers: escaping == .folding ? 0 : layers - 1) { offset, value in
                     // Without its spaces, any text may happen to spell a short value.
                     if escaping != .folding || values[value].count >= 10 { found(plain.origin(of: offset), value) }
                 }
@@ -50,7 +75,7 @@ struct KnownValues: Sendable {
             let matches = { (spelling: [UInt8]) in spelling.count == range.count && text[range].elementsEqual(spelling)
             }
             if value != confirmed.value || !matches(confirmed.spelling) {
-                Spellings.forEach(of: values[value]) { if matches($0) { confirmed = (value, $0) } }
+                Self.forEachSpelling(of: value, in: values) { if matches($0) { confirmed = (value, $0) } }
             }
             if value == confirmed.value, matches(confirmed.spelling) { found(range.lowerBound, value) }
         }

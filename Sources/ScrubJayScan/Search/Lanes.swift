@@ -20,6 +20,11 @@ struct Lanes {
 
     @inline(__always) func equal(_ byte: UInt64) -> UInt64 { within(byte, byte) }
 
+    /// How many bytes have passed a test.
+    @inline(__always) static func count(_ passed: UInt64) -> Int {
+        Int(truncatingIfNeeded: (passed >> 7 &* ones) >> 56)
+    }
+
     /// The result of a test as eight bits, the first byte's lowest.
     @inline(__always) static func packed(_ passed: UInt64) -> UInt64 { (passed &* 0x0002_0408_1020_4081) >> 56 }
 }

@@ -81,6 +81,17 @@ struct HashFilter {
 
     init(capacity: Int) { words = [UInt64](repeating: 0, count: max(capacity / 6, min(capacity, 1 << 17), 1 << 10)) }
 
+    init(words count: Int) { words = [UInt64](repeating: 0, count: count) }
+
+    /// For a loop that asks about every byte.
+    @inline(__always) func lookingUp(_ body: (_ mayHold: (UInt64) -> Bool) -> Void) {
+        words.withUnsafeBufferPointer { words in
+            body { key in
+                words[key.mixed.scaled(to: words.count)] & Self.bits(of: key.mixed) == Self.bits(of: key.mixed)
+            }
+        }
+    }
+
     mutating func insert(_ key: UInt64) { words[key.mixed.scaled(to: words.count)] |= Self.bits(of: key.mixed) }
 
     func mayHold(_ key: UInt64) -> Bool {

@@ -62,6 +62,8 @@ struct Pair {
         }
         var start = end
         while start > 0, end - start < longestKey, text[start - 1].isInName { start -= 1 }
+        // An annotation of Kubernetes's has a domain before it.
+        if text[..<start].suffix(4).elementsEqual(".io/".utf8) { start -= 4 }
         guard end - start >= 3,
             end < sign || text[sign] != UInt8(ascii: ">") || (start > 0 && text[start - 1] == UInt8(ascii: "<"))
         else {
@@ -79,7 +81,15 @@ struct Pair {
         if text[start] == UInt8(ascii: ">") || text[start] == UInt8(ascii: "=") { start += 1 }
         let limit = min(text.count, start + longestValue)
         while start < limit, text[start].isBlank || text[start] == UInt8(ascii: "\\") { start += 1 }
+        if text[sign] == UInt8(ascii: ":"), start > sign + 1 { start = afterTag(at: start, in: text) }
         guard start < limit else { return nil }
+        if let fallback = Text(rebasing: text[start..<limit].drop { $0.isAny(of: "\"'") }.prefix(512)).defaultValue {
+            let offset = start + text[start..<limit].prefix { $0.isAny(of: "\"'") }.count
+            let value = offset + fallback.lowerBound..<offset + fallback.upperBound
+            return Pair(
+                key: key, value: value,
+                setting: .text(isQuoted: true, isDoubtful: text.lead(of: key.lowerBound).isComment))
+        }
         let quote: UInt8? = text[start].isAny(of: "\"'") ? text[start] : nil
         if text[sign] == UInt8(ascii: "="), key.upperBound == sign {
             // An empty variable, before the next one or inside quotes that close.
@@ -99,7 +109,7 @@ struct Pair {
         }
         var end = start
         while end < limit, text[end] >= 0x20, text[end] != quote,
-            quote != nil || !text[end].isAny(of: " \"'`&,;<>\\)}")
+            quote != nil || !(text[end].isAny(of: " \"'`&,;<>\\)}") || text.hasSyslogBreak(at: end))
         {
             end +=
                 hasEscapes && text[end] == UInt8(ascii: "\\") && end + 1 < limit && text[end + 1].isAny(of: "\"\\")
@@ -115,6 +125,16 @@ struct Pair {
         return Pair(
             key: key, value: start..<end,
             setting: .text(isQuoted: isLiteral, isDoubtful: isComment || (isJoined && text[sign] == UInt8(ascii: ":"))))
+    }
+
+    /// YAML may say of which kind a value is, as in `!!binary` or `!vault`.
+    private static func afterTag(at start: Int, in text: Text) -> Int {
+        let tag = text[start...].prefix(64).prefix { $0 == UInt8(ascii: "!") || $0.isInName }
+        let value = text[tag.endIndex...].prefix(8).drop(while: \.isBlank)
+        let isTag =
+            tag.first == UInt8(ascii: "!") && value.startIndex > tag.endIndex
+            && value.first?.isAny(of: "#\r\n") == false
+        return isTag ? value.startIndex : start
     }
 
     private static func element(_ key: Range<Int>, at close: Int, in text: Text) -> Pair? {
@@ -147,6 +167,24 @@ struct Pair {
 }
 
 extension Text {
+    /// For a text that begins with `${NAME:default}` or `${NAME:-default}`, where the default stands.
+    var defaultValue: Range<Int>? {
+        guard starts(with: "${".utf8), case let name = dropFirst(2).prefix(while: \.isInName), !name.isEmpty,
+            self[name.endIndex...].first == UInt8(ascii: ":")
+        else { return nil }
+        let rest = self[(name.endIndex + 1)...]
+        // After a question mark comes a message, and after a plus what replaces a value that is set.
+        guard rest.first?.isAny(of: "?+") == false else { return nil }
+        let value = rest.dropFirst(rest.first?.isAny(of: "-=") == true ? 1 : 0).prefix { !$0.isAny(of: "{}\r\n") }
+        return self[value.endIndex...].first == UInt8(ascii: "}") && !value.isEmpty ? value.indices : nil
+    }
+
+    /// rsyslog writes a line break or a tab as its number.
+    func hasSyslogBreak(at offset: Int) -> Bool {
+        self[offset] == UInt8(ascii: "#")
+            && ["#011", "#012", "#015"].contains { self[offset...].starts(with: $0.utf8) }
+    }
+
     /// What stands before an offset on its line, after any indentation.
     func lead(of offset: Int) -> Slice<Text> {
         let line = self[..<offset].suffix(200)

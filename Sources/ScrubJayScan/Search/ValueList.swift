@@ -17,7 +17,41 @@ package struct ValueList: RandomAccessCollection, Sendable {
         bytes[Int(index == 0 ? 0 : ends[index - 1])..<Int(ends[index])]
     }
 
+    /// Where a value comes from.
+    package enum Source: Sendable {
+        case listed, followed
+        /// It is followed from where published examples lie too, such as a package in a cache.
+        case guessed
+    }
+
+    private var firstFollowed: Int = .max
+    private var firstGuessed: Int = .max
+
+    /// How many of them are from the user's list.
+    package var listedCount: Int { Swift.min(count, firstFollowed) }
+
+    func source(of index: Int) -> Source {
+        if index < firstFollowed { return .listed }
+        return index < firstGuessed ? .followed : .guessed
+    }
+
     package init() {}
+
+    /// The same, and then these.
+    package func following(_ values: [[UInt8]], guessed: [[UInt8]]) throws -> ValueList {
+        var list = self
+        list.firstFollowed = count
+        list.firstGuessed = count + values.count
+        for value in values + guessed {
+            guard list.count < Self.countLimit, list.bytes.count < 1 << 30 else {
+                throw ScrubJayError(
+                    .tooLarge, "over \(Self.countLimit) secrets, or 1 GiB of them, would have to be followed",
+                    hint: "sanitize a part at a time")
+            }
+            list.append(value)
+        }
+        return list
+    }
 
     /// Reads one value a line, in any Unicode encoding. An error names the line and quotes nothing.
     ///

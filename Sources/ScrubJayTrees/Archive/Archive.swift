@@ -25,6 +25,8 @@ package struct Member: Sendable {
     package var modified: Int = .max
     /// Why its content cannot be had.
     package var obstacle: String?
+    /// For one with an obstacle, how many bytes the archive has of it.
+    package var storedSize: Int64 = 0
     /// Whether its content can be replaced.
     package var isEditable: Bool = true
 }
@@ -52,14 +54,15 @@ package protocol Archive {
 package protocol EditableArchive: Archive {
     /// Writes the archive in its own form. What `edit` leaves alone is copied byte for byte.
     func rewrite(to sink: @escaping Sink, keepingLeftovers: Bool, edit: (Member) throws -> MemberEdit) throws
+    /// Whether it has a signature that is no member, as an Android package may.
+    func hasSigningBlock() throws -> Bool
 }
 
 extension ByteSource {
     /// Nil if it is no archive that can be opened. `head` is its first 512 bytes.
     package func archive(head: [UInt8], within allowance: Allowance) throws -> (any Archive)? {
         if let compression = Compression(head: head) {
-            let inner = try Decompression(self, as: compression, within: Allowance(forSize: 0, meter: allowance.meter))
-                .start(512)
+            let inner = try Decompression.start(512, of: self, as: compression, meter: allowance.meter)
             return Framing(head: inner).map { FramedArchive(self, $0, compression: compression, allowance: allowance) }
         }
         if let framing = Framing(head: head) {

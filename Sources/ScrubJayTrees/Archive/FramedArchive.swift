@@ -55,7 +55,7 @@ package struct FramedArchive: EditableArchive {
             index += 1
         }
         _ = recorder.take(through: recorder.position + Int64(framing.padding(at: recorder.position).count))
-        return try [recorder.rest(), .memory(leftovers)] + (decompression.map { [$0.remainder] } ?? [])
+        return try [recorder.rest(), .memory(leftovers)] + (decompression.map { [$0.remainder] + $0.skipped } ?? [])
     }
 
     package func rewrite(to sink: @escaping Sink, keepingLeftovers: Bool, edit: (Member) throws -> MemberEdit) throws {
@@ -66,6 +66,8 @@ package struct FramedArchive: EditableArchive {
         if let compression { try compression.compress(to: sink, produce) } else { try produce(sink) }
         if keepingLeftovers { try remainder?.forEachPiece(sink) }
     }
+
+    package func hasSigningBlock() -> Bool { false }
 
     /// The same without compression. Returns what follows the compressed stream.
     @discardableResult

@@ -58,6 +58,8 @@ struct ZipArchive: EditableArchive {
         var offset = 0
         var count = 0
         let records = Spool()
+        var isAndroids = false
+        try directory.forEachByOffset { isAndroids = isAndroids || $0.name.elementsEqual("AndroidManifest.xml".utf8) }
         // The list keeps its order, so a record waits here for those that stood before it.
         var waiting: [Int: [UInt8]] = [:]
         var listed = 0
@@ -83,18 +85,19 @@ struct ZipArchive: EditableArchive {
             done = extent.end
             let edit = try edit(member(entry, at: extent))
             guard !edit.isDropped else { return try list([], at: entry.index) }
-            guard !entry.isWide, offset < 0xF000_0000, edit.content?.size ?? 0 < 0xF000_0000 else {
+            guard max(offset, entry.size, entry.packedSize, Int(edit.content?.size ?? 0)) < 0xF000_0000 else {
                 throw ScrubJayError(
                     .tooLarge, "a zip file with sizes or offsets beyond 32 bits cannot be written",
                     hint: "unpack it, and sanitize the directory")
             }
-            var record = entry.record
+            var record = entry.narrowRecord
             record.put(littleEndian: offset - directory.base, at: 42, size: 4)
-            if let content = edit.content {
-                try Self.write(content, record: &record, to: put)
-            } else {
-                try source.slice(Int64(entry.offset)..<extent.end).forEachPiece(put)
-            }
+            let (header, data) =
+                try edit.content.map { try Self.pack($0, record: &record) } ?? (
+                    extent.header, source.slice(extent.data.lowerBound..<extent.end)
+                )
+            try put(Self.aligned(header, at: offset, to: isAndroids ? Self.alignment(of: entry, at: extent) : 1))
+            try data.forEachPiece(put)
             try list(record, at: entry.index)
             count += 1
         }
@@ -108,8 +111,30 @@ struct ZipArchive: EditableArchive {
         if keepingLeftovers { try put(directory.trailer) }
     }
 
+    func hasSigningBlock() throws -> Bool {
+        try source.read(16, at: max(0, Int64(ZipDirectory(source).start) - 16)).elementsEqual("APK Sig Block 42".utf8)
+    }
+
+    /// Android maps what is stored, and so wants it at a multiple of 4, and a library at one of a page's size.
+    private static func alignment(of entry: ZipDirectory.ListedFile, at extent: Extent) -> Int {
+        guard entry.method == 0, entry.size > 0 else { return 1 }
+        let wanted = entry.name.suffix(3).elementsEqual(".so".utf8) ? [1 << 14, 1 << 12, 4] : [4]
+        return wanted.first { extent.data.lowerBound.isMultiple(of: Int64($0)) } ?? 1
+    }
+
+    /// A local header that is to be written at `offset`, with zeros after its extra fields so that the data is aligned.
+    private static func aligned(_ header: [UInt8], at offset: Int, to alignment: Int) -> [UInt8] {
+        let padding = -(offset + header.count) & (alignment - 1)
+        let extra = header.littleEndian(at: 28, size: 2) + padding
+        guard extra <= 0xFFFF else { return header }
+        var padded = header + repeatElement(0, count: padding)
+        padded.put(littleEndian: extra, at: 28, size: 2)
+        return padded
+    }
+
     /// What was stored stays stored, as a jar inside a jar must. All else is deflated.
-    private static func write(_ content: ByteSource, record: inout [UInt8], to sink: Sink) throws {
+    private static func pack(_ content: ByteSource, record: inout [UInt8]) throws -> (header: [UInt8], data: ByteSource)
+    {
         let isStored = record.littleEndian(at: 10, size: 2) == 0
         let spool = Spool()
         let deflater = Deflater(to: spool.append)
@@ -127,8 +152,8 @@ struct ZipArchive: EditableArchive {
             (20, 4, Int(packed.size)), (24, 4, Int(content.size)),
         ]
         for field in fields { record.put(littleEndian: field.value, at: field.offset, size: field.size) }
-        try sink(memberMagic + record[6..<30] + [0, 0] + record[46..<46 + record.littleEndian(at: 28, size: 2)])
-        try packed.forEachPiece(sink)
+        let name = record[46..<46 + record.littleEndian(at: 28, size: 2)]
+        return (memberMagic + record[6..<30] + [0, 0] + name, packed)
     }
 
     private func extent(of entry: ZipDirectory.ListedFile) throws -> Extent {
@@ -154,9 +179,15 @@ struct ZipArchive: EditableArchive {
             header: extent.header + entry.record[46...], modified: entry.modified)
         do {
             guard entry.flags & 1 == 0 else { throw ScrubJayError(.unsupported, "it is encrypted") }
+            // Other programs go by the member's own header, and may see other content.
+            guard extent.header.littleEndian(at: 8, size: 2) == entry.method else {
+                throw ScrubJayError(.damaged, "its header and the list of members disagree on how it is packed")
+            }
             member.content = try entry.method == 0 ? source.slice(extent.data) : unpack(entry, at: extent)
+            if entry.method == 0 { try requireChecksum(of: entry, member.content) }
         } catch let error as ScrubJayError where [.damaged, .unsupported].contains(error.code) {
             member.obstacle = error.message
+            member.storedSize = Int64(entry.packedSize)
             member.isEditable = false
         }
         // A link's target is its content.
@@ -166,6 +197,15 @@ struct ZipArchive: EditableArchive {
 
     private static func kind(of entry: ZipDirectory.ListedFile) -> Member.Kind {
         entry.name.last == BytePath.separator && entry.size == 0 ? .directory : .file
+    }
+
+    /// libarchive does this for what it unpacks.
+    private func requireChecksum(of entry: ZipDirectory.ListedFile, _ content: ByteSource) throws {
+        var sum: UInt32 = 0
+        try content.forEachPiece { sum = CRC.ieee($0[...], continuing: sum) }
+        guard sum == entry.record.littleEndian(at: 16, size: 4) else {
+            throw ScrubJayError(.damaged, "its checksum is wrong")
+        }
     }
 
     private func unpack(_ entry: ZipDirectory.ListedFile, at extent: Extent) throws -> ByteSource {

@@ -15,8 +15,17 @@ struct ZipDirectory {
         var name: ArraySlice<UInt8> { record[46..<46 + record.littleEndian(at: 28, size: 2)] }
         var flags: Int { record.littleEndian(at: 8, size: 2) }
         var method: Int { record.littleEndian(at: 10, size: 2) }
-        /// Whether one of its numbers is too large for its field.
-        var isWide: Bool { [20, 24, 42].contains { record.littleEndian(at: $0, size: 4) == 0xFFFF_FFFF } }
+        /// For one whose numbers fit their fields: the record with them there, although it may have had them in 64 bits.
+        var narrowRecord: [UInt8] {
+            guard let wide = record.extraField(1) else { return record }
+            var narrow = record
+            narrow.removeSubrange(wide.lowerBound - 4..<wide.upperBound)
+            narrow.put(littleEndian: record.littleEndian(at: 30, size: 2) - wide.count - 4, at: 30, size: 2)
+            narrow.put(littleEndian: packedSize, at: 20, size: 4)
+            narrow.put(littleEndian: size, at: 24, size: 4)
+            narrow.put(littleEndian: 0, at: 34, size: 2)
+            return narrow
+        }
         var isLink: Bool { record[5] == 3 && record.littleEndian(at: 40, size: 2) >> 12 == 0o12 }
 
         /// In seconds since 1970. The usual field names no time zone, and is taken for UTC.

@@ -73,6 +73,13 @@ package final class StoredFile: TreeFile {
         self.keys = keys
     }
 
+    /// For a file that is not to be opened by its name. What only looks like one of our formats is plain.
+    package convenience init(_ entry: Entry, opened file: File) throws {
+        self.init(entry)
+        let head = try file.read(count: Protection.headSize, at: 0)
+        opened = (file, (try? Protection(head: head, size: entry.status.size)) ?? .plain)
+    }
+
     /// The open file, if it has been opened.
     package var openFile: File? { opened?.file }
 

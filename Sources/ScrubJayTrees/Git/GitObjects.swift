@@ -93,7 +93,7 @@ final class GitObjects {
     private func header(at offset: Int64) throws -> (kind: Kind?, base: Base?, size: Int, data: Int64) {
         var rest = try source.read(48, at: offset)[...]
         guard let first = rest.popFirst() else { throw ScrubJayError.damagedArchive }
-        let size = try Int(first & 15) | (first < 0x80 ? 0 : Self.number(from: &rest) << 4)
+        let size = try Int(first & 15) | (first < 0x80 ? 0 : rest.takeVarint() << 4)
         let type = first >> 4 & 7
         var base: Base?
         if type == 6 {
@@ -122,7 +122,7 @@ final class GitObjects {
     /// Returns where the stream ends.
     private func inflate(at start: Int64, size: Int, to sink: Sink) throws -> Int64 {
         try allowance.expect(bytes: Int64(size))
-        let inflater = try Inflater(source, at: start, isAlone: true, pieceSize: min(2 * size + 128, 1 << 18))
+        let inflater = try Inflater(source, at: start, pieceSize: min(2 * size + 128, 1 << 18))
         while inflater.state == .reading {
             let piece = try inflater.next()
             try allowance.spend(bytes: piece.count)
@@ -136,7 +136,7 @@ final class GitObjects {
     private func apply(_ change: ByteSource, to base: ByteSource) throws -> ByteSource {
         guard change.size <= 64 << 20 else { throw ScrubJayError(.tooLarge, "one change to an object is over 64 MiB") }
         var rest = try change.bytes()[...]
-        let (baseSize, size) = try (Self.number(from: &rest), Self.number(from: &rest))
+        let (baseSize, size) = try (rest.takeVarint(), rest.takeVarint())
         // A long history is rightly far larger than its pack, so a change counts for less than its result.
         try allowance.expect(bytes: Int64(size))
         try allowance.spend(bytes: size / 16)
@@ -153,12 +153,14 @@ final class GitObjects {
         guard baseSize == base.size, spool.size == size else { throw ScrubJayError.damagedArchive }
         return try spool.finish()
     }
+}
 
+extension ArraySlice<UInt8> {
     /// Seven bits a byte, the lowest first.
-    private static func number(from rest: inout ArraySlice<UInt8>) throws -> Int {
+    mutating func takeVarint() throws -> Int {
         var value = 0
         for shift in stride(from: 0, to: 49, by: 7) {
-            guard let byte = rest.popFirst() else { break }
+            guard let byte = popFirst() else { break }
             value |= Int(byte & 0x7F) << shift
             if byte < 0x80 { return value }
         }

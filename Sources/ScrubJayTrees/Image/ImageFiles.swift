@@ -22,7 +22,7 @@ package struct ImageFiles {
         guard let tar = archive as? FramedArchive, tar.isTar else { return nil }
         let start =
             try tar.compression.map {
-                try Decompression(source, as: $0, within: Allowance(forSize: 0, meter: allowance.meter)).start(4096)
+                try Decompression.start(4096, of: source, as: $0, meter: allowance.meter)
             } ?? source.read(4096, at: 0)
         let firstNames = stride(from: 0, to: start.count, by: 512).flatMap { offset -> [BytePath] in
             let name: ArraySlice<UInt8> = start[offset...].prefix(100).prefix { $0 != 0 }
@@ -40,7 +40,7 @@ package struct ImageFiles {
         let contents = Dictionary(members.map { ($0.name, $0.content) }) { $1 }
         guard contents.count == members.count else { return nil }
         self.init(members.map { ($0.name, $0.kind) }) { contents[$0] ?? .memory([]) }
-        self.leftovers = leftovers + [decompression?.remainder].compactMap { $0 }
+        self.leftovers = leftovers + (decompression.map { [$0.remainder] + $0.skipped } ?? [])
         headers = members.flatMap(\.header)
     }
 

@@ -7,6 +7,8 @@ enum Escaping: CaseIterable {
     case percent
     /// XML and HTML.
     case entity
+    /// Mail.
+    case quotedPrintable
     /// Line breaks and spaces inside base64 and hexadecimal.
     case folding
 
@@ -55,20 +57,24 @@ enum Escaping: CaseIterable {
     }
 
     private func nextSign(in text: Text, from start: Int) -> Int? {
-        guard self == .folding else {
-            return text.offset(of: self == .backslash ? "\\" : self == .percent ? "%" : "&", from: start)
+        switch self {
+        case .backslash: text.offset(of: "\\", from: start)
+        case .percent: text.offset(of: "%", from: start)
+        case .entity: text.offset(of: "&", from: start)
+        case .quotedPrintable: text.offset(of: "=", from: start)
+        case .folding: text[start...].firstIndex(where: \.isSpace)
         }
-        var index = start
-        while index < text.count, !text[index].isSpace { index += 1 }
-        return index < text.count ? index : nil
     }
 
     /// Appends what the escape after a sign stands for, and returns its end.
     private func decode(_ text: Text, at index: Int, into bytes: inout [UInt8]) -> Int? {
         guard index < text.count, text[index] < 0x80 else { return nil }
         let letter = text[index]
-        if self == .percent || (self == .backslash && letter == UInt8(ascii: "x")) {
-            let start: Int = self == .percent ? index : index + 1
+        if self == .quotedPrintable, letter.isLineBreak {
+            return text[index...].starts(with: "\r\n".utf8) ? index + 2 : index + 1
+        }
+        if self == .percent || self == .quotedPrintable || (self == .backslash && letter == UInt8(ascii: "x")) {
+            let start: Int = self == .backslash ? index + 1 : index
             guard let byte = text.hexByte(at: start) else { return nil }
             bytes.append(byte)
             return start + 2

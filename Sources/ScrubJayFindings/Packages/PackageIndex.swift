@@ -1,0 +1,89 @@
+import ScrubJayFiles
+import ScrubJayFormats
+import ScrubJayVault
+import Synchronization
+
+/// The packages' lists below a root on disk. Those in and just below a directory count for all that is in it, and are read when they
+/// are first needed. Where a list cannot be read, it vouches for nothing.
+final class PackageIndex: Sendable {
+    private typealias Scope = (directory: BytePath, ledger: PackageLedger)
+
+    private let root: Directory
+    private let state: Mutex<(tree: Tree, trail: DirectoryTrail<[Scope]>?, ledgers: [BytePath: PackageLedger])>
+
+    init(root: Directory) {
+        self.root = root
+        state = Mutex((Tree(root: root), nil, [:]))
+    }
+
+    /// Whether a package's file at this path would be in the lists.
+    func covers(_ path: BytePath, fullPath: BytePath) -> Bool {
+        guard fullPath.isInPythonsSite || path.mayBeSystems else { return false }
+        return scopes(of: path).contains {
+            $0.ledger.covers(path.relative(to: $0.directory) ?? path, fullPath: fullPath)
+        }
+    }
+
+    /// The name of the package that vouches for the file. Compiled Python goes with its source.
+    func package(of content: ByteSource, at path: BytePath) throws -> String? {
+        let ledgers = scopes(of: path).map(\.ledger)
+        guard !ledgers.isEmpty, !path.isDotenv else { return nil }
+        let checksums = try Checksums(of: content, by: Set(ledgers.flatMap(\.algorithms)))
+        if let name = ledgers.lazy.compactMap({ $0.package(with: checksums) }).first { return name }
+        guard let sourcePath = path.pythonSource, let source = open(sourcePath),
+            try content.sizeOfPythonSource() ?? source.size == source.size
+        else { return nil }
+        return try package(of: source, at: sourcePath)
+    }
+
+    private func open(_ path: BytePath) -> ByteSource? {
+        state.withLock { try? ByteSource($0.tree.directory(at: path.parent).openFile(path.name)) }
+    }
+
+    private func scopes(of path: BytePath) -> [Scope] {
+        state.withLock { state in
+            func scope(at path: BytePath) -> [Scope] {
+                let ledger = state.ledgers[path] ?? read(at: path, in: state.tree)
+                guard !ledger.isEmpty else { return [] }
+                // Threads may come back to a directory that the trail has left.
+                if state.ledgers.count > 16 { state.ledgers = [:] }
+                state.ledgers[path] = ledger
+                return [(path, ledger)]
+            }
+            var trail = state.trail.take() ?? DirectoryTrail(root: scope(at: ""))
+            defer { state.trail = trail }
+            return trail.state(of: path.parent) { above, _, path in above + scope(at: path()) }
+        }
+    }
+
+    private func read(at path: BytePath, in tree: Tree) -> PackageLedger {
+        func names(_ place: BytePath) -> [BytePath] { (try? tree.directory(at: path.appending(place)).names()) ?? [] }
+        func children(of place: BytePath) -> [BytePath] { names(place).map(place.appending) }
+        let own = names("")
+        var places = own.filter { $0 == "conda-meta" || $0 == "info" || $0.removing(suffix: ".dist-info") != nil }
+        if own.contains("var") || own.contains("usr") || own.contains("etc") {
+            places += PackageList.systemPlaces + children(of: PackageList.pacmanPlace)
+        }
+        // An environment's packages put their programs into its `bin`.
+        if own.contains("pyvenv.cfg") {
+            places += children(of: "lib").flatMap { children(of: $0.appending("site-packages")) }.filter {
+                $0.removing(suffix: ".dist-info") != nil
+            }
+        }
+        var ledger = PackageLedger()
+        for place in places {
+            guard let directory = try? tree.directory(at: path.appending(place)), let names = try? directory.names()
+            else { continue }
+            for name in names {
+                try? ledger.note(directory.path.appending(name)) { try ByteSource(directory.openFile(name)) }
+            }
+        }
+        ledger.settle()
+        return ledger
+    }
+}
+
+extension BytePath {
+    /// Whether one of the directories above it is named as those are in which a system has its packages' files.
+    var mayBeSystems: Bool { holds("usr/") || holds("bin/") || holds("lib") || holds("etc/") || holds("boot/") }
+}

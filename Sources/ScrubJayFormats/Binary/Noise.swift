@@ -1,0 +1,72 @@
+/// Tells bytes that look random, as compressed and encrypted data does, from all that a program writes plainly.
+package enum Noise {
+    private static let blockSize: Int = 32
+    /// Hashes, keys and signatures are random too, and nothing tells a shorter run from a few of those.
+    package static let shortestRun: Int = 128
+
+    /// Whether equal bytes are about as rare as chance makes them. Text, machine code and tables of numbers have several
+    /// times as many pairs of them, and a table that lists each byte has none.
+    ///
+    /// `alphabet` is the number of values that a byte can have here.
+    package static func isNoise(_ bytes: some Collection<UInt8>, alphabet: Int = 256) -> Bool {
+        let count = Double(min(bytes.count, 1024))
+        let expected = count * (count - 1) / 2 / Double(alphabet)
+        let spread = expected.squareRoot()
+        return (expected - 4 * spread...2 * expected + 3 * spread).contains(Double(pairs(in: bytes.prefix(1024))))
+    }
+
+    /// The same for a whole value, which may be too short for pairs to tell it from text or from small numbers.
+    package static func isNoise(whole bytes: [UInt8]) -> Bool {
+        let high = bytes.count { $0 >= 0x80 }
+        return high * 5 > bytes.count && high * 5 < 4 * bytes.count && isNoise(bytes)
+            && String(validating: bytes, as: UTF8.self) == nil
+    }
+
+    /// How many of the bytes lie in runs of noise.
+    package static func amount(in bytes: UnsafeBufferPointer<UInt8>) -> Int {
+        var total = 0
+        var start = 0
+        func endRun(at end: Int) {
+            guard end - start >= shortestRun else { return }
+            // Each part is judged by itself, since a table may lie next to what is random.
+            for offset in stride(from: start, to: end, by: 1024) {
+                let part = bytes[max(start, min(offset, end - shortestRun))..<min(end, offset + 1024)]
+                if isNoise(part) { total += min(end, offset + 1024) - offset }
+            }
+        }
+        for offset in stride(from: 0, through: bytes.count - blockSize, by: blockSize)
+        where !mayBeNoise(bytes, at: offset) {
+            endRun(at: offset)
+            start = offset + blockSize
+        }
+        endRun(at: bytes.count)
+        return total
+    }
+
+    /// Quickly false for text and for most plain data: about half of random bytes have their high bit set, and few are zero.
+    @inline(__always) private static func mayBeNoise(_ bytes: UnsafeBufferPointer<UInt8>, at offset: Int) -> Bool {
+        let highBits: UInt64 = 0x8080_8080_8080_8080
+        var high = 0
+        var zeros = 0
+        for part in stride(from: offset, to: offset + blockSize, by: 8) {
+            let word = UnsafeRawBufferPointer(bytes).loadUnaligned(fromByteOffset: part, as: UInt64.self)
+            high &+= sum(ofHighBits: word & highBits)
+            zeros &+= sum(ofHighBits: ~((word & ~highBits) &+ ~highBits | word) & highBits)
+        }
+        return high >= 5 && high <= 27 && zeros <= 3
+    }
+
+    @inline(__always) private static func sum(ofHighBits bits: UInt64) -> Int {
+        Int(truncatingIfNeeded: (bits >> 7 &* 0x0101_0101_0101_0101) >> 56)
+    }
+
+    private static func pairs(in bytes: some Sequence<UInt8>) -> Int {
+        withUnsafeTemporaryAllocation(of: UInt16.self, capacity: 256) { seen in
+            seen.initialize(repeating: 0)
+            return bytes.reduce(0) { pairs, byte in
+                defer { seen[Int(byte)] &+= 1 }
+                return pairs &+ Int(seen[Int(byte)])
+            }
+        }
+    }
+}

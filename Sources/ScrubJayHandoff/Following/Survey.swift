@@ -1,0 +1,131 @@
+import ScrubJayFiles
+import ScrubJayFindings
+import ScrubJayFormats
+import ScrubJayPolicy
+import ScrubJayProtect
+import ScrubJayScan
+import ScrubJayTrees
+
+/// The first look at what is to be sanitized. It gathers each secret that the run is going to take out, so that its copies go too.
+/// The values stay in memory.
+struct Survey {
+    private let sanitizer: Sanitizer
+    private let threshold: Severity
+    /// In the order in which they were met, each with the rule that found it.
+    private var secrets: [(value: [UInt8], rule: String)] = []
+    /// For each value to be followed, whether it is only a guess from where published examples lie too.
+    private var followed: [[UInt8]: Bool] = [:]
+    private var seen: Set<[UInt8]> = []
+    private var result: Followed = Followed()
+
+    init(_ options: Plan.SanitizeOptions) {
+        sanitizer = Sanitizer(options)
+        threshold = options.threshold
+    }
+
+    /// `finder` gathers values.
+    mutating func add(_ tree: DirectoryTree, rules: TreeRules) throws {
+        let report = try TreeScan(
+            of: tree.root, with: tree.finder, skipping: tree.inputs, entersTransparentDirectories: true,
+            meter: tree.meter
+        ).run()
+        for finding in report.findings where !finding.values.isEmpty {
+            // The rules are about the paths in an image's layers.
+            let path = finding.blob == nil ? finding.path : finding.member ?? finding.path
+            try add(finding, at: path, under: rules.possibleRulings(for: path))
+        }
+        guard rules.namesKeys else { return }
+        try tree.forEachEntry {
+            if case .file(let file) = $0 { try add(named: file.path, in: file.content, rules: rules) }
+        }
+    }
+
+    mutating func add(_ file: LoneFile, rules: TreeRules) throws {
+        let stored = StoredFile(file.entry)
+        for finding in try file.vantage(of: stored).findings() {
+            try add(finding, at: stored.path, under: rules.possibleRulings(for: stored.path))
+        }
+        try add(named: stored.path, in: stored.content, rules: rules)
+    }
+
+    /// `isHidden` tells the members that are left out whatever their rule.
+    mutating func add(_ tree: ArchiveTree, rules: TreeRules, isHidden: (ListedMember) -> Bool = { _ in false }) throws {
+        try tree.scan.members.forEach { member in
+            for var finding in tree.findings(in: member) where !finding.values.isEmpty {
+                finding.isHidden = isHidden(member)
+                try add(finding, at: member.name, under: rules.possibleRulings(for: member.name))
+            }
+        }
+        for finding in tree.findingsBetweenMembers { add(finding.values, of: finding) }
+        guard rules.namesKeys else { return }
+        _ = try tree.archive.forEach { member in try add(named: member.name, in: { member.content }, rules: rules) }
+    }
+
+    /// For what goes in any case.
+    mutating func add(_ values: [[UInt8]], of finding: Finding) {
+        guard finding.severity >= threshold, !finding.isDoubtfulCode else { return }
+        let mayBeExample = !finding.isCertain && (finding.isInArchive || !finding.isMaskable)
+        guard finding.severity == .high || !mayBeExample else { return }
+        for value in values.sorted(by: { $0.lexicographicallyPrecedes($1) }) {
+            add(value, rule: finding.rule, isKeyBlock: finding.isKeyBlock, isGuess: mayBeExample)
+        }
+    }
+
+    /// The finder for the rest of the run, and what the run knows.
+    func finish(with gathering: LeakFinder) throws -> (finder: LeakFinder, followed: Followed) {
+        let values = followed.sorted { $0.key.lexicographicallyPrecedes($1.key) }
+        let rules = try gathering.rules.following(
+            values.filter { !$0.value }.map(\.key), guessed: values.filter(\.value).map(\.key))
+        for (value, rule) in secrets { rules.book.enter(value, rule: rule) }
+        return (gathering.with(rules), result)
+    }
+
+    private mutating func add(_ finding: Finding, at path: BytePath, under rulings: [Ruling?]) throws {
+        let isImagesOwn = finding.blob != nil && finding.member == nil && !Image.isSeenByContainer(finding.keyPath)
+        guard finding.isHidden || isImagesOwn || rulings.contains(where: sanitizer.removesFindings) else { return }
+        let count = followed.count
+        add(finding.values, of: finding)
+        if followed.count > count { result.origins.insert(path) }
+        let own =
+            finding.member.map {
+                BytePath(bytes: Array($0.bytes.reversed().prefix { $0 != UInt8(ascii: "!") }.reversed()))
+            } ?? path
+        if own.removing(suffix: ".py") != nil, finding.severity == .high || rulings.contains(where: \.changes) {
+            result.changedSources.insert(own)
+        }
+    }
+
+    /// What a rule names by its key is a secret, whatever the scanner makes of it.
+    private mutating func add(named path: BytePath, in content: () throws -> ByteSource, rules: TreeRules) throws {
+        for selection in try rules.possibleRulings(for: path).compactMap(\.redaction?.entries) {
+            // A file that cannot be edited fails where its rule is followed.
+            guard let keys = selection.keys,
+                let document = try? EditableDocument(content(), at: path, name: path, dialect: selection.dialect),
+                let entries = try? document.removable(keys).compactMap(document.entry)
+            else { continue }
+            for entry in entries { add(entry.value, rule: "redacted", isKeyBlock: false, isGuess: false) }
+            result.origins.insert(path)
+        }
+    }
+
+    private mutating func add(_ secret: [UInt8], rule: String, isKeyBlock: Bool, isGuess: Bool) {
+        let values = Following.values(for: secret, isKeyBlock: isKeyBlock)
+        for value in values { followed[value] = isGuess && followed[value] != false }
+        guard seen.insert(secret).inserted else { return }
+        secrets.append((secret, rule))
+        if values.isEmpty { result.counts.notFollowed += 1 } else { result.counts.followed += 1 }
+    }
+}
+
+/// What a run knows from its survey, apart from the values.
+struct Followed: Sendable {
+    var counts: Report.FollowedSecrets = Report.FollowedSecrets()
+    /// The files in which a followed value was first met.
+    var origins: Set<BytePath> = []
+    /// The sources of Python's that change, each by its path in its own tree.
+    var changedSources: Set<BytePath> = []
+
+    func outdates(_ compiled: BytePath) -> Bool {
+        !changedSources.isEmpty && compiled.pythonSource.map(changedSources.contains) == true
+    }
+}

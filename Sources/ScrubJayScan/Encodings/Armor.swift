@@ -1,0 +1,82 @@
+import ScrubJayFiles
+import ScrubJayFormats
+
+/// A way of writing any bytes as text.
+enum Armor: String, Sendable {
+    case base64, base32, base85, uuencode
+    case hexadecimal
+    /// What `xxd`, `hexdump -C` and `od -t x1` print.
+    case hexDump = "hex dump"
+    case percent = "percent-encoding"
+    case quotedPrintable = "quoted-printable"
+    case backslashes
+
+    /// Whether it leaves letters and digits as they are.
+    var isEscaping: Bool { self == .percent || self == .quotedPrintable || self == .backslashes }
+
+    /// Nil if it is not that after all.
+    func decode(_ text: Text) -> [UInt8]? {
+        switch self {
+        case .base64: Base64.decode(Self.withoutLineEscapes(text))
+        case .base32: Radix.base32.decode(text)
+        case .base85: Radix.decodeBase85(text)
+        case .uuencode: Self.decodeUU(text)
+        case .hexadecimal: Radix.hexadecimal.decode(Self.withoutLineEscapes(text))
+        case .hexDump: Self.decodeDump(text)
+        case .percent: Escaping.percent.undo(text)?.bytes
+        case .quotedPrintable: Escaping.quotedPrintable.undo(text)?.bytes
+        case .backslashes: Escaping.backslash.undo(text)?.bytes
+        }
+    }
+
+    /// Other bytes in the same alphabet and in lines of the same width as `old`, which ends in any padding. Nil for an armor that is never
+    /// written.
+    func encode(_ bytes: [UInt8], like old: ArraySlice<UInt8>) -> [UInt8]? {
+        var digits: [UInt8]
+        switch self {
+        case .hexadecimal: digits = bytes.hexDigits(uppercase: old.contains(where: \.isUppercase))
+        case .base64:
+            digits = Base64.encode(bytes)
+            if old.contains(where: { $0.isAny(of: "-_") }) { digits = Base64.forURLs(digits) }
+            let lacksPadding = !Self.withoutLineEscapes(old).count(where: { !$0.isSpace }).isMultiple(of: 4)
+            if lacksPadding { digits.removeAll { $0 == UInt8(ascii: "=") } }
+        case .base32, .base85, .uuencode, .hexDump, .percent, .quotedPrintable, .backslashes: return nil
+        }
+        let width = old.prefix { $0.isBase64 || $0 == UInt8(ascii: "=") }.count
+        guard width < old.count, width > 0 else { return digits }
+        let rest = old.dropFirst(width)
+        let separator = rest.prefix(EncodedRuns.lengthOfLineEnd(Array(rest.prefix(256))[...]))
+        let lines = stride(from: 0, to: digits.count, by: width).map { digits[$0...].prefix(width) }
+        return Array(lines.joined(separator: separator))
+    }
+
+    /// In a string of JSON, `\n` stands between the lines.
+    private static func withoutLineEscapes(_ text: some Collection<UInt8>) -> [UInt8] {
+        guard text.contains(UInt8(ascii: "\\")) else { return Array(text) }
+        return Array(text).withUnsafeBufferPointer(Escaping.backslash.undo)?.bytes ?? []
+    }
+
+    /// The number of bytes that a line of uuencode says it has, if it is as long as that takes.
+    static func countOfUU(line: some Collection<UInt8>) -> Int? {
+        guard let first = line.first, line.allSatisfy({ (0x20...0x60).contains($0) }) else { return nil }
+        let count = Int(first &- 0x20) & 63
+        return line.count == 1 + (count + 2) / 3 * 4 ? count : nil
+    }
+
+    private static func decodeUU(_ text: Text) -> [UInt8] {
+        text.split(whereSeparator: \.isLineBreak).flatMap { line in
+            (Radix.uuencode.decode(line.dropFirst()) ?? []).prefix(countOfUU(line: line) ?? 0)
+        }
+    }
+
+    /// A line is an offset, up to 16 bytes in groups, and perhaps the same as text. A `*` stands for repeated lines.
+    private static func decodeDump(_ text: Text) -> [UInt8] {
+        text.split(whereSeparator: \.isLineBreak).flatMap { line -> [UInt8] in
+            let rest = Array(line.drop { !$0.isBlank }.drop(while: \.isBlank))
+            // Only xxd, whose offsets end in a colon, has nothing but two blanks before its text.
+            let isXXD = line.prefix { !$0.isBlank }.last == UInt8(ascii: ":")
+            let digits = rest.prefix(isXXD ? rest.offset(of: "  ".utf8) ?? rest.count : rest.count)
+            return Radix.hexadecimal.decode(digits.prefix { $0.hexValue != nil || $0.isBlank }) ?? []
+        }
+    }
+}

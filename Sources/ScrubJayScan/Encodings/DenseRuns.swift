@@ -1,0 +1,82 @@
+import ScrubJayFiles
+import ScrubJayFormats
+
+/// Finds the armors that use most of ASCII, and so have no character by which to tell where they end.
+enum DenseRuns {
+    private static let blockSize: Int = 64
+
+    static func all(in text: Text) -> [EncodedRuns.Run] {
+        if let lone = lone(text) { return [lone] }
+        var runs: [EncodedRuns.Run] = []
+        var offset = 0
+        while offset + blockSize <= text.count {
+            guard isDense(text, at: offset) else {
+                offset += blockSize
+                continue
+            }
+            let floor = runs.last?.range.upperBound ?? 0
+            var start = offset
+            while start > floor, offset - start < 2 * blockSize, !text[start - 1].isSpace { start -= 1 }
+            while offset + blockSize <= text.count, isDense(text, at: offset) { offset += blockSize }
+            let end =
+                text[offset...].prefix(4 * blockSize).firstIndex(where: \.isSpace)
+                ?? min(text.count, offset + 4 * blockSize)
+            runs.append((start..<end, .base85))
+            offset = end
+        }
+        return runs
+    }
+
+    /// The lines from this offset on that are uuencoded.
+    static func uuencoded(from start: Int, in text: Text) -> EncodedRuns.Run? {
+        lines(from: start, in: text) { Armor.countOfUU(line: $0) != nil }.map { ($0, .uuencode) }
+    }
+
+    /// The lines from this offset on that are a dump.
+    static func hexDump(from start: Int, in text: Text) -> EncodedRuns.Run? {
+        guard start == 0 || text[start - 1].isLineBreak else { return nil }
+        return lines(from: start, in: text) {
+            $0.first == UInt8(ascii: "*") || $0.prefix { $0.hexValue != nil }.count >= 6
+        }
+        .map { ($0, .hexDump) }
+    }
+
+    /// Whether a run that cannot be decoded is random, and no minified code or the like.
+    static func isRandom(_ run: Text) -> Bool {
+        let sample = run.prefix(1024)
+        return Set(sample.filter { !$0.isBase64 && !$0.isSpace }).count >= min(12, sample.count / 8)
+            && Noise.isNoise(sample, alphabet: sample.count < 200 ? 120 : 110)
+    }
+
+    private static func lines(from start: Int, in text: Text, while belongs: (Slice<Text>) -> Bool) -> Range<Int>? {
+        var end = start
+        while case let line = text[end...].prefix(128).prefix(while: { !$0.isLineBreak }), belongs(line) {
+            end = line.endIndex + text[line.endIndex...].prefix(2).prefix(while: \.isLineBreak).count
+        }
+        return end - start >= 16 ? start..<end : nil
+    }
+
+    /// A text that is nothing else.
+    private static func lone(_ text: Text) -> EncodedRuns.Run? {
+        if let run = uuencoded(from: 0, in: text), run.range.count + 8 > text.count { return run }
+        guard text.count < 3 * blockSize, !text.dropLast(2).contains(where: \.isBlank) else { return nil }
+        let symbols = text.count { $0 > 0x20 && $0 < 0x7F && !$0.isBase64 && !$0.isAny(of: ".:=") }
+        return symbols >= 2 && text.count(where: \.isUppercase) * 8 >= text.count ? (text.indices, .base85) : nil
+    }
+
+    @inline(__always) private static func isDense(_ text: Text, at offset: Int) -> Bool {
+        var printable = 0
+        var capitals = 0
+        var plain = 0
+        for part in stride(from: offset, to: offset + blockSize, by: 8) {
+            let lanes = Lanes(text, at: part)
+            printable &+= Lanes.count(lanes.within(0x21, 0x7E))
+            guard printable &+ 4 >= part &+ 8 &- offset else { return false }
+            capitals &+= Lanes.count(lanes.within(0x41, 0x5A))
+            plain &+= Lanes.count(
+                lanes.within(0x61, 0x7A) | lanes.within(0x2D, 0x39) | lanes.equal(0x2B) | lanes.equal(0x5F))
+        }
+        guard capitals >= 8, printable - capitals - plain >= 5 else { return false }
+        return Noise.isNoise(text[offset..<offset + blockSize], alphabet: 85)
+    }
+}

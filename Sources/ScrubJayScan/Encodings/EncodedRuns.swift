@@ -1,0 +1,171 @@
+import ScrubJayFiles
+import ScrubJayFormats
+import ScrubJayTrees
+
+/// Finds the stretches of a text that hold something under an armor.
+enum EncodedRuns {
+    typealias Run = (range: Range<Int>, armor: Armor)
+
+    private static let shortest: Int = 20
+    /// Those of MD5, SHA-1 and the SHA-2 family, in bytes.
+    private static let digestSizes: Set<Int> = [16, 20, 28, 32, 48, 64]
+
+    /// Unless it `isThorough`, only those that begin like text or like a format that can be opened.
+    static func all(in text: Text, isThorough: Bool) -> [Run] {
+        guard text.count >= 16 else { return [] }
+        let escaped = EscapedRuns.percent(in: text) + EscapedRuns.quotedPrintable(in: text)
+        let usual = alphanumeric(in: text, isThorough: isThorough) + escaped
+        return isThorough ? usual + EscapedRuns.backslashes(in: text) + DenseRuns.all(in: text) : usual
+    }
+
+    /// Runs of base64, base32 and hexadecimal digits, across line breaks.
+    private static func alphanumeric(in text: Text, isThorough: Bool) -> [Run] {
+        var runs: [Run] = []
+        var floor = 0
+        var before: UInt64 = 0
+        var bits = base64Bits(in: text, at: 0)
+        for offset in stride(from: 0, through: text.count - shortest, by: 64) {
+            let next = base64Bits(in: text, at: offset + 64)
+            var long = UInt128(next) << 64 | UInt128(bits)
+            long &= long >> 1
+            long &= long >> 2
+            long &= long >> 4
+            long &= long >> 8
+            long &= long >> (shortest - 16)
+            var starts = UInt64(truncatingIfNeeded: long) & ~(bits << 1 | before >> 63)
+            before = bits
+            bits = next
+            while starts != 0 {
+                let start = offset + starts.trailingZeroBitCount
+                starts &= starts - 1
+                guard start >= floor else { continue }
+                floor = endOfRun(from: start, in: text)
+                if let run = run(at: start..<floor, in: text, isThorough: isThorough) { runs.append(run) }
+            }
+        }
+        return runs
+    }
+
+    private static func run(at range: Range<Int>, in text: Text, isThorough: Bool) -> Run? {
+        // PostgreSQL writes `\x` before bytes, and others `0x`.
+        let marker = text[range].prefix(2).firstIndex(of: UInt8(ascii: "x")).map { $0 + 1 } ?? range.lowerBound
+        let start = text[marker..<range.upperBound].prefix(32)
+        if start.allSatisfy({ $0.hexValue != nil }) {
+            let size = (range.upperBound - marker) / 2
+            let mayBePacked = isThorough && size >= 24 && !digestSizes.contains(size)
+            let head = Radix.hexadecimal.decode(start) ?? []
+            // auditd parts a command's words with zeros.
+            let isWords = isText(head.lazy.map { $0 == 0 ? 0x20 : $0 }) && head.count(where: \.isLetter) >= 4
+            return mayBePacked || isWords || isPromising(head) ? (marker..<range.upperBound, .hexadecimal) : nil
+        }
+        let sample = Text(rebasing: text[range].prefix(128))
+        if range.count >= 32, isBase32(sample.prefix(32)) {
+            let isWanted = isThorough || Radix.base32.decode(sample.prefix(24)).map(isPromising) == true
+            if isWanted { return (range, .base32) }
+        }
+        if isPromising(base64: Text(rebasing: sample.prefix(shortest))) { return (range, .base64) }
+        guard isThorough, range.count >= 36, !digestSizes.contains(range.count * 3 / 4),
+            !sample.starts(with: "sha".utf8)
+        else { return nil }
+        // Names and paths are mostly small letters, and bytes in base64 are not.
+        let small = sample.count(where: \.isLowercase)
+        let isMixed =
+            small > 0 && small * 8 <= sample.count * 5 && sample.count(where: \.isUppercase) * 6 >= sample.count
+        return isMixed || sample.offset(of: "AAAAAAAA", from: 0) != nil ? (range, .base64) : nil
+    }
+
+    private static func isBase32(_ digits: Slice<Text>) -> Bool {
+        digits.allSatisfy { $0.isUppercase || (0x32...0x37).contains($0) } && digits.contains(where: \.isDigit)
+    }
+
+    /// A bit for each of the 64 bytes from `offset` on, set where it is a digit of base64.
+    @inline(__always) private static func base64Bits(in text: Text, at offset: Int) -> UInt64 {
+        var bits: UInt64 = 0
+        var part = 0
+        while part < 64, offset &+ part < text.count {
+            let lanes = Lanes(text, at: offset &+ part)
+            // The slash comes just before the digits.
+            let digits = lanes.within(0x61, 0x7A, fold: 0x20) | lanes.within(0x2F, 0x39)
+            bits |= Lanes.packed(digits | lanes.equal(0x2B) | lanes.equal(0x2D) | lanes.equal(0x5F)) &<< part
+            part &+= 8
+        }
+        return bits
+    }
+
+    /// Lines belong together while they have the first one's width. A list of hashes is no run.
+    private static func endOfRun(from start: Int, in text: Text) -> Int {
+        var end = start
+        var width = 0
+        while true {
+            let lineStart = end
+            while end < text.count, text[end].isBase64 { end += 1 }
+            if width == 0 { width = end - lineStart }
+            guard end - lineStart == width, width >= 40, width <= 128 else { return end }
+            let next = end + lengthOfLineEnd(text[end...].prefix(256))
+            guard next > end, next < text.count, text[next].isBase64 else { return end }
+            if digestSizes.contains(width / 2), text[lineStart..<end].allSatisfy({ $0.hexValue != nil }) { return end }
+            end = next
+        }
+    }
+
+    /// With the next line's indentation. It is 0 if no line ends there, in fact or as an escape.
+    static func lengthOfLineEnd(_ text: some Collection<UInt8>) -> Int {
+        guard text.first == UInt8(ascii: "\\") else {
+            return text.first?.isLineBreak == true ? text.prefix(while: \.isSpace).count : 0
+        }
+        return [#"\n"#, #"\r\n"#].first { text.starts(with: $0.utf8) }?.utf8.count ?? 0
+    }
+
+    /// Nearly all runs are long names, and most of those are known by their first two bytes.
+    private static func isPromising(base64 start: Text) -> Bool {
+        let first = Base64.number(of: start)
+        let lead = UInt8(first >> 40)
+        let second = UInt8(truncatingIfNeeded: first >> 32)
+        let mayBeBinary = second == 0 || lead >= 0xEF || lead.isAny(of: "\0\u{4}\u{1F}(BPcx")
+        guard mayBeBinary || isText((0..<6).lazy.map { UInt8(truncatingIfNeeded: first >> (40 - 8 * $0)) }) else {
+            return false
+        }
+        return Base64.decode(start).map(isPromising) == true
+    }
+
+    /// Whether ten or more decoded bytes begin like text or like a format that can be opened.
+    static func isPromising(_ head: [UInt8]) -> Bool {
+        guard head.count >= 9 else { return false }
+        if isText(head) || TextEncoding.detect(head).markLength > 0 { return true }
+        if head[0] == 0 || head[1] == 0 {
+            return head.withUnsafeBufferPointer { !EmbeddedRuns.utf16(in: $0, at: [head[0] == 0 ? 1 : 0]).isEmpty }
+        }
+        return Compression(head: head, name: "") != nil || head.starts(with: "PK\u{3}\u{4}".utf8)
+            || head.starts(with: "bplist0".utf8) || BinaryCookies.hasMagic(head)
+    }
+
+    /// Whether it has no control character, and no pair of bytes that UTF-8 does not have.
+    static func isText(_ bytes: some Sequence<UInt8>) -> Bool {
+        var previous: UInt8 = 0
+        return bytes.allSatisfy { byte in
+            defer { previous = byte }
+            return (byte >= 0x20 || byte.isSpace) && byte <= 0xF4
+                && (byte & 0xC0 == 0x80 ? previous >= 0x80 : previous < 0xC0)
+        }
+    }
+}
+
+extension UInt8 {
+    var isBase64: Bool {
+        isAlphanumeric || self == UInt8(ascii: "+") || self == UInt8(ascii: "/") || self == UInt8(ascii: "-")
+            || self == UInt8(ascii: "_")
+    }
+}
+
+extension Text {
+    func offset(of literal: StaticString, from start: Int) -> Int? {
+        offset(of: Text(start: literal.utf8Start, count: literal.utf8CodeUnitCount), from: start)
+    }
+
+    /// The byte that the two hexadecimal digits at `index` stand for.
+    func hexByte(at index: Int) -> UInt8? {
+        guard index + 1 < count, let high = self[index].hexValue, let low = self[index + 1].hexValue
+        else { return nil }
+        return high << 4 | low
+    }
+}

@@ -1,0 +1,68 @@
+import ScrubJayFormats
+
+/// The ways in which a value is written in files, apart from escapes.
+enum Spellings {
+    /// No value has more spellings than this.
+    static let mostPerValue: Int = 28
+    static let rarePerValue: Int = 20
+    /// Only this much of a value is compared, so that every spelling fits into the overlap of two windows.
+    private static let longestValue: Int = 1024
+    /// A value is longest in UTF-32, and as the hexadecimal of its UTF-16.
+    static let longest: Int = 4 * longestValue
+
+    /// A spelling may come more than once.
+    static func forEach(of whole: ArraySlice<UInt8>, _ body: ([UInt8]) -> Void) {
+        let value = Array(whole.prefix(longestValue))
+        let wide = TextEncoding.utf16LittleEndian.encode(value)
+        for encoding in TextEncoding.allCases { body(encoding == .utf16LittleEndian ? wide : encoding.encode(value)) }
+        if value.contains(where: { $0 >= 0x80 }) {
+            var points: [UInt32] = []
+            value.forEachCodePoint { points.append($0) }
+            if points.allSatisfy({ $0 < 256 }) { body(points.map { UInt8($0) }) }
+        }
+        inText(of: value).forEach(body)
+        for bytes in [value, wide] {
+            body(bytes.hexDigits(uppercase: false))
+            body(bytes.hexDigits(uppercase: true))
+            for shift in 0..<3 { inBase64(bytes, after: shift, body) }
+        }
+        if value.count <= 6 { body(Base64.encode(value)) }
+    }
+
+    /// Those that a mask can simply take the place of.
+    static func inText(of value: [UInt8]) -> [[UInt8]] {
+        var spellings: [[UInt8]] = []
+        // Forms write a space as a plus; SQL and CSV double their quotes; numbers are stored without their grouping.
+        if value.contains(UInt8(ascii: " ")) {
+            spellings.append(value.map { $0 == UInt8(ascii: " ") ? UInt8(ascii: "+") : $0 })
+        }
+        for quote in #""'"#.utf8 where value.contains(quote) {
+            spellings.append(value.flatMap { $0 == quote ? [$0, $0] : [$0] })
+        }
+        if value.allSatisfy({ $0.isDigit || $0.isAny(of: " -") }) { spellings.append(value.filter(\.isDigit)) }
+        // ROT13. A short word may be another's.
+        if value.count >= 10 {
+            spellings.append(value.map { $0.isLetter ? ($0.lowercased < 0x6E ? $0 + 13 : $0 - 13) : $0 })
+        }
+        return spellings
+    }
+
+    /// In base32, base85 and uuencode, at each alignment. Each is of eight of its bytes at least.
+    static func forEachRare(of whole: ArraySlice<UInt8>, _ body: ([UInt8]) -> Void) {
+        let value = Array(whole.prefix(longestValue))
+        for radix in [Radix.base32, .uuencode] + Radix.base85 {
+            for skipped in 0..<radix.byteCount where (value.count - skipped) / radix.byteCount * radix.byteCount >= 8 {
+                body(radix.encode(wholeGroupsOf: value, skipping: skipped))
+            }
+        }
+    }
+
+    /// In base64 a value has three spellings, by where it begins. Its neighbours affect the characters at its ends.
+    private static func inBase64(_ bytes: [UInt8], after shift: Int, _ body: ([UInt8]) -> Void) {
+        let whole = Base64.encode([UInt8](repeating: 0, count: shift) + bytes)
+        let core = Array(whole[(shift * 8 + 5) / 6..<(shift + bytes.count) * 8 / 6])
+        guard core.count >= 7 else { return }
+        body(core)
+        if core.contains(where: { $0.isAny(of: "+/") }) { body(Base64.forURLs(core)) }
+    }
+}

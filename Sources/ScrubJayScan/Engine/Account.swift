@@ -1,0 +1,84 @@
+import ScrubJayFormats
+
+/// Counts the bytes of one file that look compressed or encrypted, and that nothing explains.
+final class Account {
+    /// What random-looking bytes mean where the inspection now is.
+    enum Standing {
+        case unexplained
+        /// They are set against the size of the program.
+        case inProgram
+        case explained
+    }
+
+    /// Those of RSA's keys and signatures, and of the primes for Diffie-Hellman.
+    private static let keySizes: [Int64] = [128, 256, 384, 512, 768, 1024]
+    private static let shortestLone: Int = 24
+
+    private(set) var standing: Standing
+    /// Whether the subject is all that its file holds, and no value among others.
+    private(set) var isLone: Bool = true
+    private(set) var opaqueBytes: Int64 = 0
+    private var programNoise: Int64 = 0
+
+    init(isKept: Bool) { standing = isKept ? .unexplained : .explained }
+
+    func weigh(_ text: Text) {
+        if standing != .explained, text.count >= Noise.shortestRun { add(noise: Noise.amount(in: text)) }
+    }
+
+    func add(noise count: Int) {
+        switch standing {
+        case .unexplained: opaqueBytes += Int64(count)
+        case .inProgram: programNoise += Int64(count)
+        case .explained: break
+        }
+    }
+
+    /// For what is too short to have a run of noise, and in which nothing could be opened.
+    func weigh(whole bytes: [UInt8]) {
+        // 64 bytes are a signature of Ed25519's.
+        guard standing == .unexplained, bytes.count >= (isLone ? Self.shortestLone : Noise.shortestRun),
+            bytes.count != 64,
+            Noise.isNoise(whole: bytes)
+        else { return }
+        opaqueBytes += Int64(bytes.count)
+    }
+
+    /// What lies inside something that is explained is explained with it.
+    func entering(_ subject: Subject, _ body: () throws -> Void) rethrows {
+        let (outerStanding, wasLone) = (standing, isLone)
+        defer {
+            standing = outerStanding
+            isLone = wasLone
+        }
+        isLone = subject.isLone
+        if standing == .inProgram || (!isLone && Self.isMadeToBeShown(subject)) { standing = .explained }
+        try body()
+    }
+
+    func explaining(_ body: () throws -> Void) rethrows {
+        let outer = standing
+        defer { standing = outer }
+        standing = .explained
+        try body()
+    }
+
+    /// A program that is mostly noise has been packed.
+    func weighing(programOfSize size: Int64, _ body: () throws -> Void) rethrows {
+        guard standing == .unexplained else { return try body() }
+        defer { standing = .unexplained }
+        standing = .inProgram
+        programNoise = 0
+        try body()
+        if programNoise * 4 > size * 3 { opaqueBytes += programNoise }
+    }
+
+    /// A key or a signature by its size, or what Sealed Secrets writes: a wrapped key after its size, and then the rest.
+    private static func isMadeToBeShown(_ subject: Subject) -> Bool {
+        let size = subject.source.size
+        guard size >= keySizes[0] else { return false }
+        let wrapped = Int64(subject.head.bigEndian(at: 0, size: 2) ?? 0)
+        return keySizes.contains { (0...1).contains(size - $0) }
+            || ([256, 512].contains(wrapped) && size > wrapped + 16)
+    }
+}

@@ -1,0 +1,57 @@
+import ScrubJayFiles
+import ScrubJayFormats
+
+/// Decides what to look for elsewhere, once a secret has been taken out of one place.
+package enum Following {
+    private static let longest: Int = 8 << 10
+    /// Words with which a default or a test's password begins, and other text too.
+    private static let commonStems: Set<ArraySlice<UInt8>> = Set(
+        words:
+            "password passw passwd pass pwd p admin administrator root test testing testpass testpassword secret user guest demo "
+            + "changeme qwerty abc abcd abcde abcdef foo foobar postgres postgresql mysql redis minio oracle rabbitmq elastic "
+            + "elasticsearch keycloak token key apikey default example localhost python sha utf base user_ test_ my_password"
+    )
+
+    /// The value, and what it stands for under an escape or in base64. None for one that could occur by chance.
+    package static func values(for secret: [UInt8], isKeyBlock: Bool) -> [[UInt8]] {
+        // Keys of one kind begin alike, so only all of one tells. Its base64 is one of its spellings.
+        if isKeyBlock {
+            return secret.withUnsafeBufferPointer(Armor.base64.decode).flatMap { $0.count >= 32 ? [$0] : nil } ?? []
+        }
+        let scheme = ["Bearer ", "Basic ", "Token "].first { secret.starts(with: $0.utf8) }
+        let value = Array(secret.dropFirst(scheme?.utf8.count ?? 0).prefix(longest)).trimmed
+        let unescaped = [Escaping.percent, .backslash, .entity].compactMap {
+            value.withUnsafeBufferPointer($0.undo)?.bytes
+        }
+        var all = [value] + unescaped.filter { EncodedRuns.isText($0) }
+        if value.count >= 12, let decoded = Base64.decode(value),
+            decoded.allSatisfy({ (0x20..<0x7F).contains($0) || $0.isLineBreak })
+        {
+            // A user's name and a colon may come first.
+            all += [
+                decoded.trimmed, Array(decoded.drop { $0 != UInt8(ascii: ":") }.dropFirst().prefix { !$0.isSpace }),
+            ]
+        }
+        return all.filter { !couldOccurByChance($0) }
+    }
+
+    static func couldOccurByChance(_ value: [UInt8]) -> Bool {
+        let shape = Shape(value)
+        guard value.count >= 8, Set(value).count >= 5, !shape.isPlaceholder, !shape.isReference else { return true }
+        if shape.isRandom || shape.isUUID { return false }
+        if shape.isNumber { return value.count < 12 }
+        let stem = value.prefix { $0.isLetter || $0 == UInt8(ascii: "_") }
+        let rest = value.dropFirst(stem.count)
+        let isCounting = "1234567890".utf8.starts(with: rest.filter(\.isDigit)) && rest.count(where: \.isLetter) <= 3
+        let isLeet =
+            ["passw0rd", "p@ssw0rd", "p@ssword"].contains { value.map(\.lowercased).starts(with: $0.utf8) }
+            && value.count <= 11
+        if isLeet || (commonStems.contains(stem.map(\.lowercased)[...]) && (rest.count <= 3 || isCounting)) {
+            return true
+        }
+        if shape.isMixed || value.contains(where: { $0 >= 0x80 }) { return false }
+        // Of words alone, it takes a phrase. Letters that cannot be spoken are no word.
+        let hasClump = value.split { !$0.isLetter || $0.lowercased.isAny(of: "aeiouy") }.contains { $0.count >= 5 }
+        return shape.namesAKey || (value.count < 20 && !(hasClump && value.count >= 10) && !shape.isNoisy)
+    }
+}

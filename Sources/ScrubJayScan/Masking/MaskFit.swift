@@ -1,0 +1,53 @@
+import ScrubJayFiles
+import ScrubJayFormats
+
+/// What one text asks of the masks in it, so that its reader still takes it.
+struct MaskFit {
+    private static let sqlMarks: [String] = [
+        " database dump", "-- MySQL dump", "-- MariaDB dump", "CREATE TABLE ", "INSERT INTO ",
+    ]
+
+    /// Its columns have types and widths.
+    private let isSQL: Bool
+    /// It gives the length of each string, as Redis's log and what PHP has serialized do.
+    private var countsBytes: Bool
+    /// A Kubernetes Secret, or YAML with binary values.
+    private var needsBase64: Bool = false
+
+    /// `start` is that of the whole file.
+    init(name: BytePath, start: [UInt8]) {
+        let isNamedOtherwise =
+            Dialect(name: name) != nil || Language(name: name, head: start) != nil || name.suffixes.contains("log")
+        isSQL = name.suffixes.contains("sql") || (!isNamedOtherwise && Self.sqlMarks.contains { start.holds($0.utf8) })
+        countsBytes = start.first == UInt8(ascii: "*") && start.prefix(16).firstRange(of: "\r\n$".utf8) != nil
+    }
+
+    /// For a part of that file, or a value in it.
+    func within(_ text: [UInt8]) -> MaskFit {
+        func holds(_ part: String) -> Bool { text.offset(of: Array(part.utf8), from: 0) != nil }
+        var fit = self
+        fit.countsBytes = countsBytes || holds("\";s:") || holds("\";}") && holds("{s:") || holds("|s:")
+        fit.needsBase64 = holds("apiVersion") && holds("Secret") || holds("!!binary")
+        return fit
+    }
+
+    func form(for secret: [UInt8]) -> MaskBook.Form {
+        if countsBytes { return .exactly(secret.count) }
+        if isSQL {
+            if Shape(secret).isUUID { return .uuid }
+            return secret.allSatisfy(\.isDigit) ? .number : .atMost(secret.count)
+        }
+        return isBase64(secret) ? .base64 : .plain
+    }
+
+    /// Many a password could be read as base64. It counts as that if it is padded, or holds text.
+    private func isBase64(_ secret: [UInt8]) -> Bool {
+        let digits = needsBase64 ? secret.filter { !$0.isSpace } : secret
+        guard digits.count >= 8, digits.count.isMultiple(of: 4),
+            !digits.contains(where: { $0.isSpace || $0.isAny(of: "-_") }),
+            let decoded = Base64.decode(digits)
+        else { return false }
+        return needsBase64 || digits.last == UInt8(ascii: "=")
+            || (digits.count >= 12 && decoded.allSatisfy { (0x20..<0x7F).contains($0) })
+    }
+}

@@ -1,0 +1,38 @@
+import ScrubJayFiles
+import ScrubJayFormats
+import ScrubJayVault
+
+extension Masker {
+    /// The statements that mask a database's cells. They hold the new values only, where a row has an id.
+    package func statements(for database: ByteSource) throws -> [String] {
+        var cells: [(place: String, node: Node, targets: [Target])] = []
+        for target in try targets(in: database) {
+            guard case .cell(let table, let row, let node) = target.spot.anchor, !table.starts(with: "sqlite_".utf8)
+            else { continue }
+            let column = Self.quoted(node.key)
+            let place =
+                "\(Self.quoted(table)) SET \(column) = \0 WHERE "
+                + (row.map { "_rowid_ = \($0)" } ?? "CAST(\(column) AS BLOB) = x'\(node.bytes.hex)'")
+            if cells.last?.place != place { cells.append((place, node, [])) }
+            cells[cells.count - 1].targets.append(target)
+        }
+        let updates: [String] = try cells.compactMap { place, node, targets in
+            guard let value = try masked(value: node, for: targets) else { return nil }
+            guard value.kind != .integer else { return "UPDATE " + place.replacing("\0", with: value.bytes.lossyText) }
+            guard value.kind == .data || String(validating: value.bytes, as: UTF8.self) != nil else {
+                return "UPDATE " + place.replacing("\0", with: "CAST(x'\(value.bytes.hex)' AS TEXT)")
+            }
+            // Text goes in as characters, since the database may keep it in UTF-16.
+            let literal =
+                value.kind == .data
+                ? "x'\(value.bytes.hex)'"
+                : "'\(value.bytes.lossyText.replacing("'", with: "''").replacing("\0", with: "' || char(0) || '"))'"
+            return "UPDATE " + place.replacing("\0", with: literal)
+        }
+        return updates.isEmpty ? [] : [DatabaseRebuilder.masksFollow] + updates
+    }
+
+    private static func quoted(_ name: [UInt8]) -> String {
+        "\"\(name.lossyText.replacing("\"", with: "\"\"").replacing("\0", with: ""))\""
+    }
+}

@@ -1,0 +1,94 @@
+import ScrubJayFiles
+import ScrubJayFormats
+
+/// Finds the few parts of a text in which a known value may stand, in one quick pass. It misses none.
+struct HotSpots: Sendable {
+    /// The last eight bytes of each spelling without its blanks and zeros, or the last four of a shorter one.
+    private var ends: HashFilter
+    private var hasShortEnds: Bool = false
+    /// Whether a spelling is too short to have an end.
+    private var isUseless: Bool = false
+    private var longest: Int = 0
+    private var shortest: Int = .max
+    /// The bytes that a spelling may have in it once it is escaped.
+    private var isInWord: [Bool] = (0...UInt8.max).map { $0.isBase64 || $0.isAny(of: "\\%&#;=") }
+
+    init(capacity: Int) { ends = HashFilter(words: min(max(capacity, 1 << 10), 1 << 21)) }
+
+    mutating func insert(_ spelling: [UInt8]) {
+        var word: UInt64 = 0
+        var count = 0
+        for byte in spelling {
+            if byte != 0 { isInWord[Int(byte)] = true }
+            guard !Self.isPassedOver(byte) else { continue }
+            word = word &<< 8 | UInt64(byte)
+            count += 1
+        }
+        ends.insert(count < 8 ? word & 0xFFFF_FFFF : word)
+        hasShortEnds = hasShortEnds || count < 8
+        isUseless = isUseless || count < 4
+        longest = max(longest, spelling.count)
+        shortest = min(shortest, spelling.count)
+    }
+
+    /// Where a spelling may stand as it is, or broken by white space.
+    func plain(in text: Text) -> [Range<Int>] {
+        guard !isUseless else { return [text.indices] }
+        var spots = RangeList()
+        let hasShortEnds = hasShortEnds
+        ends.lookingUp { mayHold in
+            var word: UInt64 = 0
+            for index in text.indices {
+                let byte = text[index]
+                word = Self.isPassedOver(byte) ? word : word &<< 8 | UInt64(byte)
+                guard mayHold(word) || (hasShortEnds && mayHold(word & 0xFFFF_FFFF)) else { continue }
+                spots.append(max(0, index - 2 * longest - 256)..<min(text.count, index + 4))
+            }
+        }
+        return spots.ranges
+    }
+
+    /// The words that have an escape in them, and are long enough.
+    func escaped(in text: Text) -> [Range<Int>] {
+        var words: [Range<Int>] = []
+        for sign: StaticString in ["\\", "%", "&", "="] {
+            var index = 0
+            while let offset = text.offset(of: sign, from: index) {
+                index = offset + 1
+                guard Self.isEscape(at: offset, in: text), case let word = word(around: offset, in: text) else {
+                    continue
+                }
+                index = word.upperBound
+                if word.count > shortest { words.append(word) }
+            }
+        }
+        return RangeList(words).ranges
+    }
+
+    @inline(__always) private static func isPassedOver(_ byte: UInt8) -> Bool {
+        byte <= 0x20 && 0x1_0000_3E01 as UInt64 &>> byte & 1 == 1
+    }
+
+    private static func isEscape(at sign: Int, in text: Text) -> Bool {
+        guard sign + 1 < text.count else { return false }
+        return switch Unicode.Scalar(text[sign]) {
+        case "%": text.hexByte(at: sign + 1) != nil
+        case "=": text.hexByte(at: sign + 1) != nil || text[sign + 1].isLineBreak
+        case "&": text[sign...].prefix(11).contains(UInt8(ascii: ";"))
+        default: true
+        }
+    }
+
+    /// It goes on across a line break that is itself escaped.
+    private func word(around sign: Int, in text: Text) -> Range<Int> {
+        func belongs(_ index: Int) -> Bool {
+            isInWord[Int(text[index])]
+                || (text[index].isLineBreak && text[..<index].suffix(2).contains { $0.isAny(of: "=\\") })
+        }
+        var start = sign
+        var end = sign
+        while start > 0, belongs(start - 1) { start -= 1 }
+        while end < text.count, belongs(end) { end += 1 }
+        return start..<end
+    }
+}
