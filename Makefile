@@ -11,9 +11,12 @@ STAGE := .build/stage
 VENV := $(CURDIR)/.build/venv
 SANITIZED := --sanitize=address --scratch-path .build/asan -Xswiftc -use-ld=lld
 PYTHON := PYTHONPATH=Tests PYTHONDONTWRITEBYTECODE=1 python3
+# The one that has the distribution's packages.
+SYSTEM_PYTHON := PYTHONPATH=Tests PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3
 SQLCIPHER := $$($(VENV)/bin/python -c 'import sqlcipher3' 2>/dev/null && echo SCRUBJAY_TEST_PYTHON=$(VENV)/bin/python)
 TEST_PACKAGES := age sqlite3 openssl strace keyutils e2fsprogs xfsprogs btrfs-progs bindfs openssh-client python3-venv \
-	git python3-plyvel python3-lmdb python3-dotenv python3-yaml zip unzip cpio zstd xz-utils bzip2 binutils skopeo umoci swtpm tpm2-tools
+	git python3-plyvel python3-lmdb python3-dotenv python3-yaml zip unzip cpio zstd xz-utils bzip2 binutils skopeo umoci swtpm tpm2-tools \
+	python3-brotli python3-lz4 python3-snappy brotli lz4 xxd
 SCRIPTS := $(wildcard .ci/*) Tests/Fuzz/run docs/demo.sh $(wildcard docs/recipes/*.sh)
 
 .PHONY: build libraries demo test test-tools test-install test-last-release test-memory test-sqlite torture fuzz bench lint install dist clean
@@ -37,7 +40,7 @@ test: libraries
 	swift build --build-tests
 	env $(SQLCIPHER) swift test --skip-build
 	env $(SQLCIPHER) PATH="$$PATH:$(VENV)/bin" $(PYTHON) -m unittest discover -v -s Tests/EndToEnd
-	$(PYTHON) -m unittest discover -v -s Tests/Torture
+	$(SYSTEM_PYTHON) -m unittest discover -v -s Tests/Torture
 
 test-tools:
 	@.ci/packages $(OPTIONAL) $(TEST_PACKAGES)
@@ -67,7 +70,7 @@ test-memory: libraries test-tools
 	done
 
 torture: build test-tools
-	SCRUBJAY_BINARY=$(RELEASE) SCRUBJAY_TORTURE=all $(PYTHON) -m unittest discover -v -s Tests/Torture
+	SCRUBJAY_BINARY=$(RELEASE) SCRUBJAY_TORTURE=all $(SYSTEM_PYTHON) -m unittest discover -v -s Tests/Torture
 
 fuzz: libraries
 	Tests/Fuzz/run

@@ -81,11 +81,13 @@ package struct ArchiveScan {
         }
         var database: Member?
         var hasMembers = false
+        var workbook = WorkbookScan()
         var marks = ArchiveMarks()
         do {
             let leftovers = try archive.forEach { member in
                 hasMembers = true
                 try marks.note(member)
+                workbook.note(member)
                 let listed = try ListedMember(member)
                 let main = Sidecar.mainName(of: member.name) == database?.name ? database?.content : nil
                 if SQLiteFile.hasMagic(listed.head) { database = member }
@@ -103,6 +105,9 @@ package struct ArchiveScan {
             rest.addGap("the archive was not read to its end: \(error.message)", bytes: source.size)
         }
         try pipeline.finish()
+        try workbook.examine(by: scan, at: place) { index, found in
+            if !found.isEmpty { sightings[index, default: Sighting(found: Examination())].found.add(found) }
+        }
         members = try list.finish()
         marks.packages.settle()
         self.claims = try VouchingClaim.List(claims)
@@ -121,6 +126,12 @@ package struct ArchiveScan {
             trustedPackages.insert(name)
             sightings[claim.index]?.found.vouch(by: name)
             sightings[claim.index]?.byPath = nil
+        }
+        for (index, sighting) in sightings where !sighting.found.checksums.isEmpty {
+            sightings[index]?.found.vouchForMembers(by: packages.package)
+            sightings[index]?.byPath?.vouchForMembers(by: packages.package)
+            guard let found = sightings[index]?.found, found.coverage != sighting.found.coverage else { continue }
+            coverage.vouch(for: Coverage(sighting.found.coverage[.opaque], of: .opaque))
         }
     }
 
@@ -169,6 +180,9 @@ package struct ArchiveScan {
             guard !found.isEmpty else { return }
             found.updateFindings { finding in
                 if finding.severity > .low, finding.member == nil { finding.fix = fix(for: finding, in: member.name) }
+            }
+            if found.isNotable, let claim = sightings[member.index]?.claim {
+                found.checksums.append((nil, claim.checksums))
             }
             adjust(member, &found)
             found.enclose(in: contents.rules.censor.path(member.name))

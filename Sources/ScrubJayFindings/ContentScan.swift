@@ -12,6 +12,8 @@ package struct ContentPlace: Sendable {
     package var depth: Int = 0
     /// Nil outside an archive.
     var allowance: Allowance?
+    /// For a loose object of git's, its id and a path that it has had.
+    var objectName: BytePath?
 
     package init(fullPath: BytePath, provenance: Provenance = .unknown, depth: Int = 0, allowance: Allowance? = nil) {
         self.fullPath = fullPath
@@ -62,7 +64,8 @@ package struct ContentScan: Sendable {
     ) throws -> Examination {
         let head = try source.read(512, at: 0)
         let allowance = place.allowance ?? Allowance(forSize: source.size, meter: meter)
-        if let archive = try source.archive(head: head, within: allowance) {
+        let object = place.objectName.map { LooseObject(source, named: $0, allowance: allowance) }
+        if let archive = try object ?? source.archive(head: head, within: allowance) {
             defer { if place.depth == 0 { meter.add(source.size) } }
             var found = try examine(archive, in: source, at: place, allowance: allowance)
             found.updateFindings { $0.isInArchive = true }
@@ -190,10 +193,17 @@ extension Image {
         }
     }
 
-    /// Nil unless the directory is an OCI layout, or what `docker save` writes, unpacked.
+    /// Many other things have a `manifest.json`.
+    private static func hasManifest(_ directory: Directory) throws -> Bool {
+        guard try directory.status(of: "manifest.json")?.kind == .regular else { return false }
+        let start = try directory.openFile("manifest.json").read(count: 1 << 16, at: 0)
+        return [#""Layers""#, #""schemaVersion""#].contains { start.offset(of: Array($0.utf8), from: 0) != nil }
+    }
+
+    /// Nil unless the directory is an OCI layout, skopeo's, or what `docker save` or crane writes, unpacked.
     package init?(in directory: Directory) throws {
         let tree = Tree(root: directory)
-        guard try directory.status(of: "oci-layout") ?? directory.status(of: "repositories") != nil else { return nil }
+        guard try directory.status(of: "oci-layout") != nil || Self.hasManifest(directory) else { return nil }
         var entries: [(name: BytePath, kind: Member.Kind)] = []
         try Tree(root: directory).forEachEntry { entry in
             let kind = entry.status.kind

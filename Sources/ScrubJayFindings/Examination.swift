@@ -12,6 +12,8 @@ package struct Examination: Sendable {
     package var userData: UserData = UserData()
     package var coverage: Coverage = Coverage()
     var trustedPackages: Set<String> = []
+    /// Those of the members in which anything is found, for the lists of a tree that lies around their archive.
+    var checksums: [(member: BytePath?, checksums: Checksums)] = []
 
     package init(
         findings: [Finding] = [], accepted: [Finding] = [], gaps: [(member: BytePath?, gap: Gap)] = [],
@@ -35,6 +37,21 @@ package struct Examination: Sendable {
         userData.add(other.userData)
         coverage.add(other.coverage)
         trustedPackages.formUnion(other.trustedPackages)
+        checksums += other.checksums
+    }
+
+    /// For an archive that holds files which a package has installed beside it, as apt's cache does.
+    mutating func vouchForMembers(by package: (Checksums) -> String?) {
+        var vouched: Set<BytePath> = []
+        for case (let member?, let sums) in checksums {
+            guard let name = package(sums) else { continue }
+            vouched.insert(member)
+            trustedPackages.insert(name)
+        }
+        guard !vouched.isEmpty else { return }
+        findings.removeAll { !$0.isCertain && !$0.isInHeader && $0.member.map(vouched.contains) == true }
+        gaps.removeAll { $0.member.map(vouched.contains) == true }
+        if !gaps.contains(where: { $0.gap.bytes > 0 }) { coverage.vouch(for: Coverage(coverage[.opaque], of: .opaque)) }
     }
 
     /// For content that is as a package has published it. Only what is certain counts there, and nothing is hidden.
@@ -42,6 +59,7 @@ package struct Examination: Sendable {
         findings.removeAll { !$0.isCertain && !($0.isInHeader && $0.member == nil) }
         updateFindings { $0.provenance = .packaged }
         gaps = []
+        checksums = []
         coverage = Coverage(coverage.total, of: .vouched)
         trustedPackages = package.map { [$0] } ?? []
     }
@@ -65,6 +83,7 @@ package struct Examination: Sendable {
         }
         updateFindings { $0.member = joined($0.member) }
         gaps = gaps.map { (joined($0.member), $0.gap) }
+        checksums = checksums.map { (joined($0.member), $0.checksums) }
     }
 
     /// As that of a file on disk.

@@ -43,8 +43,12 @@ package struct LeakFinder: Sendable {
     /// For an entry of any kind: its content, its name, its attributes and a link's target.
     ///
     /// `alias` is the path that the file has on the device that it was backed up from.
+    /// `objectName` is that of a loose object of git's.
     /// `plaintext` is examined in the place of a protected file's bytes.
-    package func findings(in file: StoredFile, alias: BytePath? = nil, plaintext: ByteSource? = nil, meter: Meter)
+    package func findings(
+        in file: StoredFile, alias: BytePath? = nil, objectName: BytePath? = nil, plaintext: ByteSource? = nil,
+        meter: Meter
+    )
         throws
         -> ScanReport
     {
@@ -62,8 +66,7 @@ package struct LeakFinder: Sendable {
             let database = try ((try? file.mainFile()) ?? nil).map { try ByteSource($0.file()) }
             found = try examine(
                 plaintext ?? ByteSource(opened), path: named(entry.path), fullPath: named(entry.fullPath),
-                database: database,
-                meter: meter)
+                database: database, objectName: objectName, meter: meter)
             found.discount(protection)
             holder = opened
         case .link: labels.append(("its target", try entry.directory.readLink(entry.name).bytes))
@@ -113,16 +116,19 @@ package struct LeakFinder: Sendable {
     /// Rules and acceptances see `path`, from the root. `fullPath` tells the scanner what kind of place that is.
     package func examine(
         _ source: ByteSource, path: BytePath, fullPath: BytePath, database: ByteSource? = nil,
-        limits: Limits = .scanning, meter: Meter
+        objectName: BytePath? = nil, limits: Limits = .scanning, meter: Meter
     ) throws -> Examination {
         let source = try source.inMemoryIfSmall()
         let provenance: Provenance = packages?.covers(path, fullPath: fullPath) == true ? .unpackaged : .unknown
+        var place = ContentPlace(fullPath: fullPath, provenance: provenance)
+        place.objectName = objectName
         var found = try contentScan(meter: meter).examine(
-            source, at: ContentPlace(fullPath: fullPath, provenance: provenance), database: database, limits: limits,
+            source, at: place, database: database, limits: limits,
             advisedPath: rules.options.gathers ? nil : path)
         if counts || found.isNotable, source.size > 0, let name = try packages?.package(of: source, at: path) {
             found.vouch(by: name)
         }
+        if !found.checksums.isEmpty { packages?.vouchForMembers(of: &found, at: path) }
         judge.apply(to: &found, at: path, hasContent: source.size > 0)
         return found
     }

@@ -11,6 +11,9 @@ package final class TreeScan: TreeVisitor {
     /// If set, it says how each entry is examined. For nil the entry is passed over, with all that is in it.
     package var chooseExamination: ((Entry) throws -> FileScanning?)?
 
+    /// The files that show a directory to be an image or a backup.
+    private static let describers: Set<BytePath> = ["oci-layout", "manifest.json", "Manifest.db", "Manifest.mbdb"]
+
     private let finder: LeakFinder
     private let root: Directory
     private let skipped: [BytePath]
@@ -27,6 +30,8 @@ package final class TreeScan: TreeVisitor {
     /// The real paths of a device backup's files.
     private var aliases: [BytePath: BytePath] = [:]
     private var backups: [BytePath] = []
+    /// The names of git's loose objects.
+    private var objectNames: [BytePath: BytePath] = [:]
 
     package init(
         of root: Directory, with finder: LeakFinder, skipping skipped: [BytePath] = [],
@@ -145,9 +150,11 @@ package final class TreeScan: TreeVisitor {
         guard !skipped.contains(entry.path), !isOtherApps, done.isEmpty || !done.contains(entry.path) else {
             return true
         }
+        let objectName = objectNames.isEmpty ? nil : objectNames.removeValue(forKey: entry.path)
         try pending.add { [finder, meter, chosen] in
             do {
-                return try chosen?() ?? finder.findings(in: StoredFile(entry), alias: alias, meter: meter)
+                return try chosen?()
+                    ?? finder.findings(in: StoredFile(entry), alias: alias, objectName: objectName, meter: meter)
             } catch let error as ScrubJayError where error.code != .cancelled {
                 return ScanReport(unreadable: [Problem(path: entry.path, error: error)])
             }
@@ -156,12 +163,15 @@ package final class TreeScan: TreeVisitor {
     }
 
     package func enter(_ path: BytePath, names: [BytePath]) throws {
-        guard names.contains(where: { $0 == "oci-layout" || $0 == "repositories" || $0 == "Manifest.db" }) else {
-            return
-        }
+        let holdsObjects = path.name == "objects" && names.contains("pack")
+        guard holdsObjects || names.contains(where: Self.describers.contains) else { return }
         do {
             let directory = try Tree(root: root).directory(at: path)
-            if let backup = try DeviceBackup(directory, app: finder.rules.options.app) {
+            if holdsObjects {
+                for (file, name) in try LooseObject.names(in: directory, meter: meter) {
+                    objectNames[path.appending(file)] = name
+                }
+            } else if let backup = try DeviceBackup(directory, app: finder.rules.options.app) {
                 backups.append(path)
                 for item in backup.items { aliases[path.appending(item.file)] = item.path }
             } else if names.contains("index.json") || names.contains("manifest.json"),

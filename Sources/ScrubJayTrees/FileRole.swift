@@ -12,7 +12,9 @@ package enum FileRole {
         "it is in git's history: change it, and hand over the files without the repository"
 
     /// The files beside which others describe an image or a backup.
-    package static let companions: [BytePath] = ["oci-layout", "repositories", "Manifest.db", "Info.plist"]
+    package static let companions: [BytePath] = [
+        "oci-layout", "repositories", "manifest.json", "Manifest.db", "Info.plist",
+    ]
 
     /// What to do about a secret in a file that is never masked or wiped. Nil for any other.
     package static func fix(forBound path: BytePath) -> String? {
@@ -30,12 +32,15 @@ package enum FileRole {
     package init(of path: BytePath, hasSibling: (BytePath) throws -> Bool) rethrows {
         let (name, parent) = (path.name, path.parent.name)
         let digits = name.bytes.prefix { $0.hexValue != nil }.count
+        // skopeo and crane keep an image's blobs beside its manifest.
         let isBlob =
-            digits >= 38
-            && (parent.bytes.count == 2 || path.parent.parent.name == "blobs" || name.removing(suffix: ".json") != nil)
+            try
+            (digits >= 38
+            && (parent.bytes.count == 2 || path.parent.parent.name == "blobs" || name.removing(suffix: ".json") != nil))
+            || ((digits == 64 || name.hasPrefix("sha256:")) && hasSibling("manifest.json"))
         let isGits =
             (path.holds(".git") && path.components.contains(".git"))
-            || (parent == "pack" && path.parent.parent.name == "objects")
+            || (parent == "pack" && path.parent.parent.name == "objects") || parent == "reftable"
         let describes =
             try
             (["index.json", "manifest.json"].contains(name) && (hasSibling("oci-layout") || hasSibling("repositories")))
@@ -47,7 +52,7 @@ package enum FileRole {
         // A repository's configuration can be edited, since nothing names it by its content.
         let isEssential =
             (parent == "etc" && essentials.contains(name))
-            || (isGits && digits < 38 && parent != "pack" && name != "index")
+            || (isGits && digits < 38 && parent != "pack" && parent != "reftable" && name != "index")
         self = isEssential ? .essential : isBlob || isGits || describes || name == "layer.tar" ? .bound : .free
     }
 }

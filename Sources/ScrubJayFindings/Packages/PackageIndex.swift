@@ -36,6 +36,11 @@ final class PackageIndex: Sendable {
         return try package(of: source, at: sourcePath)
     }
 
+    func vouchForMembers(of found: inout Examination, at path: BytePath) {
+        let ledgers = scopes(of: path).map(\.ledger)
+        found.vouchForMembers { checksums in ledgers.lazy.compactMap { $0.package(with: checksums) }.first }
+    }
+
     private func open(_ path: BytePath) -> ByteSource? {
         state.withLock { try? ByteSource($0.tree.directory(at: path.parent).openFile(path.name)) }
     }

@@ -8,15 +8,17 @@ package enum BinaryForm: Sendable {
     /// It is made of hashes, public keys and signatures.
     case digests
 
+    /// ELF, Java's classes, Mach-O twice, LLVM, Swift's modules, Java's modules and shared classes, and then by their names.
     private static let programMarks: [[UInt8]] = [
         [0x7F, 0x45, 0x4C, 0x46], [0xCA, 0xFE, 0xBA, 0xBE], [0xCF, 0xFA, 0xED, 0xFE], [0xCE, 0xFA, 0xED, 0xFE],
-        [0x42, 0x43, 0xC0, 0xDE], [0xE2, 0x9C, 0xA8], Array("\0asm".utf8), Array("dex\n0".utf8),
+        [0x42, 0x43, 0xC0, 0xDE], [0xE2, 0x9C, 0xA8], [0xDA, 0xDA, 0xFE, 0xCA], [0xA2, 0xAB, 0x0B, 0xF0],
+        Array("\0asm".utf8), Array("dex\n0".utf8),
         Array("go object ".utf8), Array("rust\0".utf8),
     ]
-    /// git's indexes, GnuPG's key box, and the journal of systemd, whose compressed entries are found by their marks.
+    /// git's indexes and tables of references, and GnuPG's key box.
     private static let digestMarks: [[UInt8]] =
         [[0xFF, 0x74, 0x4F, 0x63], [0, 0, 0, 0x20, 1, 1, 0, 2] + "KBXf".utf8]
-        + ["DIRC\0", "CGPH\u{1}", "MIDX\u{1}", "BITM\0", "RIDX\0"].map { Array($0.utf8) }
+        + ["DIRC\0", "CGPH\u{1}", "MIDX\u{1}", "BITM\0", "RIDX\0", "REFT\u{1}", "REFT\u{2}"].map { Array($0.utf8) }
 
     /// `head` is the first 512 bytes of `source`. Nil for any other data.
     package init?(of source: ByteSource, head: [UInt8], name: BytePath = "") throws {

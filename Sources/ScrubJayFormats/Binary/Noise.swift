@@ -18,7 +18,7 @@ package enum Noise {
     /// The same for a whole value, which may be too short for pairs to tell it from text or from small numbers.
     package static func isNoise(whole bytes: [UInt8]) -> Bool {
         let high = bytes.count { $0 >= 0x80 }
-        return high * 5 > bytes.count && high * 5 < 4 * bytes.count && isNoise(bytes)
+        return high * 5 > bytes.count && high * 5 < 4 * bytes.count && isNoise(bytes) && !isTable(bytes[...])
             && String(validating: bytes, as: UTF8.self) == nil
     }
 
@@ -31,7 +31,7 @@ package enum Noise {
             // Each part is judged by itself, since a table may lie next to what is random.
             for offset in stride(from: start, to: end, by: 1024) {
                 let part = bytes[max(start, min(offset, end - shortestRun))..<min(end, offset + 1024)]
-                if isNoise(part) { total += min(end, offset + 1024) - offset }
+                if isNoise(part), !isTable(part) { total += min(end, offset + 1024) - offset }
             }
         }
         for offset in stride(from: 0, through: bytes.count - blockSize, by: blockSize)
@@ -41,6 +41,14 @@ package enum Noise {
         }
         endRun(at: bytes.count)
         return total
+    }
+
+    /// In a table of numbers, the high bytes of neighbours are nearly the same.
+    private static func isTable<Bytes: RandomAccessCollection<UInt8>>(_ bytes: Bytes) -> Bool {
+        bytes.count >= shortestRun
+            && [4, 8].contains { width in
+                zip(bytes, bytes.dropFirst(width)).count { $0 &- $1 &+ 2 <= 4 } * 8 > bytes.count
+            }
     }
 
     /// Quickly false for text and for most plain data: about half of random bytes have their high bit set, and few are zero.

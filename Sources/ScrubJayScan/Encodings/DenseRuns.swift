@@ -34,7 +34,9 @@ enum DenseRuns {
 
     /// The lines from this offset on that are a dump.
     static func hexDump(from start: Int, in text: Text) -> EncodedRuns.Run? {
-        guard start == 0 || text[start - 1].isLineBreak else { return nil }
+        guard start == 0 || text[start - 1].isLineBreak || text[start...].prefix(9).last == UInt8(ascii: ":") else {
+            return nil
+        }
         return lines(from: start, in: text) {
             $0.first == UInt8(ascii: "*") || $0.prefix { $0.hexValue != nil }.count >= 6
         }
@@ -44,7 +46,12 @@ enum DenseRuns {
     /// Whether a run that cannot be decoded is random, and no minified code or the like.
     static func isRandom(_ run: Text) -> Bool {
         let sample = run.prefix(1024)
-        return Set(sample.filter { !$0.isBase64 && !$0.isSpace }).count >= min(12, sample.count / 8)
+        let hasWord =
+            sample.count < 200
+            && [\UInt8.isLowercase, \.isUppercase].contains { isOfCase in
+                sample.split { !$0[keyPath: isOfCase] }.contains { $0.count >= 8 }
+            }
+        return !hasWord && Set(sample.filter { !$0.isBase64 && !$0.isSpace }).count >= min(12, sample.count / 8)
             && Noise.isNoise(sample, alphabet: sample.count < 200 ? 120 : 110)
     }
 
@@ -59,9 +66,13 @@ enum DenseRuns {
     /// A text that is nothing else.
     private static func lone(_ text: Text) -> EncodedRuns.Run? {
         if let run = uuencoded(from: 0, in: text), run.range.count + 8 > text.count { return run }
-        guard text.count < 3 * blockSize, !text.dropLast(2).contains(where: \.isBlank) else { return nil }
-        let symbols = text.count { $0 > 0x20 && $0 < 0x7F && !$0.isBase64 && !$0.isAny(of: ".:=") }
-        return symbols >= 2 && text.count(where: \.isUppercase) * 8 >= text.count ? (text.indices, .base85) : nil
+        let start = text.prefix(1024)
+        guard start.allSatisfy({ $0 > 0x20 && $0 < 0x7F || $0.isLineBreak }), text.offset(of: " ", from: 0) == nil
+        else { return nil }
+        // Zero bytes are zeros in two of the alphabets, and a `z` in the third.
+        let rest = start.filter { !$0.isAny(of: "0z!") }
+        let symbols = rest.count { !$0.isBase64 && !$0.isAny(of: ".:=\r\n") }
+        return symbols >= 2 && rest.count(where: \.isUppercase) * 8 >= rest.count ? (text.indices, .base85) : nil
     }
 
     @inline(__always) private static func isDense(_ text: Text, at offset: Int) -> Bool {

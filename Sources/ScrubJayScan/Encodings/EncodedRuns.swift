@@ -71,7 +71,8 @@ enum EncodedRuns {
         let small = sample.count(where: \.isLowercase)
         let isMixed =
             small > 0 && small * 8 <= sample.count * 5 && sample.count(where: \.isUppercase) * 6 >= sample.count
-        return isMixed || sample.offset(of: "AAAAAAAA", from: 0) != nil ? (range, .base64) : nil
+        let isName = sample.contains { $0.isAny(of: "_-") } && !Noise.isNoise(text[range], alphabet: 90)
+        return (isMixed && !isName) || sample.offset(of: "AAAAAAAA", from: 0) != nil ? (range, .base64) : nil
     }
 
     private static func isBase32(_ digits: Slice<Text>) -> Bool {
@@ -102,7 +103,9 @@ enum EncodedRuns {
             if width == 0 { width = end - lineStart }
             guard end - lineStart == width, width >= 40, width <= 128 else { return end }
             let next = end + lengthOfLineEnd(text[end...].prefix(256))
-            guard next > end, next < text.count, text[next].isBase64 else { return end }
+            guard next > end, next < text.count, text[next].isBase64, !text[next...].starts(with: "-----".utf8) else {
+                return end
+            }
             if digestSizes.contains(width / 2), text[lineStart..<end].allSatisfy({ $0.hexValue != nil }) { return end }
             end = next
         }

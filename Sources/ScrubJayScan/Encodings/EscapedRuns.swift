@@ -12,7 +12,7 @@ enum EscapedRuns {
             // `%02x` and the like are formats.
             let isBinary = byte < 0x20 && text[sign...].prefix(24).count { $0 == UInt8(ascii: "%") } >= 3
             guard isBinary || byte.isAny(of: ":=\" ") else { continue }
-            let belongs: (UInt8) -> Bool = { $0.isAlphanumeric || $0.isAny(of: "%-_.~+*") || (isBinary && $0 == 0x2F) }
+            let belongs: (UInt8) -> Bool = { $0.isAlphanumeric || $0.isAny(of: "%-_.~+*/") }
             var start = sign
             while start > runs.last?.range.upperBound ?? 0, belongs(text[start - 1]) { start -= 1 }
             while index < text.count, belongs(text[index]) { index += 1 }
@@ -74,6 +74,14 @@ enum EscapedRuns {
             runs.append(((quote.map { $0 + 1 } ?? line)..<index, .backslashes))
         }
         return runs
+    }
+
+    /// The runs of all three kinds that are no text once they are decoded.
+    static func binary(in text: Text) -> RangeList {
+        let runs = (percent(in: text) + quotedPrintable(in: text) + backslashes(in: text)).filter { range, armor in
+            armor.decode(Text(rebasing: text[range]))?.contains { $0 < 9 } == true
+        }
+        return RangeList(runs.map(\.range))
     }
 
     private static func isEndOfBase64(_ line: Slice<Text>) -> Bool {

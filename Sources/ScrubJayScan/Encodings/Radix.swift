@@ -70,6 +70,13 @@ struct Radix: Sendable {
         }
     }
 
+    /// What the text is in each of the alphabets of base85 that has all its characters.
+    static func readings(ofBase85 text: Text) -> [[UInt8]] {
+        base85.filter { radix in text.allSatisfy { radix.values[Int($0)] >= 0 || $0.isAny(of: "z\r\n") } }.compactMap {
+            $0.decode(text)
+        }
+    }
+
     /// Nothing marks which alphabet it is in, nor where it begins among what stands before it. So this is the first reading
     /// that begins like text or like a format.
     static func decodeBase85(_ text: Text) -> [UInt8]? {

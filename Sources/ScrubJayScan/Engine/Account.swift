@@ -10,8 +10,8 @@ final class Account {
         case explained
     }
 
-    /// Those of RSA's keys and signatures, and of the primes for Diffie-Hellman.
-    private static let keySizes: [Int64] = [128, 256, 384, 512, 768, 1024]
+    /// Those of RSA's keys and signatures.
+    private static let keySizes: [Int64] = [128, 256, 384, 512]
     private static let shortestLone: Int = 24
 
     private(set) var standing: Standing
@@ -52,7 +52,7 @@ final class Account {
             isLone = wasLone
         }
         isLone = subject.isLone
-        if standing == .inProgram || (!isLone && Self.isMadeToBeShown(subject)) { standing = .explained }
+        if standing == .inProgram || Self.isMadeToBeShown(subject) { standing = .explained }
         try body()
     }
 
@@ -60,6 +60,14 @@ final class Account {
         let outer = standing
         defer { standing = outer }
         standing = .explained
+        try body()
+    }
+
+    /// For a value of a document or a database.
+    func amongOthers(_ body: () throws -> Void) rethrows {
+        let wasLone = isLone
+        defer { isLone = wasLone }
+        isLone = false
         try body()
     }
 
@@ -78,7 +86,7 @@ final class Account {
         let size = subject.source.size
         guard size >= keySizes[0] else { return false }
         let wrapped = Int64(subject.head.bigEndian(at: 0, size: 2) ?? 0)
-        return keySizes.contains { (0...1).contains(size - $0) }
-            || ([256, 512].contains(wrapped) && size > wrapped + 16)
+        let isSealed = subject.name.isEmpty && [256, 512].contains(wrapped) && size > wrapped + 16
+        return isSealed || (!subject.isLone && keySizes.contains { (0...1).contains(size - $0) })
     }
 }

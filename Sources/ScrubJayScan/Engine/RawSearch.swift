@@ -11,6 +11,7 @@ struct RawSearch {
 
     func search(_ subject: Subject) throws {
         guard subject.isBinary || Media.isFont(subject.head) else { return try search.search(subject.source) }
+        try examineNamedStrings(in: subject)
         if let form = try BinaryForm(of: subject.source, head: subject.head, name: subject.name) {
             return try search(subject, as: form)
         }
@@ -23,6 +24,23 @@ struct RawSearch {
         if subject.source.size <= subject.head.count, before == (inspection.streamCount, inspection.account.opaqueBytes)
         {
             inspection.account.weigh(whole: subject.head)
+        }
+    }
+
+    /// Compilers part a string from its name.
+    private func examineNamedStrings(in subject: Subject) throws {
+        let isClass = JavaClass.hasMagic(subject.head)
+        guard isClass || AndroidResources.hasMagic(subject.head), subject.source.size <= Limits.editing.parsedBytes
+        else { return }
+        let bytes = try subject.source.bytes()
+        for node in isClass
+            ? JavaClass.strings(in: bytes) : AndroidResources.strings(in: bytes, limit: Limits.editing.parsedValues)
+        where inspection.detector.isTelling(node.key) {
+            try inspection.trail.at(.key(node.key)) {
+                try inspection.trail.anchoring(.nowhere) {
+                    try ValueWalker(inspection).examine(value: node, key: node.key, setting: .parsed)
+                }
+            }
         }
     }
 

@@ -155,6 +155,9 @@ struct TextSearch {
             if isFirstLook, text.count >= 16 {
                 found = withEncodedHits(found, in: text, at: clues)
                 if scope == .everything { found += packedHits(in: text, at: clues) }
+                if clues.hasTableEnd, inspection.account.standing == .unexplained {
+                    inspection.matches.addGap("a table of LevelDB's lies among other data, and is not opened there")
+                }
                 if isBinary { found += embeddedHits(in: text, at: clues) }
             }
         }
@@ -216,7 +219,12 @@ struct TextSearch {
         if let decoded = armor.decode(run) {
             return try inspection.examine(decoded: decoded, as: .note(armor.rawValue), isLone: isLone)
         }
-        if armor == .base85, run.count >= (isLone ? 32 : 3 * Noise.shortestRun / 2), DenseRuns.isRandom(run) {
+        guard armor == .base85 else { return }
+        // All readings but one are noise.
+        for reading in Radix.readings(ofBase85: run) {
+            try inspection.account.explaining { try inspection.examine(decoded: reading, as: .note(armor.rawValue)) }
+        }
+        if run.count >= (isLone ? 32 : 3 * Noise.shortestRun / 2), DenseRuns.isRandom(run) {
             inspection.account.add(noise: run.count)
         }
     }

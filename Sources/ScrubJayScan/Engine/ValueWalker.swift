@@ -1,5 +1,6 @@
 import ScrubJayFiles
 import ScrubJayFormats
+import ScrubJayTrees
 
 /// Walks a tree of values, each with the key that says what it is.
 struct ValueWalker {
@@ -10,6 +11,7 @@ struct ValueWalker {
     /// In a Kubernetes manifest these name a secret that is kept elsewhere.
     private static let namingKeys: Set<[UInt8]> = [Array("secret".utf8), Array("secretKey".utf8)]
 
+    private static let wrappedKeys: Set<[UInt8]> = [Array("BackupKeyBag".utf8), Array("ManifestKey".utf8)]
     /// Ends a key that only hints at what a value is, so that no rule takes it for exact.
     private static let inexact: [UInt8] = Array(".of".utf8)
 
@@ -26,6 +28,7 @@ struct ValueWalker {
 
     func walk(_ document: Document) throws {
         guard let root = document.root else { return }
+        if root.describesEncryptedBackup { inspection.matches.addGap("it describes an encrypted iOS backup") }
         guard document.format == .shadow else { return try walk(root, key: [], setting: .parsed) }
         for account in root.children where !document.isVacant(account) {
             try entry(account, at: .key(account.key)) {
@@ -70,11 +73,14 @@ struct ValueWalker {
         let isWebKey = node["kty"] != nil
         let kind: String? = node["apiVersion"] == nil ? nil : node["kind"]?.bytes.lossyText ?? ""
         let isManifest = kind.map { !["Secret", "ConfigMap"].contains($0) } ?? isManifest
+        // Only the phone that has made a backup can unwrap its keys.
+        let isBackups = node["IsEncrypted"] != nil
         // Its keys name what was hashed.
         let holdsHashes = !inherits && key.ends(inAnyCase: "hashes")
         let marks = inherits || isWebKey || node["httpOnly"] != nil || name != nil || kind != nil ? nil : marks
         for index in node.children.indices where marks?.touch(node.children[index].span) ?? true {
             let child = node.children[index]
+            if isBackups, child.kind == .data, Self.wrappedKeys.contains(child.key) { continue }
             try entry(child, at: .key(child.key)) {
                 if child.kind == .array, child.key.elementsEqual("$objects".utf8) {
                     return try walk(archive: child, top: node["$top"])
@@ -112,7 +118,9 @@ struct ValueWalker {
 
     /// A keyed archive keeps its values in one list, apart from the keys that refer to them.
     private func walk(archive objects: Node, top: Node?) throws {
-        let labels = KeyedArchive.labels(for: objects.children, top: top, where: detector.isTelling)
+        // In a backup's record of a file, the file's key is wrapped.
+        let isBackups = objects.children.contains { $0["$classname"]?.bytes.elementsEqual("MBFile".utf8) == true }
+        let labels = KeyedArchive.labels(for: objects.children, top: top) { !isBackups && detector.isTelling($0) }
         for (index, object) in objects.children.enumerated() {
             try entry(object, at: .index(index)) {
                 try inspection.trail.at(labels[index].map(Segment.label)) {
@@ -156,8 +164,8 @@ struct ValueWalker {
             try inspection.examine(decoded: value, as: .inside)
         } else {
             // Without a key that says otherwise, a number is an identifier.
-            try TextSearch(inspection).search(
-                value, placing: .nowhere, key: node.kind == .integer ? key + "id".utf8 : key)
+            let key = node.kind == .integer ? key + "id".utf8 : key
+            try inspection.account.amongOthers { try TextSearch(inspection).search(value, placing: .nowhere, key: key) }
         }
         for (compiled, severity) in verdicts {
             let isCovered: Bool =

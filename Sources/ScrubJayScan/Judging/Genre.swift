@@ -67,7 +67,7 @@ enum Genre: String, Sendable {
             let isManual =
                 names.dropLast().last.map { $0.starts(with: "man".utf8) && $0.dropFirst(3).first?.isDigit == true }
                 == true
-            if named == .illustration || isManual
+            if named == .illustration || isManual || (place.isInDocuments && has(suffix: "html"))
                 || (place.isTranslation && !stem.isEmpty && !saysSo && !has(suffix: "env") && !has(suffix: "config"))
             {
                 self = .illustration

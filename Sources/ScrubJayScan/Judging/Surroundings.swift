@@ -3,7 +3,7 @@ import ScrubJayFormats
 /// What the directories above a file say about it. Their names are in lower case.
 struct Surroundings {
     private enum Meaning {
-        case packages, listedPackages, system, tests, settings, translations
+        case packages, listedPackages, system, tests, settings, translations, documents
     }
 
     private static let meanings: [ArraySlice<UInt8>: Meaning] = [
@@ -13,6 +13,7 @@ struct Surroundings {
         (.tests, "test tests testdata fixtures examples"),
         (.settings, "etc config conf settings initializers environments"),
 
+        (.documents, "doc docs documentation"),
         (.translations, "translations locale locales i18n l10n lang"),
     ].reduce(into: [:]) { all, group in for name in Set(words: group.1) { all[name] = group.0 } }
     private static let manuals: [String] = ["usr/share/doc/", "usr/share/man/", "usr/share/info/"]
@@ -28,6 +29,7 @@ struct Surroundings {
     private(set) var mayBeListed: Bool = false
     private(set) var isInManuals: Bool = false
 
+    private(set) var isInDocuments: Bool = false
     private(set) var isInTests: Bool = false
     private(set) var configures: Bool = false
     /// Whether it is named for a language in a directory of translations, or lies in one that is.
@@ -64,6 +66,7 @@ struct Surroundings {
                 }
 
             case .tests: isInTests = true
+            case .documents: isInDocuments = true
             case .settings: configures = configures || distance <= 2
             case .translations:
                 let language = next.prefix { !$0.isAny(of: "-_.@") }

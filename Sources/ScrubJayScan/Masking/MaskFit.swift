@@ -9,7 +9,7 @@ struct MaskFit {
 
     /// Its columns have types and widths.
     private let isSQL: Bool
-    /// It gives the length of each string, as Redis's log and what PHP has serialized do.
+    /// It gives the length of each string, as Redis's log, MessagePack and what PHP has serialized do.
     private var countsBytes: Bool
     /// A Kubernetes Secret, or YAML with binary values.
     private var needsBase64: Bool = false
@@ -19,7 +19,11 @@ struct MaskFit {
         let isNamedOtherwise =
             Dialect(name: name) != nil || Language(name: name, head: start) != nil || name.suffixes.contains("log")
         isSQL = name.suffixes.contains("sql") || (!isNamedOtherwise && Self.sqlMarks.contains { start.holds($0.utf8) })
-        countsBytes = start.first == UInt8(ascii: "*") && start.prefix(16).firstRange(of: "\r\n$".utf8) != nil
+        let isRedisLog = start.first == UInt8(ascii: "*") && start.prefix(16).firstRange(of: "\r\n$".utf8) != nil
+        // Binary formats begin with a kind or a length, and may have nothing but text after that.
+        countsBytes =
+            isRedisLog || start.prefix(8).contains { $0 < 0x20 && !$0.isSpace && $0 != 0x1B }
+            || (0x80..<0xC2).contains(start.first ?? 0)
     }
 
     /// For a part of that file, or a value in it.

@@ -9,6 +9,8 @@ struct MaskPlaces {
     private let book: MaskBook
     private let fit: MaskFit
     private let source: SourceText?
+    /// Where escapes spell binary data, whose lengths and checksums a mask would break.
+    private lazy var frozen: RangeList = text.withUnsafeBufferPointer(EscapedRuns.binary)
     private var edits: TextEdits
     private(set) var changed: [Range<Int>] = []
     var text: [UInt8] { edits.text }
@@ -24,7 +26,7 @@ struct MaskPlaces {
 
     /// The mask is asked for only if it is used, so that masks are numbered in the order of the text.
     mutating func mask(_ range: Range<Int>, holding secret: [UInt8], rule: DetectionRule, isNumber: Bool = false) {
-        guard !range.isEmpty, range.upperBound <= text.count else { return }
+        guard !range.isEmpty, range.upperBound <= text.count, !frozen.overlaps(range) else { return }
         let pieces = prose(in: range, isKey: rule.findsKeyBlock)
         let isBareNumber = isNumber || isNumberInJSON(range) || (pieces.isEmpty && isNumberInCode(range))
         let form = isBareNumber ? .number : rule.findsKeyBlock ? .plain : fit.form(for: secret)

@@ -40,15 +40,19 @@ struct CompressionOpener: Opener {
         }
         for compression in Compression.unmarked where compression.mayBe(of: subject.head, size: subject.source.size) {
             let trial = stream(subject.source, as: compression)
+            var count = 0
+            var isWhole = true
             do {
-                var count = 0
                 while let piece = try trial.next() { count += piece.count }
-                guard count > 0, trial.offset == subject.source.size else { continue }
             } catch let error as ScrubJayError where [.damaged, .tooLarge].contains(error.code) {
-                continue
+                isWhole = false
             }
+            // Core Data flushes a stream and never ends it.
+            let isFlushed = compression == .deflate && count > trial.offset && trial.offset >= Noise.shortestRun
+            guard count > 0, trial.offset == subject.source.size, isWhole || isFlushed else { continue }
             inspection.note(.understood)
-            return try open(subject.source, as: compression, isSure: true) != nil
+            _ = try open(subject.source, as: compression, isSure: isWhole)
+            return true
         }
         return false
     }
@@ -85,8 +89,9 @@ struct CompressionOpener: Opener {
             }
         }
         var first: [UInt8] = []
-        while first.count < 64, let piece = try counted(next) { first += piece }
-        guard isSure || failure == nil || first.count >= 64 else { return nil }
+        while first.count < 1 << 12, let piece = try counted(next) { first += piece }
+        guard try isSure || failure == nil || (first.count >= 64 && Self.isMoreThanChance(source, as: compression))
+        else { return nil }
         // A loose object of git's begins with its kind and size.
         let zero = compression == .zlib && first.starts(with: "blob ".utf8) ? first.prefix(32).firstIndex(of: 0) : nil
         let isTree = compression == .zlib && first.starts(with: "tree ".utf8) && first.prefix(16).contains(0)
@@ -97,16 +102,19 @@ struct CompressionOpener: Opener {
         }
         if isTree { try inspection.account.explaining(read) } else { try read() }
         for part in stream.skipped { try TextSearch(inspection).search(part) }
-        if let failure,
-            isSure || inspection.account.standing == .unexplained
-                || (compression == .gzip && stream.offset == source.size)
-        {
+        // What is not read of one that is not sure counts as noise.
+        if let failure, isSure || (compression == .gzip && stream.offset == source.size) {
             inspection.matches.addGap("the \(compression.rawValue) data was not read to its end: \(failure.message)")
         }
         if isWhole { inspection.streamCount += 1 }
         guard failure == nil || isSure else { return nil }
         // Beyond the limit, the rest has been named as a gap.
         return isWhole || failure != nil ? stream.offset : source.size
+    }
+
+    /// Any data may follow two bytes that look like zlib's, and unpack to a little garbage.
+    private static func isMoreThanChance(_ source: ByteSource, as compression: Compression) throws -> Bool {
+        try compression != .zlib || Noise.isNoise(source.read(Noise.shortestRun, at: 0))
     }
 
     /// What is too large for memory is searched as it comes, unless its format needs all of it at hand.

@@ -13,8 +13,8 @@ struct StoreOpener: Opener {
             try opener.read(table, in: subject.source)
             return true
         }
-        if subject.head.starts(with: "REDIS00".utf8) {
-            try opener.read(snapshot: subject.source)
+        if let values = PackedValues(head: subject.head, size: subject.source.size) {
+            try opener.read(values, in: subject.source)
             return true
         }
         if inspection.account.standing == .unexplained, let name = unopenedFormat(of: subject.head) {
@@ -63,36 +63,21 @@ struct StoreOpener: Opener {
         return isText && value.count > 4 && value[1] >= 0x20 ? Array(value.dropFirst()) : value
     }
 
-    /// Redis packs each longer string by itself, as a mark, the two sizes and the data. One that unpacks to exactly its size is one.
-    private func read(snapshot source: ByteSource) throws {
-        try TextSearch(inspection).search(source)
+    private func read(_ values: PackedValues, in source: ByteSource) throws {
+        let search = { try TextSearch(inspection).search(source) }
+        // PostgreSQL's own catalogs pack so well that they look like noise, so there only what is unpacked is weighed.
+        if values == .postgres { try inspection.account.explaining(search) } else { try search() }
         let wasSkipping = inspection.matches.skipsRepeats
         inspection.matches.skipsRepeats = true
         defer { inspection.matches.skipsRepeats = wasSkipping }
-        var done: Int64 = 0
-        for start in stride(from: 0, to: source.size, by: Limits.window) {
-            let window = try source.read(Limits.window + 16, at: start)
-            for mark in window.indices.prefix(Limits.window) where window[mark] == 0xC3 && start + Int64(mark) >= done {
-                var rest = window[(mark + 1)...]
-                guard let packedSize = Self.size(from: &rest), let size = Self.size(from: &rest), packedSize < size,
-                    size <= 128 * packedSize, rest.first ?? 32 < 32, packedSize <= source.size - start,
-                    inspection.mayExpand(by: packedSize),
-                    let plain = try Block.lzf(
-                        source.read(packedSize, at: start + Int64(rest.startIndex))[...], plainSize: size)
-                else { continue }
-                done = start + Int64(rest.startIndex + packedSize)
-                try inspection.trail.at(.offset(start + Int64(mark))) {
-                    try inspection.examine(decoded: plain, as: .note("lzf"))
+        do {
+            try values.forEach(in: source, meter: inspection.meter) { offset, value in
+                try inspection.trail.at(.offset(offset)) {
+                    try inspection.examine(decoded: value, as: .note("a packed value"))
                 }
             }
+        } catch let error as ScrubJayError where error.code == .tooLarge {
+            inspection.matches.addGap("its packed values were not all read: \(error.message)")
         }
-    }
-
-    /// Its first two bits tell whether it has 6 bits, 14 or 32.
-    private static func size(from rest: inout ArraySlice<UInt8>) -> Int? {
-        guard let first = rest.popFirst(), first <= 0x80 else { return nil }
-        let more = [0, 1, 4][Int(first >> 6)]
-        defer { rest = rest.dropFirst(more) }
-        return rest.prefix(more).reduce(Int(first & 63)) { $0 << 8 | Int($1) }
     }
 }

@@ -15,6 +15,7 @@ struct Clues {
     /// Where the header of a uuencoded file, or the first line of a hex dump, may begin.
     var uuHeaders: [Int] = []
     var hexDumps: [Int] = []
+    var hasTableEnd: Bool = false
 
     /// Whether some are followed in another way, or not at all, unless the text is binary data.
     var dependOnBinary: Bool { !(stems.isEmpty && wideText.isEmpty && binaryPlists.isEmpty) }
@@ -27,7 +28,7 @@ final class ClueFinder: Sendable {
         /// A literal that begins with a digit, and counts only at the start of a number.
         case number(rule: Int, count: Int)
         case stream(Compression)
-        case stem, wideText, binaryPlist, zipMember, uuHeader, hexDump
+        case stem, wideText, binaryPlist, zipMember, uuHeader, hexDump, tableEnd
     }
 
     private let sieve: Sieve
@@ -53,6 +54,7 @@ final class ClueFinder: Sendable {
             (Needle(outline: "begin 000 "), .uuHeader), (Needle("0000000: ".utf8), .hexDump),
             (Needle("000000 ".utf8), .hexDump),
         ]
+        all += SortedTable.marks.map { (Needle($0), .tableEnd) }
         all += Compression.marks.map { (Needle($0.bytes), .stream($0.compression)) }
         all += [0x01, 0x5E, 0x9C, 0xDA].map { (Needle([0x78, $0]), .stream(.zlib)) }
         sieve = Sieve(all.map(\.0))
@@ -73,17 +75,23 @@ final class ClueFinder: Sendable {
                 if offset > lastWide + 2 { clues.wideText.append(offset) }
                 lastWide = offset
             case .binaryPlist: clues.binaryPlists.append(offset)
+            case .tableEnd: clues.hasTableEnd = true
             case .zipMember: clues.zipMembers.append(offset)
             case .uuHeader: clues.uuHeaders.append(offset)
             case .hexDump:
                 clues.hexDumps.append(offset - text[..<offset].suffix(2).reversed().prefix { $0 == 0x30 }.count)
             case .stream(let compression):
-                if compression != .zlib || Inflater.mayBeginBlock(text[(offset + 2)...]) {
+                if compression != .zlib || Self.mayBeDeflate(text[(offset + 2)...]) {
                     clues.streams.append((offset, compression))
                 }
             }
         }
         return clues
+    }
+
+    /// `x^` is text too.
+    private static func mayBeDeflate(_ data: Slice<Text>) -> Bool {
+        Inflater.mayBeginBlock(data) && !EncodedRuns.isText(data.prefix(24))
     }
 
     /// Whether a built-in rule could match this key.

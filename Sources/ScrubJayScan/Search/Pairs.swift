@@ -9,7 +9,7 @@ struct Pair {
     static let longestKey: Int = 80
     private static let longestValue: Int = 4096
 
-    /// Finds `key = value`, `key: value`, `<key>value`, XML property list entries and, in binary data, MMKV's entries.
+    /// Finds `key = value`, `key: value`, `<key>value`, XML property list entries and, in binary data, the entries of MMKV and MessagePack.
     /// `visit` gets each key, and the means to read its value. With `stems`, only keys at those offsets count.
     static func forEach(
         in text: Text, near stems: [Int]?, isBinary: Bool, visit: (_ key: Text, _ pair: () -> Pair?) -> Void
@@ -34,6 +34,9 @@ struct Pair {
                         if let pair, pair.value.count == longestValue { index = pair.value.upperBound - longestKey }
                         return pair
                     }
+                }
+                if isBinary, byte > 0xA0, let pair = packed(at: sign, in: text) {
+                    visit(Text(rebasing: text[pair.key])) { pair }
                 }
                 if isBinary, byte == text[sign + 1] &+ 1, let pair = counted(at: sign, in: text) {
                     visit(Text(rebasing: text[pair.key])) { pair }
@@ -147,6 +150,19 @@ struct Pair {
         let value: Slice<Text> = rest.prefix { $0 != UInt8(ascii: "<") && $0 >= 0x20 }
         guard !value.isEmpty, rest[value.endIndex...].starts(with: "</".utf8) else { return nil }
         return Pair(key: key, value: value.indices, setting: .text(isQuoted: true, isDoubtful: false))
+    }
+
+    /// MessagePack adds 0xA0 to the length of a short string, and writes 0xD9 before that of a longer one.
+    private static func packed(at index: Int, in text: Text) -> Pair? {
+        let key = index - text[..<index].suffix(31).reversed().prefix(while: \.isInName).count..<index
+        let value =
+            text[index] == 0xD9
+            ? index + 2..<index + 2 + Int(text[index + 1]) : index + 1..<index + 1 + Int(text[index] - 0xA0)
+        guard text[index] < 0xC0 || text[index] == 0xD9, key.lowerBound > 0,
+            Int(text[key.lowerBound - 1]) == 0xA0 + key.count,
+            value.upperBound <= text.count, text[value].allSatisfy({ $0 >= 0x20 && $0 < 0x7F })
+        else { return nil }
+        return Pair(key: key, value: value, setting: .parsed)
     }
 
     /// MMKV writes a key's length, the key, the value's length plus one, the value's length, and the value.

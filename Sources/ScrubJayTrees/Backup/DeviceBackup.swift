@@ -23,15 +23,18 @@ package struct DeviceBackup: Sendable {
     ///
     /// - Throws: `unsupported` if it is encrypted.
     package init?(_ directory: Directory, app: String?) throws {
+        let encrypted = ScrubJayError(
+            .unsupported, "\(directory.path) is an encrypted iOS backup, which cannot be read",
+            hint: "decrypt a copy of it, such as with 'mvt-ios decrypt-backup', and name that")
+        // Older ones leave their list of files plain. A description that cannot be read is reported where it is scanned.
+        let description = try? Document(
+            directory.openFile("Manifest.plist").readAll(limit: 1 << 24), hint: nil, nodeLimit: 1 << 20)
+        if description?.root?.describesEncryptedBackup == true { throw encrypted }
         guard try directory.status(of: "Manifest.db")?.kind == .regular,
             try directory.status(of: "Info.plist") ?? directory.status(of: "Manifest.plist") != nil
         else { return nil }
         let file = try directory.openFile("Manifest.db")
-        guard try SQLiteFile.hasMagic(file.read(count: 16, at: 0)) else {
-            throw ScrubJayError(
-                .unsupported, "\(directory.path) is an encrypted iOS backup, which cannot be read",
-                hint: "decrypt a copy of it, such as with 'mvt-ios decrypt-backup', and name that")
-        }
+        guard try SQLiteFile.hasMagic(file.read(count: 16, at: 0)) else { throw encrypted }
         let source = try DatabaseFiles(main: file, wal: directory.openFileIfPresent("Manifest.db-wal")).committedBytes()
         let head = try source.read(512, at: 0)
         guard (head.bigEndian(at: 16, size: 2) ?? 0) * (head.bigEndian(at: 28, size: 4) ?? 0) <= source.size else {
@@ -72,5 +75,12 @@ extension DeviceBackup.Item {
         ["AppDomain-", "AppDomainPlugin-", "AppDomainGroup-", "AppDomainGroup-group."].contains { kind in
             domain == kind + app || (kind != "AppDomain-" && domain.hasPrefix("\(kind)\(app)."))
         }
+    }
+}
+
+extension Node {
+    /// For the root of a backup's `Manifest.plist`.
+    package var describesEncryptedBackup: Bool {
+        self["BackupKeyBag"] != nil && self["IsEncrypted"]?.bytes.first == UInt8(ascii: "t")
     }
 }

@@ -47,6 +47,26 @@ package enum Block {
         return plain.count == plainSize && rest.isEmpty ? plain : nil
     }
 
+    /// PostgreSQL's. Each bit of a control byte says whether a byte follows, or an order to repeat what has been written.
+    package static func pglz(_ packed: ArraySlice<UInt8>, plainSize: Int) -> [UInt8]? {
+        var rest = packed
+        var plain: [UInt8] = []
+        while plain.count < min(plainSize, sizeLimit), let control = rest.popFirst() {
+            for bit in 0..<8 where plain.count < plainSize {
+                guard let first = rest.popFirst() else { return nil }
+                guard control >> bit & 1 == 1 else {
+                    plain.append(first)
+                    continue
+                }
+                let distance = Int(first & 0xF0) << 4 | Int(rest.popFirst() ?? 0)
+                let length = 3 + Int(first & 15) + (first & 15 == 15 ? Int(rest.popFirst() ?? 0) : 0)
+                guard distance > 0, distance <= plain.count else { return nil }
+                for _ in 0..<length { plain.append(plain[plain.count - distance]) }
+            }
+        }
+        return plain.count == plainSize && rest.isEmpty ? plain : nil
+    }
+
     static func isPlausible(_ size: Int, forPackedSize packed: Int) -> Bool {
         size > 0 && size <= sizeLimit && size >= packed / 2 && size / bestRatio <= packed
     }

@@ -7,6 +7,8 @@ import ScrubJayFormats
 package struct SortedTable {
     private typealias Handle = (offset: Int, size: Int)
 
+    /// What such a table ends in.
+    package static let marks: [[UInt8]] = [levelMark, rocksMark]
     private static let levelMark: [UInt8] = [0x57, 0xFB, 0x80, 0x8B, 0x24, 0x75, 0x47, 0xDB]
     private static let rocksMark: [UInt8] = [0xF7, 0xCF, 0xF4, 0x85, 0xB7, 0x41, 0xE2, 0x88]
 

@@ -21,6 +21,7 @@ final class GitObjects {
 
     private let source: ByteSource
     private let allowance: Allowance
+    private let algorithm: Fingerprint
     private var whole: [Int64] = []
     private var changes: [Base: [Int64]] = [:]
     private var offsets: [[UInt8]: Int64] = [:]
@@ -29,7 +30,8 @@ final class GitObjects {
     /// Each after the object that it is a change to.
     private(set) var identified: [(offset: Int64, kind: Kind, id: [UInt8])] = []
 
-    init(_ source: ByteSource, allowance: Allowance) {
+    init(_ source: ByteSource, namedBy algorithm: Fingerprint, allowance: Allowance) {
+        self.algorithm = algorithm
         self.source = source
         self.allowance = allowance
     }
@@ -49,10 +51,10 @@ final class GitObjects {
         while let offset = waiting.popLast() {
             let object = try object(at: offset)
             guard
-                let id = try Fingerprint.sha1.of(
+                let id = try algorithm.of(
                     object.content, after: Array("\(object.kind) \(object.content.size)\0".utf8))
             else {
-                throw ScrubJayError(.unsupported, "libcrypto is set up without the SHA-1 that git needs")
+                throw ScrubJayError(.unsupported, "libcrypto is set up without the hash that git needs")
             }
             offsets[id] = offsets[id] ?? offset
             identified.append((offset, object.kind, id))
@@ -104,8 +106,8 @@ final class GitObjects {
             guard distance > 0, distance <= offset else { throw ScrubJayError.damagedArchive }
             base = .offset(offset - distance)
         } else if type == 7 {
-            base = .id(Array(rest.prefix(20)))
-            rest = rest.dropFirst(20)
+            base = .id(Array(rest.prefix(algorithm.size)))
+            rest = rest.dropFirst(algorithm.size)
         } else if Kind(rawValue: type) == nil {
             throw ScrubJayError.damagedArchive
         }

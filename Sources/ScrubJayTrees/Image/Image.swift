@@ -1,7 +1,7 @@
 import ScrubJayFiles
 import ScrubJayFormats
 
-/// A container image, or several, as an OCI layout or as `docker save` writes it.
+/// A container image, or several, as an OCI layout, in skopeo's directory, or as `docker save` or crane writes it.
 package struct Image {
     /// One platform's image.
     package struct Manifest {
@@ -22,13 +22,19 @@ package struct Image {
     /// Manifests that are here, and are no JSON.
     package private(set) var unreadable: [BytePath] = []
 
+    /// The digests that stand in its documents.
+    private var named: Set<BytePath> = []
+
     /// Nil if the files are no image.
     package init?(_ files: ImageFiles) throws {
         self.files = files
         var seen: Set<BytePath> = []
         if files.has("oci-layout"), files.has("index.json") { try follow("index.json", seen: &seen, depth: 0) }
-        if files.has("manifest.json") {
-            for entry in try json("manifest.json")?.array ?? [] {
+        if files.has("manifest.json"), let manifest = try json("manifest.json") {
+            if manifest["schemaVersion"] != nil, files.has("version") {
+                try follow("manifest.json", seen: &seen, depth: 0)
+            }
+            for entry in manifest.array ?? [] {
                 guard let configuration = entry["Config"]?.string, let layers = entry["Layers"]?.array else { continue }
                 for name: BytePath in ["manifest.json", "repositories"] { note(name, seen: &seen) }
                 add(
@@ -40,6 +46,11 @@ package struct Image {
         // Older versions of Docker describe each layer once more.
         for name in files.names where name.name == "json" && files.has(name.parent.appending("layer.tar")) {
             note(name, seen: &seen)
+        }
+        // A kind of manifest that is not known may name blobs in any way.
+        for name in documents {
+            let text = try files.open(name).read(Int(Self.documentLimit), at: 0)
+            named.formUnion(text.sha256Digests.map { BytePath(bytes: Array(text[$0])) })
         }
     }
 
@@ -55,7 +66,7 @@ package struct Image {
         let used = Set(layers + documents)
         return files.names.filter {
             ($0.isWithin("blobs") || $0.name == "layer.tar") && files.has($0) && files.resolved($0) == $0
-                && !used.contains($0)
+                && !used.contains($0) && !named.contains($0.name)
         }
     }
 
@@ -66,24 +77,28 @@ package struct Image {
         return history.filter { $0["empty_layer"]?.bool != true }.map { $0["created_by"]?.string }
     }
 
-    static func blob(_ descriptor: JSONNode?) -> BytePath? {
-        descriptor?["digest"]?.string.map { BytePath(member: ("blobs/" + $0.replacing(":", with: "/")).utf8) }
+    /// Where an OCI layout has it, unless it lies where skopeo puts it.
+    private func blob(_ descriptor: JSONNode?) -> BytePath? {
+        guard let digest = descriptor?["digest"]?.string else { return nil }
+        let bare = BytePath(member: digest.utf8.drop { $0 != UInt8(ascii: ":") }.dropFirst())
+        let usual = BytePath(member: ("blobs/" + digest.replacing(":", with: "/")).utf8)
+        return [usual, bare, bare.adding(suffix: ".manifest.json")].first(where: files.has) ?? usual
     }
 
     /// An index may name platforms that were never fetched.
     private mutating func follow(_ name: BytePath, seen: inout Set<BytePath>, depth: Int) throws {
         guard depth < 16, note(name, seen: &seen) else { return }
         guard let node = try json(name) else { return unreadable.append(name) }
-        for child in (node["manifests"]?.array ?? []).compactMap(Self.blob)
-            + [Self.blob(node["subject"])].compactMap({ $0 })
+        for child in (node["manifests"]?.array ?? []).compactMap(blob)
+            + [blob(node["subject"])].compactMap({ $0 })
         {
             try follow(child, seen: &seen, depth: depth + 1)
         }
         guard let descriptors = node["layers"]?.array else { return }
         let isText: (JSONNode) -> Bool = { $0["mediaType"]?.string?.hasSuffix("json") == true }
-        for name in descriptors.filter(isText).compactMap(Self.blob) { note(name, seen: &seen) }
+        for name in descriptors.filter(isText).compactMap(blob) { note(name, seen: &seen) }
         add(
-            configuration: Self.blob(node["config"]), layers: descriptors.filter { !isText($0) }.compactMap(Self.blob),
+            configuration: blob(node["config"]), layers: descriptors.filter { !isText($0) }.compactMap(blob),
             seen: &seen)
     }
 

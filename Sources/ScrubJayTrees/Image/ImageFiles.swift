@@ -28,8 +28,8 @@ package struct ImageFiles {
             let name: ArraySlice<UInt8> = start[offset...].prefix(100).prefix { $0 != 0 }
             return Array(BytePath(member: name).components.prefix(1))
         }
-        let usual: [BytePath] = ["blobs", "oci-layout", "index.json", "manifest.json", "repositories"]
-        guard firstNames.contains(where: { usual.contains($0) || $0.bytes.prefix { $0.hexValue != nil }.count == 64 })
+        let usual: [BytePath] = ["blobs", "oci-layout", "index.json", "manifest.json", "repositories", "version"]
+        guard firstNames.contains(where: { usual.contains($0) || !$0.bytes.sha256Digests.isEmpty })
         else { return nil }
         let decompression = tar.compression.map { Decompression(source, as: $0, within: allowance) }
         let plain = try decompression?.whole() ?? source

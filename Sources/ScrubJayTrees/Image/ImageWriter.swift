@@ -17,6 +17,8 @@ package final class ImageWriter {
     private var digests: [[UInt8]: [UInt8]] = [:]
     /// The digest of each changed layer's plain tar.
     private var diffIDs: [BytePath: [UInt8]] = [:]
+    /// Those that were given in another algorithm, each with the new one.
+    private var otherDiffIDs: [[UInt8]: [UInt8]] = [:]
     private var blobs: [[UInt8]: ByteSource] = [:]
 
     package init(_ image: Image, meter: Meter) {
@@ -61,6 +63,10 @@ package final class ImageWriter {
                 let ids = (try? JSONNode.parse(text))?["rootfs"]?["diff_ids"]?.array
             else { continue }
             for (layer, id) in zip(manifest.layers, ids) {
+                if let id = id.string, !id.hasPrefix("sha256:") {
+                    otherDiffIDs[Array(id.utf8)] = diffIDs[layer].map { "sha256:".utf8 + $0 }
+                    continue
+                }
                 let old = Array((id.string ?? "").utf8.suffix(64))
                 let new = diffIDs[layer] ?? old
                 guard renewed.updateValue(new, forKey: old) ?? new == new else {
@@ -78,17 +84,18 @@ package final class ImageWriter {
         try renewDiffIDs()
         let byDigest = Dictionary(
             image.documents.compactMap { name in
-                Self.digests(in: name.name.bytes).first.map { (Array(name.name.bytes[$0]), name) }
+                name.name.bytes.sha256Digests.first.map { (Array(name.name.bytes[$0]), name) }
             }
         ) { $1 }
         var begun: Set<BytePath> = []
         func finish(_ name: BytePath, depth: Int) throws {
             guard depth < 64, begun.insert(name).inserted else { return }
             let old = try image.files.open(name).bytes()
-            for range in Self.digests(in: old) {
+            for range in old.sha256Digests {
                 try byDigest[Array(old[range])].map { try finish($0, depth: depth + 1) }
             }
-            let new = try describing(renamed(edit(name, old) ?? old))
+            let new = try describing(
+                otherDiffIDs.reduce(renamed(edit(name, old) ?? old)) { $0.replacing($1.key, with: $1.value) })
             if new != old { try replace(name, with: .memory(new)) }
         }
         for name in image.documents { try finish(name, depth: 0) }
@@ -128,7 +135,7 @@ package final class ImageWriter {
 
     private func replace(_ name: BytePath, with content: ByteSource) throws {
         contents[name] = content
-        guard let range = Self.digests(in: name.name.bytes).first else {
+        guard let range = name.name.bytes.sha256Digests.first else {
             guard name.isWithin("blobs") else { return }
             throw ScrubJayError(
                 .unsupported, "\(name) is not named by SHA-256, so it cannot be replaced",
@@ -140,23 +147,37 @@ package final class ImageWriter {
     }
 
     private func renamed(_ text: [UInt8]) -> [UInt8] {
-        Self.digests(in: text).reduce(into: text) { text, range in
+        text.sha256Digests.reduce(into: text) { text, range in
             if let new = digests[Array(text[range])] { text.replaceSubrange(range, with: new) }
         }
     }
 
+    /// zstd:chunked and eStargz note where a layer has its table of contents. A new layer has none.
+    private func withoutTablesOfContents(_ text: [UInt8]) throws -> [UInt8] {
+        let document = try EditableDocument(text, name: "a.json")
+        let layers = document.document.root?["layers"]?.children ?? []
+        let stale = layers.enumerated().flatMap { index, layer -> [String] in
+            guard layer["digest"].flatMap({ blobs[Array($0.bytes.suffix(64))] }) != nil else { return [] }
+            let names = (layer["annotations"]?.children ?? []).map(\.escapedKey)
+            return names.filter { $0.contains("zstd-chunked") || $0.contains("stargz") }.map {
+                "layers/\(index)/annotations/\($0)"
+            }
+        }
+        return try stale.isEmpty ? text : document.removing(stale)
+    }
+
     /// Gives each descriptor of a new blob its size and, if it carries a copy, that.
     private func describing(_ text: [UInt8]) throws -> [UInt8] {
-        guard Self.digests(in: text).contains(where: { blobs[Array(text[$0])] != nil }) else { return text }
-        return try EditableDocument(text, name: "a.json").replacing { node, parent in
+        guard text.sha256Digests.contains(where: { blobs[Array(text[$0])] != nil }) else { return text }
+        return try EditableDocument(withoutTablesOfContents(text), name: "a.json").replacing { node, parent in
             guard let blob = parent["digest"].flatMap({ blobs[Array($0.bytes.suffix(64))] }) else { return nil }
             if node.key.elementsEqual("size".utf8) { return Node(.integer, Array(String(blob.size).utf8)) }
             return try node.key.elementsEqual("data".utf8) ? Node(.string, Base64.encode(blob.bytes())) : nil
         }
     }
+}
 
+extension [UInt8] {
     /// The runs of exactly 64 hexadecimal digits.
-    private static func digests(in text: [UInt8]) -> [Range<Int>] {
-        text.split { $0.hexValue == nil }.filter { $0.count == 64 }.map(\.indices)
-    }
+    var sha256Digests: [Range<Int>] { split { $0.hexValue == nil }.filter { $0.count == 64 }.map(\.indices) }
 }

@@ -59,7 +59,16 @@ package final class SHA256 {
 
 /// The digests by which other programs name content. None of them protects anything here.
 package enum Fingerprint: Sendable {
-    case md5, sha1, sha256, sha512
+    case md5, sha1, sha256
+
+    /// In bytes.
+    package var size: Int {
+        switch self {
+        case .md5: 16
+        case .sha1: 20
+        case .sha256: 32
+        }
+    }
 
     /// Nil where libcrypto is set up to refuse the algorithm.
     package func of(_ source: ByteSource, after prefix: [UInt8] = []) throws -> [UInt8]? {
@@ -70,7 +79,6 @@ package enum Fingerprint: Sendable {
             case .md5: EVP_md5()
             case .sha1: EVP_sha1()
             case .sha256: EVP_sha256()
-            case .sha512: EVP_sha512()
             }
         guard context != nil, EVP_DigestInit_ex(context, algorithm, nil) == 1 else {
             ERR_clear_error()
@@ -78,7 +86,7 @@ package enum Fingerprint: Sendable {
         }
         try require(EVP_DigestUpdate(context, prefix, prefix.count), "a digest")
         try source.forEachPiece { try require(EVP_DigestUpdate(context, $0, $0.count), "a digest") }
-        var digest = [UInt8](repeating: 0, count: Int(EVP_MD_get_size(algorithm)))
+        var digest = [UInt8](repeating: 0, count: size)
         try require(EVP_DigestFinal_ex(context, &digest, nil), "a digest")
         return digest
     }
