@@ -16,7 +16,7 @@ SYSTEM_PYTHON := PYTHONPATH=Tests PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3
 SQLCIPHER := $$($(VENV)/bin/python -c 'import sqlcipher3' 2>/dev/null && echo SCRUBJAY_TEST_PYTHON=$(VENV)/bin/python)
 TEST_PACKAGES := age sqlite3 openssl strace keyutils e2fsprogs xfsprogs btrfs-progs bindfs openssh-client python3-venv \
 	git python3-plyvel python3-lmdb python3-dotenv python3-yaml zip unzip cpio zstd xz-utils bzip2 binutils skopeo umoci swtpm tpm2-tools \
-	python3-brotli python3-lz4 python3-snappy brotli lz4 xxd
+	python3-brotli python3-lz4 python3-snappy brotli lz4 xxd python3-pip
 SCRIPTS := $(wildcard .ci/*) Tests/Fuzz/run docs/demo.sh $(wildcard docs/recipes/*.sh)
 
 .PHONY: build libraries demo test test-tools test-install test-last-release test-memory test-sqlite torture fuzz bench lint install dist clean

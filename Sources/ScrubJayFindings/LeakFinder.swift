@@ -119,8 +119,8 @@ package struct LeakFinder: Sendable {
         objectName: BytePath? = nil, limits: Limits = .scanning, meter: Meter
     ) throws -> Examination {
         let source = try source.inMemoryIfSmall()
-        let provenance: Provenance = packages?.covers(path, fullPath: fullPath) == true ? .unpackaged : .unknown
-        var place = ContentPlace(fullPath: fullPath, provenance: provenance)
+        let isCovered = packages?.covers(path, fullPath: fullPath, under: judge.policy.profile) == true
+        var place = ContentPlace(fullPath: fullPath, provenance: isCovered ? .unpackaged : .unknown)
         place.objectName = objectName
         var found = try contentScan(meter: meter).examine(
             source, at: place, database: database, limits: limits,

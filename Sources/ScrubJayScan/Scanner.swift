@@ -1,5 +1,6 @@
 import ScrubJayFiles
 import ScrubJayFormats
+import ScrubJayTrees
 
 /// One finding in a file. Outside this module it never holds the value that was found.
 package struct Match: Sendable {
@@ -194,7 +195,12 @@ package final class Scanner: Sendable {
         let inspection = Inspection(
             detector: try Detector(self, genre: .data),
             budget: Budget(.scanning, fileSize: source.size, workbench: workbench), meter: meter)
-        try TextSearch(inspection).search(source)
+        let subject = Subject(source: source, head: try source.read(512, at: 0))
+        if Compression(head: subject.head) != nil {
+            try inspection.examine(subject)
+        } else {
+            try TextSearch(inspection).search(source)
+        }
         return inspection.result()
     }
 

@@ -1,5 +1,6 @@
 """Runs scrubjay beside its peers in a scratch directory under $TMPDIR. As arguments, name the rows to run."""
 
+import base64
 import hashlib
 import io
 import itertools
@@ -152,7 +153,8 @@ def is_packed(path: Path) -> bool:
         return file.read(8).startswith(PACKED)
 
 
-def scan() -> None:
+def installed_files() -> str:
+    """Copies 300 MB of /usr to `mixed`, and describes them."""
     # In the order of their paths' hashes, so that the sample is from all over the tree.
     found = [path for path in Path("/usr").rglob("*") if path.is_file() and not path.is_symlink()]
     count, size = 0, 0
@@ -162,9 +164,13 @@ def scan() -> None:
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, copy)
             count, size = count + 1, size + source.stat().st_size
+    return f"{count:,} installed files, {size / 1e6:.0f} MB"
+
+
+def scan() -> None:
     kingfisher = "kingfisher scan --no-validate --no-update-check --no-extract-archives"
     compare(
-        f"`scan`, {count:,} installed files, {size / 1e6:.0f} MB",
+        f"`scan`, {installed_files()}",
         Rival("scrubjay", "scrubjay scan mixed || test $? = 3"),
         Rival("kingfisher", f"{kingfisher} mixed 2>/dev/null || test $? = 200"),
         Rival("ripgrep, three words", "rg -uuu -ci 'password|secret|token' mixed"),
@@ -175,6 +181,35 @@ def scan() -> None:
         "`scan`, one small file, 100 times",
         Rival("scrubjay", "for _ in {1..100}; do scrubjay scan small || test $? = 3; done"),
     )
+
+
+def handoff() -> None:
+    work = installed_files()
+    Path("mixed/.env").write_text("DB_PASSWORD=Kqzt47mwrpx562\n")
+    sanitize = "scrubjay sanitize mixed --mask --output out >/dev/null 2>&1 || test $? -le 3"
+    compare(
+        f"`scan`, {work}",
+        Rival("scrubjay", "scrubjay scan mixed || test $? = 3"),
+        Rival("`scan --strict`", "scrubjay scan --strict mixed 2>&1 || test $? -le 3"),
+        Rival("`sanitize --mask --output`", sanitize, lambda: shell("rm -rf out")),
+        Rival("`cp -a` and `sync`", "cp -a mixed out; sync -f out", lambda: shell("rm -rf out")),
+    )
+
+
+def handoff_memory() -> None:
+    sanitize = Rival("scrubjay", "scrubjay sanitize c --mask --output out >/dev/null", lambda: shell("rm -rf out"))
+    for index in range(1_000_000):
+        if index % 1000 == 0:
+            Path(f"c/{index // 1000}").mkdir(parents=True)
+        Path(f"c/{index // 1000}/{index}.txt").write_text(f"note {index}\n")
+    Path("c/.env").write_text("DB_PASSWORD=Kqzt47mwrpx562\n")
+    compare("`sanitize --mask --output`, a million files", sanitize, rounds=1)
+    shell("rm -rf c; mkdir c")
+    for index in range(200):
+        values = [base64.b32encode(os.urandom(15)).decode() for _ in range(500)]
+        Path(f"c/{index}.log").write_text("".join(f"login password={value}\n" for value in values))
+        Path(f"c/{index}.txt").write_text("".join(f"saw {value}\n" for value in values[::10]))
+    compare("`sanitize --mask --output`, 100,000 followed values", sanitize, rounds=1)
 
 
 def image() -> None:
@@ -304,6 +339,8 @@ ROWS = [
     cat,
     logout,
     scan,
+    handoff,
+    handoff_memory,
     image,
     database,
     start,

@@ -19,9 +19,6 @@ ENV = f"PORT=80\nDB_PASSWORD={PASSWORD}\n"
 
 
 class Archives(ProductCase):
-    def sh(self, script):
-        return subprocess.run(["bash", "-ec", script], cwd=self.scratch, check=True, capture_output=True).stdout
-
     def found(self, *words, expect=3):
         findings = self.report("scan", *words, expect=expect)["findings"]
         return {(one["path"], one.get("member"), one["rule"]) for one in findings if one["severity"] == "high"}
@@ -66,7 +63,7 @@ class Archives(ProductCase):
         )
         self.write("p.json", '{"version": 1, "accept": [{"match": "b.env"}]}')
         self.assertEqual(self.found("a.tgz", "--policy", "p.json"), {("a.tgz", "lib/a.jar!a.env", "password")})
-        self.scrubjay("sanitize", "a.tgz", "--output", "b.tgz", "--mask", "--fail-on", "high")
+        self.scrubjay("sanitize", "a.tgz", "--output", "b.tgz", "--mask", "--fail-on", "high", "--allow-unexamined", "big")
         self.assertNotIn(PASSWORD.encode(), all_bytes(self.scratch / "b.tgz"))
         with tarfile.open(self.scratch / "b.tgz") as archive:
             self.assertEqual(zipfile.ZipFile(archive.extractfile("lib/a.jar")).read("big"), big)
@@ -100,7 +97,7 @@ class Archives(ProductCase):
         for name, data in files.items():
             self.write(f"c/{name}", data)
         installer = self.write("d/a.run", b"#!/bin/sh\n" * 60 + tar({"a": TOKEN})).read_bytes()
-        self.scrubjay("sanitize", "c", "--yes", "--mask", "--wipe-findings", expect=1)
+        self.scrubjay("sanitize", "c", "--yes", "--mask", "--wipe-findings", expect=3)
         self.assertEqual([name for name in files if thesis not in (self.scratch / "c" / name).read_bytes()], [])
         self.scrubjay("sanitize", "d", "--yes", "--mask", expect=3)
         self.assertEqual((self.scratch / "d/a.run").read_bytes(), installer)
@@ -143,7 +140,9 @@ class Archives(ProductCase):
         self.write("c/a.log", f"got {TOKEN}\n")
         self.sh("zstd -q --rm c/a.log")
         self.assertEqual(self.found("c"), {(name, None, "github-token") for name in ("a.json", "a.log.zst")})
-        self.scrubjay("sanitize", "c", "--yes", "--mask", expect=3)
+        self.scrubjay("sanitize", "c", "--yes", "--mask")
+        upload = base64.b64decode(json.loads((self.scratch / "c/a.json").read_text())["upload"])
+        self.assertEqual(zipfile.ZipFile(io.BytesIO(gzip.decompress(upload))).read("a"), b"REDACTED-github-token-1")
         self.assertEqual(self.sh("zstd -dc c/a.log.zst"), b"got REDACTED-github-token-1\n")
 
     def test_gits_history_with_its_deltas_is_found_and_never_wiped(self):

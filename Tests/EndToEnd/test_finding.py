@@ -1,7 +1,9 @@
 """Finding the secrets that people have, and passing over what only looks like one."""
 
+import base64
 import contextlib
 import functools
+import hashlib
 import json
 import operator
 import random
@@ -209,9 +211,12 @@ class Finding(ProductCase):
 
     def test_what_a_python_package_lists_is_not_high_until_it_is_changed(self):
         text = "password: Kqzt47mwrpx562\n"
-        self.write("c/lib/shop-1.dist-info/RECORD", f"shop/a.yml,sha256=x,{len(text)}\r\nshop/b.yml,sha256=x,3\r\n")
+        digest = base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode().rstrip("=")
+        record = f"shop/a.yml,sha256={digest},{len(text)}\r\nshop/b.yml,sha256={digest[::-1]},{len(text)}\r\n"
+        self.write("c/lib/shop-1.dist-info/RECORD", record)
+        self.write("c/lib/shop-1.dist-info/INSTALLER", "pip\n")
         for name in "abc":
-            self.write(f"c/lib/shop/{name}.yml", text)
+            self.write(f"c/lib/shop/{name}.yml", text if name == "a" else text.replace("q", name))
         self.assertEqual(self.with_high_findings("c"), {"lib/shop/b.yml", "lib/shop/c.yml"})
 
     def test_a_lift_is_advised_only_where_it_works(self):

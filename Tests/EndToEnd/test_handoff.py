@@ -100,10 +100,10 @@ class Masks(ProductCase):
         self.assertEqual(
             json.loads(result["text"]), {"user": "ann", "password": MASK, "key": KEY % "REDACTED-private-key-1"}
         )
-        self.assertEqual(result["pin"], "REDACTED-pin-1")
+        self.assertEqual(result["pin"], 0)
         lines = [{"n": 1, "password": tricky}, {"n": 2, "card": 4111111111111111}]
         result = self.masked("a.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
-        expected = [{"n": 1, "password": MASK}, {"n": 2, "card": "REDACTED-card-number-1"}]
+        expected = [{"n": 1, "password": MASK}, {"n": 2, "card": 999000002}]
         self.assertEqual([json.loads(line) for line in result.splitlines()], expected)
         for form in (plistlib.FMT_BINARY, plistlib.FMT_XML):
             inner = plistlib.dumps({"note": f"use {TOKEN}", "n": 1}, fmt=plistlib.FMT_BINARY)
@@ -114,7 +114,7 @@ class Masks(ProductCase):
         self.assertEqual(
             tomllib.loads(self.masked("a.toml", f"password = {json.dumps(tricky)}\n").decode()), {"password": MASK}
         )
-        self.assertEqual(tomllib.loads(self.masked("a.toml", "password = 83920174652\n").decode()), {"password": MASK})
+        self.assertEqual(tomllib.loads(self.masked("a.toml", "password = 83920174652\n").decode()), {"password": 999000001})
         root = xml.etree.ElementTree.fromstring(self.masked("a.xml", '<a password="Kq&lt;47&amp;mwrpx562" b="1"/>'))
         self.assertEqual(root.attrib, {"password": MASK, "b": "1"})
         parser = configparser.ConfigParser()
@@ -134,7 +134,7 @@ class Masks(ProductCase):
                 self.write(f"{size}/a.tar.gz", tar(members, "w:gz"))
                 rest = (b"and so on\n" * size)[: size - len(masked)]
                 self.write(f"{size}/a.zip", zipped({"a.log": line + rest}))
-                self.scrubjay("sanitize", str(size), "--mask", "--yes")
+                self.scrubjay("sanitize", str(size), "--mask", "--yes", "--allow-unexamined", "noise")
                 plain = subprocess.check_output(["gzip", "-dc", self.scratch / f"{size}/a.tar.gz"])
                 with tarfile.open(fileobj=io.BytesIO(plain)) as archive:
                     self.assertTrue([archive.extractfile(one).read() for one in archive] == [masked, members["noise"]])
@@ -212,7 +212,9 @@ class Masks(ProductCase):
         text = json.dumps({**person, "version": "1.2.3.4"})
         self.assertEqual(self.masked("a.json", text).decode(), text)
         result = json.loads(self.masked("a.json", text, "--personal-data"))
-        self.assertEqual({key for key, value in result.items() if str(value).startswith("REDACTED-")}, person.keys())
+        self.assertEqual(result.pop("latitude"), 0)
+        masked = {key for key, value in result.items() if value.startswith("REDACTED-")}
+        self.assertEqual(masked, person.keys() - {"latitude"})
 
     def test_a_copy_is_refused_where_it_would_change_anything(self):
         self.write("c/a.env", f"PASSWORD={PASSWORD}\n")
@@ -293,7 +295,7 @@ class Verdicts(ProductCase):
 
 class Shapes(ProductCase):
     def test_a_root_file_system(self):
-        packaged = json.dumps({"password": PASSWORD + "a"})
+        packaged = json.dumps({"password": PASSWORD[::-1]})
         kept = {
             "etc/passwd": "pg:x:9:9::/var/lib/postgresql:/bin/sh\n",
             "etc/fstab": f"//nas/a /mnt cifs password={PASSWORD} 0 0\n",

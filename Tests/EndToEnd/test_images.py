@@ -75,7 +75,7 @@ class Images(ProductCase):
         link = {"type": tarfile.LNKTYPE, "linkname": "linked"}
         layers = [
             tar({"a/old": "old", "wiped": "old"}),
-            tar({"a": TOKEN, "wiped": f"{TOKEN}\0", "linked": TOKEN, "other-name": link}),
+            tar({"a": TOKEN, "wiped": f"\0{TOKEN}\0", "linked": TOKEN, "other-name": link}),
             tar({"a": {"type": tarfile.DIRTYPE, "mode": 0o755}, ".wh.linked": ""}),
         ]
         write_image(self.scratch / "i", {"amd64": layers})

@@ -20,9 +20,6 @@ PGPASS = f"h:5432:db:bob:{RANDOM}\n"
 
 
 class Case(ProductCase):
-    def sh(self, script):
-        subprocess.run(["bash", "-ec", script], cwd=self.scratch, env=self.environment, check=True, capture_output=True)
-
     def rules(self, path):
         return {finding["rule"] for finding in self.report("scan", path, "--fail-on", "high", expect=3)["findings"]}
 
@@ -179,7 +176,7 @@ class Copies(Case):
         self.image(amd64=[tar({"a": "x"})])
         self.sh("tar -C i -cf i.tar oci-layout index.json blobs")
         self.write("tail.tar", (self.scratch / "i.tar").read_bytes() + lzma.compress(TOKEN.encode() * 9))
-        self.scrubjay("scan", "--strict", "tail.tar", expect=1)
+        self.scrubjay("scan", "--strict", "tail.tar", expect=3)
         self.write(f"i/{TOKEN}.txt", f"password={PASSWORD}")
         self.sh("tar -C i -rf i.tar --wildcards $(cd i; ls *.txt)")
         self.assertNotIn(TOKEN.encode(), self.scrubjay("scan", "i.tar", expect=3).stdout)

@@ -59,7 +59,7 @@ def legacy_container(root: Path, seed: int = 1, app: str = APP) -> Legacy:
 
     for name, content in {
         "Documents/notes.txt": f"Buy milk. The wifi password = {secret()}\n".encode(),
-        "Documents/photo.jpg": generator.randbytes(140_000),
+        "Documents/photo.jpg": b"\xff\xd8\xff\xe0" + generator.randbytes(140_000)[4:],
         "Library/Logs/app.log": f"GET /sync\nAuthorization: Bearer {secret()}\n".encode(),
     }.items():
         legacy.documents[name] = write(name, content)

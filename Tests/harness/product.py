@@ -120,6 +120,12 @@ class ProductCase(unittest.TestCase):
         """Runs the command with --json."""
         return json.loads(self.scrubjay("--json", *words, **options).stdout)
 
+    def sh(self, script: str) -> bytes:
+        """Runs other programs in the scratch directory."""
+        result = subprocess.run(["bash", "-ec", script], cwd=self.scratch, env=self.environment, capture_output=True)
+        self.assertEqual(result.returncode, 0, f"{script}\n{result.stdout[-2000:]!r}\n{result.stderr[-2000:]!r}")
+        return result.stdout
+
     def write(self, name: str | Path, content: str | bytes = b"data") -> Path:
         path = self.scratch / name
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 import ScrubJayFiles
 import ScrubJayFormats
+import ScrubJayPolicy
 import ScrubJayVault
 import Synchronization
 
@@ -17,10 +18,11 @@ final class PackageIndex: Sendable {
     }
 
     /// Whether a package's file at this path would be in the lists.
-    func covers(_ path: BytePath, fullPath: BytePath) -> Bool {
+    func covers(_ path: BytePath, fullPath: BytePath, under profile: Profile?) -> Bool {
         guard fullPath.isInPythonsSite || path.mayBeSystems else { return false }
-        return scopes(of: path).contains {
-            $0.ledger.covers(path.relative(to: $0.directory) ?? path, fullPath: fullPath)
+        let scopes = scopes(of: path)
+        return (scopes.isEmpty ? [Scope(BytePath(bytes: []), PackageLedger())] : scopes).contains {
+            $0.ledger.covers(path.relative(to: $0.directory) ?? path, fullPath: fullPath, under: profile)
         }
     }
 

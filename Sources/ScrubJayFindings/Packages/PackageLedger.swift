@@ -1,5 +1,6 @@
 import ScrubJayFiles
 import ScrubJayFormats
+import ScrubJayPolicy
 import ScrubJayVault
 
 /// Which package vouches for which content, by all the lists in one tree.
@@ -14,6 +15,8 @@ package struct PackageLedger: Sendable {
     /// Whether it has the lists of a system's packages, and whether those of Python's.
     private(set) var hasSystem: Bool = false
     private(set) var hasPython: Bool = false
+    /// Whether it has met an rpm database of an older kind, which is not read.
+    private(set) var hasUnreadLists: Bool = false
     private var names: [String] = []
     private var packages: [Digest: Int32] = [:]
     /// Python's lists by their directories, until it is known how each package was installed.
@@ -21,13 +24,14 @@ package struct PackageLedger: Sendable {
     private var installed: Set<BytePath> = []
     private var direct: Set<BytePath> = []
 
-    var isEmpty: Bool { !hasSystem && !hasPython && packages.isEmpty }
+    var isEmpty: Bool { !hasSystem && !hasPython && !hasUnreadLists && packages.isEmpty }
 
     /// Any file may be offered.
     mutating func note(_ path: BytePath, content: () throws -> ByteSource) throws {
         let isPythons = path.parent.name.removing(suffix: ".dist-info") != nil
         if isPythons, path.name == "INSTALLER" { installed.insert(path.parent) }
         if isPythons, path.name == "direct_url.json" { direct.insert(path.parent) }
+        if path.parent.name == "rpm", path.name == "Packages" || path.name == "Packages.db" { hasUnreadLists = true }
         for list in try PackageList.lists(at: path, content: content) {
             if isPythons { records[path.parent] = list } else { add(list) }
             hasSystem = hasSystem || !(isPythons || list.name.hasPrefix("conda:"))
@@ -49,6 +53,7 @@ package struct PackageLedger: Sendable {
         algorithms.formUnion(other.algorithms)
         hasSystem = hasSystem || other.hasSystem
         hasPython = hasPython || other.hasPython
+        hasUnreadLists = hasUnreadLists || other.hasUnreadLists
         packages.merge(other.packages.lazy.map { [count = Int32(names.count)] in ($0, $1 + count) }) { first, _ in first
         }
         names += other.names
@@ -59,8 +64,10 @@ package struct PackageLedger: Sendable {
     }
 
     /// Whether a file at this path would be in its lists if a package had brought it.
-    func covers(_ path: BytePath, fullPath: BytePath) -> Bool {
-        (hasSystem && Judge.isSystems(path)) || (hasPython && fullPath.isInPythonsSite)
+    /// In a root file system that has no lists, no file is a package's.
+    func covers(_ path: BytePath, fullPath: BytePath, under profile: Profile?) -> Bool {
+        let listsSystem = hasSystem || (profile == .rootfs && !hasUnreadLists)
+        return (listsSystem && Judge.isSystems(path)) || (hasPython && fullPath.isInPythonsSite)
     }
 
     private mutating func add(_ list: PackageList) {

@@ -66,8 +66,11 @@ struct Survey {
         guard finding.severity >= threshold, !finding.isDoubtfulCode else { return }
         let mayBeExample = !finding.isCertain && (finding.isInArchive || !finding.isMaskable)
         guard finding.severity == .high || !mayBeExample else { return }
-        for value in values.sorted(by: { $0.lexicographicallyPrecedes($1) }) {
-            add(value, rule: finding.rule, isKeyBlock: finding.isKeyBlock, isGuess: mayBeExample)
+        let values = values.sorted { $0.lexicographicallyPrecedes($1) }
+        for (value, next) in zip(values, values.dropFirst() + [[]]) {
+            // One of two readers may have cut the value short. What it has seen is followed, but takes no number.
+            let rule: String? = next.starts(with: value) ? nil : finding.rule
+            add(value, rule: rule, isKeyBlock: finding.isKeyBlock, isGuess: mayBeExample)
         }
     }
 
@@ -108,10 +111,10 @@ struct Survey {
         }
     }
 
-    private mutating func add(_ secret: [UInt8], rule: String, isKeyBlock: Bool, isGuess: Bool) {
+    private mutating func add(_ secret: [UInt8], rule: String?, isKeyBlock: Bool, isGuess: Bool) {
         let values = Following.values(for: secret, isKeyBlock: isKeyBlock)
         for value in values { followed[value] = isGuess && followed[value] != false }
-        guard seen.insert(secret).inserted else { return }
+        guard let rule, seen.insert(secret).inserted else { return }
         secrets.append((secret, rule))
         if values.isEmpty { result.counts.notFollowed += 1 } else { result.counts.followed += 1 }
     }

@@ -42,6 +42,8 @@ final class MatchList {
     private var counts: [Key: Int] = [:]
     /// The secrets that were found while repeats were not skipped.
     private var originals: [[UInt8]: Severity] = [:]
+    /// The providers' tokens at each place.
+    private var tokens: [[Segment]: [[UInt8]]] = [:]
     private var gaps: [(trail: [Segment], cause: String, hidesText: Bool)] = []
 
     init(at trail: Trail, limitPerRule: Int) {
@@ -81,6 +83,7 @@ final class MatchList {
         keys.insert(key)
         listed.append(
             Listed(key: key, rule: rule, line: trail.line, keyPath: trail.keyPath, copyOf: mayRepeat ? secret : nil))
+        if rule.isProviders, severity == .high { tokens[trail.segments, default: []].append(secret) }
         if !skipsRepeats { originals[secret] = max(severity, originals[secret] ?? .low) }
         secrets[secret] = max(severity, secrets[secret] ?? .low)
     }
@@ -117,7 +120,7 @@ final class MatchList {
         }.sorted().map { Gap($0, .unlisted) }
         // A stale copy may have been read before its row.
         var matches = listed.filter { entry in
-            entry.copyOf.map { Self.isAmong(originals, $0, entry.key.severity) } != true
+            entry.copyOf.map { Self.isAmong(originals, $0, entry.key.severity) } != true && !repeatsToken(entry.key)
         }.map {
             Match(
                 location: $0.spot == nil ? location($0.key.trail) : "", line: $0.line, keyPath: $0.keyPath,
@@ -134,6 +137,12 @@ final class MatchList {
             if let index { matches[index].values += values }
         }
         return FileScan(matches: matches, shortfalls: causes)
+    }
+
+    /// A followed value needs no finding of its own where its provider's rule has found it.
+    private func repeatsToken(_ key: Key) -> Bool {
+        guard let index = key.knownValue, known.source(of: index) != .listed else { return false }
+        return tokens[key.trail]?.contains { Array(known[index]).holds($0) } == true
     }
 
     /// In raw bytes a match may run on into whatever follows the secret, so a long prefix counts too.

@@ -163,9 +163,7 @@ package struct Masker {
                 let isSpliced =
                     add(target, in: node.valueRange, to: &masks, isNumber: numbers.contains(node.valueRange))
                     || Self.anchoredValue(of: node.valueRange, in: text).map { add(target, in: $0, to: &masks) } == true
-                if !isSpliced {
-                    entries.append(target)
-                }
+                if try !isSpliced && !maskInside(node, for: target, masks: &masks) { entries.append(target) }
             case .cell, .nowhere: break
             }
         }
@@ -215,6 +213,16 @@ package struct Masker {
             let encoded = try maskedInside(decoded, for: targets).flatMap({ armor.encode($0, like: text[range]) })
         else { return false }
         masks.replace(range, with: encoded)
+        return true
+    }
+
+    /// For a value that stands in the text as it is, and has a secret encoded in it. Returns whether that could be done.
+    private func maskInside(_ node: Node, for target: Target, masks: inout MaskPlaces) throws -> Bool {
+        let range = node.valueRange.clamped(to: masks.text.indices)
+        guard node.kind == .string, let start = Array(masks.text[range]).offset(of: node.bytes, from: 0),
+            let masked = try maskedInside(node.bytes, for: [target])
+        else { return false }
+        masks.replace(range.lowerBound + start..<range.lowerBound + start + node.bytes.count, with: masked)
         return true
     }
 

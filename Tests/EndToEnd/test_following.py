@@ -1,0 +1,127 @@
+"""A secret that is taken out of one place is taken out of all, or the verdict names the copy."""
+
+import base64
+import binascii
+import json
+import shutil
+import sqlite3
+import zipfile
+from contextlib import closing
+
+from harness.handoff import PASSWORD, all_bytes, zipped
+from harness.product import ProductCase, require, snapshot
+from harness.servers import PostgreSQL
+
+ENV = f"DB_PASSWORD={PASSWORD}\n"
+MASK = "REDACTED-password-1"
+
+
+class Following(ProductCase):
+    def setUp(self):
+        super().setUp()
+        self.write("c/.env", ENV)
+
+    def remaining(self, *flags):
+        """The files in which a copy is named."""
+        shutil.rmtree(self.scratch / "o", ignore_errors=True)
+        report = self.report("sanitize", "c", "--output", "o", "--mask", *flags, expect=3)
+        return {one["path"] for one in report["findings"] if one["rule"] == "known-value"}
+
+    def test_copies_get_the_same_mask_and_no_output_has_the_value(self):
+        self.write("c/notes.txt", f"Ask Ann, or try {PASSWORD}.\n")
+        self.write("c/a.json", json.dumps({"blob": base64.b64encode(f"see {PASSWORD} there".encode()).decode()}))
+        self.write("c/audit.log", f"type=PROCTITLE proctitle={f'job {PASSWORD} -v'.encode().hex().upper()}\n")
+        self.write("c/environ", f"A=1\0OTHER={PASSWORD}\0B=2\0")
+        self.write("c/a.ipynb", json.dumps({"cells": [{"outputs": [{"text": [f"{PASSWORD}\n"]}]}]}))
+        with closing(sqlite3.connect(self.scratch / "c/a.db")) as database, database:
+            database.execute("CREATE TABLE notes (body, file)")
+            database.execute("INSERT INTO notes VALUES (?, ?)", [PASSWORD, zipped({"a.txt": PASSWORD * 3})])
+        result = self.scrubjay("sanitize", "c", "--output", "o", "--mask", "--receipt", "r.json", "--report", "r.html")
+        out = self.scratch / "o"
+        written = result.stdout + (self.scratch / "r.json").read_bytes() + (self.scratch / "r.html").read_bytes()
+        self.assertNotIn(PASSWORD.encode(), all_bytes(out) + written)
+        self.assertEqual((out / "notes.txt").read_text(), f"Ask Ann, or try {MASK}.\n")
+        self.assertEqual(base64.b64decode(json.loads((out / "a.json").read_text())["blob"]), f"see {MASK} there".encode())
+        self.assertEqual(bytes.fromhex((out / "audit.log").read_text().split("=")[-1]), f"job {MASK} -v".encode())
+        self.assertEqual((out / "environ").read_text(), f"A=1\0OTHER={MASK}\0B=2\0")
+        with closing(sqlite3.connect(out / "a.db")) as database:
+            ((body, file),) = database.execute("SELECT * FROM notes")
+        self.assertEqual((body, zipfile.ZipFile(self.write("cell.zip", file)).read("a.txt")), (MASK, MASK.encode() * 3))
+
+    def test_a_common_value_is_counted_and_not_followed(self):
+        self.write("c/db.env", "ADMIN_PASSWORD=postgres\n")
+        self.write("c/README", "Install postgres first.\n")
+        verdict = self.report("sanitize", "c", "--yes", "--mask")["verdict"]
+        self.assertEqual(verdict["secrets"], {"followed": 1, "notFollowed": 1})
+        self.assertEqual((self.scratch / "c/README").read_text(), "Install postgres first.\n")
+
+    def test_compiled_python_goes_with_its_source(self):
+        self.write("c/settings.py", f'DB_PASSWORD = "{PASSWORD}"\n')
+        self.write("c/other.py", "A = 1\n")
+        self.sh("python3 -m compileall -q c")
+        self.scrubjay("sanitize", "c", "--yes", "--mask")
+        self.assertEqual([path.name.split(".")[0] for path in (self.scratch / "c/__pycache__").iterdir()], ["other"])
+
+    def test_a_copy_that_stays_in_place_is_still_named_by_the_next_run(self):
+        self.write("c/state.bin", b"\1\0\0\x0e" + PASSWORD.encode() + b"\0\2")
+        for _ in range(2):
+            report = self.report("sanitize", "c", "--yes", "--mask", expect=3)
+            self.assertEqual([one["path"] for one in report["findings"] if one["severity"] == "high"], ["state.bin"])
+        self.scrubjay("sanitize", "c", "--yes", "--mask", "--wipe-findings")
+        self.assertEqual(list(snapshot(self.scratch / "c")), [".env"])
+
+    def test_a_uuencoded_archive_is_opened(self):
+        data = zipped({"a.txt": PASSWORD * 3})
+        lines = b"".join(binascii.b2a_uu(data[at : at + 45], backtick=True) for at in range(0, len(data), 45))
+        self.write("c/mail.txt", b"Here it is.\nbegin 644 a.zip\n" + lines + b"`\nend\n")
+        self.assertEqual(self.remaining(), {"mail.txt"})
+
+    def test_leveldb_and_rocksdb_tables_are_read(self):
+        require("ldb")
+        value = f"{PASSWORD[:9]} {PASSWORD[5:]} {PASSWORD} " + "and so on " * 50
+        for codec in ("snappy", "zstd", "lz4", "zlib"):
+            self.sh(f"ldb --db=c/{codec} --create_if_missing --compression_type={codec} put key '{value}'")
+            self.sh(f"ldb --db=c/{codec} --compression_type={codec} compact")
+        self.write("make.py", f"import plyvel\ndb = plyvel.DB('c/level', create_if_missing=True)\ndb.put(b'k', b'{value}')\ndb.compact_range()")
+        self.sh("/usr/bin/python3 make.py")
+        tables = [path for kind in ("sst", "ldb") for path in (self.scratch / "c").rglob(f"*.{kind}")]
+        self.assertEqual(len(tables), 5)
+        self.assertEqual(self.remaining(), {str(path.relative_to(self.scratch / "c")) for path in tables})
+
+    def test_redis_takes_its_masked_log_and_its_snapshot_is_named(self):
+        require("redis-server")
+        value = f"{PASSWORD[:9]} {PASSWORD[5:]} {PASSWORD} " + "and so on " * 50
+        serve = "redis-server --port 0 --unixsocket $PWD/s --appendonly yes --dir %s & until redis-cli -s s ping; do sleep .05; done"
+        self.sh(f"{serve % 'c'}; redis-cli -s s set note '{value}'; redis-cli -s s shutdown save; wait")
+        self.assertNotIn(PASSWORD.encode(), (self.scratch / "c/dump.rdb").read_bytes())
+        self.assertEqual(self.remaining(), {"dump.rdb"})
+        self.sh(f"{serve % 'o'}; redis-cli -s s get note >got; redis-cli -s s shutdown nosave; wait")
+        self.assertRegex((self.scratch / "got").read_text(), r"REDACTED\S+ and so on")
+
+    def test_postgresqls_compressed_values_and_its_dumps(self):
+        server = PostgreSQL(self)
+        value = f"{PASSWORD[:9]} {PASSWORD[5:]} {PASSWORD} " + "and so on " * 500
+        server.sql("CREATE TABLE a (body text); CREATE TABLE b (body text COMPRESSION lz4);")
+        server.sql(f"INSERT INTO a VALUES ('{value}'); INSERT INTO b SELECT body || '.' FROM a; CHECKPOINT;")
+        for table in "ab":
+            path = server.sql(f"SELECT pg_relation_filepath('{table}')").strip()
+            self.assertNotIn(PASSWORD.encode(), self.write(f"c/{table}", (server.data / path).read_bytes()).read_bytes())
+        self.write("c/custom.dump", server.dump("-Fc"))
+        self.assertEqual(self.remaining(), {"a", "b", "custom.dump"})
+
+    def test_a_class_in_a_jar_is_read(self):
+        require("javac")
+        source = f'class A {{ static final String API_SECRET = "{PASSWORD[::-1]}"; String b = "{PASSWORD}"; }}'
+        self.write("A.java", source)
+        self.sh("javac A.java")
+        self.write("c/a.jar", zipped({"A.class": (self.scratch / "A.class").read_bytes()}))
+        findings = self.report("scan", "c/a.jar", expect=3)["findings"]
+        self.assertEqual([(one["member"], one["rule"]) for one in findings], [("A.class", "credential")])
+        self.assertEqual(self.remaining(), {"a.jar"})
+        self.scrubjay("sanitize", "c", "--output", "wiped", "--mask", "--wipe-findings")
+
+    def test_the_copy_gets_its_name_after_its_verdict(self):
+        under = ["strace", "-f", "-o", "trace", "-e", "trace=rename,renameat,renameat2,linkat"]
+        self.scrubjay("sanitize", "c", "--output", "o", "--mask", "--receipt", "r.json", under=under)
+        names = [line.split('"')[3] for line in (self.scratch / "trace").read_text().splitlines() if '"' in line]
+        self.assertEqual(names[-2:], ["r.json", "o"])

@@ -1,0 +1,143 @@
+"""After masking, the real reader still takes each file."""
+
+import base64
+import hashlib
+import json
+import zipfile
+
+from harness.handoff import PASSWORD, TOKEN, all_bytes, tar, write_image, zipped
+from harness.product import ProductCase, require
+from harness.servers import PostgreSQL
+
+BODY = base64.b64encode(hashlib.shake_128(b"key").digest(96)).decode()
+KEY = ["-----BEGIN RSA PRIVATE KEY-----", BODY[:64], BODY[64:], "-----END RSA PRIVATE KEY-----"]
+
+
+def joined(sign):
+    return sign.join(f'"{line}\\n"' for line in KEY)
+
+
+class Sources(ProductCase):
+    def check(self, name, text, command):
+        self.write("c/.env", f"DB_PASSWORD={PASSWORD}\n")
+        self.write(f"c/{name}", text)
+        self.scrubjay("sanitize", "c", "--yes", "--mask")
+        left = (self.scratch / "c" / name).read_text()
+        self.assertEqual([secret for secret in (PASSWORD, TOKEN, BODY[:64], BODY[64:]) if secret in left], [])
+        self.assertIn(b"REDACTED-password-1", self.sh(f"cd c; {command}"))
+
+    def test_python(self):
+        key = joined("\n  ")
+        text = f"token = '{TOKEN}'  # was {PASSWORD}\npassword = token\nkey = ({key})\nprint(f'{{len(key)}} {PASSWORD}')\n"
+        self.check("a.py", text, "python3 a.py")
+
+    def test_go(self):
+        require("go")
+        key = joined(" +\n")
+        text = f'package main\nimport "fmt"\ntype T struct {{ Password string; Token []byte }}\nconst key = {key}\n'
+        text += f'func main() {{ fmt.Println(T{{Password: `{PASSWORD}`, Token: []byte("{TOKEN}")}}, key, \'"\') }}\n'
+        self.check("a.go", text, "GOTELEMETRY=off GOPROXY=off GOFLAGS=-buildvcs=false go run a.go")
+
+    def test_node(self):
+        require("node")
+        key = joined(" +\n")
+        text = f"const quote = /[\"']/, key = {key};\nconst a = {{token: '{TOKEN}', password: key}};\n"
+        self.check("a.js", text + f"console.log(`${{a.token}} {PASSWORD}`);\n", "node a.js")
+
+    def test_a_doubt_in_code_changes_nothing_and_is_named(self):
+        path = self.write("c/a.py", 'def check(user):\n    password = "sunshine"\n')
+        before = path.read_text()
+        (finding,) = self.report("sanitize", "c", "--yes", "--mask", "--wipe-findings", expect=3)["findings"]
+        self.assertEqual(path.read_text(), before)
+        self.assertIn('"accept"', finding["fix"])
+        self.scrubjay("sanitize", "c", "--yes", "--policy", self.write_policy(accept=[{"match": "a.py"}]))
+
+
+class Packages(ProductCase):
+    def test_pip_installs_the_wheel(self):
+        files = {
+            "shop/__init__.py": f'TOKEN = "{TOKEN}"\n',
+            "shop-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: shop\nVersion: 1\n",
+            "shop-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        }
+
+        def line(name, data):
+            digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+            return f"{name},sha256={digest},{len(data)}\n"
+
+        record = "".join(line(name, text.encode()) for name, text in files.items()) + "shop-1.dist-info/RECORD,,\n"
+        self.write("c/shop-1-py3-none-any.whl", zipped(files | {"shop-1.dist-info/RECORD": record}))
+        self.scrubjay("sanitize", "c", "--yes", "--mask")
+        wheel = zipfile.ZipFile(self.scratch / "c/shop-1-py3-none-any.whl")
+        self.assertIn(line("shop/__init__.py", wheel.read("shop/__init__.py")), wheel.read("shop-1.dist-info/RECORD").decode())
+        self.sh("/usr/bin/python3 -m pip install -q --no-index --disable-pip-version-check --target site c/*.whl")
+        self.assertEqual(self.sh("cd site; python3 -c 'import shop; print(shop.TOKEN)'"), b"REDACTED-github-token-1\n")
+
+    def test_dpkg_verifies_what_it_has_installed_from_the_deb(self):
+        require("dpkg")
+        self.write("p/usr/share/shop/a.json", json.dumps({"password": PASSWORD}))
+        self.write("p/DEBIAN/control", "Package: shop\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: a\n")
+        self.sh("chmod 755 p/DEBIAN; (cd p; md5sum usr/share/shop/a.json > DEBIAN/md5sums); dpkg-deb --root-owner-group -b p a.deb")
+        self.scrubjay("sanitize", "a.deb", "--output", "b.deb", "--mask")
+        dpkg = "PATH=$PATH:/usr/sbin:/sbin dpkg --root=$PWD/root --force-not-root --log=$PWD/log"
+        self.sh(f"mkdir -p root/var/lib/dpkg/{{updates,info}}; touch root/var/lib/dpkg/status; {dpkg} -i b.deb")
+        self.assertEqual(self.sh(f"{dpkg} --verify shop"), b"")
+        self.assertNotIn(PASSWORD.encode(), all_bytes(self.scratch / "root"))
+
+    def test_a_signature_that_no_longer_holds_is_named(self):
+        self.write("c/a.jar", zipped({"META-INF/A.SF": "a", "META-INF/A.RSA": "a", "a.properties": f"password={PASSWORD}"}))
+        self.write("c/b.env", f"PASSWORD={PASSWORD}\n")
+        self.write("c/b.env.asc", "a signature")
+        warnings = str(self.report("sanitize", "c", "--output", "o", "--mask")["warnings"])
+        self.assertRegex(warnings, "a.jar")
+        self.assertRegex(warnings, "b.env.asc")
+
+    def test_an_apk_stays_aligned_and_its_resources_are_read(self):
+        require("aapt", "zipalign")
+        self.write("AndroidManifest.xml", '<manifest package="com.acme.shop"/>')
+        self.write("res/values/a.xml", f'<resources><string name="api_secret">{PASSWORD[::-1]}</string></resources>')
+        self.sh("aapt package -M AndroidManifest.xml -S res -F a.zip")
+        with zipfile.ZipFile(self.scratch / "a.zip", "a") as archive:
+            archive.writestr("assets/a.env", f"PASSWORD={PASSWORD}\n", zipfile.ZIP_DEFLATED)
+            for name in ("res/a", "res/bc", "lib/x86/libd.so"):
+                archive.writestr(name, name)
+        self.sh("zipalign -p 4 a.zip a.apk")
+        findings = self.report("sanitize", "a.apk", "--output", "b.apk", "--mask", expect=3)["findings"]
+        self.assertEqual({one["member"] for one in findings if one["severity"] == "high"}, {"resources.arsc"})
+        self.sh("zipalign -c -p 4 b.apk")
+
+    def test_a_small_zip_with_wide_records_is_rewritten(self):
+        require("zip", "unzip")
+        self.write("a.env", f"PASSWORD={PASSWORD}\n")
+        self.sh("zip -q -fz a.zip a.env")
+        self.scrubjay("sanitize", "a.zip", "--output", "b.zip", "--mask")
+        self.assertEqual(self.sh("unzip -p b.zip"), b"PASSWORD=REDACTED-password-1\n")
+
+
+class Data(ProductCase):
+    def test_psql_loads_the_dump(self):
+        server, uuid = PostgreSQL(self), "7f3c9a52-1be4-4d07-a8c6-52e90d17b3f4"
+        server.sql("CREATE TABLE a (id uuid PRIMARY KEY, short varchar(14), settings jsonb, number bigint, raw bytea)")
+        settings = json.dumps({"password": PASSWORD, "api_token": uuid, "pin": 4711})
+        server.sql(f"INSERT INTO a VALUES ('{uuid}', '{PASSWORD}', '{settings}', 4111111111111111, 'see {PASSWORD} too')")
+        self.write("c/copy.sql", server.dump())
+        self.write("c/inserts.sql", server.dump("--inserts"))
+        self.scrubjay("sanitize", "c", "--yes", "--mask")
+        for name in ("copy", "inserts"):
+            server.load((self.scratch / f"c/{name}.sql").read_bytes(), name)
+            row = server.sql("SELECT *, encode(raw, 'escape') FROM a", name)
+            self.assertEqual([secret for secret in (uuid, PASSWORD, "4111111111111111") if secret in row], [])
+            self.assertRegex(row, r"see \S+ too")
+
+    def test_each_form_of_image_is_taken_by_skopeo(self):
+        require("skopeo")
+        write_image(self.scratch / "i", {"amd64": [tar({"app/.env": f"PASSWORD={PASSWORD}\n"})]})
+        copy = "skopeo --insecure-policy copy -q"
+        for transport, flags in (("dir", ""), ("oci", "--dest-compress-format zstd:chunked")):
+            with self.subTest(transport):
+                self.sh(f"{copy} --dest-decompress oci:i:latest dir:plain.{transport}")
+                self.sh(f"{copy} {flags} dir:plain.{transport} {transport}:{transport}")
+                self.scrubjay("sanitize", transport, "--yes", "--mask", expect=3)
+                self.scrubjay("sanitize", transport, "--output", f"{transport}.out", "--mask")
+                self.sh(f"{copy} --dest-decompress {transport}:{transport}.out dir:{transport}.back")
+                self.assertIn(b"PASSWORD=REDACTED-password-1", all_bytes(self.scratch / f"{transport}.back"))
