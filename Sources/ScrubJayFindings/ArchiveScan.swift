@@ -198,7 +198,8 @@ package struct ArchiveScan {
     private func examination(of member: ListedMember, by judging: Judging) -> Examination {
         guard let sighting = sightings[member.index] else { return Examination() }
         let isCovered = judging.packages.covers(
-            member.name.relative(to: judging.top) ?? member.name, fullPath: member.name, under: judging.judge.policy.profile)
+            member.name.relative(to: judging.top) ?? member.name, fullPath: member.name,
+            under: judging.judge.policy.profile)
         return isCovered ? sighting.found : sighting.byPath ?? sighting.found
     }
 

@@ -20,7 +20,12 @@ SETTINGS = f"password = {PASSWORD}\n"
 
 class Kinds(ProductCase):
     def test_each_output_gives_the_bytes_of_each_kind_and_what_to_do(self):
-        files = {"a.json": '{"a": 1}', "a.txt": "some words\n", "a.png": b"\x89PNG\r\n\x1a\n" + NOISE[8:9000], "a.dat": NOISE}
+        files = {
+            "a.json": '{"a": 1}',
+            "a.txt": "some words\n",
+            "a.png": b"\x89PNG\r\n\x1a\n" + NOISE[8:9000],
+            "a.dat": NOISE,
+        }
         for name, content in files.items():
             self.write(f"c/{name}", content)
         coverage = {"understood": 8, "searched": 11, "vouched": 0, "media": 9000, "opaque": 50_000}
@@ -70,7 +75,10 @@ class Kinds(ProductCase):
             f'<row><c r="A{row}" t="s"><v>{2 * row - 2}</v></c><c r="C{row}" t="s"><v>{2 * row - 1}</v></c></row>'
             for row in (1, 2)
         )
-        parts = {"xl/sharedStrings.xml": f"<sst>{shared}</sst>", "xl/worksheets/sheet1.xml": f"<worksheet>{rows}</worksheet>"}
+        parts = {
+            "xl/sharedStrings.xml": f"<sst>{shared}</sst>",
+            "xl/worksheets/sheet1.xml": f"<worksheet>{rows}</worksheet>",
+        }
         self.write("a.xlsx", zipped(parts))
         self.scrubjay("scan", "a.xlsx", expect=3)
         self.scrubjay("sanitize", "a.xlsx", "--output", "b.xlsx", "--mask")
@@ -98,7 +106,9 @@ class Packages(ProductCase):
 
     def test_dpkg(self):
         self.write("c/usr/share/a/a.ini", SETTINGS)
-        self.write("c/var/lib/dpkg/info/a:amd64.md5sums", f"{hashlib.md5(SETTINGS.encode()).hexdigest()}  usr/share/a/a.ini\n")
+        self.write(
+            "c/var/lib/dpkg/info/a:amd64.md5sums", f"{hashlib.md5(SETTINGS.encode()).hexdigest()}  usr/share/a/a.ini\n"
+        )
         self.check("usr/share/a/a.ini", "dpkg:a")
 
     def test_apk(self):
@@ -142,7 +152,9 @@ class Packages(ProductCase):
     def test_a_token_and_a_followed_value_count_in_a_package(self):
         for name, text in {"token": f"{TOKEN}\n", "copy": f"{PASSWORD}\n"}.items():
             sums = f"{hashlib.md5(text.encode()).hexdigest()}  usr/share/a\n"
-            self.write(f"{name}.tar", tar({"usr/share/a": text, "var/lib/dpkg/info/a.md5sums": sums, "a.ini": SETTINGS}))
+            self.write(
+                f"{name}.tar", tar({"usr/share/a": text, "var/lib/dpkg/info/a.md5sums": sums, "a.ini": SETTINGS})
+            )
             steps = self.report("sanitize", f"{name}.tar", "--output", f"{name}.out", "--mask")["steps"]
             self.assertEqual(len(steps), 2)
 
@@ -150,7 +162,9 @@ class Packages(ProductCase):
     def test_debians_minbase_is_clean_as_it_is(self):
         if "SCRUBJAY_TEST_ROOTFS" not in os.environ:
             self.skipTest("needs $SCRUBJAY_TEST_ROOTFS, a debootstrap tree to copy")
-        self.sh(f"tar -C {os.environ['SCRUBJAY_TEST_ROOTFS']} -cf base.tar --exclude=./var/cache --exclude=./var/lib/apt .")
+        self.sh(
+            f"tar -C {os.environ['SCRUBJAY_TEST_ROOTFS']} -cf base.tar --exclude=./var/cache --exclude=./var/lib/apt ."
+        )
         report = self.report("sanitize", "base.tar", "--output", "out.tar", "--mask")
         self.assertEqual([step["path"] for step in report["steps"] if step["action"] == "mask"], [])
         self.assertIn("dpkg:bash", report["trustedPackages"])

@@ -63,7 +63,9 @@ class Archives(ProductCase):
         )
         self.write("p.json", '{"version": 1, "accept": [{"match": "b.env"}]}')
         self.assertEqual(self.found("a.tgz", "--policy", "p.json"), {("a.tgz", "lib/a.jar!a.env", "password")})
-        self.scrubjay("sanitize", "a.tgz", "--output", "b.tgz", "--mask", "--fail-on", "high", "--allow-unexamined", "big")
+        self.scrubjay(
+            "sanitize", "a.tgz", "--output", "b.tgz", "--mask", "--fail-on", "high", "--allow-unexamined", "big"
+        )
         self.assertNotIn(PASSWORD.encode(), all_bytes(self.scratch / "b.tgz"))
         with tarfile.open(self.scratch / "b.tgz") as archive:
             self.assertEqual(zipfile.ZipFile(archive.extractfile("lib/a.jar")).read("big"), big)

@@ -9,7 +9,7 @@ import zipfile
 from contextlib import closing
 
 from harness.handoff import PASSWORD, all_bytes, zipped
-from harness.product import ProductCase, require, snapshot
+from harness.product import CHECKOUT, ProductCase, require, snapshot
 from harness.servers import PostgreSQL
 
 ENV = f"DB_PASSWORD={PASSWORD}\n"
@@ -41,7 +41,9 @@ class Following(ProductCase):
         written = result.stdout + (self.scratch / "r.json").read_bytes() + (self.scratch / "r.html").read_bytes()
         self.assertNotIn(PASSWORD.encode(), all_bytes(out) + written)
         self.assertEqual((out / "notes.txt").read_text(), f"Ask Ann, or try {MASK}.\n")
-        self.assertEqual(base64.b64decode(json.loads((out / "a.json").read_text())["blob"]), f"see {MASK} there".encode())
+        self.assertEqual(
+            base64.b64decode(json.loads((out / "a.json").read_text())["blob"]), f"see {MASK} there".encode()
+        )
         self.assertEqual(bytes.fromhex((out / "audit.log").read_text().split("=")[-1]), f"job {MASK} -v".encode())
         self.assertEqual((out / "environ").read_text(), f"A=1\0OTHER={MASK}\0B=2\0")
         with closing(sqlite3.connect(out / "a.db")) as database:
@@ -70,6 +72,12 @@ class Following(ProductCase):
         self.scrubjay("sanitize", "c", "--yes", "--mask", "--wipe-findings")
         self.assertEqual(list(snapshot(self.scratch / "c")), [".env"])
 
+    def test_the_mark_and_the_receipt_as_they_were_first_written(self):
+        self.sh(f"tar --xattrs -xf {CHECKOUT}/Tests/Fixtures/following-1.tar.gz")
+        findings = self.report("scan", "marked", expect=3)["findings"]
+        self.assertIn(("state.bin", "known-value"), [(one["path"], one["rule"]) for one in findings])
+        self.scrubjay("verify", "clean", "--receipt", "receipt.json", "--key", "key.pub")
+
     def test_a_uuencoded_archive_is_opened(self):
         data = zipped({"a.txt": PASSWORD * 3})
         lines = b"".join(binascii.b2a_uu(data[at : at + 45], backtick=True) for at in range(0, len(data), 45))
@@ -82,7 +90,10 @@ class Following(ProductCase):
         for codec in ("snappy", "zstd", "lz4", "zlib"):
             self.sh(f"ldb --db=c/{codec} --create_if_missing --compression_type={codec} put key '{value}'")
             self.sh(f"ldb --db=c/{codec} --compression_type={codec} compact")
-        self.write("make.py", f"import plyvel\ndb = plyvel.DB('c/level', create_if_missing=True)\ndb.put(b'k', b'{value}')\ndb.compact_range()")
+        self.write(
+            "make.py",
+            f"import plyvel\ndb = plyvel.DB('c/level', create_if_missing=True)\ndb.put(b'k', b'{value}')\ndb.compact_range()",
+        )
         self.sh("/usr/bin/python3 make.py")
         tables = [path for kind in ("sst", "ldb") for path in (self.scratch / "c").rglob(f"*.{kind}")]
         self.assertEqual(len(tables), 5)
@@ -105,7 +116,9 @@ class Following(ProductCase):
         server.sql(f"INSERT INTO a VALUES ('{value}'); INSERT INTO b SELECT body || '.' FROM a; CHECKPOINT;")
         for table in "ab":
             path = server.sql(f"SELECT pg_relation_filepath('{table}')").strip()
-            self.assertNotIn(PASSWORD.encode(), self.write(f"c/{table}", (server.data / path).read_bytes()).read_bytes())
+            self.assertNotIn(
+                PASSWORD.encode(), self.write(f"c/{table}", (server.data / path).read_bytes()).read_bytes()
+            )
         self.write("c/custom.dump", server.dump("-Fc"))
         self.assertEqual(self.remaining(), {"a", "b", "custom.dump"})
 

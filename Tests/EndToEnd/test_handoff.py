@@ -114,7 +114,9 @@ class Masks(ProductCase):
         self.assertEqual(
             tomllib.loads(self.masked("a.toml", f"password = {json.dumps(tricky)}\n").decode()), {"password": MASK}
         )
-        self.assertEqual(tomllib.loads(self.masked("a.toml", "password = 83920174652\n").decode()), {"password": 999000001})
+        self.assertEqual(
+            tomllib.loads(self.masked("a.toml", "password = 83920174652\n").decode()), {"password": 999000001}
+        )
         root = xml.etree.ElementTree.fromstring(self.masked("a.xml", '<a password="Kq&lt;47&amp;mwrpx562" b="1"/>'))
         self.assertEqual(root.attrib, {"password": MASK, "b": "1"})
         parser = configparser.ConfigParser()

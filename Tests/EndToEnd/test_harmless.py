@@ -28,7 +28,9 @@ class Sources(ProductCase):
 
     def test_python(self):
         key = joined("\n  ")
-        text = f"token = '{TOKEN}'  # was {PASSWORD}\npassword = token\nkey = ({key})\nprint(f'{{len(key)}} {PASSWORD}')\n"
+        text = (
+            f"token = '{TOKEN}'  # was {PASSWORD}\npassword = token\nkey = ({key})\nprint(f'{{len(key)}} {PASSWORD}')\n"
+        )
         self.check("a.py", text, "python3 a.py")
 
     def test_go(self):
@@ -69,15 +71,21 @@ class Packages(ProductCase):
         self.write("c/shop-1-py3-none-any.whl", zipped(files | {"shop-1.dist-info/RECORD": record}))
         self.scrubjay("sanitize", "c", "--yes", "--mask")
         wheel = zipfile.ZipFile(self.scratch / "c/shop-1-py3-none-any.whl")
-        self.assertIn(line("shop/__init__.py", wheel.read("shop/__init__.py")), wheel.read("shop-1.dist-info/RECORD").decode())
+        self.assertIn(
+            line("shop/__init__.py", wheel.read("shop/__init__.py")), wheel.read("shop-1.dist-info/RECORD").decode()
+        )
         self.sh("/usr/bin/python3 -m pip install -q --no-index --disable-pip-version-check --target site c/*.whl")
         self.assertEqual(self.sh("cd site; python3 -c 'import shop; print(shop.TOKEN)'"), b"REDACTED-github-token-1\n")
 
     def test_dpkg_verifies_what_it_has_installed_from_the_deb(self):
         require("dpkg")
         self.write("p/usr/share/shop/a.json", json.dumps({"password": PASSWORD}))
-        self.write("p/DEBIAN/control", "Package: shop\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: a\n")
-        self.sh("chmod 755 p/DEBIAN; (cd p; md5sum usr/share/shop/a.json > DEBIAN/md5sums); dpkg-deb --root-owner-group -b p a.deb")
+        self.write(
+            "p/DEBIAN/control", "Package: shop\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: a\n"
+        )
+        self.sh(
+            "chmod 755 p/DEBIAN; (cd p; md5sum usr/share/shop/a.json > DEBIAN/md5sums); dpkg-deb --root-owner-group -b p a.deb"
+        )
         self.scrubjay("sanitize", "a.deb", "--output", "b.deb", "--mask")
         dpkg = "PATH=$PATH:/usr/sbin:/sbin dpkg --root=$PWD/root --force-not-root --log=$PWD/log"
         self.sh(f"mkdir -p root/var/lib/dpkg/{{updates,info}}; touch root/var/lib/dpkg/status; {dpkg} -i b.deb")
@@ -85,7 +93,9 @@ class Packages(ProductCase):
         self.assertNotIn(PASSWORD.encode(), all_bytes(self.scratch / "root"))
 
     def test_a_signature_that_no_longer_holds_is_named(self):
-        self.write("c/a.jar", zipped({"META-INF/A.SF": "a", "META-INF/A.RSA": "a", "a.properties": f"password={PASSWORD}"}))
+        self.write(
+            "c/a.jar", zipped({"META-INF/A.SF": "a", "META-INF/A.RSA": "a", "a.properties": f"password={PASSWORD}"})
+        )
         self.write("c/b.env", f"PASSWORD={PASSWORD}\n")
         self.write("c/b.env.asc", "a signature")
         warnings = str(self.report("sanitize", "c", "--output", "o", "--mask")["warnings"])
@@ -119,7 +129,9 @@ class Data(ProductCase):
         server, uuid = PostgreSQL(self), "7f3c9a52-1be4-4d07-a8c6-52e90d17b3f4"
         server.sql("CREATE TABLE a (id uuid PRIMARY KEY, short varchar(14), settings jsonb, number bigint, raw bytea)")
         settings = json.dumps({"password": PASSWORD, "api_token": uuid, "pin": 4711})
-        server.sql(f"INSERT INTO a VALUES ('{uuid}', '{PASSWORD}', '{settings}', 4111111111111111, 'see {PASSWORD} too')")
+        server.sql(
+            f"INSERT INTO a VALUES ('{uuid}', '{PASSWORD}', '{settings}', 4111111111111111, 'see {PASSWORD} too')"
+        )
         self.write("c/copy.sql", server.dump())
         self.write("c/inserts.sql", server.dump("--inserts"))
         self.scrubjay("sanitize", "c", "--yes", "--mask")

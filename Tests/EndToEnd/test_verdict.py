@@ -7,7 +7,6 @@ import json
 import lzma
 import os
 import sqlite3
-import subprocess
 import tarfile
 import zlib
 from contextlib import closing

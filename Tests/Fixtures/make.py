@@ -143,7 +143,17 @@ scrubjay migrate c --yes --policy c/policy.json
 printf Hd81mxTr6yVb | scrubjay keychain set --app acme --service s --account a
 scrubjay logout c --yes || true
 """
+# The mark of a copy that stays, and a receipt with an account.
+FOLLOWING = """
+rm -r c; mkdir marked
+echo DB_PASSWORD=Kqzt47mwrpx562 > marked/.env
+openssl genpkey -algorithm ed25519 -out key.pem; openssl pkey -in key.pem -pubout -out key.pub
+scrubjay sanitize marked --output clean --mask --receipt receipt.json --sign-key key.pem; rm key.pem
+printf '\\1\\0\\0\\16Kqzt47mwrpx562\\0\\2' > marked/state.bin
+scrubjay sanitize marked --yes --mask || test $? = 3
+"""
 SCRIPTS = {
+    "following-1.tar.gz": FOLLOWING,
     "settings-1.tar.gz": SETTINGS,
     "audit-1.tar.gz": AUDIT,
     "rotation-1.tar.gz": ROTATION,
@@ -162,7 +172,7 @@ def main(archive: Path) -> None:
         keys = {"SCRUBJAY_HOME": "home", "SCRUBJAY_PASSCODE_FILE": "passcode"}
         environment = {"PATH": f"{BINARY.parent}:{os.environ['PATH']}", **keys}
         subprocess.run(["bash", "-ec", SCRIPTS[archive.name]], check=True, cwd=scratch, env=environment)
-        subprocess.run(["tar", "-C", scratch, "--format=posix", "-czf", archive, "."], check=True)
+        subprocess.run(["tar", "-C", scratch, "--format=posix", "--xattrs", "-czf", archive, "."], check=True)
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ enum Target {
 
     private static let chosen: Body? = Host.variable("SCRUBJAY_FUZZ_TARGET")?.text.flatMap { all[$0] }
     private static let scanner: Result<Scanner, any Error> = Result {
-        try Scanner(extraRules: [], knownValues: ValueList(parsing: Array("opensesame".utf8)))
+        try Scanner(extraRules: [], knownValues: ValueList(parsing: Array("opensesame".utf8)), accounts: true)
     }
 
     static func run(_ bytes: [UInt8]) {
@@ -98,9 +98,11 @@ enum Target {
         precondition(again == names, "rewriting gave other members")
     }
 
+    private static let names: [BytePath] = ["a.json", "a.yml", "a.log", "a.csv", "a.py", "a.js", "a.sql", "a.md"]
+
     /// JSON stays JSON.
     @Sendable private static func mask(_ bytes: [UInt8]) throws {
-        let name: BytePath = ["a.json", "a.yml", "a.log", "a.csv"][bytes.count % 4]
+        let name: BytePath = names[bytes.count % names.count]
         let masker = try Masker(scanner.get(), book: MaskBook(), path: name, provenance: .unknown, meter: Meter()) {
             _ in true
         }

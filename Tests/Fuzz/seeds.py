@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import plistlib
+import quopri
 import sqlite3
 import struct
 import sys
@@ -103,6 +104,22 @@ def age_header(stanza: str) -> bytes:
     return f"age-encryption.org/v1\n-> {stanza.format(key)}\n{key}\n--- {key}\n".encode()
 
 
+def binaries(text: bytes) -> list[bytes]:
+    """A table of LevelDB's, a snapshot of Redis's, a page of PostgreSQL's, a class of Java's and a `mozLz4` file."""
+    block = b"\0\5" + bytes([len(text)]) + b"token" + text + struct.pack("<2I", 0, 1)
+    index = b"\0\1\2u\0" + bytes([len(block)]) + struct.pack("<2I", 0, 1)
+    footer = bytes([0, 0, len(block) + 5, len(index)]).ljust(40, b"\0") + struct.pack("<Q", 0xDB4775248B80FB57)
+    page = struct.pack("<12x4H4xI", 28, 8128, 8192, 8196, 8128 | 1 << 15 | 64 << 17).ljust(8128, b"\0")
+    page += (bytes(22) + b"\x18\0" + struct.pack("<2I", 40 << 2 | 2, 31) + b"\0" + text).ljust(64)[:64]
+    return [
+        block + bytes(5) + index + bytes(5) + footer,
+        b"REDIS0010\0\1k\xc3\x21\x20\x1f" + text + b"\xff",
+        page,
+        b"\xca\xfe\xba\xbe\0\0\0\x3d\0\4\1\0\5token\1\0" + bytes([len(text)]) + text + b"\x08\0\2" + bytes(8),
+        b"mozLz40\0" + struct.pack("<I", len(text)) + bytes([0xF0, len(text) - 15]) + text,
+    ]
+
+
 def seeds() -> dict[str, list[bytes]]:
     databases = [database("wal", "UTF-8"), database("persist", "UTF-8"), database("delete", "UTF-16le")]
     formats = {
@@ -123,6 +140,13 @@ def seeds() -> dict[str, list[bytes]]:
     }
     log = b"GET https://a:hunter2@b.org/?q=token%3Dopensesame 4111 1111 1111 1111 <pin>1234</pin> Bearer a1b2c3d4e5f6"
     wrapped = [log, gzip.compress(log), zlib.compress(log), base64.encodebytes(archive()), b"\0" + archive()]
+    wrapped += [
+        base64.b32encode(log),
+        base64.b85encode(log),
+        log.hex().encode(),
+        quopri.encodestring(log * 2),
+        *binaries(log),
+    ]
     return {
         **formats,
         # The first byte chooses the dialect.
@@ -135,7 +159,7 @@ def seeds() -> dict[str, list[bytes]]:
         "sqlite": [b"SIDECAR".join(files) for files in databases],
         "scan": [*wrapped, *(file for files in [*formats.values(), *databases] for file in files)],
         "archive": archives(),
-        "mask": [log + b" " * count for count in range(4)] + formats["json"],
+        "mask": [log + b" " * count for count in range(8)] + formats["json"],
         "age-header": [age_header("scrubjay 1 A 00\n\n-> X25519 {}"), age_header("scrypt {} 10")],
         "key-files": [
             b"scrubjay device 1\nid 0011\ngeneration 2233\ndevice-key-path 2f6b\nscrypt 17 8 1\nsalt 00\n",

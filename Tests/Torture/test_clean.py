@@ -5,7 +5,6 @@ are not read by the product. The judge undoes each stack with the programs that 
 """
 
 import os
-
 import string
 import subprocess
 import tempfile

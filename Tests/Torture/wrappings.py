@@ -165,7 +165,9 @@ WRAPPINGS = [
     Wrapping("xz", lambda data: lzma.compress(data, preset=0), lzma.decompress),
     Wrapping("zstd", program("zstd", "-q"), program("zstd", "-qd")),
     Wrapping("lz4", lz4.frame.compress, lz4.frame.decompress),
-    Wrapping("mozLz4", lambda data: b"mozLz40\0" + lz4.block.compress(data), lambda data: lz4.block.decompress(data[8:])),
+    Wrapping(
+        "mozLz4", lambda data: b"mozLz40\0" + lz4.block.compress(data), lambda data: lz4.block.decompress(data[8:])
+    ),
     Wrapping("snappy", in_frames, lambda data: snappy.decompress(data[20:])),
     Wrapping("bare snappy", snappy.compress, snappy.decompress),
     Wrapping("deflate", deflate, lambda data: zlib.decompress(data, -15), hides_all=True),
@@ -181,7 +183,9 @@ WRAPPINGS = [
     # It cannot be masked, and so must be gone or as it was.
     Wrapping("LevelDB", in_leveldb, lambda data: data),
     Wrapping(
-        "plist", lambda data: plistlib.dumps({"body": data}, fmt=plistlib.FMT_BINARY), lambda data: plistlib.loads(data)["body"]
+        "plist",
+        lambda data: plistlib.dumps({"body": data}, fmt=plistlib.FMT_BINARY),
+        lambda data: plistlib.loads(data)["body"],
     ),
     Wrapping("XML plist", lambda data: plistlib.dumps({"body": data}), lambda data: plistlib.loads(data)["body"], True),
     Wrapping("pickle", pickle.dumps, pickle.loads),

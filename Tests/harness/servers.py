@@ -31,7 +31,9 @@ class Server:
         subprocess.run(command, check=True, capture_output=True, cwd="/", **AS_NOBODY)
 
     def start(self, command: Sequence[Word], probe: Sequence[Word]) -> None:
-        self.process = subprocess.Popen(command, cwd="/", stdout=subprocess.DEVNULL, stderr=subprocess.STDOUT, **AS_NOBODY)
+        self.process = subprocess.Popen(
+            command, cwd="/", stdout=subprocess.DEVNULL, stderr=subprocess.STDOUT, **AS_NOBODY
+        )
         self.case.addCleanup(self.stop)
         while subprocess.run(probe, capture_output=True).returncode:
             self.case.assertIsNone(self.process.poll(), command)
@@ -55,13 +57,17 @@ class PostgreSQL(Server):
         super().__init__(case)
         self.programs = programs
         self.address = ["-h", "127.0.0.1", "-p", self.port, "-U", "acme"]
-        self.prepare(programs / "initdb", "-D", self.data, "-U", "acme", "-A", "trust", "-N", "--wal-segsize=1", "-E", "UTF8")
+        self.prepare(
+            programs / "initdb", "-D", self.data, "-U", "acme", "-A", "trust", "-N", "--wal-segsize=1", "-E", "UTF8"
+        )
         server = [programs / "postgres", "-D", self.data, "-h", "127.0.0.1", "-p", self.port, "-k", "", "-F"]
         self.start(server, [programs / "pg_isready", *self.address, "-d", "postgres"])
 
     def sql(self, text: str | bytes, database: str = "postgres") -> str:
         script = text.encode() if isinstance(text, str) else text
-        return self.run(self.programs / "psql", "-XAtq", "-v", "ON_ERROR_STOP=1", *self.address, database, stdin=script).decode()
+        return self.run(
+            self.programs / "psql", "-XAtq", "-v", "ON_ERROR_STOP=1", *self.address, database, stdin=script
+        ).decode()
 
     def dump(self, *flags: str) -> bytes:
         return self.run(self.programs / "pg_dump", *self.address, *flags, "postgres")
