@@ -15,6 +15,10 @@ package enum CopyMark {
             "it holds a copy of a secret that was taken out elsewhere: give --wipe-findings, or edit or remove it by hand",
         isMaskable: false)
 
+    package static let obstacle: ScrubJayError = ScrubJayError(
+        .conflict, "it holds a copy of a secret that an earlier run has taken out elsewhere",
+        hint: "give --wipe-findings, or edit or remove it by hand")
+
     package static func set(on file: File, named name: BytePath) throws {
         try file.setAttribute(attribute, to: stamp(of: file, named: name))
     }

@@ -104,3 +104,10 @@ package struct Examination: Sendable {
         return report
     }
 }
+
+extension BytePath {
+    /// For a member's path: the same with a slash between an archive and what is in it.
+    package var throughArchives: BytePath {
+        BytePath(bytes: bytes.map { $0 == UInt8(ascii: "!") ? Self.separator : $0 })
+    }
+}

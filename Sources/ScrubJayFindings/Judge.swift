@@ -36,9 +36,7 @@ package struct Judge: Sendable {
         guard !found.findings.isEmpty, !policy.accepted.isEmpty else { return }
         var known: [BytePath?: [Policy.Acceptance]] = [:]
         func isAccepted(_ finding: Finding) -> Bool {
-            let inner = finding.member.map {
-                BytePath(bytes: $0.bytes.map { $0 == UInt8(ascii: "!") ? BytePath.separator : $0 })
-            }
+            let inner = finding.member?.throughArchives
             let applying =
                 known[inner]
                 ?? ([path] + [inner.map(path.appending)].compactMap { $0 }).flatMap {

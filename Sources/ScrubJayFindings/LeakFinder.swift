@@ -12,6 +12,7 @@ package struct LeakFinder: Sendable {
     private var packages: PackageIndex?
     /// Whether its reports have a coverage.
     private(set) var counts: Bool = false
+    package var quietFiles: QuietFiles?
     /// Is told of each file in which a followed value is found.
     package var onFollowed: (@Sendable (File, _ name: BytePath) throws -> Void)?
 
@@ -85,7 +86,9 @@ package struct LeakFinder: Sendable {
         var outside = Examination(
             findings: try labels.flatMap { try rules.scanner.secrets(in: $0.bytes, at: $0.place) } + inName)
         outside.updateFindings { $0.isInHeader = true }
-        if isMarked, !found.findings.contains(where: { $0.source != nil }) { outside.findings.append(CopyMark.finding) }
+        // The closing scan meets this run's own marks. A user who lists the value has it masked.
+        let explainsMark = found.findings.contains { $0.source == .listed || ($0.isFollowed && onFollowed != nil) }
+        if isMarked, !explainsMark { outside.findings.append(CopyMark.finding) }
         judge.apply(to: &outside, at: entry.path, hasContent: false)
         found.add(outside)
         if let holder, found.findings.contains(where: \.isFollowed) { try onFollowed?(holder, entry.name) }
@@ -110,6 +113,7 @@ package struct LeakFinder: Sendable {
         case .plain, .plainDatabase, .foreignAge:
             if entry.status.kind == .regular { (report.files, report.bytes) = (1, entry.status.size) }
         }
+        if alias == nil, objectName == nil { quietFiles?.note(report, of: entry) }
         return report
     }
 
@@ -135,7 +139,7 @@ package struct LeakFinder: Sendable {
 
     package func vantage(of file: StoredFile, meter: Meter) -> Vantage {
         var vantage = vantage(at: file.path, fullPath: file.fullPath, meter: meter)
-        vantage.findings = { try findings(in: file, meter: meter).findings }
+        vantage.findings = { try quietFiles?.has(file.entry) == true ? [] : findings(in: file, meter: meter).findings }
         return vantage
     }
 

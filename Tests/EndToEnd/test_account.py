@@ -142,10 +142,12 @@ class Packages(ProductCase):
         digest = base64.urlsafe_b64encode(hashlib.sha256(SETTINGS.encode()).digest()).decode().rstrip("=")
         files = {"a/a.ini": SETTINGS, "a-1.dist-info/RECORD": f"a/a.ini,sha256={digest},26\n"}
         self.write("wheel/a.whl", zipped(files))
+        paths = json.dumps({"paths": [{"sha256": hashlib.sha256(SETTINGS.encode()).hexdigest()}]})
+        self.write("conda/a.tar.bz2", tar({"info/paths.json": paths, "lib/a.ini": SETTINGS}, "w:bz2"))
         for case, more in {"dotenv": {"a/.env": SETTINGS}, "direct": {"a-1.dist-info/direct_url.json": "{}"}}.items():
             for name, text in (files | more).items():
                 self.write(f"{case}/site-packages/{name}", text)
-        for case in ("wheel", "dotenv", "direct"):
+        for case in ("wheel", "conda", "dotenv", "direct"):
             with self.subTest(case):
                 self.scrubjay("scan", case, "--fail-on", "high", expect=3)
 

@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import gzip
 import json
 import shutil
 import sqlite3
@@ -72,6 +73,33 @@ class Following(ProductCase):
         self.scrubjay("sanitize", "c", "--yes", "--mask", "--wipe-findings")
         self.assertEqual(list(snapshot(self.scratch / "c")), [".env"])
 
+    def test_compiled_python_of_another_tree_stays(self):
+        self.write("c/old.zip", zipped({"app/config.py": f'A = "{PASSWORD}"\n'}))
+        only_copy = self.write("c/app/config.pyc", "compiled")
+        self.scrubjay("sanitize", "c", "--yes", "--mask")
+        self.assertTrue(only_copy.exists())
+
+    def test_a_later_edit_does_not_lose_the_mark(self):
+        self.write("c/a.json", json.dumps({"note": PASSWORD, "other": PASSWORD[::-1], "x": 1}))
+        self.scrubjay(
+            "sanitize", "c", "--yes", "--policy", self.write_policy({"match": ".env", "sanitize": "wipe"}), expect=3
+        )
+        self.write("c/b.yml", f"password: {PASSWORD[::-1]}\n")
+        self.scrubjay("sanitize", "c", "--yes", "--mask", expect=3)
+        policy = self.write_policy({"match": "a.json", "sanitize": "redact", "keys": ["x"]})
+        self.scrubjay("sanitize", "c", "--yes", "--policy", policy, expect=1)
+
+    def test_a_copy_in_wide_text_or_a_header_goes(self):
+        self.write("c/wide.json", json.dumps({"a": PASSWORD}).replace("q", "\\u0071").encode("utf-16"))
+        with open(self.scratch / "c/a.gz", "wb") as file, gzip.GzipFile(PASSWORD, "w", fileobj=file) as packed:
+            packed.write(b"hello")
+        self.write("c/a.torrent", f"d4:note14:{PASSWORD}e")
+        self.scrubjay("sanitize", "c", "--yes", "--mask")
+        self.assertEqual(json.loads((self.scratch / "c/wide.json").read_bytes()), {"a": MASK})
+        self.assertEqual(gzip.decompress(packed := (self.scratch / "c/a.gz").read_bytes()), b"hello")
+        self.assertNotIn(PASSWORD.encode(), packed)
+        self.assertRegex((self.scratch / "c/a.torrent").read_text(), "^d4:note14:REDACTED.{6}e$")
+
     def test_the_mark_and_the_receipt_as_they_were_first_written(self):
         self.sh(f"tar --xattrs -xf {CHECKOUT}/Tests/Fixtures/following-1.tar.gz")
         findings = self.report("scan", "marked", expect=3)["findings"]
@@ -92,7 +120,8 @@ class Following(ProductCase):
             self.sh(f"ldb --db=c/{codec} --compression_type={codec} compact")
         self.write(
             "make.py",
-            f"import plyvel\ndb = plyvel.DB('c/level', create_if_missing=True)\ndb.put(b'k', b'{value}')\ndb.compact_range()",
+            f"import plyvel\ndb = plyvel.DB('c/level', create_if_missing=True)\n"
+            f"db.put(b'k', b'{value}')\ndb.compact_range()",
         )
         self.sh("/usr/bin/python3 make.py")
         tables = [path for kind in ("sst", "ldb") for path in (self.scratch / "c").rglob(f"*.{kind}")]
@@ -102,7 +131,8 @@ class Following(ProductCase):
     def test_redis_takes_its_masked_log_and_its_snapshot_is_named(self):
         require("redis-server")
         value = f"{PASSWORD[:9]} {PASSWORD[5:]} {PASSWORD} " + "and so on " * 50
-        serve = "redis-server --port 0 --unixsocket $PWD/s --appendonly yes --dir %s & until redis-cli -s s ping; do sleep .05; done"
+        serve = "redis-server --port 0 --unixsocket $PWD/s --appendonly yes --dir %s & "
+        serve += "until redis-cli -s s ping; do sleep .05; done"
         self.sh(f"{serve % 'c'}; redis-cli -s s set note '{value}'; redis-cli -s s shutdown save; wait")
         self.assertNotIn(PASSWORD.encode(), (self.scratch / "c/dump.rdb").read_bytes())
         self.assertEqual(self.remaining(), {"dump.rdb"})

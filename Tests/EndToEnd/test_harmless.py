@@ -84,7 +84,8 @@ class Packages(ProductCase):
             "p/DEBIAN/control", "Package: shop\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: a\n"
         )
         self.sh(
-            "chmod 755 p/DEBIAN; (cd p; md5sum usr/share/shop/a.json > DEBIAN/md5sums); dpkg-deb --root-owner-group -b p a.deb"
+            "chmod 755 p/DEBIAN; (cd p; md5sum usr/share/shop/a.json > DEBIAN/md5sums)\n"
+            "dpkg-deb --root-owner-group -b p a.deb"
         )
         self.scrubjay("sanitize", "a.deb", "--output", "b.deb", "--mask")
         dpkg = "PATH=$PATH:/usr/sbin:/sbin dpkg --root=$PWD/root --force-not-root --log=$PWD/log"

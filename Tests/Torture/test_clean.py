@@ -1,7 +1,7 @@
 """No exit 0 leaves a copy of a secret that can be taken out again.
 
-One secret is planted where a rule finds it, and copies of it under random stacks of encoders and containers. Some of those
-are not read by the product. The judge undoes each stack with the programs that made it.
+One secret is planted where a rule finds it, and copies of it under random stacks of encoders and containers.
+Some of those are not read by the product. The judge undoes each stack with the programs that made it.
 """
 
 import os

@@ -19,7 +19,7 @@ package struct PackageLedger: Sendable {
     private(set) var hasUnreadLists: Bool = false
     private var names: [String] = []
     private var packages: [Digest: Int32] = [:]
-    /// Python's lists by their directories, until it is known how each package was installed.
+    /// Python's and conda's lists by their directories, until it is known how each package was installed.
     private var records: [BytePath: PackageList] = [:]
     private var installed: Set<BytePath> = []
     private var direct: Set<BytePath> = []
@@ -31,9 +31,10 @@ package struct PackageLedger: Sendable {
         let isPythons = path.parent.name.removing(suffix: ".dist-info") != nil
         if isPythons, path.name == "INSTALLER" { installed.insert(path.parent) }
         if isPythons, path.name == "direct_url.json" { direct.insert(path.parent) }
+        if try PackageList.isCondasReceipt(path, content: content) { installed.insert(path.parent) }
         if path.parent.name == "rpm", path.name == "Packages" || path.name == "Packages.db" { hasUnreadLists = true }
         for list in try PackageList.lists(at: path, content: content) {
-            if isPythons { records[path.parent] = list } else { add(list) }
+            if isPythons || path.name == "paths.json" { records[path.parent] = list } else { add(list) }
             hasSystem = hasSystem || !(isPythons || list.name.hasPrefix("conda:"))
         }
     }
@@ -42,7 +43,7 @@ package struct PackageLedger: Sendable {
     mutating func settle() {
         for (directory, list) in records.sorted(by: { $0.key < $1.key }) {
             guard installed.contains(directory) || directory.parent.name.isPythonsSite else { continue }
-            hasPython = true
+            hasPython = hasPython || list.name.hasPrefix("python:")
             if !direct.contains(directory) { add(list) }
         }
         records = [:]

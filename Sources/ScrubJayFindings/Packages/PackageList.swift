@@ -46,6 +46,13 @@ struct PackageList: Sendable {
         return try pacman(folder.name, content())
     }
 
+    /// Whether it is what conda writes beside a package that it has fetched and unpacked.
+    static func isCondasReceipt(_ path: BytePath, content: () throws -> ByteSource) throws -> Bool {
+        guard path.name == "repodata_record.json", path.parent.name == "info" else { return false }
+        let text = try content().read(sizeLimit, at: 0)
+        return (try? JSONNode.parse(text))?["url"]?.string?.hasPrefix("http") == true
+    }
+
     /// Lines of `path,sha256=DIGEST,size`.
     private static func python(_ package: BytePath, _ text: [UInt8]) -> PackageList {
         PackageList(

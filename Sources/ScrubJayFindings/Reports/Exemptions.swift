@@ -20,8 +20,7 @@ package struct Exemptions {
 
     /// A glob may match the file, the member, the one after the other, or just the last name.
     package func cover(_ problem: Problem) -> Bool {
-        let member = BytePath(
-            bytes: (problem.member?.bytes ?? []).map { $0 == UInt8(ascii: "!") ? BytePath.separator : $0 })
+        let member = problem.member?.throughArchives ?? ""
         let whole = problem.path.appending(member)
         return [whole, member, whole.name].contains { !globs.state(of: $0, isDirectory: false).matched.isEmpty }
     }

@@ -8,7 +8,7 @@ package enum Noise {
     /// times as many pairs of them, and a table that lists each byte has none.
     ///
     /// `alphabet` is the number of values that a byte can have here.
-    package static func isNoise(_ bytes: some Collection<UInt8>, alphabet: Int = 256) -> Bool {
+    package static func isNoise(_ bytes: Slice<UnsafeBufferPointer<UInt8>>, alphabet: Int = 256) -> Bool {
         let count = Double(min(bytes.count, 1024))
         let expected = count * (count - 1) / 2 / Double(alphabet)
         let spread = expected.squareRoot()
@@ -18,7 +18,8 @@ package enum Noise {
     /// The same for a whole value, which may be too short for pairs to tell it from text or from small numbers.
     package static func isNoise(whole bytes: [UInt8]) -> Bool {
         let high = bytes.count { $0 >= 0x80 }
-        return high * 5 > bytes.count && high * 5 < 4 * bytes.count && isNoise(bytes) && !isTable(bytes[...])
+        return high * 5 > bytes.count && high * 5 < 4 * bytes.count
+            && bytes.withUnsafeBufferPointer { isNoise($0[...]) && !isTable($0[...]) }
             && String(validating: bytes, as: UTF8.self) == nil
     }
 
@@ -44,7 +45,7 @@ package enum Noise {
     }
 
     /// In a table of numbers, the high bytes of neighbours are nearly the same.
-    private static func isTable<Bytes: RandomAccessCollection<UInt8>>(_ bytes: Bytes) -> Bool {
+    private static func isTable(_ bytes: Slice<UnsafeBufferPointer<UInt8>>) -> Bool {
         bytes.count >= shortestRun
             && [4, 8].contains { width in
                 zip(bytes, bytes.dropFirst(width)).count { $0 &- $1 &+ 2 <= 4 } * 8 > bytes.count
@@ -68,7 +69,7 @@ package enum Noise {
         Int(truncatingIfNeeded: (bits >> 7 &* 0x0101_0101_0101_0101) >> 56)
     }
 
-    private static func pairs(in bytes: some Sequence<UInt8>) -> Int {
+    private static func pairs(in bytes: Slice<UnsafeBufferPointer<UInt8>>) -> Int {
         withUnsafeTemporaryAllocation(of: UInt16.self, capacity: 256) { seen in
             seen.initialize(repeating: 0)
             return bytes.reduce(0) { pairs, byte in

@@ -63,7 +63,7 @@ enum PublicKeyData {
 
     private static func isPGP(_ bytes: [UInt8]) -> Bool {
         var rest = bytes[...]
-        while let size = pgpPacket(in: rest), size <= rest.count { rest = rest.dropFirst(size) }
+        while let size = pgpPacket(in: rest), (1...rest.count).contains(size) { rest = rest.dropFirst(size) }
         // Armor ends in a checksum of three bytes.
         return rest.count <= 3
     }

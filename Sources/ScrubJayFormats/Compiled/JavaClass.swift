@@ -5,7 +5,7 @@ package enum JavaClass {
     package static func hasMagic(_ head: [UInt8]) -> Bool { head.starts(with: [0xCA, 0xFE, 0xBA, 0xBE]) }
 
     /// The strings that fields are set to, each under its field's name. None if it is no class.
-    package static func strings(in bytes: [UInt8]) -> [Node] {
+    package static func strings(in bytes: [UInt8], where isWanted: ([UInt8]) -> Bool) -> [Node] {
         func number(at offset: Int, size: Int = 2) -> Int { Int(bytes.bigEndian(at: offset, size: size) ?? 0) }
         // Where each constant begins. They count from 1, and a wide one takes two places.
         var pool: [Int] = [0]
@@ -17,16 +17,22 @@ package enum JavaClass {
             offset += 1 + size
         }
         /// Follows a constant of each tag in turn, and gives the text at the end.
-        func text(_ index: Int, through steps: [(tag: Int, offset: Int)] = []) -> [UInt8]? {
+        func text(_ index: Int, through steps: [(tag: Int, offset: Int)] = []) -> ArraySlice<UInt8>? {
             guard pool.indices.contains(index), case let start = pool[index],
                 number(at: start, size: 1) == steps.first?.tag ?? 1
             else { return nil }
-            guard let step = steps.first else { return Array(bytes.dropFirst(start + 3).prefix(number(at: start + 1))) }
+            guard let step = steps.first else { return bytes.dropFirst(start + 3).prefix(number(at: start + 1)) }
             return text(number(at: start + step.offset), through: Array(steps.dropFirst()))
         }
         var strings: [Node] = []
-        func add(_ name: [UInt8]?, string index: Int) {
-            if let name, let value = text(index, through: [(8, 1)]) { strings.append(Node(.string, value, key: name)) }
+        var taken: Set<Int> = []
+        func add(_ name: ArraySlice<UInt8>?, string index: Int) {
+            guard let name = name.map({ Array($0.suffix(256)) }), let value = text(index, through: [(8, 1)]) else {
+                return
+            }
+            if isWanted(name), taken.insert(value.startIndex).inserted {
+                strings.append(Node(.string, Array(value), key: name))
+            }
         }
         offset += 8 + 2 * number(at: offset + 6)
         let fieldCount = number(at: offset)
@@ -35,7 +41,7 @@ package enum JavaClass {
             let field = offset
             offset += 8
             for _ in 0..<number(at: field + 6) where offset < bytes.count {
-                if text(number(at: offset))?.lossyText == "ConstantValue" {
+                if text(number(at: offset))?.elementsEqual("ConstantValue".utf8) == true {
                     add(text(number(at: field + 2)), string: number(at: offset + 6))
                 }
                 offset += 6 + number(at: offset + 2, size: 4)

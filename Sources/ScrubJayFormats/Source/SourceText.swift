@@ -6,6 +6,8 @@ package struct SourceText {
     package private(set) var prose: [Range<Int>] = []
     private let text: [UInt8]
     private let language: Language
+    /// By its opening, the end of the line in which a quote was not closed.
+    private var unclosed: [[UInt8]: Int] = [:]
 
     package init(_ text: [UInt8], in language: Language) {
         self.text = text
@@ -36,6 +38,7 @@ package struct SourceText {
 
     /// Nil if it is not closed, and so was no opening.
     private mutating func read(_ quote: Language.Quote, at start: Int) -> Int? {
+        guard unclosed.isEmpty || start >= unclosed[quote.opening] ?? 0 else { return nil }
         let isComment = quote.closing == [0x0A]
         let isFormat =
             language.formats && !isComment && text[..<start].suffix(2).contains { $0.isAny(of: "fF") }
@@ -49,7 +52,10 @@ package struct SourceText {
                 prose += pieces + [from..<offset]
                 return offset + quote.closing.count
             }
-            if text[offset].isLineBreak, !quote.spansLines { return nil }
+            if text[offset].isLineBreak, !quote.spansLines {
+                unclosed[quote.opening] = offset
+                return nil
+            }
             if quote.hasEscapes, text[offset] == UInt8(ascii: "\\") {
                 offset += text[(offset + 1)...].starts(with: "\r\n".utf8) ? 3 : 2
             } else if isFormat, text[offset...].starts(with: "{{".utf8) {

@@ -30,7 +30,7 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
 
     func masking(after earlier: Edit?) throws -> Edit? {
         // An edit would lose the mark of a value that this run does not know.
-        guard file.obstacleToEditing == nil, try !all().contains(where: \.isCopyMark) else { return nil }
+        guard file.obstacleToEditing == nil, try !isMarked() else { return nil }
         switch (try file.form(), earlier) {
         case (.plainDatabase, nil): return try maskingCells(after: [])
         case (.plainDatabase, .rebuilding(let sql, _)): return try maskingCells(after: sql)
@@ -53,9 +53,11 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
         return try left.contains { !(masking.isInPlace && $0.isInArchive) && !$0.isDoubtfulCode } || remainsInHeader()
     }
 
+    func isMarked() throws -> Bool { try all().contains(where: \.isCopyMark) }
+
     func isOutdatedBytecode(orHasSecret: Bool) throws -> Bool {
         guard file.path.pythonSource != nil else { return false }
-        if masking.followed.outdates(file.path) { return true }
+        if masking.followed.outdates(file.fullPath) { return true }
         return try orHasSecret && file.path.parent.name == "__pycache__" && all().contains { $0.severity == .high }
     }
 
@@ -126,7 +128,7 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
 
     /// A name cannot be masked. An attribute can, and is if the file's findings are.
     private func remainsInHeader() throws -> Bool {
-        if try all().contains(where: \.isCopyMark) { return true }
+        if try isMarked() { return true }
         guard try all().contains(where: \.isInOwnHeader) else { return false }
         return !masking.masksAttributes || masking.rules.censor.path(file.path.name) != file.path.name
     }

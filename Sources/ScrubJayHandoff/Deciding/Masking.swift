@@ -124,7 +124,11 @@ struct Masking {
         }
         let kinds = Set(findings.map(\.rule))
         let inside = try counting(vantage.examine(plain)).filter { kinds.contains($0.rule) }
-        guard let content = try masked(plain, findings: inside, from: vantage) else { return nil }
+        // Headers and skipped frames are not written again.
+        let dropsFinding = try stream.skipped.contains { try !counting(vantage.scan.examine(raw: $0).findings).isEmpty }
+        guard let content = try masked(plain, findings: inside, from: vantage) ?? (dropsFinding ? plain : nil) else {
+            return nil
+        }
         let spool = Spool()
         try compression.compress(to: spool.append) { try content.forEachPiece($0) }
         try stream.remainder.forEachPiece(spool.append)

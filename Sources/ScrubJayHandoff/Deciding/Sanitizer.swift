@@ -1,4 +1,5 @@
 import ScrubJayFiles
+import ScrubJayFindings
 import ScrubJayPolicy
 import ScrubJayProtect
 
@@ -8,6 +9,8 @@ protocol FindingFacts {
     func masking(after earlier: Edit?) throws -> Edit?
     /// Whether any is left after the edit, for which the file may be wiped.
     func remain(after edit: Edit?) throws -> Bool
+    /// Whether an earlier run has left a copy of a secret in it.
+    func isMarked() throws -> Bool
     /// Whether it is compiled Python whose source changes. With `orHasSecret`, also whether it is a cached one with a secret in it.
     func isOutdatedBytecode(orHasSecret: Bool) throws -> Bool
 }
@@ -33,6 +36,9 @@ struct Sanitizer {
         let mayWipe = wipesFindings && role == .free && !ruling.keeps
         if mayWipe, try findings.remain(after: masked.edit ?? ruled.edit) {
             return .drop(reason: "findings would remain in it")
+        }
+        if let edit = ruled.edit, try findings.isMarked() {
+            return .fail(edit.action, reason: "an edit would lose its mark", CopyMark.obstacle)
         }
         if case .keep = masked { return ruled }
         // A mask can stand in for a redaction that names nothing, since both take what the scanner finds.

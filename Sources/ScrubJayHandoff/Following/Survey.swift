@@ -16,6 +16,7 @@ struct Survey {
     /// For each value to be followed, whether it is only a guess from where published examples lie too.
     private var followed: [[UInt8]: Bool] = [:]
     private var seen: Set<[UInt8]> = []
+    private var scanned: DirectoryTree?
     private var result: Followed = Followed()
 
     init(_ options: Plan.SanitizeOptions) {
@@ -25,14 +26,12 @@ struct Survey {
 
     /// `finder` gathers values.
     mutating func add(_ tree: DirectoryTree, rules: TreeRules) throws {
-        let report = try TreeScan(
-            of: tree.root, with: tree.finder, skipping: tree.inputs, entersTransparentDirectories: true,
-            meter: tree.meter
-        ).run()
-        for finding in report.findings where !finding.values.isEmpty {
+        scanned = tree
+        for finding in try tree.scan().findings where !finding.values.isEmpty {
             // The rules are about the paths in an image's layers.
             let path = finding.blob == nil ? finding.path : finding.member ?? finding.path
-            try add(finding, at: path, under: rules.possibleRulings(for: path))
+            let holder = finding.blob == nil ? tree.root.path.appending(finding.path) : ""
+            try add(finding, at: path, in: holder, under: rules.possibleRulings(for: path))
         }
         guard rules.namesKeys else { return }
         try tree.forEachEntry {
@@ -43,7 +42,7 @@ struct Survey {
     mutating func add(_ file: LoneFile, rules: TreeRules) throws {
         let stored = StoredFile(file.entry)
         for finding in try file.vantage(of: stored).findings() {
-            try add(finding, at: stored.path, under: rules.possibleRulings(for: stored.path))
+            try add(finding, at: stored.path, in: stored.fullPath, under: rules.possibleRulings(for: stored.path))
         }
         try add(named: stored.path, in: stored.content, rules: rules)
     }
@@ -53,7 +52,8 @@ struct Survey {
         try tree.scan.members.forEach { member in
             for var finding in tree.findings(in: member) where !finding.values.isEmpty {
                 finding.isHidden = isHidden(member)
-                try add(finding, at: member.name, under: rules.possibleRulings(for: member.name))
+                let holder = tree.scan.place.fullPath.appending(member.name)
+                try add(finding, at: member.name, in: holder, under: rules.possibleRulings(for: member.name))
             }
         }
         for finding in tree.findingsBetweenMembers { add(finding.values, of: finding) }
@@ -65,7 +65,6 @@ struct Survey {
     mutating func add(_ values: [[UInt8]], of finding: Finding) {
         guard finding.severity >= threshold, !finding.isDoubtfulCode else { return }
         let mayBeExample = !finding.isCertain && (finding.isInArchive || !finding.isMaskable)
-        guard finding.severity == .high || !mayBeExample else { return }
         let values = values.sorted { $0.lexicographicallyPrecedes($1) }
         for (value, next) in zip(values, values.dropFirst() + [[]]) {
             // One of two readers may have cut the value short. What it has seen is followed, but takes no number.
@@ -80,19 +79,25 @@ struct Survey {
         let rules = try gathering.rules.following(
             values.filter { !$0.value }.map(\.key), guessed: values.filter(\.value).map(\.key))
         for (value, rule) in secrets { rules.book.enter(value, rule: rule) }
-        return (gathering.with(rules), result)
+        var finder = gathering.with(rules)
+        finder.quietFiles = rules.follows ? QuietFiles(below: threshold) : gathering.quietFiles
+        if rules.follows, var tree = scanned {
+            tree.finder = finder
+            _ = try tree.scan()
+        }
+        return (finder, result)
     }
 
-    private mutating func add(_ finding: Finding, at path: BytePath, under rulings: [Ruling?]) throws {
+    /// `holder` is the full path of the file of which the finding may name a member.
+    private mutating func add(_ finding: Finding, at path: BytePath, in holder: BytePath, under rulings: [Ruling?])
+        throws
+    {
         let isImagesOwn = finding.blob != nil && finding.member == nil && !Image.isSeenByContainer(finding.keyPath)
         guard finding.isHidden || isImagesOwn || rulings.contains(where: sanitizer.removesFindings) else { return }
         let count = followed.count
         add(finding.values, of: finding)
         if followed.count > count { result.origins.insert(path) }
-        let own =
-            finding.member.map {
-                BytePath(bytes: Array($0.bytes.reversed().prefix { $0 != UInt8(ascii: "!") }.reversed()))
-            } ?? path
+        let own = finding.member.map { holder.appending($0.throughArchives) } ?? holder
         if own.removing(suffix: ".py") != nil, finding.severity == .high || rulings.contains(where: \.changes) {
             result.changedSources.insert(own)
         }
@@ -125,7 +130,7 @@ struct Followed: Sendable {
     var counts: Report.FollowedSecrets = Report.FollowedSecrets()
     /// The files in which a followed value was first met.
     var origins: Set<BytePath> = []
-    /// The sources of Python's that change, each by its path in its own tree.
+    /// The sources of Python's that change, each by its full path, through any archives.
     var changedSources: Set<BytePath> = []
 
     func outdates(_ compiled: BytePath) -> Bool {

@@ -5,7 +5,7 @@ import ScrubJayTrees
 /// A directory on disk, as the source of a copy.
 struct DirectoryTree: ScannedTree {
     let root: Directory
-    let finder: LeakFinder
+    var finder: LeakFinder
     /// The files of this run that lie in it.
     let inputs: [BytePath]
     let meter: Meter
@@ -15,6 +15,10 @@ struct DirectoryTree: ScannedTree {
     /// Whether it belongs to scrubjay or to this run, with all that is in it.
     func isOwn(_ entry: Entry) throws -> Bool {
         try entry.name.isScrubJays || inputs.contains(entry.path) || entry.isHome()
+    }
+
+    func scan() throws -> ScanReport {
+        try TreeScan(of: root, with: finder, skipping: inputs, entersTransparentDirectories: true, meter: meter).run()
     }
 
     func forEachEntry(_ body: (TreeEntry<StoredFile>) throws -> Void) throws {

@@ -55,6 +55,7 @@ struct Handoff: HandoffWork {
         scanOptions.accounts = true
         scanOptions.gathers = true
         try self.init(options, finder: LeakFinder(ScanRules(policy, scanOptions), resolved: resolved, root: root))
+        finder.quietFiles = QuietFiles(below: options.threshold)
     }
 
     init(_ options: Plan.SanitizeOptions, finder: LeakFinder) throws {

@@ -37,7 +37,7 @@ final class ArchiveCopy {
         }
         let isEmptyFile = member.kind == .file && member.size == 0 && member.isEditable
         return try (SQLiteFile.hasMagic(member.head) && !sparesDatabase) || (!run.isNested && tree.isOwn(member.name))
-            || run.masking.followed.outdates(member.name)
+            || run.masking.followed.outdates(tree.scan.place.fullPath.appending(member.name))
             || rules.possibleRulings(for: member.name).contains { ruling in
                 if isEmptyFile, !hasFindings { return ruling.wipes }
                 return run.sanitizer.mayChange(under: ruling, hasFindings: hasFindings)

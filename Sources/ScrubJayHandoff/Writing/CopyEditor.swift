@@ -90,7 +90,7 @@ final class CopyEditor<Tree: ScannedTree> {
         let content = ExaminedContent(file, scratch: scratch, meter: run.meter, vantage: tree.vantage)
         let findings = FileFindings(of: content, masking: masking)
         let isSpared =
-            try !ruling.changes && !masking.followed.outdates(file.path) && sparesDatabase(file.path)
+            try !ruling.changes && !masking.followed.outdates(file.fullPath) && sparesDatabase(file.path)
             && findings.withSidecars().isEmpty
         let fate = try isSpared ? .keep : decider.fate(of: findings, under: ruling)
         let copied = try carryOut(fate, at: file.path, findings: findings.taken(by: fate), content: findings.content)

@@ -187,7 +187,7 @@ struct Detector {
     }
 
     private static func namesSession(_ words: [UInt8]) -> Bool {
-        let has: (String) -> Bool = { words.firstRange(of: $0.utf8) != nil }
+        let has: (String) -> Bool = { words.holds($0.utf8) }
         return ["token", "jwt", "bearer", "cookie", "auth"].contains(where: has)
             && !["secret", "pass", "signing", "masterauth"].contains(where: has)
     }

@@ -16,6 +16,7 @@ struct RawSearch {
             return try search(subject, as: form)
         }
         if subject.source.size <= Limits.window, let words = try subject.source.bytes().asWords {
+            inspection.isFlat = false
             return try search.search(words, placing: .offsets(0))
         }
         guard try !CompressionOpener(inspection).open(unmarked: subject) else { return }
@@ -34,7 +35,8 @@ struct RawSearch {
         else { return }
         let bytes = try subject.source.bytes()
         for node in isClass
-            ? JavaClass.strings(in: bytes) : AndroidResources.strings(in: bytes, limit: Limits.editing.parsedValues)
+            ? JavaClass.strings(in: bytes, where: inspection.detector.isTelling)
+            : AndroidResources.strings(in: bytes, limit: Limits.editing.parsedValues)
         where inspection.detector.isTelling(node.key) {
             try inspection.trail.at(.key(node.key)) {
                 try inspection.trail.anchoring(.nowhere) {

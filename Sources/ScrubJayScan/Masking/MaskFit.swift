@@ -31,12 +31,20 @@ struct MaskFit {
         func holds(_ part: String) -> Bool { text.offset(of: Array(part.utf8), from: 0) != nil }
         var fit = self
         fit.countsBytes = countsBytes || holds("\";s:") || holds("\";}") && holds("{s:") || holds("|s:")
+        // Words that each end in a zero have no lengths.
+        let hasControls = text.contains { $0 < 0x20 && !$0.isSpace && $0 != 0x1B && ($0 != 0 || text.last != 0) }
+        fit.countsBytes = fit.countsBytes || hasControls
         fit.needsBase64 = holds("apiVersion") && holds("Secret") || holds("!!binary")
         return fit
     }
 
-    func form(for secret: [UInt8]) -> MaskBook.Form {
-        if countsBytes { return .exactly(secret.count) }
+    /// `before` is what stands before the secret. Protocol buffers, bencode and netstrings put its length there.
+    func form(for secret: [UInt8], after before: ArraySlice<UInt8> = []) -> MaskBook.Form {
+        let isCounted =
+            before.reversed().starts(with: "\(secret.count):".utf8.reversed())
+            || (before.last.map(Int.init) == secret.count
+                && before.dropLast().last.map { $0 & 7 == 2 && $0 < 0x20 } == true)
+        if countsBytes || isCounted { return .exactly(secret.count) }
         if isSQL {
             if Shape(secret).isUUID { return .uuid }
             return secret.allSatisfy(\.isDigit) ? .number : .atMost(secret.count)

@@ -29,7 +29,9 @@ struct MaskPlaces {
         guard !range.isEmpty, range.upperBound <= text.count, !frozen.overlaps(range) else { return }
         let pieces = prose(in: range, isKey: rule.findsKeyBlock)
         let isBareNumber = isNumber || isNumberInJSON(range) || (pieces.isEmpty && isNumberInCode(range))
-        let form = isBareNumber ? .number : rule.findsKeyBlock ? .plain : fit.form(for: secret)
+        let form =
+            isBareNumber
+            ? .number : rule.findsKeyBlock ? .plain : fit.form(for: secret, after: text[..<range.lowerBound])
         for (index, piece) in (isBareNumber ? [range] : pieces).enumerated() {
             changed.append(piece)
             edits.replace(piece) { [book] _ in index == 0 ? book.mask(for: secret, rule: rule.id, as: form) : [] }

@@ -11,7 +11,9 @@ enum ArchiveOpener: Opener {
         ("cab", Array("MSCF\0\0".utf8)), ("xar", Array("xar!\0".utf8)), ("qcow", [0x51, 0x46, 0x49, 0xFB]),
         ("Apple Archive", Array("pbze".utf8)), ("OpenSSL's encryption", Array("Salted__".utf8)),
         ("LUKS", [0x4C, 0x55, 0x4B, 0x53, 0xBA, 0xBE]), ("KeePass", [3, 0xD9, 0xA2, 0x9A]),
-        ("lzop", [0x89, 0x4C, 0x5A, 0x4F]),
+        ("lzop", [0x89, 0x4C, 0x5A, 0x4F]), ("legacy lz4", [0x02, 0x21, 0x4C, 0x18]),
+        ("Apple's lz4", Array("bv41".utf8)),
+        ("lzvn", Array("bvxn".utf8)),
         ("PGP's encryption", Array("-----BEGIN PGP MESSAGE".utf8)),
     ]
 

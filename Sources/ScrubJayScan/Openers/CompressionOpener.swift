@@ -114,7 +114,8 @@ struct CompressionOpener: Opener {
 
     /// Any data may follow two bytes that look like zlib's, and unpack to a little garbage.
     private static func isMoreThanChance(_ source: ByteSource, as compression: Compression) throws -> Bool {
-        try compression != .zlib || Noise.isNoise(source.read(Noise.shortestRun, at: 0))
+        try compression != .zlib
+            || source.read(Noise.shortestRun, at: 0).withUnsafeBufferPointer { Noise.isNoise($0[...]) }
     }
 
     /// What is too large for memory is searched as it comes, unless its format needs all of it at hand.

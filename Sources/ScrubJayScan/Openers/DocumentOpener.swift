@@ -19,6 +19,7 @@ struct DocumentOpener: Opener {
             encoding = .utf8
             mark = 0
         }
+        if encoding != .utf8 { inspection.isFlat = false }
         let isBinaryFormat = head.starts(with: "bplist0".utf8) || BinaryCookies.hasMagic(head)
         guard isBinaryFormat || hint != nil || encoding != .utf8 || !head.contains(0) else { return false }
         let first: UInt8? = head.dropFirst(mark).first { $0 != 0 && !$0.isSpace }

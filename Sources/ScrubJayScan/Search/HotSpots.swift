@@ -15,11 +15,12 @@ struct HotSpots: Sendable {
 
     init(capacity: Int) { ends = HashFilter(words: min(max(capacity, 1 << 10), 1 << 21)) }
 
-    mutating func insert(_ spelling: [UInt8]) {
+    /// Without `mayBeEscaped`, it is not looked for under escapes that leave its punctuation as it is.
+    mutating func insert(_ spelling: [UInt8], mayBeEscaped: Bool) {
         var word: UInt64 = 0
         var count = 0
         for byte in spelling {
-            if byte != 0 { isInWord[Int(byte)] = true }
+            if byte != 0, mayBeEscaped { isInWord[Int(byte)] = true }
             guard !Self.isPassedOver(byte) else { continue }
             word = word &<< 8 | UInt64(byte)
             count += 1

@@ -1,12 +1,12 @@
 /// Looks for given values in all their spellings at once, in time that hardly depends on how many there are.
-struct KnownValues: Sendable {
+final class KnownValues: Sendable {
     private static let window: Int = 1 << 18
     /// A longer list is not looked for in base32, base85 and uuencode as it stands, but only where those are decoded.
     private static let rareLimit: Int = 10_000
 
     let values: ValueList
-    private var needles: NeedleIndex
-    private var hotSpots: HotSpots
+    private let needles: NeedleIndex
+    private let hotSpots: HotSpots
     private let fragments: Fragments?
 
     /// With `skims`, a text is searched only if it holds a fragment of a value.
@@ -15,14 +15,21 @@ struct KnownValues: Sendable {
         self.values = values
         let capacity =
             values.count * (Spellings.mostPerValue + (values.count <= Self.rareLimit ? Spellings.rarePerValue : 0))
-        needles = NeedleIndex(capacity: capacity, longest: Spellings.longest)
-        hotSpots = HotSpots(capacity: capacity)
+        var needles = NeedleIndex(capacity: capacity, longest: Spellings.longest)
+        var hotSpots = HotSpots(capacity: capacity)
         for index in values.indices {
-            Self.forEachSpelling(of: index, in: values) { spelling in
+            func insert(_ spelling: [UInt8], mayBeEscaped: Bool) {
                 needles.insert(spelling, value: index)
-                if spelling.count >= NeedleIndex.shortest { hotSpots.insert(spelling) }
+                if spelling.count >= NeedleIndex.shortest { hotSpots.insert(spelling, mayBeEscaped: mayBeEscaped) }
             }
+            // Escaped binary data is a run of its own, which is decoded.
+            let isText = !values[index].contains { $0 < 9 }
+            Spellings.forEach(of: values[index]) { insert($0, mayBeEscaped: isText) }
+            guard values.count <= Self.rareLimit else { continue }
+            Spellings.forEachRare(of: values[index]) { insert($0, mayBeEscaped: false) }
         }
+        self.needles = needles
+        self.hotSpots = hotSpots
     }
 
     private static func forEachSpelling(of index: Int, in values: ValueList, _ body: ([UInt8]) -> Void) {

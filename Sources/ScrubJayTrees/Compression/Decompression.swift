@@ -21,7 +21,7 @@ package final class Decompression {
     private var frame: (any FrameReader)?
     private var end: Int64 = 0
     private var isFinished: Bool = false
-    /// What lies in frames that a reader passes over.
+    /// What lies in headers, and in frames that a reader passes over.
     package private(set) var skipped: [ByteSource] = []
 
     package init(
@@ -81,6 +81,7 @@ package final class Decompression {
     private func nextFrame() throws -> (any FrameReader)? {
         if compression == .zstd || compression == .lz4 { try passSkippableFrames() }
         guard try end == 0 || Compression(head: source.read(16, at: end)) == compression else { return nil }
+        if compression == .gzip { try noteHeader() }
         return switch compression {
         case .gzip, .zlib: try Inflater(source, at: end, pieceSize: pieceSize)
         case .deflate: try Inflater(source, at: end, isBare: true, pieceSize: pieceSize)
@@ -98,6 +99,26 @@ package final class Decompression {
 
     private func reader(_ codec: some Codec) -> some FrameReader {
         CodecReader(codec, source, at: end, pieceSize: pieceSize)
+    }
+
+    /// gzip's may have an extra field, a name and a comment (RFC 1952).
+    private func noteHeader() throws {
+        let fixed = try source.read(12, at: end)
+        let flags = fixed.littleEndian(at: 3, size: 1)
+        var last = end + 10 + Int64(flags & 4 == 0 ? 0 : 2 + fixed.littleEndian(at: 10, size: 2))
+        for flag in [8, 16] where flags & flag != 0 {
+            while case let piece = try source.read(256, at: last), !piece.isEmpty {
+                last += Int64(piece.firstIndex(of: 0).map { $0 + 1 } ?? piece.count)
+                if piece.hasZero { break }
+            }
+        }
+        guard last - end > 18 else { return }
+        try allowance.spend(bytes: Int(last - end))
+        if skipped.count < 1 << 12 {
+            skipped.append(source.slice(end + 10..<last))
+        } else {
+            throw ScrubJayError(.tooLarge, "it has too many named parts")
+        }
     }
 
     private func passSkippableFrames() throws {

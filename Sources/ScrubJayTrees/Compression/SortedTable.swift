@@ -57,6 +57,7 @@ package struct SortedTable {
             guard version >= 4, sizeOrShared > 0, let last = handles.last else {
                 return try handles.append(Self.handle(from: &rest))
             }
+            guard last.offset + last.size <= source.size else { throw ScrubJayError.damagedArchive }
             let zigzag = try rest.takeVarint()
             handles.append((last.offset + last.size + 5, max(0, last.size + (zigzag >> 1 ^ -(zigzag & 1)))))
         }
