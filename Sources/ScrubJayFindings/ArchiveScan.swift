@@ -207,7 +207,7 @@ package struct ArchiveScan {
         guard isEditable else { return FileRole.gitFix }
         if let fix = FileRole.fix(forBound: name) { return fix }
         if finding.isInHeader { return Self.headerFix }
-        if finding.isDoubtfulCode { return finding.fix }
+        if finding.isDoubtfulCode || finding.isFollowed { return finding.fix }
         return finding.isMaskable ? Self.fix : Self.unmaskableFix
     }
 

@@ -168,7 +168,7 @@ extension Finding {
     fileprivate static let doubtfulCodeFix: String =
         "it is in code, which is not changed for a doubt: take it out by hand or, if it is no secret, \"accept\" it in the policy"
     static let followedFix: String =
-        "it is a copy of a secret that was taken out elsewhere: --mask replaces it where it can, and --wipe-findings takes the file"
+        "it is a copy of a secret that was taken out elsewhere: repeat the command, on the same source, with --mask and --wipe-findings"
 
     /// Such a finding is never masked, and no file is wiped for it.
     package var isDoubtfulCode: Bool { isInCode && severity == .medium }

@@ -23,6 +23,10 @@ package enum CopyMark {
         try file.setAttribute(attribute, to: stamp(of: file, named: name))
     }
 
+    package static func isSet(on file: File, named name: BytePath) throws -> Bool {
+        try file.attributeNames().contains(attribute) && holds(for: file, named: name)
+    }
+
     static func holds(for file: File, named name: BytePath) throws -> Bool {
         try file.attribute(attribute) == stamp(of: file, named: name)
     }

@@ -9,10 +9,14 @@ package struct Judge: Sendable {
 
     /// One that has been resolved.
     package let policy: Policy
+    private let baseline: Baseline?
+    private let makesFingerprints: Bool
     private let sites: GlobTrail
     private let acceptances: GlobTrail
 
-    init(_ policy: Policy) {
+    init(_ policy: Policy, rules: ScanRules) {
+        baseline = rules.baseline
+        makesFingerprints = rules.options.makesFingerprints || baseline != nil
         self.policy = policy
         sites = GlobTrail(policy.sites.map(\.globs))
         acceptances = GlobTrail(policy.accepted.map(\.globs))
@@ -33,9 +37,13 @@ package struct Judge: Sendable {
             found.findings.append(
                 Finding(path: path, location: "", line: nil, rule: site.rule, severity: .low, fix: site.fix))
         }
-        guard !found.findings.isEmpty, !policy.accepted.isEmpty else { return }
+        if makesFingerprints {
+            found.updateFindings { $0.fingerprint = $0.fingerprint ?? Baseline.fingerprint(of: $0, at: path) }
+        }
+        guard !found.findings.isEmpty, !policy.accepted.isEmpty || baseline != nil else { return }
         var known: [BytePath?: [Policy.Acceptance]] = [:]
         func isAccepted(_ finding: Finding) -> Bool {
+            if baseline?.accepts(finding) == true { return true }
             let inner = finding.member?.throughArchives
             let applying =
                 known[inner]

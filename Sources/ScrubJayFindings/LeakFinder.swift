@@ -17,7 +17,7 @@ package struct LeakFinder: Sendable {
     package var onFollowed: (@Sendable (File, _ name: BytePath) throws -> Void)?
 
     package init(_ rules: ScanRules, resolved policy: Policy, root: Directory?) {
-        self.init(rules, judge: Judge(policy), root: root)
+        self.init(rules, judge: Judge(policy, rules: rules), root: root)
     }
 
     package init(_ rules: ScanRules, judge: Judge, root: Directory?) {

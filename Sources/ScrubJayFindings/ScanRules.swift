@@ -8,6 +8,9 @@ package struct ScanOptions: Sendable {
     package var knownValuesFile: BytePath?
     package var rulesFile: BytePath?
     package var findsPersonalData: Bool
+    package var baselineFile: BytePath?
+    /// Whether findings have fingerprints even without a baseline.
+    package var makesFingerprints: Bool = false
     /// In an iOS backup, the app whose files alone are scanned.
     package var app: String?
     /// Whether known values are looked for quickly, as programs write them, and not however densely they are escaped.
@@ -40,6 +43,7 @@ package final class ScanRules: Sendable {
 
     private let known: ValueList
     private let imported: ImportedRules?
+    package let baseline: Baseline?
 
     package convenience init(_ policy: Policy, _ options: ScanOptions) throws {
         let known = try options.knownValuesFile.map { path in
@@ -56,13 +60,16 @@ package final class ScanRules: Sendable {
                 }
             }
         }
-        try self.init(policy, options, known: known ?? ValueList(), imported: imported)
+        try self.init(
+            policy, options, known: known ?? ValueList(), imported: imported,
+            baseline: options.baselineFile.map(Baseline.init))
     }
 
     package init(
         _ policy: Policy, _ options: ScanOptions, known: ValueList, imported: ImportedRules? = nil,
-        memory: ScanMemory? = nil
+        baseline: Baseline? = nil, memory: ScanMemory? = nil
     ) throws {
+        self.baseline = baseline
         self.memory = memory ?? (options.gathers ? ScanMemory() : nil)
         self.policy = policy
         self.options = options
@@ -71,13 +78,15 @@ package final class ScanRules: Sendable {
         scanner = try Scanner(
             extraRules: policy.detectors, knownValues: known, skimsForValues: options.skimsForValues,
             imported: imported,
-            findsPersonalData: options.findsPersonalData, accounts: options.accounts, gathers: options.gathers)
+            findsPersonalData: options.findsPersonalData, accounts: options.accounts, gathers: options.gathers,
+            digests: options.makesFingerprints || baseline != nil)
         censor = Censor(scanner: scanner)
     }
 
     /// The same under a container's own policy. The lists are not read again, since they may have come from a pipe.
     func following(_ other: Policy) throws -> ScanRules {
-        try other.text == policy.text ? self : ScanRules(other, options, known: known, imported: imported)
+        try other.text == policy.text
+            ? self : ScanRules(other, options, known: known, imported: imported, baseline: baseline)
     }
 
     /// The same with more known values, and no longer gathering any.
@@ -85,13 +94,14 @@ package final class ScanRules: Sendable {
         var options = options
         options.gathers = false
         return try ScanRules(
-            policy, options, known: known.following(values, guessed: guessed), imported: imported, memory: memory)
+            policy, options, known: known.following(values, guessed: guessed), imported: imported, baseline: baseline,
+            memory: memory)
     }
 
     /// `layout` counts unless the policy names its own profile.
     package func judge(for layout: Profile) throws -> Judge {
         try judges.withLock { judges in
-            let judge = try judges[layout] ?? Judge(policy.resolved(fallback: layout))
+            let judge = try judges[layout] ?? Judge(policy.resolved(fallback: layout), rules: self)
             judges[layout] = judge
             return judge
         }
@@ -105,7 +115,8 @@ extension Scanner {
         return try scan(.memory(bytes), path: "", meter: Meter()).matches.filter { $0.severity == .high }.map {
             Finding(
                 path: "", location: place, line: nil, rule: $0.rule.id, severity: .high, fix: "remove it from \(place)",
-                isSession: $0.rule.findsSession, isCertain: $0.isCertain, source: $0.source, values: $0.values)
+                digest: $0.digest, isSession: $0.rule.findsSession, isCertain: $0.isCertain, source: $0.source,
+                values: $0.values)
         }
     }
 }

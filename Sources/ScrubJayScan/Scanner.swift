@@ -1,6 +1,7 @@
 import ScrubJayFiles
 import ScrubJayFormats
 import ScrubJayTrees
+import Synchronization
 
 /// One finding in a file. Outside this module it never holds the value that was found.
 package struct Match: Sendable {
@@ -22,6 +23,8 @@ package struct Match: Sendable {
     package var values: [[UInt8]] = []
     /// For a known value.
     package var source: ValueList.Source?
+    /// Only from a scanner that digests: what changes with its value, and does not give that away.
+    package var digest: String?
 
     /// Whether it is more than a guess from a name or a shape.
     package var isCertain: Bool { rule.isCertain && source != .guessed }
@@ -97,15 +100,18 @@ package final class Scanner: Sendable {
     package let accounts: Bool
     /// Whether its matches carry their values, which are then to be followed.
     let gathers: Bool
+    private let digests: Bool
+    private let codeClueFinder: AtomicLazyReference<ClueFinder> = AtomicLazyReference()
     private let workbench: Workbench = Workbench()
 
     package init(
         extraRules: [DetectionRule], knownValues: ValueList, skimsForValues: Bool = false,
         imported: ImportedRules? = nil,
-        findsPersonalData: Bool = false, accounts: Bool = false, gathers: Bool = false
+        findsPersonalData: Bool = false, accounts: Bool = false, gathers: Bool = false, digests: Bool = false
     ) throws {
         self.accounts = accounts
         self.gathers = gathers
+        self.digests = digests
         self.findsPersonalData = findsPersonalData
         self.imported = imported
         for rule in extraRules { try Self.validate(rule) }
@@ -117,7 +123,7 @@ package final class Scanner: Sendable {
         }
         textRules = compiled.filter { $0.rule.pattern != nil && $0.keyPattern == nil }
         keyRules = compiled.filter { $0.keyPattern != nil }
-        clueFinder = ClueFinder(textRules.map(\.rule))
+        clueFinder = ClueFinder(textRules.map(\.rule), forData: true)
         searchedPatterns = textRules.enumerated().compactMap { index, rule in rule.pattern.map { (index, $0.handle) } }
         hasCustomKeyRules = keyRules.contains(where: \.isCustom)
         known = KnownValues(knownValues, skims: skimsForValues)
@@ -126,8 +132,7 @@ package final class Scanner: Sendable {
     /// - Throws: `policy` if the rule has no id, a built-in rule's id, no pattern, or one that does not compile.
     package static func validate(_ rule: DetectionRule) throws {
         // The table of providers grows, and a policy that is stored must not stop working for that.
-        let isTaken =
-            DetectionRule.builtIn.contains { $0.id == rule.id } && !Providers.all.contains { $0.id == rule.id }
+        let isTaken = DetectionRule.builtIn.contains { $0.id == rule.id && !$0.isProviders }
         guard !rule.id.isEmpty, !isTaken else {
             throw ScrubJayError(
                 .policy, rule.id.isEmpty ? "a rule has no id" : "rule '\(rule.id)' is built in",
@@ -150,7 +155,20 @@ package final class Scanner: Sendable {
             detector: try Detector(self, genre: genre),
             budget: Budget(.editing, fileSize: Int64(document.source.count), workbench: workbench), meter: meter)
         try ValueWalker(inspection).walk(document)
-        return inspection.result()
+        return try inspection.result()
+    }
+
+    /// For a value that has been judged outside a scan.
+    func match(of value: [UInt8], by rule: DetectionRule, _ severity: Severity, in path: BytePath) throws -> Match {
+        Match(
+            location: "", line: nil, keyPath: nil, rule: rule, severity: severity, isRemnant: false,
+            isInShownText: false,
+            digest: try digests ? ValueDigest.of([value], rule: rule.id, in: path) : nil)
+    }
+
+    func clueFinder(for genre: Genre) -> ClueFinder {
+        guard !genre.isData, genre != .illustration else { return clueFinder }
+        return codeClueFinder.load() ?? codeClueFinder.storeIfNil(ClueFinder(textRules.map(\.rule), forData: false))
     }
 
     /// The ids of all that it looks for.
@@ -201,7 +219,7 @@ package final class Scanner: Sendable {
         } else {
             try TextSearch(inspection).search(source)
         }
-        return inspection.result()
+        return try inspection.result()
     }
 
     /// Whether there can be nothing in a short text such as a name. That is much quicker than a scan.
@@ -243,6 +261,8 @@ package final class Scanner: Sendable {
         let inspection = Inspection(
             detector: try Detector(self, genre: genre, limitPerRule: limits.findingsPerRule),
             budget: Budget(limits, fileSize: source.size, workbench: workbench), meter: meter)
+        if digests { inspection.matches.digestedPath = path }
+        if source.size < Limits.window { inspection.language = Language(name: path, head: head) }
         if gathersValues { inspection.matches.values = [:] }
         if genre.isData, !path.isEmpty { inspection.configurationPath = path }
         try inspection.examine(

@@ -9,6 +9,6 @@ import Testing
         }
     }
 
-    @Test func eachTrialOfAValueDecidesItsOwnExample() { check(ValueTrials.all) }
+    @Test func eachTrialOfAValueDecidesItsOwnExample() { check(ValueTrials.all + ReaderTrials.all) }
     @Test func eachTrialOfAMatchDecidesItsOwnExample() { check(MatchTrials.all) }
 }

@@ -77,6 +77,7 @@ extension Arguments {
         options.masks = has(.mask)
         options.knownValuesFile = self[.findFile]
         options.rulesFile = self[.rules]
+        options.baselineFile = self[.baseline]
         options.findsPersonalData = has(.personalData)
         options.allowedUnexamined = all(.allowUnexamined).map(\.jsonText)
         options.page = self[.page]

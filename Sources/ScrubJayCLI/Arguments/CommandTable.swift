@@ -11,7 +11,8 @@ extension Command {
                 + "Needs no home and changes no byte. Never prints a value. Exits 3 on any finding, unless --fail-on "
                 + "raises the bar, and 1 if anything could not be read.",
             own: [
-                .findFile, .rules, .personalData, .failOn, .strict, .allowUnexamined, .app, .format, .profile, .policy,
+                .findFile, .rules, .baseline, .personalData, .failOn, .strict, .allowUnexamined, .app, .format,
+                .profile, .policy,
                 .verbose,
             ],
             examples: [
@@ -96,7 +97,8 @@ extension Command {
                 + "Exits 3 if findings of medium severity or above remain, unless --fail-on says otherwise, and 1 if anything may hide text. "
                 + "An archive, an image or a single file needs --output. Needs no home, except to read a remembered policy.",
             own: [
-                .output, .mask, .wipeFindings, .personalData, .failOn, .allowUnexamined, .findFile, .rules, .receipt,
+                .output, .mask, .wipeFindings, .personalData, .failOn, .allowUnexamined, .findFile, .rules, .baseline,
+                .receipt,
                 .signKey, .page,
             ], needsHome: false,
             examples: [

@@ -88,6 +88,7 @@ struct Flag: Sendable {
 
     static let rules: Flag = Flag("rules", value: "FILE", "Also apply the rules of this gitleaks configuration")
     static let findFile: Flag = Flag("find-file", value: "FILE", "Also look for the values in FILE, one a line")
+    static let baseline: Flag = Flag("baseline", value: "FILE", "Accept the findings in this output of scan --json")
     static let failOn: Flag = Flag(
         "fail-on", value: "SEVERITY", choices: names(Severity.self), "The lowest severity that gives exit 3")
     static let format: Flag = Flag("format", value: "FORMAT", choices: ["text", "json", "sarif"], "How to print")

@@ -12,6 +12,8 @@ enum LookCommands {
             knownValuesFile: arguments[.findFile], rulesFile: arguments[.rules],
             findsPersonalData: arguments.has(.personalData))
         options.app = arguments.text(.app)
+        options.baselineFile = arguments[.baseline]
+        options.makesFingerprints = format != "text"
         options.accounts = arguments.has(.strict)
         let allowed = arguments.all(.allowUnexamined).map(\.jsonText)
         _ = try Exemptions(allowed)

@@ -102,6 +102,10 @@ extension UnsafeRawBufferPointer {
 }
 
 extension UnsafeBufferPointer<UInt8> {
+    package func offset(of literal: StaticString, from start: Int) -> Int? {
+        offset(of: Self(start: literal.utf8Start, count: literal.utf8CodeUnitCount), from: start)
+    }
+
     /// Where `part` first occurs at or after `start`.
     package func offset(of part: Self, from start: Int) -> Int? {
         guard let base = baseAddress, let first = part.first else { return nil }

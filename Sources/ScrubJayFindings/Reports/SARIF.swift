@@ -47,6 +47,7 @@ private struct SARIFLog: Encodable {
         let level: String
         let message: MessageString
         let locations: [ResultLocation]
+        let partialFingerprints: [String: String]?
     }
 
     struct ResultLocation: Encodable {
@@ -116,7 +117,8 @@ extension SARIFLog.Result {
         self.init(
             ruleId: finding.rule, ruleIndex: ruleIndex, level: level,
             message: .init("\(finding.rule)\(member)\(inside): \(finding.fix)"),
-            locations: [SARIFLog.ResultLocation(physicalLocation: file, logicalLocations: entry)])
+            locations: [SARIFLog.ResultLocation(physicalLocation: file, logicalLocations: entry)],
+            partialFingerprints: finding.fingerprint.map { ["scrubjay/v1": $0] })
     }
 }
 

@@ -27,6 +27,9 @@ public struct Finding: Sendable {
     public internal(set) var severity: Severity
     /// What to do about it.
     public package(set) var fix: String
+    /// It stays the same when lines move, and changes with the value. Nil unless it was asked for.
+    public internal(set) var fingerprint: String?
+    package var digest: String?
     /// Whether it lies in what a database has deleted, so that a rebuild removes it.
     package var isRemnant: Bool = false
     package var isInArchive: Bool = false
@@ -65,7 +68,8 @@ extension Finding {
     package init(_ match: Match, in path: BytePath, fix: String? = nil) {
         self.init(
             path: path, location: match.location, line: match.line, rule: match.rule.id, severity: match.severity,
-            fix: fix ?? match.rule.fix, isRemnant: match.isRemnant, isMaskable: !match.isInShownText,
+            fix: fix ?? match.rule.fix, digest: match.digest, isRemnant: match.isRemnant,
+            isMaskable: !match.isInShownText,
             keyPath: match.keyPath,
             mayBeSecret: match.rule.severity == .high && match.severity >= .medium, isSession: match.rule.findsSession,
             isCertain: match.isCertain, source: match.source, values: match.values, isKeyBlock: match.rule.findsKeyBlock

@@ -5,6 +5,7 @@ package struct Language: Sendable {
     struct Quote: Sendable {
         let opening: [UInt8]
         let closing: [UInt8]
+        var isComment: Bool = false
         var hasEscapes: Bool = true
         var spansLines: Bool = false
         /// A character's quotes hold so little. Otherwise the sign is something else, as before a lifetime in Rust.
@@ -32,18 +33,35 @@ package struct Language: Sendable {
             }
         }
 
-        static func comment(_ opening: String) -> Quote { Quote(opening, "\n") { $0.hasEscapes = false } }
+        static func comment(_ opening: String, _ closing: String = "\n") -> Quote {
+            var quote = raw(opening, closing)
+            quote.isComment = true
+            return quote
+        }
     }
 
-    private static let slashes: [Quote] = [.comment("//"), .raw("/*", "*/")]
+    private static let slashes: [Quote] = [.comment("//"), .comment("/*", "*/")]
     private static let character: Quote = Quote("'") { $0.longest = 10 }
 
     /// Where one opening begins another, the longer comes first.
     private static let table: [(suffixes: String, language: Language)] = [
         (
-            "c h cc cpp cxx hpp m mm java kt scala swift cs",
+            "c h cc cpp cxx hpp m mm java kt scala swift cs ino cu zig fs",
             Language(slashes + [.long("\"\"\""), .raw("R\"(", ")\""), Quote("\""), character])
         ),
+        (
+            "dart groovy",
+            Language(
+                slashes + [
+                    .long("\"\"\""), .long("'''"), Quote("\"") { $0.interpolation = Array("${".utf8) }, Quote("'"),
+                ])
+        ),
+        ("ex exs", Language([.comment("#"), .long("\"\"\""), .long("\"", interpolating: "#{"), Quote("'")])),
+        ("erl hrl", Language([.comment("%"), .long("\""), Quote("'")])),
+        ("hs", Language([.comment("--"), .comment("{-", "-}"), Quote("\""), character])),
+        ("clj cljs el lisp scm", Language([.comment(";"), .long("\"")])),
+        ("r jl", Language([.comment("#"), .long("\"\"\""), Quote("\""), Quote("'")])),
+        ("vb vbs bas", Language([.comment("'"), Quote("\"") { $0.hasEscapes = false }])),
         ("rs", Language(slashes + [.raw("r#\"", "\"#"), .long("\""), character])),
         ("go", Language(slashes + [.raw("`"), Quote("\""), character])),
         (
@@ -54,12 +72,14 @@ package struct Language: Sendable {
         ("rb", Language([.comment("#"), .long("\"", interpolating: "#{"), .long("'")], hasPatterns: true)),
         ("php", Language(slashes + [.comment("#"), .long("\""), .long("'")])),
         ("pl pm", Language([.comment("#"), Quote("\""), Quote("'")], hasPatterns: true)),
-        ("lua", Language([.raw("--[[", "]]"), .comment("--"), .raw("[[", "]]"), Quote("\""), Quote("'")])),
+        ("lua", Language([.comment("--[[", "]]"), .comment("--"), .raw("[[", "]]"), Quote("\""), Quote("'")])),
         ("sh bash zsh fish", shell),
     ]
 
     /// Each of its words is a literal.
     private static let shell: Language = Language([])
+    /// For code in a text of any kind.
+    package static let common: Language = Language([Quote("\""), Quote("'")])
 
     private static let bySuffix: [String: Language] = table.reduce(into: [:]) { all, row in
         for suffix in row.suffixes.split(separator: " ") { all[String(suffix)] = row.language }
@@ -74,12 +94,21 @@ package struct Language: Sendable {
     let hasPatterns: Bool
     /// Whether an `f` before a literal makes its braces hold code.
     let formats: Bool
+    /// A bit for each byte with which a quote begins.
+    private let openers: UInt128
+
+    package var isShell: Bool { quotes.isEmpty }
 
     private init(_ quotes: [Quote], hasPatterns: Bool = false, formats: Bool = false) {
         self.quotes = quotes
         self.hasPatterns = hasPatterns
         self.formats = formats
+        openers = quotes.reduce(0) { $0 | 1 << $1.opening[0] }
     }
+
+    package static func isKnown(suffix: ArraySlice<UInt8>) -> Bool { bySuffix[Array(suffix).lossyText] != nil }
+
+    func mayOpen(_ byte: UInt8) -> Bool { byte < 0x80 && openers &>> byte & 1 == 1 }
 
     /// By a file's name or its `#!` line. Nil for what is no source code.
     package init?(name: BytePath, head: [UInt8]) {

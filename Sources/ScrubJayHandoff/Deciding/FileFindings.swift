@@ -53,6 +53,10 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
         return try left.contains { !(masking.isInPlace && $0.isInArchive) && !$0.isDoubtfulCode } || remainsInHeader()
     }
 
+    func canLoseMembers() throws -> Bool {
+        try masking.wipesMembers && all().allSatisfy { $0.isInArchive && $0.member != nil }
+    }
+
     func isMarked() throws -> Bool { try all().contains(where: \.isCopyMark) }
 
     func isOutdatedBytecode(orHasSecret: Bool) throws -> Bool {

@@ -18,6 +18,9 @@ struct Masking {
     /// Whether the attributes of the file at hand are masked with it.
     var masksAttributes: Bool = false
 
+    /// Whether the members of an archive at hand are left out if findings would remain in them.
+    var wipesMembers: Bool = false
+
     func counting(_ findings: [Finding]) -> [Finding] { findings.filter { $0.severity >= threshold } }
 
     /// Nil if nothing was masked.
@@ -40,16 +43,18 @@ struct Masking {
         return try masker(at: vantage.place, for: findings).masked(source)
     }
 
-    /// Whether a finding is accepted depends only on its file, its rule and its severity.
+    /// A policy accepts a finding by its file, its rule and its severity, and a baseline by its value.
     func masker(
         at place: ContentPlace, for findings: [Finding], where isWanted: @escaping (Match) -> Bool = { _ in true }
     ) -> Masker {
         let lowest = Dictionary(findings.map { ($0.rule, $0.severity) }, uniquingKeysWith: min)
+        let digests = Set(findings.compactMap(\.digest))
         let provenance = findings.first?.provenance ?? .unknown
         var masker = Masker(rules.scanner, book: rules.book, path: place.fullPath, provenance: provenance, meter: meter)
         {
             guard let severity = lowest[$0.rule.id] else { return false }
-            return $0.severity >= severity && isWanted($0)
+            let isAccepted = rules.baseline?.has(digest: $0.digest) == true && $0.digest.map(digests.contains) == false
+            return $0.severity >= severity && !isAccepted && isWanted($0)
         }
         masker.maskPacked = { source in
             let inner = Vantage(
@@ -91,7 +96,9 @@ struct Masking {
     )
         throws -> ByteSource?
     {
-        let run = CopyRun(Sanitizer(masks: true), masking: self, isNested: true)
+        let run = CopyRun(
+            Sanitizer(masks: !wipesMembers || masksAttributes, wipesFindings: wipesMembers), masking: self,
+            isNested: true)
         let spool = Spool()
         if let image = try Image(in: archive, source: source, meter: meter) {
             guard !isInPlace else { return nil }

@@ -9,6 +9,8 @@ protocol FindingFacts {
     func masking(after earlier: Edit?) throws -> Edit?
     /// Whether any is left after the edit, for which the file may be wiped.
     func remain(after edit: Edit?) throws -> Bool
+    /// Whether they are all in an archive's members, which a copy can leave out one by one.
+    func canLoseMembers() throws -> Bool
     /// Whether an earlier run has left a copy of a secret in it.
     func isMarked() throws -> Bool
     /// Whether it is compiled Python whose source changes. With `orHasSecret`, also whether it is a cached one with a secret in it.
@@ -30,10 +32,11 @@ struct Sanitizer {
         if !ruling.shields, try findings.isOutdatedBytecode(orHasSecret: masksFindings(under: ruling)) {
             return .drop(reason: "compiled Python, which is made again from its source")
         }
-        let masked = try Fate(.mask, reason: ruling.changes ? ruling?.reason ?? "" : Self.maskReason) {
-            try masksFindings(under: ruling) ? findings.masking(after: ruled.edit) : nil
-        }
         let mayWipe = wipesFindings && role == .free && !ruling.keeps
+        let masked = try Fate(.mask, reason: ruling.changes ? ruling?.reason ?? "" : Self.maskReason) {
+            try masksFindings(under: ruling) || (mayWipe && findings.canLoseMembers())
+                ? findings.masking(after: ruled.edit) : nil
+        }
         if mayWipe, try findings.remain(after: masked.edit ?? ruled.edit) {
             return .drop(reason: "findings would remain in it")
         }

@@ -173,6 +173,7 @@ struct FindingRecord: Codable {
     var rule: String?
     var severity: String?
     var fix: String?
+    var fingerprint: String?
 }
 
 extension FindingRecord {
@@ -182,6 +183,6 @@ extension FindingRecord {
             root: finding.root.isEmpty ? "." : finding.root.jsonText, member: finding.member?.jsonText,
             layer: finding.layer, createdBy: finding.createdBy, hidden: finding.blob == nil ? nil : finding.isHidden,
             location: finding.location, line: finding.line, rule: finding.rule, severity: finding.severity.rawValue,
-            fix: finding.fix)
+            fix: finding.fix, fingerprint: finding.fingerprint)
     }
 }

@@ -87,6 +87,7 @@ final class CopyEditor<Tree: ScannedTree> {
         rules.noteApplied(ruling)
         var masking = run.masking
         masking.masksAttributes = run.sanitizer.masksFindings(under: ruling)
+        masking.wipesMembers = run.sanitizer.wipesFindings && !ruling.keeps && !masking.isInPlace
         let content = ExaminedContent(file, scratch: scratch, meter: run.meter, vantage: tree.vantage)
         let findings = FileFindings(of: content, masking: masking)
         let isSpared =

@@ -39,6 +39,11 @@ package struct SanitizedCopy {
             throw ScrubJayError(.conflict, "\(output) exists already", hint: "name an output that does not exist")
         }
         try Handoff.requireDistinct([output] + options.sanitize.writtenPaths)
+        if case .file(let entry, let file) = source, try CopyMark.isSet(on: file, named: entry.name) {
+            throw ScrubJayError(
+                .conflict, "\(path) holds a copy of a secret that only the run which wrote it has known",
+                hint: "sanitize that run's source again, with --wipe-findings")
+        }
         var (layout, root): (Layout, Directory?) = (Layout(), nil)
         if case .directory(let directory) = source {
             for written in [output] + options.sanitize.writtenPaths

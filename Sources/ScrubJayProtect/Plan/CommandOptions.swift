@@ -113,6 +113,8 @@ extension Plan {
         public var knownValuesFile: (any PathConvertible)?
         /// A gitleaks configuration, whose rules are applied too.
         public var rulesFile: (any PathConvertible)?
+        /// The output of an earlier `scan --json`. Its findings are accepted.
+        public var baselineFile: (any PathConvertible)?
         /// Addresses, phone numbers, places and device ids are findings that count.
         public var findsPersonalData: Bool = false
         /// Globs of what need not have been examined. See ``Report/unexamined``.
@@ -133,9 +135,11 @@ extension Plan {
         }
 
         package var scanOptions: ScanOptions {
-            ScanOptions(
+            var options = ScanOptions(
                 knownValuesFile: knownValuesFile?.bytePath, rulesFile: rulesFile?.bytePath,
                 findsPersonalData: findsPersonalData)
+            options.baselineFile = baselineFile?.bytePath
+            return options
         }
 
         /// The files that the run reads or writes for its own sake.

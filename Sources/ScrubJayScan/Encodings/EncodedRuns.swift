@@ -147,7 +147,7 @@ enum EncodedRuns {
         var previous: UInt8 = 0
         return bytes.allSatisfy { byte in
             defer { previous = byte }
-            return (byte >= 0x20 || byte.isSpace) && byte <= 0xF4
+            return (byte >= 0x20 || byte.isSpace || byte == 0x1B) && byte <= 0xF4
                 && (byte & 0xC0 == 0x80 ? previous >= 0x80 : previous < 0xC0)
         }
     }
@@ -161,10 +161,6 @@ extension UInt8 {
 }
 
 extension Text {
-    func offset(of literal: StaticString, from start: Int) -> Int? {
-        offset(of: Text(start: literal.utf8Start, count: literal.utf8CodeUnitCount), from: start)
-    }
-
     /// The byte that the two hexadecimal digits at `index` stand for.
     func hexByte(at index: Int) -> UInt8? {
         guard index + 1 < count, let high = self[index].hexValue, let low = self[index + 1].hexValue

@@ -9,6 +9,10 @@ enum Escaping: CaseIterable {
     case entity
     /// Mail.
     case quotedPrintable
+    /// A terminal's colours.
+    case colour
+    /// rsyslog writes a control character as `#` and three octal digits.
+    case syslog
     /// Line breaks and spaces inside base64 and hexadecimal.
     case folding
 
@@ -21,7 +25,16 @@ enum Escaping: CaseIterable {
     struct Plain {
         fileprivate(set) var bytes: [UInt8] = []
         /// After each escape, the offset in `bytes` and that in the original.
-        fileprivate var marks: [(plain: Int32, original: Int32)] = []
+        fileprivate var marks: [(plain: Int32, original: Int32, isEmpty: Bool)] = []
+
+        /// Without the escapes at its end that stand for nothing.
+        func origin(of range: Range<Int>) -> Range<Int> {
+            let start = origin(of: range.lowerBound)
+            guard !range.isEmpty else { return start..<start }
+            let next = marks.partitionPoint { $0.plain >= range.upperBound }
+            let endsInEscape = next < marks.count && marks[next].plain == range.upperBound && !marks[next].isEmpty
+            return start..<max(start, endsInEscape ? Int(marks[next].original) : origin(of: range.upperBound - 1) + 1)
+        }
 
         /// Where in the original the byte at `offset` came from.
         func origin(of offset: Int) -> Int {
@@ -44,12 +57,17 @@ enum Escaping: CaseIterable {
             plain.bytes += Text(rebasing: text[copied..<sign])
             copied = sign
             index = sign + 1
+            let count = plain.bytes.count
             guard let end: Int = self == .folding ? index : decode(text, at: index, into: &plain.bytes) else {
                 continue
             }
             copied = end
             index = end
-            plain.marks.append((Int32(truncatingIfNeeded: plain.bytes.count), Int32(truncatingIfNeeded: end)))
+            plain.marks.append(
+                (
+                    Int32(truncatingIfNeeded: plain.bytes.count), Int32(truncatingIfNeeded: end),
+                    count == plain.bytes.count
+                ))
         }
         guard !plain.marks.isEmpty else { return nil }
         plain.bytes += Text(rebasing: text[copied...])
@@ -62,6 +80,8 @@ enum Escaping: CaseIterable {
         case .percent: text.offset(of: "%", from: start)
         case .entity: text.offset(of: "&", from: start)
         case .quotedPrintable: text.offset(of: "=", from: start)
+        case .colour: text.offset(of: "\u{1B}[", from: start)
+        case .syslog: text.offset(of: "#0", from: start)
         case .folding: text[start...].firstIndex(where: \.isSpace)
         }
     }
@@ -70,6 +90,16 @@ enum Escaping: CaseIterable {
     private func decode(_ text: Text, at index: Int, into bytes: inout [UInt8]) -> Int? {
         guard index < text.count, text[index] < 0x80 else { return nil }
         let letter = text[index]
+        if self == .colour {
+            return text[(index + 1)...].prefix(32).firstIndex { !$0.isDigit && !$0.isAny(of: ";:?") }.map { $0 + 1 }
+        }
+        if self == .syslog {
+            guard let byte = UInt8(Array(text[index...].prefix(3)).lossyText, radix: 8),
+                [9, 10, 13, 27].contains(byte), index + 3 <= text.count
+            else { return nil }
+            bytes.append(byte)
+            return index + 3
+        }
         if self == .quotedPrintable, letter.isLineBreak {
             return text[index...].starts(with: "\r\n".utf8) ? index + 2 : index + 1
         }
@@ -90,7 +120,7 @@ enum Escaping: CaseIterable {
                 bytes.append(byte)
                 return min(index + 3, text.count)
             }
-            bytes.append(letter.unescaped)
+            bytes.append(text[index...].starts(with: "e[".utf8) ? 0x1B : letter.unescaped)
             return index + 1
         }
         if letter.isLowercase, let entity = Self.entities.first(where: { text[index...].starts(with: $0.name.utf8) }) {

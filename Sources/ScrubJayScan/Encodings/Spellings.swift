@@ -3,8 +3,8 @@ import ScrubJayFormats
 /// The ways in which a value is written in files, apart from escapes.
 enum Spellings {
     /// No value has more spellings than this.
-    static let mostPerValue: Int = 28
-    static let rarePerValue: Int = 20
+    static let mostPerValue: Int = 32
+    static let rarePerValue: Int = 21
     /// Only this much of a value is compared, so that every spelling fits into the overlap of two windows.
     private static let longestValue: Int = 1024
     /// A value is longest in UTF-32, and as the hexadecimal of its UTF-16.
@@ -40,6 +40,12 @@ enum Spellings {
             spellings.append(value.flatMap { $0 == quote ? [$0, $0] : [$0] })
         }
         if value.allSatisfy({ $0.isDigit || $0.isAny(of: " -") }) { spellings.append(value.filter(\.isDigit)) }
+        // A shell closes its quotes around a quote.
+        for quoted in [#"'\''"#, #"'"'"'"#] where value.contains(UInt8(ascii: "'")) {
+            spellings.append(value.flatMap { $0 == UInt8(ascii: "'") ? Array(quoted.utf8) : [$0] })
+        }
+        // Indexes of words have them in lower case.
+        if value.count >= 14, value.contains(where: \.isUppercase) { spellings.append(value.map(\.lowercased)) }
         // ROT13. A short word may be another's.
         if value.count >= 10 {
             spellings.append(value.map { $0.isLetter ? ($0.lowercased < 0x6E ? $0 + 13 : $0 - 13) : $0 })
@@ -47,9 +53,10 @@ enum Spellings {
         return spellings
     }
 
-    /// In base32, base85 and uuencode, at each alignment. Each is of eight of its bytes at least.
+    /// As a list of numbers, and in base32, base85 and uuencode at each alignment. Each is of eight of its bytes at least.
     static func forEachRare(of whole: ArraySlice<UInt8>, _ body: ([UInt8]) -> Void) {
         let value = Array(whole.prefix(longestValue))
+        body(Array(value.prefix(64).map { String($0).utf8 }.joined(separator: ",".utf8)))
         for radix in [Radix.base32, .uuencode] + Radix.base85 {
             for skipped in 0..<radix.byteCount where (value.count - skipped) / radix.byteCount * radix.byteCount >= 8 {
                 body(radix.encode(wholeGroupsOf: value, skipping: skipped))

@@ -14,15 +14,12 @@ struct ConfigurationSearch {
 
     func search(_ source: ByteSource, head: [UInt8]) throws {
         (inspection.matches.skipsRepeats, inspection.matches.skipsLines) = (true, true)
-        if Self.isBinaryKey(head, size: source.size) { return inspection.matches.add(.privateKey, .high, secret: head) }
         let (name, dialect) = (path.name.bytes, Dialect(name: path))
         let (encoding, mark) = TextEncoding.detect(head)
         if head.first == UInt8(ascii: "{"), try DocumentOpener.isJSONLines(source) {
             return try search(jsonLines: source)
         }
-        if name.ends(inAnyCase: ".csv") || name.ends(inAnyCase: ".tsv"), inspection.format != .json {
-            try search(table: source, in: encoding, from: mark)
-        }
+        if inspection.format != .json { try TableSearch(inspection).search(source, named: path) }
         guard dialect?.format != .json, dialect?.format != .openStep, !head.contains(0) || mark > 0 else { return }
         let list = PasswordList(name: name)
         let isNamed = dialect != nil || name.map(\.lowercased).holds("conf".utf8)
@@ -58,7 +55,7 @@ struct ConfigurationSearch {
             let name = path.name.bytes
             return [
                 PasswordList(name: name), Dialect(name: path),
-                name.ends(inAnyCase: ".csv") || name.ends(inAnyCase: ".tsv") ? true : nil,
+                DelimitedTable.isOne(name: path) || SQLDump.isOne(name: path, start: []) ? true : nil,
             ]
         }
         return zip(readings(path), readings(other)).contains { $0 != nil && $0 != $1 }
@@ -117,22 +114,6 @@ struct ConfigurationSearch {
         }
     }
 
-    private func search(table source: ByteSource, in encoding: TextEncoding, from start: Int) throws {
-        func text(at offset: Int64) throws -> [UInt8] {
-            let bytes = try source.read(Limits.window, at: offset)
-            return encoding.decode(bytes.dropLast(bytes.count % encoding.unitSize)) ?? []
-        }
-        guard
-            var table = try Table(
-                start: Array(text(at: Int64(start)).prefix(1 << 16)), isTelling: inspection.detector.isTelling)
-        else { return }
-        for offset in stride(from: Int64(start), to: source.size, by: Limits.window) {
-            try inspection.meter.advance()
-            try table.read(text(at: offset), found: examine)
-        }
-        try table.read([0x0A], found: examine)
-    }
-
     private func examine(_ field: Field) throws {
         try inspection.trail.at(.line(field.line), line: field.line, isScalar: false) {
             try inspection.trail.anchoring(.line(field.line)) {
@@ -142,14 +123,5 @@ struct ConfigurationSearch {
                 try ValueWalker(inspection).examine(value: Node(.string, field.value), key: key, setting: .parsed)
             }
         }
-    }
-
-    /// Whether the whole file is a private key in DER: PKCS #8, PKCS #1 or SEC 1.
-    private static func isBinaryKey(_ head: [UInt8], size: Int64) -> Bool {
-        guard head.count >= 40, head[0] == 0x30, head[1] <= 0x82 else { return false }
-        let extra = head[1] < 0x80 ? 0 : Int(head[1] - 0x80)
-        let length = extra == 0 ? Int(head[1]) : head[2..<2 + extra].reduce(0) { $0 << 8 | Int($1) }
-        let starts: [[UInt8]] = [[2, 1, 0, 0x30], [2, 1, 1, 0x30], [2, 1, 0, 2], [2, 1, 1, 4]]
-        return 2 + extra + length == size && starts.contains { head[(2 + extra)...].starts(with: $0) }
     }
 }

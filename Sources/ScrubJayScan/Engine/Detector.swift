@@ -14,40 +14,39 @@ struct Hit {
 
     var range: Range<Int>
     let kind: Kind
+    /// What the range stands for, if that is not its bytes.
+    var value: [UInt8]?
 }
 
 /// Applies a scanner's rules to text, and to values by their keys. It serves one file, on one thread.
 struct Detector {
-    /// A rule whose key pattern matches.
-    typealias KeyMatch = (compiled: CompiledRule, key: KeyTraits)
-
-    private static let namingKeys: [String] = [
-        "existing_secret", "pull_secret", "pull_secrets", "signingkey", "password_key",
-    ]
 
     private let scanner: Scanner
-    private let genre: Genre
+    let genre: Genre
     private let matcher: Matcher
     private let limitPerRule: Int
+    let keys: KeyJudge
 
     init(_ scanner: Scanner, genre: Genre, limitPerRule: Int = Limits.scanning.findingsPerRule) throws {
         self.limitPerRule = limitPerRule
         self.scanner = scanner
         self.genre = genre
         matcher = try Matcher()
+        keys = KeyJudge(scanner, genre: genre, matcher: matcher)
     }
 
     var hasCustomKeyRules: Bool { scanner.hasCustomKeyRules }
     var findsPersonalData: Bool { scanner.findsPersonalData }
     var known: KnownValues { scanner.known }
     var accounts: Bool { scanner.accounts }
+    var commandRule: CompiledRule? { scanner.keyRules.first { $0.rule.id == DetectionRule.commandPassword.id } }
     var gathers: Bool { scanner.gathers }
     /// Whether encoded text is decoded however it begins. Published software is full of encoded tables and test data.
     var decodesAll: Bool { scanner.accounts && genre != .installed && genre != .samples }
     /// Whether a pattern has run into PCRE2's limits, and so may have missed something.
     var gaveUp: Bool { matcher.gaveUp }
 
-    func clues(in text: Text) -> Clues { scanner.clueFinder.clues(in: text) }
+    func clues(in text: Text) -> Clues { scanner.clueFinder(for: genre).clues(in: text) }
 
     /// Nil if any entry may hold something, as with a policy's rules or known values.
     func marks(in document: Document) -> Marks? {
@@ -65,7 +64,9 @@ struct Detector {
     func hits(in text: Text) -> [Hit] { hits(in: text, at: clues(in: text), isBinary: false, key: []) }
 
     /// What the rules find in `text` as it stands.
-    func hits(in text: Text, at clues: Clues, isBinary: Bool, key: [UInt8], withPairs: Bool = true) -> [Hit] {
+    func hits(
+        in text: Text, at clues: Clues, isBinary: Bool, key: [UInt8], withPairs: Bool = true, language: Language? = nil
+    ) -> [Hit] {
         var claims = Claims()
         var numbers: [(CompiledRule, Range<Int>)] = []
         func judge(_ compiled: CompiledRule, whole: Range<Int>, group: Range<Int>, isAmongNumbers: Bool) {
@@ -96,35 +97,28 @@ struct Detector {
             }
         }
         if withPairs {
-            Pair.forEach(in: text, near: scanner.hasCustomKeyRules ? nil : clues.stems, isBinary: isBinary) {
-                key, read in
-                let matches = matches(forKey: key)
-                guard !matches.isEmpty, let pair = read() else { return }
-                func claim(_ range: Range<Int>, under keys: [KeyMatch], setting: Setting) -> Bool {
-                    let found = verdicts(on: Text(rebasing: text[range]), under: keys, setting: setting)
-                    for (compiled, severity) in found { claims.add(compiled, severity, range) }
-                    return found.contains { $1 == .high }
-                }
-                let cookies = cookies(in: text, from: pair.value.lowerBound, under: key)
-                if cookies.isEmpty { _ = claim(pair.value, under: matches, setting: pair.setting) }
-                for (name, value) in cookies {
-                    // The first cookie is the header's own value. A later one goes by its name, if that tells.
-                    let own = value.overlaps(pair.value) ? [] : self.matches(forKey: Text(rebasing: text[name]))
-                    if !claim(value, under: own, setting: .cookie) {
-                        _ = claim(value, under: matches, setting: .cookie)
-                    }
-                }
-            }
-            Directives.forEach(in: text, near: isBinary || !genre.isWritten ? [] : clues.stems) { pair in
-                let matches = matches(forKey: Text(rebasing: text[pair.key])).filter { !$0.compiled.isCustom }
-                for (compiled, severity) in verdicts(
-                    on: Text(rebasing: text[pair.value]), under: matches, setting: pair.setting)
-                {
-                    claims.add(compiled, severity, pair.value)
-                }
-            }
+            var search = NamedValueSearch(in: text, by: self, language: language, isBinary: isBinary)
+            search.addClaims(at: clues, to: &claims)
         }
         return claims.settled(in: text, limitPerRule: 4 * limitPerRule)
+            + joinedHits(in: text, at: clues, language: language)
+    }
+
+    /// For a token that code puts together from several literals.
+    private func joinedHits(in text: Text, at clues: Clues, language: Language?) -> [Hit] {
+        guard let language, !language.isShell else { return [] }
+        var end = 0
+        return clues.literals.flatMap { rule, range -> [Hit] in
+            guard scanner.textRules[rule].rule.isProviders, range.lowerBound >= end,
+                let quote = text[..<range.lowerBound].suffix(3).lastIndex(where: { $0.isAny(of: "\"'") })
+            else { return [] }
+            var cursor = CodeCursor(text, at: quote, in: language)
+            guard let literal = cursor.literal(), let joined = literal.joined else { return [] }
+            end = literal.range.upperBound
+            return joined.withUnsafeBufferPointer(hits).prefix(1).map {
+                Hit(range: literal.range, kind: $0.kind, value: joined)
+            }
+        }
     }
 
     func importedHits(in text: Text, of path: BytePath) -> [Hit] {
@@ -158,68 +152,13 @@ struct Detector {
         }
     }
 
-    func matches(forKey whole: Text) -> [KeyMatch] {
-        let key = Text(rebasing: whole.suffix(4096))
-        var matches: [KeyMatch] = []
-        if scanner.clueFinder.hasStem(key), key.offset(of: "REDACTED-", from: 0) == nil {
-            let words = [UInt8](wordsOf: Text(rebasing: key.suffix(200)))
-            var traits = KeyTraits(
-                mayName: key.elementsEqual("secrets".utf8) || key.offset(of: ".io/", from: 0) != nil
-                    || Self.namingKeys.contains { words.suffix($0.utf8.count).elementsEqual($0.utf8) },
-                isVariable: words.contains(UInt8(ascii: "_")) && !key.contains(where: \.isLowercase),
-                isPass: words.ends(inAnyCase: "pass") || words.ends(inAnyCase: "pw"),
-                isPlural: words.ends(inAnyCase: "words"), namesSession: Self.namesSession(words))
-            for compiled in scanner.keyRules where !compiled.isCustom {
-                guard matches.isEmpty || compiled.rule.check != .someKey, let pattern = compiled.keyPattern,
-                    let range = words.withUnsafeBufferPointer({ matcher.find(pattern, in: $0) })
-                else { continue }
-                traits.isExact = range.upperBound == words.count
-                matches.append((compiled, traits))
-            }
-        }
-        guard scanner.hasCustomKeyRules else { return matches }
-        for compiled in scanner.keyRules where compiled.isCustom {
-            if compiled.keyPattern.flatMap({ matcher.find($0, in: key) }) != nil {
-                matches.append((compiled, KeyTraits()))
-            }
-        }
-        return matches
-    }
-
-    private static func namesSession(_ words: [UInt8]) -> Bool {
-        let has: (String) -> Bool = { words.holds($0.utf8) }
-        return ["token", "jwt", "bearer", "cookie", "auth"].contains(where: has)
-            && !["secret", "pass", "signing", "masterauth"].contains(where: has)
-    }
-
     /// The secrets among the cookies that a header lists. Empty for any other value.
     func cookies(in text: Text, from start: Int, under key: some Collection<UInt8>) -> [CookieHeader.Cookie] {
         guard CookieHeader.isKey(key), genre.isData else { return [] }
         return CookieHeader.secrets(in: text, from: start, isTelling: isTelling)
     }
 
-    func isTelling(_ key: [UInt8]) -> Bool {
-        key.withUnsafeBufferPointer(matches).contains { $0.compiled.rule.check != .someKey }
-    }
-
-    /// What the rules that match a key make of its value: each of a policy's rules, and the gravest built-in one.
-    func verdicts(on value: Text, under matches: [KeyMatch], setting: Setting) -> [(CompiledRule, Severity)] {
-        var verdicts: [(CompiledRule, Severity)] = []
-        var best: (CompiledRule, Severity)? = nil
-        for (compiled, key) in matches
-        where !key.mayName || !(Shape(value).isResourceName || Shape(value).isFingerprint) {
-            if compiled.isCustom {
-                let isMatch = compiled.pattern.map { matcher.find($0, in: value) != nil } ?? !value.isEmpty
-                if isMatch { verdicts.append((compiled, compiled.rule.severity)) }
-            } else if let severity: Severity = compiled.rule.severity(
-                ofValue: value, under: key, setting: setting, genre: genre), best.map({ $0.1 < severity }) ?? true
-            {
-                let isSession = key.namesSession || compiled.rule.check == .session || setting == .cookie
-                best = (isSession ? CompiledRule(sessionOf: compiled) : compiled, severity)
-            }
-        }
-        return verdicts + (best.map { [$0] } ?? [])
-    }
+    func isTelling(_ key: [UInt8]) -> Bool { keys.isTelling(key) }
 
     /// Whether a key, table or column name looks like something that must not be shown.
     func looksSecret(name: [UInt8]) -> Bool {

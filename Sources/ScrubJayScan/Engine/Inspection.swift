@@ -40,6 +40,8 @@ final class Inspection {
     var isFlat: Bool = true
     /// What the file itself was read as, if it is a document.
     var format: Format?
+    /// The language of the file itself, if it is source code that is searched in one piece.
+    var language: Language?
     /// The file's path, unless its name is not to choose a further reader.
     var configurationPath: BytePath?
     private var bytesCounted: Int64 = 0
@@ -65,7 +67,8 @@ final class Inspection {
 
     private func open(_ subject: Subject) throws {
         let openers: [any Opener.Type] = [
-            SQLiteOpener.self, StoreOpener.self, ArchiveOpener.self, CompressionOpener.self, PDFOpener.self,
+            SQLiteOpener.self, KeyOpener.self, StoreOpener.self, ArchiveOpener.self, CompressionOpener.self,
+            PDFOpener.self,
             DocumentOpener.self,
         ]
         guard try openers.contains(where: { try $0.open(subject, in: self) }) else {
@@ -112,17 +115,17 @@ final class Inspection {
         bytesCounted = offset
     }
 
-    func result() -> FileScan {
-        var scan = matches.isEmpty && !detector.gaveUp ? FileScan(matches: [], shortfalls: []) : listedResult()
+    func result() throws -> FileScan {
+        var scan = try matches.isEmpty && !detector.gaveUp ? FileScan(matches: [], shortfalls: []) : listedResult()
         scan.reading = reading
         scan.isFlat = isFlat
         scan.opaqueBytes = account.opaqueBytes
         return scan
     }
 
-    private func listedResult() -> FileScan {
+    private func listedResult() throws -> FileScan {
         let found = FoundSecrets(matches.secrets.keys)
-        return matches.result {
+        return try matches.result {
             detector.gaveUp ? ["a pattern ran into PCRE2's limits, and was not applied to all of the file"] : []
         } hiding: { name in
             let name = Array(name.prefix(Limits.overlap))

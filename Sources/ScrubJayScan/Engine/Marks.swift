@@ -5,7 +5,9 @@ struct Marks {
     private let offsets: [Int]
 
     init(in text: Text, clues: Clues, isThorough: Bool) {
-        var offsets = clues.stems + clues.literals.map(\.range.lowerBound)
+        var offsets =
+            clues.stems + clues.calls + clues.shortOptions + clues.programs.map(\.name.lowerBound)
+            + clues.literals.map(\.range.lowerBound)
         offsets += EncodedRuns.all(in: text, isThorough: isThorough).flatMap {
             [$0.range.lowerBound, $0.range.upperBound - 1]
         }

@@ -1,3 +1,5 @@
+import ScrubJayFiles
+
 /// What has been found in one file, each thing once, and what was not fully examined.
 final class MatchList {
     private struct Key: Hashable {
@@ -31,6 +33,10 @@ final class MatchList {
 
     /// Whether the results carry the values of the rules that find secrets.
     var gathers: Bool = false
+    /// If set, each result has the digest of its values, as those of a file at this path.
+    var digestedPath: BytePath?
+    var needsWholeValues: Bool { gathers || digestedPath != nil }
+    private var digested: [Key: Set<[UInt8]>] = [:]
     var known: ValueList = ValueList()
 
     private var gathered: [Key: Set<[UInt8]>] = [:]
@@ -60,13 +66,18 @@ final class MatchList {
         guard !MaskBook.isMask(secret) else { return }
         let kind = Key(trail: [], rule: rule.id, severity: severity, knownValue: nil)
         if gathers, knownValue == nil, rule.findsSecret { gathered[kind, default: []].insert(whole ?? Array(secret)) }
+        let key = Key(trail: trail.segments, rule: rule.id, severity: severity, knownValue: knownValue)
+        if digestedPath != nil, severity > .low {
+            let value = whole ?? Array(secret)
+            if counts[kind] ?? 0 < limitPerRule { digested[key, default: []].insert(value) }
+            if digested[kind]?.count ?? 0 < 1 << 17 { digested[kind, default: []].insert(value) }
+        }
         let spot = trail.anchor.map { Spot(anchor: $0, secret: Array(secret), ordinal: ordinal) }
         let secret = Array(secret.prefix(256))
         if severity == .high { tally.high += 1 }
         if severity == .high, !rule.findsKeyBlock, values?[secret] != true { values?[secret] = rule.findsSession }
         if severity >= .medium { tally.medium += 1 }
         if let knownValue { foundKnownValues.insert(knownValue) }
-        let key = Key(trail: trail.segments, rule: rule.id, severity: severity, knownValue: knownValue)
         guard spot == nil else {
             return listed.append(
                 Listed(key: key, rule: rule, line: trail.line, keyPath: trail.keyPath, copyOf: nil, spot: spot))
@@ -100,7 +111,7 @@ final class MatchList {
     }
 
     /// `isSecret` tells whether a key, table or column name must itself be hidden.
-    func result(otherGaps: () -> [String], hiding isSecret: ([UInt8]) -> Bool) -> FileScan {
+    func result(otherGaps: () -> [String], hiding isSecret: ([UInt8]) -> Bool) throws -> FileScan {
         var verdicts: [[UInt8]: Bool] = [:]
         func location(_ trail: [Segment]) -> String {
             trail.location { name in
@@ -119,7 +130,8 @@ final class MatchList {
             "only the first \(limitPerRule) \(kind.severity.rawValue) findings of \(kind.rule) are listed"
         }.sorted().map { Gap($0, .unlisted) }
         // A stale copy may have been read before its row.
-        var matches = listed.filter { entry in
+        var digests: [Key: String] = [:]
+        var matches = try listed.filter { entry in
             entry.copyOf.map { Self.isAmong(originals, $0, entry.key.severity) } != true && !repeatsToken(entry.key)
         }.map {
             Match(
@@ -127,7 +139,7 @@ final class MatchList {
                 rule: $0.rule,
                 severity: $0.key.severity, isRemnant: $0.key.trail.isRemnant,
                 isInShownText: $0.key.trail.contains(.shownText), spot: $0.spot,
-                source: $0.key.knownValue.map(known.source))
+                source: $0.key.knownValue.map(known.source), digest: try digest(of: $0, known: &digests))
         }
         for (kind, values) in gathered {
             // One that a second reader has found is not listed if its line has another.
@@ -137,6 +149,21 @@ final class MatchList {
             if let index { matches[index].values += values }
         }
         return FileScan(matches: matches, shortfalls: causes)
+    }
+
+    private func digest(of entry: Listed, known: inout [Key: String]) throws -> String? {
+        guard let path = digestedPath else { return nil }
+        let kind = Key(trail: [], rule: entry.key.rule, severity: entry.key.severity, knownValue: nil)
+        if let shared = known[kind] { return shared }
+        let all = digested[kind] ?? []
+        let isShared =
+            entry.spot == nil
+            && (counts[kind] ?? 0 > limitPerRule
+                || (all.count > ValueDigest.weakLimit && all.count(where: ValueDigest.isWeak) > ValueDigest.weakLimit))
+        let own = entry.spot.map { [$0.secret] } ?? digested[entry.key] ?? []
+        let digest = try ValueDigest.of(isShared ? all : own, rule: entry.key.rule, in: path)
+        if isShared { known[kind] = digest }
+        return digest
     }
 
     /// A followed value needs no finding of its own where its provider's rule has found it.

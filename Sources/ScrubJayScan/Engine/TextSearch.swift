@@ -130,7 +130,8 @@ struct TextSearch {
         func moved(_ range: Range<Int>) -> Range<Int> { base + range.lowerBound..<base + range.upperBound }
         switch hit.kind {
         case .rule(let rule, _, _):
-            return hit.range.isEmpty ? .nowhere : .exact(moved(rule.extent(of: hit.range, in: text)))
+            return hit.range.isEmpty
+                ? .nowhere : .exact(moved(hit.value == nil ? rule.extent(of: hit.range, in: text) : hit.range))
         case .known(let index):
             let start = hit.range.lowerBound
             let value = inspection.detector.known.values[index]
@@ -151,7 +152,9 @@ struct TextSearch {
             let clues = inspection.detector.clues(in: text)
             let isBinary = (clues.dependOnBinary || inspection.detector.hasCustomKeyRules) && text.isBinary
             found = inspection.detector.hits(
-                in: text, at: clues, isBinary: isBinary, key: key, withPairs: scope != .patterns)
+                in: text, at: clues, isBinary: isBinary, key: key, withPairs: scope != .patterns,
+                language: inspection.trail.depth == 0 ? inspection.language : nil)
+            if !isBinary, inspection.detector.genre.isData { found = withHitsInPlainLines(found, in: text, at: clues) }
             if isFirstLook, text.count >= 16 {
                 found = withEncodedHits(found, in: text, at: clues)
                 if scope == .everything { found += packedHits(in: text, at: clues) }
@@ -182,12 +185,12 @@ struct TextSearch {
         switch hit.kind {
         case .rule(let rule, let severity, let secret):
             guard inspection.trail.anchor != nil, !hit.range.isEmpty else {
-                let isGathered = inspection.detector.gathers && rule.findsSecret && !hit.range.isEmpty
-                let whole = isGathered ? Array(text[rule.extent(of: hit.range, in: text)]) : nil
+                let isGathered = inspection.matches.needsWholeValues && !hit.range.isEmpty
+                let whole = isGathered ? hit.value ?? Array(text[rule.extent(of: hit.range, in: text)]) : nil
                 inspection.matches.add(rule, severity, secret: secret, whole: whole)
                 break
             }
-            let range = rule.extent(of: hit.range, in: text)
+            let range = hit.value == nil ? rule.extent(of: hit.range, in: text) : hit.range
             let isExact = if case .exact = inspection.trail.anchor { true } else { false }
             let earlier =
                 isExact || range.count >= MaskPlaces.unmistakable
@@ -227,6 +230,34 @@ struct TextSearch {
         if run.count >= (isLone ? 32 : 3 * Noise.shortestRun / 2), DenseRuns.isRandom(run) {
             inspection.account.add(noise: run.count)
         }
+    }
+
+    /// Adds what shows only once a line's escapes are undone. Of two hits on one value, the one that covers the other stands.
+    private func withHitsInPlainLines(_ direct: [Hit], in text: Text, at clues: Clues) -> [Hit] {
+        let places =
+            clues.stems + clues.colours + clues.literals.map(\.range.lowerBound) + clues.programs.map(\.name.lowerBound)
+        let undone = PlainLine.all(in: text, around: places.sorted()).flatMap { line in
+            line.bytes.withUnsafeBufferPointer { plain in
+                inspection.detector.hits(in: plain).compactMap { hit -> Hit? in
+                    guard case .rule(let rule, _, _) = hit.kind, !rule.findsKeyBlock else { return nil }
+                    let range = rule.extent(of: hit.range, in: plain)
+                    return Hit(range: line.origin(of: range), kind: hit.kind, value: Array(plain[range]))
+                }
+            }
+        }
+        guard !undone.isEmpty else { return direct }
+        // Mail writes an equals sign as `=3D`, and the direct reading takes those digits for a part of the value.
+        let starts = Set(undone.map(\.range.lowerBound))
+        let kept = direct.filter {
+            !(starts.contains($0.range.lowerBound + 2) && text[$0.range].starts(with: "3D".utf8))
+        }
+        let held = RangeList(
+            kept.compactMap {
+                if case .rule(let rule, .high, _) = $0.kind { rule.extent(of: $0.range, in: text) } else { nil }
+            })
+        let added = undone.filter { !held.holds($0.range) }
+        let covered = RangeList(added.map(\.range))
+        return kept.filter { !covered.holds($0.range) || $0.isHigh } + added
     }
 
     /// Adds the runs that need decoding, apart from those in which a rule has found a secret as they stand.
@@ -290,13 +321,17 @@ struct TextSearch {
     }
 }
 
+extension Hit {
+    fileprivate var isHigh: Bool { if case .rule(_, .high, _) = kind { true } else { false } }
+}
+
 extension [Hit] {
     fileprivate var inOrder: [Hit] { count < 2 ? self : sorted { $0.range.lowerBound < $1.range.lowerBound } }
 }
 
 extension Text {
     fileprivate var isBinary: Bool {
-        offset(of: "\0", from: 0) != nil || prefix(512).contains { $0 < 0x20 && !$0.isSpace }
+        offset(of: "\0", from: 0) != nil || prefix(512).contains { $0 < 0x20 && !$0.isSpace && $0 != 0x1B }
     }
 
     /// A line ends in LF, CRLF or CR.

@@ -50,7 +50,9 @@ struct ValueWalker {
         let marks = isPair || detector.mayHoldKey(key) ? nil : marks
         // In a list of a command's words, an option says what the next one is.
         var option: [UInt8]?
-        for index in node.children.indices where option != nil || marks?.touch(node.children[index].span) ?? true {
+        let passwords = node.commandsPasswords
+        for index in node.children.indices
+        where option != nil || passwords[index] != nil || marks?.touch(node.children[index].span) ?? true {
             let child = node.children[index]
             let isOption = child.isName && child.bytes.starts(with: "-".utf8)
             let own =
@@ -59,17 +61,24 @@ struct ValueWalker {
             option =
                 isOption && !child.bytes.contains(UInt8(ascii: "=")) && detector.isTelling(child.bytes)
                 ? child.bytes : nil
-            try entry(child, at: .index(index)) { try walk(child, key: own, setting: setting, isManifest: isManifest) }
+            try entry(child, at: .index(index)) {
+                try walk(child, key: own, setting: setting, isManifest: isManifest)
+                guard let (password, setting) = passwords[index] else { return }
+                for (_, severity) in verdicts(on: password, under: Array("password".utf8), setting: setting) {
+                    inspection.matches.add(.commandPassword, severity, secret: password)
+                }
+            }
         }
     }
 
     private func walk(dictionary node: Node, key: [UInt8], setting: Setting, isManifest: Bool) throws {
         let named: Int? = node.children.indices.first {
-            Self.namesAValue(node.children[$0].key) && node.children[$0].isName
+            Siblings.namesAValue(node.children[$0].key) && node.children[$0].isName
                 && detector.isTelling(node.children[$0].bytes)
         }
         let name: [UInt8]? = named.map { node.children[$0].bytes }
         let inherits = detector.isTelling(key)
+        let isFlagged = node["domain"] == nil && node.children.contains(where: \.flagsSecret)
         let isWebKey = node["kty"] != nil
         let kind: String? = node["apiVersion"] == nil ? nil : node["kind"]?.bytes.lossyText ?? ""
         let isManifest = kind.map { !["Secret", "ConfigMap"].contains($0) } ?? isManifest
@@ -77,7 +86,8 @@ struct ValueWalker {
         let isBackups = node["IsEncrypted"] != nil
         // Its keys name what was hashed.
         let holdsHashes = !inherits && key.ends(inAnyCase: "hashes")
-        let marks = inherits || isWebKey || node["httpOnly"] != nil || name != nil || kind != nil ? nil : marks
+        let marks =
+            inherits || isFlagged || isWebKey || node["httpOnly"] != nil || name != nil || kind != nil ? nil : marks
         for index in node.children.indices where marks?.touch(node.children[index].span) ?? true {
             let child = node.children[index]
             if isBackups, child.kind == .data, Self.wrappedKeys.contains(child.key) { continue }
@@ -101,10 +111,12 @@ struct ValueWalker {
                 if isWebKey, own.count == 1, own[0].isAny(of: "dkpq") { own = Array("private_key".utf8) }
                 if kind == "Secret", own.ends(inAnyCase: "data"), !own.starts(with: "meta".utf8) {
                     own = Array("secret".utf8)
-                } else if name != nil || inherits,
-                    Self.neutralKeys.contains(own) || (own.count == 5 && own.ends(inAnyCase: "value"))
-                {
-                    own = name ?? key
+                } else if let name, Self.neutralKeys.contains(own) || Siblings.holdsTheValue(own) {
+                    own = name
+                } else if isFlagged, Siblings.holdsTheValue(own) {
+                    own = Array("secret".utf8)
+                } else if inherits, Self.neutralKeys.contains(own) || (own.count == 5 && own.ends(inAnyCase: "value")) {
+                    own = key
                 } else if inherits, !child.isContainer, !detector.isTelling(own), !Shape(child.bytes).isDottedName {
                     own = key + [UInt8(ascii: ".")] + own + Self.inexact
                 }
@@ -112,9 +124,6 @@ struct ValueWalker {
             }
         }
     }
-
-    /// Whether a field of this name, such as `key` or Core Data's `ZNAME`, says what its neighbour holds.
-    static func namesAValue(_ key: [UInt8]) -> Bool { key.ends(inAnyCase: "key") || key.ends(inAnyCase: "name") }
 
     /// A keyed archive keeps its values in one list, apart from the keys that refer to them.
     private func walk(archive objects: Node, top: Node?) throws {
@@ -176,16 +185,16 @@ struct ValueWalker {
     }
 
     private func verdicts(on value: [UInt8], under key: [UInt8], setting: Setting) -> [(CompiledRule, Severity)] {
-        let matches = key.withUnsafeBufferPointer(detector.matches)
+        let matches = key.withUnsafeBufferPointer(detector.keys.matches)
         guard !matches.isEmpty else { return [] }
         let isText = String(validating: value, as: UTF8.self) != nil && !value.contains { $0 < 9 }
         let isDocument = isText && value.first?.isAny(of: "{[") == true && value.last?.isAny(of: "]}") == true
         // Binary data under a telling key is judged by its base64.
         let text: [UInt8] = isText ? value : Base64.encode(Array(value.suffix(96)))
-        let judged: [Detector.KeyMatch] = matches.filter {
+        let judged: [KeyJudge.KeyMatch] = matches.filter {
             $0.compiled.isCustom || (isText ? !isDocument : $0.key.isExact && value.count >= 8 && Set(value).count > 2)
         }
-        return text.withUnsafeBufferPointer { detector.verdicts(on: $0, under: judged, setting: setting) }
+        return text.withUnsafeBufferPointer { detector.keys.verdicts(on: $0, under: judged, setting: setting) }
     }
 
     /// A document in base64 whose secrets have been masked is no secret itself. Its other values are judged where it is decoded.
@@ -209,6 +218,26 @@ struct ValueWalker {
 }
 
 extension Node {
+    /// Whether it says that a value beside it is a secret.
+    fileprivate var flagsSecret: Bool {
+        guard !isContainer, key.count <= 12, bytes.count <= 12 else { return false }
+        return bytes.count == 4 && bytes.ends(inAnyCase: "true")
+            ? Siblings.flags.contains(key.map(\.lowercased)[...])
+            : key.ends(inAnyCase: "type") && Siblings.kinds.contains(bytes.map(\.lowercased)[...])
+    }
+
+    /// For a list that is the words of a command: what its program takes for passwords, by their indices.
+    fileprivate var commandsPasswords: [Int: ([UInt8], Setting)] {
+        guard (2...64).contains(children.count), children.contains(where: { $0.bytes.first == UInt8(ascii: "-") })
+        else { return [:] }
+        let line = children.flatMap { $0.bytes.map { $0 <= 0x20 ? UInt8(ascii: "_") : $0 } + [0x20] }
+        return line.withUnsafeBufferPointer { text in
+            CommandWords.secrets(inCommand: text).reduce(into: [:]) { all, found in
+                all[text[..<found.value.lowerBound].count { $0 == 0x20 }] = (Array(text[found.value]), found.setting)
+            }
+        }
+    }
+
     /// Whether this could be the name of a setting or a header.
     var isName: Bool { kind == .string && (3...120).contains(bytes.count) && !bytes.contains(where: \.isSpace) }
 }

@@ -18,8 +18,7 @@ package enum Following {
         if isKeyBlock {
             return secret.withUnsafeBufferPointer(Armor.base64.decode).flatMap { $0.count >= 32 ? [$0] : nil } ?? []
         }
-        let scheme = ["Bearer ", "Basic ", "Token "].first { secret.starts(with: $0.utf8) }
-        let value = Array(secret.dropFirst(scheme?.utf8.count ?? 0).prefix(longest)).trimmed
+        let value = Array(secret.dropFirst(Shape.lengthOfScheme(secret)).prefix(longest)).trimmed
         let unescaped = [Escaping.percent, .backslash, .entity].compactMap {
             value.withUnsafeBufferPointer($0.undo)?.bytes
         }

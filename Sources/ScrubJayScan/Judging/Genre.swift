@@ -26,12 +26,12 @@ enum Genre: String, Sendable {
         (.illustration, "t pod md rst adoc texi info man po pot mo strings stringsdict example sample template"),
         (
             .configuration,
-            "conf config cfg cnf cf ini env envrc rc yml yaml toml properties xml tf tfvars hcl ovpn secrets key gradle "
+            "conf config cfg cnf cf ini env envrc rc yml yaml toml properties xml tf tfvars hcl ovpn secrets key keyring gradle "
                 + "kts groovy sbt ps1 bat cmd sql service nmconnection"
         ),
     ].reduce(into: [:]) { all, group in for suffix in Set(words: group.1) { all[suffix] = group.0 } }
     private static let scripts: Set<ArraySlice<UInt8>> = Set(
-        words: "py php rb js mjs cjs ts sh bash zsh fish el lua pl")
+        words: "py php rb js mjs cjs ts sh bash zsh fish el lua pl exs")
     private static let settingWords: [[UInt8]] = Set(words: "config settings secret credential entrypoint").map(
         Array.init)
     private static let settingNames: Set<ArraySlice<UInt8>> = Set(
@@ -57,7 +57,7 @@ enum Genre: String, Sendable {
         let isTest =
             stem.starts(with: "test".utf8) || stem.ends(inAnyCase: "_test") || stem.ends(inAnyCase: "conftest")
             || has(suffix: "test") || has(suffix: "spec")
-        let named: Genre? = suffix.flatMap { Self.bySuffix[$0] }
+        let named: Genre? = suffix.flatMap { Self.bySuffix[$0] ?? (Language.isKnown(suffix: $0) ? .code : nil) }
         if isBinary && has(suffix: "so") || place.isInManuals {
             self = .samples
         } else if !has(suffix: "env"), place.isInstalled || (place.mayBeListed && provenance == .unknown) {

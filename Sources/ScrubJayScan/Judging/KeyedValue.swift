@@ -9,7 +9,8 @@ struct KeyedValue: Sendable {
     var isQuoted: Bool {
         switch setting {
         case .text(let isQuoted, _), .unsigned(let isQuoted, _): isQuoted
-        case .parsed, .cookie: false
+        case .literal: true
+        case .parsed, .cookie, .argument, .cell, .prose, .nearby: false
         }
     }
 
@@ -18,7 +19,7 @@ struct KeyedValue: Sendable {
         switch setting {
         case .text(_, let isDoubtful): isDoubtful
         case .unsigned(_, let standing): standing == .doubtful
-        case .parsed, .cookie: false
+        case .parsed, .cookie, .literal, .argument, .cell, .prose, .nearby: false
         }
     }
 
@@ -29,6 +30,14 @@ struct KeyedValue: Sendable {
 
     /// The list that judges it.
     var trials: [Trial<KeyedValue>] {
+        switch setting {
+        case .literal: return ReaderTrials.literals
+        case .argument: return ReaderTrials.arguments
+        case .cell: return ReaderTrials.cells
+        case .prose: return ReaderTrials.prose
+        case .nearby: return ReaderTrials.nearby
+        case .parsed, .cookie, .text, .unsigned: break
+        }
         if check == .pin { return ValueTrials.pins }
         if check == .someKey { return ValueTrials.keyVariables }
         if isUnsigned { return ValueTrials.withoutSign }
@@ -43,11 +52,10 @@ extension DetectionRule {
     /// The severity of a value under a key that this rule matched.
     func severity(ofValue text: Text, under key: KeyTraits, setting: Setting, genre: Genre) -> Severity? {
         guard text.count >= (check == .someKey ? 24 : 3) else { return nil }
-        let scheme = ["Bearer ", "Basic ", "Token "].first { text.starts(with: $0.utf8) }
-        let shape = Shape(text.dropFirst(scheme?.utf8.count ?? 0))
+        let shape = Shape(text.dropFirst(Shape.lengthOfScheme(text)))
         guard shape.count >= (check == .pin ? 3 : 4) else { return nil }
         guard !shape.isReference, !shape.isLabel, !shape.isPlaceholder else { return nil }
-        let meansPassword = key.isPass && genre.configures && check != .pin && check != .someKey
+        let meansPassword = key.isPass && (genre.configures || setting.isRead) && check != .pin && check != .someKey
         let value = KeyedValue(
             shape: shape, check: meansPassword ? .password : check, key: key, setting: setting, genre: genre)
         guard let rated = value.trials.severity(of: value, ifSure: severity) else { return nil }

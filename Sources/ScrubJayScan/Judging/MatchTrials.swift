@@ -11,7 +11,9 @@ struct MatchedValue: Sendable {
     let genre: Genre
 
     /// Code and documentation are full of examples.
-    var isInOwnData: Bool { genre.isData || genre == .settings }
+    var isInOwnData: Bool {
+        genre.isData || genre == .settings || (genre == .code && shape.isPassword && shape.count >= 8)
+    }
     var isNoSample: Bool { genre != .samples }
     var isBasicAuthorization: Bool { whole.dropFirst().starts(with: "asic".utf8) }
 }
@@ -45,6 +47,7 @@ enum MatchTrials {
         },
         Trial("generated", is: .sureIf { $0.isNoSample }, like: example(generated)) {
             $0.shape.isRandom || $0.shape.digits * 5 > $0.shape.count
+                || ($0.shape.count >= 20 && !$0.shape.isWordy && !$0.shape.hasWord)
         },
     ]
 
@@ -146,6 +149,10 @@ extension DetectionRule {
         let trials: MatchTrials.List
         switch check {
         case .none: return severity
+        case .assertion:
+            let isSecret =
+                text.offset(of: "SAML:2.0:assertion", from: 0) != nil && text.offset(of: "Assertion", from: 0) != nil
+            return isSecret && genre.isData && !MaskBook.isMask(text[secret]) ? severity : nil
         case .email: return Self.isAddress(whole, in: text) ? severity : nil
         case .card: return severity(ofCard: whole, in: text, key: key, genre: genre, isAmongNumbers: isAmongNumbers)
         case .token: trials = MatchTrials.tokens

@@ -8,6 +8,35 @@ enum Setting: Equatable, Sendable {
     /// The same, with no sign between them.
     case unsigned(isQuoted: Bool, Standing)
 
+    /// A literal of source code.
+    case literal(Tie)
+    /// A word of a command. It is sure where nothing else could stand in its place.
+    case argument(isSure: Bool)
+    /// It stands beside or below its key in a table that no reader knows for one.
+    case cell
+    /// A word of a sentence. It is near if the verb comes straight before it.
+    case prose(isNear: Bool)
+
+    /// It only stands on a line that speaks of logging in.
+    case nearby
+
+    /// Whether a reader of code, commands or tables has found it.
+    var isRead: Bool {
+        switch self {
+        case .literal, .argument, .cell: true
+        case .parsed, .cookie, .text, .unsigned, .prose, .nearby: false
+        }
+    }
+
+    /// How a literal belongs to its name.
+    enum Tie {
+        case assigned
+        /// It is the next argument or element.
+        case paired
+        /// It is somewhere in the same expression.
+        case passed
+    }
+
     enum Standing {
         /// The two are a line of their own, or the value is in quotes.
         case plain

@@ -69,5 +69,10 @@ extension Shape {
         return end.allSatisfy { $0.isLowercase || $0.isAny(of: "_-.") } && end.contains { !$0.isLetter }
     }
 
+    /// Of the word with which an `Authorization` header begins, and its blank.
+    static func lengthOfScheme(_ value: some Collection<UInt8>) -> Int {
+        ["Bearer ", "Basic ", "Token "].first { value.starts(with: $0.utf8) }?.utf8.count ?? 0
+    }
+
     func has(anyOf characters: StaticString) -> Bool { bytes.contains { $0.isAny(of: characters) } }
 }

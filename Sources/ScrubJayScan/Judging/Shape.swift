@@ -8,6 +8,8 @@ struct Shape {
         "passphrase", "secret", "token", "bearer", "basic", "apikey", "api_key", "not set", "(null)", "off", "auto",
         "always", "never", "on_create", "integer", "boolean", "number", "object", "varchar(255)", "varchar2", "hashed",
         "encrypted", "invalid", "confirmed", "nullable",
+        "1password", "passwort", "kennwort", "wachtwoord", "senha", "contraseña", "mot de passe", "salasana",
+        "lösenord",
         // The example in the openssl.cnf that every system has.
         "pass:insta",
     ]
@@ -148,7 +150,8 @@ struct Shape {
         {
             return true
         }
-        if first.isAny(of: "[{%@") && last.isAny(of: "]}%@") { return true }
+        if first == UInt8(ascii: "$"), last == UInt8(ascii: "}") { return true }
+        if first.isAny(of: "[{%@(") && last.isAny(of: "]}%@)") { return true }
         if first.isAny(of: "$%"), symbols == 1, digits == 0 || lowercase == 0 { return true }
         return false
     }

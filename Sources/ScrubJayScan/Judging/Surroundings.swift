@@ -71,7 +71,8 @@ struct Surroundings {
             case .translations:
                 let language = next.prefix { !$0.isAny(of: "-_.@") }
                 isTranslation =
-                    isTranslation || (distance <= 3 && (2...(distance == 1 ? 3 : 2)).contains(language.count))
+                    isTranslation || file.starts(with: "messages".utf8)
+                    || (distance <= 3 && (2...(distance == 1 ? 3 : 2)).contains(language.count))
             case nil: break
             }
         }

@@ -106,7 +106,7 @@ enum ValueTrials {
     static let underLongerKey: List = [
         Trial("several words", is: .nothing, like: example("at least 8")) { $0.shape.spaces > 0 },
         Trial("chosen by a person", is: .sureIf { !$0.shape.isUUID }, like: example(chosen)) {
-            $0.check == .password && $0.shape.isMixed && $0.shape.count >= 6
+            $0.check == .password && $0.shape.isPassword
         },
         Trial("generated", is: .sureIf { !$0.shape.isUUID }, like: example(generated, as: .credential)) {
             $0.check != .password && $0.check != .session && $0.shape.count >= 16 && $0.shape.isRandom
@@ -163,7 +163,7 @@ enum ValueTrials {
             !$0.key.isExact || ($0.shape.spaces > 0 && !$0.isQuoted)
         },
         Trial("chosen by a person", is: .sureIf { !$0.isLoose }, like: example(chosen, setting: bare)) {
-            $0.shape.isChosen && $0.shape.count >= ($0.hasVagueKey ? 12 : 6)
+            $0.hasVagueKey ? $0.shape.isPassword && $0.shape.count >= 12 : $0.shape.isChosen && $0.shape.count >= 6
         },
         Trial("no password in quotes", is: .nothing, like: example("sunshine", setting: bare)) {
             $0.check != .password || !$0.isQuoted

@@ -10,8 +10,8 @@ struct EditCheck {
     func passes(_ new: [UInt8], after old: [UInt8], changed: [Range<Int>]) -> Bool {
         if let language {
             // A number is the one thing outside a literal that a mask may replace.
-            return SourceText(old, in: language).code.filter { !$0.isDigit }
-                == SourceText(new, in: language).code.filter { !$0.isDigit }
+            return SourceText(old, in: language).code(in: old).filter { !$0.isDigit }
+                == SourceText(new, in: language).code(in: new).filter { !$0.isDigit }
         }
         guard let before = read(old), let root = before.root else { return true }
         // Without a name that says so, lines with equals signs may be anything.

@@ -31,6 +31,7 @@ package final class MaskBook: Sendable {
 
     static func isMask(_ value: some Collection<UInt8>) -> Bool {
         value.starts(with: prefix) || value.starts(with: base64Prefix) || value.starts(with: uuidPrefix)
+            || (value.count <= 14 && value.starts(with: "xx".utf8) && value.drop { $0 == UInt8(ascii: "x") }.count <= 4)
             || (value.starts(with: numberPrefix) && value.count == 9 && value.allSatisfy(\.isDigit))
     }
 
@@ -51,8 +52,10 @@ package final class MaskBook: Sendable {
             (repeatElement(0x30, count: digits) + Array(String(entry.serial).utf8)).suffix(digits)
         }
         func fitted(into length: Int) -> [UInt8] {
-            [plain, Self.prefix + String(entry.serial).utf8].first { $0.count <= length }
-                ?? [UInt8](repeating: UInt8(ascii: "x"), count: length)
+            // Even a short one differs from the others, since its column may be unique.
+            let short = (repeatElement(UInt8(ascii: "x"), count: length) + Array(String(entry.serial, radix: 33).utf8))
+                .suffix(length)
+            return [plain, Self.prefix + String(entry.serial).utf8].first { $0.count <= length } ?? Array(short)
         }
         return switch form {
         case .plain: plain

@@ -3,22 +3,17 @@ import ScrubJayFormats
 
 /// What one text asks of the masks in it, so that its reader still takes it.
 struct MaskFit {
-    private static let sqlMarks: [String] = [
-        " database dump", "-- MySQL dump", "-- MariaDB dump", "CREATE TABLE ", "INSERT INTO ",
-    ]
 
     /// Its columns have types and widths.
     private let isSQL: Bool
     /// It gives the length of each string, as Redis's log, MessagePack and what PHP has serialized do.
-    private var countsBytes: Bool
+    var countsBytes: Bool
     /// A Kubernetes Secret, or YAML with binary values.
     private var needsBase64: Bool = false
 
     /// `start` is that of the whole file.
     init(name: BytePath, start: [UInt8]) {
-        let isNamedOtherwise =
-            Dialect(name: name) != nil || Language(name: name, head: start) != nil || name.suffixes.contains("log")
-        isSQL = name.suffixes.contains("sql") || (!isNamedOtherwise && Self.sqlMarks.contains { start.holds($0.utf8) })
+        isSQL = SQLDump.isOne(name: name, start: start)
         let isRedisLog = start.first == UInt8(ascii: "*") && start.prefix(16).firstRange(of: "\r\n$".utf8) != nil
         // Binary formats begin with a kind or a length, and may have nothing but text after that.
         countsBytes =

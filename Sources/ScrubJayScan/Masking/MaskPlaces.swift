@@ -28,7 +28,8 @@ struct MaskPlaces {
     mutating func mask(_ range: Range<Int>, holding secret: [UInt8], rule: DetectionRule, isNumber: Bool = false) {
         guard !range.isEmpty, range.upperBound <= text.count, !frozen.overlaps(range) else { return }
         let pieces = prose(in: range, isKey: rule.findsKeyBlock)
-        let isBareNumber = isNumber || isNumberInJSON(range) || (pieces.isEmpty && isNumberInCode(range))
+        let isBareNumber =
+            isNumber || isNumberInJSON(range) || isNumberInSheet(range) || (pieces.isEmpty && isNumberInCode(range))
         let form =
             isBareNumber
             ? .number : rule.findsKeyBlock ? .plain : fit.form(for: secret, after: text[..<range.lowerBound])
@@ -54,7 +55,7 @@ struct MaskPlaces {
                 guard let undone = bytes.withUnsafeBufferPointer(escaping.undo) else { continue }
                 let found = find(in: undone.bytes, layers: layers - 1)
                 if !found.isEmpty {
-                    return found.map { undone.origin(of: $0.lowerBound)..<undone.origin(of: $0.upperBound) }
+                    return found.map(undone.origin)
                 }
             }
             return []
@@ -67,14 +68,15 @@ struct MaskPlaces {
 
     func applied() -> [UInt8] { edits.applied() }
 
-    /// The parts of the range that may change. Only a key goes on from one literal into the next.
+    /// The parts of the range that may change. A value may go on from one literal into the next, and only a key may end outside one.
     private func prose(in range: Range<Int>, isKey: Bool) -> [Range<Int>] {
         guard let prose = source?.prose else { return [range] }
         let pieces = prose[prose.partitionPoint { $0.upperBound > range.lowerBound }...].prefix {
             $0.overlaps(range) || $0.isEmpty
         }
         .map { $0.clamped(to: range) }.filter { !$0.isEmpty }
-        guard isKey || pieces == [range] else { return [] }
+        guard isKey || (pieces.first?.lowerBound == range.lowerBound && pieces.last?.upperBound == range.upperBound)
+        else { return [] }
         // No escape is cut in two.
         return pieces.map { piece in
             let start = isEscaped(piece.lowerBound) ? piece.lowerBound + 1 : piece.lowerBound
@@ -89,6 +91,10 @@ struct MaskPlaces {
     private func isNumberInCode(_ range: Range<Int>) -> Bool {
         let neighbours = text[..<range.lowerBound].suffix(1) + text[range.upperBound...].prefix(1)
         return text[range].allSatisfy(\.isDigit) && !neighbours.contains(where: \.isInName)
+    }
+
+    private func isNumberInSheet(_ range: Range<Int>) -> Bool {
+        text[..<range.lowerBound].suffix(3).elementsEqual("<v>".utf8) && text[range].allSatisfy(\.isDigit)
     }
 
     private func isNumberInJSON(_ range: Range<Int>) -> Bool {

@@ -16,8 +16,11 @@ extension Masker {
             if cells.last?.place != place { cells.append((place, node, [])) }
             cells[cells.count - 1].targets.append(target)
         }
+        // A constraint may ask for a value's very length.
+        var masker = self
+        masker.fit.countsBytes = try database.read(1 << 16, at: 0).map(\.lowercased).holds("length(".utf8)
         let updates: [String] = try cells.compactMap { place, node, targets in
-            guard let value = try masked(value: node, for: targets) else { return nil }
+            guard let value = try masker.masked(value: node, for: targets) else { return nil }
             guard value.kind != .integer else { return "UPDATE " + place.replacing("\0", with: value.bytes.lossyText) }
             guard value.kind == .data || String(validating: value.bytes, as: UTF8.self) != nil else {
                 return "UPDATE " + place.replacing("\0", with: "CAST(x'\(value.bytes.hex)' AS TEXT)")

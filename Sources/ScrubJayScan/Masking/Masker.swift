@@ -11,15 +11,15 @@ package struct Masker {
     private static let rounds: Int = 6
     private static let chunk: Int = 1 << 20
 
-    private let scanner: Scanner
-    private let book: MaskBook
-    private let meter: Meter
-    private var path: BytePath
-    private let provenance: Provenance
-    private var isWanted: (Match) -> Bool
+    let scanner: Scanner
+    let book: MaskBook
+    let meter: Meter
+    private(set) var path: BytePath
+    let provenance: Provenance
+    private(set) var isWanted: (Match) -> Bool
     private var depth: Int = 0
     private var masksRepeats: Bool = true
-    private var fit: MaskFit = MaskFit(name: "", start: [])
+    var fit: MaskFit = MaskFit(name: "", start: [])
     private var language: Language?
     /// Masks an archive, a database or a compressed stream that lies inside a value.
     package var maskPacked: (ByteSource) throws -> ByteSource? = { _ in nil }
@@ -44,6 +44,11 @@ package struct Masker {
 
     /// Nil if nothing was masked. Only text and property lists can be: in other data, lengths and offsets would break.
     package func masked(_ source: ByteSource) throws -> ByteSource? {
+        let table = try masked(table: source)
+        return try masked(whole: table ?? source) ?? table
+    }
+
+    private func masked(whole source: ByteSource) throws -> ByteSource? {
         guard source.size > Limits.scanning.documentBytes else {
             return try masked(source.bytes()).map(ByteSource.memory)
         }
@@ -188,8 +193,10 @@ package struct Masker {
         if let place = masks.places(of: secret, in: reach).first(where: { $0.lowerBound == start }) {
             return masks.mask(place, holding: secret, rule: target.rule)
         }
-        if let spelling = Spellings.inText(of: secret).first(where: { text[start...].starts(with: $0) }) {
-            return masks.mask(start..<start + spelling.count, holding: secret, rule: target.rule)
+        for spelling in Spellings.inText(of: secret) {
+            if let place = masks.places(of: spelling, in: reach).first(where: { $0.lowerBound == start }) {
+                return masks.mask(place, holding: secret, rule: target.rule)
+            }
         }
         // A run that was too short or too odd to be decoded by itself.
         for (armor, belongs): (Armor, (UInt8) -> Bool) in [

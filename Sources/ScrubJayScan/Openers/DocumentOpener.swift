@@ -13,6 +13,7 @@ struct DocumentOpener: Opener {
     }
 
     private func open(_ source: ByteSource, head: [UInt8], hint: Format?) throws -> Bool {
+        let isSource = inspection.trail.depth == 0 && inspection.language?.isShell == false
         var (encoding, mark): (TextEncoding, Int) = TextEncoding.detect(head)
         // Tables of small numbers have their zeros where wide text has them.
         if encoding != .utf8, encoding.decode(head.dropFirst(mark))?.contains(0) != false {
@@ -20,6 +21,7 @@ struct DocumentOpener: Opener {
             mark = 0
         }
         if encoding != .utf8 { inspection.isFlat = false }
+        guard !isSource || encoding != .utf8 else { return false }
         let isBinaryFormat = head.starts(with: "bplist0".utf8) || BinaryCookies.hasMagic(head)
         guard isBinaryFormat || hint != nil || encoding != .utf8 || !head.contains(0) else { return false }
         let first: UInt8? = head.dropFirst(mark).first { $0 != 0 && !$0.isSpace }

@@ -55,7 +55,7 @@ struct SQLiteOpener: Opener {
 
     /// Whether a table can hold secrets that only its columns' names give away.
     private func needsNames(_ table: SQLiteTable) -> Bool {
-        table.columnNames.contains { inspection.detector.isTelling($0) || Self.holdsTheValue($0) }
+        table.columnNames.contains { inspection.detector.isTelling($0) || Siblings.holdsTheValue($0) }
     }
 
     private static func place(of row: SQLiteReader.Row) -> Segment {
@@ -66,7 +66,7 @@ struct SQLiteOpener: Opener {
         let values = row.values
         // In a table of names and values, the name says what the value is. Where columns are unknown, the next is it.
         let named: Int? = values.firstIndex {
-            ($0.key.isEmpty || $0.key == [UInt8(ascii: "k")] || ValueWalker.namesAValue($0.key)) && $0.isName
+            ($0.key.isEmpty || Siblings.namesAValue($0.key)) && $0.isName
                 && inspection.detector.isTelling($0.bytes)
         }
         let isCookie = named != nil && row.table?.name.map(\.lowercased).holds("cookie".utf8) == true
@@ -76,7 +76,7 @@ struct SQLiteOpener: Opener {
                 Self.place(of: row), value.key.isEmpty ? .note("column \(index + 1)") : .column(value.key),
                 row.isDeleted ? .deletedRow(page: row.page) : row.id.map(Segment.row) ?? .page(row.page),
             ]
-            if let named, key.isEmpty ? index == named + 1 && row.id != nil : Self.holdsTheValue(key) {
+            if let named, key.isEmpty ? index == named + 1 && row.id != nil : Siblings.holdsTheValue(key) {
                 key = values[named].bytes
                 segments.append(.label(key))
             }
@@ -95,10 +95,5 @@ struct SQLiteOpener: Opener {
                 }
             }
         }
-    }
-
-    private static func holdsTheValue(_ column: [UInt8]) -> Bool {
-        let name = column.map(\.lowercased)
-        return name.suffix(5).elementsEqual("value".utf8) || ["v", "val", "data", "zdata"].contains(name.lossyText)
     }
 }

@@ -3,7 +3,9 @@
 /// A pattern's first group, if it has one, is the secret. A rule costs nothing until one of its literals turns up.
 extension DetectionRule {
     static let builtIn: [DetectionRule] =
-        providers + shapes + statements + keyNames + personalData + [knownValue, unencryptedStore]
+        providers + shapes + keyMaterial + statements + keyNames + personalData + [
+            commandPassword, keyStore, knownValue, unencryptedStore,
+        ]
 
     package static let knownValue: DetectionRule = DetectionRule(
         "known-value", .high, .none, fix: "remove the value, or protect or wipe the file")
@@ -14,7 +16,7 @@ extension DetectionRule {
         literals: "$1$|$5$|$6$|$7$|$2a|$2b|$2x|$2y|$gy|$y$|$apr1|$argon2",
         pattern: #"\$(?:[1567]|2[abxy]|g?y|apr1|argon2(?:id?|d))\$(?:[\w./=,+]{1,90}\$){1,3}[\w./+]{22,200}"#)
     static let privateKey: DetectionRule = DetectionRule(
-        "private-key", .high, .token, fix: "replace the key, and protect or wipe the file",
+        "private-key", .high, .token, fix: keyFix,
         literals: "-----BEGIN |PuTTY-User-Key-File-",
         pattern: #"(?:-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"#
             + #"(?:(?:[\s"',]|\\{1,2}[rn]|[A-Z][\w-]{2,20}: [^\r\n\\]{1,100}){0,100}+"#
@@ -39,6 +41,13 @@ extension DetectionRule {
                 #":\\?/\\?/(?!git@)[^\x00-\x20\x7F/:"'<>\\]{0,100}+:(?![^@]{1,2}@[\w.:-]{1,256}+(?![\w!$%*+=^~@]))"#
                 // The last @ before the host ends the password.
                 + #"([^\x00-\x20\x7F/@"<>\\]{1,256}+(?:@[^\x00-\x20\x7F/@"<>\\?,;'&|]{1,128}+(?=@)){0,4}+)@[\w\[${]"#),
+        // A database's driver also takes a password that has a slash in it.
+        DetectionRule(
+            "url-credentials", .high, .urlPassword, fix: "take the password out of the URL, and change it",
+            literals: "://",
+            pattern:
+                #"(?<!http|https|file)://[\w.-]{0,100}:(?!\d{1,5}/|/)([^\x00-\x20\x7F@"'<>\\]{8,128})@[\w.-]{2,200}(?:[:/?\s"']|$)"#
+        ),
         DetectionRule(
             "authorization-header", .high, .authorization, fix: keychainFix, literals: "Bearer |bearer |Basic |basic ",
             pattern: #"[Bb](?:earer|asic) ([\w+/.~-]{8,4000}+=*)"#

@@ -32,6 +32,8 @@ package struct DetectionRule: Sendable {
         case statement
         case authorization
         case random
+        /// Only in a text that is an assertion of SAML's.
+        case assertion
         case card
         case email
         // The rest go with a key pattern, which sees the key as lower-case words joined by underscores.

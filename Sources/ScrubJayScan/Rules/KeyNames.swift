@@ -1,16 +1,19 @@
 /// The rules that go by a value's key. Where several match, the gravest is reported, and of those the first.
 extension DetectionRule {
-    /// Every key that a built-in rule matches holds one of these. The last two mark a JSON web key and a cookie.
+    /// Every key that a built-in rule matches holds one of these. Those at the end mark a neighbour, a JSON web key and a cookie.
     static let keyStems: [String] = [
-        "pass", "pw", "psk", "pin", "cvv", "cvc", "mnemonic", "seed", "token", "key", "secret", "auth", "credential",
-        "jwt", "bearer", "cookie", "sess", "sid", "remember", "salt", "pepper", "kty", "httponly",
+        "pass", "kennwort", "wachtwoord", "senha", "contrase", "pw", "psk", "pin", "cvv", "cvc", "mnemonic", "seed",
+        "token", "key", "secret", "auth", "credential",
+        "jwt", "bearer", "cookie", "sess", "sid", "remember", "salt", "pepper", "_pat", "samlresponse", "sensitive",
+        "secure", "masked", "noecho", "concealed", "kty", "httponly",
     ]
+    static let shortStems: Set<String> = ["pw", "pin", "sid", "_pat"]
 
     static let keyNames: [DetectionRule] = [
         DetectionRule(
             "password", .high, .password, fix: keychainFix,
             key: named(
-                "pass_?(?:word|phrase|code)|passwd|requirepass|masterauth|(?<![a-z])(?:pwd|psk)|(?<=_)(?:pass|pw)|mnemonic|seed_phrase"
+                "pass_?(?:word|phrase|code)|passwd|passwort|kennwort|wachtwoord|senha|contrase[n_]a|mot_?de_?passe|requirepass|masterauth|(?<![a-z])(?:pwd|psk)|^pw$|(?<=_)(?:pass|pw)|mnemonic|seed_phrase"
             )
         ),
         DetectionRule("pin", .high, .pin, fix: keychainFix, key: named("(?<![a-z])z?(?:pin(?:_?code)?|cv[vc])")),
@@ -19,11 +22,13 @@ extension DetectionRule {
             key: named(
                 "(?:access|refresh|auth|api|bearer|session|(?<![a-z])id|login|user|bot|private|security)_?token"
                     + "|(?:api|secret|private|access|account|auth|encryption|signing|master|pre_?shared|decryption|validation)_?key"
-                    + "|secret"
+                    + "|secret|saml_?response"
                     + "|(?<![a-z])authorization")),
         DetectionRule(
             "token", .high, .looseCredential, fix: keychainFix,
-            key: named("token|credential|(?<![a-z])(?:o?auth(?!_events)|jwt|bearer|pass|cookie|app_key|client_key)")),
+            key: named(
+                "token|credential|(?<=_)pat$|(?<![a-z])(?:o?auth(?!_events)|jwt|bearer|pass|cookie|app_key|client_key)")
+        ),
         DetectionRule(
             "session", .high, .session, fix: keychainFix,
             key: named("sess(?:ion)?(?:_?(?:id|key))?|(?<![a-z])(?:sid|remember_me)")),
@@ -49,13 +54,13 @@ extension DetectionRule {
     private static func named(_ words: String) -> String {
         let before: String =
             "is|has|show|hide|use|enable|allow|min|max|num|forgot|enter|invalid|wrong|public|publishable|page"
-            + "|continuation|sync|change|cursor|push|fcm|apns|cancellation"
+            + "|hint|label|prompt|btn|load|continuation|sync|change|cursor|push|fcm|apns|cancellation"
         let after: String =
             "type|kind|length|len|size|count|url|uri|endpoint|host|domain|name|username|user|email|file|path|dir|id"
             + "|label|title|hint|prompt|placeholder|message|msg|error|description|policy|regex|pattern|format|mode"
             + "|method|algorithm|alg|provider|scope|scopes|header|prefix|suffix|expires|expiry|expiration|ttl|timeout"
             + "|at|date|time|timestamp|version|enabled|required|command|cmd|helper|arn|ref|env|var|class|sha|digest"
-            + "|characters|keyboards|hasher|complexity|scheme|encoder|strength|validators?"
+            + "|encryption$|encoding|history|age|attempts|changed|updated|rotated|rotation|storage|source|backend|location|characters|keyboards|hasher|complexity|scheme|encoder|strength|validators?"
         let same = "s|value|text|string|str|field|data|hash|key|base|b64|base64|plain|v?[0-9]+"
         return "(?:\(words))(?=s?(?:_|[0-9]|$)|\(same))(?!.*_(?:\(after))(?:_|$))(?:(?:_?(?:\(same)))*+$)?"
             + "|(?<![a-z])(?:\(before))_(?!.*(?:secret|api_?key|(?:access|auth)_token))(*COMMIT)(*FAIL)"

@@ -12,7 +12,7 @@ extension DetectionRule {
                 + #"|grub\.pbkdf2\.sha512\.\d{1,9}\.[0-9A-F.]{64,600}|\{S?(?:SHA\d{0,3}|MD5)\}[\w+/]{22,120}=*)(?![\w./])"#
         ),
         DetectionRule(
-            "key-block", .high, .token, fix: "replace the key, and protect or wipe the file",
+            "key-block", .high, .token, fix: keyFix,
             literals: "-----BEGIN OpenV|---- BEGIN SSH2 ",
             pattern: #"-+ ?BEGIN (?:OpenVPN (?:Static key V1|tls-crypt-v2 \w+ key)|SSH2 ENCRYPTED PRIVATE KEY )-+"#
                 + #"(?:\s|\\[rn]|[A-Z][\w-]{2,20}: [^\r\n\\]{1,100}){1,20}+([\w+/]{32,100})"#),
@@ -26,18 +26,11 @@ extension DetectionRule {
             "dsn-password", .high, .urlPassword, fix: "take the password out of the address, and change it",
             literals: "@tcp(|@unix(", reach: 130, pattern: #":([^\s:"'/]{3,128})@(?:tcp|unix)\($"#),
         DetectionRule(
-            "piped-password", .high, .statement, fix: changeFix, literals: "chpasswd", reach: 260,
-            pattern: #"echo [\w.-]{1,32}:([^\s"'|]{4,200}) ?\| ?(?:sudo )?chpasswd$"#),
-        DetectionRule(
-            "command-password", .high, .argument, fix: "change the password, and give it to the command in a file",
-            literals:
-                "mysql|mariadb|mongo|curl |lftp |sshpass |redis-cli |docker login |ldapsearch |ldapmodify |ldapadd "
-                + "|htpasswd |--password |--requirepass |--token ",
-            pattern: #"(?:(?:mysql|mariadb)[\w-]{0,10}(?: |", )[^\n|;]{0,200}?(?<=[ "])-p(?![\d.]+:\d)"#
-                + #"|(?:curl|lftp) [^\n|;]{0,300}?(?<= )(?:-u ?|--user[ =])["']?[^\s:,"']{0,100}[:,]"#
-                + #"|(?:sshpass|docker login|mongo[a-z]{0,7}) [^\n|;]{0,100}?(?<= )-p ?(?![\d.]+:\d)"#
-                + #"|ldap\w+ [^\n|;]{0,200}?(?<= )-w |htpasswd -\w{0,4}b\w{0,4} (?:\S{1,100} ){1,2}?(?=\S+(?:\s*[\n>|&;]|$))"#
-                + #"|redis-cli [^\n|;]{0,100}?(?<= )-a |--\w+ +)["']?([^\s"'`]{4,200})"#),
+            "piped-password", .high, .statement, fix: changeFix,
+            literals: "chpasswd|-stdin|sudo -S|kinit|cryptsetup|-fd 0", reach: 260,
+            pattern: #"(?|echo [\w.-]{1,32}:([^\s"'|]{4,200}) ?\| ?(?:sudo )?chpasswd"#
+                + #"|(?:echo(?: -n)?|printf(?: ['"]?%s['"]?)?) ["']?([^\s"'|]{4,200})["']? ?\| ?[^|\n]{0,160}?"#
+                + #"(?:(?:password|passwd -|token)-stdin|sudo -S|kinit|cryptsetup|passphrase-fd 0))$"#),
         DetectionRule(
             "declared-password", .high, .statement, fix: changeFix,
             literals: "IDENTIFIED |identified |PASSWORD('|machine |variable \"|ConvertTo-SecureString |stats auth "
@@ -50,6 +43,19 @@ extension DetectionRule {
                 + #"| pass:(?<=-passin.{6}|-passout.{6}|-password.{6}|-pass.{6})([^\s"']{4,200})"#
                 + #"|(?:jdbc:oracle:\w{3,4}:|sqlplus (?:-[sS] )?)\w{1,30}/([^\s@"'/]{4,100})@"#
                 + #"| on (?:[~&+-]\S{1,100} ){0,20}>([^\s>]{4,200})(?= [~&+-]|\r?\n))"#),
+        // Network devices, protocols in a trace, and scripts for `expect`.
+        DetectionRule(
+            "declared-password", .high, .statement, fix: changeFix,
+            literals:
+                "password 0 |password 7 |secret 0 |key 7 |key 0 |server community |rocommunity |rwcommunity |AUTH PLAIN |\"AUTH\" |assword:\"",
+            pattern:
+                #"(?|(?:password|secret|key) [07] (\S{6,200})(?=[ \t]*\r?\n)|\w+ ?community (?!public|private)(\S{6,200})"#
+                + #"|AUTH PLAIN ([\w+/]{16,400}={0,2})|"AUTH" (?:"[^"]{1,60}" )?"([^"]{4,200})"(?! ")"#
+                + #"|assword:"\s{1,20}\{?\s{0,20}send (?:-- )?"([^"\\]{4,200})\\[rn]")"#),
+        // Java's key stores and logins take a password in no other form.
+        DetectionRule(
+            "login-call", .high, .argument, fix: changeFix, literals: "\".toCharArray(", reach: 80,
+            pattern: #""([^"\s]{6,40})"\.toCharArray\($"#),
         DetectionRule(
             "login-call", .high, .statement, fix: changeFix,
             literals: "_connect(|mysqli(|PDO(|getConnection(|.login(|Sequelize(|Credential(|Credentials(|Auth(|auth=(",
@@ -58,6 +64,11 @@ extension DetectionRule {
                 + #"|(?:\.login|Credentials?|Auth|auth=)\( ?(?:\#(argument), ?){0,2}["'][^"'\n]{1,100}["'], ?["']([^"'\s]{4,200})["'] ?\))"#
         ),
     ]
+
+    /// `CommandWords` finds its values. No key is its own.
+    static let commandPassword: DetectionRule = DetectionRule(
+        "command-password", .high, .password, fix: "change the password, and give it to the command in a file",
+        key: "(*FAIL)")
 
     private static let changeFix: String = "change the password, and protect or wipe the file"
     private static let argument: String = #"(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|[\w$]{1,40})"#

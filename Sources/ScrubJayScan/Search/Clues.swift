@@ -15,6 +15,14 @@ struct Clues {
     /// Where the header of a uuencoded file, or the first line of a hex dump, may begin.
     var uuHeaders: [Int] = []
     var hexDumps: [Int] = []
+    /// Where the name of one of the `Program`s stands, the blank before a `-p`, and the name of a call that takes a secret.
+    var programs: [(index: Int, name: Range<Int>)] = []
+    var shortOptions: [Int] = []
+    var calls: [Int] = []
+    /// Where one of the words of `LoginLines` begins.
+    var logins: [Int] = []
+    /// Where a terminal's colour begins.
+    var colours: [Int] = []
     var hasTableEnd: Bool = false
 
     /// Whether some are followed in another way, or not at all, unless the text is binary data.
@@ -28,16 +36,34 @@ final class ClueFinder: Sendable {
         /// A literal that begins with a digit, and counts only at the start of a number.
         case number(rule: Int, count: Int)
         case stream(Compression)
-        case stem, wideText, binaryPlist, zipMember, uuHeader, hexDump, tableEnd
+        case program(index: Int, count: Int)
+        /// A stem so short that it counts only as a word of its own, or as the end of one.
+        case shortStem(count: Int)
+        case stem, call, login, shortOption, colour, wideText, binaryPlist, zipMember, uuHeader, hexDump, tableEnd
     }
 
     private let sieve: Sieve
     private let stems: Sieve
     private let meanings: [Meaning]
 
-    init(_ rules: [DetectionRule]) {
+    /// One that is not `forData` leaves out what only counts there.
+    init(_ rules: [DetectionRule], forData: Bool) {
         let keys = DetectionRule.keyStems.map { Needle($0.utf8, inAnyCase: true) }
-        var all: [(Needle, Meaning)] = keys.map { ($0, .stem) }
+        var all: [(Needle, Meaning)] = zip(keys, DetectionRule.keyStems).map {
+            ($0, DetectionRule.shortStems.contains($1) ? .shortStem(count: $1.utf8.count) : .stem)
+        }
+        all += Prose.stems.map { (Needle($0.utf8, inAnyCase: true), .stem) }
+        all += (forData ? LoginLines.words : LoginLines.wordsInCode).map { (Needle($0.utf8, inAnyCase: true), .login) }
+        all += Literals.calls.map { (Needle($0.utf8, inAnyCase: true), .call) }
+        all += [(Needle(" -p ".utf8, inAnyCase: true), .shortOption), (Needle("\u{1B}[".utf8), .colour)]
+        for (index, program) in Program.all.enumerated() {
+            // A short name is a common part of other words.
+            let needles = program.names.map { (Needle(($0.utf8.count <= 5 ? $0 + " " : $0).utf8), $0.utf8.count) }
+            let listed = program.names.filter { (4...5).contains($0.utf8.count) }.flatMap { name in
+                ["\"", "'", "\0"].map { (Needle((name + $0).utf8), name.utf8.count) }
+            }
+            all += (needles + listed).map { ($0, .program(index: index, count: $1)) }
+        }
         for (index, rule) in rules.enumerated() {
             all += rule.literals.map { (Needle($0.utf8), .literal(rule: index, count: $0.utf8.count)) }
             all += rule.outlines.map {
@@ -71,6 +97,15 @@ final class ClueFinder: Sendable {
             case .literal(let rule, let count), .number(let rule, let count):
                 clues.literals.append((rule, offset..<min(offset + count, text.count)))
             case .stem: clues.stems.append(offset)
+            case .shortStem(let count):
+                if Self.endsWord(offset..<offset + count, in: text) { clues.stems.append(offset) }
+            case .program(let index, let count):
+                let isWord = offset == 0 || !text[offset - 1].isInName
+                if isWord, offset + count < text.count { clues.programs.append((index, offset..<offset + count)) }
+            case .login: clues.logins.append(offset)
+            case .call: clues.calls.append(offset)
+            case .shortOption: clues.shortOptions.append(offset)
+            case .colour: clues.colours.append(offset)
             case .wideText:
                 if offset > lastWide + 2 { clues.wideText.append(offset) }
                 lastWide = offset
@@ -87,6 +122,13 @@ final class ClueFinder: Sendable {
             }
         }
         return clues
+    }
+
+    private static func endsWord(_ stem: Range<Int>, in text: Text) -> Bool {
+        guard stem.upperBound < text.count, case let next = text[stem.upperBound], next.isLetter else { return true }
+        let startsNext = next.isUppercase && text[stem.upperBound - 1].isLowercase
+        // As in `pwd`, `pins` and `pincode`.
+        return startsNext || (next.lowercased.isAny(of: "dsc") && text[stem.lowerBound] != UInt8(ascii: "_"))
     }
 
     /// `x^` is text too.

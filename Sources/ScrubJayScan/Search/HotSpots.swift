@@ -11,7 +11,7 @@ struct HotSpots: Sendable {
     private var longest: Int = 0
     private var shortest: Int = .max
     /// The bytes that a spelling may have in it once it is escaped.
-    private var isInWord: [Bool] = (0...UInt8.max).map { $0.isBase64 || $0.isAny(of: "\\%&#;=") }
+    private var isInWord: [Bool] = (0...UInt8.max).map { $0.isBase64 || $0.isAny(of: "\\%&#;=\u{1B}[") }
 
     init(capacity: Int) { ends = HashFilter(words: min(max(capacity, 1 << 10), 1 << 21)) }
 
@@ -52,7 +52,7 @@ struct HotSpots: Sendable {
     /// The words that have an escape in them, and are long enough.
     func escaped(in text: Text) -> [Range<Int>] {
         var words: [Range<Int>] = []
-        for sign: StaticString in ["\\", "%", "&", "="] {
+        for sign: StaticString in ["\\", "%", "&", "=", "\u{1B}["] {
             var index = 0
             while let offset = text.offset(of: sign, from: index) {
                 index = offset + 1

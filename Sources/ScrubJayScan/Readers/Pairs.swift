@@ -27,13 +27,14 @@ struct Pair {
                     let key = key(before: sign, in: text)
                 {
                     visit(Text(rebasing: text[key])) {
-                        let pair: Pair? =
-                            byte == UInt8(ascii: ">")
-                            ? element(key, at: sign, in: text) : assignment(key, at: sign, in: text)
+                        let pair = Pair(key: key, sign: sign, in: text)
                         // Without this, each of many keys in one long word would read all of the word again.
                         if let pair, pair.value.count == longestValue { index = pair.value.upperBound - longestKey }
                         return pair
                     }
+                }
+                if byte == 0x0D, let pair = inRedisLog(at: sign, in: text) {
+                    visit(Text(rebasing: text[pair.key])) { pair }
                 }
                 if isBinary, byte > 0xA0, let pair = packed(at: sign, in: text) {
                     visit(Text(rebasing: text[pair.key])) { pair }
@@ -107,9 +108,7 @@ struct Pair {
         // Where the opening quote is itself escaped, so is the closing one.
         let hasEscapes = quote == UInt8(ascii: "\"") && text[start - 1] != UInt8(ascii: "\\")
         if quote != nil { start += 1 }
-        if let scheme: String = ["Bearer ", "Basic ", "Token "].first(where: { text[start...].starts(with: $0.utf8) }) {
-            start += scheme.utf8.count
-        }
+        start += Shape.lengthOfScheme(text[start...])
         var end = start
         while end < limit, text[end] >= 0x20, text[end] != quote,
             quote != nil || !(text[end].isAny(of: " \"'`&,;<>\\)}") || text.hasSyslogBreak(at: end))
@@ -118,6 +117,8 @@ struct Pair {
                 hasEscapes && text[end] == UInt8(ascii: "\\") && end + 1 < limit && text[end + 1].isAny(of: "\"\\")
                 ? 2 : 1
         }
+        // The quote has closed a text that ends in the key, as a label does.
+        if quote != nil, end > start, text[start].isBlank, text[end...].first != quote { return nil }
         while end > start, !hasEscapes, text[end - 1].isAny(of: quote == nil ? ".:" : "\\") { end -= 1 }
         guard end > start, String(validating: text[start..<end], as: UTF8.self) != nil else { return nil }
         let isComment = text.lead(of: key.lowerBound).isComment
@@ -152,6 +153,17 @@ struct Pair {
         return Pair(key: key, value: value.indices, setting: .text(isQuoted: true, isDoubtful: false))
     }
 
+    /// Each word of a command is a line, after one with its length.
+    private static func inRedisLog(at index: Int, in text: Text) -> Pair? {
+        guard text[index...].starts(with: "\r\n$".utf8) else { return nil }
+        let digits = text[(index + 3)...].prefix(4).prefix(while: \.isDigit)
+        guard let count = Int(Array(digits).lossyText),
+            text.dropFirst(digits.endIndex + 2 + count).starts(with: "\r\n".utf8)
+        else { return nil }
+        let key = index - text[..<index].suffix(longestKey).reversed().prefix(while: \.isInName).count..<index
+        return Pair(key: key, value: digits.endIndex + 2..<digits.endIndex + 2 + count, setting: .cell)
+    }
+
     /// MessagePack adds 0xA0 to the length of a short string, and writes 0xD9 before that of a longer one.
     private static func packed(at index: Int, in text: Text) -> Pair? {
         let key = index - text[..<index].suffix(31).reversed().prefix(while: \.isInName).count..<index
@@ -179,6 +191,17 @@ struct Pair {
                 ? Pair(key: start..<index, value: value, setting: .parsed) : nil
         }
         return nil
+    }
+}
+
+extension Pair {
+    /// The value after a key's colon, equals sign or closing bracket.
+    init?(key: Range<Int>, sign: Int, in text: Text) {
+        guard
+            let pair = text[sign] == UInt8(ascii: ">")
+                ? Self.element(key, at: sign, in: text) : Self.assignment(key, at: sign, in: text)
+        else { return nil }
+        self = pair
     }
 }
 

@@ -1,26 +1,21 @@
 import ScrubJayFormats
 
 /// Finds a key with no sign before its value: `password hunter2`, `setPassword("hunter2")` or `("PASSWORD", "hunter2")`.
-enum Directives {
+enum Directives: MentionReader {
     private static let longestValue: Int = 512
     /// A command, and nginx's words for handing a request on.
     private static let verbs: Set<ArraySlice<UInt8>> = Set(
         words: "passwd proxy_pass fastcgi_pass uwsgi_pass scgi_pass grpc_pass memcached_pass")
 
-    /// The keys are those at the offsets in `stems`.
-    static func forEach(in text: Text, near stems: [Int], visit: (Pair) -> Void) {
-        var end = 0
-        for stem in stems where stem >= end {
-            let start = text[end..<stem].lastIndex { !$0.isInName }.map { $0 + 1 } ?? end
-            end = text[stem...].firstIndex { !$0.isInName } ?? text.count
-            guard end - start <= Pair.longestKey, end + 4 < text.count else { continue }
-            if let pair = text[end].isBlank ? statement(start..<end, in: text) : call(start..<end, in: text) {
-                visit(pair)
-            }
-        }
+    static func candidates(for mention: Mention) -> [Candidate] {
+        let (text, key) = (mention.text, mention.name)
+        guard key.upperBound + 4 < text.count else { return [] }
+        let found =
+            mention.after.isBlank ? statement(key, in: text) : mention.language == nil ? call(key, in: text) : nil
+        return found.map { [$0] } ?? []
     }
 
-    private static func statement(_ key: Range<Int>, in text: Text) -> Pair? {
+    private static func statement(_ key: Range<Int>, in text: Text) -> Candidate? {
         let rest = text[key.upperBound...].prefix(longestValue).drop(while: \.isBlank)
         let literal = quoted(rest)
         let value: Range<Int> = literal ?? rest.startIndex..<(rest.firstIndex { $0 <= 0x20 } ?? rest.endIndex)
@@ -39,10 +34,10 @@ enum Directives {
         let standing: Setting.Standing =
             lead.isComment || (literal == nil && !isLast && !lead.isEmpty)
             ? .doubtful : isAlone || literal != nil ? .plain : .amongWords
-        return pair(key, value.lowerBound..<end, in: text, .unsigned(isQuoted: literal != nil, standing))
+        return candidate(value.lowerBound..<end, in: text, .unsigned(isQuoted: literal != nil, standing))
     }
 
-    private static func call(_ key: Range<Int>, in text: Text) -> Pair? {
+    private static func call(_ key: Range<Int>, in text: Text) -> Candidate? {
         var rest = text[key.upperBound...].prefix(longestValue)
         if rest.first?.isAny(of: "\"'") == true {
             let before = text[..<key.lowerBound].suffix(4).reversed().drop { $0.isAny(of: " \"'") }
@@ -53,7 +48,7 @@ enum Directives {
         }
         guard let value = quoted(rest.dropFirst().drop(while: \.isBlank)) else { return nil }
         let standing: Setting.Standing = text.lead(of: key.lowerBound).isComment ? .doubtful : .amongWords
-        return pair(key, value, in: text, .unsigned(isQuoted: true, standing))
+        return candidate(value, in: text, .unsigned(isQuoted: true, standing))
     }
 
     private static func quoted(_ text: Slice<Text>) -> Range<Int>? {
@@ -62,7 +57,7 @@ enum Directives {
         return text[value.endIndex...].first == quote ? value.indices : nil
     }
 
-    private static func pair(_ key: Range<Int>, _ value: Range<Int>, in text: Text, _ setting: Setting) -> Pair? {
-        String(validating: text[value], as: UTF8.self) == nil ? nil : Pair(key: key, value: value, setting: setting)
+    private static func candidate(_ value: Range<Int>, in text: Text, _ setting: Setting) -> Candidate? {
+        String(validating: text[value], as: UTF8.self) == nil ? nil : Candidate(value: value, setting: setting)
     }
 }

@@ -1,0 +1,147 @@
+import ScrubJayFiles
+
+/// The rows of a script's `INSERT` and `COPY` statements, under the columns that those or its `CREATE TABLE` name.
+package struct SQLDump: TableReader {
+    private enum Place {
+        case statements
+        case values(Heading, isWanted: Bool)
+        case copy(Heading, isWanted: Bool)
+    }
+
+    private static let marks: [String] = [
+        " database dump", "-- MySQL dump", "-- MariaDB dump", "CREATE TABLE ", "INSERT INTO ", " FROM stdin;",
+    ]
+
+    package private(set) var schema: SQLSchema = SQLSchema()
+    private let isMySQL: Bool
+    private var place: Place = .statements
+    private var cells: [TableCell] = []
+
+    /// By its name or, if that says nothing else, by its start.
+    package static func isOne(name: BytePath, start: [UInt8]) -> Bool {
+        if name.suffixes.contains("sql") { return true }
+        guard marks.contains(where: { start.offset(of: Array($0.utf8), from: 0) != nil }), !start.hasZero else {
+            return false
+        }
+        return Dialect(name: name) == nil && Language(name: name, head: start) == nil && !name.suffixes.contains("log")
+    }
+
+    package init(start: [UInt8]) {
+        func holds(_ part: String) -> Bool { start.offset(of: Array(part.utf8), from: 0) != nil }
+        isMySQL =
+            !holds("-- PostgreSQL database") && !holds("PRAGMA ")
+            && ["MySQL dump", "MariaDB dump", "/*!", "TABLE `", "INTO `"].contains(where: holds)
+    }
+
+    package mutating func read(
+        _ text: UnsafeBufferPointer<UInt8>, isLast: Bool, wants: (Heading) -> Bool, visit: (TableRow) throws -> Void
+    ) throws -> Int {
+        var cursor = SQLCursor(text, isMySQL: isMySQL)
+        var used = 0
+        while used < text.count {
+            let isWhole: Bool =
+                switch place {
+                case .statements: readStatement(&cursor, isLast: isLast, wants: wants)
+                case .values(let heading, let isWanted):
+                    try readValues(&cursor, under: isWanted ? heading : nil, isLast: isLast, visit: visit)
+                case .copy(let heading, let isWanted):
+                    try readLine(&cursor, under: isWanted ? heading : nil, isLast: isLast, visit: visit)
+                }
+            guard isWhole else { return used }
+            used = cursor.offset
+        }
+        if isLast, case .copy = place { throw ScrubJayError(.damaged, "it ends in the middle of a table") }
+        return used
+    }
+
+    /// Each of these returns whether the text has all of what it reads.
+    private mutating func readStatement(_ cursor: inout SQLCursor, isLast: Bool, wants: (Heading) -> Bool) -> Bool {
+        cursor.skipSpace()
+        // A command of psql's, and SQL Server's end of a batch.
+        if cursor.sees("\\") || cursor.sees("GO\n") || cursor.sees("GO\r") {
+            return Self.passLine(&cursor, isLast: isLast) != nil
+        }
+        let words = cursor
+        func inserts(_ tokens: [SQLCursor.Token]) -> Bool {
+            (words.isWord(tokens.last, "values") || words.isWord(tokens.last, "value") && isMySQL && tokens.count == 4)
+                && (words.isWord(tokens.first, "insert") || words.isWord(tokens.first, "replace"))
+        }
+        guard let tokens = cursor.statement(isLast: isLast, until: inserts) else { return false }
+        if inserts(tokens) {
+            let start = tokens.prefix(5).firstIndex { words.isWord($0, "into") } ?? 0
+            let heading = schema.heading(ofRows: tokens[(start + 1)...], in: cursor)
+            place = .values(heading, isWanted: wants(heading))
+        } else if words.isWord(tokens.first, "copy"), words.isWord(tokens.last, "stdin") {
+            guard Self.passLine(&cursor, isLast: isLast) != nil else { return false }
+            let heading = schema.heading(ofRows: tokens.dropFirst(), in: cursor)
+            place = .copy(heading, isWanted: wants(heading))
+        } else {
+            schema.note(tokens, in: cursor)
+        }
+        return true
+    }
+
+    /// One row in parentheses. Of an expression, its first string is the cell.
+    private mutating func readValues(
+        _ cursor: inout SQLCursor, under heading: Heading?, isLast: Bool, visit: (TableRow) throws -> Void
+    ) rethrows -> Bool {
+        let start = cursor.offset
+        var token = cursor.next()
+        if case .sign(UInt8(ascii: ",")) = token { token = cursor.next() }
+        guard case .sign(UInt8(ascii: "(")) = token else {
+            guard cursor.offset < cursor.text.count || isLast else { return false }
+            cursor.offset = start
+            place = .statements
+            return true
+        }
+        cells.removeAll(keepingCapacity: true)
+        cursor.skipSpace()
+        var bare = cursor.offset..<cursor.offset
+        var string: TableCell?
+        var depth = 1
+        while depth > 0 {
+            guard let token = cursor.next() else { return false }
+            if case .string(let cell) = token { string = string ?? cell }
+            if case .sign(let sign) = token {
+                if sign.isAny(of: "([") { depth += 1 } else if sign.isAny(of: ")]") { depth -= 1 }
+                if depth == 0 || (depth == 1 && sign == UInt8(ascii: ",")) {
+                    cells.append(string.take() ?? TableCell(range: bare, style: .bare))
+                    if depth == 1 { cursor.skipSpace() }
+                    bare = cursor.offset..<cursor.offset
+                    continue
+                }
+            }
+            bare = bare.lowerBound..<cursor.offset
+        }
+        if let heading { try visit(TableRow(heading: heading, cells: cells, text: cursor.text)) }
+        return true
+    }
+
+    private mutating func readLine(
+        _ cursor: inout SQLCursor, under heading: Heading?, isLast: Bool, visit: (TableRow) throws -> Void
+    ) rethrows -> Bool {
+        guard let line = Self.passLine(&cursor, isLast: isLast) else { return false }
+        let text = cursor.text
+        if line.count == 2, text[line].elementsEqual("\\.".utf8) {
+            place = .statements
+        } else if let heading {
+            cells.removeAll(keepingCapacity: true)
+            var start = line.lowerBound
+            for offset in line where text[offset] == 0x09 {
+                cells.append(TableCell(range: start..<offset, style: .copied))
+                start = offset + 1
+            }
+            cells.append(TableCell(range: start..<line.upperBound, style: .copied))
+            try visit(TableRow(heading: heading, cells: cells, text: text))
+        }
+        return true
+    }
+
+    /// Returns the line, without its end.
+    private static func passLine(_ cursor: inout SQLCursor, isLast: Bool) -> Range<Int>? {
+        let (text, start) = (cursor.text, cursor.offset)
+        guard let end = text.offset(of: "\n", from: start) ?? (isLast ? text.count : nil) else { return nil }
+        cursor.offset = min(end + 1, text.count)
+        return start..<(end > start && text[end - 1] == 0x0D ? end - 1 : end)
+    }
+}

@@ -1,0 +1,98 @@
+import ScrubJayFiles
+import ScrubJayFormats
+
+/// Judges the cells of a table by their columns' names, or by a name in the same row.
+final class CellJudge {
+    typealias Verdict = (column: Int, value: [UInt8], rule: DetectionRule, severity: Severity)
+
+    private let keys: KeyJudge
+    /// Of the table at hand: the columns that tell, those that may hold a name, and those that hold its value.
+    private var telling: [Int] = []
+    private var naming: [Int] = []
+    private var holding: [Int] = []
+    private var heading: Heading?
+
+    init(_ keys: KeyJudge) { self.keys = keys }
+
+    func wants(_ new: Heading) -> Bool {
+        guard new !== heading else { return true }
+        let names = new.names
+        heading = new
+        telling = names.indices.filter { names[$0].count <= 120 && keys.isTelling(names[$0]) }
+        holding = names.indices.filter { Siblings.holdsTheValue(names[$0]) }
+        naming = names.indices.filter { !holding.isEmpty && Siblings.namesAValue(names[$0]) }
+        return !telling.isEmpty || !naming.isEmpty || names.isEmpty
+    }
+
+    func verdicts(on row: TableRow) -> [Verdict] {
+        var verdicts = telling.flatMap { judge($0, of: row, under: row.heading.names[$0], setting: .parsed) }
+        // Where the columns are unknown, the next one is a name's value.
+        let isUnknown = row.heading.names.isEmpty
+        for column in isUnknown ? Array(row.cells.indices) : naming {
+            guard let name = row[column], (3...120).contains(name.count), name.count(where: \.isSpace) < 4,
+                keys.isTelling(name)
+            else { continue }
+            verdicts += (isUnknown ? [column + 1] : holding).flatMap {
+                judge($0, of: row, under: name, setting: isUnknown ? .cell : .parsed)
+            }
+        }
+        return verdicts
+    }
+
+    private func judge(_ column: Int, of row: TableRow, under key: [UInt8], setting: Setting) -> [Verdict] {
+        guard let value = row[column], !value.isEmpty,
+            value.first?.isAny(of: "{[") != true || value.last?.isAny(of: "]}") != true
+        else { return [] }
+        let shape = Shape(value)
+        let name = key.map(\.lowercased)
+        if case .bare = row.cells[column].style, !shape.isNumber { return [] }
+        // In India a PIN of six digits is a postal code.
+        let isPostal = value.count == 6 && shape.isNumber && name.starts(with: "pin".utf8)
+        // Columns such as `token` and `pass` hold plain words more often than secrets.
+        let isWord = shape.isResourceName && !shape.isPassword && !shape.isPassphrase && !name.holds("passw".utf8)
+        guard !isPostal, !isWord else { return [] }
+        let matches = key.withUnsafeBufferPointer(keys.matches)
+        return value.withUnsafeBufferPointer { keys.verdicts(on: $0, under: matches, setting: setting) }.map {
+            (column, value, $0.rule, $1)
+        }
+    }
+}
+
+/// Reads a file a second time if it is a table or a dump. That only ever adds findings.
+struct TableSearch {
+    private let inspection: Inspection
+
+    init(_ inspection: Inspection) { self.inspection = inspection }
+
+    func search(_ file: ByteSource, named path: BytePath) throws {
+        // `Masker` has its own pass over tables.
+        guard !inspection.budget.limits.keepsValues, var table = try TableText(file, named: path) else { return }
+        let judge = CellJudge(inspection.detector.keys)
+        let (matches, trail) = (inspection.matches, inspection.trail)
+        var (line, counted) = (1, 0)
+        matches.skipsLines = false
+        defer { matches.skipsLines = true }
+        do {
+            try table.reader.read(table.source, wants: judge.wants) { row in
+                for verdict in judge.verdicts(on: row) {
+                    let start = max(counted, row.cells[verdict.column].range.lowerBound)
+                    line += row.text.lineBreaks(in: counted..<start)
+                    counted = start
+                    let name = row.heading.names.dropFirst(verdict.column).first
+                    trail.at(.line(line), line: line, isScalar: false) {
+                        trail.along(name.map { [.key($0)] } ?? []) {
+                            matches.add(verdict.rule, verdict.severity, secret: verdict.value)
+                        }
+                    }
+                }
+            } used: { text in
+                try inspection.meter.advance()
+                line += text.lineBreaks(in: min(counted, text.count)..<text.count)
+                counted = 0
+            }
+            inspection.note(.understood)
+        } catch let error as ScrubJayError where [.damaged, .tooLarge].contains(error.code) {
+            matches.addRawGap(error.message)
+        }
+    }
+}

@@ -1,0 +1,173 @@
+/// How a value is judged that a reader of code, commands, tables or sentences has tied to a telling key.
+enum ReaderTrials {
+    typealias List = [Trial<KeyedValue>]
+
+    static let all: [List] = [literals, arguments, cells, prose, nearby]
+
+    static let literals: List = [
+        Trial("a PIN", is: .sureIf { $0.isOwn }, like: example("4821", as: .pin)) {
+            $0.isPIN && $0.setting == .literal(.assigned)
+        },
+        Trial("a type, a field, a module or a public key", is: .nothing, like: example("List[V2Reference]")) {
+            $0.shape.isTypeOrField || $0.shape.isModulePath || $0.check == .pin
+                || ($0.hasWeakKey && $0.shape.isPublicKeyOrID)
+        },
+        Trial(
+            "generated, as some key", is: .sureIf { $0.isOwn },
+            like: example(generated, as: .someKey, key: KeyTraits(isVariable: true))
+        ) {
+            $0.check == .someKey && ($0.key.isVariable || $0.genre.configures) && ($0.isGenerated || $0.isLongKey)
+                && $0.setting != .literal(.passed)
+                && ($0.key.isVariable || !$0.shape.hasWord)
+        },
+        Trial("a weak key", is: .nothing, like: example(chosen, as: .session)) { $0.hasWeakKey },
+        Trial(
+            "generated, in an expression", is: .sureIf { $0.isOwn && $0.key.isExact },
+            like: example(generated, setting: .literal(.passed))
+        ) {
+            $0.setting == .literal(.passed) && $0.isGenerated && !$0.shape.isUUID && !$0.shape.hasWord
+        },
+        Trial("generated", is: .sureIf { $0.isOwn }, like: example(generated)) {
+            $0.setting != .literal(.passed) && ($0.isGenerated || $0.isLongKey) && ($0.key.isExact || !$0.shape.isUUID)
+        },
+        Trial(
+            "code, where it is not assigned", is: .nothing,
+            like: example("Latin1_General_CI", setting: .literal(.passed))
+        ) {
+            ($0.setting != .literal(.assigned) || $0.hasVagueKey) && $0.shape.isCodeLike
+        },
+        Trial("a strong password", is: .sureIf { $0.isWrittenByOwner }, like: example(chosen)) {
+            ($0.shape.isStrongPassword || ($0.shape.isPassphrase && $0.shape.digits > 1))
+                && (!$0.hasVagueKey || $0.shape.isUnmistakablePassword)
+        },
+        Trial(
+            "in an expression, or under a vague key", is: .nothing,
+            like: example("summer19", setting: .literal(.passed))
+        ) {
+            $0.setting == .literal(.passed) || $0.hasVagueKey || !$0.key.isExact
+        },
+        Trial("a password or a passphrase", is: .sureIf { $0.isWrittenByOwner }, like: example("summer19")) {
+            $0.shape.isPassword || $0.shape.isPassphrase
+        },
+        Trial("a plain word", is: .sureIf { $0.genre != .code }, like: example("sunshine")) {
+            $0.check == .password && $0.setting == .literal(.assigned) && $0.genre.isWritten && $0.shape.isPlainWord
+                && !$0.key.isPlural
+        },
+    ]
+
+    static let arguments: List = [
+        Trial("a file, an option or a variable", is: .nothing, like: example("--verbose", setting: sure)) {
+            $0.shape.isFileName || ($0.shape.isShellSyntax && !$0.shape.isStrongPassword) || !$0.key.isExact
+        },
+        Trial("a PIN", is: .sureIf { $0.isWrittenByOwner }, like: example("4821", as: .pin, setting: sure)) {
+            $0.isPIN
+        },
+        Trial("generated", is: .sureIf { $0.isOwn }, like: example(generated, setting: sure)) {
+            $0.isGenerated && !($0.hasWeakKey && $0.shape.isPublicKeyOrID)
+        },
+        Trial("a weak key", is: .nothing, like: example(chosen, as: .session, setting: sure)) {
+            $0.hasWeakKey || $0.check == .pin
+        },
+        Trial("a password", is: .sureIf { $0.isWrittenByOwner }, like: example(chosen, setting: sure)) {
+            $0.shape.isPassword || ($0.shape.isPassphrase && $0.check == .password)
+        },
+        Trial("a word where nothing else can stand", is: .sure, like: example("sunshine", setting: sure, in: .data)) {
+            $0.check == .password && $0.setting == sure && ($0.genre.isData || $0.genre == .settings)
+                && ($0.shape.isPlainWord || ($0.shape.spaces > 0 && $0.shape.count >= 8 && !$0.shape.isSyntax))
+        },
+    ]
+
+    static let cells: List = [
+        Trial("a PIN", is: .doubtful, like: example("4821", as: .pin, setting: .cell)) {
+            $0.isPIN && $0.genre.isData && $0.shape.count < 6
+        },
+        Trial("a weak key", is: .nothing, like: example(generated, as: .someKey, setting: .cell)) {
+            $0.check == .someKey || $0.check == .pin || !$0.key.isExact
+        },
+        Trial("generated", is: .sureIf { $0.isOwn }, like: example(generated, setting: .cell)) {
+            $0.isGenerated && !$0.shape.isUUID
+        },
+        Trial("a password", is: .sureIf { $0.isOwn }, like: example(chosen, setting: .cell)) {
+            $0.check == .password
+                ? $0.shape.isPassword || ($0.shape.isPassphrase && $0.shape.spaces == 0)
+                : $0.check == .credential && $0.shape.isStrongPassword
+        },
+    ]
+
+    static let prose: List = [
+        Trial("a PIN", is: .doubtful, like: example("4821", as: .pin, setting: near)) {
+            $0.isPIN && $0.setting == near
+        },
+        Trial("an id", is: .nothing, like: example("3f2b8c1e-9a47-4d6b-b1c5-7e0f92a4d8c3", setting: near)) {
+            $0.shape.isPublicKeyOrID || $0.check == .pin || $0.shape.isLabelled
+        },
+        Trial("generated", is: .sureIf { $0.isOwn && $0.setting == near }, like: example(generated, setting: near)) {
+            $0.isGenerated && !$0.shape.hasWord && $0.shape.count >= ($0.check == .password ? 12 : 20)
+        },
+        Trial("code", is: .nothing, like: example("PK11_KeyGen", setting: near)) { $0.shape.isCodeLike },
+        Trial("a strong password", is: .sureIf { $0.isOwn }, like: example(chosen, setting: near)) {
+            $0.shape.isUnmistakablePassword
+                || ($0.shape.isStrongPassword && $0.check == .password && ($0.setting == near || $0.genre.isData))
+        },
+        Trial("a weaker one, straight after its verb", is: .doubtful, like: example("summer19", setting: near)) {
+            $0.check == .password && $0.setting == near && $0.genre != .code
+                && ($0.shape.isPassword || $0.shape.isPassphrase)
+        },
+    ]
+
+    static let nearby: List = [
+        Trial(
+            "words with digits and signs", is: .sureIf { $0.genre == .code || $0.genre == .settings },
+            like: example("Kestrel!902", setting: .nearby)
+        ) {
+            $0.shape.isUnmistakablePassword && $0.shape.symbols > 0
+        },
+        Trial("words with digits for letters", is: .doubtful, like: example("Batt3ryLow", setting: .nearby)) {
+            $0.shape.isUnmistakablePassword && $0.genre.isData
+        },
+    ]
+
+    private static let generated: String = "q7ZkP2vXw9LmT4bNc8RdY1sHf6Jg0a"
+    private static let chosen: String = "Summer2019"
+    private static let sure: Setting = .argument(isSure: true)
+    private static let near: Setting = .prose(isNear: true)
+
+    private static func example(
+        _ value: String, as check: DetectionRule.Check = .password, key: KeyTraits = KeyTraits(),
+        setting: Setting = .literal(.assigned), in genre: Genre = .data
+    ) -> KeyedValue {
+        KeyedValue(shape: Shape(value.utf8), check: check, key: key, setting: setting, genre: genre)
+    }
+}
+
+extension KeyedValue {
+    /// No package manager is known to have put its file there.
+    fileprivate var isOwn: Bool { genre != .installed && genre != .samples }
+    /// Tests and manuals are full of made-up passwords.
+    fileprivate var isWrittenByOwner: Bool { genre.isWritten }
+    fileprivate var hasWeakKey: Bool { check == .session || check == .someKey }
+    fileprivate var isPIN: Bool { check == .pin && key.isExact && shape.isNumber && (4...8).contains(shape.count) }
+    fileprivate var isGenerated: Bool {
+        shape.isToken && !shape.isWordy && !shape.isDottedName && !shape.isAlphabet
+            && !shape.bytes.starts(with: "urn:".utf8)
+    }
+    /// One with punctuation, as Django and WordPress make them.
+    fileprivate var isLongKey: Bool {
+        shape.isLongNoise && !hasVagueKey && !shape.isAlphabet
+            && (genre.configures || (check == .credential && shape.spaces == 0))
+    }
+}
+
+extension Shape {
+    /// Lower-case letters that are not themselves a word for a secret.
+    fileprivate var isPlainWord: Bool {
+        lowercase == count && count >= 6
+            && !["pass", "pwd", "secret", "option", "argument", "prompt", "value"].contains { bytes.holds($0.utf8) }
+    }
+
+    /// Such as `id=4f2a` or `SHA256:…`.
+    fileprivate var isLabelled: Bool { bytes.dropLast(2).drop(while: \.isInName).first?.isAny(of: "=:") == true }
+
+    /// A list of the digits of some base.
+    fileprivate var isAlphabet: Bool { zip(bytes, bytes.dropFirst()).count { $0 &+ 1 == $1 } * 2 > count }
+}

@@ -1,0 +1,126 @@
+import ScrubJayFormats
+
+/// What tells a password that a person has chosen from a name, a format or a term.
+extension Shape {
+    /// The letters of terms that have digits in them, such as `sha256` and `oauth2`.
+    private static let terms: Set<ArraySlice<UInt8>> = Set(
+        words:
+            "sha md utf base oauth aes des rsa ed ecdsa hs rs es ps pkcs x pbkdf argon tls tlsv ssl sslv http ipv v s ec ucs "
+            + "latin iso cp win int uint float python py k p secp nistp chacha poly blake crc sqlite mp h i l rfc krb ntlmv "
+            + "gost sm rc ripemd curve fido u otp e log pop smb socks db web node worker eth wpa ikev amd arm user test neo"
+    )
+    private static let keyWords: [[UInt8]] = Set(words: "passw pwd token secret key auth credential").map(Array.init)
+    /// No passphrase has these. Names and messages do.
+    private static let plainWords: Set<ArraySlice<UInt8>> = Set(
+        words:
+            "the of is to for not no or be in on as by if this must error invalid required missing failed expired get set "
+            + "new old name type id code value string file user reset change enter please")
+
+    private var words: [ArraySlice<UInt8>] { bytes.split { !$0.isAlphanumeric } }
+
+    private var hasKeyWord: Bool {
+        let lower = bytes.map(\.lowercased)
+        return Self.keyWords.contains(where: lower.holds)
+    }
+
+    /// Whether each of its digits belongs to a term or numbers a name, as in `aes-256-gcm` and `new_password2`.
+    private var hasOnlyTermDigits: Bool {
+        let words = words
+        let isName = (words.count > 1 && (uppercase == 0 || lowercase == 0)) || hasKeyWord
+        return words.indices.allSatisfy { index in
+            let word = words[index]
+            guard let digit = word.firstIndex(where: \.isDigit) else { return true }
+            let number = word[digit...].prefix(while: \.isDigit)
+            let lead = digit == word.startIndex ? words[max(0, index - 1)] : word[..<digit]
+            let lastWord = lead.suffix(
+                from: lead.dropFirst().indices.last { lead[$0].isUppercase && lead[$0 - 1].isLowercase }
+                    ?? lead.startIndex)
+            if Self.terms.contains(lastWord.prefix(while: \.isLetter).map(\.lowercased)[...]) {
+                return word.count(where: \.isDigit) <= 6
+            }
+            return isName && number.count == 1 && number.endIndex == word.endIndex
+        }
+    }
+
+    /// A format, a pattern, a call, markup or an address.
+    var isSyntax: Bool {
+        let isPattern = ["a-z", "A-Z", "0-9"].contains { bytes.holds($0.utf8) } && has(anyOf: "[")
+        let marks = [
+            "%s", "%d", "%v", "%q", "%w", "{}", "{0", "()", "\\n", "\\d", "\\w", "\\s", "\\x", "\\u", "://", "</", "::",
+            "[]", "->", ".*", "=%",
+        ]
+        let isEnclosed = [("(", ")"), ("[", "]"), ("{", "}"), ("<", ">")].contains {
+            (opening: Unicode.Scalar, closing: Unicode.Scalar) in
+            bytes.last == UInt8(ascii: closing) && bytes.contains(UInt8(ascii: opening))
+        }
+        let isAddress =
+            has(anyOf: "@") && symbols == 1 && words.count > 2 && words.last?.allSatisfy(\.isLowercase) == true
+            && has(anyOf: ".")
+        return isPattern
+            || (marks.contains { bytes.holds($0.utf8) } || isEnclosed || isAddress)
+                && !(isNoisy && digits > 1 && uppercase > 1 && lowercase > 1)
+    }
+
+    /// Whether it has the punctuation of code or of a path in it, or is a name with underscores.
+    var isCodeLike: Bool {
+        has(anyOf: "()[]{}<>=,;:\"'\\/|") || bytes.first?.isAny(of: "*#%$@&") == true
+            || (has(anyOf: "_.") && !has(anyOf: "!@$&") && words.count > 2)
+            || (symbols == 0 && has(anyOf: "_") && words.last?.allSatisfy(\.isDigit) == false)
+    }
+
+    /// One word with digits or symbols in it that is no name, term or syntax.
+    var isPassword: Bool {
+        guard (6...128).contains(count), spaces == 0, isMixed, !isUUID, !isSyntax,
+            !isShellSyntax || isNoisy || digits > 0,
+            !bytes.contains(where: { $0 < 0x20 }), bytes.first != UInt8(ascii: "\\")
+        else { return false }
+        if hasKeyWord, uppercase == 0, digits <= 1 { return false }
+        if isRandom, count >= 12, !hasWord || symbols > 0 { return true }
+        let isPlace =
+            has(anyOf: "./:") && uppercase + symbols == 0 || isFileName || bytes.last?.isAny(of: ":=/") == true
+        let isTicket =
+            lowercase + symbols == 0 && words.count > 1
+            && words.allSatisfy { $0.allSatisfy(\.isDigit) || $0.allSatisfy(\.isLetter) }
+        // Punctuation at the end of a word is that of a sentence.
+        let hasOwnSymbols =
+            bytes.dropFirst().dropLast().contains { $0.isAny(of: "!@#$%^&*?") } || (symbols > 0 && digits > 0)
+        return !isPlace && !isTicket && !isTypeOrField && (hasOwnSymbols || (digits > 0 && !hasOnlyTermDigits))
+    }
+
+    /// The same, with three of the four kinds of character that password rules ask for.
+    var isStrongPassword: Bool {
+        count >= 8 && [lowercase, uppercase, digits, symbols].count { $0 > 0 } >= 3 && isPassword
+    }
+
+    /// Words that a person has dressed up to pass such rules. No name, id or path looks like that.
+    var isUnmistakablePassword: Bool {
+        let hasSign = symbols <= 3 && bytes.dropFirst().contains { $0.isAny(of: "!@#$%&*") }
+        let hasDigitForLetter = zip(bytes, zip(bytes.dropFirst(), bytes.dropFirst(2))).contains {
+            $0.isLetter && $1.0.isAny(of: "0134") && $1.1.isLowercase
+        }
+        let hasSyllable = bytes.split { !$0.isLowercase }.contains {
+            $0.count >= 3 && $0.contains { $0.isAny(of: "aeiouy") }
+        }
+        let isFromWords = hasSyllable && lowercase > uppercase && !has(anyOf: ".?") && !isCodeLike
+        return isFromWords && isStrongPassword
+            && (hasSign && !bytes.holds("%2".utf8) && !bytes.holds("%3".utf8)
+                || hasDigitForLetter && (!isRandom || count < 12) && !hasOnlyTermDigits && digits <= 4)
+    }
+
+    /// Several words that have nothing to do with one another.
+    var isPassphrase: Bool {
+        let words = words.map { $0.map(\.lowercased)[...] }
+        return count >= 16 && symbols == 0 && uppercase <= words.count && words.count >= (digits > 0 ? 3 : 4)
+            && words.count <= 8
+            && words.allSatisfy { $0.count >= 3 && $0.allSatisfy(\.isLetter) || $0.allSatisfy(\.isDigit) }
+            && !has(anyOf: "/:=_") && !hasKeyWord && !isFileName && !words.contains(where: Self.plainWords.contains)
+    }
+
+    /// Whether it is made of words, as a long name is, and not by chance.
+    var isWordy: Bool {
+        let letters = lowercase + uppercase
+        let inWords: Int = bytes.split { !$0.isLowercase }.reduce(0) { $0 + ($1.count >= 3 ? $1.count + 1 : 0) }
+        let isSpoken = bytes.count { $0.lowercased.isAny(of: "aeiou") } * 4 >= letters
+        return isSpoken && digits * 6 <= count && (lowercase == 0 || inWords * 4 >= letters * 3)
+    }
+}

@@ -1,0 +1,47 @@
+import ScrubJayFormats
+
+/// A line of a log or a mail with its colours, its escapes and rsyslog's line breaks undone.
+struct PlainLine {
+    private static let reach: Int = 1 << 14
+
+    private let start: Int
+    private var layers: [Escaping.Plain] = []
+
+    var bytes: [UInt8] { layers.last?.bytes ?? [] }
+
+    /// The lines around these offsets, which are in order, that have anything to undo.
+    static func all(in text: Text, around offsets: [Int]) -> [PlainLine] {
+        let isMail =
+            !offsets.isEmpty && Text(rebasing: text.prefix(1 << 16)).offset(of: "quoted-printable", from: 0) != nil
+        let escapings: [Escaping] =
+            (isMail ? [.quotedPrintable] : []) + [.syslog, .backslash, .backslash, .backslash, .colour, .entity]
+        var lines: [PlainLine] = []
+        var end = 0
+        for offset in offsets where offset >= end {
+            let before = text[end..<offset].suffix(reach)
+            let start = before.lastIndex(of: 0x0A).map { $0 + 1 } ?? before.startIndex
+            let rest = Text(rebasing: text[offset...].prefix(reach))
+            end = offset + max(1, rest.offset(of: "\n", from: 0) ?? rest.count)
+            if let line = PlainLine(Text(rebasing: text[start..<end]), at: start, undoing: escapings) {
+                lines.append(line)
+            }
+        }
+        return lines
+    }
+
+    private init?(_ line: Text, at start: Int, undoing escapings: [Escaping]) {
+        self.start = start
+        for escaping in escapings {
+            if let plain = layers.isEmpty ? escaping.undo(line) : bytes.withUnsafeBufferPointer(escaping.undo) {
+                layers.append(plain)
+            }
+        }
+        if layers.isEmpty { return nil }
+    }
+
+    /// Where a part of it stands in the text. An escape directly after it is left out.
+    func origin(of range: Range<Int>) -> Range<Int> {
+        let inLine = layers.reversed().reduce(range) { $1.origin(of: $0) }
+        return start + inLine.lowerBound..<start + inLine.upperBound
+    }
+}

@@ -1,0 +1,126 @@
+import ScrubJayFormats
+
+/// Reads sentences such as "the password for the router is …" and "use … as the token".
+enum Prose: MentionReader {
+    /// Of the words that no key has.
+    static let stems: [String] = ["creds", "login"]
+
+    private static let keys: [ArraySlice<UInt8>: StaticString] = [
+        (
+            "password" as StaticString,
+            "password passwords passwd passphrase passcode pass pw pwd psk passwort kennwort passe contrase senha wachtwoord secret"
+        ), ("pin", "pin"), ("token", "token key apikey api-key api_key cookie"),
+        ("credential", "creds credentials login logins"),
+    ].reduce(into: [:]) { all, row in for word in Set(words: row.1) { all[word] = row.0 } }
+    private static let links: Set<ArraySlice<UInt8>> = Set(
+        words:
+            "is was are be now still currently to = - -- -> => / → – — is: it's its use try enter type with using ist lautet est es é just of"
+    )
+    /// What follows one of these is no secret, whatever else the sentence is about.
+    private static let labels: Set<ArraySlice<UInt8>> = Set(
+        words:
+            "user username account id name host server ticket ref reference request error code file path url email sent "
+            + "fingerprint hash checksum commit version algorithm session trace client ssid network policy type")
+    /// A key or token of these kinds is made to be shown.
+    private static let harmless: Set<ArraySlice<UInt8>> = Set(
+        words:
+            "public host gpg pgp ssh cache idempotency primary foreign partition object routing publishable site kms page "
+            + "continuation sort row s3 issue project signing")
+    private static let prepositions: Set<ArraySlice<UInt8>> = Set(words: "for of on to")
+    private static let fillers: Set<ArraySlice<UInt8>> = Set(
+        words: "the your my a our their his her new temporary temp admin root wifi api access")
+
+    static func candidates(for mention: Mention) -> [Candidate] {
+        let text = mention.text
+        guard mention.name.count <= 12, mention.before <= 0x20 || mention.before.isAny(of: "(*\"'/:") else { return [] }
+        let word = mention.bytes.dropLast(mention.bytes.last == UInt8(ascii: ".") ? 1 : 0)
+        let lead = text.lead(of: mention.name.lowerBound)
+        // Code speaks of keys and tokens all the time.
+        guard mention.language?.isShell != false || (lead.isComment && word.first?.isAny(of: "pPcClL") == true),
+            !isVerb(mention, after: lead)
+        else { return [] }
+        guard let key = keys[word.map(\.lowercased)[...]] else { return [] }
+        let earlier = lead.split(whereSeparator: \.isBlank)
+        guard earlier.last?.isAny(of: harmless) != true else { return [] }
+        let later = word.count < mention.name.count ? [] : values(after: mention.name.upperBound, in: text)
+        return (later + value(before: earlier[...])).map {
+            Candidate(value: $0.value, setting: .prose(isNear: $0.isNear), key: key)
+        }
+    }
+
+    /// "Pass" is one, unless a user is named before it or a value follows.
+    private static func isVerb(_ mention: Mention, after lead: Slice<Text>) -> Bool {
+        guard mention.name.count == 4, Array(mention.bytes).ends(inAnyCase: "pass") else { return false }
+        let leadsToValue = [":", " is "].contains { mention.text[mention.name.upperBound...].starts(with: $0.utf8) }
+        return mention.bytes.last?.isUppercase == true || !(leadsToValue || lead.map(\.lowercased).holds("user".utf8))
+    }
+
+    /// Those words of the rest of the sentence that a link leads to. It may go on in the next line that has text.
+    private static func values(after start: Int, in text: Text) -> [(value: Range<Int>, isNear: Bool)] {
+        let rest = text[start...].prefix(320)
+        // A mail's reply has a mark before each line.
+        let words = rest.drop { !$0.isSpace }.split(whereSeparator: \.isSpace).filter { !$0.elementsEqual(">".utf8) }
+            .prefix(16)
+        var values: [(Range<Int>, Bool)] = []
+        var previous = rest.prefix { !$0.isSpace }
+        guard previous.count <= 4 else { return [] }
+        var beforeThat = previous
+        for (index, word) in words.enumerated() where word.endIndex < rest.endIndex || rest.endIndex == text.count {
+            let isAfterColon = previous.contains(UInt8(ascii: ":")) && previous.last?.isAny(of: ":*") == true
+            let isLinked = index == 0 || isAfterColon || previous.isAny(of: links)
+            let label = isAfterColon ? previous.dropLast() : beforeThat
+            // In "the password of that account is", the verb belongs to the password.
+            let isOwnVerb =
+                index > 2 && previous.elementsEqual("is".utf8) && words.first?.isAny(of: prepositions) == true
+            if text[previous.endIndex..<word.startIndex].count(where: { $0 == 0x0A })
+                > (isLinked && index > 0 || isAfterColon ? 2 : 1)
+            {
+                break
+            }
+            if isLinked, let phrase = phrase(from: word.startIndex, in: rest) { return values + [(phrase, true)] }
+            if isLinked, !label.isAny(of: labels) || isOwnVerb {
+                values.append((bare(word), index <= 2 || previous.elementsEqual("is".utf8)))
+            }
+            guard word.last?.isAny(of: ".?") != true || word.count <= 4 else { break }
+            (beforeThat, previous) = (previous, word)
+        }
+        return values
+    }
+
+    /// Several words in quotes or in bold.
+    private static func phrase(from start: Int, in text: Slice<Text>) -> Range<Int>? {
+        let mark = text[start...].prefix(2).prefix { $0.isAny(of: "\"'`*") }
+        let inside = text[mark.endIndex...].prefix { $0 != mark.last && !$0.isLineBreak }
+        return !mark.isEmpty && inside.contains(0x20) && text[inside.endIndex...].first == mark.last
+            ? inside.indices : nil
+    }
+
+    private static func value(before words: ArraySlice<Slice<Text>>) -> [(value: Range<Int>, isNear: Bool)] {
+        let rest = words.reversed().drop { $0.isAny(of: fillers) }
+        guard let link = rest.first, ["as", "is", "for"].contains(where: { link.elementsEqual($0.utf8) }),
+            let word = rest.dropFirst().first
+        else { return [] }
+        return [(bare(word), false)]
+    }
+
+    /// Without the quotes and the punctuation of its sentence.
+    private static func bare(_ word: Slice<Text>) -> Range<Int> {
+        var rest = word
+        for _ in 0..<3 {
+            rest = rest.dropLast(rest.reversed().prefix { $0.isAny(of: ".,;:") }.count)
+            if rest.last == UInt8(ascii: ")"), !rest.dropFirst().contains(UInt8(ascii: "(")) { rest = rest.dropLast() }
+            if rest.starts(with: "{{".utf8), rest.last == UInt8(ascii: "}") {
+                return rest.dropFirst(2).dropLast(2).indices
+            }
+            if rest.first == UInt8(ascii: "(") { rest = rest.dropFirst() }
+            if rest.count > 6, rest.first == 0xE2, rest.dropLast(2).last == 0xE2 {
+                return rest.dropFirst(3).dropLast(3).indices
+            }
+            while rest.count > 2, rest.first == rest.last, rest.first?.isAny(of: "`*\"'") == true {
+                rest = rest.dropFirst().dropLast()
+                if rest.first != rest.last { return rest.indices }
+            }
+        }
+        return rest.dropLast(rest.last?.isAny(of: "\"'") == true ? 1 : 0).indices
+    }
+}

@@ -1,0 +1,44 @@
+import ScrubJayFormats
+
+/// Keys, tickets and signatures that let their holder in, and have no name beside them.
+extension DetectionRule {
+    static let keyMaterial: [DetectionRule] = [
+        // A private key or a store of them in base64, without PEM's lines around it.
+        DetectionRule(
+            "encoded-key", .high, .token, fix: keyFix,
+            literals: "MII|MHcCAQEE|MIGHAgEA|MIGkAgEB|MC4CAQAw|b3BlbnNzaC1rZXkt|/u3+7QAAAA|zs7OzgAAAA",
+            pattern:
+                #"(?<![\w+/])(?:MII[\w+/]{2}[AQgw]IBA(?:DANBgkqhkiG9w0BAQEF|AK[BC]|zCC)|MHcCAQEE|MIGHAgEAMBMG|MIGkAgEBBD|MC4CAQAwBQYDK2V"#
+                + #"|b3BlbnNzaC1rZXktdjEA|(?:/u3\+7Q|zs7Ozg)AAAA[EI]AAAA[\w+/]AAAAAQ)"#
+                + #"(?:[\w+/]|\\/){30}(?:[\w+/]++|\\/|(?:\r?\n[ \t]{0,40}|\\n)(?=[\w+/]{40}|[\w+/]{2,}={0,2}(?:[\r\n"']|$)))*+={0,2}"#
+        ),
+        DetectionRule(
+            "signed-url", .high, .token, fix: "let it expire or revoke its key, and keep it out of logs",
+            literals: "sig=|Signature=|signature=",
+            pattern: #"(?<=[?&;]|\\u0026|Amz-|Goog-|amz-|goog-)(?:sig|[Ss]ignature)=([\w+/~.%-]{26,1000}+=*)"#
+        ).forSessions,
+        DetectionRule(
+            "saml-assertion", .high, .assertion, fix: "end that session, and protect or wipe the file",
+            literals: "SignatureValue>",
+            pattern: #"SignatureValue>\s{0,40}([\w+/=\s&#;]{40,4000}+)<"#
+        ).forSessions,
+        DetectionRule(
+            "tls-session-key", .high, .token, fix: "wipe the file; it opens recorded traffic",
+            literals: "CLIENT_RANDOM |_SECRET |_SECRET_0 ",
+            pattern: #"\w+ [0-9a-f]{64} ([0-9a-f]{64,96})\b"#),
+        DetectionRule(
+            "recovery-key", .high, .token, fix: keyFix, outlines: "000000-000000-00",
+            pattern: #"(?<![\w-])\d{6}(?:-\d{6}){7}(?![\w-])"#),
+        DetectionRule(
+            "recovery-key", .high, .example, fix: keyFix, literals: "ecovery phrase|eed phrase|eed words|nemonic",
+            pattern:
+                #"[^\n:=]{0,80}[:=\n]\s{0,8}["']?((?:(?!the |and |for |you )[a-z]{3,8} ){11}(?:(?:[a-z]{3,8} ){12})?[a-z]{3,8})(?! ?[a-z])"#
+        ),
+        DetectionRule(
+            "ceph-key", .high, .token, fix: keyFix, literals: "AQA|AQB|AQC|AQD",
+            pattern: #"(?<![\w+/])AQ[A-D][\w+/]{10}[BRhx]AA[\w+/]{22}=="#),
+    ]
+    static let keyStore: DetectionRule = DetectionRule("key-store", .high, .none, fix: keyFix)
+
+    static let keyFix: String = "replace the key, and protect or wipe the file"
+}
