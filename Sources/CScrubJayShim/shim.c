@@ -101,15 +101,7 @@ int scrubjay_seal_memory_file(int fd) {
 
 int scrubjay_keep_across_exec(int fd) { return fcntl(fd, F_SETFD, 0); }
 
-int scrubjay_start_shell(const char *script, const char *assignment, int *output) {
-    size_t count = 0;
-    while (environ[count]) count++;
-    char *variables[count + 2];
-    variables[0] = (char *)assignment;
-    memcpy(variables + 1, environ, (count + 1) * sizeof *environ);
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0) return -1;
-    char *words[] = {"sh", "-c", (char *)script, NULL};
+int scrubjay_start(char *const words[], char *const variables[], const int *descriptors, int count) {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t none;
@@ -119,17 +111,29 @@ int scrubjay_start_shell(const char *script, const char *assignment, int *output
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    int failure = posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    if (!failure) failure = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    if (!failure) failure = posix_spawn(&child, "/bin/sh", &actions, &attributes, words, variables);
+    /* Each goes to a high number first, so that none is overwritten before it has been moved. */
+    int high = count;
+    for (int index = 0; index < count; index++) {
+        if (descriptors[index] >= high) high = descriptors[index] + 1;
+    }
+    int failure = 0;
+    for (int index = 0; index < count && !failure; index++) {
+        failure = posix_spawn_file_actions_adddup2(&actions, descriptors[index], high + index);
+    }
+    for (int index = 0; index < count && !failure; index++) {
+        failure = posix_spawn_file_actions_adddup2(&actions, high + index, index);
+        if (!failure) failure = posix_spawn_file_actions_addclose(&actions, high + index);
+    }
+    if (!failure) failure = posix_spawnp(&child, words[0], &actions, &attributes, words, variables);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    if (failure) close(ends[0]);
-    *output = ends[0];
     errno = failure;
     return failure ? -1 : child;
 }
+
+int scrubjay_pipe(int ends[2]) { return pipe2(ends, O_CLOEXEC); }
+
+char **scrubjay_environment(void) { return environ; }
 
 int scrubjay_duplicate_over(int fd, int target) { return dup3(fd, target, O_CLOEXEC); }
 

@@ -18,7 +18,13 @@ package struct ArchiveScan {
             self.top = top
         }
 
-        package func apply(to found: inout Examination, at name: BytePath, hasContent: Bool) {
+        package func apply(to found: inout Examination, at member: BytePath, hasContent: Bool) {
+            // In git's history a file is judged by its path, without the id before that.
+            let id = member.firstComponent
+            let isObject =
+                (id.bytes.count == 40 || id.bytes.count == 64) && id != member
+                && id.bytes.allSatisfy { $0.hexValue != nil }
+            let name = isObject ? member.relative(to: id) ?? member : member
             judge.apply(to: &found, at: name.relative(to: top) ?? name, hasContent: hasContent)
             if !top.isEmpty { judge.apply(to: &found, at: name, hasContent: false) }
         }
@@ -53,15 +59,15 @@ package struct ArchiveScan {
     private var coverage: Coverage
     private var trustedPackages: Set<String>
     private let userData: UserDataTally
-    private let isEditable: Bool
+    private let isHistory: Bool
 
     package init(
-        of archive: any Archive, in source: ByteSource, at place: ContentPlace, allowance: Allowance,
+        of archive: any Archive, in source: ByteSource?, at place: ContentPlace, allowance: Allowance?,
         by scan: ContentScan, isLayer: Bool = false
     ) throws {
         self.place = place
         contents = scan
-        isEditable = archive is any EditableArchive
+        isHistory = archive.isHistory
         let list = MemberList.Writer()
         var sightings: [Int: Sighting] = [:]
         var userData = UserDataTally()
@@ -69,7 +75,7 @@ package struct ArchiveScan {
         var coverage = Coverage()
         var trustedPackages: Set<String> = []
         let isOutermost = place.depth == 0 || isLayer
-        let capacity = isOutermost && source.size > 1 << 18 ? 16 << 20 : 0
+        let capacity = isOutermost && source?.size ?? .max > 1 << 18 ? 16 << 20 : 0
         let pipeline = Pipeline<(ListedMember, Sighting)>(capacity: capacity) { result in
             let (member, sighting) = try result.get()
             try list.append(member)
@@ -99,6 +105,7 @@ package struct ArchiveScan {
             }
             for leftover in leftovers { rest.add(try scan.examine(raw: leftover)) }
         } catch let error as ScrubJayError where [.damaged, .tooLarge, .unsupported].contains(error.code) {
+            guard let source else { throw error }
             isWhole = false
             try pipeline.finish()
             if !hasMembers, error.code != .tooLarge { rest.add(try scan.examine(raw: source)) }
@@ -117,6 +124,13 @@ package struct ArchiveScan {
         self.sightings = sightings
         self.userData = userData
         if !isLayer { try vouch(by: marks.packages) }
+    }
+
+    /// For members that are no part of one file.
+    ///
+    /// - Throws: `damaged` unless it can be read to its end.
+    package init(of archive: any Archive, at place: ContentPlace, by scan: ContentScan) throws {
+        try self.init(of: archive, in: nil, at: place, allowance: nil, by: scan)
     }
 
     /// Once, with all the lists that count for it. For a layer those are the whole image's.
@@ -145,6 +159,8 @@ package struct ArchiveScan {
         let (layout, top) = marks.layout
         return Judging(judge: try contents.rules.judge(for: layout.profile), packages: marks.packages, top: top)
     }
+
+    package func judging(by judge: Judge) -> Judging { Judging(judge: judge, packages: marks.packages) }
 
     /// Whether the scanner has found anything in it that may count.
     package func hasFindings(_ member: ListedMember) -> Bool {
@@ -204,8 +220,9 @@ package struct ArchiveScan {
     }
 
     private func fix(for finding: Finding, in name: BytePath) -> String {
-        guard isEditable else { return FileRole.gitFix }
+        guard !isHistory else { return FileRole.gitFix }
         if let fix = FileRole.fix(forBound: name) { return fix }
+        if finding.isRenamable { return finding.fix }
         if finding.isInHeader { return Self.headerFix }
         if finding.isDoubtfulCode || finding.isFollowed { return finding.fix }
         return finding.isMaskable ? Self.fix : Self.unmaskableFix
@@ -217,6 +234,7 @@ package struct ArchiveScan {
         var labels = Examination(
             findings: try scan.rules.scanner.secrets(in: member.header, at: "its name or attributes"))
         labels.updateFindings { $0.isInHeader = true }
+        labels.findings += try member.names.flatMap(scan.rules.scanner.addresses)
         if let obstacle = member.obstacle { labels.addGap(obstacle, bytes: member.storedSize) }
         if case .hardLink(let target) = member.kind, !mayBeListed, Scanner.readsMore(member.name, than: target) {
             labels.addGap("it is a hard link, and its content was read only as its other name suggests")

@@ -86,6 +86,8 @@ package struct LeakFinder: Sendable {
         var outside = Examination(
             findings: try labels.flatMap { try rules.scanner.secrets(in: $0.bytes, at: $0.place) } + inName)
         outside.updateFindings { $0.isInHeader = true }
+        let names = [entry.name] + labels.filter { _ in entry.status.kind == .link }.map { BytePath(bytes: $0.bytes) }
+        outside.findings += try names.flatMap(rules.scanner.addresses)
         // The closing scan meets this run's own marks. A user who lists the value has it masked.
         let explainsMark = found.findings.contains { $0.source == .listed || ($0.isFollowed && onFollowed != nil) }
         if isMarked, !explainsMark { outside.findings.append(CopyMark.finding) }

@@ -1,6 +1,7 @@
 import ScrubJayFiles
 import ScrubJayPolicy
 import ScrubJayScan
+import ScrubJayVault
 import Synchronization
 
 /// What a scan looks for beyond its policy.
@@ -8,6 +9,8 @@ package struct ScanOptions: Sendable {
     package var knownValuesFile: BytePath?
     package var rulesFile: BytePath?
     package var findsPersonalData: Bool
+    package var backupPassword: Passcode?
+    package var domains: [String] = []
     package var baselineFile: BytePath?
     /// Whether findings have fingerprints even without a baseline.
     package var makesFingerprints: Bool = false
@@ -34,7 +37,7 @@ package final class ScanRules: Sendable {
     package let policy: Policy
     package let options: ScanOptions
     package let censor: Censor
-    package let book: MaskBook = MaskBook()
+    package let book: MaskBook
     /// Whether its known values include followed ones.
     package var follows: Bool { known.count > known.listedCount }
     /// Shared by the rules that gather values and those that follow them.
@@ -67,9 +70,10 @@ package final class ScanRules: Sendable {
 
     package init(
         _ policy: Policy, _ options: ScanOptions, known: ValueList, imported: ImportedRules? = nil,
-        baseline: Baseline? = nil, memory: ScanMemory? = nil
+        baseline: Baseline? = nil, memory: ScanMemory? = nil, book: MaskBook = MaskBook()
     ) throws {
         self.baseline = baseline
+        self.book = book
         self.memory = memory ?? (options.gathers ? ScanMemory() : nil)
         self.policy = policy
         self.options = options
@@ -78,7 +82,8 @@ package final class ScanRules: Sendable {
         scanner = try Scanner(
             extraRules: policy.detectors, knownValues: known, skimsForValues: options.skimsForValues,
             imported: imported,
-            findsPersonalData: options.findsPersonalData, accounts: options.accounts, gathers: options.gathers,
+            findsPersonalData: options.findsPersonalData, domains: options.domains, accounts: options.accounts,
+            gathers: options.gathers,
             digests: options.makesFingerprints || baseline != nil)
         censor = Censor(scanner: scanner)
     }
@@ -95,7 +100,7 @@ package final class ScanRules: Sendable {
         options.gathers = false
         return try ScanRules(
             policy, options, known: known.following(values, guessed: guessed), imported: imported, baseline: baseline,
-            memory: memory)
+            memory: memory, book: book)
     }
 
     /// `layout` counts unless the policy names its own profile.
@@ -109,6 +114,15 @@ package final class ScanRules: Sendable {
 }
 
 extension Scanner {
+    /// The personal data in a file's name or a link's target, which a copy can rename.
+    package func addresses(inName name: BytePath) throws -> [Finding] {
+        try name.bytes.split(separator: BytePath.separator).flatMap { try addresses(in: Array($0)) }.map {
+            Finding(
+                path: "", location: "its name", line: nil, rule: $0.rule.id, severity: $0.rule.severity,
+                fix: "rename it, or have 'sanitize --output --mask' do that", isInHeader: true, isRenamable: true)
+        }
+    }
+
     /// What is rated high in a name, a link, an attribute or a header.
     package func secrets(in bytes: [UInt8], at place: String) throws -> [Finding] {
         guard !isQuiet(bytes) else { return [] }

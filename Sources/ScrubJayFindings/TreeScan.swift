@@ -1,4 +1,5 @@
 import ScrubJayFiles
+import ScrubJayFormats
 import ScrubJayPolicy
 import ScrubJayScan
 import ScrubJayTrees
@@ -10,6 +11,8 @@ package final class TreeScan: TreeVisitor {
 
     /// If set, it says how each entry is examined. For nil the entry is passed over, with all that is in it.
     package var chooseExamination: ((Entry) throws -> FileScanning?)?
+
+    package var passesOver: ((BytePath) -> Bool)?
 
     /// The files that show a directory to be an image or a backup.
     private static let describers: Set<BytePath> = ["oci-layout", "manifest.json", "Manifest.db", "Manifest.mbdb"]
@@ -30,6 +33,10 @@ package final class TreeScan: TreeVisitor {
     /// The real paths of a device backup's files.
     private var aliases: [BytePath: BytePath] = [:]
     private var backups: [BytePath] = []
+    /// In an encrypted backup, what gives each file's plaintext.
+    private var plaintexts: [BytePath: @Sendable () throws -> ByteSource] = [:]
+    /// The descriptions of the encrypted backups that are open.
+    private var opened: Set<BytePath> = []
     /// The names of git's loose objects.
     private var objectNames: [BytePath: BytePath] = [:]
 
@@ -78,7 +85,7 @@ package final class TreeScan: TreeVisitor {
                         path: real.name, status: try parent.openFile(real.name).status(), directory: parent)
                     report.add(try loose.findings(in: StoredFile(entry), meter: meter), root: real.parent)
                 }
-            } catch let error as ScrubJayError where error.code != .cancelled && error.code != .policy {
+            } catch let error as ScrubJayError where ![.cancelled, .policy, .wrongPasscode].contains(error.code) {
                 report.unreadable.append(Problem(path: path, error: error))
             }
         }
@@ -104,6 +111,11 @@ package final class TreeScan: TreeVisitor {
         }
         try Tree(root: root).walk(visitor: self)
         try pending.finish()
+        if finder.rules.options.app == nil {
+            for path in plaintexts.keys {
+                failed(path, .damaged("\(root.path.appending(path)) is in the backup's list, and is missing"))
+            }
+        }
         report.unreadable.sort { $0.path < $1.path }
         return report
     }
@@ -147,14 +159,26 @@ package final class TreeScan: TreeVisitor {
         let alias = aliases.isEmpty ? nil : aliases[entry.path]
         let isOtherApps =
             finder.rules.options.app != nil && alias == nil && backups.contains(where: entry.path.isWithin)
-        guard !skipped.contains(entry.path), !isOtherApps, done.isEmpty || !done.contains(entry.path) else {
+        guard !skipped.contains(entry.path), passesOver?(entry.path) != true, !isOtherApps,
+            done.isEmpty || !done.contains(entry.path)
+        else {
             return true
         }
         let objectName = objectNames.isEmpty ? nil : objectNames.removeValue(forKey: entry.path)
+        let plaintext = plaintexts.isEmpty ? nil : plaintexts.removeValue(forKey: entry.path)
+        let isOpened = !opened.isEmpty && opened.contains(entry.path)
         try pending.add { [finder, meter, chosen] in
             do {
-                return try chosen?()
-                    ?? finder.findings(in: StoredFile(entry), alias: alias, objectName: objectName, meter: meter)
+                var report =
+                    try chosen?()
+                    ?? finder.findings(
+                        in: StoredFile(entry), alias: alias, objectName: objectName, plaintext: plaintext?(),
+                        meter: meter)
+                if isOpened {
+                    report.notExamined = []
+                    report.coverage = report.coverage.map { Coverage($0.total, of: .understood) }
+                }
+                return report
             } catch let error as ScrubJayError where error.code != .cancelled {
                 return ScanReport(unreadable: [Problem(path: entry.path, error: error)])
             }
@@ -171,16 +195,28 @@ package final class TreeScan: TreeVisitor {
                 for (file, name) in try LooseObject.names(in: directory, meter: meter) {
                     objectNames[path.appending(file)] = name
                 }
-            } else if let backup = try DeviceBackup(directory, app: finder.rules.options.app) {
-                backups.append(path)
-                for item in backup.items { aliases[path.appending(item.file)] = item.path }
+            } else if let backup = try DeviceBackup(
+                directory, app: finder.rules.options.app, password: finder.rules.options.backupPassword)
+            {
+                add(backup, at: path)
             } else if names.contains("index.json") || names.contains("manifest.json"),
                 let image = try Image(in: directory)
             {
                 try scan(image, at: path)
             }
-        } catch let error as ScrubJayError where error.code != .cancelled {
+        } catch let error as ScrubJayError where error.code != .cancelled && error.code != .wrongPasscode {
             failed(path, error)
+        }
+    }
+
+    private func add(_ backup: DeviceBackup, at path: BytePath) {
+        backups.append(path)
+        for item in backup.items { aliases[path.appending(item.file)] = item.path }
+        guard backup.isEncrypted else { return }
+        opened.insert(path.appending(DeviceBackup.descriptionName))
+        plaintexts[path.appending(DeviceBackup.listName)] = { backup.list }
+        for item in backup.items where item.bytes > 0 || backup.has(item) {
+            plaintexts[path.appending(item.file)] = { try backup.content(of: item) }
         }
     }
 

@@ -23,6 +23,13 @@ package struct Layout: Hashable, Sendable {
     /// The homes of a root file system's accounts, beyond `root` and `home/*`.
     package var homes: [String] = []
 
+    /// For the files of an iOS backup, by their domains.
+    package static var ofDeviceBackup: Layout {
+        var layout = Layout()
+        layout.holdsIOSContainers = true
+        return layout
+    }
+
     package init(_ profile: Profile = .plain) { self.profile = profile }
 
     package init(of root: Directory) throws {

@@ -10,7 +10,7 @@ enum PolicyReader {
     /// The keys of a rule that are the arguments of actions.
     private static let arguments: [(key: String, takers: [RuleAction.Word])] = [
         ("class", [.protect]), ("accessible", [.lift]), ("keys", [.lift, .redact]), ("format", [.lift, .redact]),
-        ("sql", [.redact]), ("rebuild", [.protect, .keep]), ("transparent", [.protect]),
+        ("sql", [.redact]), ("columns", [.mask]), ("rebuild", [.protect, .keep]), ("transparent", [.protect]),
     ]
 
     static func read(_ node: JSONNode) throws -> Policy {
@@ -104,7 +104,7 @@ enum PolicyReader {
         case .lift: try .lift(selection(in: node), choice("accessible", in: node) ?? .whenUnlocked)
         case .redact:
             try .redact(Redaction(entries: selection(in: node), sql: node["sql"].map { try texts($0, "sql") } ?? []))
-        case .mask: .mask
+        case .mask: try .mask(columns: node["columns"].map { try texts($0, "columns") } ?? [])
         case .truncate: .truncate
         case .wipe: .wipe
         }

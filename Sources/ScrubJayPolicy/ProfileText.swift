@@ -64,6 +64,8 @@ package enum ProfileText {
             {"match": ["etc/shadow", "etc/gshadow"], "sanitize": "redact", "reason": "password hashes"},
             {"match": "etc/ssh/ssh_host_*", "sanitize": "wipe", "reason": "SSH host key",
              "warning": "sshd needs new host keys, and Debian makes none unaided: run 'ssh-keygen -A' at the first boot"},
+            {"match": ["etc/dropbear/**/*_host_key*", "etc/dropbear-initramfs/*_host_key*"], "sanitize": "wipe",
+             "reason": "SSH host key", "warning": "Dropbear needs new host keys: start it with -R"},
             {"match": ["etc/passwd-", "etc/shadow-", "etc/group-", "etc/gshadow-", "etc/subuid-", "etc/subgid-",
                        "etc/security/opasswd", "var/backups/**"],
              "sanitize": "wipe", "reason": "earlier copy of account data"},
@@ -76,6 +78,9 @@ package enum ProfileText {
             {"match": "var/lib/cloud/seed", "sanitize": "keep", "reason": "how the image sets itself up"},
             {"match": ["var/lib/systemd/random-seed", "var/lib/urandom/random-seed", "boot/loader/random-seed",
                        "boot/efi/loader/random-seed", "efi/loader/random-seed", "var/lib/random-seed", "var/lib/seedrng/*", "etc/hostid",
+                       "etc/iscsi/initiatorname.iscsi", "etc/nvme/hostnqn", "etc/nvme/hostid", "var/lib/iscsi/nodes/**",
+                       "etc/iscsi/nodes/**", "etc/dhcpcd.duid", "etc/dhcpcd.secret", "etc/salt/minion_id", "etc/salt/pki/**",
+                       "etc/insights-client/machine-id", "etc/sysconfig/rhn/systemid",
                        "var/lib/cloud/**", "var/lib/waagent/**", "var/lib/dhcp/**",
                        "var/lib/dhclient/**", "var/lib/dhcpcd/**", "var/lib/sss/db/**", "run/**",
                        "var/lib/NetworkManager/**", "etc/netplan/*-cloud-init.yaml",
@@ -129,7 +134,7 @@ package enum ProfileText {
 
     /// For `sanitize` on what holds iOS containers further in.
     static let iosExport: String = sanitizing(
-        containers: ["AppData/", "Container/", "Groups/*/", "AppGroups/*/"]
+        containers: ["AppData/", "Container/", "Groups/*/", "AppGroups/*/", "AppDomain*/"]
             + ["", "mobile/", "var/mobile/", "private/var/mobile/"].flatMap { top in
                 containerKinds.map { "\(top)Containers/\($0)/*/" }
             })

@@ -8,7 +8,8 @@ package enum RuleAction: Equatable, Sendable {
     case protect(Protecting)
     case lift(EntrySelection, Keychain.Accessibility)
     case redact(Redaction)
-    case mask
+    /// All of these columns, and the findings.
+    case mask(columns: [String])
     case truncate
     case wipe
 
@@ -18,6 +19,8 @@ package enum RuleAction: Equatable, Sendable {
     }
 
     package static let keep: RuleAction = .keep(rebuilds: true)
+
+    package var columns: [String] { if case .mask(let columns) = self { columns } else { [] } }
 
     package var word: Word {
         switch self {

@@ -22,6 +22,8 @@ extension Ruling? {
     /// Whether a rule of the user's own keeps it.
     package var shields: Bool { keeps && self?.rule.isBuiltIn == false }
     package var changes: Bool { self != nil && !keeps }
+    package var masks: Bool { self?.action.word == .mask }
+    package var columns: [String] { self?.action.columns ?? [] }
     package var wipes: Bool { self?.action == .wipe }
     package var destroys: Bool { wipes || self?.action == .truncate }
 

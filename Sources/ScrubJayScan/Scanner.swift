@@ -101,13 +101,15 @@ package final class Scanner: Sendable {
     /// Whether its matches carry their values, which are then to be followed.
     let gathers: Bool
     private let digests: Bool
+    private let isSkimming: Bool
     private let codeClueFinder: AtomicLazyReference<ClueFinder> = AtomicLazyReference()
     private let workbench: Workbench = Workbench()
 
     package init(
         extraRules: [DetectionRule], knownValues: ValueList, skimsForValues: Bool = false,
         imported: ImportedRules? = nil,
-        findsPersonalData: Bool = false, accounts: Bool = false, gathers: Bool = false, digests: Bool = false
+        findsPersonalData: Bool = false, domains: [String] = [], accounts: Bool = false, gathers: Bool = false,
+        digests: Bool = false
     ) throws {
         self.accounts = accounts
         self.gathers = gathers
@@ -117,13 +119,16 @@ package final class Scanner: Sendable {
         for rule in extraRules { try Self.validate(rule) }
         // Who skims wants only what is certain.
         let builtIn = DetectionRule.builtIn.filter { !skimsForValues || $0.severity == .high }
-        rules = builtIn + (findsPersonalData ? DetectionRule.morePersonalData : []) + extraRules
+        rules =
+            try builtIn + (findsPersonalData ? DetectionRule.morePersonalData : [])
+            + DetectionRule.hostNames(under: domains) + extraRules
         let compiled: [CompiledRule] = try rules.enumerated().map {
             try CompiledRule($1, isCustom: $0 >= builtIn.count)
         }
         textRules = compiled.filter { $0.rule.pattern != nil && $0.keyPattern == nil }
         keyRules = compiled.filter { $0.keyPattern != nil }
-        clueFinder = ClueFinder(textRules.map(\.rule), forData: true)
+        isSkimming = skimsForValues
+        clueFinder = ClueFinder.shared(textRules.map(\.rule), skims: skimsForValues, forData: true)
         searchedPatterns = textRules.enumerated().compactMap { index, rule in rule.pattern.map { (index, $0.handle) } }
         hasCustomKeyRules = keyRules.contains(where: \.isCustom)
         known = KnownValues(knownValues, skims: skimsForValues)
@@ -168,7 +173,8 @@ package final class Scanner: Sendable {
 
     func clueFinder(for genre: Genre) -> ClueFinder {
         guard !genre.isData, genre != .illustration else { return clueFinder }
-        return codeClueFinder.load() ?? codeClueFinder.storeIfNil(ClueFinder(textRules.map(\.rule), forData: false))
+        return codeClueFinder.load()
+            ?? codeClueFinder.storeIfNil(ClueFinder.shared(textRules.map(\.rule), skims: isSkimming, forData: false))
     }
 
     /// The ids of all that it looks for.
@@ -201,6 +207,14 @@ package final class Scanner: Sendable {
     package func bearing(of path: BytePath, head: [UInt8], provenance: Provenance) -> String? {
         guard imported == nil else { return nil }
         return "\(Genre(path: path, head: head, provenance: provenance).rawValue) \(Field.isInSecrets(path))"
+    }
+
+    /// The addresses and host names in a name, where personal data is looked for.
+    package func addresses(in name: [UInt8]) throws -> [(range: Range<Int>, rule: DetectionRule)] {
+        guard findsPersonalData else { return [] }
+        return try name.withUnsafeBufferPointer(Detector(self, genre: .data).hits).compactMap {
+            if case .rule(let rule, _, _) = $0.kind, rule.findsAddress { ($0.range, rule) } else { nil }
+        }
     }
 
     /// Whether a key must not be shown.

@@ -9,7 +9,7 @@ package enum FileRole {
     case bound
 
     package static let gitFix: String =
-        "it is in git's history: change it, and hand over the files without the repository"
+        "it is in git's history: change it; 'scrubjay sanitize --output --mask' rewrites that in a copy of a directory or a bundle"
 
     /// The files beside which others describe an image or a backup.
     package static let companions: [BytePath] = [

@@ -101,9 +101,10 @@ int scrubjay_start_key_guard(const scrubjay_key_guard *guard);
 void scrubjay_dismiss_key_guard(int line);
 
 int scrubjay_keep_across_exec(int fd);
-/* Starts a script in /bin/sh with one more variable, no input and no blocked signal.
-   Returns its pid, and a pipe from its output. */
-int scrubjay_start_shell(const char *script, const char *assignment, int *output);
+/* Starts a program from PATH with no blocked signal. It gets the descriptors as its 0, 1 and so on. Returns its pid. */
+int scrubjay_start(char *const words[], char *const variables[], const int *descriptors, int count);
+int scrubjay_pipe(int ends[2]);
+char **scrubjay_environment(void);
 long scrubjay_add_key(const char *description, const void *payload, size_t length, int32_t keyring);
 long scrubjay_keyctl(int operation, long second, long third, long fourth);
 long scrubjay_search_key(int32_t keyring, const char *description);

@@ -80,6 +80,9 @@ extension Arguments {
         options.baselineFile = self[.baseline]
         options.findsPersonalData = has(.personalData)
         options.allowedUnexamined = all(.allowUnexamined).map(\.jsonText)
+        options.domains = all(.domain).map(\.jsonText)
+        options.mapFile = self[.map]
+        options.backupPasswordFile = self[.backupPasswordFile]
         options.page = self[.page]
         options.receipt = self[.receipt]
         options.signingKey = self[.signKey]

@@ -11,7 +11,8 @@ extension Command {
                 + "Needs no home and changes no byte. Never prints a value. Exits 3 on any finding, unless --fail-on "
                 + "raises the bar, and 1 if anything could not be read.",
             own: [
-                .findFile, .rules, .baseline, .personalData, .failOn, .strict, .allowUnexamined, .app, .format,
+                .findFile, .rules, .baseline, .personalData, .domain, .backupPasswordFile, .failOn, .strict,
+                .allowUnexamined, .app, .format,
                 .profile, .policy,
                 .verbose,
             ],
@@ -23,7 +24,7 @@ extension Command {
         Command(
             name: "ls", group: .look, operands: "DIR", summary: "List files with their protection class",
             details: "In an iOS backup, each file has its real path and the class that it has on the device.",
-            own: [.app],
+            own: [.app, .backupPasswordFile],
             examples: ["ls container"], run: LookCommands.list),
         Command(
             name: "check", group: .look, operands: "DIR", summary: "Authenticate every protected file and item",
@@ -97,7 +98,8 @@ extension Command {
                 + "Exits 3 if findings of medium severity or above remain, unless --fail-on says otherwise, and 1 if anything may hide text. "
                 + "An archive, an image or a single file needs --output. Needs no home, except to read a remembered policy.",
             own: [
-                .output, .mask, .wipeFindings, .personalData, .failOn, .allowUnexamined, .findFile, .rules, .baseline,
+                .output, .mask, .wipeFindings, .personalData, .domain, .map, .backupPasswordFile, .failOn,
+                .allowUnexamined, .findFile, .rules, .baseline,
                 .receipt,
                 .signKey, .page,
             ], needsHome: false,

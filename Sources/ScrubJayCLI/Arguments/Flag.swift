@@ -98,6 +98,12 @@ struct Flag: Sendable {
         "output", value: "FILE", "Write a sanitized copy there, in the same form, and leave the source as it is")
     static let personalData: Flag = Flag(
         "personal-data", "Addresses, phone numbers, places and device ids count as well")
+    static let domain: Flag = Flag(
+        "domain", value: "NAME", repeats: true, "With --personal-data: the host names under this domain count too")
+    static let map: Flag = Flag(
+        "map", value: "FILE", "With --personal-data: keep stand-ins the same from run to run, in this private file")
+    static let backupPasswordFile: Flag = Flag(
+        "backup-password-file", value: "FILE", "The password of an encrypted iOS backup")
     static let allowUnexamined: Flag = Flag(
         "allow-unexamined", value: "GLOB", repeats: true, "What matches need not have been examined")
     static let page: Flag = Flag("report", value: "FILE", "Write the verdict as one HTML page")

@@ -14,11 +14,18 @@ enum LookCommands {
         options.app = arguments.text(.app)
         options.baselineFile = arguments[.baseline]
         options.makesFingerprints = format != "text"
+        options.domains = arguments.all(.domain).map(\.jsonText)
+        if !options.domains.isEmpty, !options.findsPersonalData {
+            throw arguments.mistake("--domain needs --personal-data")
+        }
+        options.backupPassword = try password(arguments)
         options.accounts = arguments.has(.strict)
         let allowed = arguments.all(.allowUnexamined).map(\.jsonText)
         _ = try Exemptions(allowed)
         if let app = options.app,
-            let other = try arguments.operands.first(where: { try backup(at: $0, app: app) == nil })
+            let other = try arguments.operands.first(where: {
+                try backup(at: $0, app: app, password: options.backupPassword) == nil
+            })
         {
             throw ScrubJayError(.usage, "\(other) is not an iOS backup", hint: "leave out --app")
         }
@@ -51,9 +58,16 @@ enum LookCommands {
         return Exit(errors: errors, hasFindings: hasFindings)
     }
 
+    private static func password(_ arguments: Arguments) throws -> Passcode? {
+        try arguments[.backupPasswordFile].map { path in try recoding(as: .usage) { try Passcode(contentsOf: path) } }
+    }
+
     /// Nil if the path is none. Whatever keeps it from being opened is for the command to report.
-    private static func backup(at path: BytePath, app: String?) throws -> DeviceBackup? {
-        guard let backup = try (try? Directory(root: path)).flatMap({ try DeviceBackup($0, app: app) }) else {
+    private static func backup(at path: BytePath, app: String?, password: Passcode?) throws -> DeviceBackup? {
+        guard
+            let backup = try (try? Directory(root: path)).flatMap({ try DeviceBackup($0, app: app, password: password) }
+            )
+        else {
             return nil
         }
         if let app, backup.items.isEmpty {
@@ -83,7 +97,8 @@ enum LookCommands {
     }
 
     static func list(_ arguments: Arguments) throws -> Exit {
-        if let backup = try backup(at: arguments.operands[0], app: arguments.text(.app)) {
+        if let backup = try backup(at: arguments.operands[0], app: arguments.text(.app), password: password(arguments))
+        {
             return try list(backup, arguments)
         }
         if let id = arguments.text(.app), try TransparentDirectory.at(arguments.operands[0])?.app != id {

@@ -49,3 +49,16 @@ extension Directory {
         }
     }
 }
+
+extension Directory {
+    /// Removes what this program has made and does not keep, with all that is in it. Nothing is overwritten.
+    package func discard(_ name: BytePath) throws {
+        guard let status = try status(of: name) else { return }
+        if status.kind == .directory {
+            try setPermissions(0o700, of: name, identity: status.identity)
+            let inner = try openDirectory(name)
+            for child in try inner.names() { try inner.discard(child) }
+        }
+        try remove(name, isDirectory: status.kind == .directory)
+    }
+}

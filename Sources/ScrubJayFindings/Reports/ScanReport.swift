@@ -42,6 +42,7 @@ public struct Finding: Sendable {
     package var isSession: Bool = false
     /// Whether it is in a member's name or attributes.
     package var isInHeader: Bool = false
+    package var isRenamable: Bool = false
     /// The file of an image that holds it.
     package var blob: BytePath?
     package var provenance: Provenance = .unknown

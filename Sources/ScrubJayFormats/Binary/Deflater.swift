@@ -10,6 +10,9 @@ package final class Deflater {
     /// The most blocks that are held at once, plain or compressed.
     private static let backlog: Int = 64
 
+    private static let failure: ScrubJayError = ScrubJayError(
+        .io, "zlib cannot compress", hint: "free some memory, then repeat the command")
+
     private let pipeline: Pipeline<[UInt8]>
     private var block: [UInt8] = []
     private var history: [UInt8] = []
@@ -35,6 +38,17 @@ package final class Deflater {
         try pipeline.finish()
     }
 
+    /// A whole stream of zlib's, made quickly.
+    package static func zlib(_ bytes: [UInt8]) throws -> [UInt8] {
+        var size = compressBound(UInt(bytes.count))
+        return try [UInt8](unsafeUninitializedCapacity: Int(size)) { output, filled in
+            // For a few bytes, setting up a compressor costs more than it saves.
+            guard compress2(output.baseAddress, &size, bytes, UInt(bytes.count), bytes.count < 256 ? 0 : 1) == Z_OK
+            else { throw failure }
+            filled = Int(size)
+        }
+    }
+
     private func send(flush: Int32) throws {
         try pipeline.add { [block, history] in try Self.deflated(block, after: history, flush: flush) }
         history = block.suffix(Self.window)
@@ -44,7 +58,6 @@ package final class Deflater {
     }
 
     private static func deflated(_ block: [UInt8], after history: [UInt8], flush: Int32) throws -> [UInt8] {
-        let failure = ScrubJayError(.io, "zlib cannot compress", hint: "free some memory, then repeat the command")
         // zlib remembers the stream's address.
         let stream = UnsafeMutablePointer<z_stream>.allocate(capacity: 1)
         stream.initialize(to: z_stream())

@@ -10,7 +10,7 @@ package struct SQLiteTable: Sendable {
     /// In the order in which they are stored.
     private var columns: [Column] = []
     /// The column that is the row's id, and so is stored as NULL.
-    private(set) var alias: Int?
+    package private(set) var alias: Int?
     private(set) var hasRowIDs: Bool
 
     package var columnNames: [[UInt8]] { columns.map(\.name) }

@@ -3,78 +3,89 @@ import ScrubJayFiles
 /// The sheets of an xlsx file. Most of their text stands in one shared list, apart from the rows and columns that say what it is.
 package struct Workbook {
     package static let sharedName: BytePath = "xl/sharedStrings.xml"
+    /// The list of the sheets' names, and the one that says which member each is.
+    package static let listNames: [BytePath] = ["xl/workbook.xml", "xl/_rels/workbook.xml.rels"]
     package static let partLimit: Int64 = 64 << 20
 
-    private let shared: [[UInt8]]
+    private let sharedText: [UInt8]
+    private let shared: [SheetCell]
+    /// By their indices: the shared strings of the cells that have been replaced, and of those that stay.
+    private var replaced: Set<Int> = []
+    private var kept: Set<Int> = []
 
     package static func isSheet(_ name: BytePath) -> Bool {
         name.parent == "xl/worksheets" && name.removing(suffix: ".xml") != nil
     }
 
-    /// - Throws: `damaged` or `unsupported`, as `csv` does.
+    /// By the names of their members, from the texts of `listNames`.
+    package static func sheetNames(in lists: [[UInt8]]) throws -> [BytePath: [UInt8]] {
+        let tags = try lists.flatMap { try CellReader.read($0, shared: []).tags }
+        let targets = Dictionary(tags.compactMap { tag in tag["Id"].map { ($0, tag["Target"] ?? []) } }) { $1 }
+        let names = tags.compactMap { tag in
+            tag["id"].flatMap { targets[$0] }.map {
+                (BytePath("xl/worksheets").appending(BytePath(bytes: $0).name), tag["name"] ?? [])
+            }
+        }
+        return Dictionary(names) { $1 }
+    }
+
+    /// - Throws: `damaged` or `unsupported`, as the others do.
     package init(sharedStrings: [UInt8]?) throws {
-        shared = try sharedStrings.map { try CellReader.read($0, shared: []).joined() }.map(Array.init) ?? []
+        sharedText = sharedStrings ?? []
+        shared = try sharedStrings.map { try Array(CellReader.read($0, shared: []).rows.joined()) } ?? []
+    }
+
+    package func csv(ofSheet xml: [UInt8]) throws -> [UInt8] {
+        let quote = UInt8(ascii: "\"")
+        return try Self.table(CellReader.read(xml, shared: shared).rows).flatMap { row in
+            Array(
+                row.map { [quote] + $0.value.replacing([quote], with: [quote, quote]) + [quote] }.joined(
+                    separator: ",".utf8)) + [0x0A]
+        }
+    }
+
+    /// The sheet with the cells that `edit` gives. Nil if it gives none. Every sheet must come by before `sharedStrings` is asked for.
+    package mutating func rewritten(
+        sheet xml: [UInt8], named name: [UInt8], wants: (Heading) -> Bool, edit: (TableRow) throws -> [CellEdit]
+    ) throws -> [UInt8]? {
+        let all = try CellReader.read(xml, shared: shared).rows
+        let rows = Self.table(all)
+        let heading = Heading(table: name, names: rows.first?.map(\.value.trimmed) ?? [])
+        var edits = TextEdits(in: xml)
+        var changed: Set<Int> = []
+        for row in wants(heading) ? rows.dropFirst() : [] {
+            var end = 0
+            let cells = row.map { cell in
+                end += cell.value.count
+                return TableCell(range: end - cell.value.count..<end, style: cell.isNumber ? .bare : .plain)
+            }
+            for (column, value) in try row.flatMap(\.value).withUnsafeBufferPointer({
+                try edit(TableRow(heading: heading, cells: cells, text: $0))
+            })
+            where changed.insert(row[column].range.lowerBound).inserted {
+                edits.replace(row[column].range, with: row[column].element(holding: value))
+            }
+        }
+        for cell in all.joined() {
+            guard let index = cell.sharedIndex else { continue }
+            if changed.contains(cell.range.lowerBound) { replaced.insert(index) } else { kept.insert(index) }
+        }
+        return edits.isEmpty ? nil : edits.applied()
+    }
+
+    /// With those emptied that only replaced cells have used. Nil if there are none.
+    package var sharedStrings: [UInt8]? {
+        var edits = TextEdits(in: sharedText)
+        for index in replaced.subtracting(kept) where shared.indices.contains(index) {
+            let prefix = shared[index].prefix
+            edits.replace(shared[index].range, with: Array("<\(prefix)si><\(prefix)t/></\(prefix)si>".utf8))
+        }
+        return edits.isEmpty ? nil : edits.applied()
     }
 
     /// From the first row that has several cells, since a title may stand above the headings.
-    package func csv(ofSheet xml: [UInt8]) throws -> [UInt8] {
-        let quote = UInt8(ascii: "\"")
-        let rows = try CellReader.read(xml, shared: shared).drop { $0.count { !$0.isEmpty } < 2 }
-        return rows.flatMap { row in
-            Array(
-                row.map { [quote] + $0.replacing([quote], with: [quote, quote]) + [quote] }.joined(separator: ",".utf8))
-                + [0x0A]
-        }
-    }
-}
-
-/// Reads a sheet's rows, or the shared strings as one row.
-private final class CellReader: XMLEvents {
-    private static let columnLimit: Int = 256
-
-    private let shared: [[UInt8]]
-    private var rows: [[[UInt8]]] = [[]]
-    private var open: [Substring] = []
-    private var isShared: Bool = false
-    private var text: [UInt8] = []
-    private var size: Int = 0
-
-    static func read(_ xml: [UInt8], shared: [[UInt8]]) throws -> [[[UInt8]]] {
-        let reader = CellReader(shared: shared)
-        try Expat.parse(xml[...], as: "UTF-8", for: reader)
-        return reader.rows
-    }
-
-    private init(shared: [[UInt8]]) { self.shared = shared }
-
-    func start(_ tag: UnsafePointer<CChar>, attributes: [(name: [UInt8], value: [UInt8])], in parser: Expat) {
-        func attribute(_ name: String) -> [UInt8] { attributes.first { $0.name.elementsEqual(name.utf8) }?.value ?? [] }
-        open.append(String(cString: tag).split(separator: ":").last ?? "")
-        if open.last == "row" { rows.append([]) }
-        guard open.last == "c" else { return }
-        isShared = attribute("t").elementsEqual("s".utf8)
-        // Empty cells are left out, and the letters of `B7` tell the column.
-        let column = attribute("r").prefix(3).prefix(while: \.isUppercase).reduce(0) { 26 * $0 + Int($1 - 0x40) }
-        while rows[rows.count - 1].count < min(column - 1, Self.columnLimit) { add([]) }
-    }
-
-    func characters(_ characters: UnsafeRawBufferPointer, in parser: Expat) {
-        if open.last == "v" || (open.last == "t" && !open.contains("rPh")) { text += characters }
-    }
-
-    func end(in parser: Expat) throws {
-        guard let name = open.popLast(), name == "c" || name == "si" else { return }
-        add(isShared ? Int(text.lossyText).flatMap { shared.dropFirst(max(0, $0)).first } ?? [] : text)
-        text = []
-        if size > 2 * Workbook.partLimit {
-            throw ScrubJayError(.tooLarge, "its cells have over \(2 * Workbook.partLimit >> 20) MiB")
-        }
-    }
-
-    func interrupt(byEntity: Bool, in parser: Expat) {}
-
-    private func add(_ cell: [UInt8]) {
-        rows[rows.count - 1].append(cell)
-        size += 8 + cell.count
+    private static func table(_ rows: [[SheetCell]]) -> ArraySlice<[SheetCell]> {
+        let counts = rows.map { $0.count { !$0.value.isEmpty } }
+        return rows[(counts.firstIndex { $0 > 1 } ?? counts.firstIndex { $0 > 0 } ?? 0)...]
     }
 }

@@ -27,6 +27,13 @@ package struct TableCell {
         case escaped(UInt8)
         /// PostgreSQL's `COPY`.
         case copied
+
+        package var doublesBackslashes: Bool {
+            switch self {
+            case .escaped, .copied: true
+            case .bare, .plain, .quoted: false
+            }
+        }
     }
 
     package let range: Range<Int>
@@ -55,6 +62,9 @@ package struct TableCell {
         return value
     }
 }
+
+/// The new value of a row's cell, as it is to be written.
+package typealias CellEdit = (column: Int, value: [UInt8])
 
 package struct TableRow {
     package let heading: Heading

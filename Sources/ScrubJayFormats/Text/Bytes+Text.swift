@@ -96,7 +96,7 @@ extension [UInt8] {
         withUnsafeBufferPointer { text in part.withUnsafeBufferPointer { text.offset(of: $0, from: start) } }
     }
 
-    mutating func append(bigEndian value: UInt64, size: Int) {
+    package mutating func append(bigEndian value: UInt64, size: Int) {
         for index in (0..<size).reversed() { append(UInt8(truncatingIfNeeded: value >> (8 * index))) }
     }
 }

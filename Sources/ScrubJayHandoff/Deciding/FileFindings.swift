@@ -28,14 +28,17 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
         try all() + masking.counting(file.sidecars().flatMap { try file.vantage($0).findings() })
     }
 
-    func masking(after earlier: Edit?) throws -> Edit? {
+    func masking(after earlier: Edit?, columns: [String]) throws -> Edit? {
+        if let obstacle = file.obstacleToEditing, !columns.isEmpty { throw obstacle }
         // An edit would lose the mark of a value that this run does not know.
         guard file.obstacleToEditing == nil, try !isMarked() else { return nil }
         switch (try file.form(), earlier) {
-        case (.plainDatabase, nil): return try maskingCells(after: [])
-        case (.plainDatabase, .rebuilding(let sql, _)): return try maskingCells(after: sql)
+        case (.plainDatabase, nil): return try maskingCells(after: [], columns: columns)
+        case (.plainDatabase, .rebuilding(let sql, _)): return try maskingCells(after: sql, columns: columns)
+        case (.plain, nil) where !columns.isEmpty: return try maskingTable(columns)
         case (.plain, nil): return try maskingContent(afterRemoving: [], nil)
         case (.plain, .removing(let keyPaths, let dialect)): return try maskingContent(afterRemoving: keyPaths, dialect)
+        case _ where !columns.isEmpty: throw ScrubJayError.cannotEditProtected(file.fullPath, as: .mask)
         case (_, nil), (_, .empty), (_, .removing), (_, .masking), (_, .rebuilding): return nil
         }
     }
@@ -84,7 +87,9 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
         switch edit {
         case .empty: return .memory([])
         case .removing(let keyPaths, _): return try content(without: keyPaths)
-        case .masking(let keyPaths, _): return try masked(afterRemoving: keyPaths) ?? content(without: keyPaths)
+        case .masking(_, _, let columns) where !columns.isEmpty:
+            return try maskedTable(columns) ?? file.source.content()
+        case .masking(let keyPaths, _, _): return try masked(afterRemoving: keyPaths) ?? content(without: keyPaths)
         case .rebuilding(let sql, let masks): return try rebuilt(after: sql + masks)
         }
     }
@@ -107,6 +112,21 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
         return edit
     }
 
+    private func maskingTable(_ columns: [String]) throws -> Edit? {
+        guard let content = try maskedTable(columns) else { return nil }
+        cachedMask = (.masking(afterRemoving: [], nil, columns: columns), content)
+        return cachedMask?.edit
+    }
+
+    private func maskedTable(_ columns: [String]) throws -> ByteSource? {
+        try naming(file.fullPath) {
+            let content = try file.source.content()
+            let table = try ColumnMasking(columns, masking: masking).masked(content, named: file.path)
+            let findings = try all().isEmpty || table == nil ? all() : table.map(examine) ?? []
+            return try masking.masked(table ?? content, findings: findings, from: vantage()) ?? table
+        }
+    }
+
     private func masked(afterRemoving keyPaths: [String]) throws -> ByteSource? {
         let rest = try content(without: keyPaths)
         return try naming(file.fullPath) {
@@ -114,15 +134,23 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
         }
     }
 
-    private func maskingCells(after sql: [String]) throws -> Edit? {
-        guard try !all().isEmpty || !file.sidecars().isEmpty, try file.obstacleToRebuilding() == nil else { return nil }
-        let findings = try inCommittedRows()
-        guard !findings.isEmpty else { return nil }
-        let masker = masking.masker(at: try vantage().place, for: findings)
-        let masks = try masker.statements(for: file.databaseFiles().committedBytes())
+    private func maskingCells(after sql: [String], columns: [String]) throws -> Edit? {
+        guard try !all().isEmpty || !file.sidecars().isEmpty || !columns.isEmpty else { return nil }
+        if let obstacle = try file.obstacleToRebuilding() {
+            guard columns.isEmpty else {
+                throw ScrubJayError(.unsupported, "\(file.fullPath): its columns cannot be masked: \(obstacle)")
+            }
+            return nil
+        }
+        let (findings, database) = try (inCommittedRows(), file.databaseFiles().committedBytes())
+        let whole = try ColumnMasking(columns, masking: masking).updates(for: database)
+        // A finding's own mask comes later, and so stands.
+        let own =
+            try findings.isEmpty ? [] : masking.masker(at: vantage().place, for: findings).statements(for: database)
+        let masks = whole.ofValues + own + whole.ofRowIDs
         guard !masks.isEmpty else { return nil }
         try file.requireRebuildable()
-        return .rebuilding(sql: sql, masks: masks)
+        return .rebuilding(sql: sql, masks: [DatabaseRebuilder.masksFollow] + masks)
     }
 
     private func inCommittedRows() throws -> [Finding] {
@@ -133,7 +161,7 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
     /// A name cannot be masked. An attribute can, and is if the file's findings are.
     private func remainsInHeader() throws -> Bool {
         if try isMarked() { return true }
-        guard try all().contains(where: \.isInOwnHeader) else { return false }
+        guard try all().contains(where: { $0.isInOwnHeader && !$0.isRenamable }) else { return false }
         return !masking.masksAttributes || masking.rules.censor.path(file.path.name) != file.path.name
     }
 

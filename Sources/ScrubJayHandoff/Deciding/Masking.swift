@@ -29,9 +29,17 @@ struct Masking {
         guard !findings.isEmpty, vantage.place.depth <= Allowance.depth else { return nil }
         let head = try source.read(512, at: 0)
         let allowance = Allowance(forSize: source.size, meter: meter, passes: 3)
+        if GitRepository.isBundle(head), !isInPlace { return try masked(bundle: source, from: vantage) }
         if let archive = try source.archive(head: head, within: allowance) {
             guard let archive = archive as? any EditableArchive else { return nil }
-            return try masked(archive, in: source, allowance: allowance, from: vantage)
+            let sheets =
+                try wipesMembers && !masksAttributes
+                ? nil : WorkbookMasking(archive, meter: meter)?.masked(by: masker(at: vantage.place, for: findings))
+            guard let sheets, let again = try sheets.archive(head: head, within: allowance) as? any EditableArchive
+            else {
+                return try masked(archive, in: source, allowance: allowance, from: vantage)
+            }
+            return try masked(again, in: sheets, allowance: allowance, from: vantage) ?? sheets
         }
         if let compression = Compression(head: head, name: vantage.place.fullPath),
             Compression(head: head) != nil || !Masker.canMask(head)
@@ -90,15 +98,28 @@ struct Masking {
 
     func masksAnyAttribute(of file: File) throws -> Bool { try masked(FileMetadata(of: file)) != nil }
 
+    private func nestedRun() -> CopyRun {
+        CopyRun(
+            Sanitizer(masks: !wipesMembers || masksAttributes, wipesFindings: wipesMembers), masking: self,
+            isNested: true)
+    }
+
+    private func masked(bundle: ByteSource, from vantage: Vantage) throws -> ByteSource {
+        let copy = try HistoryCopy(
+            GitRepository(bundle: bundle, meter: meter), at: vantage.place.fullPath, in: nestedRun())
+        let spool = Spool()
+        try copy.rewrite(under: Policy(), judge: rules.judge(for: .plain), acceptOutside: vantage.accept).writeBundle(
+            to: spool.append)
+        return try spool.finish()
+    }
+
     /// No rule applies in there, and the steps inside are summed up by the archive's own.
     private func masked(
         _ archive: any EditableArchive, in source: ByteSource, allowance: Allowance, from vantage: Vantage
     )
         throws -> ByteSource?
     {
-        let run = CopyRun(
-            Sanitizer(masks: !wipesMembers || masksAttributes, wipesFindings: wipesMembers), masking: self,
-            isNested: true)
+        let run = nestedRun()
         let spool = Spool()
         if let image = try Image(in: archive, source: source, meter: meter) {
             guard !isInPlace else { return nil }
@@ -109,7 +130,8 @@ struct Masking {
                 of: archive, in: source, at: vantage.place, allowance: allowance, by: vantage.scan)
             guard scan.isWhole else { return nil }
             let tree = try ArchiveTree(archive, scan: scan, judging: scan.judging(), acceptOutside: vantage.accept)
-            try ArchiveCopy(tree, rules: TreeRules(Policy(), signs: DirectorySigns()), in: run).write(to: spool.append)
+            try ArchiveCopy(tree, rules: TreeRules(Policy(), signs: DirectorySigns()), in: run).write(
+                archive, to: spool.append)
         }
         return run.hasChanged ? try spool.finish() : nil
     }
@@ -148,7 +170,9 @@ struct Masking {
         let files = DatabaseFiles(main: try File(holdingDatabase: source, path: name))
         let result = try File(inMemory: name)
         try DatabaseRebuilder.redact(
-            files, statements: masker(at: vantage.place, for: findings).statements(for: source), into: result,
+            files,
+            statements: [DatabaseRebuilder.masksFollow]
+                + masker(at: vantage.place, for: findings).statements(for: source), into: result,
             scratch: Directory.temporary(), walMode: DatabaseRebuilder.isInWALMode(files), meter: meter)
         return try ByteSource(result)
     }

@@ -1,15 +1,58 @@
 import ScrubJayFiles
+import ScrubJayPolicy
+import ScrubJayProtect
+import ScrubJayTrees
 import Synchronization
 
-/// The warnings of a run that come up while content is made, however deep inside a file.
+/// What a run has to report that comes up while content is made, however deep inside a file.
 final class RunNotes: Sendable {
     private let state: Mutex<(seen: Set<BytePath>, waiting: [String])> = Mutex(([], []))
+    private let rewritten: Mutex<[BytePath: Report.RewrittenHistory]> = Mutex([:])
+    private let columns: Mutex<Set<String>> = Mutex([])
 
     func add(brokenSignature path: BytePath) {
         state.withLock { state in
             guard state.seen.insert(path).inserted else { return }
             state.waiting.append(
                 "the signature \(path) no longer holds, since what it signs has changed; sign that again")
+        }
+    }
+
+    func add(rewritten history: HistoryWriter, of path: BytePath, hadStash: Bool) {
+        func text(_ id: ObjectID) -> String { id.hex.lossyText }
+        let ids = Dictionary(uniqueKeysWithValues: history.newIDs.map { (text($0), text($1)) })
+        let unsigned = history.unsigned.map(text)
+        rewritten.withLock { $0[path] = Report.RewrittenHistory(path: path, commits: ids, lostSignatures: unsigned) }
+        var warnings = [
+            "\(path): only what its references lead to is in the copy, so reflogs, staged changes and unreachable objects are left out"
+        ]
+        if hadStash { warnings.append("\(path): its stashes are left out") }
+        if !ids.isEmpty {
+            warnings.append("\(path): \(ids.count) commits and tags have new ids, which --json and the receipt list")
+        }
+        if let first = unsigned.first {
+            warnings.append("\(path): \(unsigned.count) of those have lost their signatures; the first was \(first)")
+        }
+        if history.hasSubmodules {
+            warnings.append("\(path): if a submodule's history is rewritten too, this one still names its old commits")
+        }
+        state.withLock { if $0.seen.insert(path).inserted { $0.waiting += warnings } }
+    }
+
+    var histories: [Report.RewrittenHistory] { rewritten.withLock { $0.values.sorted { $0.path < $1.path } } }
+
+    func add(usedColumns entries: Set<String>) { columns.withLock { $0.formUnion(entries) } }
+
+    /// A failed step for each entry of `columns` that has named nothing in any of its files.
+    func unusedColumns(of policy: Policy) -> [Plan.Step] {
+        let used = columns.withLock { $0 }
+        return policy.rules.flatMap { rule in
+            (rule.actions[.sanitize]?.columns ?? []).filter { !used.contains($0) }.map { entry in
+                let error = ScrubJayError(
+                    .policy, "line \(rule.line) of the policy: no file of that rule has a column '\(entry.printable)'",
+                    hint: "write it as TABLE.COLUMN, where either may be *")
+                return Plan.Step(skipping: "", as: .mask, "its columns were to be masked", error: error)
+            }
         }
     }
 

@@ -5,8 +5,8 @@ import ScrubJayProtect
 
 /// What a decision may ask about the findings in a file. Only those that count are meant.
 protocol FindingFacts {
-    /// The edit that does `earlier` and then masks the findings. Nil if nothing can be masked.
-    func masking(after earlier: Edit?) throws -> Edit?
+    /// The edit that does `earlier` and then masks these columns and the findings. Nil if nothing can be masked.
+    func masking(after earlier: Edit?, columns: [String]) throws -> Edit?
     /// Whether any is left after the edit, for which the file may be wiped.
     func remain(after edit: Edit?) throws -> Bool
     /// Whether they are all in an archive's members, which a copy can leave out one by one.
@@ -35,7 +35,7 @@ struct Sanitizer {
         let mayWipe = wipesFindings && role == .free && !ruling.keeps
         let masked = try Fate(.mask, reason: ruling.changes ? ruling?.reason ?? "" : Self.maskReason) {
             try masksFindings(under: ruling) || (mayWipe && findings.canLoseMembers())
-                ? findings.masking(after: ruled.edit) : nil
+                ? findings.masking(after: ruled.edit, columns: ruling.columns) : nil
         }
         if mayWipe, try findings.remain(after: masked.edit ?? ruled.edit) {
             return .drop(reason: "findings would remain in it")
@@ -50,7 +50,7 @@ struct Sanitizer {
     }
 
     /// By its rule, or wherever no rule of the user's own keeps the file.
-    func masksFindings(under ruling: Ruling?) -> Bool { ruling?.action == .mask || (masks && !ruling.shields) }
+    func masksFindings(under ruling: Ruling?) -> Bool { ruling.masks || (masks && !ruling.shields) }
 
     /// Whether the findings in a file with this rule are meant to go.
     func removesFindings(under ruling: Ruling?) -> Bool {
@@ -59,7 +59,7 @@ struct Sanitizer {
 
     /// False only if `fate` is sure to keep a file that is no database.
     func mayChange(under ruling: Ruling?, hasFindings: Bool) -> Bool {
-        guard ruling?.action != .mask else { return hasFindings }
+        guard !ruling.masks else { return hasFindings || !ruling.columns.isEmpty }
         return ruling.changes || (hasFindings && (masks || wipesFindings))
     }
 

@@ -91,6 +91,11 @@ final class TreeDecider<Source: TreeFile> {
         return .drop(reason: ruling.reason)
     }
 
+    /// Whether rules take all of the store that has this file.
+    func losesStore(with path: BytePath) -> Bool {
+        stores.index(ofStoreWith: path).flatMap { losses[$0]?.isWhole } == true
+    }
+
     /// The marker of a container inside the tree goes only with that container.
     private func isMarker(_ path: BytePath, under ruling: Ruling?) -> Bool {
         path == Marker.name || (path.name == Marker.name && !ruling.wipes)

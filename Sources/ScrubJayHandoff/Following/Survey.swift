@@ -27,7 +27,9 @@ struct Survey {
     /// `finder` gathers values.
     mutating func add(_ tree: DirectoryTree, rules: TreeRules) throws {
         scanned = tree
-        for finding in try tree.scan().findings where !finding.values.isEmpty {
+        for finding in try tree.scan(readsHistory: true).findings {
+            if finding.severity >= threshold, let store = finding.path.gitDirectory { result.stores.insert(store) }
+            guard !finding.values.isEmpty else { continue }
             // The rules are about the paths in an image's layers.
             let path = finding.blob == nil ? finding.path : finding.member ?? finding.path
             let holder = finding.blob == nil ? tree.root.path.appending(finding.path) : ""
@@ -65,12 +67,7 @@ struct Survey {
     mutating func add(_ values: [[UInt8]], of finding: Finding) {
         guard finding.severity >= threshold, !finding.isDoubtfulCode else { return }
         let mayBeExample = !finding.isCertain && (finding.isInArchive || !finding.isMaskable)
-        let values = values.sorted { $0.lexicographicallyPrecedes($1) }
-        for (value, next) in zip(values, values.dropFirst() + [[]]) {
-            // One of two readers may have cut the value short. What it has seen is followed, but takes no number.
-            let rule: String? = next.starts(with: value) ? nil : finding.rule
-            add(value, rule: rule, isKeyBlock: finding.isKeyBlock, isGuess: mayBeExample)
-        }
+        for value in values { add(value, rule: finding.rule, isKeyBlock: finding.isKeyBlock, isGuess: mayBeExample) }
     }
 
     /// The finder for the rest of the run, and what the run knows.
@@ -83,7 +80,7 @@ struct Survey {
         finder.quietFiles = rules.follows ? QuietFiles(below: threshold) : gathering.quietFiles
         if rules.follows, var tree = scanned {
             tree.finder = finder
-            _ = try tree.scan()
+            _ = try tree.scan(readsHistory: false)
         }
         return (finder, result)
     }
@@ -116,10 +113,10 @@ struct Survey {
         }
     }
 
-    private mutating func add(_ secret: [UInt8], rule: String?, isKeyBlock: Bool, isGuess: Bool) {
+    private mutating func add(_ secret: [UInt8], rule: String, isKeyBlock: Bool, isGuess: Bool) {
         let values = Following.values(for: secret, isKeyBlock: isKeyBlock)
         for value in values { followed[value] = isGuess && followed[value] != false }
-        guard let rule, seen.insert(secret).inserted else { return }
+        guard seen.insert(secret).inserted else { return }
         secrets.append((secret, rule))
         if values.isEmpty { result.counts.notFollowed += 1 } else { result.counts.followed += 1 }
     }
@@ -133,7 +130,18 @@ struct Followed: Sendable {
     /// The sources of Python's that change, each by its full path, through any archives.
     var changedSources: Set<BytePath> = []
 
+    /// The directories of the repositories whose history has findings.
+    var stores: Set<BytePath> = []
+
     func outdates(_ compiled: BytePath) -> Bool {
         !changedSources.isEmpty && compiled.pythonSource.map(changedSources.contains) == true
+    }
+}
+
+extension BytePath {
+    /// For an object or a pack, the directory of its repository.
+    var gitDirectory: BytePath? {
+        parent.parent.name == "objects" && (parent.name == "pack" || parent.name.bytes.count == 2)
+            ? parent.parent.parent : nil
     }
 }

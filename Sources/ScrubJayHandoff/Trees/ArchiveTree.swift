@@ -7,7 +7,7 @@ import ScrubJayVault
 /// An archive or a layer that has been scanned. Its members come by one at a time, so the few whose content is needed
 /// out of turn are put on a shelf first: databases with their sidecars, and what hard links lead to.
 final class ArchiveTree: ScannedTree {
-    let archive: any EditableArchive
+    let archive: any Archive
     let scan: ArchiveScan
     private let judging: ArchiveScan.Judging
     /// For an archive that is itself a file of a tree: takes out what the policy accepts there.
@@ -20,7 +20,7 @@ final class ArchiveTree: ScannedTree {
     private var shelf: [Int: ByteSource] = [:]
 
     init(
-        _ archive: any EditableArchive, scan: ArchiveScan, judging: ArchiveScan.Judging,
+        _ archive: any Archive, scan: ArchiveScan, judging: ArchiveScan.Judging,
         acceptOutside: ((inout Examination) -> Void)? = nil
     ) {
         self.archive = archive

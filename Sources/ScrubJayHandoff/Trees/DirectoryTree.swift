@@ -17,8 +17,10 @@ struct DirectoryTree: ScannedTree {
         try entry.name.isScrubJays || inputs.contains(entry.path) || entry.isHome()
     }
 
-    func scan() throws -> ScanReport {
-        try TreeScan(of: root, with: finder, skipping: inputs, entersTransparentDirectories: true, meter: meter).run()
+    func scan(readsHistory: Bool) throws -> ScanReport {
+        let scan = TreeScan(of: root, with: finder, skipping: inputs, entersTransparentDirectories: true, meter: meter)
+        if !readsHistory { scan.passesOver = { $0.gitDirectory != nil } }
+        return try scan.run()
     }
 
     func forEachEntry(_ body: (TreeEntry<StoredFile>) throws -> Void) throws {

@@ -49,19 +49,26 @@ struct Handoff: HandoffWork {
     let options: Plan.SanitizeOptions
     private let receipt: ReceiptWriter?
     private let page: HandoffPage?
+    private let map: StandInMap?
 
     init(_ options: Plan.SanitizeOptions, policy: Policy, resolved: Policy, root: Directory?) throws {
         var scanOptions = options.scanOptions
         scanOptions.accounts = true
         scanOptions.gathers = true
         try self.init(options, finder: LeakFinder(ScanRules(policy, scanOptions), resolved: resolved, root: root))
+        if let root, let map = options.mapFile?.bytePath, try !Receipt.inside(root, paths: [map]).isEmpty {
+            throw ScrubJayError(
+                .usage, "\(map) lies inside what is handed over, and has the real names",
+                hint: "name a place outside it")
+        }
         finder.quietFiles = QuietFiles(below: options.threshold)
     }
 
     init(_ options: Plan.SanitizeOptions, finder: LeakFinder) throws {
         self.options = options
         self.finder = finder
-        try Self.requireDistinct(options.writtenPaths)
+        try Self.requireDistinct(options.writtenPaths + [options.mapFile?.bytePath].compactMap { $0 })
+        map = try options.mapFile.map { try StandInMap(at: $0.bytePath, for: finder.rules.book.standIns) }
         receipt = try ReceiptWriter(options)
         page = try options.page.map { try HandoffPage(at: $0.bytePath) }
     }
@@ -92,13 +99,17 @@ struct Handoff: HandoffWork {
 
     func begin(in root: Directory) { copies.markAdded(in: root) }
 
-    func masked(_ content: ByteSource, at path: BytePath, fullPath: BytePath, meter: Meter) throws -> ByteSource? {
+    func masked(_ whole: ByteSource, columns: [String], at path: BytePath, fullPath: BytePath, meter: Meter) throws
+        -> ByteSource?
+    {
         let masking = masking(isInPlace: true, meter: meter)
+        let table = try ColumnMasking(columns, masking: masking).masked(whole, named: path)
+        let content = table ?? whole
         let findings = try masking.counting(
             finder.examine(content, path: path, fullPath: fullPath, meter: meter).findings)
         var vantage = finder.vantage(at: path, fullPath: fullPath, meter: meter)
         vantage.place.provenance = findings.first?.provenance ?? .unknown
-        return try masking.masked(content, findings: findings, from: vantage)
+        return try masking.masked(content, findings: findings, from: vantage) ?? table
     }
 
     func masked(_ metadata: FileMetadata, meter: Meter) throws -> FileMetadata? {
@@ -118,6 +129,8 @@ struct Handoff: HandoffWork {
             report.scan = ScanReport(unreadable: [Problem(path: ".", error: ScrubJayError(error))])
         }
         report.secrets = followed.counts
+        report.histories = notes.histories
+        report.plan.steps += notes.unusedColumns(of: rules.policy)
         report.plan.warnings += notes.take() + [copies.warning].compactMap { $0 }
         var pageDigest: String?
         func attempt(_ path: (any PathConvertible)?, _ what: String, _ body: (Report) throws -> Void) {
@@ -127,6 +140,7 @@ struct Handoff: HandoffWork {
                         skipping: path?.bytePath ?? "", "the \(what) was to be written", error: ScrubJayError(error)))
             }
         }
+        attempt(options.mapFile, "map") { _ in try map?.write() }
         guard page != nil || receipt != nil else { return }
         var seal = Seal()
         attempt(options.receipt ?? options.page, "receipt") {

@@ -44,10 +44,11 @@ final class ArchiveCopy {
             }
     }
 
-    func write(to sink: @escaping Sink) throws {
+    /// For an archive that can be written in its own form.
+    func write(_ archive: any EditableArchive, to sink: @escaping Sink) throws {
         var isChanged = false
         func rewrite(to sink: @escaping Sink) throws {
-            try tree.archive.rewrite(to: sink, keepingLeftovers: keepsLeftovers) { member in
+            try archive.rewrite(to: sink, keepingLeftovers: keepsLeftovers) { member in
                 guard let edit = try edit(member) else { return MemberEdit() }
                 isChanged = true
                 return edit
@@ -64,7 +65,7 @@ final class ArchiveCopy {
         }
         guard isChanged,
             let signature = try tree.scan.marks.signature
-                ?? (tree.archive.hasSigningBlock() ? "APK Signing Block" : nil)
+                ?? (archive.hasSigningBlock() ? "APK Signing Block" : nil)
         else { return }
         run.masking.notes.add(brokenSignature: tree.scan.place.fullPath.appending(signature))
     }
@@ -96,7 +97,11 @@ final class ArchiveCopy {
                 }
             }
         }
-        return edit.isDropped || edit.content != nil || edit.attributes != nil ? edit : nil
+        if !edit.isDropped, try run.renaming.changes(member), try editor.masksAttributes(of: entry) {
+            edit.rename = run.renaming.renamed
+            run.note(.mask, try run.renaming.renamed(member.name), Renaming.reason)
+        }
+        return edit.isDropped || edit.rename != nil || edit.content != nil || edit.attributes != nil ? edit : nil
     }
 
     private func reasonToLeaveOut(_ member: ListedMember) -> String? {

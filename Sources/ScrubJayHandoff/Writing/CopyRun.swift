@@ -20,6 +20,7 @@ final class CopyRun {
     }
 
     var meter: Meter { masking.meter }
+    var renaming: Renaming { Renaming(rules: masking.rules) }
     var scan: ContentScan { ContentScan(rules: masking.rules, meter: meter) }
     var hasChanged: Bool { steps.contains { $0.status == .done } }
 

@@ -18,6 +18,8 @@ final class DirectoryCopy: TreeVisitor {
     private var firstNames: [Linked: BytePath] = [:]
     /// The files that have been written as parts of an image.
     private var inImages: Set<BytePath> = []
+    /// The directories of the repositories whose history has been written.
+    private var repositories: [BytePath] = []
     /// The outermost directory on the walk's way that is left out.
     private var leftOut: BytePath?
 
@@ -31,6 +33,7 @@ final class DirectoryCopy: TreeVisitor {
 
     func write() throws {
         try copyImage(in: tree.root, to: "")
+        try copyHistory(in: tree.root, to: "")
         try source.walk(visitor: self)
         try leave("")
     }
@@ -40,11 +43,17 @@ final class DirectoryCopy: TreeVisitor {
         if entry.isMountPoint { throw ScrubJayError.mountPoint(entry.fullPath) }
         try HalfConverted.refuse(entry)
         guard !inImages.contains(entry.path) else { return false }
+        for inner in repositories.compactMap(entry.path.relative) {
+            if GitRepository.isOutdated(inner) {
+                run.note(.remove, entry.path, "it names what the rewritten history no longer has")
+            }
+            if GitRepository.isRewritten(inner) || GitRepository.isOutdated(inner) { return false }
+        }
         guard try !tree.isOwn(entry) else {
             run.note(.remove, entry.path, CopyEditor<DirectoryTree>.ownReason)
             return false
         }
-        let directory = try leftOut == nil ? destination?.directory(at: entry.path.parent) : nil
+        let directory = try leftOut == nil ? destination?.directory(at: target(of: entry.path.parent)) : nil
         editor.scratch = directory
         let subject = try TreeEntry(entry)
         let copied = try editor.copied(subject)
@@ -54,12 +63,18 @@ final class DirectoryCopy: TreeVisitor {
         }
         // The walk that found its directory to be empty has not seen it.
         guard leftOut == nil else { throw ScrubJayError.changed(entry.fullPath) }
+        let name = try target(of: entry.name)
+        if name != entry.name { try run.note(.mask, target(of: entry.path), Renaming.reason) }
         switch subject {
         case .directory:
             // One in an image may have been made with that.
-            if try directory?.status(of: entry.name) == nil { try directory?.makeDirectory(entry.name) }
-            try copyImage(in: entry.directory.openDirectory(entry.name), to: entry.path)
-        case .node: try directory?.makeNode(like: entry)
+            if try directory?.status(of: name) == nil { try directory?.makeDirectory(name) }
+            let inner = try entry.directory.openDirectory(entry.name)
+            try copyImage(in: inner, to: entry.path)
+            try copyHistory(in: inner, to: entry.path)
+        case .node(_, _, let link?) where try target(of: link) != link:
+            try directory?.makeLink(name, to: target(of: link))
+        case .node: try directory?.makeNode(like: entry, as: name)
         case .file(let file): try write(file, as: copied, into: directory)
         }
         return true
@@ -71,7 +86,7 @@ final class DirectoryCopy: TreeVisitor {
             return
         }
         let metadata = try metadata(of: source.directory(at: path).file, .directory(path))
-        try destination?.directory(at: path).file.apply(metadata)
+        try destination?.directory(at: target(of: path)).file.apply(metadata)
     }
 
     func failed(_ path: BytePath, _ error: ScrubJayError) throws { throw error }
@@ -81,7 +96,7 @@ final class DirectoryCopy: TreeVisitor {
         let original = try file.file()
         let metadata = try metadata(of: original, .file(file))
         guard let directory, try !link(entry, as: copied, into: directory) else { return }
-        let copy = try directory.createFile(entry.name)
+        let copy = try directory.createFile(target(of: entry.name))
         let content = if case .content(let new) = copied { new } else { try file.content() }
         for range in try content.dataRanges() {
             var offset = range.lowerBound
@@ -105,10 +120,10 @@ final class DirectoryCopy: TreeVisitor {
         else { return false }
         let file = Linked(identity: entry.status.identity, fingerprint: fingerprint)
         guard let first = firstNames[file] else {
-            firstNames[file] = entry.path
+            firstNames[file] = try target(of: entry.path)
             return false
         }
-        try directory.link(entry.name, to: first.name, in: Tree(root: root).directory(at: first.parent))
+        try directory.link(target(of: entry.name), to: first.name, in: Tree(root: root).directory(at: first.parent))
         return true
     }
 
@@ -121,10 +136,43 @@ final class DirectoryCopy: TreeVisitor {
             ?? metadata
     }
 
+    /// The path that an entry has in the copy.
+    private func target(of path: BytePath) throws -> BytePath {
+        try run.sanitizer.masks ? run.renaming.renamed(path) : path
+    }
+
+    /// If the directory is a repository's, and its history may hold what is to go, it writes that anew and leaves all else to the walk.
+    private func copyHistory(in directory: Directory, to path: BytePath) throws {
+        guard try GitRepository.isOne(directory), !editor.decider.losesStore(with: path.appending("HEAD")) else {
+            return
+        }
+        let policy = tree.finder.judge.policy
+        let hasFindings = run.masking.followed.stores.contains(path)
+        let isRuled = policy.rules.contains { !$0.isBuiltIn && ($0.actions[.sanitize]?.word ?? .keep) != .keep }
+        let takesFindings = run.sanitizer.masks || run.sanitizer.wipesFindings
+        guard isRuled || (takesFindings && (hasFindings || run.masking.rules.follows)) else { return }
+        let rewritten: GitRepository
+        do {
+            let copy = try HistoryCopy(GitRepository(directory, meter: run.meter), at: directory.path, in: run)
+            rewritten = try copy.rewrite(
+                under: policy, judge: tree.finder.judge, root: tree.root.path,
+                prefix: path.name == ".git" ? path.parent : "")
+        } catch let error as ScrubJayError where [.damaged, .unsupported, .tooLarge].contains(error.code) {
+            // Otherwise the closing scan says whether it could stay as it is.
+            if hasFindings || isRuled {
+                run.note(.mask, path, "its history was to be rewritten", error: error.about(directory.path))
+            }
+            return
+        }
+        if let place = try destination?.directory(at: target(of: path)) { try rewritten.write(to: place) }
+        repositories.append(path)
+        run.note(.rebuild, path.isEmpty ? "." : path, "a repository, whose history is written anew")
+    }
+
     private func isRuledOut(_ path: BytePath) throws -> Bool {
         guard let entry = try source.entry(at: path), case .file(let file) = try TreeEntry(entry) else { return false }
         let ruling = try editor.decider.ruling(for: file)
-        return try ruling.changes && ruling?.action != .mask && file.role() == .bound
+        return try ruling.changes && !ruling.masks && file.role() == .bound
     }
 
     /// If the directory is an image, it copies what makes that up, and leaves all else to the walk.
@@ -141,7 +189,7 @@ final class DirectoryCopy: TreeVisitor {
             if case .directory = entry, old == new { return }
             inImages.insert(path.appending(old))
             func parent() throws -> Directory? {
-                try destination?.directory(at: path.appending(new.parent), creating: true)
+                try destination?.directory(at: target(of: path).appending(new.parent), creating: true)
             }
             switch entry {
             case .directory: break

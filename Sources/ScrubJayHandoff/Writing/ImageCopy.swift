@@ -96,7 +96,8 @@ final class ImageCopy {
         }
         let scan = try ArchiveScan(
             of: tar, in: source, at: ContentPlace(fullPath: ""), allowance: allowance, by: run.scan)
-        try ArchiveCopy(ArchiveTree(tar, scan: scan, judging: scan.judging()), rules: rules, in: run).write(to: sink)
+        try ArchiveCopy(ArchiveTree(tar, scan: scan, judging: scan.judging()), rules: rules, in: run).write(
+            tar, to: sink)
     }
 
     private func tree(ofLayer name: BytePath) throws -> ArchiveTree? {

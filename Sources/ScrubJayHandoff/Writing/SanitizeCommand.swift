@@ -18,6 +18,9 @@ package final class SanitizeCommand: ContainerCommand {
     /// Now, so that a bad list of known values or signing key is refused before any change.
     package func begin(_ context: PlanningContext) throws {
         let root = context.container.root
+        guard options.backupPasswordFile == nil else {
+            throw ScrubJayError(.usage, "an encrypted backup cannot be changed in place", hint: "give --output")
+        }
         try context.useFinder { own, resolved in
             var handoff = try Handoff(options, policy: own, resolved: resolved, root: root)
             let inputs = try Receipt.inside(root, paths: options.ownPaths)

@@ -11,11 +11,13 @@ package struct SanitizedCopy {
     /// What a source that is one file turns out to be.
     private enum Opened {
         case image(Image)
-        case archive(ArchiveTree, TreeRules)
+        case archive(any EditableArchive, ArchiveTree, TreeRules)
         case lone(LoneFile, TreeRules)
     }
 
     private let source: Shipment
+    /// If the source is to become a plain tree of its files.
+    private let backup: DeviceBackup?
     private let parent: Directory
     private let name: BytePath
     private var handoff: Handoff
@@ -38,7 +40,8 @@ package struct SanitizedCopy {
         guard try parent.status(of: name) == nil else {
             throw ScrubJayError(.conflict, "\(output) exists already", hint: "name an output that does not exist")
         }
-        try Handoff.requireDistinct([output] + options.sanitize.writtenPaths)
+        try Handoff.requireDistinct(
+            [output] + options.sanitize.writtenPaths + [options.sanitize.mapFile?.bytePath].compactMap { $0 })
         if case .file(let entry, let file) = source, try CopyMark.isSet(on: file, named: entry.name) {
             throw ScrubJayError(
                 .conflict, "\(path) holds a copy of a secret that only the run which wrote it has known",
@@ -54,6 +57,10 @@ package struct SanitizedCopy {
             policy = try PolicyRecall(for: directory, device: device).policy(given: given)
             (layout, root) = (try Layout(of: directory), directory)
         }
+        backup = try options.sanitize.backupPasswordFile.map {
+            try DeviceBackup(at: root, path: path, passwordFile: $0.bytePath)
+        }
+        if backup != nil { (layout, root) = (.ofDeviceBackup, nil) }
         warnings = policy.warnings(ofUnusedProfile: layout.profile)
         self.options = options
         let resolved = try policy.resolved(fallback: layout.safeProfile, in: layout)
@@ -68,7 +75,9 @@ package struct SanitizedCopy {
         let run = surveyed.newRun(meter: meter)
         guard isDryRun else { return try surveyed.publish(in: run) }
         try surveyed.write(as: nil, in: run)
-        return try surveyed.report(of: run, isDryRun: true)
+        var report = try surveyed.report(of: run, isDryRun: true)
+        report.plan.steps += handoff.notes.unusedColumns(of: handoff.rules.policy)
+        return report
     }
 
     private func newRun(meter: Meter) -> CopyRun {
@@ -76,6 +85,7 @@ package struct SanitizedCopy {
     }
 
     private func survey(_ survey: inout Survey, in run: CopyRun) throws {
+        if let backup { return try BackupCopy(backup, finder: handoff.finder, in: run).add(to: &survey) }
         switch source {
         case .directory(let root):
             let tree = try tree(at: root, in: run)
@@ -83,7 +93,7 @@ package struct SanitizedCopy {
         case .file(let entry, let file):
             switch try naming(entry.fullPath, { try open(ByteSource(file), of: entry, in: run) }) {
             case .image(let image): try naming(entry.fullPath) { try ImageCopy(image, in: run).add(to: &survey) }
-            case .archive(let tree, let rules): try survey.add(tree, rules: rules)
+            case .archive(_, let tree, let rules): try survey.add(tree, rules: rules)
             case .lone(let file, let rules): try survey.add(file, rules: rules)
             }
         }
@@ -100,7 +110,7 @@ package struct SanitizedCopy {
     }
 
     private func publish(in run: CopyRun) throws -> Report {
-        for leftover in try parent.leftovers(of: name) { try discard(leftover, in: parent) }
+        for leftover in try parent.leftovers(of: name) { try parent.discard(leftover) }
         let draft = try ReservedName.temporary(for: name)
         do {
             try write(as: draft, in: run)
@@ -116,7 +126,7 @@ package struct SanitizedCopy {
             try parent.sync()
             return report
         } catch {
-            try discard(draft, in: parent)
+            try parent.discard(draft)
             throw error
         }
     }
@@ -126,7 +136,11 @@ package struct SanitizedCopy {
         case .directory(let root):
             if let draft { try parent.makeDirectory(draft) }
             let destination = try draft.map { try parent.openDirectory($0, label: name) }
-            try DirectoryCopy(tree(at: root, in: run), to: destination, in: run).write()
+            if let backup {
+                try BackupCopy(backup, finder: handoff.finder, in: run).write(to: destination)
+            } else {
+                try DirectoryCopy(tree(at: root, in: run), to: destination, in: run).write()
+            }
             if draft != nil { try parent.file.syncFileSystem() }
         case .file(let entry, let original):
             let copy = try draft.map { try parent.createFile($0, label: name) }
@@ -150,7 +164,8 @@ package struct SanitizedCopy {
         switch try open(content, of: entry, in: run) {
         case .image(let image):
             try ImageCopy(image, in: run).write(compressedBy: Compression(head: content.read(512, at: 0)), to: sink)
-        case .archive(let tree, let rules): try ArchiveCopy(tree, rules: rules, in: run).write(to: sink)
+        case .archive(let archive, let tree, let rules):
+            try ArchiveCopy(tree, rules: rules, in: run).write(archive, to: sink)
         case .lone(let file, let rules): try copied(file, holding: content, rules: rules, in: run).forEachPiece(sink)
         }
     }
@@ -158,8 +173,11 @@ package struct SanitizedCopy {
     private func open(_ content: ByteSource, of entry: Entry, in run: CopyRun) throws -> Opened {
         let allowance = Allowance(forSize: content.size, meter: run.meter, passes: 3)
         guard
-            let archive = try content.archive(head: content.read(512, at: 0), within: allowance) as? any EditableArchive
+            let archive = try content.archive(head: content.read(512, at: 0), within: allowance)
+                as? any EditableArchive,
+            (try? archive.lists(Workbook.isSheet)) != true
         else {
+            // A workbook's members belong together, so it is one file. A damaged list is met again where its members are read.
             let file = LoneFile(entry: entry, finder: handoff.finder, meter: run.meter)
             return .lone(file, run.rules(handoff.finder.judge.policy, signs: file.signs))
         }
@@ -174,7 +192,7 @@ package struct SanitizedCopy {
         let (layout, top) = scan.marks.layout
         let tree = try ArchiveTree(archive, scan: scan, judging: scan.judging())
         let policy = try handoff.finder.rules.policy.resolved(fallback: layout.safeProfile, in: layout)
-        return .archive(tree, run.rules(policy, signs: tree.signs, top: top))
+        return .archive(archive, tree, run.rules(policy, signs: tree.signs, top: top))
     }
 
     /// For a file that is no archive.
@@ -191,16 +209,5 @@ package struct SanitizedCopy {
                 .conflict, "all of it would be left out, so no copy was written",
                 hint: "do not hand it over, or take the findings out by hand")
         }
-    }
-
-    /// Removes an unfinished copy. It holds nothing that the finished one would not have.
-    private func discard(_ name: BytePath, in directory: Directory) throws {
-        guard let status = try directory.status(of: name) else { return }
-        if status.kind == .directory {
-            try directory.setPermissions(0o700, of: name, identity: status.identity)
-            let inner = try directory.openDirectory(name)
-            for child in try inner.names() { try discard(child, in: inner) }
-        }
-        try directory.remove(name, isDirectory: status.kind == .directory)
     }
 }

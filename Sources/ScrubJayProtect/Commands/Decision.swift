@@ -80,7 +80,7 @@ extension Decision {
                 case .empty: .truncate
                 case .removing(let keys, let dialect):
                     .redact(keys: keys, dialect, protection: try file.form().protection)
-                case .masking(let keys, let dialect): .mask(keys: keys, dialect)
+                case .masking(let keys, let dialect, let columns): .mask(keys: keys, dialect, columns: columns)
                 case .rebuilding(let sql, let masks): .rebuild(sql: sql + masks, protection: try file.form().protection)
                 }
             self.init(.change(edit.action, work, reason: reason, sidecars: edit.sidecars))

@@ -26,8 +26,8 @@ package enum Fate {
 package enum Edit: Equatable {
     case empty
     case removing(keyPaths: [String], Dialect?)
-    /// Takes out the entries at `keyPaths`, if any, and masks the findings in the rest.
-    case masking(afterRemoving: [String], Dialect?)
+    /// Takes out the entries at `keyPaths`, if any, and masks these columns and the findings in the rest.
+    case masking(afterRemoving: [String], Dialect?, columns: [String] = [])
     /// Rebuilds a database without its deleted rows, after a rule's statements and those that mask cells.
     case rebuilding(sql: [String], masks: [String])
 
@@ -119,7 +119,7 @@ extension Fate {
 }
 
 extension ScrubJayError {
-    static func cannotEditProtected(_ path: BytePath, as action: Plan.Step.Action) -> ScrubJayError {
+    package static func cannotEditProtected(_ path: BytePath, as action: Plan.Step.Action) -> ScrubJayError {
         ScrubJayError(
             .unsupported, "cannot \(action.rawValue) \(path): it is protected",
             hint: "have its rule keep it, or revert first; a rule that wipes it destroys all of it")

@@ -6,8 +6,10 @@ import ScrubJayVault
 final class MaskWriting: FileOperation {
     private let keyPaths: [String]
     private let dialect: Dialect?
+    private let columns: [String]
 
-    init(afterRemoving keyPaths: [String], in dialect: Dialect?) {
+    init(afterRemoving keyPaths: [String], in dialect: Dialect?, columns: [String]) {
+        self.columns = columns
         self.keyPaths = keyPaths
         self.dialect = dialect
     }
@@ -23,7 +25,8 @@ final class MaskWriting: FileOperation {
                 rest = .memory(
                     try EditableDocument(file: file, name: job.step.path, dialect: dialect).removing(keyPaths))
             }
-            return try handoff?.masked(rest, at: job.step.path, fullPath: source.path, meter: meter) ?? rest
+            return try handoff?.masked(rest, columns: columns, at: job.step.path, fullPath: source.path, meter: meter)
+                ?? rest
         }
         let metadata = try handoff?.masked(FileMetadata(of: file), meter: meter)
         let draft = try job.draft(source.name, like: source, metadata: metadata)

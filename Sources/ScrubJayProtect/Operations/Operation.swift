@@ -68,7 +68,8 @@ extension Work {
         case .redact(let keys, let dialect, let protection?):
             .onFiles { Encryption(as: protection, isUpgrade: true, removing: (keys, dialect)) }
         case .redact(let keys, let dialect, nil): .onFiles { EntryRemoval(of: keys, in: dialect, keepingAs: nil) }
-        case .mask(let keys, let dialect): .onFiles { MaskWriting(afterRemoving: keys, in: dialect) }
+        case .mask(let keys, let dialect, let columns):
+            .onFiles { MaskWriting(afterRemoving: keys, in: dialect, columns: columns) }
         case .putBack(let items, let settled): .onFiles { EntryRestoration(of: items, settled: settled) }
         case .setAside: .alone(SettingAside())
         case .saveAside(let path, let items, let protection):

@@ -117,6 +117,12 @@ extension Plan {
         public var baselineFile: (any PathConvertible)?
         /// Addresses, phone numbers, places and device ids are findings that count.
         public var findsPersonalData: Bool = false
+        /// With `findsPersonalData`: the host names under these domains count too.
+        public var domains: [String] = []
+        /// With `findsPersonalData`: a private file that keeps the stand-ins of addresses and host names the same from run to run.
+        public var mapFile: (any PathConvertible)?
+        /// For a copy of an iOS backup, the file with its password. The copy is then a plain tree of the files that are kept.
+        public var backupPasswordFile: (any PathConvertible)?
         /// Globs of what need not have been examined. See ``Report/unexamined``.
         public var allowedUnexamined: [String] = []
         /// Where to write the verdict as one HTML page.
@@ -139,6 +145,7 @@ extension Plan {
                 knownValuesFile: knownValuesFile?.bytePath, rulesFile: rulesFile?.bytePath,
                 findsPersonalData: findsPersonalData)
             options.baselineFile = baselineFile?.bytePath
+            options.domains = domains
             return options
         }
 
@@ -154,6 +161,9 @@ extension Plan {
 
         package func validate() throws {
             _ = try Exemptions(allowedUnexamined)
+            try require(
+                findsPersonalData || (domains.isEmpty && mapFile == nil),
+                "domains and a map of stand-ins are only for personal data")
             try require(signingKey == nil || receipt != nil, "a signing key needs a receipt to sign")
         }
     }

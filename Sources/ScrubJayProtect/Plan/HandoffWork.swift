@@ -7,7 +7,8 @@ package protocol HandoffWork: Sendable {
     var rules: ScanRules { get }
 
     /// Nil if nothing can be masked.
-    func masked(_ content: ByteSource, at path: BytePath, fullPath: BytePath, meter: Meter) throws -> ByteSource?
+    func masked(_ content: ByteSource, columns: [String], at path: BytePath, fullPath: BytePath, meter: Meter) throws
+        -> ByteSource?
     func masked(_ metadata: FileMetadata, meter: Meter) throws -> FileMetadata?
     /// Comes before the first step.
     func begin(in root: Directory)

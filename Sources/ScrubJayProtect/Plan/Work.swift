@@ -24,7 +24,7 @@ package enum Work: Hashable, Sendable {
     /// `protection` is the class of a protected file, which keeps it.
     case redact(keys: [String], Dialect? = nil, protection: ProtectionClass? = nil)
     /// Takes out the entries at `keys`, if any, and masks the findings in the rest.
-    case mask(keys: [String], Dialect? = nil)
+    case mask(keys: [String], Dialect? = nil, columns: [String] = [])
     /// `settled` are the key paths that are in conflict, and whose loser has been set aside.
     case putBack([LiftedItem], settled: [String] = [])
     case setAside(to: BytePath)
@@ -99,8 +99,8 @@ package enum Work: Hashable, Sendable {
             let classes = protection.map { [$0.keyClass] } ?? []
             return Traits(
                 copies: true, keyClasses: classes, keyPaths: keys, details: [dialect?.rawValue].compactMap { $0 })
-        case .mask(let keys, let dialect):
-            return Traits(copies: true, keyPaths: keys, details: [dialect?.rawValue].compactMap { $0 })
+        case .mask(let keys, let dialect, let columns):
+            return Traits(copies: true, keyPaths: keys, details: [dialect?.rawValue].compactMap { $0 } + columns)
         case .putBack(let items, let settled):
             return Traits(
                 copies: true, keyClasses: items.map(\.accessibility.keyClass), was: items.first?.accessibility.rawValue,

@@ -64,8 +64,15 @@ package struct JSONForms: Sendable {
             "planId": plan.id, "root": plan.root?.jsonText, "app": plan.app?.name, "profile": plan.profile?.rawValue,
             "policySource": plan.policySource?.rawValue, "firstRun": plan.firstRun?.rawValue, "warnings": plan.warnings,
             "steps": JSONValue.generated(count: plan.steps.count) { json(plan.steps[$0]) },
+            "histories": report.histories.isEmpty ? nil : report.histories.map(json),
         ])
         return report.scan.map { head.merging(lists(of: $0)) } ?? head
+    }
+
+    private func json(_ history: Report.RewrittenHistory) -> JSONValue {
+        let commits = JSONValue.object(history.commits.sorted { $0.key < $1.key }.map { ($0, .string($1)) })
+        return censor.path(history.path).json.merging(
+            .members(["commits": commits, "lostSignatures": history.lostSignatures]))
     }
 
     /// `unexamined` is what no glob excuses.

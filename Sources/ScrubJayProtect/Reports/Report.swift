@@ -1,3 +1,4 @@
+import ScrubJayFiles
 import ScrubJayFindings
 import ScrubJayWipe
 
@@ -13,6 +14,25 @@ public struct Report: Sendable {
 
     /// For `sanitize`: how many of the secrets that it took out were looked for everywhere else.
     public package(set) var secrets: FollowedSecrets = FollowedSecrets()
+
+    /// For a copy by `sanitize`: the repositories and bundles whose history was written anew.
+    public package(set) var histories: [RewrittenHistory] = []
+
+    /// What has become of one history.
+    public struct RewrittenHistory: Sendable {
+        /// That of the repository's directory, or of the bundle.
+        public let path: BytePath
+        /// The new id of each commit and tag that has changed, by its old one.
+        public let commits: [String: String]
+        /// The old ids of those that were signed, and no longer are.
+        public let lostSignatures: [String]
+
+        package init(path: BytePath, commits: [String: String], lostSignatures: [String]) {
+            self.path = path
+            self.commits = commits
+            self.lostSignatures = lostSignatures
+        }
+    }
 
     /// Counts of distinct values.
     public struct FollowedSecrets: Sendable {

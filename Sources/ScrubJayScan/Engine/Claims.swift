@@ -1,9 +1,21 @@
 /// What the rules make of one text. Where built-in rules claim the same bytes, the first or a graver one stands.
 struct Claims {
-    private var all: [(compiled: CompiledRule, severity: Severity, range: Range<Int>, joined: [UInt8]?)] = []
+    private struct Claim {
+        let compiled: CompiledRule
+        let severity: Severity
+        let range: Range<Int>
+        let joined: [UInt8]?
+        let isWhole: Bool
+    }
 
-    mutating func add(_ compiled: CompiledRule, _ severity: Severity, _ range: Range<Int>, joined: [UInt8]? = nil) {
-        all.append((compiled, severity, range, joined))
+    private var all: [Claim] = []
+
+    /// `isWhole` if a reader that knows the syntax says where the value ends.
+    mutating func add(
+        _ compiled: CompiledRule, _ severity: Severity, _ range: Range<Int>, joined: [UInt8]? = nil,
+        isWhole: Bool = false
+    ) {
+        all.append(Claim(compiled: compiled, severity: severity, range: range, joined: joined, isWhole: isWhole))
     }
 
     func settled(in text: Text, limitPerRule: Int) -> [Hit] {
@@ -11,29 +23,33 @@ struct Claims {
         var hits: [Hit] = []
         // For each byte, the gravest built-in finding that covers it.
         var held = [Severity?](repeating: nil, count: text.count + 1)
+        // By where they begin, the hits that go by a key.
+        var keyed: [Int: Int] = [:]
         var counts: [String: [Severity: Int]] = [:]
-        for (compiled, severity, range, joined) in all {
-            if !compiled.isCustom {
+        for claim in all {
+            let (rule, severity, range) = (claim.compiled.rule, claim.severity, claim.range)
+            if !claim.compiled.isCustom {
                 // The `@` after a URL's password is no e-mail address's.
-                if compiled.rule.check == .urlPassword { held[range.upperBound] = severity }
+                if rule.check == .urlPassword { held[range.upperBound] = severity }
                 let taken = held[range].count { $0.map { $0 >= severity } ?? false }
-                // A reader that knows the syntax may see more of a value than another has.
-                let goesOn =
-                    taken < range.count && held[range.lowerBound] != nil && held[range.upperBound - 1] == nil
-                    && hits.last?.range.lowerBound == range.lowerBound && compiled.keyPattern != nil
-                if goesOn, case .rule(let rule, _, _) = hits.last?.kind, rule.keyPattern != nil {
-                    hits.removeLast()
-                } else if taken > 0 {
+                let cutShort = keyed[range.lowerBound].flatMap {
+                    hits[$0].range.count == taken && taken < range.count ? $0 : nil
+                }
+                guard taken == 0 || (claim.isWhole && cutShort != nil) else { continue }
+                for index in range { held[index] = severity }
+                if taken > 0, let cutShort {
+                    hits[cutShort].range = range
+                    hits[cutShort].value = claim.joined
                     continue
                 }
-                for index in range { held[index] = severity }
             }
-            counts[compiled.rule.id, default: [:]][severity, default: 0] += 1
-            guard counts[compiled.rule.id]?[severity] ?? 0 <= limitPerRule else { continue }
+            counts[rule.id, default: [:]][severity, default: 0] += 1
+            guard counts[rule.id]?[severity] ?? 0 <= limitPerRule else { continue }
+            if claim.compiled.keyPattern != nil { keyed[range.lowerBound] = hits.count }
             hits.append(
                 Hit(
-                    range: range, kind: .rule(compiled.rule, severity, secret: Array(text[range].prefix(256))),
-                    value: joined))
+                    range: range, kind: .rule(rule, severity, secret: Array(text[range].prefix(256))),
+                    value: claim.joined))
         }
         return hits
     }

@@ -84,7 +84,7 @@ struct NamedValueSearch {
             let isCommands = if case .argument = candidate.setting { candidate.key != nil } else { false }
             claims.add(
                 isCommands ? detector.commandRule ?? compiled : compiled, severity, candidate.value.dropFirst(scheme),
-                joined: candidate.joined)
+                joined: candidate.joined, isWhole: candidate.setting.isRead)
         }
     }
 

@@ -49,7 +49,9 @@ final class CellJudge {
         // In India a PIN of six digits is a postal code.
         let isPostal = value.count == 6 && shape.isNumber && name.starts(with: "pin".utf8)
         // Columns such as `token` and `pass` hold plain words more often than secrets.
-        let isWord = shape.isResourceName && !shape.isPassword && !shape.isPassphrase && !name.holds("passw".utf8)
+        let isWord =
+            shape.isResourceName && !shape.isPassphrase
+            && !["passw", "passphrase", "pwd", "psk"].contains { name.holds($0.utf8) }
         guard !isPostal, !isWord else { return [] }
         let matches = key.withUnsafeBufferPointer(keys.matches)
         return value.withUnsafeBufferPointer { keys.verdicts(on: $0, under: matches, setting: setting) }.map {

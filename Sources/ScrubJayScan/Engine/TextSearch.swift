@@ -219,6 +219,12 @@ struct TextSearch {
     }
 
     private func examine(_ run: Text, under armor: Armor, isLone: Bool) throws {
+        // A mask after a token's prefix has the letters of base64.
+        guard
+            armor != .base64 || run.offset(of: "REDACTED-", from: 0) == nil || inspection.account.standing == .explained
+        else {
+            return try inspection.account.explaining { try examine(run, under: armor, isLone: isLone) }
+        }
         if let decoded = armor.decode(run) {
             return try inspection.examine(decoded: decoded, as: .note(armor.rawValue), isLone: isLone)
         }

@@ -1,3 +1,4 @@
+import ScrubJayFiles
 import ScrubJayFormats
 
 /// What a rule's pattern has matched.
@@ -153,6 +154,8 @@ extension DetectionRule {
             let isSecret =
                 text.offset(of: "SAML:2.0:assertion", from: 0) != nil && text.offset(of: "Assertion", from: 0) != nil
             return isSecret && genre.isData && !MaskBook.isMask(text[secret]) ? severity : nil
+        case .version6:
+            return InternetAddress.version6(Array(text[whole])).map(StandIns.isHarmless) == false ? severity : nil
         case .email: return Self.isAddress(whole, in: text) ? severity : nil
         case .card: return severity(ofCard: whole, in: text, key: key, genre: genre, isAmongNumbers: isAmongNumbers)
         case .token: trials = MatchTrials.tokens

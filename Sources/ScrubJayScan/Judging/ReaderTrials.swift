@@ -153,7 +153,7 @@ extension KeyedValue {
     }
     /// One with punctuation, as Django and WordPress make them.
     fileprivate var isLongKey: Bool {
-        shape.isLongNoise && !hasVagueKey && !shape.isAlphabet
+        shape.isLongNoise && !hasVagueKey && !shape.bytes.starts(with: "\\x".utf8) && !shape.isAlphabet
             && (genre.configures || (check == .credential && shape.spaces == 0))
     }
 }

@@ -24,7 +24,7 @@ extension Shape {
     }
 
     /// Whether each of its digits belongs to a term or numbers a name, as in `aes-256-gcm` and `new_password2`.
-    private var hasOnlyTermDigits: Bool {
+    var hasOnlyTermDigits: Bool {
         let words = words
         let isName = (words.count > 1 && (uppercase == 0 || lowercase == 0)) || hasKeyWord
         return words.indices.allSatisfy { index in

@@ -106,7 +106,8 @@ enum ValueTrials {
     static let underLongerKey: List = [
         Trial("several words", is: .nothing, like: example("at least 8")) { $0.shape.spaces > 0 },
         Trial("chosen by a person", is: .sureIf { !$0.shape.isUUID }, like: example(chosen)) {
-            $0.check == .password && $0.shape.isPassword
+            $0.check == .password
+                && ($0.shape.isPassword || ($0.shape.isMixed && $0.shape.count >= 6 && !$0.shape.hasOnlyTermDigits))
         },
         Trial("generated", is: .sureIf { !$0.shape.isUUID }, like: example(generated, as: .credential)) {
             $0.check != .password && $0.check != .session && $0.shape.count >= 16 && $0.shape.isRandom

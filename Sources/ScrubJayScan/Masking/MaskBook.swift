@@ -17,6 +17,7 @@ package final class MaskBook: Sendable {
         /// A value's number among those of its rule, and among all.
         var entries: [[UInt8]: (rule: String, number: Int, serial: Int)] = [:]
         var counts: [String: Int] = [:]
+        var rules: [[UInt8]: String] = [:]
     }
 
     static let prefix: [UInt8] = Array("REDACTED-".utf8)
@@ -27,6 +28,9 @@ package final class MaskBook: Sendable {
 
     private let state: Mutex<State> = Mutex(State())
 
+    package let standIns: StandIns = StandIns()
+    package let columns: ColumnMasks = ColumnMasks()
+
     package init() {}
 
     static func isMask(_ value: some Collection<UInt8>) -> Bool {
@@ -35,13 +39,23 @@ package final class MaskBook: Sendable {
             || (value.starts(with: numberPrefix) && value.count == 9 && value.allSatisfy(\.isDigit))
     }
 
+    /// A name with a stand-in for each of these parts.
+    package func renamed(_ name: [UInt8], at parts: [(range: Range<Int>, rule: DetectionRule)]) -> [UInt8] {
+        var edits = TextEdits(in: name)
+        for (range, rule) in parts { edits.replace(range) { _ in self.mask(for: Array(name[range]), rule: rule.id) } }
+        return edits.applied()
+    }
+
     /// Its mask will name this rule, whichever finds it later.
-    package func enter(_ value: [UInt8], rule: String) { _ = mask(for: value, rule: rule, as: .number) }
+    package func enter(_ value: [UInt8], rule: String) { state.withLock { $0.rules[value] = $0.rules[value] ?? rule } }
 
     func mask(for value: [UInt8], rule: String, as form: Form = .plain) -> [UInt8] {
+        if let standIn = standIns.standIn(for: value, rule: rule), form != .exactly(value.count) { return standIn }
         let entry = state.withLock { state in
             if let known = state.entries[value] { return known }
-            let name = rule.utf8.prefix(64).map { $0.isAlphanumeric ? $0 : UInt8(ascii: "-") }.lossyText
+            let name = (state.rules.removeValue(forKey: value) ?? rule).utf8.prefix(64).map {
+                $0.isAlphanumeric ? $0 : UInt8(ascii: "-")
+            }.lossyText
             state.counts[name, default: 0] += 1
             let entry = (name, state.counts[name, default: 0], state.entries.count + 1)
             state.entries[value] = entry

@@ -15,9 +15,12 @@ struct MaskFit {
     init(name: BytePath, start: [UInt8]) {
         isSQL = SQLDump.isOne(name: name, start: start)
         let isRedisLog = start.first == UInt8(ascii: "*") && start.prefix(16).firstRange(of: "\r\n$".utf8) != nil
+        let isBencode =
+            start.first == UInt8(ascii: "d") && start.dropFirst().first?.isDigit == true
+            && start.prefix(4).contains(UInt8(ascii: ":"))
         // Binary formats begin with a kind or a length, and may have nothing but text after that.
         countsBytes =
-            isRedisLog || start.prefix(8).contains { $0 < 0x20 && !$0.isSpace && $0 != 0x1B }
+            isRedisLog || isBencode || start.prefix(8).contains { $0 < 0x20 && !$0.isSpace && $0 != 0x1B }
             || (0x80..<0xC2).contains(start.first ?? 0)
     }
 
@@ -33,11 +36,10 @@ struct MaskFit {
         return fit
     }
 
-    /// `before` is what stands before the secret. Protocol buffers, bencode and netstrings put its length there.
+    /// `before` is what stands before the secret. Protocol buffers put its length there.
     func form(for secret: [UInt8], after before: ArraySlice<UInt8> = []) -> MaskBook.Form {
         let isCounted =
-            before.reversed().starts(with: "\(secret.count):".utf8.reversed())
-            || (before.last.map(Int.init) == secret.count
+            (before.last.map(Int.init) == secret.count
                 && before.dropLast().last.map { $0 & 7 == 2 && $0 < 0x20 } == true)
         if countsBytes || isCounted { return .exactly(secret.count) }
         if isSQL {

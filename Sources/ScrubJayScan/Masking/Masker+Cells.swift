@@ -19,7 +19,7 @@ extension Masker {
         // A constraint may ask for a value's very length.
         var masker = self
         masker.fit.countsBytes = try database.read(1 << 16, at: 0).map(\.lowercased).holds("length(".utf8)
-        let updates: [String] = try cells.compactMap { place, node, targets in
+        return try cells.compactMap { place, node, targets in
             guard let value = try masker.masked(value: node, for: targets) else { return nil }
             guard value.kind != .integer else { return "UPDATE " + place.replacing("\0", with: value.bytes.lossyText) }
             guard value.kind == .data || String(validating: value.bytes, as: UTF8.self) != nil else {
@@ -32,10 +32,9 @@ extension Masker {
                 : "'\(value.bytes.lossyText.replacing("'", with: "''").replacing("\0", with: "' || char(0) || '"))'"
             return "UPDATE " + place.replacing("\0", with: literal)
         }
-        return updates.isEmpty ? [] : [DatabaseRebuilder.masksFollow] + updates
     }
 
-    private static func quoted(_ name: [UInt8]) -> String {
+    package static func quoted(_ name: [UInt8]) -> String {
         "\"\(name.lossyText.replacing("\"", with: "\"\"").replacing("\0", with: ""))\""
     }
 }

@@ -20,7 +20,9 @@ enum LoginLines {
             end = text[offset...].prefix(reach).firstIndex(where: \.isLineBreak) ?? min(text.count, offset + reach)
             var word = start
             for index in start...end where index == end || parts(text[index]) {
-                let isWhole = (word == 0 || parts(text[word - 1])) && (index == text.count || parts(text[index]))
+                let isWhole =
+                    (word == 0 || parts(text[word - 1]))
+                    && (index == text.count || (parts(text[index]) && text[index] != UInt8(ascii: "=")))
                 if (8...32).contains(index - word), isWhole, mayBeChosen(text[word..<index]) {
                     let stop = text[index - 1] == UInt8(ascii: ".") ? index - 1 : index
                     candidates.append(Candidate(value: word..<stop, setting: .nearby, key: "password"))

@@ -52,7 +52,9 @@ enum Prose: MentionReader {
     private static func isVerb(_ mention: Mention, after lead: Slice<Text>) -> Bool {
         guard mention.name.count == 4, Array(mention.bytes).ends(inAnyCase: "pass") else { return false }
         let leadsToValue = [":", " is "].contains { mention.text[mention.name.upperBound...].starts(with: $0.utf8) }
-        return mention.bytes.last?.isUppercase == true || !(leadsToValue || lead.map(\.lowercased).holds("user".utf8))
+        // In capitals it is FTP's command, or with a colon a test's result.
+        if mention.bytes.last?.isUppercase == true { return leadsToValue }
+        return !(leadsToValue || lead.map(\.lowercased).holds("user".utf8))
     }
 
     /// Those words of the rest of the sentence that a link leads to. It may go on in the next line that has text.

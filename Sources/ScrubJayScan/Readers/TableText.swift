@@ -19,7 +19,7 @@ package struct TableText {
                 head.dropFirst(markLength).dropLast((head.count - markLength) % encoding.unitSize))
         else { return nil }
         if DelimitedTable.isOne(name: path) {
-            reader = DelimitedTable(named: path.name.bytes, start: start)
+            reader = DelimitedTable(named: Array(path.name.bytes.prefix { $0 != UInt8(ascii: ".") }), start: start)
         } else if SQLDump.isOne(name: path, start: start) {
             reader = SQLDump(start: start)
         } else {
@@ -38,14 +38,14 @@ package struct TableText {
 
     /// Writes it again, with the values that `edit` gives for some cells of a row. Those are written as they are. Nil if it gives none.
     package mutating func rewritten(
-        wants: (Heading) -> Bool, meter: Meter, edit: (TableRow) throws -> [(range: Range<Int>, value: [UInt8])]
+        wants: (Heading) -> Bool, meter: Meter, edit: (TableRow) throws -> [CellEdit]
     ) throws -> ByteSource? {
         var spool: Spool?
         var done: Int64 = 0
         var edits: [(range: Range<Int>, value: [UInt8])] = []
         let (source, encoding, mark) = (source, encoding, mark)
-        try reader.read(source, wants: wants) {
-            edits += try edit($0)
+        try reader.read(source, wants: wants) { row in
+            edits += try edit(row).map { (row.cells[$0.column].range, $0.value) }
         } used: { text in
             try meter.advance()
             defer { done += Int64(text.count) }

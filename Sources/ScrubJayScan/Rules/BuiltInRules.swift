@@ -77,6 +77,6 @@ extension DetectionRule {
             "email-address", .low, .email, fix: "protect or wipe the file if the address is a user's",
             outlines: "@????",
             pattern: #"@(?<=[\w.+-]@)(?!\dx\.)(?:[A-Za-z0-9][A-Za-z0-9-]{0,62}+\.){1,5}"#
-                + #"(?i:com|org|net|edu|gov|info|biz|app|dev|[a-z]{2})(?![\w(-])"#),
+                + #"(?i:com|org|net|edu|gov|info|biz|app|dev|(?!xx)[a-z]{2})(?![\w(-])"#),
     ]
 }

@@ -36,6 +36,7 @@ package struct DetectionRule: Sendable {
         case assertion
         case card
         case email
+        case version6
         // The rest go with a key pattern, which sees the key as lower-case words joined by underscores.
         case password
         case pin

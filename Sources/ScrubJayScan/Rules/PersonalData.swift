@@ -1,6 +1,43 @@
+import ScrubJayFiles
+import ScrubJayFormats
+
 /// The rules that count only when personal data is asked for.
 extension DetectionRule {
-    static let morePersonalData: [DetectionRule] = [
+    /// Whether its findings count in the names of files too, and have stand-ins that a name can take.
+    package var findsAddress: Bool {
+        ["ip-address", "device-id", "host-name"].contains(id) && severity == .medium && keyPattern == nil
+    }
+
+    /// The names that end in one of these domains.
+    ///
+    /// - Throws: `usage` for one that is no name.
+    static func hostNames(under domains: [String]) throws -> [DetectionRule] {
+        let names = try domains.map { domain in
+            let name = domain.drop { $0 == "*" || $0 == "." }.split(separator: ".").joined(separator: ".")
+            guard (2...253).contains(name.count), name.utf8.allSatisfy({ $0.isAlphanumeric || $0.isAny(of: ".-_") })
+            else {
+                throw ScrubJayError(
+                    .usage, "'\(domain.printable)' is not the name of a domain",
+                    hint: "write it as corp.example, in ASCII")
+            }
+            return #"\Q\#(name)\E"#
+        }
+        // A file's name may have a word and a hyphen before a host's name, and those are taken for a part of it.
+        let pattern =
+            #"(?i)(?:(?<![a-z0-9])(?:[a-z0-9][a-z0-9-]{0,62}+\.){1,12}?)?(?<![a-z0-9])(?:\#(names.sorted { $0.count > $1.count }.joined(separator: "|")))(?![a-z0-9])"#
+        return names.isEmpty
+            ? [] : [DetectionRule(id: "host-name", severity: .medium, fix: maskFix, pattern: pattern, keyPattern: nil)]
+    }
+
+    static let morePersonalData: [DetectionRule] = [version6] + patterns
+
+    private static let maskFix: String = "mask it with 'sanitize --mask', or wipe the file"
+    private static let version6: DetectionRule = DetectionRule(
+        "ip-address", .medium, .version6, fix: maskFix,
+        pattern:
+            #"(?<![A-Za-z0-9]|\b[0-9a-fA-F]{4}:|::)[23fF][0-9a-fA-F]{3}:(?:[0-9a-fA-F]{0,4}:){1,6}[0-9a-fA-F]{0,4}(?<!\w:)(?![A-Za-z0-9])"#
+    )
+    private static let patterns: [DetectionRule] = [
         ("phone-number", nil, #"(?<![\w+.:/-])(?:\+[1-9](?:[ .()-]{0,2}\d){9,14}|\(\d{3}\) ?\d{3}-\d{4})(?![\w:])"#),
         (
             "phone-number", "(?i)phone(?:_?n(?:umber|o))?$|mobile(?:_?number)?$|msisdn",
@@ -16,10 +53,13 @@ extension DetectionRule {
         ("postal-address", "(?i)address$", #"\d{1,5}\w? \w{2}|\w{3}\.? \d{1,5}\b"#),
         (
             "ip-address", nil,
-            #"(?<![\w./:-])(?!(?:0|10|127|255|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01])|\d\.\d)\.)"#
-                + #"(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){3}(?:25[0-5]|2[0-4]\d|1?\d?\d)(?![\w-]|\.\d)"#
+            #"(?<![\w.]|\w/)(?!(?:0|10|127|2[45]\d|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01])|\d\.\d)\.)"#
+                + #"(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){3}(?:25[0-5]|2[0-4]\d|1?\d?\d)(?![A-Za-z0-9]|-\d{1,2}(?!\d|\.)|\.\d)"#
         ),
-        ("device-id", nil, #"(?<![\w:])(?!00:00:00|ff:ff:ff|FF:FF:FF)(?:[0-9A-Fa-f]{2}:){5}[0-9A-Fa-f]{2}(?![\w:])"#),
+        (
+            "device-id", nil,
+            #"(?<![A-Za-z0-9]|\b[0-9A-Fa-f]{2}[:-])(?!0[02].00.00|(?i:ff.ff.ff))[0-9A-Fa-f]{2}([:-])(?:[0-9A-Fa-f]{2}\1){4}[0-9A-Fa-f]{2}(?![A-Za-z0-9]|[:-][0-9A-Fa-f]{2}\b)"#
+        ),
         (
             "device-id",
             "(?i)imei|udid|idf[av]|iccid|imsi|identifierForVendor|(?:device|advertising|android|vendor)_?(?:id|identifier|uuid)$|serial_?number$",
@@ -27,7 +67,6 @@ extension DetectionRule {
         ),
     ].map { (id: String, key: String?, pattern: String) in
         DetectionRule(
-            id: id, severity: .medium, fix: "mask it with 'sanitize --mask', or wipe the file", pattern: pattern,
-            keyPattern: key)
+            id: id, severity: .medium, fix: maskFix, pattern: pattern, keyPattern: key)
     }
 }

@@ -1,5 +1,6 @@
 import ScrubJayFormats
 import ScrubJayTrees
+import Synchronization
 
 /// The places in a text that deserve a closer look.
 struct Clues {
@@ -42,12 +43,23 @@ final class ClueFinder: Sendable {
         case stem, call, login, shortOption, colour, wideText, binaryPlist, zipMember, uuHeader, hexDump, tableEnd
     }
 
+    private static let made: Mutex<[[Bool]: ClueFinder]> = Mutex([:])
+
     private let sieve: Sieve
     private let stems: Sieve
     private let meanings: [Meaning]
 
-    /// One that is not `forData` leaves out what only counts there.
-    init(_ rules: [DetectionRule], forData: Bool) {
+    /// Only built-in rules have literals, and those come first, so most scanners can have the same one. One that is not
+    /// `forData` leaves out what only counts there.
+    static func shared(_ rules: @autoclosure () -> [DetectionRule], skims: Bool, forData: Bool) -> ClueFinder {
+        made.withLock { made in
+            let finder = made[[skims, forData]] ?? ClueFinder(rules(), forData: forData)
+            made[[skims, forData]] = finder
+            return finder
+        }
+    }
+
+    private init(_ rules: [DetectionRule], forData: Bool) {
         let keys = DetectionRule.keyStems.map { Needle($0.utf8, inAnyCase: true) }
         var all: [(Needle, Meaning)] = zip(keys, DetectionRule.keyStems).map {
             ($0, DetectionRule.shortStems.contains($1) ? .shortStem(count: $1.utf8.count) : .stem)

@@ -27,16 +27,25 @@ struct Needle {
         for index in 0..<count {
             lowest[index] = ranges[index].lowerBound
             span[index] = ranges[index].upperBound - ranges[index].lowerBound
+            width = max(width, Int(span[index]) + 1)
         }
     }
 
     /// How many bytes its widest range has.
-    var width: Int { (0..<count).map { Int(span[$0]) + 1 }.max() ?? 1 }
+    private(set) var width: Int = 1
 
-    /// What can stand at an index below `count`.
-    func bytes(at index: Int) -> [UInt8] {
-        fold[index] == 0 ? Array(lowest[index]...lowest[index] + span[index]) : [lowest[index], lowest[index] - 0x20]
+    /// Visits the first `limit` of the bytes that can stand at an index below `count`.
+    func forEachByte(at index: Int, limit: Int = 256, _ body: (Int) -> Void) {
+        var byte = Int(lowest[index])
+        if fold[index] != 0 { body(byte - 0x20) }
+        let end = byte + min(limit, Int(span[index]) + 1)
+        while byte < end {
+            body(byte)
+            byte += 1
+        }
     }
+
+    var first: UInt8 { lowest[0] }
 
     @inline(__always) func matches(_ block: Block) -> Bool { !any((block | fold) &- lowest .> span) }
 }

@@ -18,19 +18,23 @@ final class Sieve: @unchecked Sendable {
     init(_ needles: [Needle]) {
         var groups = [[Int]](repeating: [], count: 8 * 256)
         var open: UInt64 = 0
+        let halves = Array(0..<16)
+        let table = table
         table.initialize(repeating: 0)
         for (number, bucket) in Self.buckets(for: needles).enumerated() {
             let needle = needles[number]
-            for byte in needle.bytes(at: 0) { groups[bucket << 8 | Int(byte)].append(number) }
+            needle.forEachByte(at: 0) { groups[bucket << 8 | $0].append(number) }
             for place in 0..<Self.places {
                 let bit: UInt64 = 1 << (8 * (Self.places - 1 - place) + bucket)
                 guard place < needle.count else {
                     open |= bit
                     continue
                 }
-                let halves = place + 1 < needle.count ? needle.bytes(at: place + 1).prefix(16) : ArraySlice(0...15)
-                for byte in needle.bytes(at: place) {
-                    for half in halves { table[2 * (Int(half & 15) << 8 | Int(byte)) + 1] |= bit }
+                needle.forEachByte(at: place) { byte in
+                    guard place + 1 < needle.count else {
+                        return halves.forEach { table[2 * ($0 << 8 | byte) + 1] |= bit }
+                    }
+                    needle.forEachByte(at: place + 1, limit: 16) { table[2 * (($0 & 15) << 8 | byte) + 1] |= bit }
                 }
             }
         }
@@ -52,7 +56,7 @@ final class Sieve: @unchecked Sendable {
         needles.map { needle in
             let width = needle.width
             if width > 1 { return width > 128 ? 0 : 1 }
-            let half = Int(needle.bytes(at: 0)[0] & 1)
+            let half = Int(needle.first & 1)
             return needle.count < 4 ? 2 : needle.count < 5 ? 3 + half : needle.count < 7 ? 5 : 6 + half
         }
     }

@@ -29,6 +29,14 @@ package struct Member: Sendable {
     package var storedSize: Int64 = 0
     /// Whether its content can be replaced.
     package var isEditable: Bool = true
+
+    /// Its own, and what it is a link to.
+    package var names: [BytePath] {
+        switch kind {
+        case .link(let target), .hardLink(let target): [name, target]
+        case .file, .directory, .other: [name]
+        }
+    }
 }
 
 /// What becomes of a member when its archive is written anew.
@@ -38,6 +46,8 @@ package struct MemberEdit {
     package var leavesWhiteout: Bool = false
     /// For a hard link in a tar archive, this makes it a file of its own.
     package var content: ByteSource?
+    /// Gives the new form of its name, and of what it is a link to.
+    package var rename: ((BytePath) throws -> BytePath)?
     /// Gives the new value of one of its extended attributes, or nil.
     package var attributes: ((_ name: [UInt8], _ value: [UInt8]) throws -> [UInt8]?)?
 
@@ -49,6 +59,17 @@ package protocol Archive {
     ///
     /// - Throws: `damaged` or `too-large`, once the members before the trouble have been visited.
     func forEach(_ visit: (Member) throws -> Void) throws -> [ByteSource]
+    /// Whether its members are versions of files that git keeps.
+    var isHistory: Bool { get }
+}
+
+extension Archive {
+    /// Whether it is a zip file whose list has such a name. No member is unpacked for that.
+    package func lists(_ isWanted: (BytePath) -> Bool) throws -> Bool {
+        try (self as? ZipArchive)?.names().contains(where: isWanted) ?? false
+    }
+
+    package var isHistory: Bool { false }
 }
 
 package protocol EditableArchive: Archive {

@@ -92,6 +92,7 @@ package struct FramedArchive: EditableArchive {
             var header = member.header
             if isTar, let attributes = edit.attributes { header = try TarHeader(header).editingAttributes(attributes) }
             if isTar, case .hardLink = member.kind, edit.content != nil { header = TarHeader(header).asFile }
+            if isTar, let rename = edit.rename { header = try TarHeader(header).renamed(member, by: rename) }
             if let content = edit.content {
                 guard let resized = try framing.header(header, size: member.content.size, for: content) else {
                     throw ScrubJayError(.unsupported, "the size of member \(member.index + 1) cannot be changed")

@@ -94,6 +94,35 @@ struct TarHeader {
         return header.bytes
     }
 
+    /// With the member's name and its link's target in records of pax, so that they may have any length.
+    func renamed(_ member: Member, by rename: (BytePath) throws -> BytePath) throws -> [UInt8] {
+        guard own.count == 512 else { return bytes }
+        let names = try member.names.map(rename)
+        let name = member.kind == .directory ? names[0].adding(suffix: "/") : names[0]
+        let plain = TarHeader(name: name, size: 0, target: names.dropFirst().first ?? "")
+        var header = self
+        let others = extensions.filter { $0.block[156] == UInt8(ascii: "x") }.flatMap {
+            Self.records(in: $0.data) ?? []
+        }
+        let records =
+            others.filter { !["path", "linkpath"].contains($0.key.lossyText) }
+            + plain.extensions.flatMap { Self.records(in: $0.data) ?? [] }
+        header.extensions.removeAll { $0.block[156].isAny(of: "xLK") }
+        if !records.isEmpty { header.extensions.append((Self.paxBlock, Self.text(of: records))) }
+        // The last is where ustar has the start of a long name.
+        for field in [0..<100, 157..<257] + (own[257..<263].elementsEqual("ustar\0".utf8) ? [345..<500] : []) {
+            header.own.replaceSubrange(field, with: plain.own[field])
+        }
+        header.own = Self.summed(header.own)
+        return header.bytes
+    }
+
+    private static var paxBlock: [UInt8] {
+        var block = TarHeader(name: "PaxHeader", size: 0).own
+        block[156] = UInt8(ascii: "x")
+        return block
+    }
+
     /// Gives new values to extended attributes and comments.
     func editingAttributes(_ edit: ([UInt8], [UInt8]) throws -> [UInt8]?) throws -> [UInt8] {
         var header = self

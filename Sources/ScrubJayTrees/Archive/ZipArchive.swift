@@ -83,7 +83,9 @@ struct ZipArchive: EditableArchive {
             let extent = try extent(of: entry)
             try pass(to: entry.offset)
             done = extent.end
-            let edit = try edit(member(entry, at: extent))
+            let member = try member(entry, at: extent)
+            var edit = try edit(member)
+            if member.obstacle != nil { edit.rename = nil }
             guard !edit.isDropped else { return try list([], at: entry.index) }
             guard max(offset, entry.size, entry.packedSize, Int(edit.content?.size ?? 0)) < 0xF000_0000 else {
                 throw ScrubJayError(
@@ -92,8 +94,11 @@ struct ZipArchive: EditableArchive {
             }
             var record = entry.narrowRecord
             record.put(littleEndian: offset - directory.base, at: 42, size: 4)
+            let name = try edit.rename?(BytePath(bytes: Array(entry.name))).bytes
+            if let name { Self.rename(&record, to: name) }
+            let content = edit.content ?? (name == nil ? nil : member.content)
             let (header, data) =
-                try edit.content.map { try Self.pack($0, record: &record) } ?? (
+                try content.map { try Self.pack($0, record: &record) } ?? (
                     extent.header, source.slice(extent.data.lowerBound..<extent.end)
                 )
             try put(Self.aligned(header, at: offset, to: isAndroids ? Self.alignment(of: entry, at: extent) : 1))
@@ -109,6 +114,12 @@ struct ZipArchive: EditableArchive {
                 count: count, size: offset - start, offset: start - directory.base,
                 comment: keepingLeftovers ? directory.comment : []))
         if keepingLeftovers { try put(directory.trailer) }
+    }
+
+    func names() throws -> [BytePath] {
+        var names: [BytePath] = []
+        try ZipDirectory(source).forEachByOffset { names.append(BytePath(member: $0.name)) }
+        return names
     }
 
     func hasSigningBlock() throws -> Bool {
@@ -130,6 +141,14 @@ struct ZipArchive: EditableArchive {
         var padded = header + repeatElement(0, count: padding)
         padded.put(littleEndian: extra, at: 28, size: 2)
         return padded
+    }
+
+    /// Its extra fields go, since one of them may repeat the name.
+    private static func rename(_ record: inout [UInt8], to name: [UInt8]) {
+        record.replaceSubrange(
+            46..<46 + record.littleEndian(at: 28, size: 2) + record.littleEndian(at: 30, size: 2), with: name)
+        record.put(littleEndian: name.count, at: 28, size: 2)
+        record.put(littleEndian: 0, at: 30, size: 2)
     }
 
     /// What was stored stays stored, as a jar inside a jar must. All else is deflated.

@@ -4,7 +4,7 @@ import ScrubJayVault
 
 /// The objects in a git pack, by their offsets. Most are stored as changes to another.
 final class GitObjects {
-    enum Kind: UInt8 {
+    enum Kind: UInt8, CaseIterable {
         case commit = 1, tree, blob, tag
     }
 

@@ -12,6 +12,8 @@ struct GitPack: Archive {
         self.allowance = allowance
     }
 
+    var isHistory: Bool { true }
+
     /// A bundle is a list of references, an empty line and a pack.
     static func hasMagic(_ head: [UInt8]) -> Bool {
         head.starts(with: "PACK\0\0\0\u{2}".utf8) || head.starts(with: "# v2 git bundle\n".utf8)

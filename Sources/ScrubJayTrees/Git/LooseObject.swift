@@ -13,6 +13,8 @@ package struct LooseObject: Archive {
         self.allowance = allowance
     }
 
+    package var isHistory: Bool { true }
+
     /// For a repository's `objects`: the name of each loose blob that a loose tree lists, by the blob's path in there.
     ///
     /// What cannot be read gets none, and is reported where it is scanned.

@@ -46,7 +46,7 @@ public struct Passcode: Sendable {
     }
 
     /// As it was given, then its other canonical forms.
-    func forms() throws -> [SecretBytes] {
+    package func forms() throws -> [SecretBytes] {
         var text = verbatim.withBytes(Array.init)
         var decomposed = text.decomposed
         defer {

@@ -1,0 +1,86 @@
+import ScrubJayFiles
+
+/// A cell of a sheet, or a shared string.
+struct SheetCell {
+    var value: [UInt8] = []
+    /// Of its whole element.
+    var range: Range<Int> = 0..<0
+    /// That of its namespace, with the colon.
+    var prefix: Substring = ""
+    var attributes: [String: [UInt8]] = [:]
+    var sharedIndex: Int?
+
+    var isNumber: Bool { !value.isEmpty && attributes["t"].map { $0.elementsEqual("n".utf8) } ?? true }
+
+    /// In its place and its style, and without any formula.
+    func element(holding new: [UInt8]) -> [UInt8] {
+        func text(_ bytes: [UInt8]) -> String { XMLSyntax.spell(Node(.string, bytes)).lossyText }
+        let own = ["r", "s"].compactMap { name in attributes[name].map { " \(name)=\"\(text($0))\"" } }.joined()
+        let rest =
+            isNumber
+            ? "><\(prefix)v>\(text(new))</\(prefix)v>"
+            : " t=\"inlineStr\"><\(prefix)is><\(prefix)t>\(text(new))</\(prefix)t></\(prefix)is>"
+        return Array("<\(prefix)c\(own)\(rest)</\(prefix)c>".utf8)
+    }
+}
+
+/// Reads a sheet's rows, or the shared strings as one row.
+final class CellReader: XMLEvents {
+    private static let columnLimit: Int = 16_384
+
+    private(set) var rows: [[SheetCell]] = [[]]
+    /// The attributes of the elements that list sheets, by their names without a prefix.
+    private(set) var tags: [[String: [UInt8]]] = []
+    private let shared: [SheetCell]
+    private var open: [Substring] = []
+    private var cell: SheetCell = SheetCell()
+    private var size: Int = 0
+
+    static func read(_ xml: [UInt8], shared: [SheetCell]) throws -> CellReader {
+        let reader = CellReader(shared: shared)
+        try Expat.parse(xml[...], as: "UTF-8", for: reader)
+        return reader
+    }
+
+    private init(shared: [SheetCell]) { self.shared = shared }
+
+    func start(_ tag: UnsafePointer<CChar>, attributes: [(name: [UInt8], value: [UInt8])], in parser: Expat) throws {
+        let whole = String(cString: tag)
+        let name = whole.split(separator: ":").last ?? ""
+        open.append(name)
+        if name == "row" { rows.append([]) }
+        guard ["c", "si", "sheet", "Relationship"].contains(name) else { return }
+        let named = Dictionary(
+            attributes.map { (String($0.name.lossyText.split(separator: ":").last ?? ""), $0.value) }
+        ) { $1 }
+        guard name == "c" || name == "si" else { return tags.append(named) }
+        // Empty cells are left out, and the letters of `B7` tell the column.
+        let column = (named["r"] ?? []).prefix(3).prefix(while: \.isUppercase).reduce(0) { 26 * $0 + Int($1 - 0x40) }
+        while rows[rows.count - 1].count < min(column - 1, Self.columnLimit) { try add(SheetCell()) }
+        cell = SheetCell(range: parser.event, prefix: whole.dropLast(name.count), attributes: named)
+    }
+
+    func characters(_ characters: UnsafeRawBufferPointer, in parser: Expat) {
+        if open.last == "v" || (open.last == "t" && !open.contains("rPh")) { cell.value += characters }
+    }
+
+    func end(in parser: Expat) throws {
+        guard let name = open.popLast(), name == "c" || name == "si" else { return }
+        cell.range = cell.range.lowerBound..<max(cell.range.upperBound, parser.event.upperBound)
+        if cell.attributes["t"]?.elementsEqual("s".utf8) == true {
+            cell.sharedIndex = Int(cell.value.lossyText)
+            cell.value = cell.sharedIndex.flatMap { shared.dropFirst(max(0, $0)).first?.value } ?? []
+        }
+        try add(cell)
+    }
+
+    func interrupt(byEntity: Bool, in parser: Expat) {}
+
+    private func add(_ cell: SheetCell) throws {
+        rows[rows.count - 1].append(cell)
+        size += 64 + cell.value.count
+        if size > 4 * Workbook.partLimit {
+            throw ScrubJayError(.tooLarge, "its cells have over \(4 * Workbook.partLimit >> 20) MiB")
+        }
+    }
+}

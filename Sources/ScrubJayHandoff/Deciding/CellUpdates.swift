@@ -1,0 +1,103 @@
+import ScrubJayFiles
+import ScrubJayFormats
+import ScrubJayScan
+
+/// The statements that give stand-ins to whole columns of a SQLite database. They hold the new values only, where a row has an id.
+struct CellUpdates {
+    private struct Column: Hashable {
+        let table: [UInt8]
+        let name: [UInt8]
+        let isRowID: Bool
+        let hasRowIDs: Bool
+    }
+
+    private(set) var ofValues: [String] = []
+    /// These come last, since other statements find their rows by them.
+    private(set) var ofRowIDs: [String] = []
+
+    init() {}
+
+    init(of database: ByteSource, choosing choice: inout ColumnChoice, by masks: ColumnMasks, meter: Meter) throws {
+        var script: [UInt8] = []
+        try Self.forEachRow(of: database, meter: meter) { table, row in
+            if table.name.elementsEqual("sqlite_schema".utf8) { script += (row.values.last?.bytes ?? []) + ";\n".utf8 }
+        }
+        var dump = SQLDump(start: Array("PRAGMA ".utf8))
+        try dump.read(.memory(script), wants: { _ in false }, visit: { _ in }, used: { _ in })
+        choice.follow(dump.schema)
+        // SQLite takes a value of any form, whatever the column's type.
+        let chosen = try dump.schema.tables.mapValues { heading in
+            try Set(choice.columns(of: Heading(table: heading.table, names: heading.names)).map { heading.names[$0] })
+        }
+        var rows: [Column: [String]] = [:]
+        try Self.forEachRow(of: database, meter: meter) { table, row in
+            for (index, stored) in row.values.enumerated() where chosen[table.name]?.contains(stored.key) == true {
+                let id = row.id.map { Node(.integer, Array(String($0).utf8)) }
+                let cell = index == table.alias ? id ?? stored : stored
+                guard cell.kind != .null, !cell.bytes.isEmpty else { continue }
+                let column = Column(
+                    table: table.name, name: stored.key, isRowID: index == table.alias, hasRowIDs: id != nil)
+                rows[column, default: []].append(
+                    "(\(Self.literal(id ?? cell)),\(Self.literal(Self.standIn(for: cell, by: masks))))")
+            }
+        }
+        for (column, values) in rows.sorted(by: {
+            ($0.key.table + $0.key.name).lexicographicallyPrecedes($1.key.table + $1.key.name)
+        }) {
+            if column.isRowID {
+                ofRowIDs += Self.statements(column, values)
+            } else {
+                ofValues += Self.statements(column, values)
+            }
+        }
+    }
+
+    private static func forEachRow(
+        of database: ByteSource, meter: Meter, _ visit: (SQLiteTable, SQLiteReader.Row) throws -> Void
+    ) throws {
+        var reader = try SQLiteReader(database, head: database.read(512, at: 0), database: nil)
+        try reader?.read(rowLimit: 1 << 30, carving: { _ in false }) { item in
+            try meter.advance()
+            if case .row(let row) = item, !row.isDeleted, let table = row.table, !table.isIndex {
+                try visit(table, row)
+            }
+        }
+    }
+
+    private static func standIn(for cell: Node, by masks: ColumnMasks) -> Node {
+        guard cell.kind == .data else { return Node(cell.kind, masks.standIn(for: cell.bytes)) }
+        let digits = masks.standIn(for: "0x".utf8 + cell.bytes.hexDigits(uppercase: false)).dropFirst(2)
+        return Node(.data, [UInt8](hex: Array(digits.prefix(2 * cell.bytes.count)).lossyText) ?? [])
+    }
+
+    private static func literal(_ cell: Node) -> String {
+        switch cell.kind {
+        case .integer, .real: return Double(cell.bytes.lossyText)?.isFinite == true ? cell.bytes.lossyText : "0"
+        case .data: return "x'\(cell.bytes.hex)'"
+        default:
+            let isPlain = !cell.bytes.hasZero && String(validating: cell.bytes, as: UTF8.self) != nil
+            return isPlain
+                ? "'\(cell.bytes.lossyText.replacing("'", with: "''"))'" : "CAST(x'\(cell.bytes.hex)' AS TEXT)"
+        }
+    }
+
+    /// A stand-in may be what another row still holds, which a unique column refuses. So each cell first gets a value that none has.
+    private static func statements(_ column: Column, _ rows: [String]) -> [String] {
+        let (table, name) = ("main." + Masker.quoted(column.table), Masker.quoted(column.name))
+        let own = "\(Masker.quoted(column.table)).\(name)"
+        let key = column.hasRowIDs ? "\(Masker.quoted(column.table))._rowid_" : own
+        let inserts = stride(from: 0, to: rows.count, by: 400).map {
+            "INSERT OR IGNORE INTO temp.stand_ins (id, value) VALUES \(rows[$0...].prefix(400).joined(separator: ","))"
+        }
+        let interim =
+            "CASE typeof(value) WHEN 'integer' THEN value - (value < 0x4000000000000000 AND value > -0x4000000000000000) * 0x4000000000000000 WHEN 'text' THEN value || char(1) ELSE value END"
+        return ["CREATE TEMP TABLE stand_ins (id PRIMARY KEY, value, interim)"] + inserts + [
+            "UPDATE temp.stand_ins SET interim = \(interim)", "CREATE INDEX temp.interims ON stand_ins (interim)",
+            "PRAGMA ignore_check_constraints = ON",
+            "UPDATE \(table) SET \(name) = (SELECT interim FROM temp.stand_ins WHERE id = \(key)) WHERE \(key) IN (SELECT id FROM temp.stand_ins)",
+            "PRAGMA ignore_check_constraints = OFF",
+            "UPDATE \(table) SET \(name) = (SELECT value FROM temp.stand_ins WHERE interim = +\(own)) WHERE +\(own) IN (SELECT interim FROM temp.stand_ins)",
+            "DROP TABLE temp.stand_ins",
+        ]
+    }
+}

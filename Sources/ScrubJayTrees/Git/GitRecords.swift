@@ -1,0 +1,95 @@
+import ScrubJayFiles
+import ScrubJayFormats
+
+/// The hash by which git names an object: 20 bytes, or 32.
+package struct ObjectID: Hashable, Sendable {
+    private var storage: SIMD32<UInt8> = .zero
+    private let count: Int
+
+    init(_ bytes: ArraySlice<UInt8>) {
+        count = min(bytes.count, 32)
+        withUnsafeMutableBytes(of: &storage) { $0.copyBytes(from: bytes.prefix(32)) }
+    }
+
+    init?(hex: some Collection<UInt8>) {
+        let digits = hex.compactMap(\.hexValue)
+        guard digits.count == hex.count, digits.count == 40 || digits.count == 64 else { return nil }
+        self.init(stride(from: 0, to: digits.count, by: 2).map { digits[$0] << 4 | digits[$0 + 1] }[...])
+    }
+
+    var bytes: [UInt8] { withUnsafeBytes(of: storage) { Array($0.prefix(count)) } }
+    package var hex: [UInt8] { bytes.hexDigits(uppercase: false) }
+
+    package func hash(into hasher: inout Hasher) {
+        hasher.combine(withUnsafeBytes(of: storage) { $0.load(as: UInt64.self) })
+    }
+}
+
+/// One entry of a tree: a mode, a blank, a name, a zero and an id.
+struct GitEntry {
+    let mode: ArraySlice<UInt8>
+    let name: ArraySlice<UInt8>
+    var id: ObjectID
+
+    var isTree: Bool { mode.drop { $0 == 0x30 }.first == UInt8(ascii: "4") }
+    var isSubmodule: Bool { mode.starts(with: "16".utf8) }
+    var bytes: [UInt8] { Array(mode) + [0x20] + name + [0] + id.bytes }
+
+    static func all(in tree: [UInt8], idSize: Int) throws -> [GitEntry] {
+        var entries: [GitEntry] = []
+        var rest = tree[...]
+        while !rest.isEmpty {
+            guard let blank = rest.firstIndex(of: 0x20), let zero = rest[blank...].firstIndex(of: 0),
+                zero + idSize < rest.endIndex
+            else {
+                throw ScrubJayError(.damaged, "one of its trees is damaged")
+            }
+            entries.append(
+                GitEntry(
+                    mode: rest[..<blank], name: rest[blank + 1..<zero], id: ObjectID(rest[zero + 1...zero + idSize])))
+            rest = rest[(zero + 1 + idSize)...]
+        }
+        return entries
+    }
+}
+
+/// A commit or a tag: the objects that it names, and the rest.
+struct GitRecord {
+    private static let signatureHeaders: [String] = ["gpgsig ", "gpgsig-sha256 ", "mergetag "]
+    private static let signatureMarks: [String] = ["PGP SIGNATURE", "SSH SIGNATURE", "SIGNED MESSAGE", "PGP MESSAGE"]
+
+    /// A commit's tree and parents, or a tag's object.
+    var links: [(field: ArraySlice<UInt8>, id: ObjectID)] = []
+    /// Its other headers and its message, without signatures.
+    var text: [UInt8] = []
+    private(set) var isSigned: Bool = false
+
+    init(_ bytes: [UInt8], kind: GitObjects.Kind) throws {
+        var rest = bytes[...]
+        var isInSignature = false
+        while case let line = rest.prefix(while: { $0 != 0x0A }), !line.isEmpty {
+            rest = rest.dropFirst(line.count + 1)
+            let field = line.prefix { $0 != 0x20 }
+            isInSignature =
+                field.isEmpty ? isInSignature : Self.signatureHeaders.contains { line.starts(with: $0.utf8) }
+            isSigned = isSigned || isInSignature
+            if text.isEmpty, ["tree", "parent", "object"].contains(where: { field.elementsEqual($0.utf8) }),
+                let id = ObjectID(hex: line.dropFirst(field.count + 1))
+            {
+                links.append((field, id))
+            } else if !isInSignature {
+                text += line + [0x0A]
+            }
+        }
+        guard !links.isEmpty else { throw ScrubJayError(.damaged, "one of its commits or tags is damaged") }
+        let message = Array(rest)
+        let signature =
+            kind == .tag
+            ? Self.signatureMarks.compactMap { message.offset(of: Array("\n-----BEGIN \($0)-----".utf8), from: 0) }
+                .min() : nil
+        isSigned = isSigned || signature != nil
+        text += message.prefix(signature.map { $0 + 1 } ?? message.count)
+    }
+
+    var bytes: [UInt8] { links.flatMap { Array($0.field) + [0x20] + $0.id.hex + [0x0A] } + text }
+}

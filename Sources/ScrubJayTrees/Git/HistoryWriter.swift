@@ -1,0 +1,165 @@
+import ScrubJayFiles
+import ScrubJayFormats
+import ScrubJayVault
+
+/// Makes the objects of a history in which some members have changed. All that needs no change keeps its id.
+package final class HistoryWriter {
+    private typealias Sighting = GitHistory.Sighting
+
+    /// The commits and tags that have changed, each with its new id.
+    package private(set) var newIDs: [ObjectID: ObjectID] = [:]
+    /// Those of them that were signed.
+    package private(set) var unsigned: [ObjectID] = []
+    package private(set) var hasSubmodules: Bool = false
+    private let history: GitHistory
+    private let pack: File
+    private var written: Set<ObjectID> = []
+    /// By a member's index. Nil for one that is left out.
+    private var files: [Int: ObjectID?] = [:]
+    private var texts: [Int: [UInt8]] = [:]
+    private var trees: [Sighting: ObjectID?] = [:]
+    private var records: [ObjectID: (kind: GitObjects.Kind, record: GitRecord)]
+    private var algorithm: Fingerprint { history.repository.git.algorithm }
+
+    package init(_ history: GitHistory) throws {
+        self.history = history
+        records = Dictionary(history.records.map { ($0.id, ($0.kind, $0.record)) }) { $1 }
+        pack = try File(inMemory: "the new objects")
+        try pack.write([UInt8](repeating: 0, count: 12), at: nil)
+    }
+
+    /// `edit` gives nil for a member that stays as it is. Returns the repository with its references moved.
+    package func rewrite(edit: (Member) throws -> MemberEdit?) throws -> GitRepository {
+        let firstText = history.members.count - history.records.count
+        _ = try history.forEach { member in
+            guard let edit = try edit(member) else { return }
+            if member.index >= firstText {
+                // A commit cannot be left out, so it loses its message.
+                let headers = try member.content.bytes().split(separator: [0x0A, 0x0A], maxSplits: 1).first ?? []
+                texts[member.index] =
+                    try edit.isDropped ? Array(headers) + "\n\nREDACTED\n".utf8 : edit.content?.bytes()
+            } else if edit.isDropped || edit.content != nil {
+                files[member.index] = try .some(edit.isDropped ? nil : edit.content.map { try add(.blob, $0) })
+            }
+        }
+        for record in history.records { _ = try rewritten(record.id) }
+        var repository = history.repository
+        let moved = try repository.references.compactMap { name, id in try rewritten(id).map { (renamed(name), $0) } }
+        repository.references = Dictionary(moved) { $1 }
+        repository.shallow = repository.shallow.map { newIDs[$0] ?? $0 }
+        if !repository.shallow.isEmpty {
+            try repository.git.write(repository.shallow.flatMap { $0.hex + [0x0A] }, as: "shallow")
+        }
+        try finishPack()
+        return repository
+    }
+
+    /// A replacement is named by the object that it replaces.
+    private func renamed(_ reference: BytePath) -> BytePath {
+        guard reference.parent == "refs/replace", let new = ObjectID(hex: reference.name.bytes).flatMap({ newIDs[$0] })
+        else { return reference }
+        return reference.parent.appending(BytePath(bytes: new.hex))
+    }
+
+    /// For what a reference, a tag or a commit names. Nil if it is a file that is left out.
+    private func rewritten(_ id: ObjectID) throws -> ObjectID? {
+        if history.kinds[id] == .blob { return file(Sighting(place: GitHistory.notes, id: id)) }
+        if history.kinds[id] == .tree { return try root(id) }
+        guard let (kind, original) = records.removeValue(forKey: id) else { return newIDs[id] ?? id }
+        var record = original
+        let old = record.links.map(\.id)
+        for index in old.indices {
+            let isTree = kind == .commit && index == 0
+            record.links[index].id =
+                try !isTree
+                ? rewritten(old[index]) ?? add(.blob, .memory([]))
+                : history.noteCommits.contains(id) ? notes(old[index]) : root(old[index])
+        }
+        let text = history.members[Sighting(place: GitHistory.texts, id: id)].flatMap { texts.removeValue(forKey: $0) }
+        guard text != nil || record.links.map(\.id) != old else { return id }
+        record.text = text ?? record.text
+        if record.isSigned { unsigned.append(id) }
+        newIDs[id] = try add(kind, .memory(record.bytes))
+        return newIDs[id]
+    }
+
+    private func root(_ id: ObjectID) throws -> ObjectID {
+        try tree(Sighting(place: GitHistory.root, id: id)) ?? add(.tree, .memory([]))
+    }
+
+    private func file(_ sighting: Sighting) -> ObjectID? {
+        guard let index = history.members[sighting], let new = files[index] else { return sighting.id }
+        return new
+    }
+
+    /// Nil if all that was in it is left out.
+    private func tree(_ sighting: Sighting) throws -> ObjectID? {
+        guard !files.isEmpty else { return sighting.id }
+        if let known = trees[sighting] { return known }
+        var isChanged = false
+        let entries = try history.entries(of: sighting.id).compactMap { entry -> GitEntry? in
+            hasSubmodules = hasSubmodules || entry.isSubmodule
+            guard !entry.isSubmodule else { return entry }
+            let child = history.sighting(of: entry, in: sighting.place)
+            let new = try entry.isTree ? tree(child) : file(child)
+            isChanged = isChanged || new != entry.id
+            return new.map { GitEntry(mode: entry.mode, name: entry.name, id: $0) }
+        }
+        let id = try !isChanged ? sighting.id : entries.isEmpty ? nil : add(.tree, .memory(entries.flatMap(\.bytes)))
+        trees[sighting] = .some(id)
+        return id
+    }
+
+    /// A note's path is its commit's id, with slashes in it if there are many. They are written again without those.
+    private func notes(_ id: ObjectID) throws -> ObjectID {
+        func all(in tree: ObjectID, prefix: [UInt8]) throws -> [GitEntry] {
+            try history.entries(of: tree).flatMap {
+                try $0.isTree
+                    ? all(in: $0.id, prefix: prefix + $0.name)
+                    : [GitEntry(mode: $0.mode, name: (prefix + $0.name)[...], id: $0.id)]
+            }
+        }
+        let old = try all(in: id, prefix: [])
+        let new = old.compactMap { note in
+            file(Sighting(place: GitHistory.notes, id: note.id)).map {
+                GitEntry(
+                    mode: note.mode, name: ObjectID(hex: note.name).flatMap { newIDs[$0]?.hex[...] } ?? note.name,
+                    id: $0)
+            }
+        }
+        guard new.map(\.bytes) != old.map(\.bytes) else { return id }
+        // Two commits may have become one.
+        let named = Dictionary(new.map { ($0.name, $0) }) { first, _ in first }
+        return try add(
+            .tree, .memory(named.values.sorted { $0.name.lexicographicallyPrecedes($1.name) }.flatMap(\.bytes)))
+    }
+
+    private func add(_ kind: GitObjects.Kind, _ content: ByteSource) throws -> ObjectID {
+        let id = try ObjectID(digest(of: content, after: "\(kind) \(content.size)\0")[...])
+        guard written.insert(id).inserted else { return id }
+        // Its kind and the low bits of its size, and then the rest of that, seven bits at a time.
+        var header = [kind.rawValue << 4 | UInt8(content.size & 15)]
+        for size in sequence(first: content.size >> 4, next: { $0 >> 7 }).prefix(while: { $0 > 0 }) {
+            header[header.count - 1] |= 0x80
+            header.append(UInt8(size & 0x7F))
+        }
+        try pack.write(header + Deflater.zlib(content.bytes()), at: nil)
+        return id
+    }
+
+    private func finishPack() throws {
+        guard !written.isEmpty else { return }
+        var header = Array("PACK\0\0\0\u{2}".utf8)
+        header.append(bigEndian: UInt64(written.count), size: 4)
+        try pack.write(header, at: 0)
+        try pack.write(digest(of: ByteSource(pack), after: ""), at: nil)
+        try history.repository.git.add(pack: pack)
+    }
+
+    private func digest(of content: ByteSource, after prefix: String) throws -> [UInt8] {
+        guard let digest = try algorithm.of(content, after: Array(prefix.utf8)) else {
+            throw ScrubJayError(.unsupported, "libcrypto is set up without the hash that git needs")
+        }
+        return digest
+    }
+}
