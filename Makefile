@@ -13,7 +13,7 @@ SANITIZED := --sanitize=address --scratch-path .build/asan -Xswiftc -use-ld=lld
 PYTHON := PYTHONPATH=Tests PYTHONDONTWRITEBYTECODE=1 python3
 # The one that has the distribution's packages.
 SYSTEM_PYTHON := PYTHONPATH=Tests PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3
-SQLCIPHER := $$($(VENV)/bin/python -c 'import sqlcipher3' 2>/dev/null && echo SCRUBJAY_TEST_PYTHON=$(VENV)/bin/python)
+PYPI_PEERS := $$($(VENV)/bin/python -c 'import sqlcipher3, openpyxl, iphone_backup_decrypt' 2>/dev/null && echo SCRUBJAY_TEST_PYTHON=$(VENV)/bin/python)
 TEST_PACKAGES := age sqlite3 openssl strace keyutils e2fsprogs xfsprogs btrfs-progs bindfs openssh-client python3-venv \
 	git python3-plyvel python3-lmdb python3-dotenv python3-yaml zip unzip cpio zstd xz-utils bzip2 binutils skopeo umoci swtpm tpm2-tools \
 	python3-brotli python3-lz4 python3-snappy brotli lz4 xxd python3-pip
@@ -36,15 +36,15 @@ demo: libraries
 
 test: libraries
 	@.ci/packages python3
-	@$(MAKE) -s test-tools OPTIONAL=--optional || echo "Going on without SQLCipher; its tests are skipped by name."
+	@$(MAKE) -s test-tools OPTIONAL=--optional || echo "Going on without the peers from PyPI; their tests are skipped by name."
 	swift build --build-tests
-	env $(SQLCIPHER) swift test --skip-build
-	env $(SQLCIPHER) PATH="$$PATH:$(VENV)/bin" $(PYTHON) -m unittest discover -v -s Tests/EndToEnd
+	env $(PYPI_PEERS) swift test --skip-build
+	env $(PYPI_PEERS) PATH="$$PATH:$(VENV)/bin" $(PYTHON) -m unittest discover -v -s Tests/EndToEnd
 	$(SYSTEM_PYTHON) -m unittest discover -v -s Tests/Torture
 
 test-tools:
 	@.ci/packages $(OPTIONAL) $(TEST_PACKAGES)
-	@$(MAKE) -s $(VENV)/sqlcipher3-binary
+	@$(MAKE) -s $(VENV)/sqlcipher3-binary $(VENV)/openpyxl $(VENV)/iphone-backup-decrypt $(VENV)/cryptography
 
 # Needs `make dist` first. The .deb is tried only as root, in the debootstrap trees that .ci/run makes.
 test-install:
@@ -53,17 +53,17 @@ test-install:
 # Tests the debug build, or $SCRUBJAY_BINARY.
 test-last-release: libraries test-tools
 	$(if $(SCRUBJAY_BINARY),,swift build --product scrubjay)
-	env $(SQLCIPHER) PATH="$$PATH:$(VENV)/bin" $(PYTHON) Tests/Compatibility/last_release.py $(SINCE)
+	env $(PYPI_PEERS) PATH="$$PATH:$(VENV)/bin" $(PYTHON) Tests/Compatibility/last_release.py $(SINCE)
 
 test-sqlite: libraries test-tools
 	swift build --build-tests
-	env $(SQLCIPHER) $(PYTHON) Tests/Compatibility/sqlite_versions.py $(SQLITE_VERSIONS)
+	env $(PYPI_PEERS) $(PYTHON) Tests/Compatibility/sqlite_versions.py $(SQLITE_VERSIONS)
 
 # The C code and the parsers, under AddressSanitizer. Swift's runtime keeps its type metadata, which is no leak.
 test-memory: export ASAN_OPTIONS = detect_leaks=0
 test-memory: libraries test-tools
 	swift build --build-tests $(SANITIZED)
-	env $(SQLCIPHER) swift test --skip-build --disable-xctest $(SANITIZED)
+	env $(PYPI_PEERS) swift test --skip-build --disable-xctest $(SANITIZED)
 	$(PYTHON) Tests/Fuzz/seeds.py .build/asan/seeds
 	for target in $$(.build/asan/debug/ScrubJayFuzz); do \
 		SCRUBJAY_FUZZ_TARGET=$$target .build/asan/debug/ScrubJayFuzz .build/asan/seeds/$$target/* || exit; \
@@ -76,7 +76,7 @@ fuzz: libraries
 	Tests/Fuzz/run
 
 bench: build test-tools
-	@.ci/packages scrub wipe time gocryptfs fuse3 ripgrep
+	@.ci/packages scrub wipe time gocryptfs fuse3 ripgrep git-filter-repo
 	@$(MAKE) -s $(VENV)/kingfisher-bin .build/conda/trivy
 	SCRUBJAY_BINARY=$(RELEASE) PYTHONPATH=Tests PATH="$$PATH:$(VENV)/bin:$(CURDIR)/.build/conda/trivy/bin" \
 		$(VENV)/bin/python Tests/Benchmark/bench.py $(ROWS)

@@ -111,7 +111,7 @@ package enum ProfileText {
           ],
           "sites": [
             {"match": ["**/.env", "**/.env.*"], "rule": "environment-file", "fix": "check it, or add a rule that wipes it"},
-            {"match": "**/.git/HEAD", "rule": "git-repository", "fix": "its history may hold secrets: wipe the repository"},
+            {"match": "**/.git/HEAD", "rule": "git-repository", "fix": "check its history, which 'sanitize --mask --output' rewrites, or add a rule that wipes it"},
             {"match": "**/*~", "rule": "editor-backup", "fix": "check it, or add a rule that wipes it"},
             {"match": ["swapfile", "swap.img", "var/swap"], "rule": "swap-file", "fix": "wipe it, and make a new one at boot"}
           ]

@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from handoffs import dump, history
 from scaling import scaling
 from timing import Rival, compare, shell
 from transparent import conversion, conversion_memory, transparent_use
@@ -167,6 +168,16 @@ def installed_files() -> str:
     return f"{count:,} installed files, {size / 1e6:.0f} MB"
 
 
+def json_files() -> str:
+    """Copies the JSON files of botocore, which describe Amazon's APIs, to `json`, and describes them."""
+    shell(
+        f"{sys.executable} -m pip install -q --no-deps --target boto --constraint {HERE.parent}/versions.txt botocore"
+    )
+    shell("mv boto/botocore/data json; find json -name '*.gz' -exec gzip -d {} +")
+    sizes = [path.stat().st_size for path in Path("json").rglob("*.json")]
+    return f"{len(sizes):,} JSON files, {sum(sizes) / 1e6:.0f} MB"
+
+
 def scan() -> None:
     kingfisher = "kingfisher scan --no-validate --no-update-check --no-extract-archives"
     compare(
@@ -174,6 +185,11 @@ def scan() -> None:
         Rival("scrubjay", "scrubjay scan mixed || test $? = 3"),
         Rival("kingfisher", f"{kingfisher} mixed 2>/dev/null || test $? = 200"),
         Rival("ripgrep, three words", "rg -uuu -ci 'password|secret|token' mixed"),
+    )
+    compare(
+        f"`scan`, {json_files()}",
+        Rival("scrubjay", "scrubjay scan json || test $? = 3"),
+        Rival("kingfisher", f"{kingfisher} json 2>/dev/null || test $? = 200"),
     )
     Path("small").mkdir()
     Path("small/.env").write_text("PORT=80\nDB_PASSWORD=Kqzt47mwrpx562\n")
@@ -341,6 +357,8 @@ ROWS = [
     scan,
     handoff,
     handoff_memory,
+    history,
+    dump,
     image,
     database,
     start,

@@ -27,6 +27,9 @@ enum Target {
         "scan": scan,
         "archive": archive,
         "mask": mask,
+        "table": table,
+        "key-bag": { _ = try KeyBag($0, password: Passcode("opensesame")) },
+        "git-record": gitRecord,
         "age-header": ageHeader,
         "key-files": keyFiles,
         "policy": { _ = try Policy(parsing: $0, name: "policy") },
@@ -108,6 +111,35 @@ enum Target {
         }
         guard let masked: [UInt8] = try masker.masked(bytes), (try? JSONNode.parse(bytes)) != nil else { return }
         precondition((try? JSONNode.parse(masked)) != nil, "masking broke JSON")
+    }
+
+    /// With a stand-in in every quoted cell, a table has the same rows and cells.
+    @Sendable private static func table(_ bytes: [UInt8]) throws {
+        let name: BytePath = bytes.count.isMultiple(of: 2) ? "a.sql" : "a.csv"
+        let masks = MaskBook().columns
+        func rewritten(_ source: ByteSource) throws -> (cells: [Int], source: ByteSource?) {
+            var (table, cells): (TableText?, [Int]) = (try TableText(source, named: name), [])
+            let new = try table?.rewritten(wants: { _ in true }, meter: Meter()) { row in
+                cells.append(row.cells.count)
+                return row.cells.indices.compactMap { column -> CellEdit? in
+                    guard let value = row[column], value.first?.isLetter == true else { return nil }
+                    if case .bare = row.cells[column].style { return nil }
+                    return (column, masks.standIn(for: value))
+                }
+            }
+            return (cells, new)
+        }
+        let (cells, new) = try rewritten(.memory(bytes))
+        guard let again = try new.map(rewritten) else { return }
+        precondition(name == "a.csv" || again.cells == cells, "stand-ins changed the rows")
+    }
+
+    /// What is written of a commit or a tag reads back the same.
+    @Sendable private static func gitRecord(_ bytes: [UInt8]) throws {
+        if let entries = try? GitEntry.all(in: bytes, idSize: 20) { precondition(entries.flatMap(\.bytes) == bytes) }
+        let record = try GitRecord(bytes, kind: bytes.count.isMultiple(of: 2) ? .commit : .tag)
+        let again = try GitRecord(record.bytes, kind: .commit)
+        precondition(again.links.map(\.id).starts(with: record.links.map(\.id)))
     }
 
     /// Whatever a file holds, a scan of it succeeds and shows no known value.

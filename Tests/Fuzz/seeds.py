@@ -44,6 +44,26 @@ CONFIGURATION = [
 ]
 
 
+DUMPS = [
+    'CREATE TABLE s."a b" (id int REFERENCES t (id), password text);\nCOPY s."a b" (id, password) FROM stdin;\n'
+    "1\thunter\\t2\n2\t\\N\n\\.\nCREATE FUNCTION f() AS $x$ a; $x$;\nINSERT INTO t VALUES (E'a\\'b', 'c''d'::text);\n",
+    "-- MariaDB dump\n/*!40101 SET a=1 */;\nCREATE TABLE `t` (`a` int, KEY (`a`));\nINSERT INTO `t` VALUES (-1,'a\\'',0x00),(NULL,_binary 'b');\n",
+    'id;"pass word"\n1;"a ""b""\nc"\n2;hunter2\n',
+]
+SOURCES = [
+    'password = "hun" + \'ter2\' # the password for db is hunter2\nconnect(f"{a}", r"""b""", token=`c`) /* d */\n',
+    "mysql -uroot -phunter2 --api-key='a b' $(x) \\\n | curl -u a:b\n\x1b[1mpassword\x1b[0m=3Dhunter2#012\n",
+    "| user | password |\n|---|---|\n| a | hunter2 |\n",
+]
+COMMIT = b"tree %s\nparent %s\nauthor a\ngpgsig b\n c\n\nd\n-----BEGIN PGP SIGNATURE-----\n" % (b"a" * 40, b"b" * 40)
+
+
+def key_bag() -> bytes:
+    fields = [("UUID", b"a"), ("SALT", b"b"), ("ITER", b"\0\0\0\1"), ("DPSL", b"c"), ("DPIC", b"\0\0\0\1")]
+    fields += [("UUID", b"d"), ("CLAS", b"\0\0\0\1"), ("WRAP", b"\0\0\0\2"), ("WPKY", bytes(40))]
+    return b"".join(tag.encode() + struct.pack(">I", len(value)) + value for tag, value in fields)
+
+
 def archives() -> list[bytes]:
     made = [io.BytesIO() for _ in range(4)]
     for out, form in zip(made, (tarfile.PAX_FORMAT, tarfile.GNU_FORMAT), strict=False):
@@ -159,7 +179,12 @@ def seeds() -> dict[str, list[bytes]]:
         "sqlite": [b"SIDECAR".join(files) for files in databases],
         "scan": [*wrapped, *(file for files in [*formats.values(), *databases] for file in files)],
         "archive": archives(),
-        "mask": [log + b" " * count for count in range(8)] + formats["json"],
+        # The length chooses the file's name.
+        "mask": [text + b" " * count for text in [log, *map(str.encode, SOURCES + DUMPS)] for count in range(8)]
+        + formats["json"],
+        "table": [text + end for text in texts(*DUMPS) for end in (b"", b"\n")],
+        "key-bag": [key_bag()],
+        "git-record": [COMMIT, COMMIT + b"\n", b"100644 a\0" + bytes(20) + b"40000 b\0" + bytes(20)],
         "age-header": [age_header("scrubjay 1 A 00\n\n-> X25519 {}"), age_header("scrypt {} 10")],
         "key-files": [
             b"scrubjay device 1\nid 0011\ngeneration 2233\ndevice-key-path 2f6b\nscrypt 17 8 1\nsalt 00\n",

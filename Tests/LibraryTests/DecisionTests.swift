@@ -50,7 +50,12 @@ private struct Facts: FileFacts, FindingFacts {
     func namesDatabaseFile() -> Bool { false }
     func value(at keyPath: String) -> [UInt8]? { [] }
     func role() -> FileRole { FileRole(of: path) }
-    func masking(after earlier: Edit?) -> Edit? { isMaskable ? .masking(afterRemoving: [], nil) : nil }
+    func masking(after earlier: Edit?, columns: [String]) -> Edit? {
+        isMaskable ? .masking(afterRemoving: [], nil) : nil
+    }
+    func canLoseMembers() -> Bool { false }
+    func isMarked() -> Bool { false }
+    func isOutdatedBytecode(orHasSecret: Bool) -> Bool { false }
     func wasLifted(_ keyPath: String?) -> Bool { false }
     func remain(after edit: Edit?) -> Bool { leakyAfter.contains(edit) }
 }

@@ -75,3 +75,30 @@ class PostgreSQL(Server):
     def load(self, dump: bytes, database: str) -> None:
         self.sql(f"CREATE DATABASE {database}")
         self.sql(dump, database)
+
+
+class MariaDB(Server):
+    def __init__(self, case: unittest.TestCase) -> None:
+        program = shutil.which("mariadbd", path="/usr/sbin")
+        if not program or not shutil.which("mariadb-dump"):
+            raise unittest.SkipTest("needs mariadb-server")
+        super().__init__(case)
+        self.address = ["--no-defaults", "-h", "127.0.0.1", "-P", self.port, "--default-character-set=utf8mb4"]
+        place = ["--no-defaults", f"--datadir={self.data}", "--innodb-log-file-size=4M", "--skip-name-resolve"]
+        self.prepare("mariadb-install-db", *place, "--skip-test-db")
+        server = [program, *place, "--bind-address=127.0.0.1", f"--port={self.port}", f"--socket={self.data}/socket"]
+        self.start(
+            [*server, "--skip-grant-tables", "--character-set-server=utf8mb4"],
+            ["mariadb", *self.address, "-e", "CREATE DATABASE acme"],
+        )
+
+    def sql(self, text: str | bytes, database: str = "acme") -> str:
+        script = text.encode() if isinstance(text, str) else text
+        return self.run("mariadb", *self.address, "-Nr", database, stdin=script).decode()
+
+    def dump(self, *flags: str) -> bytes:
+        return self.run("mariadb-dump", *self.address, *flags, "acme")
+
+    def load(self, dump: bytes, database: str) -> None:
+        self.sql(f"CREATE DATABASE {database}")
+        self.sql(dump, database)

@@ -8,6 +8,7 @@ enum HandoffCommands {
         for flag: Flag in [.expectPlan, .allOrNothing] { try arguments.refuse(flag, with: .output) }
         let copy = try SanitizedCopy(
             of: arguments.operands[0], at: output, policy: arguments.policy(), options: options,
+            app: arguments.text(.app),
             device: arguments.deviceIfAny())
         let report: Report = try Terminal.working("sanitize") { try copy.run(isDryRun: arguments.isDryRun, meter: $0) }
         Console.censor = report.plan.censor

@@ -19,7 +19,7 @@ package struct SQLDump: TableReader {
 
     /// By its name or, if that says nothing else, by its start.
     package static func isOne(name: BytePath, start: [UInt8]) -> Bool {
-        if name.suffixes.contains("sql") { return true }
+        if name.suffixes.contains("sql") { return !start.starts(with: "PGDMP".utf8) }
         guard marks.contains(where: { start.offset(of: Array($0.utf8), from: 0) != nil }), !start.hasZero else {
             return false
         }

@@ -51,7 +51,7 @@ final class RunNotes: Sendable {
                 let error = ScrubJayError(
                     .policy, "line \(rule.line) of the policy: no file of that rule has a column '\(entry.printable)'",
                     hint: "write it as TABLE.COLUMN, where either may be *")
-                return Plan.Step(skipping: "", as: .mask, "its columns were to be masked", error: error)
+                return Plan.Step(skipping: ".", as: .mask, "its columns were to be masked", error: error)
             }
         }
     }

@@ -24,9 +24,11 @@ package struct SanitizedCopy {
     private let warnings: [String]
     private let options: Plan.Options
 
+    /// `app` narrows an iOS backup.
+    ///
     /// - Throws: `usage` or `conflict` for what can be refused before anything is written.
     package init(
-        of path: BytePath, at output: BytePath, policy given: Policy, options: Plan.Options,
+        of path: BytePath, at output: BytePath, policy given: Policy, options: Plan.Options, app: String? = nil,
         device: @escaping () throws -> Device? = Device.standardIfAny
     ) throws {
         var policy = given
@@ -58,7 +60,7 @@ package struct SanitizedCopy {
             (layout, root) = (try Layout(of: directory), directory)
         }
         backup = try options.sanitize.backupPasswordFile.map {
-            try DeviceBackup(at: root, path: path, passwordFile: $0.bytePath)
+            try DeviceBackup(at: root, path: path, passwordFile: $0.bytePath, app: app)
         }
         if backup != nil { (layout, root) = (.ofDeviceBackup, nil) }
         warnings = policy.warnings(ofUnusedProfile: layout.profile)

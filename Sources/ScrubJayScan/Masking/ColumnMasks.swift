@@ -32,6 +32,13 @@ package final class ColumnMasks: Sendable {
         {
             return Array(value.prefix(sign)) + String(standIn(for: number, isNegative: sign == 1)).utf8
         }
+        // A number keeps its exponent, which its type has room for.
+        if let mark = value.firstIndex(where: { $0.isAny(of: "eE") }),
+            value.dropFirst(mark + 1).first?.isAny(of: "+-") == true,
+            Double(value.lossyText) != nil
+        {
+            return standIn(forText: Array(value[..<mark])) + value[mark...]
+        }
         if let time = standIn(forTime: value) { return time }
         if value.first?.isAny(of: "{[") == true, value.last?.isAny(of: "]}") == true {
             return [value[0], value[0] + 2]

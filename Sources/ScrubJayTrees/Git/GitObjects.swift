@@ -3,8 +3,8 @@ import ScrubJayFormats
 import ScrubJayVault
 
 /// The objects in a git pack, by their offsets. Most are stored as changes to another.
-final class GitObjects {
-    enum Kind: UInt8, CaseIterable {
+package final class GitObjects {
+    package enum Kind: UInt8, CaseIterable {
         case commit = 1, tree, blob, tag
     }
 

@@ -26,16 +26,16 @@ package struct ObjectID: Hashable, Sendable {
 }
 
 /// One entry of a tree: a mode, a blank, a name, a zero and an id.
-struct GitEntry {
+package struct GitEntry {
     let mode: ArraySlice<UInt8>
     let name: ArraySlice<UInt8>
     var id: ObjectID
 
     var isTree: Bool { mode.drop { $0 == 0x30 }.first == UInt8(ascii: "4") }
     var isSubmodule: Bool { mode.starts(with: "16".utf8) }
-    var bytes: [UInt8] { Array(mode) + [0x20] + name + [0] + id.bytes }
+    package var bytes: [UInt8] { Array(mode) + [0x20] + name + [0] + id.bytes }
 
-    static func all(in tree: [UInt8], idSize: Int) throws -> [GitEntry] {
+    package static func all(in tree: [UInt8], idSize: Int) throws -> [GitEntry] {
         var entries: [GitEntry] = []
         var rest = tree[...]
         while !rest.isEmpty {
@@ -54,17 +54,17 @@ struct GitEntry {
 }
 
 /// A commit or a tag: the objects that it names, and the rest.
-struct GitRecord {
+package struct GitRecord {
     private static let signatureHeaders: [String] = ["gpgsig ", "gpgsig-sha256 ", "mergetag "]
     private static let signatureMarks: [String] = ["PGP SIGNATURE", "SSH SIGNATURE", "SIGNED MESSAGE", "PGP MESSAGE"]
 
     /// A commit's tree and parents, or a tag's object.
-    var links: [(field: ArraySlice<UInt8>, id: ObjectID)] = []
+    package var links: [(field: ArraySlice<UInt8>, id: ObjectID)] = []
     /// Its other headers and its message, without signatures.
     var text: [UInt8] = []
     private(set) var isSigned: Bool = false
 
-    init(_ bytes: [UInt8], kind: GitObjects.Kind) throws {
+    package init(_ bytes: [UInt8], kind: GitObjects.Kind) throws {
         var rest = bytes[...]
         var isInSignature = false
         while case let line = rest.prefix(while: { $0 != 0x0A }), !line.isEmpty {
@@ -91,5 +91,5 @@ struct GitRecord {
         text += message.prefix(signature.map { $0 + 1 } ?? message.count)
     }
 
-    var bytes: [UInt8] { links.flatMap { Array($0.field) + [0x20] + $0.id.hex + [0x0A] } + text }
+    package var bytes: [UInt8] { links.flatMap { Array($0.field) + [0x20] + $0.id.hex + [0x0A] } + text }
 }

@@ -1,0 +1,182 @@
+"""`columns` masks every cell of a column. The database that loads the result is the judge."""
+
+import csv
+import gzip
+import json
+import os
+import sqlite3
+import subprocess
+import unittest
+from contextlib import closing
+
+from harness.handoff import all_bytes
+from harness.product import DOCS, ProductCase
+from harness.servers import MariaDB, PostgreSQL
+
+NAMES = ["Quentin O'Vash", "Zoë\tWrenk", 'Xavi "Bo" Ulm\nJr.', "Back\\slash, Yorick", "李小龙", "A", "B"]
+PEOPLE = [
+    (
+        1000 + index,
+        f"kwz{index}@corp-mail.org",
+        NAMES[index % 7],
+        f"+44 20 7946 {index:04}",
+        f"19{index % 90 + 10}-03-04",
+    )
+    for index in range(300)
+]
+COLUMNS = ["users.id", "users.email", "users.name", "*.phone", "born"]
+PLANTED = ["kwz1", "corp-mail", "Vash", "Wrenk", "Yorick", "李小龙", "7946 0", "1911-03-04"]
+SCHEMA = """
+    CREATE TABLE users (
+        id smallint PRIMARY KEY, email varchar(24) NOT NULL UNIQUE CHECK (email LIKE '%@%'), name text,
+        phone char(16) UNIQUE, born date, plan varchar(9) DEFAULT 'gold');
+    CREATE TABLE orders (
+        number integer PRIMARY KEY, buyer smallint, mail varchar(24), phone char(16),
+        FOREIGN KEY (buyer) REFERENCES users (id), FOREIGN KEY (mail) REFERENCES users (email));
+"""
+ORDERS = "INSERT INTO orders SELECT id - 999, id, email, phone FROM users; INSERT INTO users (id, email) VALUES (7, 'a@b.c');"
+SUMMARY = """
+    SELECT count(*), count(DISTINCT email), count(DISTINCT name), count(born), count(DISTINCT born), max(plan) FROM users;
+    SELECT count(*), sum(number) FROM orders JOIN users ON buyer = id AND mail = email AND orders.phone = users.phone;
+"""
+
+
+def script(doubles_backslashes=False):
+    def literal(value):
+        text = str(value).replace("'", "''")
+        return "'" + (text.replace("\\", "\\\\") if doubles_backslashes else text) + "'"
+
+    rows = ",".join(f"({','.join(map(literal, row))})" for row in PEOPLE)
+    return f"{SCHEMA} INSERT INTO users (id, email, name, phone, born) VALUES {rows}; {ORDERS}"
+
+
+class ColumnCase(ProductCase):
+    def masked(self, name, content=None, columns=COLUMNS, expect=0):
+        """The file after `sanitize`, or what that said if it is to fail."""
+        self.sh("rm -rf o")
+        if content is not None:
+            self.sh("rm -rf c")
+            self.write(f"c/{name}", content)
+        before = (self.scratch / "c" / name).read_bytes()
+        self.write_policy({"match": name, "sanitize": "mask", "columns": columns})
+        result = self.scrubjay("sanitize", "c", "--policy", "policy.json", "--output", "o", expect=expect)
+        self.assertEqual((self.scratch / "c" / name).read_bytes(), before)
+        if expect:
+            return (result.stdout + result.stderr).decode()
+        self.assert_gone(all_bytes(self.scratch / "o"))
+        return (self.scratch / "o" / name).read_bytes()
+
+    def assert_gone(self, data):
+        self.assertEqual([word for word in PLANTED if word.encode() in data], [])
+
+
+class Dumps(ColumnCase):
+    def assert_loads(self, server, *forms):
+        for number, flags in enumerate(forms):
+            with self.subTest(flags):
+                server.load(self.masked("dump.sql", server.dump(*flags)), f"copy{number}")
+                self.assertEqual(server.sql(SUMMARY, f"copy{number}"), server.sql(SUMMARY))
+
+    def test_postgresql(self):
+        server = PostgreSQL(self)
+        server.sql(script())
+        self.assert_loads(server, [], ["--inserts"], ["--column-inserts", "--quote-all-identifiers"])
+
+    def test_mariadb(self):
+        server = MariaDB(self)
+        server.sql(script(doubles_backslashes=True))
+        self.assert_loads(
+            server, [], ["--skip-extended-insert", "--complete-insert"], ["--hex-blob", "--skip-comments"]
+        )
+
+    def test_the_types_of_postgresql(self):
+        server = PostgreSQL(self)
+        values = {
+            "uuid": "6f1c2a9e-41d7-4c55-9b1e-0a7d3c2f8e64", "bytea": "\\x6b777a31", "jsonb": '{"a": "Vash"}',
+            "inet": "81.2.69.142", "macaddr": "3c:22:fb:10:9a:e4", "numeric(6,2)": "-4821.50", "bigint": "9223372036854775807",
+            "timestamptz": "1911-03-04 10:11:12.5+00", "time": "23:59:01", "double precision": "1.5e+300", "text[]": "{Vash,b}",
+        }  # fmt: skip
+        columns = ", ".join(f"c{index} {kind}" for index, kind in enumerate(values))
+        server.sql(
+            f"CREATE TABLE t ({columns}); INSERT INTO t VALUES ({', '.join(map(repr, values.values()))})".replace(
+                "\\\\", "\\"
+            )
+        )
+        server.load(self.masked("dump.sql", server.dump(), ["t.*"]), "copy")
+        old, new = (server.sql("SELECT * FROM t", name).split("|") for name in ("postgres", "copy"))
+        self.assertEqual([one for one, other in zip(old, new, strict=True) if one == other], [])
+
+    def test_the_recipe_for_a_custom_dump(self):
+        server = PostgreSQL(self)
+        server.sql(script())
+        self.assertIn("pg_restore", self.masked("dump.sql", server.dump("-Fc"), expect=1))
+        self.write("acme.dump", server.dump("-Fc"))
+        self.write_policy({"match": "dump.sql", "sanitize": "mask", "columns": COLUMNS})
+        self.environment["PATH"] = os.pathsep.join([str(self.binary.parent), str(server.programs), os.environ["PATH"]])
+        self.sh(f"{DOCS}/recipes/dump.sh acme.dump policy.json masked.sql")
+        self.assert_gone((self.scratch / "masked.sql").read_bytes())
+        server.load((self.scratch / "masked.sql").read_bytes(), "copy")
+        self.assertEqual(server.sql(SUMMARY, "copy"), server.sql(SUMMARY))
+        self.assertEqual(os.listdir(self.scratch / "temporary"), [])
+
+    def test_a_compressed_dump_and_one_that_is_cut_short(self):
+        server = PostgreSQL(self)
+        server.sql(script())
+        dump = server.dump()
+        server.load(gzip.decompress(self.masked("dump.sql.gz", gzip.compress(dump))), "copy")
+        for cut in (dump[: dump.rindex(b"kwz17@")], (whole := server.dump("--inserts"))[: whole.rindex(b"Vash")]):
+            self.assertIn("dump.sql", self.masked("dump.sql", cut, expect=1))
+
+    def test_an_entry_that_names_nothing(self):
+        self.assertIn("users.mial", self.masked("dump.sql", script(), [*COLUMNS, "users.mial"], expect=1))
+
+
+class OtherTables(ColumnCase):
+    def summary(self, path):
+        with closing(sqlite3.connect(self.scratch / path)) as database:
+            questions = [*SUMMARY.split(";")[:2], "PRAGMA integrity_check", "PRAGMA foreign_key_check"]
+            return [database.execute(question).fetchall() for question in questions]
+
+    def test_sqlite(self):
+        for kind in ("smallint", "INTEGER"):
+            with self.subTest(kind), closing(sqlite3.connect(":memory:")) as database:
+                database.executescript(script().replace("smallint", kind))
+                self.masked("app.db", database.serialize())
+                self.assertEqual(self.summary("o/app.db"), self.summary("c/app.db"))
+
+    def test_in_place(self):
+        with closing(sqlite3.connect(self.write("c/app.db", b""))) as database:
+            database.executescript(script())
+        before = self.summary("c/app.db")
+        self.write("c/dump.sql", script())
+        self.write_policy({"match": ["app.db", "dump.sql"], "sanitize": "mask", "columns": COLUMNS})
+        self.scrubjay("sanitize", "c", "--policy", "policy.json", "--yes")
+        self.assert_gone(all_bytes(self.scratch / "c"))
+        self.assertEqual(self.summary("c/app.db"), before)
+
+    def test_csv_as_people_save_it(self):
+        for delimiter, encoding in [(",", "utf-8"), (";", "utf-8-sig"), ("\t", "utf-16")]:
+            with self.subTest(encoding):
+                with self.write("c/users.csv").open("w", encoding=encoding, newline="") as file:
+                    csv.writer(file, delimiter=delimiter).writerows([("id", "Email", "name", "phone", "born"), *PEOPLE])
+                self.masked("users.csv", columns=COLUMNS[1:])
+                with (self.scratch / "o/users.csv").open(encoding=encoding, newline="") as file:
+                    rows = list(csv.reader(file, delimiter=delimiter))[1:]
+                self.assert_gone(str(rows).encode())
+                self.assertEqual([(int(row[0]), len(row)) for row in rows], [(row[0], 5) for row in PEOPLE])
+                self.assertEqual([len(set(column)) for column in zip(*rows, strict=True)], [300, 300, 7, 300, 90])
+
+    @unittest.skipUnless("SCRUBJAY_TEST_PYTHON" in os.environ, "needs openpyxl")
+    def test_xlsx(self):
+        def python(code):
+            command = [os.environ["SCRUBJAY_TEST_PYTHON"], "-c", f"import json, openpyxl\n{code}"]
+            return subprocess.run(command, cwd=self.scratch, check=True, capture_output=True).stdout
+
+        self.sh("mkdir c")
+        python(f"""book = openpyxl.Workbook(); book.active.title = "Users"
+for row in [("id", "email", "name", "phone", "born", "plan"), *({PEOPLE!r})]: book.active.append([*row, "gold"][:6])
+book.save("c/a.xlsx")""")
+        self.masked("a.xlsx")
+        rows = json.loads(python("print(json.dumps(list(openpyxl.load_workbook('o/a.xlsx').active.values)))"))[1:]
+        self.assertEqual([len(set(column)) for column in zip(*rows, strict=True)], [300, 300, 7, 300, 90, 1])
+        self.assertEqual((type(rows[0][0]), rows[0][5]), (int, "gold"))

@@ -1,0 +1,185 @@
+"""A repository's history is masked and kept. Git is the judge."""
+
+import os
+import shutil
+
+from harness.handoff import PASSWORD, TOKEN
+from harness.product import ProductCase, require, snapshot
+
+OTHER = "ghp_" + "Zp4Lw8Qx2Vn6Rb1Tc9Hd3Ks7Mf5Jg0YaE2uB"
+
+
+class RepositoryCase(ProductCase):
+    def setUp(self):
+        super().setUp()
+        require("git")
+        for role in ("AUTHOR", "COMMITTER"):
+            self.environment |= {f"GIT_{role}_NAME": "Ann", f"GIT_{role}_EMAIL": "ann@example.com"}
+
+    def make(self, flags=""):
+        self.sh(f"""
+            git init -q -b main {flags} r; cd r
+            save() {{ git add -A; git commit -qm "$1"; }}
+            echo hello > README; save first; git tag -a v0 -m harmless
+            mkdir -p app; echo DB_PASSWORD={PASSWORD} > app/.env; save second
+            git checkout -qb side; echo 'try {PASSWORD}' > notes.txt; save 'uses {TOKEN}'
+            git checkout -q main; git rm -q app/.env; ln -s README link; printf '#!/bin/sh\\n' > run; chmod +x run; save third
+            git merge -q --no-ff side -m merge; git tag -a v1 -m 'with {TOKEN}'; git tag light
+            git tag -a nested -m outer v1 2>/dev/null
+            git notes add -m 'and {OTHER}' HEAD~1; git notes add -m plain v0^{{commit}}
+        """)
+
+    def objects(self, path):
+        return self.sh(f"git -C {path} cat-file --batch-all-objects --batch")
+
+    def shape(self, path):
+        """The graph, with each commit's time and references."""
+        return self.sh(f"git -C {path} log --branches --tags --graph --topo-order --format='%an %at %ct %D'")
+
+    def assert_sound(self, path, like="r"):
+        self.assertEqual(self.sh(f"git -C {path} fsck --strict --full --unreachable 2>&1"), b"")
+        self.assertEqual(self.shape(path), self.shape(like))
+        for secret in (PASSWORD, TOKEN, OTHER):
+            self.assertNotIn(secret.encode(), self.objects(path))
+
+    def id(self, path, name):
+        return self.sh(f"git -C {path} rev-parse {name}").decode().strip()
+
+
+class Rewriting(RepositoryCase):
+    def test_a_work_tree_keeps_its_branches_tags_merges_and_notes(self):
+        self.make()
+        before = snapshot(self.scratch / "r", times=True)
+        report = self.report("sanitize", "r", "--mask", "--output", "o", "--receipt", "receipt.json")
+        self.assertEqual(snapshot(self.scratch / "r", times=True), before)
+        self.scrubjay("verify", "o", "--receipt", "receipt.json")
+        self.assert_sound("o")
+        self.assertEqual(self.sh("git -C o status --porcelain"), b"")
+        self.assertEqual(self.sh("git -C o show side:notes.txt"), b"try REDACTED-password-1\n")
+        self.assertRegex(self.sh("git -C o notes show HEAD~1"), rb"^and REDACTED-github-token-\d\n")
+        self.assertEqual(self.sh("git -C o notes show v0^{commit}"), b"plain\n")
+        self.assertEqual(self.id("o", "v0"), self.id("r", "v0"))
+        (history,) = report["histories"]
+        self.assertEqual(history["commits"][self.id("r", "HEAD")], self.id("o", "HEAD"))
+        self.assertNotIn(self.id("r", "v0^{commit}"), history["commits"])
+        self.assertEqual(os.listdir(self.scratch / "temporary"), [])
+
+    def test_other_forms_of_a_repository(self):
+        self.make()
+        forms = {
+            "bare": "git clone -q --mirror r bare",
+            "packed": "cp -a r packed; git -C packed gc -q --aggressive",
+            "shallow": "git clone -q --depth 2 --no-single-branch file://$PWD/r shallow",
+            "detached": "cp -a r detached; git -C detached checkout -q --detach side",
+        }
+        for name, script in forms.items():
+            with self.subTest(name):
+                self.sh(script)
+                self.scrubjay("sanitize", name, "--mask", "--output", f"{name}.out", "--find-file", self.known())
+                self.assert_sound(f"{name}.out", like=name)
+
+    def known(self):
+        return self.write("known", PASSWORD + "\n")
+
+    def test_ids_of_sha256(self):
+        self.make("--object-format=sha256")
+        self.scrubjay("sanitize", "r", "--mask", "--output", "o")
+        self.assert_sound("o")
+
+    def test_a_bundle_alone_and_in_a_directory(self):
+        self.make()
+        self.sh("mkdir d; git -C r bundle create -q ../d/r.bundle --all; git clone -q --mirror d/r.bundle before")
+        self.scrubjay("sanitize", "d/r.bundle", "--mask", "--output", "o.bundle")
+        self.scrubjay("sanitize", "d", "--mask", "--output", "o")
+        self.sh("git clone -q --mirror o.bundle one; git clone -q --mirror o/r.bundle two")
+        self.assert_sound("one", like="before")
+        self.assert_sound("two", like="before")
+
+    def test_what_no_reference_leads_to_is_left_out_and_named(self):
+        self.make()
+        self.sh(f"cd r; echo {OTHER} | git hash-object -w --stdin; echo {OTHER} >> README; git stash -q")
+        output = self.scrubjay("sanitize", "r", "--mask", "--output", "o")
+        self.assert_sound("o")
+        for word in (b"stash", b"reflog", b"unreachable"):
+            self.assertIn(word, output.stdout + output.stderr)
+
+    def test_a_lost_signature_is_named_and_another_still_holds(self):
+        require("ssh-keygen")
+        self.sh(f"""
+            ssh-keygen -q -t ed25519 -N '' -f key; echo "ann@example.com $(cat key.pub)" > signers
+            git init -q -b main r; cd r; git config gpg.format ssh; git config user.signingkey ../key
+            echo a > a; git add .; git commit -S -qm one
+            echo {TOKEN} > a; git commit -S -qam two; git tag -s v1 -m signed
+        """)
+        (history,) = self.report("sanitize", "r", "--mask", "--output", "o")["histories"]
+        self.assertCountEqual(history["lostSignatures"], [self.id("r", "HEAD"), self.id("r", "v1")])
+        self.assert_sound("o")
+        self.sh("git -C o -c gpg.ssh.allowedSignersFile=../signers verify-commit HEAD~1")
+
+    def test_a_rule_takes_a_file_out_of_every_commit(self):
+        self.make()
+        self.write_policy({"match": "app/.env", "sanitize": "wipe"})
+        self.scrubjay("sanitize", "r", "--mask", "--policy", "policy.json", "--output", "o")
+        self.assert_sound("o")
+        self.assertNotIn(b".env", self.sh("git -C o log --all --name-only"))
+
+    def test_a_secret_of_the_work_tree_is_followed_into_history(self):
+        self.sh(f"""
+            git init -q -b main r; cd r; echo 'see {PASSWORD}' > a; git add a; git commit -qm one
+            git rm -q a; git commit -qm two; echo DB_PASSWORD={PASSWORD} > .env
+        """)
+        self.scrubjay("sanitize", "r", "--mask", "--output", "o")
+        self.assert_sound("o")
+
+    def test_nothing_in_the_repository_is_run(self):
+        self.make()
+        self.write("trap", f"#!/bin/sh\ntouch {self.scratch}/ran\ncat\n").chmod(0o755)
+        self.sh("""
+            cd r; echo '* filter=f diff=f' > .gitattributes; git add .; git commit -qm attributes
+            for hook in post-checkout reference-transaction post-index-change pre-auto-gc; do cp ../trap .git/hooks/$hook; done
+            for key in filter.f.clean filter.f.smudge diff.f.textconv core.pager core.fsmonitor core.alternateRefsCommand; do
+                git config $key $PWD/../trap
+            done
+        """)
+        self.scrubjay("sanitize", "r", "--mask", "--output", "o")
+        self.assertFalse((self.scratch / "ran").exists())
+
+
+class NotClean(RepositoryCase):
+    def setUp(self):
+        super().setUp()
+        self.make()
+
+    def test_in_place_it_stays_a_finding_and_whole(self):
+        before = self.objects("r")
+        output = self.scrubjay("sanitize", "r", "--mask", "--wipe-findings", "--yes", expect=3).stdout
+        self.assertIn(b"--output", output)
+        self.assertEqual(self.objects("r"), before)
+
+    def test_without_git(self):
+        self.environment["PATH"] = str(self.scratch / "nothing")
+        result = self.scrubjay("sanitize", "r", "--mask", "--output", "o", expect=1)
+        self.assertIn(b"git, which is not on the path", result.stdout + result.stderr)
+
+    def test_damage(self):
+        self.sh("git -C r bundle create -q ../r.bundle --all; cp -a r p; git -C p gc -q; chmod -R u+w r p")
+        blob = self.id("r", "v0:README")
+        damages = {
+            "a missing object": ("r", f"rm d/.git/objects/{blob[:2]}/{blob[2:]}"),
+            "a cut object": ("r", f"truncate -s 12 d/.git/objects/{blob[:2]}/{blob[2:]}"),
+            "a cut pack": ("p", "truncate -s -200 d/.git/objects/pack/*.pack"),
+            "a bad reference": ("r", "echo nonsense > d/.git/refs/heads/side"),
+            "a cut bundle": ("r.bundle", "truncate -s -90 d"),
+        }
+        for name, (source, script) in damages.items():
+            with self.subTest(name):
+                self.sh(f"rm -rf d o; cp -a {source} d; {script}")
+                self.assertIn(self.scrubjay("sanitize", "d", "--mask", "--output", "o", expect=None).returncode, (1, 3))
+
+    def test_a_token_in_the_name_of_a_branch_or_a_file(self):
+        for script in (f"git branch {TOKEN}", f"touch {TOKEN}; git add .; git commit -qm x; git rm -q {TOKEN}"):
+            with self.subTest(script):
+                shutil.rmtree(self.scratch / "o", ignore_errors=True)
+                self.sh(f"rm -rf d; cp -a r d; cd d; {script}")
+                if self.scrubjay("sanitize", "d", "--mask", "--output", "o", expect=None).returncode == 0:
+                    self.assertNotIn(TOKEN.encode(), self.objects("o") + self.sh("git -C o for-each-ref"))

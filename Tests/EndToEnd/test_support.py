@@ -1,0 +1,128 @@
+"""Support bundles and machine images."""
+
+import ipaddress
+import os
+import re
+import shutil
+import stat
+
+from harness.handoff import PASSWORD, TOKEN, all_bytes
+from harness.mounts import require_mounts
+from harness.product import CHECKOUT, DOCS, ProductCase, require
+
+FLAGS = ("--mask", "--personal-data", "--domain", "corp-acme.net")
+ADDRESSES = ["81.2.69.142", "81.2.69.160", "81.2.70.5", "2a02:c7f:1e34:9b00::15", "2A02:0C7F:1E34:9B00:0:0:0:16"]
+REAL = [*ADDRESSES, "corp-acme", "3c:22:fb:10:9a:e4", "3C-22-FB-10-9A-E4", "fe80::3e22:fbff:fe10:9ae4"]
+
+
+class SupportBundles(ProductCase):
+    def setUp(self):
+        super().setUp()
+        self.write("s/addresses", " ".join(ADDRESSES) + "\n")
+        self.write(
+            "s/ip_addr", "link/ether 3c:22:fb:10:9a:e4 brd ff:ff:ff:ff:ff:ff\ninet6 fe80::3e22:fbff:fe10:9ae4/64\n"
+        )
+        self.write("s/ipconfig", "Physical Address: 3C-22-FB-10-9A-E4\n")
+        self.write("s/hosts", "::1 localhost\ndb1.eu.corp-acme.net DB1.EU.CORP-ACME.NET web.corp-acme.net\n")
+        self.write("s/db1.eu.corp-acme.net/ping_81.2.69.142.log", "at 10:11:12, std::vector, version 1.2.3\n")
+        os.symlink("db1.eu.corp-acme.net", self.scratch / "s/latest")
+
+    def assert_hidden(self, root):
+        seen = (all_bytes(root) + "\n".join(map(str, root.rglob("*"))).encode()).lower()
+        self.assertEqual([word for word in REAL if word.lower().encode() in seen], [])
+
+    def test_stand_ins_have_the_form_and_the_subnets_of_their_values(self):
+        self.scrubjay("sanitize", "s", *FLAGS, "--output", "o")
+        out = self.scratch / "o"
+        self.assert_hidden(out)
+        new = (out / "addresses").read_text().split()
+        subnets = [ipaddress.ip_network(f"{one}/{64 if ':' in one else 24}", strict=False) for one in new]
+        self.assertEqual(([subnets.index(one) for one in subnets], len(set(new))), ([0, 0, 2, 3, 3], 5))
+        _, _, first, again, other = (out / "hosts").read_text().split()
+        self.assertEqual((again, other.split(".")[1:]), (first, first.split(".")[2:]))
+        self.assertEqual((out / f"latest/ping_{new[0]}.log").read_text(), "at 10:11:12, std::vector, version 1.2.3\n")
+        self.assertEqual(os.readlink(out / "latest"), first)
+        mac = re.search(r"ether (\S+) brd ff:ff:ff:ff:ff:ff", (out / "ip_addr").read_text())[1]
+        self.assertIn(mac.replace(":", "-"), (out / "ipconfig").read_text())
+
+    def test_an_archive(self):
+        self.sh("tar cJf s.tar.xz s")
+        self.scrubjay("sanitize", "s.tar.xz", *FLAGS, "--output", "o.tar.xz")
+        self.sh("mkdir o; tar xf o.tar.xz -C o; cat o/s/latest/ping*")
+        self.assert_hidden(self.scratch / "o")
+
+    def test_a_map_keeps_them_from_run_to_run_and_is_private(self):
+        self.scrubjay("sanitize", "s", *FLAGS, "--output", "o", "--map", "map.json")
+        self.write("t/addresses", " ".join(["81.9.9.9", *reversed(ADDRESSES)]) + "\n")
+        self.scrubjay("sanitize", "t", *FLAGS, "--output", "p", "--map", "map.json")
+        first, second = ((self.scratch / name / "addresses").read_text().split() for name in "op")
+        self.assertEqual(second[:0:-1], first)
+        self.assertNotIn(second[0], first)
+        self.assertEqual(stat.S_IMODE((self.scratch / "map.json").stat().st_mode), 0o600)
+        for place in ("s/map.json", "q/map.json"):
+            self.scrubjay("sanitize", "s", *FLAGS, "--output", "q", "--map", place, expect=2)
+
+    def test_a_stored_map(self):
+        shutil.copy(CHECKOUT / "Tests/Fixtures/map-1.json", self.scratch / "map.json")
+        self.write("t/a", "81.2.70.5 web.corp-acme.net 81.2.69.9\n")
+        self.scrubjay("sanitize", "t", *FLAGS, "--output", "o", "--map", "map.json")
+        self.assertEqual((self.scratch / "o/a").read_text(), "240.1.2.1 host3.domain1.invalid 240.1.1.3\n")
+
+    def test_in_place_a_name_remains_a_finding(self):
+        self.assertIn(b"--output", self.scrubjay("sanitize", "s", *FLAGS, "--yes", expect=3).stdout)
+
+
+class MachineImages(ProductCase):
+    PLANTED = [
+        TOKEN,
+        PASSWORD,
+        "deleted-Kq83hd",
+        "in-the-gap-Zr91",
+        "swapped-out-Xe27",
+        "5be1c07d93aa",
+        "old-name-Wv55",
+    ]
+
+    def setUp(self):
+        super().setUp()
+        require("qemu-img", "sfdisk")
+        require_mounts()
+        self.environment["PATH"] = f"{self.binary.parent}{os.pathsep}{self.environment['PATH']}"
+
+    def make(self, table):
+        """A root partition, a gap and swap."""
+        self.write("tree/etc/iscsi/initiatorname.iscsi", "InitiatorName=iqn.1993-08.org.debian:01:5be1c07d93aa\n")
+        self.write("tree/root/.bash_history", f"export GH={TOKEN}\n")
+        self.write("tree/srv/app.conf", f"db_password = {PASSWORD}\n")
+        self.write("tree/srv/old-name-Wv55", "deleted-Kq83hd\n" * 1000)
+        self.sh(f"""
+            truncate -s 48M disk; printf 'label: {table}\\n2048,65536,L\\n71680,16384,S\\n' | sfdisk -q disk
+            mkfs.ext4 -q -d tree root 32M
+            debugfs -w -R 'rm srv/old-name-Wv55' root 2>/dev/null
+            yes swapped-out-Xe27 | head -c 8M > swap; mkswap -q -L spare swap 2>/dev/null
+            dd if=root of=disk seek=2048 conv=notrunc status=none; dd if=swap of=disk seek=71680 conv=notrunc status=none
+            echo in-the-gap-Zr91 | dd of=disk seek=69000 conv=notrunc status=none
+            qemu-img convert -O qcow2 disk disk.qcow2
+        """)
+
+    def held(self, name):
+        data = (self.scratch / name).read_bytes()
+        return [word for word in self.PLANTED if word.encode() in data]
+
+    def test_the_raw_bytes_hold_no_secret_and_the_disk_is_the_same_to_a_boot_loader(self):
+        for table, source in [("gpt", "disk.qcow2"), ("dos", "disk")]:
+            with self.subTest(table):
+                self.sh("rm -f disk root new*")
+                self.make(table)
+                self.sh(f"{DOCS}/recipes/image.sh {source} new.qcow2 --mask; qemu-img convert new.qcow2 new")
+                self.assertEqual((self.held("disk"), self.held("new")), (self.PLANTED, []))
+                facts = "sfdisk -d {0} 2>&1 | sed 's/^\\(device: \\)\\?{0}//'; for at in 1 35; do blkid -p -O ${{at}}M {0} -o export | grep -v DEVNAME; done"
+                self.assertEqual(self.sh(facts.format("new")), self.sh(facts.format("disk")))
+                self.sh("dd if=new of=root skip=2048 count=65536 status=none; e2fsck -fn root")
+                self.assertEqual(self.sh("debugfs -R 'cat srv/app.conf' root"), b"db_password = REDACTED-password-1\n")
+
+    def test_no_output_while_a_finding_remains(self):
+        self.make("gpt")
+        self.sh(f"{DOCS}/recipes/image.sh disk new || test $? = 3")
+        self.assertEqual(list(self.scratch.glob("new*")), [])
+        self.assertNotIn(str(self.scratch).encode(), self.sh("losetup -a; cat /proc/mounts"))
