@@ -34,10 +34,15 @@ SCHEMA = """
         number integer PRIMARY KEY, buyer smallint, mail varchar(24), phone char(16),
         FOREIGN KEY (buyer) REFERENCES users (id), FOREIGN KEY (mail) REFERENCES users (email));
 """
-ORDERS = "INSERT INTO orders SELECT id - 999, id, email, phone FROM users; INSERT INTO users (id, email) VALUES (7, 'a@b.c');"
+ORDERS = """
+    INSERT INTO orders SELECT id - 999, id, email, phone FROM users;
+    INSERT INTO users (id, email) VALUES (7, 'a@b.c');
+"""
 SUMMARY = """
-    SELECT count(*), count(DISTINCT email), count(DISTINCT name), count(born), count(DISTINCT born), max(plan) FROM users;
-    SELECT count(*), sum(number) FROM orders JOIN users ON buyer = id AND mail = email AND orders.phone = users.phone;
+    SELECT count(*), count(DISTINCT email), count(DISTINCT name), count(born), count(DISTINCT born), max(plan)
+        FROM users;
+    SELECT count(*), sum(number) FROM orders JOIN users
+        ON buyer = id AND mail = email AND orders.phone = users.phone;
 """
 
 
@@ -92,10 +97,18 @@ class Dumps(ColumnCase):
     def test_the_types_of_postgresql(self):
         server = PostgreSQL(self)
         values = {
-            "uuid": "6f1c2a9e-41d7-4c55-9b1e-0a7d3c2f8e64", "bytea": "\\x6b777a31", "jsonb": '{"a": "Vash"}',
-            "inet": "81.2.69.142", "macaddr": "3c:22:fb:10:9a:e4", "numeric(6,2)": "-4821.50", "bigint": "9223372036854775807",
-            "timestamptz": "1911-03-04 10:11:12.5+00", "time": "23:59:01", "double precision": "1.5e+300", "text[]": "{Vash,b}",
-        }  # fmt: skip
+            "uuid": "6f1c2a9e-41d7-4c55-9b1e-0a7d3c2f8e64",
+            "bytea": "\\x6b777a31",
+            "jsonb": '{"a": "Vash"}',
+            "inet": "81.2.69.142",
+            "macaddr": "3c:22:fb:10:9a:e4",
+            "numeric(6,2)": "-4821.50",
+            "bigint": "9223372036854775807",
+            "timestamptz": "1911-03-04 10:11:12.5+00",
+            "time": "23:59:01",
+            "double precision": "1.5e+300",
+            "text[]": "{Vash,b}",
+        }
         columns = ", ".join(f"c{index} {kind}" for index, kind in enumerate(values))
         server.sql(
             f"CREATE TABLE t ({columns}); INSERT INTO t VALUES ({', '.join(map(repr, values.values()))})".replace(

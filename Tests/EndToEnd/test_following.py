@@ -168,3 +168,18 @@ class Following(ProductCase):
         self.scrubjay("sanitize", "c", "--output", "o", "--mask", "--receipt", "r.json", under=under)
         names = [line.split('"')[3] for line in (self.scratch / "trace").read_text().splitlines() if '"' in line]
         self.assertEqual(names[-2:], ["r.json", "o"])
+
+    def test_other_spellings_of_a_value_are_not_left_in_silence(self):
+        self.write("c/.env", 'DB_PASSWORD="Kq\'zt47MWrpx562"\n')
+        self.write("c/run.sh", "login 'Kq'\\''zt47MWrpx562'\n")
+        self.write("c/bytes.json", json.dumps({"data": list(b"Kq'zt47MWrpx562")}))
+        self.assertEqual(self.remaining(), {"bytes.json"})
+        self.assertNotIn("zt47", (self.scratch / "o/run.sh").read_text())
+
+    def test_an_inner_archive_loses_only_the_member_with_a_copy(self):
+        self.write(
+            "c/a.zip", zipped({"b.zip": zipped({"bad.bin": b"\0\1" + PASSWORD.encode() + b"\xff\0", "ok": "a"})})
+        )
+        self.scrubjay("sanitize", "c", "--output", "o", "--wipe-findings")
+        inner = self.write("b.zip", zipfile.ZipFile(self.scratch / "o/a.zip").read("b.zip"))
+        self.assertEqual(zipfile.ZipFile(inner).namelist(), ["ok"])

@@ -23,7 +23,8 @@ class RepositoryCase(ProductCase):
             echo hello > README; save first; git tag -a v0 -m harmless
             mkdir -p app; echo DB_PASSWORD={PASSWORD} > app/.env; save second
             git checkout -qb side; echo 'try {PASSWORD}' > notes.txt; save 'uses {TOKEN}'
-            git checkout -q main; git rm -q app/.env; ln -s README link; printf '#!/bin/sh\\n' > run; chmod +x run; save third
+            git checkout -q main; git rm -q app/.env; ln -s README link
+            printf '#!/bin/sh\\n' > run; chmod +x run; save third
             git merge -q --no-ff side -m merge; git tag -a v1 -m 'with {TOKEN}'; git tag light
             git tag -a nested -m outer v1 2>/dev/null
             git notes add -m 'and {OTHER}' HEAD~1; git notes add -m plain v0^{{commit}}
@@ -136,8 +137,10 @@ class Rewriting(RepositoryCase):
         self.write("trap", f"#!/bin/sh\ntouch {self.scratch}/ran\ncat\n").chmod(0o755)
         self.sh("""
             cd r; echo '* filter=f diff=f' > .gitattributes; git add .; git commit -qm attributes
-            for hook in post-checkout reference-transaction post-index-change pre-auto-gc; do cp ../trap .git/hooks/$hook; done
-            for key in filter.f.clean filter.f.smudge diff.f.textconv core.pager core.fsmonitor core.alternateRefsCommand; do
+            for hook in post-checkout reference-transaction post-index-change pre-auto-gc; do
+                cp ../trap .git/hooks/$hook
+            done
+            for key in filter.f.{clean,smudge} diff.f.textconv core.{pager,fsmonitor,alternateRefsCommand}; do
                 git config $key $PWD/../trap
             done
         """)

@@ -100,10 +100,15 @@ class MachineImages(ProductCase):
             mkfs.ext4 -q -d tree root 32M
             debugfs -w -R 'rm srv/old-name-Wv55' root 2>/dev/null
             yes swapped-out-Xe27 | head -c 8M > swap; mkswap -q -L spare swap 2>/dev/null
-            dd if=root of=disk seek=2048 conv=notrunc status=none; dd if=swap of=disk seek=71680 conv=notrunc status=none
+            dd if=root of=disk seek=2048 conv=notrunc status=none
+            dd if=swap of=disk seek=71680 conv=notrunc status=none
             echo in-the-gap-Zr91 | dd of=disk seek=69000 conv=notrunc status=none
             qemu-img convert -O qcow2 disk disk.qcow2
         """)
+
+    def identities(self, name):
+        table = self.sh(f"sfdisk -d {name}").replace(name.encode(), b"")
+        return table, self.sh(f"for at in 1M 35M; do blkid -p -O $at {name} -o export | grep -v DEVNAME; done")
 
     def held(self, name):
         data = (self.scratch / name).read_bytes()
@@ -116,8 +121,7 @@ class MachineImages(ProductCase):
                 self.make(table)
                 self.sh(f"{DOCS}/recipes/image.sh {source} new.qcow2 --mask; qemu-img convert new.qcow2 new")
                 self.assertEqual((self.held("disk"), self.held("new")), (self.PLANTED, []))
-                facts = "sfdisk -d {0} 2>&1 | sed 's/^\\(device: \\)\\?{0}//'; for at in 1 35; do blkid -p -O ${{at}}M {0} -o export | grep -v DEVNAME; done"
-                self.assertEqual(self.sh(facts.format("new")), self.sh(facts.format("disk")))
+                self.assertEqual(self.identities("new"), self.identities("disk"))
                 self.sh("dd if=new of=root skip=2048 count=65536 status=none; e2fsck -fn root")
                 self.assertEqual(self.sh("debugfs -R 'cat srv/app.conf' root"), b"db_password = REDACTED-password-1\n")
 

@@ -46,8 +46,10 @@ CONFIGURATION = [
 
 DUMPS = [
     'CREATE TABLE s."a b" (id int REFERENCES t (id), password text);\nCOPY s."a b" (id, password) FROM stdin;\n'
-    "1\thunter\\t2\n2\t\\N\n\\.\nCREATE FUNCTION f() AS $x$ a; $x$;\nINSERT INTO t VALUES (E'a\\'b', 'c''d'::text);\n",
-    "-- MariaDB dump\n/*!40101 SET a=1 */;\nCREATE TABLE `t` (`a` int, KEY (`a`));\nINSERT INTO `t` VALUES (-1,'a\\'',0x00),(NULL,_binary 'b');\n",
+    "1\thunter\\t2\n2\t\\N\n\\.\n"
+    "CREATE FUNCTION f() AS $x$ a; $x$;\nINSERT INTO t VALUES (E'a\\'b', 'c''d'::text);\n",
+    "-- MariaDB dump\n/*!40101 SET a=1 */;\nCREATE TABLE `t` (`a` int, KEY (`a`));\n"
+    "INSERT INTO `t` VALUES (-1,'a\\'',0x00),(NULL,_binary 'b');\n",
     'id;"pass word"\n1;"a ""b""\nc"\n2;hunter2\n',
 ]
 SOURCES = [

@@ -159,6 +159,7 @@ package struct JSONForms: Sendable {
                 "layer": finding.layer, "createdBy": finding.createdBy,
                 "hidden": finding.blob == nil ? nil : finding.isHidden, "location": finding.location,
                 "line": finding.line, "rule": finding.rule, "severity": finding.severity.rawValue, "fix": finding.fix,
+                "fingerprint": finding.fingerprint,
             ]))
     }
 }

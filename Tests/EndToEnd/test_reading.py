@@ -1,0 +1,150 @@
+"""The scanner reads a file as its program does, and a baseline accepts what it has found before."""
+
+import base64
+import json
+import quopri
+
+from harness.handoff import TOKEN
+from harness.product import CHECKOUT, ProductCase, require
+
+VALUE = "Vx7qLm29tRzw84Kd"
+# In each, @ stands for the secret.
+READINGS = {
+    "source": {
+        "a.go": 'package a\nfunc f() { cfg.Password = "@" }\n',
+        "a.java": 'class A { void f() { DriverManager.getConnection(url, "app", "@"); } }\n',
+        "a.rb": "client.login(user: 'ann', password: '@')\n",
+        "a.ts": "const apiKey: string = `@`;\n",
+        "a.rs": 'const DB_PASSWORD: &\'static str = r#"@"#;\n',
+        "a.py": "password = os.environ.get('DB_PASSWORD', '@')\n",
+    },
+    "commands": {
+        ".zsh_history": ": 1700000000:0;anytool deploy --api-secret @ -v\n",
+        "crontab": "0 3 * * * /usr/bin/mysqldump -uroot -p@ shop\n",
+        "a.service": "[Service]\nExecStart=/usr/bin/redis-cli \\\n  -a '@' ping\n",
+        "cmdline": "sqlcmd\0-U\0sa\0-P\0@\0",
+        "ps.txt": "root 812 0.0 0.1 ? S 10:02 0:00 curl -u deploy:@ https://ci\n",
+    },
+    "tables": {
+        "a.sql": "INSERT INTO users (id, name, password) VALUES (1, 'it''s', '@');\n",
+        "b.sql": "CREATE TABLE t (id int, api_token text);\nINSERT INTO t VALUES (1,'@');\n",
+        "c.sql": "COPY public.t (id, password) FROM stdin;\n1\t@\n\\.\n",
+        "a.tsv": "user\tpassword\nann\t@\n",
+        "a.md": "| Host | Password |\n|---|---|\n| db1 | `@` |\n",
+        "settings.csv": "key,value\nsmtp_password,@\n",
+    },
+    "siblings": {
+        "a.json": '[{"name": "DB_PASSWORD", "value": "@"}]',
+        "state": '{"outputs": {"x": {"value": "@", "sensitive": true}}}',
+        "pod": "env:\n  - name: API_TOKEN\n    value: @\n",
+        "a.config": '<appSettings><add key="SmtpPassword" value="@"/></appSettings>',
+    },
+    "logs": {
+        "colour.log": "\x1b[36mpassword\x1b[0m=\x1b[1m@\x1b[0m\n",
+        "syslog": "Jan  1 00:00:00 h app: env:#012PASSWORD=@#012HOME=/\n",
+        "nested.log": 'INFO body="{\\"data\\":\\"{\\\\\\"password\\\\\\":\\\\\\"@\\\\\\"}\\"}"\n',
+    },
+    "prose": {
+        "notes.txt": "The password for the staging database is @.\n",
+        "chat.txt": "ann: use @ as the admin password\n",
+    },
+}
+HARMLESS = {
+    "a.py": 'password: SecretStr = Field(alias="db_password")\nTOKEN_FIELD = "access_token"\n',
+    "a.swift": "let password: KeyPath<User, String> = \\.password\nvar token: AuthenticationToken2\n",
+    "a.go": 'type A struct {\n\tPassword string `json:"password,omitempty"`\n}\n',
+    "history": "mysql -p shop\nssh -p 2222 host\ntool --password-file /run/secrets/db\n",
+    "a.sql": "INSERT INTO users (id, password_changed_at) VALUES (1, '2024-02-29');\n",
+    "a.json": '[{"name": "LOG_LEVEL", "value": "Vx7qLm29tRzw84Kd", "sensitive": false}]',
+    "notes.txt": "The password for the router is written on its label.\n",
+}
+
+
+class Reading(ProductCase):
+    def counted(self, *words):
+        return [one for one in self.report("scan", *words, expect=None)["findings"] if one["severity"] != "low"]
+
+    def test_each_is_found_by_itself_and_only_its_value_changes(self):
+        files = {f"{kind}/{name}": text for kind, texts in READINGS.items() for name, text in texts.items()}
+        # Each has another value, so that none is found as a copy.
+        values = {name: f"{VALUE}{index}" for index, name in enumerate(files, 10)}
+        for name, text in files.items():
+            self.write(f"c/{name}", text.replace("@", values[name]))
+        self.assertEqual({one["path"] for one in self.counted("c")}, set(files))
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        for name, text in files.items():
+            before, _, after = text.partition("@")
+            new = (self.scratch / "o" / name).read_text()
+            self.assertTrue(new.startswith(before) and new.endswith(after) and VALUE not in new, (name, new))
+
+    def test_names_types_and_harmless_values_are_no_findings(self):
+        for name, text in HARMLESS.items():
+            self.write(f"c/{name}", text)
+        self.assertEqual(self.counted("c"), [])
+
+    def test_joined_literals(self):
+        self.write("c/a.py", f'key = ("{TOKEN[:12]}"\n       "{TOKEN[12:]}")\nprint(key)\n')
+        self.write("c/a.js", f"const password = '{VALUE[:5]}' + '{VALUE[5:]}';\n")
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        self.assertRegex(self.sh("python3 o/a.py"), rb"^REDACTED-")
+        self.assertNotIn(VALUE[5:], (self.scratch / "o/a.js").read_text())
+
+    def test_a_value_across_a_soft_line_break_of_a_mail(self):
+        body = quopri.encodestring(f"{'é' * 9} password={VALUE} thanks\n".encode())
+        self.assertNotIn(VALUE.encode(), body)
+        self.write("c/a.eml", b"Subject: a\nContent-Transfer-Encoding: quoted-printable\n\n" + body)
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        text = quopri.decodestring((self.scratch / "o/a.eml").read_bytes()).decode()
+        self.assertTrue(text.endswith("é password=REDACTED-password-1 thanks\n"), text)
+
+    def test_key_material_as_its_programs_write_it(self):
+        require("openssl", "keytool")
+        self.sh("""
+            mkdir c; openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=a 2>/dev/null
+            openssl pkcs12 -export -inkey key -in cert -passout pass:changeit -out c/bundle
+            keytool -genkeypair -keyalg EC -dname CN=a -storetype JKS -storepass changeit -keypass changeit \\
+                -keystore c/store 2>/dev/null
+            keytool -importcert -noprompt -file cert -storetype JKS -storepass changeit -keystore c/trust 2>/dev/null
+            cp cert c/cert; grep -v -- ----- key | tr -d '\\n' | sed 's/^/blob /' > c/bare
+        """)
+        signature = base64.b64encode(bytes(range(7, 135))).decode()
+        start = '<Assertion xmlns="urn:oasis:names:tc:SAML:2.0:assertion">'
+        self.write("c/saml", f"{start}<SignatureValue>{signature}</SignatureValue></Assertion>")
+        self.write("c/url", "GET /a?X-Amz-Expires=9&X-Amz-Signature=" + bytes(range(90, 250, 5)).hex() + "\n")
+        self.assertEqual({one["path"] for one in self.counted("c")}, {"bundle", "store", "bare", "saml", "url"})
+
+
+class Baselines(ProductCase):
+    def setUp(self):
+        super().setUp()
+        self.write("c/a.env", f"DB_PASSWORD=Tulips&Rain58\nGH={TOKEN}\n")
+        self.write("baseline.json", self.scrubjay("scan", "c", "--json", expect=3).stdout)
+
+    def new(self, root="c"):
+        report = self.report("scan", root, "--baseline", "baseline.json", expect=None)
+        return [(one["path"], one["rule"]) for one in report["findings"]]
+
+    def test_it_survives_moved_lines_and_another_checkout(self):
+        self.write("elsewhere/a.env", f"# new\nGH={TOKEN}\n\nDB_PASSWORD='Tulips&Rain58'\n")
+        self.assertEqual(self.new("elsewhere"), [])
+        self.scrubjay("sanitize", "elsewhere", "--baseline", "baseline.json", "--mask", "--output", "o")
+        self.assertIn(TOKEN, (self.scratch / "o/a.env").read_text())
+
+    def test_another_value_or_file_is_new(self):
+        self.write("c/a.env", f"DB_PASSWORD=Tulips&Rain59\nGH={TOKEN}\n")
+        self.write("c/b/a.env", f"GH={TOKEN}\n")
+        self.assertEqual(self.new(), [("a.env", "password"), ("b/a.env", "github-token")])
+
+    def test_sarif_has_the_same_fingerprints(self):
+        sarif = self.scrubjay("scan", "c", "--format", "sarif", expect=3).stdout.decode()
+        for finding in json.loads((self.scratch / "baseline.json").read_text())["findings"]:
+            self.assertIn(finding["fingerprint"], sarif)
+
+    def test_stored_fingerprints_still_hold(self):
+        self.write("baseline.json", (CHECKOUT / "Tests/Fixtures/baseline-1.json").read_bytes())
+        self.assertEqual(self.new(), [])
+
+    def test_what_is_no_baseline(self):
+        for text in ("", "[]", '{"findings": [{"path": "a.env"}]}'):
+            self.write("baseline.json", text)
+            self.assertIn(b"scan --json", self.scrubjay("scan", "c", "--baseline", "baseline.json", expect=2).stderr)
