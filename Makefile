@@ -39,8 +39,8 @@ test: libraries
 	@$(MAKE) -s test-tools OPTIONAL=--optional || echo "Going on without the peers from PyPI; their tests are skipped by name."
 	swift build --build-tests
 	env $(PYPI_PEERS) swift test --skip-build
-	env $(PYPI_PEERS) PATH="$$PATH:$(VENV)/bin" $(PYTHON) -m unittest discover -v -s Tests/EndToEnd
-	$(SYSTEM_PYTHON) -m unittest discover -v -s Tests/Torture
+	env $(PYPI_PEERS) PATH="$$PATH:$(VENV)/bin" $(PYTHON) Tests/side_by_side.py Tests/EndToEnd
+	$(SYSTEM_PYTHON) Tests/side_by_side.py Tests/Torture
 
 test-tools:
 	@.ci/packages $(OPTIONAL) $(TEST_PACKAGES)

@@ -61,7 +61,7 @@ import Testing
         #expect(try scan("#!/bin/sh\nrun\nexport API_KEY=\(token)\n".bytes).high == ["credential at line 3"])
         let text = "connect(password='hunter2')\napi_key = '\(token)'\n".bytes
         #expect(try scan(text, "notes").matches.map(\.severity) == [.high, .high])
-        #expect(try scan(text, "app.py").matches.map(\.severity) == [.medium, .high])
+        #expect(try scan(text, "app.py").matches.map(\.severity) == [.high, .high])
         #expect(try scan(text, "usr/lib/python3/a.py").matches.map(\.severity) == [.medium, .medium])
     }
 

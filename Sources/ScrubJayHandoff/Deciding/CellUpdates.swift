@@ -71,14 +71,11 @@ struct CellUpdates {
     }
 
     private static func literal(_ cell: Node) -> String {
-        switch cell.kind {
-        case .integer, .real: return Double(cell.bytes.lossyText)?.isFinite == true ? cell.bytes.lossyText : "0"
-        case .data: return "x'\(cell.bytes.hex)'"
-        default:
-            let isPlain = !cell.bytes.hasZero && String(validating: cell.bytes, as: UTF8.self) != nil
-            return isPlain
-                ? "'\(cell.bytes.lossyText.replacing("'", with: "''"))'" : "CAST(x'\(cell.bytes.hex)' AS TEXT)"
-        }
+        if cell.kind == .data { return "x'\(cell.bytes.hex)'" }
+        let text = cell.bytes.lossyText
+        if cell.kind == .integer || cell.kind == .real { return Double(text)?.isFinite == true ? text : "0" }
+        let isPlain = !cell.bytes.hasZero && String(validating: cell.bytes, as: UTF8.self) != nil
+        return isPlain ? "'\(text.replacing("'", with: "''"))'" : "CAST(x'\(cell.bytes.hex)' AS TEXT)"
     }
 
     /// A stand-in may be what another row still holds, which a unique column refuses. So each cell first gets a value that none has.
