@@ -159,7 +159,7 @@ package final class Scanner: Sendable {
         let inspection = Inspection(
             detector: try Detector(self, genre: genre),
             budget: Budget(.editing, fileSize: Int64(document.source.count), workbench: workbench), meter: meter)
-        try ValueWalker(inspection).walk(document)
+        try ValueWalker(inspection, marks: inspection.detector.marks(in: document)).walk(document)
         return try inspection.result()
     }
 

@@ -9,7 +9,7 @@ package enum FileRole {
     case bound
 
     package static let gitFix: String =
-        "it is in git's history: change it; 'scrubjay sanitize --output --mask' rewrites that in a copy of a directory or a bundle"
+        "it is in git's history: change it; 'scrubjay sanitize --output --mask' rewrites that in a copy of a directory or a bundle, and --wipe-findings leaves out what cannot be masked"
 
     /// The files beside which others describe an image or a backup.
     package static let companions: [BytePath] = [
@@ -19,6 +19,9 @@ package enum FileRole {
     /// What to do about a secret in a file that is never masked or wiped. Nil for any other.
     package static func fix(forBound path: BytePath) -> String? {
         guard FileRole(of: path) == .bound else { return nil }
+        if path.holds("lfs/objects/") {
+            return "it is in Git LFS, under its hash: change it, and add a rule that wipes **/lfs/objects"
+        }
         return path.components.contains { $0 == "objects" || $0 == ".git" }
             ? gitFix : "change it; other files depend on this one, so it is neither masked nor wiped"
     }

@@ -140,8 +140,49 @@ class Dumps(ColumnCase):
         for cut in (dump[: dump.rindex(b"kwz17@")], (whole := server.dump("--inserts"))[: whole.rindex(b"Vash")]):
             self.assertIn("dump.sql", self.masked("dump.sql", cut, expect=1))
 
+    def test_partitions_children_domains_and_sequences(self):
+        server = PostgreSQL(self)
+        server.sql("""
+            CREATE DOMAIN mail AS text;
+            CREATE TABLE users (id serial PRIMARY KEY, period text, email mail);
+            CREATE TABLE staff (room int) INHERITS (users);
+            CREATE TABLE events (year int, who text) PARTITION BY LIST (year);
+            CREATE TABLE events_a PARTITION OF events FOR VALUES IN (1);
+            INSERT INTO users (period, email) SELECT 'Q1', 'kwz1' || n FROM generate_series(1, 150) n;
+            INSERT INTO staff VALUES (900, 'Q1', 'kwz1', 3);
+            INSERT INTO events VALUES (1, 'Vash');
+        """)
+        for number, flags in enumerate([[], ["--inserts"]]):
+            dump = self.masked("dump.sql", server.dump(*flags), ["users.id", "users.email", "events.who"])
+            server.load(dump, f"copy{number}")
+            more = "INSERT INTO users (period) SELECT 'Q1' FROM generate_series(1, 900);"
+            self.assertEqual(server.sql(more + "SELECT DISTINCT period FROM users", f"copy{number}"), "Q1\n")
+        self.assertIn("partition key", self.masked("dump.sql", server.dump(), ["events.year"], expect=1))
+
+    def test_what_cannot_be_masked_for_sure_is_refused(self):
+        table = "CREATE TABLE users (id int, email text);\n"
+        texts = [
+            table + "INSERT INTO users SELECT 1, 'kwz1';",
+            table + "INSERT INTO users VALUES (1, 'a' || 'kwz1');",
+            table + "INSERT INTO users VALUES (1, 2, 'kwz1');",
+            table + "COPY users FROM stdin WITH (FORMAT csv);\n1,kwz1\n\\.\n",
+            table + "INSERT INTO users VALUES (1, 'a'),",
+            table + "INSERT INTO users VALUES (1, 'a'); CREATE TABLE b (",
+            "-- Dumped by pg_dump version 15\n" + table,
+            "CREATE TABLE users (a text, email text GENERATED ALWAYS AS (lower(a)) STORED);",
+            "CREATE TABLE users (email daterange);",
+        ]
+        for text in texts:
+            with self.subTest(text):
+                self.assertIn("dump.sql", self.masked("dump.sql", text, ["users.email"], expect=1))
+        for text in ("3,Smith, Jo,kwz1\n", '3,a,"Bob" Vash\n'):
+            self.masked("users.csv", "id,name,email\n1,a,b\n2,c,d\n" + text, ["email"], expect=1)
+        self.masked(
+            "dump.sql", table.replace("users", "Users") + "INSERT INTO users VALUES (1, '10:00:00 Vash');", ["email"]
+        )
+
     def test_an_entry_that_names_nothing(self):
-        self.assertIn("users.mial", self.masked("dump.sql", script(), [*COLUMNS, "users.mial"], expect=1))
+        self.assertIn("users.mial", self.masked("dump.sql", SCHEMA, [*COLUMNS, "users.mial"], expect=1))
 
 
 class OtherTables(ColumnCase):
@@ -157,11 +198,30 @@ class OtherTables(ColumnCase):
                 self.masked("app.db", database.serialize())
                 self.assertEqual(self.summary("o/app.db"), self.summary("c/app.db"))
 
+    def test_reals_cascading_keys_and_full_text(self):
+        with closing(sqlite3.connect(self.write("c/app.db", b""))) as database:
+            database.executescript("""
+                CREATE TABLE u (id INTEGER PRIMARY KEY, salary REAL, tag);
+                CREATE TABLE o (uid REFERENCES u (id) ON UPDATE CASCADE, tag);
+                CREATE VIRTUAL TABLE f USING fts5(body, email, tokenize = 'porter');
+                WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 9)
+                    INSERT INTO u SELECT i, 50000, i FROM n;
+                INSERT INTO o SELECT id, tag FROM u;
+                INSERT INTO f VALUES ('hello', 'kwz1');
+            """)
+        self.masked("app.db", columns=["u.id", "salary", "email"])
+        with closing(sqlite3.connect(self.scratch / "o/app.db")) as database:
+            question = (
+                "SELECT count(*) FROM o JOIN u ON uid = id AND o.tag = u.tag WHERE salary BETWEEN 10000 AND 99999"
+            )
+            self.assertEqual(database.execute(question).fetchall(), [(9,)])
+            self.assertEqual(database.execute("SELECT body FROM f('hello')").fetchall(), [("hello",)])
+
     def test_in_place(self):
         with closing(sqlite3.connect(self.write("c/app.db", b""))) as database:
             database.executescript(script())
+            self.write("c/dump.sql", "\n".join(database.iterdump()))
         before = self.summary("c/app.db")
-        self.write("c/dump.sql", script())
         self.write_policy({"match": ["app.db", "dump.sql"], "sanitize": "mask", "columns": COLUMNS})
         self.scrubjay("sanitize", "c", "--policy", "policy.json", "--yes")
         self.assert_gone(all_bytes(self.scratch / "c"))
@@ -188,6 +248,8 @@ class OtherTables(ColumnCase):
         self.sh("mkdir c")
         python(f"""book = openpyxl.Workbook(); book.active.title = "Users"
 for row in [("id", "email", "name", "phone", "born", "plan"), *({PEOPLE!r})]: book.active.append([*row, "gold"][:6])
+book.active["B3"].hyperlink = "mailto:kwz1@corp-mail.org"
+book.active.auto_filter.ref = "A1:F301"; book.active.auto_filter.add_filter_column(1, ["kwz1@corp-mail.org"])
 book.save("c/a.xlsx")""")
         self.masked("a.xlsx")
         rows = json.loads(python("print(json.dumps(list(openpyxl.load_workbook('o/a.xlsx').active.values)))"))[1:]

@@ -124,6 +124,32 @@ class Rewriting(RepositoryCase):
         self.assert_sound("o")
         self.assertNotIn(b".env", self.sh("git -C o log --all --name-only"))
 
+    def test_a_rule_reaches_a_submodule_and_fails_where_history_stays(self):
+        self.sh("""
+            git init -q -b main s; (cd s; echo merger > plan.txt; git add .; git commit -qm one)
+            git init -q -b main r; cd r; echo merger > plan.txt
+            git -c protocol.file.allow=always submodule -q add ../s sub; git add .; git commit -qm one
+        """)
+        self.write_policy({"match": ["sub/plan.txt", "/plan.txt"], "sanitize": "wipe"})
+        self.scrubjay("sanitize", "r", "--policy", "policy.json", "--output", "o")
+        self.assertNotIn(b"merger", self.objects("o") + self.objects("o/sub"))
+        self.sh("tar cf r.tar -C r .; git -C r update-index --index-version 4")
+        for words in (["r.tar", "--output", "o.tar"], ["r", "--yes"]):
+            errors = self.scrubjay("sanitize", *words, "--policy", "policy.json", expect=1).stderr
+            self.assertIn(b"plan.txt is still in its repository's history", errors)
+
+    def test_the_receipt_has_no_old_id_against_which_to_test_a_guess(self):
+        self.make()
+        self.scrubjay("sanitize", "r", "--mask", "--output", "o", "--receipt", "r.json", "--report", "r.html")
+        self.assertNotIn(self.id("r", "HEAD").encode(), self.sh("cat r.json r.html"))
+
+    def test_a_binary_file_with_a_secret_can_be_left_out(self):
+        self.make()
+        self.sh(f"cd r; printf '\\0\\1\\377{TOKEN}\\0' > a.bin; git add .; git commit -qm bin")
+        self.assertIn(b"--wipe-findings", self.scrubjay("sanitize", "r", "--mask", "--output", "p", expect=3).stdout)
+        self.scrubjay("sanitize", "r", "--mask", "--wipe-findings", "--output", "o")
+        self.assert_sound("o")
+
     def test_a_secret_of_the_work_tree_is_followed_into_history(self):
         self.sh(f"""
             git init -q -b main r; cd r; echo 'see {PASSWORD}' > a; git add a; git commit -qm one

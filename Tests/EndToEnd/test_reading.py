@@ -14,6 +14,7 @@ READINGS = {
         "a.go": 'package a\nfunc f() { cfg.Password = "@" }\n',
         "a.java": 'class A { void f() { DriverManager.getConnection(url, "app", "@"); } }\n',
         "a.rb": "client.login(user: 'ann', password: '@')\n",
+        "b.rb": "Stripe.webhook_secret = %q(@)\n",
         "a.ts": "const apiKey: string = `@`;\n",
         "a.rs": 'const DB_PASSWORD: &\'static str = r#"@"#;\n',
         "a.py": "password = os.environ.get('DB_PASSWORD', '@')\n",
@@ -23,6 +24,15 @@ READINGS = {
         "crontab": "0 3 * * * /usr/bin/mysqldump -uroot -p@ shop\n",
         "a.service": "[Service]\nExecStart=/usr/bin/redis-cli \\\n  -a '@' ping\n",
         "cmdline": "sqlcmd\0-U\0sa\0-P\0@\0",
+        "a.sh": "#!/bin/sh\nmysql -u root -p@;echo done >out.txt\n",
+        "b.sh": '#!/bin/sh\nsh -c "tool --password @" && echo "ok"\n',
+        "c.sh": '#!/bin/sh\n: "${DB_PASSWORD:=@}"\n',
+        "d.sh": "#!/bin/sh\nsudo -S apt update <<< '@'\n",
+        ".bash_history": "smbclient //fs/x -U 'bob%@'\n",
+        ".ash_history": "gh secret set DEPLOY --body @\n",
+        ".mysql_history": "CREATE\\040USER\\040bob\\040IDENTIFIED\\040BY\\040'@';\n",
+        ".rediscli_history": "AUTH default @\n",
+        "audit.log": 'type=EXECVE argc=4 a0="sshpass" a1="-p" a2="@" a3="ssh"\n',
         "ps.txt": "root 812 0.0 0.1 ? S 10:02 0:00 curl -u deploy:@ https://ci\n",
     },
     "tables": {
@@ -46,6 +56,7 @@ READINGS = {
     },
     "prose": {
         "notes.txt": "The password for the staging database is @.\n",
+        "mail.html": "<p>Your temporary password: <b>@</b></p>\n",
         "chat.txt": "ann: use @ as the admin password\n",
     },
 }
@@ -56,6 +67,9 @@ HARMLESS = {
     "history": "mysql -p shop\nssh -p 2222 host\ntool --password-file /run/secrets/db\n",
     "a.sql": "INSERT INTO users (id, password_changed_at) VALUES (1, '2024-02-29');\n",
     "a.json": '[{"name": "LOG_LEVEL", "value": "Vx7qLm29tRzw84Kd", "sensitive": false}]',
+    "api.json": '{"auth": ["aws.auth#sigv4"], "Password": {"shape": "XmlStringMaxLen256"}}',
+    "arn.json": '{"ARN": "arn:aws:secretsmanager:us-west-2:123456789012:secret:MyTestDatabaseSecret-a1b2c3"}',
+    "a.html": '{% include "f.html" with password=form.password1 %}\n',
     "notes.txt": "The password for the router is written on its label.\n",
 }
 
@@ -89,6 +103,23 @@ class Reading(ProductCase):
         self.assertRegex(self.sh("python3 o/a.py"), rb"^REDACTED-")
         self.assertNotIn(VALUE[5:], (self.scratch / "o/a.js").read_text())
 
+    def test_no_part_of_a_value_stays(self):
+        files = {
+            "a.sh": """#!/bin/sh\nmysql -p'Xk29fj3L'"q0zPw81n"\n""",
+            "copy.txt": "see Xk29fj3Lq0zPw81n\n",
+            "a.py": 'password = ("Yk29fj3L"  # first\n    "q0zPw81m")\n',
+            "a.sql": "ALTER ROLE app PASSWORD 'Kq7''vq0zPw2w';\n",
+            "a.log": "password: Eb3xT7w2)q0zPw81o\n",
+            "a.eml": "Content-Transfer-Encoding: quoted-printable\n\nthe password is AbjSmRP1KTtf93zo=\nq0zPw81p ok\n",
+            "compose.yml": "DB_PASSWORD: Zr8$$q0zPw81q\n",
+            "copy.md": "see Zr8$q0zPw81q\n",
+        }
+        for name, text in files.items():
+            self.write(f"c/{name}", text)
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        self.assertEqual([name for name in files if "q0zPw" in (self.scratch / "o" / name).read_text()], [])
+        self.sh("sh -n o/a.sh; python3 o/a.py")
+
     def test_a_value_across_a_soft_line_break_of_a_mail(self):
         body = quopri.encodestring(f"{'é' * 9} password={VALUE} thanks\n".encode())
         self.assertNotIn(VALUE.encode(), body)
@@ -105,13 +136,16 @@ class Reading(ProductCase):
             keytool -genkeypair -keyalg EC -dname CN=a -storetype JKS -storepass changeit -keypass changeit \\
                 -keystore c/store 2>/dev/null
             keytool -importcert -noprompt -file cert -storetype JKS -storepass changeit -keystore c/trust 2>/dev/null
+            openssl pkey -in key -text -noout > c/printed
             cp cert c/cert; grep -v -- ----- key | tr -d '\\n' | sed 's/^/blob /' > c/bare
         """)
         signature = base64.b64encode(bytes(range(7, 135))).decode()
         start = '<Assertion xmlns="urn:oasis:names:tc:SAML:2.0:assertion">'
         self.write("c/saml", f"{start}<SignatureValue>{signature}</SignatureValue></Assertion>")
         self.write("c/url", "GET /a?X-Amz-Expires=9&X-Amz-Signature=" + bytes(range(90, 250, 5)).hex() + "\n")
-        self.assertEqual({one["path"] for one in self.counted("c")}, {"bundle", "store", "bare", "saml", "url"})
+        self.assertEqual(
+            {one["path"] for one in self.counted("c")}, {"bundle", "store", "bare", "printed", "saml", "url"}
+        )
 
 
 class Baselines(ProductCase):
@@ -134,6 +168,19 @@ class Baselines(ProductCase):
         self.write("c/a.env", f"DB_PASSWORD=Tulips&Rain59\nGH={TOKEN}\n")
         self.write("c/b/a.env", f"GH={TOKEN}\n")
         self.assertEqual(self.new(), [("a.env", "password"), ("b/a.env", "github-token")])
+
+    def test_another_binary_key_is_new(self):
+        require("openssl")
+        make = "openssl genpkey -algorithm ed25519 -outform DER -out c/key"
+        self.sh(make)
+        self.write("baseline.json", self.scrubjay("scan", "c", "--json", expect=3).stdout)
+        self.assertEqual(self.new(), [])
+        self.sh(make)
+        self.assertEqual(self.new(), [("key", "private-key")])
+
+    def test_with_v_a_new_baseline_keeps_what_the_old_one_accepts(self):
+        self.write("baseline.json", self.scrubjay("scan", "c", "--json", "-v", "--baseline", "baseline.json").stdout)
+        self.assertEqual(self.new(), [])
 
     def test_sarif_has_the_same_fingerprints(self):
         sarif = self.scrubjay("scan", "c", "--format", "sarif", expect=3).stdout.decode()

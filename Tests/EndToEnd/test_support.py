@@ -1,6 +1,7 @@
 """Support bundles and machine images."""
 
 import ipaddress
+import json
 import os
 import re
 import shutil
@@ -44,6 +45,26 @@ class SupportBundles(ProductCase):
         self.assertEqual(os.readlink(out / "latest"), first)
         mac = re.search(r"ether (\S+) brd ff:ff:ff:ff:ff:ff", (out / "ip_addr").read_text())[1]
         self.assertIn(mac.replace(":", "-"), (out / "ipconfig").read_text())
+
+    def test_other_spellings(self):
+        lines = [
+            "81.2.69.142.443 > 81.2.70.5.51234: Flags [S]",
+            r'{"msg":"x\n81.2.69.160\tweb.corp-acme.net"}',
+            "next=https%3A%2F%2Fsso.corp-acme.net by jo%40corp-acme.net",
+            r"CN=jo,DC=corp-acme,DC=net ^corp-acme\.net$",
+            "MAC=3c:22:fb:10:9a:e4:3c:22:fb:10:9a:e5:08:00 enx3c22fb109ae4 3c22.fb10.9ae4 ec2-81-2-69-142",
+            "Machine ID: 3c22aa0f6d1e4b7c9a5e8d2f4b6c1a37",
+            "Ciphers chacha20-poly1305@openssh.com Version: 2.38.1.4",
+        ]
+        self.write("s/net.log", "\n".join(lines) + "\n")
+        self.scrubjay("sanitize", "s", *FLAGS, "--output", "o", "--receipt", "r.json", "--report", "r.html")
+        self.sh("mv r.json r.html o")
+        self.assert_hidden(self.scratch / "o")
+        new = (self.scratch / "o/net.log").read_text()
+        self.assertNotRegex(new, "3c22|81-2")
+        self.assertRegex(json.loads(new.split("\n")[1])["msg"], r"^x\n240\.[\d.]+\thost")
+        self.assertIn("https%3A%2F%2Fhost", new)
+        self.assertIn(lines[-1], new)
 
     def test_an_archive(self):
         self.sh("tar cJf s.tar.xz s")
@@ -128,5 +149,6 @@ class MachineImages(ProductCase):
     def test_no_output_while_a_finding_remains(self):
         self.make("gpt")
         self.sh(f"{DOCS}/recipes/image.sh disk new || test $? = 3")
+        self.sh(f"{DOCS}/recipes/image.sh disk new --mask --dry-run || test $? = 1")
         self.assertEqual(list(self.scratch.glob("new*")), [])
         self.assertNotIn(str(self.scratch).encode(), self.sh("losetup -a; cat /proc/mounts"))

@@ -8,13 +8,26 @@
 set -euo pipefail
 image=$1 output=$2
 shift 2
-options=("$@")
+options=("$@") lists=()
 
 fail() {
     echo "image.sh: $1" >&2
     exit 1
 }
 
+# Each partition has a run of its own, so options that ask for one result, or for none, cannot be passed on.
+while (($#)); do
+    case $1 in
+    --mask | --wipe-findings | --personal-data | --verbose) shift ;;
+    --policy | --domain | --allow-unexamined | --fail-on) shift 2 ;;
+    --find-file | --rules)
+        [[ -f ${2-} ]] || fail "$1 needs a regular file, since it is read for each partition"
+        lists+=("$1" "$2")
+        shift 2
+        ;;
+    *) fail "$1 cannot be used here; see the options in this script" ;;
+    esac
+done
 [[ ! -e $output ]] || fail "$output exists; choose another name"
 work=$(mktemp -d "$output.XXXXXX")
 raw=$work/disk.raw root=$work/root device=
@@ -73,7 +86,7 @@ if ((${#partitions[@]})); then
     # The partition table and the boot loader lie before the first partition, and GPT has a copy at the end.
     first=$(printf '%s\n' "${partitions[@]}" | sort -n | awk 'NR == 1 { print $1 }')
     dd if="$raw" of="$work/start" count="$first" status=none
-    scrubjay scan "$work/start"
+    scrubjay scan "$work/start" "${lists[@]}"
     dd if="$work/start" of="$work/new.raw" conv=notrunc status=none
     if [[ $(blkid --probe --match-tag PTTYPE --output value "$raw") == gpt ]]; then
         dd if="$raw" of="$work/new.raw" skip=$((total / 512 - 33)) seek=$((total / 512 - 33)) conv=notrunc status=none

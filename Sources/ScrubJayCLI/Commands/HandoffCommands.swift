@@ -53,7 +53,7 @@ extension Report {
     var verdictText: [String] {
         guard plan.command == .sanitize, let data = scan?.userData else { return [] }
         let following =
-            "Of the secrets that were taken out, \(secrets.followed.grouped) were looked for everywhere else, and \(secrets.notFollowed.grouped) were too common for that."
+            "Secrets that were taken out and looked for everywhere else: \(secrets.followed.grouped). Too short or common for that: \(secrets.notFollowed.grouped)."
         return (secrets.followed + secrets.notFollowed > 0 ? [following] : []) + outsideScope + [
             "It still holds \(data.files.of("file")) of data, \(data.bytes.asSize), with \(data.databases.of("database")).",
             isClean ? "Verdict: clean." : "Verdict: not clean; \(objections.joined(separator: ", ")).",

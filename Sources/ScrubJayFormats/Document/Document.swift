@@ -88,7 +88,15 @@ package struct Document: Sendable {
         if hint == .keyValue, !cursor.sees("{\""), !cursor.sees("{\n"), !cursor.sees("{\r"), !cursor.sees("<?xml") {
             return ([.keyValue], true)
         }
-        if cursor.sees("<") { return ([.xmlPlist], cursor.sees("<?xml") || cursor.sees("<plist")) }
+        if cursor.sees("<") {
+            // Most XML is no property list, and need not be parsed to know that.
+            let mayBeOne =
+                hint != nil
+                || ["<plist", "<dict", "<array", "<string", "<data"].contains {
+                    text.offset(of: Array($0.utf8), from: 0) != nil
+                }
+            return (mayBeOne ? [.xmlPlist] : [], cursor.sees("<?xml") || cursor.sees("<plist"))
+        }
         if cursor.sees("{") { return (hint == .openStep ? [.openStep, .json] : [.json, .openStep], true) }
         if cursor.sees("(") { return ([.openStep], false) }
         if cursor.sees("[") {

@@ -58,7 +58,9 @@ private struct Guess {
             return Reading(try read(.shell))
         }
         if text.starts(with: "<?php".utf8) { throw ScrubJayError(.unsupported, "it is a PHP program") }
-        if text.first == UInt8(ascii: "<"), text.firstRange(of: "<plist".utf8) == nil { return Reading(try read(.xml)) }
+        if text.first == UInt8(ascii: "<"), Array(text).offset(of: Array("<plist".utf8), from: 0) == nil {
+            return Reading(try read(.xml))
+        }
         guard case .success(let document) = common, let entries = document.root?.children else {
             let isWords = name.name.bytes.firstRange(of: "conf".utf8) != nil
             return Reading(try (isWords ? attempt(.words) : nil) ?? common.get())

@@ -69,7 +69,12 @@ package struct Language: Sendable {
             Language(slashes + [.long("`", interpolating: "${"), Quote("\""), Quote("'")], hasPatterns: true)
         ),
         ("py pyi", Language([.comment("#"), .long("\"\"\""), .long("'''"), Quote("\""), Quote("'")], formats: true)),
-        ("rb", Language([.comment("#"), .long("\"", interpolating: "#{"), .long("'")], hasPatterns: true)),
+        (
+            "rb",
+            Language(
+                [.comment("#"), .long("\"", interpolating: "#{"), .long("'"), Quote("%q(", ")"), Quote("%q{", "}")],
+                hasPatterns: true)
+        ),
         ("php", Language(slashes + [.comment("#"), .long("\""), .long("'")])),
         ("pl pm", Language([.comment("#"), Quote("\""), Quote("'")], hasPatterns: true)),
         ("lua", Language([.comment("--[[", "]]"), .comment("--"), .raw("[[", "]]"), Quote("\""), Quote("'")])),

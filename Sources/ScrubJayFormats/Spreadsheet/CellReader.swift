@@ -28,12 +28,17 @@ struct SheetCell {
 final class CellReader: XMLEvents {
     private static let columnLimit: Int = 16_384
 
+    private static let linkNames: Set<Substring> = ["hyperlink", "Relationship", "filter"]
+
     private(set) var rows: [[SheetCell]] = [[]]
     /// The attributes of the elements that list sheets, by their names without a prefix.
     private(set) var tags: [[String: [UInt8]]] = []
+    /// A sheet's links and the values that it is filtered by, or the relationships that they lead to.
+    private(set) var links: [SheetCell] = []
     private let shared: [SheetCell]
     private var open: [Substring] = []
     private var cell: SheetCell = SheetCell()
+    private var formula: [UInt8] = []
     private var size: Int = 0
 
     static func read(_ xml: [UInt8], shared: [SheetCell]) throws -> CellReader {
@@ -49,10 +54,13 @@ final class CellReader: XMLEvents {
         let name = whole.split(separator: ":").last ?? ""
         open.append(name)
         if name == "row" { rows.append([]) }
-        guard ["c", "si", "sheet", "Relationship"].contains(name) else { return }
+        guard ["c", "si", "sheet", "Relationship", "hyperlink", "filter"].contains(name) else { return }
         let named = Dictionary(
             attributes.map { (String($0.name.lossyText.split(separator: ":").last ?? ""), $0.value) }
         ) { $1 }
+        if Self.linkNames.contains(name) {
+            links.append(SheetCell(range: parser.event, prefix: whole.dropLast(name.count), attributes: named))
+        }
         guard name == "c" || name == "si" else { return tags.append(named) }
         // Empty cells are left out, and the letters of `B7` tell the column.
         let column = (named["r"] ?? []).prefix(3).prefix(while: \.isUppercase).reduce(0) { 26 * $0 + Int($1 - 0x40) }
@@ -61,16 +69,23 @@ final class CellReader: XMLEvents {
     }
 
     func characters(_ characters: UnsafeRawBufferPointer, in parser: Expat) {
+        if open.last == "f" { formula += characters }
         if open.last == "v" || (open.last == "t" && !open.contains("rPh")) { cell.value += characters }
     }
 
     func end(in parser: Expat) throws {
+        if open.last.map(Self.linkNames.contains) == true, let start = links.last?.range {
+            links[links.count - 1].range = start.lowerBound..<max(start.upperBound, parser.event.upperBound)
+        }
         guard let name = open.popLast(), name == "c" || name == "si" else { return }
         cell.range = cell.range.lowerBound..<max(cell.range.upperBound, parser.event.upperBound)
         if cell.attributes["t"]?.elementsEqual("s".utf8) == true {
             cell.sharedIndex = Int(cell.value.lossyText)
             cell.value = cell.sharedIndex.flatMap { shared.dropFirst(max(0, $0)).first?.value } ?? []
         }
+        // One that has never been worked out counts by its text.
+        if cell.value.isEmpty, !formula.isEmpty { (cell.value, cell.attributes["t"]) = (formula, Array("str".utf8)) }
+        formula = []
         try add(cell)
     }
 

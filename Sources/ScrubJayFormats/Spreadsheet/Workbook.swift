@@ -17,6 +17,15 @@ package struct Workbook {
         name.parent == "xl/worksheets" && name.removing(suffix: ".xml") != nil
     }
 
+    package static func holdsCopies(_ name: BytePath) -> Bool {
+        name.parent == "xl/charts" || name.parent == "xl/pivotCache"
+    }
+
+    /// The member that says where a sheet's links lead.
+    package static func linksName(of sheet: BytePath) -> BytePath {
+        sheet.parent.appending("_rels").appending(sheet.name.adding(suffix: ".rels"))
+    }
+
     /// By the names of their members, from the texts of `listNames`.
     package static func sheetNames(in lists: [[UInt8]]) throws -> [BytePath: [UInt8]] {
         let tags = try lists.flatMap { try CellReader.read($0, shared: []).tags }
@@ -45,10 +54,14 @@ package struct Workbook {
     }
 
     /// The sheet with the cells that `edit` gives. Nil if it gives none. Every sheet must come by before `sharedStrings` is asked for.
+    ///
+    /// A link repeats its cell, so that of a changed cell goes, also from `links`.
     package mutating func rewritten(
-        sheet xml: [UInt8], named name: [UInt8], wants: (Heading) -> Bool, edit: (TableRow) throws -> [CellEdit]
+        sheet xml: [UInt8], named name: [UInt8], links: inout [UInt8]?, wants: (Heading) -> Bool,
+        edit: (TableRow) throws -> [CellEdit]
     ) throws -> [UInt8]? {
-        let all = try CellReader.read(xml, shared: shared).rows
+        let reader = try CellReader.read(xml, shared: shared)
+        let all = reader.rows
         let rows = Self.table(all)
         let heading = Heading(table: name, names: rows.first?.map(\.value.trimmed) ?? [])
         var edits = TextEdits(in: xml)
@@ -70,7 +83,30 @@ package struct Workbook {
             guard let index = cell.sharedIndex else { continue }
             if changed.contains(cell.range.lowerBound) { replaced.insert(index) } else { kept.insert(index) }
         }
+        let places = Set(
+            all.joined().filter { changed.contains($0.range.lowerBound) }.compactMap { $0.attributes["r"] })
+        var ids: Set<[UInt8]> = []
+        let old = Set(all.joined().filter { changed.contains($0.range.lowerBound) }.map(\.value))
+        for link in reader.links {
+            if link.attributes["val"].map(old.contains) == true {
+                edits.replace(link.range, with: Array("<\(link.prefix)filter val=\"\"/>".utf8))
+            }
+            guard let place = link.attributes["ref"]?.prefix(while: \.isAlphanumeric), places.contains(Array(place))
+            else { continue }
+            edits.replace(
+                link.range, with: "<\(link.prefix)hyperlink ref=\"".utf8 + Array(place) + "\" location=\"A1\"/>".utf8)
+            ids.insert(link.attributes["id"] ?? [])
+        }
+        if !ids.isEmpty { links = try links.map { try Self.text($0, without: ids) } }
         return edits.isEmpty ? nil : edits.applied()
+    }
+
+    private static func text(_ links: [UInt8], without ids: Set<[UInt8]>) throws -> [UInt8] {
+        var edits = TextEdits(in: links)
+        for link in try CellReader.read(links, shared: []).links where link.attributes["Id"].map(ids.contains) == true {
+            edits.replace(link.range, with: [])
+        }
+        return edits.applied()
     }
 
     /// With those emptied that only replaced cells have used. Nil if there are none.

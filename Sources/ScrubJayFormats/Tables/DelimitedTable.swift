@@ -64,15 +64,20 @@ package struct DelimitedTable: TableReader {
         while true {
             let first = offset
             var closing: Int?
-            if offset < text.count, text[offset] == quote {
-                closing = text.closingQuote(of: offset, hasEscapes: false)
+            let opening = text[first...].firstIndex { $0 != 0x20 } ?? text.count
+            if opening < text.count, text[opening] == quote {
+                closing = text.closingQuote(of: opening, hasEscapes: false)
                 guard let closing else { return nil }
                 offset = closing + 1
             }
             while offset < text.count, text[offset] != separator, !text[offset].isLineBreak { offset += 1 }
             guard offset + 1 < text.count || isLast else { return nil }
             cells.append(
-                closing.map { TableCell(range: first + 1..<$0, style: .quoted(quote)) }
+                closing.map {
+                    TableCell(
+                        range: opening + 1..<$0, style: .quoted(quote),
+                        isPartial: !text[$0 + 1..<offset].allSatisfy(\.isBlank))
+                }
                     ?? TableCell(range: first..<offset, style: .plain))
             guard offset < text.count, text[offset] == separator else { break }
             offset += 1

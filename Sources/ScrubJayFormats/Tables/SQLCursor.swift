@@ -22,6 +22,9 @@ struct SQLCursor {
         self.isMySQL = isMySQL
     }
 
+    /// Whether the last statement has had no semicolon.
+    private(set) var isOpen: Bool = false
+
     /// Nil at the end of the text.
     mutating func next() -> Token? {
         skipSpace()
@@ -47,6 +50,7 @@ struct SQLCursor {
             // A word at the very end may go on in the next piece.
             if offset < text.count, isEnough(tokens) { return tokens }
         }
+        isOpen = isLast && !tokens.isEmpty
         return isLast && !isCut ? tokens : nil
     }
 
@@ -74,7 +78,8 @@ struct SQLCursor {
 
     func name(_ token: Token?) -> [UInt8]? {
         switch token {
-        case .word(let range), .name(let range): Array(text[range])
+        case .word(let range): Array(text[range])
+        case .name(let range): TableCell(range: range, style: .quoted(text[range.upperBound])).value(in: text)
         case .string(let cell): cell.value(in: text)
         case .sign, nil: nil
         }

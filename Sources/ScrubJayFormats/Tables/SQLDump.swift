@@ -13,6 +13,8 @@ package struct SQLDump: TableReader {
     ]
 
     package private(set) var schema: SQLSchema = SQLSchema()
+    /// Whether the text so far has ended without a semicolon.
+    private var isOpen: Bool = false
     private let isMySQL: Bool
     private var place: Place = .statements
     private var cells: [TableCell] = []
@@ -24,6 +26,16 @@ package struct SQLDump: TableReader {
             return false
         }
         return Dialect(name: name) == nil && Language(name: name, head: start) == nil && !name.suffixes.contains("log")
+    }
+
+    /// Once all has been read: whether it ends as a whole one does. The programs that write dumps say so in their last lines.
+    package func isWhole(_ source: ByteSource) throws -> Bool {
+        let (start, end) = try (source.read(1024, at: 0), source.read(1 << 16, at: max(0, source.size - (1 << 16))))
+        let frames = [("-- Dumped by pg_dump", " dump complete"), ("-- Server version", "-- Dump completed")]
+        return !isOpen
+            && frames.allSatisfy {
+                start.offset(of: Array($0.utf8), from: 0) == nil || end.offset(of: Array($1.utf8), from: 0) != nil
+            }
     }
 
     package init(start: [UInt8]) {
@@ -50,6 +62,7 @@ package struct SQLDump: TableReader {
             guard isWhole else { return used }
             used = cursor.offset
         }
+        if isLast, case .values = place { isOpen = true }
         if isLast, case .copy = place { throw ScrubJayError(.damaged, "it ends in the middle of a table") }
         return used
     }
@@ -67,14 +80,17 @@ package struct SQLDump: TableReader {
                 && (words.isWord(tokens.first, "insert") || words.isWord(tokens.first, "replace"))
         }
         guard let tokens = cursor.statement(isLast: isLast, until: inserts) else { return false }
+        isOpen = isOpen || cursor.isOpen
+        let start = tokens.prefix(5).firstIndex { words.isWord($0, "into") } ?? 0
         if inserts(tokens) {
-            let start = tokens.prefix(5).firstIndex { words.isWord($0, "into") } ?? 0
             let heading = schema.heading(ofRows: tokens[(start + 1)...], in: cursor)
             place = .values(heading, isWanted: wants(heading))
         } else if words.isWord(tokens.first, "copy"), words.isWord(tokens.last, "stdin") {
             guard Self.passLine(&cursor, isLast: isLast) != nil else { return false }
             let heading = schema.heading(ofRows: tokens.dropFirst(), in: cursor)
             place = .copy(heading, isWanted: wants(heading))
+        } else if ["insert", "replace", "update", "copy"].contains(where: { words.isWord(tokens.first, $0) }) {
+            schema.note(unread: tokens[(start + 1)...], in: cursor)
         } else {
             schema.note(tokens, in: cursor)
         }
@@ -90,6 +106,7 @@ package struct SQLDump: TableReader {
         if case .sign(UInt8(ascii: ",")) = token { token = cursor.next() }
         guard case .sign(UInt8(ascii: "(")) = token else {
             guard cursor.offset < cursor.text.count || isLast else { return false }
+            isOpen = isOpen || token == nil
             cursor.offset = start
             place = .statements
             return true
@@ -101,7 +118,11 @@ package struct SQLDump: TableReader {
         var depth = 1
         while depth > 0 {
             guard let token = cursor.next() else { return false }
-            if case .string(let cell) = token { string = string ?? cell }
+            if case .string(let cell) = token {
+                // SQLite writes a text with line breaks as a call of `replace`.
+                string?.isPartial = !cursor.text[bare].starts(with: "replace(".utf8)
+                string = string ?? cell
+            }
             if case .sign(let sign) = token {
                 if sign.isAny(of: "([") { depth += 1 } else if sign.isAny(of: ")]") { depth -= 1 }
                 if depth == 0 || (depth == 1 && sign == UInt8(ascii: ",")) {

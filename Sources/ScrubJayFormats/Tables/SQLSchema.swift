@@ -4,21 +4,35 @@ import ScrubJayFiles
 package struct SQLSchema {
     package typealias Column = (table: [UInt8], name: [UInt8])
 
-    private static let constraints: [String] = [
-        "constraint", "primary", "unique", "foreign", "check", "index", "fulltext", "spatial", "exclude", "like",
-        "period",
-    ]
+    private static let constraints: [String] = ["constraint", "primary", "unique", "foreign", "check"]
+    /// MySQL begins an index with these, which elsewhere name many a column.
+    private static let indexes: [String] = ["key", "index", "fulltext", "spatial"]
 
-    package private(set) var tables: [[UInt8]: Heading] = [:]
+    /// By their names in lower case.
+    private var declared: [[UInt8]: Heading] = [:]
+    private var domains: [[UInt8]: [UInt8]] = [:]
+    /// The columns whose next value PostgreSQL takes from a sequence.
+    package private(set) var counted: [Column] = []
+    /// The tables that get rows from a statement which cannot be read as rows.
+    package private(set) var unread: Set<[UInt8]> = []
     /// Each foreign key's columns, beside those that they refer to. An empty name stands for the primary key.
     package private(set) var references: [(from: Column, to: Column)] = []
+
+    package var tables: [Heading] { Array(declared.values) }
+
+    package subscript(table: [UInt8]) -> Heading? { declared[table.map(\.lowercased)] }
+
+    mutating func note(unread tokens: ArraySlice<SQLCursor.Token>, in cursor: SQLCursor) {
+        var rest = tokens
+        if unread.count < 1 << 16 { unread.insert(Self.tableName(&rest, in: cursor)) }
+    }
 
     /// The heading of the rows that follow `INSERT INTO` or `COPY`, from the tokens after those words.
     func heading(ofRows tokens: ArraySlice<SQLCursor.Token>, in cursor: SQLCursor) -> Heading {
         var rest = tokens
         let table = Self.tableName(&rest, in: cursor)
         let names = Self.list(&rest).compactMap { cursor.name($0.first { cursor.name($0) != nil }) }
-        let declared = tables[table]
+        let declared = self[table]
         guard !names.isEmpty, names != declared?.names else { return declared ?? Heading(table: table, names: []) }
         let types = Dictionary(zip(declared?.names ?? [], declared?.types ?? [])) { first, _ in first }
         return Heading(table: table, names: names, types: names.map { types[$0] ?? [] })
@@ -26,6 +40,15 @@ package struct SQLSchema {
 
     mutating func note(_ tokens: [SQLCursor.Token], in cursor: SQLCursor) {
         let creates = cursor.isWord(tokens.first, "create")
+        if creates, cursor.isWord(tokens.dropFirst().first, "domain") {
+            var rest = tokens.dropFirst(2)
+            let name = Self.tableName(&rest, in: cursor).map(\.lowercased)
+            domains[name] = type(in: rest.drop { cursor.isWord($0, "as") }.prefix(3), in: cursor)
+        }
+        if let keyword = tokens.prefix(8).firstIndex(where: { cursor.isWord($0, "owned") }) {
+            var rest = tokens[keyword...].dropFirst(2).dropLast(2)
+            counted.append((Self.tableName(&rest, in: cursor), cursor.name(tokens.last) ?? []))
+        }
         guard creates || cursor.isWord(tokens.first, "alter"),
             let keyword = tokens.prefix(5).firstIndex(where: { cursor.isWord($0, "table") })
         else { return }
@@ -33,24 +56,73 @@ package struct SQLSchema {
             ["if", "not", "exists", "only"].contains { cursor.isWord(token, $0) }
         }
         let table = Self.tableName(&rest, in: cursor)
-        guard creates else { return noteReference(rest, of: table, in: cursor) }
-        var names: [[UInt8]] = []
-        var types: [[UInt8]] = []
-        for part in Self.list(&rest) {
+        guard creates else { return noteChange(rest, of: table, in: cursor) }
+        if cursor.isWord(rest.first, "using") { rest = rest.dropFirst(2) }
+        let parts = Self.list(&rest)
+        // A partition, or a table that inherits, begins with the columns of another.
+        var kin =
+            cursor.isWord(rest.first, "inherits") || cursor.isWord(rest.dropFirst().first, "of")
+            ? rest.dropFirst(2) : []
+        let parent = self[Self.tableName(&kin, in: cursor)]
+        join(table, to: parent)
+        var names: [[UInt8]] = parent?.names ?? []
+        var types: [[UInt8]] = parent?.types ?? []
+        for part in parts {
             noteReference(part, of: table, in: cursor)
-            // MySQL begins an index with KEY, which elsewhere names many a column.
-            let isIndex =
-                cursor.isWord(part.first, "key") && (cursor.isMySQL && part.dropFirst().first.map(Self.isName) != false)
-            guard !isIndex, !Self.constraints.contains(where: { cursor.isWord(part.first, $0) }),
-                let first = part.firstIndex(where: { cursor.name($0) != nil }), let name = cursor.name(part[first])
+            guard Self.isColumn(part, in: cursor), let first = part.firstIndex(where: { cursor.name($0) != nil }),
+                let name = cursor.name(part[first]), parent?.names.contains(name) != true
             else { continue }
             names.append(name)
-            types.append(
-                Array(
-                    part[(first + 1)...].prefix(8).map { Self.spelling(of: $0, in: cursor) }.joined(separator: " ".utf8)
-                ))
+            types.append(type(in: part[(first + 1)...], in: cursor))
         }
-        tables[table] = Heading(table: table, names: names, types: types)
+        if let keyword = rest.indices.first(where: {
+            cursor.isWord(rest[$0], "partition") && cursor.isWord(rest[$0...].dropFirst().first, "by")
+        }) {
+            // A row must stay in its partition.
+            let keys = rest[keyword...].dropFirst(3).compactMap(cursor.name)
+            for index in names.indices where keys.contains(names[index]) { types[index] = Array("partition key".utf8) }
+        }
+        declared[table.map(\.lowercased)] = Heading(table: table, names: names, types: types)
+    }
+
+    /// Its first word, without a schema. A domain gives the type that it is made of.
+    private func type(in definition: ArraySlice<SQLCursor.Token>, in cursor: SQLCursor) -> [UInt8] {
+        let isGenerated = zip(definition, definition.dropFirst()).contains {
+            if case .sign(UInt8(ascii: "(")) = $1 { cursor.isWord($0, "as") } else { false }
+        }
+        guard !isGenerated else { return Array("generated".utf8) }
+        var rest = definition
+        let name = Self.tableName(&rest, in: cursor).map(\.lowercased)
+        let word = Array(name.split(separator: UInt8(ascii: ".")).last ?? [])
+        // SQLite's columns need no type.
+        return domains[name]
+            ?? (["not", "null", "primary", "unique", "default", "references", "check"].contains(word.lossyText)
+                ? [] : word)
+    }
+
+    private static func isColumn(_ part: ArraySlice<SQLCursor.Token>, in cursor: SQLCursor) -> Bool {
+        let (first, second) = (part.first, part.dropFirst().first)
+        // A virtual table's options stand among its columns.
+        if case .sign(UInt8(ascii: "=")) = second { return false }
+        if constraints.contains(where: { cursor.isWord(first, $0) }) { return false }
+        if cursor.isMySQL, indexes.contains(where: { cursor.isWord(first, $0) }) { return false }
+        let isClause = cursor.isWord(second, "for") || cursor.isWord(second, "using") || second.map(isName) == true
+        return !(isClause && (cursor.isWord(first, "period") || cursor.isWord(first, "exclude")))
+    }
+
+    private mutating func noteChange(_ change: ArraySlice<SQLCursor.Token>, of table: [UInt8], in cursor: SQLCursor) {
+        if cursor.isWord(change.dropFirst(4).first, "generated") {
+            counted.append((table, cursor.name(change.dropFirst(2).first) ?? []))
+        }
+        guard cursor.isWord(change.first, "attach") else { return noteReference(change, of: table, in: cursor) }
+        var rest = change.dropFirst(2)
+        join(Self.tableName(&rest, in: cursor), to: self[table])
+    }
+
+    /// Its columns then go with the parent's, as those of a foreign key do.
+    private mutating func join(_ table: [UInt8], to parent: Heading?) {
+        guard let parent else { return }
+        references += parent.names.map { ((table, $0), (parent.table, $0)) }
     }
 
     private mutating func noteReference(_ part: ArraySlice<SQLCursor.Token>, of table: [UInt8], in cursor: SQLCursor) {
@@ -69,10 +141,6 @@ package struct SQLSchema {
         case .name, .sign: true
         case .word, .string: false
         }
-    }
-
-    private static func spelling(of token: SQLCursor.Token, in cursor: SQLCursor) -> [UInt8] {
-        if case .sign(let sign) = token { [sign] } else { cursor.name(token)?.map(\.lowercased) ?? [] }
     }
 
     /// With its schema, if that is given.

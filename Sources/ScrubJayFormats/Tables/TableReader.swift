@@ -4,7 +4,7 @@ import ScrubJayFiles
 package final class Heading {
     package let table: [UInt8]
     package let names: [[UInt8]]
-    /// As SQL declares them, in lower case. Empty where that is not known.
+    /// One word each, in lower case. Empty where that is not known.
     package let types: [[UInt8]]
 
     package init(table: [UInt8], names: [[UInt8]], types: [[UInt8]] = []) {
@@ -38,6 +38,8 @@ package struct TableCell {
 
     package let range: Range<Int>
     package let style: Style
+    /// Whether more of the value stands outside its range.
+    package var isPartial: Bool = false
 
     /// Nil for SQL's null.
     package func value(in text: UnsafeBufferPointer<UInt8>) -> [UInt8]? {

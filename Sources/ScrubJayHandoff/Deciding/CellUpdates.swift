@@ -1,6 +1,7 @@
 import ScrubJayFiles
 import ScrubJayFormats
 import ScrubJayScan
+import ScrubJayVault
 
 /// The statements that give stand-ins to whole columns of a SQLite database. They hold the new values only, where a row has an id.
 struct CellUpdates {
@@ -11,9 +12,9 @@ struct CellUpdates {
         let hasRowIDs: Bool
     }
 
-    private(set) var ofValues: [String] = []
+    private var ofValues: [String] = []
     /// These come last, since other statements find their rows by them.
-    private(set) var ofRowIDs: [String] = []
+    private var ofRowIDs: [String] = []
 
     init() {}
 
@@ -26,8 +27,15 @@ struct CellUpdates {
         try dump.read(.memory(script), wants: { _ in false }, visit: { _ in }, used: { _ in })
         choice.follow(dump.schema)
         // SQLite takes a value of any form, whatever the column's type.
-        let chosen = try dump.schema.tables.mapValues { heading in
-            try Set(choice.columns(of: Heading(table: heading.table, names: heading.names)).map { heading.names[$0] })
+        var chosen: [[UInt8]: Set<[UInt8]>] = [:]
+        for heading in dump.schema.tables {
+            for index in try choice.columns(of: Heading(table: heading.table, names: heading.names)) {
+                let name = heading.names[index]
+                chosen[heading.table, default: []].insert(name)
+                // A full-text table keeps its text in another, under numbered names.
+                let numbered = Array("c\(index)".utf8)
+                chosen[heading.table + "_content".utf8, default: []].formUnion([numbered, numbered + name])
+            }
         }
         var rows: [Column: [String]] = [:]
         try Self.forEachRow(of: database, meter: meter) { table, row in
@@ -50,6 +58,14 @@ struct CellUpdates {
                 ofValues += Self.statements(column, values)
             }
         }
+    }
+
+    /// With those that mask findings, in the order in which they are to run.
+    func around(_ own: [String]) -> [String] {
+        func apart(_ statements: [String]) -> [String] {
+            statements.isEmpty ? [] : [DatabaseRebuilder.keysApart] + statements + [DatabaseRebuilder.keysApart]
+        }
+        return apart(ofValues) + own + apart(ofRowIDs)
     }
 
     private static func forEachRow(
@@ -87,13 +103,18 @@ struct CellUpdates {
             "INSERT OR IGNORE INTO temp.stand_ins (id, value) VALUES \(rows[$0...].prefix(400).joined(separator: ","))"
         }
         let interim =
-            "CASE typeof(value) WHEN 'integer' THEN value - (value < 0x4000000000000000 AND value > -0x4000000000000000) * 0x4000000000000000 WHEN 'text' THEN value || char(1) ELSE value END"
+            """
+            CASE WHEN typeof(value) = 'text' THEN value || char(1) WHEN typeof(value) != 'integer' THEN value \
+            WHEN value BETWEEN 1 AND \(1 << 40) THEN value - \(1 << 50) \
+            WHEN value BETWEEN 1 - \(1 << 62) AND \((1 << 62) - 1) THEN value - \(1 << 62) ELSE value END
+            """
+        let (known, found) = column.hasRowIDs && !column.isRowID ? ("id", key) : ("interim", "+" + own)
         return ["CREATE TEMP TABLE stand_ins (id PRIMARY KEY, value, interim)"] + inserts + [
             "UPDATE temp.stand_ins SET interim = \(interim)", "CREATE INDEX temp.interims ON stand_ins (interim)",
             "PRAGMA ignore_check_constraints = ON",
             "UPDATE \(table) SET \(name) = (SELECT interim FROM temp.stand_ins WHERE id = \(key)) WHERE \(key) IN (SELECT id FROM temp.stand_ins)",
             "PRAGMA ignore_check_constraints = OFF",
-            "UPDATE \(table) SET \(name) = (SELECT value FROM temp.stand_ins WHERE interim = +\(own)) WHERE +\(own) IN (SELECT interim FROM temp.stand_ins)",
+            "UPDATE \(table) SET \(name) = (SELECT value FROM temp.stand_ins WHERE \(known) = \(found)) WHERE \(found) IN (SELECT \(known) FROM temp.stand_ins)",
             "DROP TABLE temp.stand_ins",
         ]
     }

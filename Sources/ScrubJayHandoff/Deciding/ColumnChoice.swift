@@ -4,14 +4,13 @@ import ScrubJayFormats
 /// Which columns the entries of a rule's `columns` name. A column that refers to one of those by a foreign key, or to which one refers, goes with it.
 struct ColumnChoice {
     /// A stand-in of the same form is a value of these types too.
-    private static let types: [String] = [
-        "char", "varchar", "nchar", "nvarchar", "text", "tinytext", "mediumtext", "longtext", "citext",
-        "public . citext", "name", "string", "clob",
-        "int", "tinyint", "smallint", "mediumint", "bigint", "serial", "smallserial", "bigserial", "numeric", "decimal",
-        "real", "float", "double",
-        "date", "time", "uuid", "json", "bytea", "blob", "tinyblob", "mediumblob", "longblob", "binary", "varbinary",
-        "inet", "macaddr",
-    ]
+    private static let types: Set<String> = Set(
+        """
+        char character varchar varchar2 bpchar nchar nvarchar text tinytext mediumtext longtext citext name string clob \
+        int integer int2 int4 int8 tinyint smallint mediumint bigint serial smallserial bigserial numeric decimal money \
+        real float float4 float8 double date datetime time timetz timestamp timestamptz uuid json jsonb \
+        bytea blob tinyblob mediumblob longblob binary varbinary inet macaddr macaddr8
+        """.split(separator: " ").map(String.init))
 
     private let entries: [(text: String, parts: [[UInt8]])]
     private var joined: Set<[[UInt8]]> = []
@@ -28,7 +27,7 @@ struct ColumnChoice {
         func name(_ column: SQLSchema.Column) -> [[UInt8]] {
             Self.parts(
                 table: column.table,
-                column: column.name.isEmpty ? schema.tables[column.table]?.names.first ?? [] : column.name)
+                column: column.name.isEmpty ? schema[column.table]?.names.first ?? [] : column.name)
         }
         var count = -1
         while joined.count > count {
@@ -38,18 +37,27 @@ struct ColumnChoice {
         }
     }
 
-    /// - Throws: `unsupported` for a column whose type has no values to spare.
+    /// - Throws: `unsupported` for a column whose type has no values to spare, and for a table that may be meant but has no headings.
     mutating func columns(of heading: Heading) throws -> [Int] {
-        try heading.names.indices.filter { index in
+        if heading.names.isEmpty, !heading.table.isEmpty, mayName(table: heading.table) {
+            throw ScrubJayError(
+                .unsupported, "it does not say what the columns of \(heading.table.lossyText.printable) are",
+                hint: "dump it with its schema, or with the names of the columns in each statement")
+        }
+        return try heading.names.indices.filter { index in
             guard isChosen(Self.parts(table: heading.table, column: heading.names[index])) else { return false }
-            guard let type = heading.types.dropFirst(index).first, !type.isEmpty,
-                !Self.types.contains(where: { type.starts(with: $0.utf8) }) || type.starts(with: "interval".utf8)
-            else { return true }
+            let type = heading.types.dropFirst(index).first ?? []
+            guard !type.isEmpty, !Self.types.contains(type.lossyText) else { return true }
             throw ScrubJayError(
                 .unsupported,
-                "the column \(heading.table.lossyText.printable).\(heading.names[index].lossyText.printable) has a type for which no stand-in can be made",
+                "no stand-in fits \(heading.table.lossyText.printable).\(heading.names[index].lossyText.printable), whose kind is '\(type.lossyText.printable)'",
                 hint: "take it out of 'columns', and change it in the database before the dump")
         }
+    }
+
+    private func mayName(table: [UInt8]) -> Bool {
+        let own = Self.parts(table: table, column: []).dropLast().last
+        return entries.contains { $0.parts.dropLast().last.map { $0 == own || $0.elementsEqual("*".utf8) } ?? true }
     }
 
     private static func parts(table: [UInt8], column: [UInt8]) -> [[UInt8]] {

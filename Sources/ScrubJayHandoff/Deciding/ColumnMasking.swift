@@ -31,6 +31,11 @@ final class ColumnMasking {
         if let archive = try source.archive(head: head, within: allowance) as? any EditableArchive,
             let workbook = try WorkbookMasking(archive, meter: meter)
         {
+            guard try !archive.lists(Workbook.holdsCopies) else {
+                throw ScrubJayError(
+                    .unsupported, "its charts or pivot tables keep copies of its cells",
+                    hint: "delete those, or save its sheets as CSV")
+            }
             return try finished(workbook.rewritten(wants: wants, edit: edits))
         }
         if let compression = Compression(head: head), compression.canBeWritten {
@@ -49,13 +54,58 @@ final class ColumnMasking {
                 ? "make a plain dump of it with 'pg_restore -f'" : "'columns' is for SQL dumps, SQLite, CSV and xlsx"
             throw ScrubJayError(.unsupported, "it is no table whose columns can be masked", hint: hint)
         }
-        if var dump = table.reader as? SQLDump {
-            // PostgreSQL declares the foreign keys after the rows.
-            try dump.read(table.source, wants: { _ in false }, visit: { _ in }, used: { _ in try meter.advance() })
-            choice.follow(dump.schema)
-            for heading in dump.schema.tables.values { _ = try choice.columns(of: heading) }
+        if let dump = table.reader as? SQLDump {
+            table.ending = try sequenceUpdates(for: readSchema(of: dump, in: table.source))
         }
-        return try finished(table.rewritten(wants: wants, meter: meter, edit: edits))
+        return try finished(
+            table.rewritten(wants: wants, meter: meter) { row in
+                try requireWidth(of: row)
+                return try edits(of: row)
+            })
+    }
+
+    /// PostgreSQL declares the foreign keys after the rows.
+    private func readSchema(of reader: SQLDump, in source: ByteSource) throws -> SQLSchema {
+        var dump = reader
+        try dump.read(source, wants: { _ in false }, visit: { _ in }, used: { _ in try meter.advance() })
+        choice.follow(dump.schema)
+        for heading in dump.schema.tables where !heading.names.isEmpty { _ = try choice.columns(of: heading) }
+        guard try dump.isWhole(source) else {
+            throw ScrubJayError(.damaged, "it is cut short", hint: "make the dump again")
+        }
+        for table in dump.schema.unread
+        where try !choice.columns(of: dump.schema[table] ?? Heading(table: table, names: [])).isEmpty {
+            throw ScrubJayError(
+                .unsupported,
+                "\(table.lossyText.printable) gets values by a statement that is no INSERT of VALUES and no plain COPY",
+                hint: "load it, and dump it again")
+        }
+        return dump.schema
+    }
+
+    /// A stand-in may lie beyond its column's sequence, which would give it out again.
+    private func sequenceUpdates(for schema: SQLSchema) throws -> [UInt8] {
+        try schema.counted.filter { try !choice.columns(of: Heading(table: $0.table, names: [$0.name])).isEmpty }
+            .flatMap { column in
+                let table = column.table.split(separator: UInt8(ascii: ".")).map { Masker.quoted(Array($0)) }.joined(
+                    separator: ".")
+                let texts = [table, column.name.lossyText].map { "'\($0.replacing("'", with: "''"))'" }.joined(
+                    separator: ", ")
+                return
+                    "SELECT pg_catalog.setval(pg_catalog.pg_get_serial_sequence(\(texts)), max(\(Masker.quoted(column.name)))) FROM \(table);\n"
+                    .utf8
+            }
+    }
+
+    /// In a row of another width, the cells may not stand under their headings.
+    private func requireWidth(of row: TableRow) throws {
+        let count = row.heading.names.count
+        let isShort = row.cells.count < count && !row.heading.types.isEmpty
+        guard isShort || row.cells.dropFirst(count).contains(where: { !$0.range.isEmpty }) else { return }
+        throw ScrubJayError(
+            .damaged,
+            "a row of \(row.heading.table.lossyText.printable) has \(row.cells.count) cells, for \(count) columns",
+            hint: "export it again")
     }
 
     func updates(for database: ByteSource) throws -> CellUpdates {
@@ -77,10 +127,12 @@ final class ColumnMasking {
     }
 
     private func edits(of row: TableRow) throws -> [CellEdit] {
-        guard row.cells.count >= row.heading.names.count || row.heading.types.isEmpty else {
-            throw ScrubJayError(.damaged, "a row of \(row.heading.table.lossyText.printable) lacks some of its columns")
-        }
-        return try (chosen?.columns ?? []).compactMap { column in
+        try (chosen?.columns ?? []).compactMap { column in
+            guard column >= row.cells.count || !row.cells[column].isPartial else {
+                throw ScrubJayError(
+                    .unsupported, "a cell of \(row.heading.table.lossyText.printable) goes on after its closing quote",
+                    hint: "export it again")
+            }
             guard let value = row[column], !value.isEmpty else { return nil }
             let style = row.cells[column].style
             if case .bare = style, value.first?.isDigit != true, value.first?.isAny(of: "-.") != true {

@@ -147,7 +147,7 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
         // A finding's own mask comes later, and so stands.
         let own =
             try findings.isEmpty ? [] : masking.masker(at: vantage().place, for: findings).statements(for: database)
-        let masks = whole.ofValues + own + whole.ofRowIDs
+        let masks = whole.around(own)
         guard !masks.isEmpty else { return nil }
         try file.requireRebuildable()
         return .rebuilding(sql: sql, masks: [DatabaseRebuilder.masksFollow] + masks)

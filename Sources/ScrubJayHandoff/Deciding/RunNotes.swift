@@ -28,10 +28,12 @@ final class RunNotes: Sendable {
         ]
         if hadStash { warnings.append("\(path): its stashes are left out") }
         if !ids.isEmpty {
-            warnings.append("\(path): \(ids.count) commits and tags have new ids, which --json and the receipt list")
+            warnings.append("\(path): \(ids.count) commits and tags have new ids, which --json lists")
         }
-        if let first = unsigned.first {
-            warnings.append("\(path): \(unsigned.count) of those have lost their signatures; the first was \(first)")
+        if !unsigned.isEmpty {
+            let first = history.unsigned.prefix(5).compactMap { history.newIDs[$0] }.map(text).joined(separator: ", ")
+            warnings.append(
+                "\(path): \(unsigned.count) of those have lost their signatures; the first are now \(first)")
         }
         if history.hasSubmodules {
             warnings.append("\(path): if a submodule's history is rewritten too, this one still names its old commits")
@@ -51,7 +53,8 @@ final class RunNotes: Sendable {
                 let error = ScrubJayError(
                     .policy, "line \(rule.line) of the policy: no file of that rule has a column '\(entry.printable)'",
                     hint: "write it as TABLE.COLUMN, where either may be *")
-                return Plan.Step(skipping: ".", as: .mask, "its columns were to be masked", error: error)
+                return Plan.Step(
+                    skipping: policy.file?.name ?? ".", as: .mask, "its columns were to be masked", error: error)
             }
         }
     }

@@ -16,7 +16,9 @@ struct WorkbookMasking {
         self.archive = archive
         self.meter = meter
         _ = try archive.forEach { member in
-            guard Workbook.isSheet(member.name) || (Workbook.listNames + [Workbook.sharedName]).contains(member.name)
+            guard
+                Workbook.isSheet(member.name) || member.name.parent == "xl/worksheets/_rels"
+                    || (Workbook.listNames + [Workbook.sharedName]).contains(member.name)
             else { return }
             if let obstacle = member.obstacle { throw ScrubJayError(.damaged, "\(member.name): \(obstacle)") }
             guard member.content.size <= Workbook.partLimit else {
@@ -41,7 +43,10 @@ struct WorkbookMasking {
         var new: [BytePath: [UInt8]] = [:]
         for (name, sheet) in parts.sorted(by: { $0.key < $1.key }) where Workbook.isSheet(name) {
             try meter.advance()
-            new[name] = try workbook.rewritten(sheet: sheet.bytes(), named: names[name] ?? [], wants: wants, edit: edit)
+            var links = try parts[Workbook.linksName(of: name)]?.bytes()
+            new[name] = try workbook.rewritten(
+                sheet: sheet.bytes(), named: names[name] ?? [], links: &links, wants: wants, edit: edit)
+            if new[name] != nil { new[Workbook.linksName(of: name)] = links }
         }
         guard !new.isEmpty else { return nil }
         new[Workbook.sharedName] = workbook.sharedStrings

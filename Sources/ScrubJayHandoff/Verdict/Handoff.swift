@@ -122,14 +122,17 @@ struct Handoff: HandoffWork {
 
     /// The changes are made by now, so a failure becomes part of the report.
     func complete(_ report: inout Report, of shipment: Shipment, meter: Meter) {
+        report.histories = notes.histories
         do {
             report.scan = try scan(shipment, skipping: options.writtenPaths, meter: meter)
             report.outsideScope = try outsideScope(of: shipment, media: report.scan?.userData.media ?? 0)
+            if rules.policy.rules.contains(where: { !$0.isBuiltIn }) {
+                report.plan.steps += try TrackedFiles(in: report).failures(in: shipment, meter: meter)
+            }
         } catch {
             report.scan = ScanReport(unreadable: [Problem(path: ".", error: ScrubJayError(error))])
         }
         report.secrets = followed.counts
-        report.histories = notes.histories
         report.plan.steps += notes.unusedColumns(of: rules.policy)
         report.plan.warnings += notes.take() + [copies.warning].compactMap { $0 }
         var pageDigest: String?

@@ -47,9 +47,10 @@ struct HandoffPage: Sendable {
             \(body)</body></html>
 
             """
+        let bytes = try Renaming(rules: rules).renamed(text: Array(page.utf8))
         try directory.wipeLeftovers(of: name)
-        try directory.store(Array(page.utf8), as: name, predecessor: .unlink, permissions: 0o644)
-        return try SHA256.hash(Array(page.utf8)).hex
+        try directory.store(bytes, as: name, predecessor: .unlink, permissions: 0o644)
+        return try SHA256.hash(bytes).hex
     }
 
     private static func verdict(of report: Report) -> String {

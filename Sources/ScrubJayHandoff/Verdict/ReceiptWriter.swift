@@ -37,7 +37,7 @@ struct ReceiptWriter: Sendable {
         record.signingKey = try key?.publicBytes().hex
         let pageName = report.plan.options.sanitize.page?.bytePath.name.jsonText
         record.report = pageDigest.map { ReceiptRecord.Page(name: pageName, sha256: $0) }
-        let text = try Self.text(of: record, report)
+        let text = try Renaming(rules: rules).renamed(text: Self.text(of: record, report))
         let signature: BytePath = name.adding(suffix: ".sig")
         // That of an earlier receipt would not fit this one.
         if try directory.status(of: name) != nil, try directory.status(of: signature)?.size == 64 {
@@ -53,7 +53,8 @@ struct ReceiptWriter: Sendable {
         var report = whole
         report.scan?.findings = whole.remaining
         let censor = report.plan.censor
-        let forms = JSONForms(censor: censor) { $0.forPrograms }
+        var forms = JSONForms(censor: censor) { $0.forPrograms }
+        forms.isForRecipient = true
         let parts = try [
             censor.json(forms.outcome(of: whole)).serialized(), record.prettyJSON(),
             censor.json(forms.details(of: report)).serialized(),

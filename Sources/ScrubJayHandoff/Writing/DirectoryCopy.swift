@@ -156,7 +156,7 @@ final class DirectoryCopy: TreeVisitor {
             let copy = try HistoryCopy(GitRepository(directory, meter: run.meter), at: directory.path, in: run)
             rewritten = try copy.rewrite(
                 under: policy, judge: tree.finder.judge, root: tree.root.path,
-                prefix: path.name == ".git" ? path.parent : "")
+                prefix: GitRepository.workTree(of: path))
         } catch let error as ScrubJayError where [.damaged, .unsupported, .tooLarge].contains(error.code) {
             // Otherwise the closing scan says whether it could stay as it is.
             if hasFindings || isRuled {

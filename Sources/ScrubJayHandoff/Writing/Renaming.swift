@@ -9,13 +9,18 @@ struct Renaming {
     let rules: ScanRules
 
     func renamed(_ path: BytePath) throws -> BytePath {
-        guard rules.options.findsPersonalData else { return path }
-        let names = try path.bytes.split(separator: BytePath.separator, omittingEmptySubsequences: false).map(
-            Array.init
-        ).map {
+        try BytePath(bytes: renamed(path.bytes, between: BytePath.separator))
+    }
+
+    /// For a receipt or a page, which names the source's files.
+    func renamed(text: [UInt8]) throws -> [UInt8] { try renamed(text, between: 0x0A) }
+
+    private func renamed(_ bytes: [UInt8], between separator: UInt8) throws -> [UInt8] {
+        guard rules.options.findsPersonalData else { return bytes }
+        let parts = try bytes.split(separator: separator, omittingEmptySubsequences: false).map(Array.init).map {
             try rules.book.renamed($0, at: rules.scanner.addresses(in: $0))
         }
-        return BytePath(bytes: Array(names.joined(separator: [BytePath.separator])))
+        return Array(parts.joined(separator: [separator]))
     }
 
     func changes(_ member: Member) throws -> Bool { try member.names.contains { try renamed($0) != $0 } }

@@ -10,6 +10,9 @@ package struct JSONForms: Sendable {
     private let censor: Censor
     private let wording: @Sendable (Remedy) -> String
 
+    /// Whether it leaves out the hashes of what was taken out. With the rest of a file at hand, a guess could be tested against one.
+    package var isForRecipient: Bool = false
+
     /// `wording` gives the hints.
     package init(censor: Censor, wording: @escaping @Sendable (Remedy) -> String) {
         self.censor = censor
@@ -64,7 +67,7 @@ package struct JSONForms: Sendable {
             "planId": plan.id, "root": plan.root?.jsonText, "app": plan.app?.name, "profile": plan.profile?.rawValue,
             "policySource": plan.policySource?.rawValue, "firstRun": plan.firstRun?.rawValue, "warnings": plan.warnings,
             "steps": JSONValue.generated(count: plan.steps.count) { json(plan.steps[$0]) },
-            "histories": report.histories.isEmpty ? nil : report.histories.map(json),
+            "histories": report.histories.isEmpty || isForRecipient ? nil : report.histories.map(json),
         ])
         return report.scan.map { head.merging(lists(of: $0)) } ?? head
     }
@@ -159,7 +162,7 @@ package struct JSONForms: Sendable {
                 "layer": finding.layer, "createdBy": finding.createdBy,
                 "hidden": finding.blob == nil ? nil : finding.isHidden, "location": finding.location,
                 "line": finding.line, "rule": finding.rule, "severity": finding.severity.rawValue, "fix": finding.fix,
-                "fingerprint": finding.fingerprint,
+                "fingerprint": isForRecipient ? nil : finding.fingerprint,
             ]))
     }
 }

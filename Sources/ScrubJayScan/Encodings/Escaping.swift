@@ -13,6 +13,8 @@ enum Escaping: CaseIterable {
     case colour
     /// rsyslog writes a control character as `#` and three octal digits.
     case syslog
+    /// The tags by which HTML sets a word apart, if that word has a digit.
+    case emphasis
     /// Line breaks and spaces inside base64 and hexadecimal.
     case folding
 
@@ -20,6 +22,8 @@ enum Escaping: CaseIterable {
         ("amp;", UInt32(UInt8(ascii: "&"))), ("lt;", UInt32(UInt8(ascii: "<"))), ("gt;", UInt32(UInt8(ascii: ">"))),
         ("quot;", UInt32(UInt8(ascii: "\""))), ("apos;", UInt32(UInt8(ascii: "'"))),
     ]
+
+    private static let emphases: Set<ArraySlice<UInt8>> = Set(words: "b i u em strong code tt kbd span mark pre")
 
     /// A text with its escapes undone.
     struct Plain {
@@ -82,8 +86,21 @@ enum Escaping: CaseIterable {
         case .quotedPrintable: text.offset(of: "=", from: start)
         case .colour: text.offset(of: "\u{1B}[", from: start)
         case .syslog: text.offset(of: "#0", from: start)
+        case .emphasis: text.offset(of: "<", from: start)
         case .folding: text[start...].firstIndex(where: \.isSpace)
         }
+    }
+
+    private static func endOfEmphasis(in text: Text, at index: Int) -> Int? {
+        guard let close = text[index...].prefix(120).firstIndex(of: UInt8(ascii: ">")) else { return nil }
+        func isInWord(_ byte: UInt8) -> Bool { byte > 0x20 && !byte.isAny(of: "<>") }
+        let closes = text[index] == UInt8(ascii: "/")
+        let hasDigit =
+            closes
+            ? text[..<(index - 1)].suffix(64).reversed().prefix(while: isInWord).contains(where: \.isDigit)
+            : text[(close + 1)...].prefix(64).prefix(while: isInWord).contains(where: \.isDigit)
+        return hasDigit && text[(closes ? index + 1 : index)...].prefix(while: \.isLetter).isAny(of: emphases)
+            ? close + 1 : nil
     }
 
     /// Appends what the escape after a sign stands for, and returns its end.
@@ -93,6 +110,7 @@ enum Escaping: CaseIterable {
         if self == .colour {
             return text[(index + 1)...].prefix(32).firstIndex { !$0.isDigit && !$0.isAny(of: ";:?") }.map { $0 + 1 }
         }
+        if self == .emphasis { return Self.endOfEmphasis(in: text, at: index) }
         if self == .syslog {
             guard let byte = UInt8(Array(text[index...].prefix(3)).lossyText, radix: 8),
                 [9, 10, 13, 27].contains(byte), index + 3 <= text.count

@@ -3,7 +3,7 @@ import ScrubJayFormats
 /// The ways in which a value is written in files, apart from escapes.
 enum Spellings {
     /// No value has more spellings than this.
-    static let mostPerValue: Int = 32
+    static let mostPerValue: Int = 33
     static let rarePerValue: Int = 21
     /// Only this much of a value is compared, so that every spelling fits into the overlap of two windows.
     private static let longestValue: Int = 1024
@@ -43,6 +43,11 @@ enum Spellings {
         // A shell closes its quotes around a quote.
         for quoted in [#"'\''"#, #"'"'"'"#] where value.contains(UInt8(ascii: "'")) {
             spellings.append(value.flatMap { $0 == UInt8(ascii: "'") ? Array(quoted.utf8) : [$0] })
+        }
+        // Compose, make, systemd and INI files double a sign of their own. PowerShell and cmd put another before it.
+        for (signs, escape): (StaticString, UInt8?) in [("$", nil), ("%", nil), ("$`\"", 0x60), ("&|<>^", 0x5E)]
+        where value.contains(where: { $0.isAny(of: signs) }) {
+            spellings.append(value.flatMap { $0.isAny(of: signs) ? [escape ?? $0, $0] : [$0] })
         }
         // Indexes of words have them in lower case.
         if value.count >= 14, value.contains(where: \.isUppercase) { spellings.append(value.map(\.lowercased)) }

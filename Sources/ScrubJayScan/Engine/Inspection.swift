@@ -156,7 +156,8 @@ extension [UInt8] {
     /// Whether a value begins like something that is more than plain text.
     var mayBeNested: Bool {
         guard count >= 8, let first = first(where: { !$0.isSpace }) else { return false }
-        return first.isAny(of: "{[<") || prefix(300).contains { $0 < 9 } || starts(with: "bplist".utf8)
+        let isMarkup = first == UInt8(ascii: "<") && ["<?", "<plist", "<dict", "<array"].contains { holds($0.utf8) }
+        return first.isAny(of: "{[") || isMarkup || prefix(300).contains { $0 < 9 } || starts(with: "bplist".utf8)
             || Inflater.mayBeZlib(self) || self[0] >= 0xEF
     }
 }

@@ -68,8 +68,10 @@ struct NamedValueSearch {
         for candidate in candidates { judge(candidate, under: matches) }
     }
 
-    private mutating func judge(_ candidate: Candidate, under own: [KeyJudge.KeyMatch] = []) {
-        guard candidate.value.count >= 4 else { return }
+    private mutating func judge(_ offered: Candidate, under own: [KeyJudge.KeyMatch] = []) {
+        guard offered.value.count >= 4 else { return }
+        var candidate = offered
+        if case .argument = candidate.setting { candidate.joined = ShellWords.joined(candidate.value, in: text) }
         let matches = candidate.key.map { keys.matches(for: $0).filter { !$0.compiled.isCustom } } ?? own
         let value = candidate.joined ?? Array(text[candidate.value])
         let verdicts = value.withUnsafeBufferPointer {

@@ -78,16 +78,16 @@ struct ValueWalker {
         }
         let name: [UInt8]? = named.map { node.children[$0].bytes }
         let inherits = detector.isTelling(key)
-        let isFlagged = node["domain"] == nil && node.children.contains(where: \.flagsSecret)
-        let isWebKey = node["kty"] != nil
-        let kind: String? = node["apiVersion"] == nil ? nil : node["kind"]?.bytes.lossyText ?? ""
+        let isFlagged = !node.has("domain") && node.children.indices.contains { node.children[$0].flagsSecret }
+        let isWebKey = node.has("kty")
+        let kind: String? = !node.has("apiVersion") ? nil : node["kind"]?.bytes.lossyText ?? ""
         let isManifest = kind.map { !["Secret", "ConfigMap"].contains($0) } ?? isManifest
         // Only the phone that has made a backup can unwrap its keys.
-        let isBackups = node["IsEncrypted"] != nil
+        let isBackups = node.has("IsEncrypted")
         // Its keys name what was hashed.
         let holdsHashes = !inherits && key.ends(inAnyCase: "hashes")
         let marks =
-            inherits || isFlagged || isWebKey || node["httpOnly"] != nil || name != nil || kind != nil ? nil : marks
+            inherits || isFlagged || isWebKey || node.has("httpOnly") || name != nil || kind != nil ? nil : marks
         for index in node.children.indices where marks?.touch(node.children[index].span) ?? true {
             let child = node.children[index]
             if isBackups, child.kind == .data, Self.wrappedKeys.contains(child.key) { continue }
@@ -218,6 +218,12 @@ struct ValueWalker {
 }
 
 extension Node {
+    fileprivate func has(_ key: StaticString) -> Bool {
+        children.indices.contains {
+            children[$0].key.count == key.utf8CodeUnitCount && key.withUTF8Buffer(children[$0].key.elementsEqual)
+        }
+    }
+
     /// Whether it says that a value beside it is a secret.
     fileprivate var flagsSecret: Bool {
         guard !isContainer, key.count <= 12, bytes.count <= 12 else { return false }
@@ -228,7 +234,8 @@ extension Node {
 
     /// For a list that is the words of a command: what its program takes for passwords, by their indices.
     fileprivate var commandsPasswords: [Int: ([UInt8], Setting)] {
-        guard (2...64).contains(children.count), children.contains(where: { $0.bytes.first == UInt8(ascii: "-") })
+        guard (2...64).contains(children.count),
+            children.indices.contains(where: { children[$0].bytes.first == UInt8(ascii: "-") })
         else { return [:] }
         let line = children.flatMap { $0.bytes.map { $0 <= 0x20 ? UInt8(ascii: "_") : $0 } + [0x20] }
         return line.withUnsafeBufferPointer { text in

@@ -23,6 +23,9 @@ package enum Following {
             value.withUnsafeBufferPointer($0.undo)?.bytes
         }
         var all = [value] + unescaped.filter { EncodedRuns.isText($0) }
+        for sign in "$%'".utf8 where value.holds([sign, sign]) {
+            all.append(value.replacing([sign, sign], with: [sign]))
+        }
         if value.count >= 12, let decoded = Base64.decode(value),
             decoded.allSatisfy({ (0x20..<0x7F).contains($0) || $0.isLineBreak })
         {

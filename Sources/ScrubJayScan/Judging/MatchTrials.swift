@@ -156,7 +156,12 @@ extension DetectionRule {
             return isSecret && genre.isData && !MaskBook.isMask(text[secret]) ? severity : nil
         case .version6:
             return InternetAddress.version6(Array(text[whole])).map(StandIns.isHarmless) == false ? severity : nil
-        case .email: return Self.isAddress(whole, in: text) ? severity : nil
+        case .email:
+            // SSH names its algorithms so.
+            let isAlgorithm = ["@openssh.com", "@libssh.org"].contains {
+                text[whole].reversed().starts(with: $0.utf8.reversed())
+            }
+            return Self.isAddress(whole, in: text) && !isAlgorithm ? severity : nil
         case .card: return severity(ofCard: whole, in: text, key: key, genre: genre, isAmongNumbers: isAmongNumbers)
         case .token: trials = MatchTrials.tokens
         case .randomToken: trials = MatchTrials.prefixedTokens

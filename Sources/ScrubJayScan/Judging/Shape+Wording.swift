@@ -18,6 +18,17 @@ extension Shape {
         }
         return isWords && !parts.isEmpty && (digits == 0 || parts.count > 1)
     }
+    /// Whole words with dots or signs between them, as a program names a scheme or a field: `aws.auth#sigv4`, `Jobs[-1].JobId`.
+    var isQualifiedName: Bool {
+        let parts = bytes.split { $0.isAny(of: ".#[]-") }.filter { !$0.allSatisfy(\.isDigit) }
+        return has(anyOf: ".") && parts.count >= 2 && !isRandom && digits <= 1
+            && parts.allSatisfy { $0.allSatisfy(\.isAlphanumeric) && $0.first?.isLetter == true }
+    }
+    /// Three or more capitalised words and perhaps a size, as in `XmlStringMaxLen256`.
+    var isLongTypeName: Bool {
+        let words = bytes.split { !$0.isLowercase }
+        return symbols + spaces == 0 && !isRandom && words.count { $0.count >= 2 } >= 3 && uppercase >= 3
+    }
     /// A module, as Python and JavaScript import it.
     var isModulePath: Bool {
         bytes.first == UInt8(ascii: ".") && uppercase + spaces + symbols == 0

@@ -126,7 +126,9 @@ struct Shape {
         guard let first = lower.first, let last = lower.last else { return true }
         if lower.allSatisfy({ $0 == first }) { return !first.isDigit || count > 8 }
         if lower.holds("example".utf8) || lower.holds("xxxxxx".utf8) { return true }
-        if MaskBook.isMask(bytes) || isSealed { return true }
+        // What is cut short to be shown.
+        if count < 48, lower.suffix(3).elementsEqual("...".utf8), symbols == 0 { return true }
+        if MaskBook.isMask(bytes) || bytes.holds(MaskBook.prefix) || isSealed { return true }
         if Self.sealedPrefixes.contains(where: { bytes.starts(with: $0.utf8) }) { return true }
         let isEnclosed = (first == UInt8(ascii: "<") && last == UInt8(ascii: ">")) || lower.starts(with: "${".utf8)
         if isEnclosed, !isNoisy || (lower.starts(with: "${".utf8) && lower.contains(UInt8(ascii: "}"))) { return true }

@@ -105,6 +105,7 @@ enum ValueTrials {
     /// Under a key that goes on after the telling word, such as `password_old`.
     static let underLongerKey: List = [
         Trial("several words", is: .nothing, like: example("at least 8")) { $0.shape.spaces > 0 },
+        Trial("a type's name", is: .nothing, like: example("XmlStringMaxLen256")) { $0.shape.isLongTypeName },
         Trial("chosen by a person", is: .sureIf { !$0.shape.isUUID }, like: example(chosen)) {
             $0.check == .password
                 && ($0.shape.isPassword || ($0.shape.isMixed && $0.shape.count >= 6 && !$0.shape.hasOnlyTermDigits))
@@ -132,7 +133,7 @@ enum ValueTrials {
             $0.shape.digits + $0.shape.symbols == 0 && $0.shape.bytes.contains { $0 >= 0x80 }
         },
         Trial("a field's name", is: .nothing, like: example("Page.NextMarker", as: .looseCredential)) {
-            $0.hasVagueKey && $0.shape.isTypeOrField
+            $0.hasVagueKey && ($0.shape.isTypeOrField || $0.shape.isQualifiedName)
         },
         Trial("a negative number", is: .nothing, like: example("-123456789")) { $0.shape.isNegativeNumber },
         Trial("under a clear key", is: .sure, like: example("sunshine", as: .credential)) {
@@ -158,6 +159,9 @@ enum ValueTrials {
     static let inText: List = [
         Trial("an expression", is: .nothing, like: example("read(user)", setting: bare)) {
             !$0.isQuoted && $0.shape.has(anyOf: "([{") && !$0.shape.isRandom
+        },
+        Trial("a template's variable", is: .nothing, like: example("form.password1", setting: bare)) {
+            !$0.isQuoted && $0.shape.isQualifiedName && $0.shape.isFieldName
         },
         Trial("generated", is: .sure, like: example(generated, setting: bare)) { $0.shape.isToken },
         Trial("a longer key, or words without quotes", is: .nothing, like: example("not valid", setting: bare)) {

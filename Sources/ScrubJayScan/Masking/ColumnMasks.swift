@@ -87,7 +87,7 @@ package final class ColumnMasks: Sendable {
             .lossyText
         guard let known = ["0000-00-00 00:00:00", "0000-00-00", "00:00:00"].firstIndex(where: form.hasPrefix),
             known != 1 || value.count == 10,
-            !value.dropFirst(19).contains(where: \.isLowercase)
+            value.dropFirst(known == 2 ? 8 : 19).allSatisfy({ $0.isDigit || $0.isAny(of: ".:+-Z") }), value.count <= 35
         else { return nil }
         // All lie between 1971 and 2037, as MySQL's timestamps must.
         let seconds = 31_536_000 + Int(count(value, among: known)) * (known == 1 ? 86_400 : 1) % 2_082_672_000

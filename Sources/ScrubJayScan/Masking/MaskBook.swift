@@ -75,7 +75,10 @@ package final class MaskBook: Sendable {
         case .plain: plain
         case .base64: Base64.encode(plain)
         case .uuid: Self.uuidPrefix + serial(digits: 12)
-        case .number: value.count <= 8 || !value.allSatisfy(\.isDigit) ? [0x30] : Self.numberPrefix + serial(digits: 6)
+        // Two digits are too few to be a finding, and differ where a column must.
+        case .number where value.count <= 8 || !value.allSatisfy(\.isDigit):
+            Array(String((entry.number - 1) % 100).utf8)
+        case .number: Self.numberPrefix + serial(digits: 6)
         case .atMost(let length): fitted(into: length)
         case .exactly(let length):
             Array((fitted(into: length) + repeatElement(UInt8(ascii: "-"), count: length)).prefix(length))

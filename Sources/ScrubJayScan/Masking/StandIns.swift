@@ -103,6 +103,9 @@ package final class StandIns: Sendable {
     /// Each label has its number, and the last two become a domain that is reserved.
     private func hostName(_ text: String) -> String {
         let labels = text.split(separator: ".")
+        if let dot = [",dc=", ", dc=", "\\\\.", "\\."].first(where: text.contains) {
+            return hostName(text.replacing(dot, with: ".")).replacing(".", with: dot)
+        }
         guard labels.count > 1 else { return "host\(number(of: text, in: "host"))" }
         let domain = "domain\(number(of: labels.suffix(2).joined(separator: "."), in: "domain")).invalid"
         return (labels.dropLast(2).map { "host\(number(of: $0, in: "host"))" } + [domain]).joined(separator: ".")

@@ -1,4 +1,6 @@
+import ScrubJayFiles
 import ScrubJayFormats
+import ScrubJayVault
 
 /// Reports binary data that is a private key or a store of keys.
 enum KeyOpener: Opener {
@@ -12,7 +14,11 @@ enum KeyOpener: Opener {
         }
         let isOwn = inspection.detector.genre != .samples && inspection.detector.genre != .installed
         inspection.note(.understood)
-        inspection.matches.add(isKey ? .privateKey : .keyStore, isOwn ? .high : .medium, secret: [])
+        // Its fingerprint changes with its content.
+        let hash =
+            try inspection.matches.digestedPath == nil
+            ? nil : SHA256.hash(subject.source, meter: Meter()).hexDigits(uppercase: false)
+        inspection.matches.add(isKey ? .privateKey : .keyStore, isOwn ? .high : .medium, secret: [], whole: hash)
         try inspection.account.explaining { try TextSearch(inspection).search(subject.source) }
         return true
     }

@@ -35,6 +35,14 @@ struct CodeCursor {
         }
     }
 
+    private mutating func skipSpaceAndComments() {
+        skipSpace()
+        while offset < text.count, let comment = lexer.quoted(at: offset), comment.isComment {
+            offset = comment.end
+            skipSpace()
+        }
+    }
+
     mutating func take(_ part: StaticString) -> Bool {
         guard text[offset...].starts(with: Text(start: part.utf8Start, count: part.utf8CodeUnitCount)) else {
             return false
@@ -47,12 +55,12 @@ struct CodeCursor {
         guard var literal = piece() else { return nil }
         while true {
             var ahead = self
-            ahead.skipSpace()
+            ahead.skipSpaceAndComments()
             let hasOperator =
                 ahead.take("..") || ahead.take("<>") || ahead.take("++") || ahead.take("+") || ahead.take("& ")
                 || ahead.take(".")
             let isMethod = hasOperator && text[ahead.offset - 1] == UInt8(ascii: ".") && ahead.byte.isLetter
-            ahead.skipSpace()
+            ahead.skipSpaceAndComments()
             // In the next line, a literal with a colon after it is the next key.
             guard let next = ahead.piece(), ahead.byte != UInt8(ascii: ":") else {
                 literal.isPartial = literal.isPartial || (hasOperator && !isMethod) || ahead.byte == UInt8(ascii: "%")

@@ -37,7 +37,7 @@ enum Literals: MentionReader {
     static func candidates(for mention: Mention) -> [Candidate] {
         var cursor = CodeCursor(mention.text, at: mention.name.upperBound, in: mention.language)
         // Without a literal nearby there is nothing to find.
-        guard cursor.text[cursor.offset...].prefix(240).contains(where: { $0.isAny(of: "\"'`") }) else { return [] }
+        guard cursor.text[cursor.offset...].prefix(240).contains(where: { $0.isAny(of: "\"'`%") }) else { return [] }
         if cursor.byte == UInt8(ascii: "(") { return arguments(&cursor, of: mention) }
         let isQuoted = mention.before.isAny(of: "\"'`") && mention.after == mention.before
         if isQuoted, let earlier = earlierArgument(of: mention) { return [earlier] }

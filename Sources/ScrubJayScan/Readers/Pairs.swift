@@ -82,6 +82,14 @@ struct Pair {
         guard text[start] != text[sign], text[sign] == UInt8(ascii: "=") || text[start] != UInt8(ascii: "/") else {
             return nil
         }
+        // Nor is a part of one of Amazon's resource names.
+        if text[sign] == UInt8(ascii: ":"), text[..<key.lowerBound].last == text[sign],
+            Array(
+                text[..<key.lowerBound].suffix(100).split { !$0.isInName && $0 != UInt8(ascii: ":") }.last ?? text[..<0]
+            ).holds("arn:".utf8)
+        {
+            return nil
+        }
         if text[start] == UInt8(ascii: ">") || text[start] == UInt8(ascii: "=") { start += 1 }
         let limit = min(text.count, start + longestValue)
         while start < limit, text[start].isBlank || text[start] == UInt8(ascii: "\\") { start += 1 }
@@ -111,7 +119,9 @@ struct Pair {
         start += Shape.lengthOfScheme(text[start...])
         var end = start
         while end < limit, text[end] >= 0x20, text[end] != quote,
-            quote != nil || !(text[end].isAny(of: " \"'`&,;<>\\)}") || text.hasSyslogBreak(at: end))
+            quote != nil
+                || !((text[end].isAny(of: " \"'`&,;<>\\)}") && !isInsideWord(end, in: text))
+                    || text.hasSyslogBreak(at: end))
         {
             end +=
                 hasEscapes && text[end] == UInt8(ascii: "\\") && end + 1 < limit && text[end + 1].isAny(of: "\"\\")
@@ -129,6 +139,17 @@ struct Pair {
         return Pair(
             key: key, value: start..<end,
             setting: .text(isQuoted: isLiteral, isDoubtful: isComment || (isJoined && text[sign] == UInt8(ascii: ":"))))
+    }
+
+    /// Whether a sign that ends most values is a part of this one: noise follows it, and no further key.
+    private static func isInsideWord(_ sign: Int, in text: Text) -> Bool {
+        guard text[sign].isAny(of: "&,;)}") else { return false }
+        let rest = text[(sign + 1)...].prefix(64).prefix { $0 > 0x20 && !$0.isAny(of: "\"'`<>\\") }
+        let word = rest.prefix(while: \.isAlphanumeric)
+        let isNoise =
+            word.dropFirst().contains(where: \.isUppercase) && word.contains(where: \.isLowercase)
+            && word.contains(where: \.isDigit)
+        return isNoise && !rest.contains { $0.isAny(of: "=:(") }
     }
 
     /// YAML may say of which kind a value is, as in `!!binary` or `!vault`.

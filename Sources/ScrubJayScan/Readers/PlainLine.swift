@@ -14,14 +14,20 @@ struct PlainLine {
         let isMail =
             !offsets.isEmpty && Text(rebasing: text.prefix(1 << 16)).offset(of: "quoted-printable", from: 0) != nil
         let escapings: [Escaping] =
-            (isMail ? [.quotedPrintable] : []) + [.syslog, .backslash, .backslash, .backslash, .colour, .entity]
+            (isMail ? [.quotedPrintable] : []) + [
+                .syslog, .backslash, .backslash, .backslash, .colour, .entity, .emphasis,
+            ]
         var lines: [PlainLine] = []
         var end = 0
         for offset in offsets where offset >= end {
             let before = text[end..<offset].suffix(reach)
             let start = before.lastIndex(of: 0x0A).map { $0 + 1 } ?? before.startIndex
             let rest = Text(rebasing: text[offset...].prefix(reach))
-            end = offset + max(1, rest.offset(of: "\n", from: 0) ?? rest.count)
+            var length = rest.offset(of: "\n", from: 0) ?? rest.count
+            while isMail, length < rest.count, rest[..<length].suffix(2).contains(UInt8(ascii: "=")) {
+                length = rest.offset(of: "\n", from: length + 1) ?? rest.count
+            }
+            end = offset + max(1, length)
             if let line = PlainLine(Text(rebasing: text[start..<end]), at: start, undoing: escapings) {
                 lines.append(line)
             }

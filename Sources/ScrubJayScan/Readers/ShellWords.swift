@@ -16,11 +16,19 @@ struct ShellWords: Sequence, IteratorProtocol {
     /// With its quotes.
     mutating func next() -> Range<Int>? {
         skipSeparators()
+        // auditd numbers the words.
+        let label = text[offset...].dropFirst().prefix(while: \.isDigit)
+        if text[offset...].first == UInt8(ascii: "a"), !label.isEmpty, text[label.endIndex...].starts(with: "=\"".utf8)
+        {
+            offset = label.endIndex + 1
+        }
         let start = offset
         while offset < text.count, text[offset] > 0x20, !endsCommand {
             if text[offset].isAny(of: "\"'") {
                 // One that is not closed ends the string in which the command stands.
-                guard let closing = closingQuote else { break }
+                guard offset == start || text[(offset + 1)...].first?.isAny(of: " \t") != true,
+                    let closing = closingQuote
+                else { break }
                 offset = closing + 1
                 if text[offset...].first?.isAny(of: ",]") == true { break }
             } else {
@@ -34,8 +42,24 @@ struct ShellWords: Sequence, IteratorProtocol {
     static func unquoted(_ word: Range<Int>, in text: Text) -> Range<Int> {
         var inside = text[word]
         if inside.starts(with: "$'".utf8) { inside = inside.dropFirst() }
-        if inside.first?.isAny(of: "\"'") == true { inside = inside.dropFirst() }
-        return (inside.last?.isAny(of: "\"'") == true ? inside.dropLast() : inside).indices
+        let opening = inside.first.flatMap { $0.isAny(of: "\"'") ? $0 : nil }
+        let rest = inside.dropFirst(opening == nil ? 0 : 1)
+        let closing = rest.last.flatMap { $0.isAny(of: "\"'") ? $0 : nil }
+        let bare = rest.dropLast(closing == nil ? 0 : 1)
+        // A word that is quoted in parts is taken whole, so that its mask leaves no quote open.
+        let isInParts = opening != closing && bare.contains { $0 == opening || $0 == closing }
+        return isInParts ? word : bare.indices
+    }
+
+    /// What a word that is quoted in parts stands for. Nil for any other.
+    static func joined(_ word: Range<Int>, in text: Text) -> [UInt8]? {
+        guard [text[word].first, text[word].last].contains(where: { $0?.isAny(of: "\"'") == true }) else { return nil }
+        var open: UInt8?
+        return text[word].filter { byte in
+            guard byte == open || (open == nil && byte.isAny(of: "\"'")) else { return true }
+            open = open == nil ? byte : nil
+            return false
+        }
     }
 
     private var continuesLine: Bool {
@@ -47,7 +71,18 @@ struct ShellWords: Sequence, IteratorProtocol {
         guard text[offset].isAny(of: ";|&)]`<>") else { return false }
         let next = text[(offset + 1)...].first ?? 0
         return next <= 0x20 || next.isAny(of: ";|&)\"'") || text[offset - 1].isBlank
-            || text[offset] == UInt8(ascii: "`")
+            || text[offset] == UInt8(ascii: "`") || (text[offset].isAny(of: ";|<>") && leadsToName)
+    }
+
+    /// Whether what follows the sign is named as a program or a file is.
+    private var leadsToName: Bool {
+        let rest = text[(offset + 1)...].prefix { $0 > 0x20 && !$0.isAny(of: ";|&\"')") }.drop {
+            $0 == UInt8(ascii: ">")
+        }
+        let isPath =
+            rest.first?.isAny(of: "/~$") == true
+            || (rest.dropLast(2).contains(UInt8(ascii: ".")) && !rest.contains(where: \.isUppercase))
+        return isPath || (rest.count >= 2 && rest.dropLast().allSatisfy { $0.isLowercase || $0.isAny(of: "-_") })
     }
 
     private var closingQuote: Int? {

@@ -7,6 +7,8 @@ package struct TableText {
     /// As UTF-8.
     package let source: ByteSource
     package var reader: any TableReader
+    /// What follows it, if it is written again.
+    package var ending: [UInt8] = []
     private let encoding: TextEncoding
     private let mark: [UInt8]
 
@@ -60,6 +62,7 @@ package struct TableText {
             edits.removeAll(keepingCapacity: true)
             try spool.append(encoding.encode(piece.applied()))
         }
+        if !ending.isEmpty { try spool?.append(encoding.encode([0x0A] + ending)) }
         return try spool?.finish()
     }
 }

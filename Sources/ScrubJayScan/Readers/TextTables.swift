@@ -10,7 +10,12 @@ enum TextTables: MentionReader {
 
     static func candidates(for mention: Mention) -> [Candidate] {
         let text = mention.text
-        guard let line = line(around: mention.name.lowerBound, in: text) else { return [] }
+        // Most mentions are in the middle of a sentence, and end no cell.
+        let next = text[mention.name.upperBound...].prefix(8).drop { $0.isAny(of: "`*\"'") }
+        guard next.first != 0x20 || next.dropFirst().first?.isAlphanumeric != true,
+            next.first?.isAny(of: ":=/)(") != true,
+            let line = line(around: mention.name.lowerBound, in: text)
+        else { return [] }
         for separator in Separator.allCases {
             let row = cells(of: line, in: text, by: separator)
             guard row.count >= 2, let column = row.firstIndex(where: { $0.overlaps(mention.name) }) else { continue }
@@ -76,7 +81,7 @@ enum TextTables: MentionReader {
                 case .tab: text[offset] == 0x09 ? 1 : 0
                 case .comma: text[offset].isAny(of: ",;") && text[(offset + 1)...].first != 0x20 ? 1 : 0
                 case .blanks:
-                    text[offset...].starts(with: "  ".utf8)
+                    text[offset] == 0x20 && offset + 1 < text.count && text[offset + 1] == 0x20
                         ? text[offset..<line.upperBound].prefix { $0 == 0x20 }.count : 0
                 }
             if width > 0 {

@@ -12,6 +12,12 @@ extension DetectionRule {
                 + #"|b3BlbnNzaC1rZXktdjEA|(?:/u3\+7Q|zs7Ozg)AAAA[EI]AAAA[\w+/]AAAAAQ)"#
                 + #"(?:[\w+/]|\\/){30}(?:[\w+/]++|\\/|(?:\r?\n[ \t]{0,40}|\\n)(?=[\w+/]{40}|[\w+/]{2,}={0,2}(?:[\r\n"']|$)))*+={0,2}"#
         ),
+        // As `openssl pkey -text` prints one. Its primes give the rest away, so all goes.
+        DetectionRule(
+            "encoded-key", .high, .token, fix: keyFix, literals: "privateExponent:|\npriv:",
+            pattern:
+                #"(?:privateExponent|\npriv):\s{1,9}((?:[0-9a-f]{2}:\s*+|[0-9a-f]{2}\s++(?:prime|exponent|coefficient)\d?:\s*+)++[0-9a-f]{2})"#
+        ),
         DetectionRule(
             "signed-url", .high, .token, fix: "let it expire or revoke its key, and keep it out of logs",
             literals: "sig=|Signature=|signature=",

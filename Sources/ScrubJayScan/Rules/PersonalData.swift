@@ -20,22 +20,27 @@ extension DetectionRule {
                     .usage, "'\(domain.printable)' is not the name of a domain",
                     hint: "write it as corp.example, in ASCII")
             }
-            return #"\Q\#(name)\E"#
+            // A pattern escapes its dots, and LDAP writes each label apart.
+            return name.split(separator: ".").map { #"\Q\#($0)\E"# }.joined(separator: #"(?:\\{0,2}\.|, ?dc=)"#)
         }
         // A file's name may have a word and a hyphen before a host's name, and those are taken for a part of it.
         let pattern =
-            #"(?i)(?:(?<![a-z0-9])(?:[a-z0-9][a-z0-9-]{0,62}+\.){1,12}?)?(?<![a-z0-9])(?:\#(names.sorted { $0.count > $1.count }.joined(separator: "|")))(?![a-z0-9])"#
+            #"(?i)\#(start)(?:[a-z0-9][a-z0-9-]{0,62}+\.){0,12}?(?:\#(names.sorted { $0.count > $1.count }.joined(separator: "|")))(?![a-z0-9])"#
         return names.isEmpty
             ? [] : [DetectionRule(id: "host-name", severity: .medium, fix: maskFix, pattern: pattern, keyPattern: nil)]
     }
 
     static let morePersonalData: [DetectionRule] = [version6] + patterns
 
+    /// Where a word begins. That may be straight after an escape, and never inside one.
+    private static let start: String =
+        #"(?:(?<![A-Za-z0-9])(?!(?<=\\)[nrtu]|(?<=%)[0-7][0-9A-Fa-f])|(?<=\\[nrt]|%[0-7][0-9A-Fa-f]|\\u00[0-9a-fA-F]{2}|#01[125]))"#
+    private static let octet: String = #"(?:25[0-5]|2[0-4]\d|1?\d?\d)"#
     private static let maskFix: String = "mask it with 'sanitize --mask', or wipe the file"
     private static let version6: DetectionRule = DetectionRule(
         "ip-address", .medium, .version6, fix: maskFix,
         pattern:
-            #"(?<![A-Za-z0-9]|\b[0-9a-fA-F]{4}:|::)[23fF][0-9a-fA-F]{3}:(?:[0-9a-fA-F]{0,4}:){1,6}[0-9a-fA-F]{0,4}(?<!\w:)(?![A-Za-z0-9])"#
+            #"(?=[23fF])\#(start)(?<!\b[0-9a-fA-F]{4}:|::)[23fF][0-9a-fA-F]{3}:(?:[0-9a-fA-F]{0,4}:){1,6}[0-9a-fA-F]{0,4}(?<!\w:)(?![A-Za-z0-9])"#
     )
     private static let patterns: [DetectionRule] = [
         ("phone-number", nil, #"(?<![\w+.:/-])(?:\+[1-9](?:[ .()-]{0,2}\d){9,14}|\(\d{3}\) ?\d{3}-\d{4})(?![\w:])"#),
@@ -53,9 +58,21 @@ extension DetectionRule {
         ("postal-address", "(?i)address$", #"\d{1,5}\w? \w{2}|\w{3}\.? \d{1,5}\b"#),
         (
             "ip-address", nil,
-            #"(?<![A-Za-z0-9.])(?!(?<=\w/)\d+\.0\.|(?:0|10|127|2[45]\d|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01])|\d\.\d)\.)"#
-                + #"(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){3}(?:25[0-5]|2[0-4]\d|1?\d?\d)(?![A-Za-z0-9]|-\d{1,2}(?!\d|\.)|\.\d)"#
+            #"(?=\d)\#(start)(?<!\.|ersion: |ersion |ersion=)(?!(?<=\w/)\d+\.0\.|(?:0|10|127|2[45]\d|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01])|\d\.\d)\.)"#
+                + #"(?:\#(octet)\.){3}\#(octet)(?![A-Za-z0-9]|-\d{1,2}(?!\d|\.)|\.\d(?!\d{0,4}(?: >|: )))"#
         ),
+        // Clouds name a machine for its address.
+        (
+            "ip-address", nil,
+            #"(?<=\bec2-|\bip-)(?!(?:10|127|192-168|172-(?:1[6-9]|2\d|3[01]))-)(?:\#(octet)-){3}\#(octet)(?![0-9])"#
+        ),
+        // A firewall's two addresses, DHCP's and InfiniBand's, an interface's name, and Cisco's spelling.
+        (
+            "device-id", nil,
+            #"(?<=MAC=|infiniband |brd )[0-9a-f]{2}(?::[0-9a-f]{2}){13,19}+|(?<![\w:])01(?::[0-9a-f]{2}){6}(?![\w:])"#
+                + #"|(?<=\benx|\bwlx)[0-9a-f]{12}\b|(?<![\w.])(?=[\d.]{0,13}[a-f])[0-9a-f]{4}\.[0-9a-f]{4}\.[0-9a-f]{4}(?![\w.])"#
+        ),
+        ("device-id", nil, #"(?<=Machine ID: |Serial Number: )(?=[A-Za-z-]{0,63}\d)[\w-]{6,64}+(?![:\w])"#),
         (
             "device-id", nil,
             #"(?<![A-Za-z0-9]|\b[0-9A-Fa-f]{2}[:-])(?!0[02].00.00|(?i:ff.ff.ff))[0-9A-Fa-f]{2}([:-])(?:[0-9A-Fa-f]{2}\1){4}[0-9A-Fa-f]{2}(?![A-Za-z0-9]|[:-][0-9A-Fa-f]{2}\b)"#

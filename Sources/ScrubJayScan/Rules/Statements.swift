@@ -18,8 +18,9 @@ extension DetectionRule {
                 + #"(?:\s|\\[rn]|[A-Z][\w-]{2,20}: [^\r\n\\]{1,100}){1,20}+([\w+/]{32,100})"#),
         DetectionRule(
             "stated-password", .high, .argument, fix: changeFix,
-            literals: "PASSWORD '|password '|define(|ENV |WORD:-|CRET:-|OKEN:-|PASS:-",
-            pattern: #"(?|(?i:(?<= )password) '([^'\n]{4,200})'|(?:WORD|CRET|OKEN|PASS):-([^\s{}"']{6,200})\}"#
+            literals: "PASSWORD '|password '|define(|ENV |WORD:-|CRET:-|OKEN:-|PASS:-|WORD:=|CRET:=|OKEN:=|PASS:=",
+            pattern:
+                #"(?|(?i:(?<= )password) '((?:[^'\n]|''){4,200})'|(?:WORD|CRET|OKEN|PASS):[-=]([^\s{}"']{6,200})\}"#
                 + #"|define\( ?['"]\w{0,40}(?:PASSWORD|PASS|SECRET|TOKEN|(?:API|SECRET|AUTH|ACCESS)_KEY)['"], {0,20}['"]([^'"\n]{4,200})"#
                 + #"|ENV \w{0,40}(?:PASSWORD|SECRET|TOKEN|(?:API|SECRET|ACCESS)_KEY) +["']?([^\s"']{4,200}))"#),
         DetectionRule(
@@ -32,10 +33,14 @@ extension DetectionRule {
                 + #"|(?:echo(?: -n)?|printf(?: ['"]?%s['"]?)?) ["']?([^\s"'|]{4,200})["']? ?\| ?[^|\n]{0,160}?"#
                 + #"(?:(?:password|passwd -|token)-stdin|sudo -S|kinit|cryptsetup|passphrase-fd 0))$"#),
         DetectionRule(
+            "piped-password", .high, .statement, fix: changeFix, literals: "sudo -S|-stdin|kinit ",
+            pattern: #"(?:sudo -S|-stdin|kinit )[^\n<]{0,160}<<< ?["']?([^\s"']{4,200})"#),
+        DetectionRule(
             "declared-password", .high, .statement, fix: changeFix,
-            literals: "IDENTIFIED |identified |PASSWORD('|machine |variable \"|ConvertTo-SecureString |stats auth "
+            literals:
+                "IDENTIFIED |identified |IDENTIFIED\\040|identified\\040|PASSWORD('|machine |variable \"|ConvertTo-SecureString |stats auth "
                 + "|echo '|echo \"| pass:|jdbc:oracle:|sqlplus | on >| on ~",
-            pattern: #"(?|(?:(?i:identified (?:with \w{1,40} )?by) |PASSWORD\()'([^'\n]{4,200})'"#
+            pattern: #"(?|(?:(?i:identified (?:with \w{1,40} )?by) |PASSWORD\()'((?:[^'\n]|''){4,200})'"#
                 + #"|machine [\w.:-]{1,200}\s{1,20}login \S{1,200}\s{1,20}password "?([^\s"]{4,200})"#
                 + #"|variable "[\w-]{0,60}(?i:password|secret|token|(?:api|secret|access)_key)" \{[^{}]{0,300}?\sdefault += "([^"\n]{4,200})""#
                 + #"|ConvertTo-SecureString (?:-String )?["']([^"'\n]{4,200})["'] -AsPlainText|stats auth [^\s:]{1,60}:(\S{4,200})"#
@@ -47,10 +52,11 @@ extension DetectionRule {
         DetectionRule(
             "declared-password", .high, .statement, fix: changeFix,
             literals:
-                "password 0 |password 7 |secret 0 |key 7 |key 0 |server community |rocommunity |rwcommunity |AUTH PLAIN |\"AUTH\" |assword:\"",
+                "password 0 |password 7 |secret 0 |key 7 |key 0 |server community |rocommunity |rwcommunity |AUTH PLAIN |\"AUTH\" |assword:\"|AUTH | LOGIN ",
             pattern:
                 #"(?|(?:password|secret|key) [07] (\S{6,200})(?=[ \t]*\r?\n)|\w+ ?community (?!public|private)(\S{6,200})"#
                 + #"|AUTH PLAIN ([\w+/]{16,400}={0,2})|"AUTH" (?:"[^"]{1,60}" )?"([^"]{4,200})"(?! ")"#
+                + #"|(?<![^\n])AUTH (?:[a-z][\w.-]{0,60} )?(\S{8,200})(?=\r?\n)|(?<=\d) LOGIN "?[\w.@-]{2,80}"? "?([^\s"]{6,200})"?(?=\r?\n)"#
                 + #"|assword:"\s{1,20}\{?\s{0,20}send (?:-- )?"([^"\\]{4,200})\\[rn]")"#),
         // Java's key stores and logins take a password in no other form.
         DetectionRule(

@@ -5,6 +5,10 @@ import ScrubJayFormats
 struct HotSpots: Sendable {
     /// The last eight bytes of each spelling without its blanks and zeros, or the last four of a shorter one.
     private var ends: HashFilter
+    /// The same under another hash. A chance hit costs a search of thousands of bytes.
+    private var endsAgain: HashFilter
+    /// By a hash of the last four bytes. Among few values, this alone turns nearly every place away.
+    private var mayEnd: [Bool] = Array(repeating: false, count: 1 << 16)
     private var hasShortEnds: Bool = false
     /// Whether a spelling is too short to have an end.
     private var isUseless: Bool = false
@@ -13,7 +17,10 @@ struct HotSpots: Sendable {
     /// The bytes that a spelling may have in it once it is escaped.
     private var isInWord: [Bool] = (0...UInt8.max).map { $0.isBase64 || $0.isAny(of: "\\%&#;=\u{1B}[") }
 
-    init(capacity: Int) { ends = HashFilter(words: min(max(capacity, 1 << 10), 1 << 21)) }
+    init(capacity: Int) {
+        ends = HashFilter(words: min(max(capacity, 1 << 10), 1 << 21))
+        endsAgain = ends
+    }
 
     /// Without `mayBeEscaped`, it is not looked for under escapes that leave its punctuation as it is.
     mutating func insert(_ spelling: [UInt8], mayBeEscaped: Bool) {
@@ -25,7 +32,10 @@ struct HotSpots: Sendable {
             word = word &<< 8 | UInt64(byte)
             count += 1
         }
-        ends.insert(count < 8 ? word & 0xFFFF_FFFF : word)
+        let end = count < 8 ? word & 0xFFFF_FFFF : word
+        ends.insert(end)
+        endsAgain.insert(~end.byteSwapped)
+        mayEnd[Self.slot(of: word)] = true
         hasShortEnds = hasShortEnds || count < 8
         isUseless = isUseless || count < 4
         longest = max(longest, spelling.count)
@@ -36,17 +46,26 @@ struct HotSpots: Sendable {
     func plain(in text: Text) -> [Range<Int>] {
         guard !isUseless else { return [text.indices] }
         var spots = RangeList()
-        let hasShortEnds = hasShortEnds
-        ends.lookingUp { mayHold in
+        mayEnd.withUnsafeBufferPointer { mayEnd in
             var word: UInt64 = 0
             for index in text.indices {
-                let byte = text[index]
-                word = Self.isPassedOver(byte) ? word : word &<< 8 | UInt64(byte)
-                guard mayHold(word) || (hasShortEnds && mayHold(word & 0xFFFF_FFFF)) else { continue }
+                let byte = UInt64(text[index])
+                // Without a branch, which blanks would make hard to foresee.
+                let kept = (Self.blanks &>> min(byte, 63) & 1) &- 1
+                word = word &<< (kept & 8) | byte & kept
+                guard mayEnd[Self.slot(of: word)], isEnd(word) || (hasShortEnds && isEnd(word & 0xFFFF_FFFF)) else {
+                    continue
+                }
                 spots.append(max(0, index - 2 * longest - 256)..<min(text.count, index + 4))
             }
         }
         return spots.ranges
+    }
+
+    private func isEnd(_ word: UInt64) -> Bool { ends.mayHold(word) && endsAgain.mayHold(~word.byteSwapped) }
+
+    @inline(__always) private static func slot(of word: UInt64) -> Int {
+        Int((UInt32(truncatingIfNeeded: word) &* 0x9E37_79B1) >> 16)
     }
 
     /// The words that have an escape in them, and are long enough.
@@ -66,8 +85,11 @@ struct HotSpots: Sendable {
         return RangeList(words).ranges
     }
 
+    /// A bit for each blank, and for zero.
+    private static var blanks: UInt64 { 0x1_0000_3E01 }
+
     @inline(__always) private static func isPassedOver(_ byte: UInt8) -> Bool {
-        byte <= 0x20 && 0x1_0000_3E01 as UInt64 &>> byte & 1 == 1
+        byte <= 0x20 && blanks &>> byte & 1 == 1
     }
 
     private static func isEscape(at sign: Int, in text: Text) -> Bool {

@@ -13,7 +13,7 @@ struct NeedleIndex: Sendable {
     private var longest: Int = 0
     /// The last eight bytes of each needle, or the last four of a shorter one.
     private var ends: HashFilter
-    /// The last 16, 32 and so on.
+    /// The last 16, 32 and so on, and the whole.
     private var tails: HashFilter
 
     /// There is room for `capacity` needles, of up to `longest` bytes.
@@ -33,7 +33,7 @@ struct NeedleIndex: Sendable {
         var hash: UInt64 = 0
         for length in 1...needle.count {
             hash = Self.extend(hash, with: needle[needle.count - length])
-            if Self.isCheckpoint(length) { tails.insert(hash) }
+            if Self.isCheckpoint(length) || length == needle.count { tails.insert(hash) }
         }
         let entry = Self.mark(of: hash) | UInt32(value + 1)
         var slot = hash.scaled(to: slots.count)
@@ -59,7 +59,7 @@ struct NeedleIndex: Sendable {
         for length in stride(from: 1, through: min(reach, end), by: 1) {
             hash = Self.extend(hash, with: text[end - length])
             if Self.isCheckpoint(length), !tails.mayHold(hash) { return }
-            guard hasLength[length] else { continue }
+            guard hasLength[length], tails.mayHold(hash) else { continue }
             var slot = hash.scaled(to: slots.count)
             while slots[slot] != 0 {
                 if slots[slot] & ~Self.valueMask == Self.mark(of: hash) {
@@ -82,15 +82,6 @@ struct HashFilter {
     init(capacity: Int) { words = [UInt64](repeating: 0, count: max(capacity / 6, min(capacity, 1 << 17), 1 << 10)) }
 
     init(words count: Int) { words = [UInt64](repeating: 0, count: count) }
-
-    /// For a loop that asks about every byte.
-    @inline(__always) func lookingUp(_ body: (_ mayHold: (UInt64) -> Bool) -> Void) {
-        words.withUnsafeBufferPointer { words in
-            body { key in
-                words[key.mixed.scaled(to: words.count)] & Self.bits(of: key.mixed) == Self.bits(of: key.mixed)
-            }
-        }
-    }
 
     mutating func insert(_ key: UInt64) { words[key.mixed.scaled(to: words.count)] |= Self.bits(of: key.mixed) }
 

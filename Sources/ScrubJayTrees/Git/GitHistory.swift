@@ -38,7 +38,9 @@ package final class GitHistory: Archive {
         paths = [prefix, "a note", "a commit or a tag"]
         let tips = Array(Set(repository.references.values))
         let noteTips = repository.references.filter { $0.key.hasPrefix("refs/notes/") }.map(\.value)
-        noteCommits = try Set(list([], from: noteTips))
+        let otherTips = repository.references.filter { !noteTips.isEmpty && !$0.key.hasPrefix("refs/notes/") }.map(
+            \.value)
+        noteCommits = try Set(list([], from: noteTips)).subtracting(list([], from: otherTips))
         // Notes are named by the commits that they are about, and so come after those.
         let commits = try list(["--topo-order", "--reverse"], from: tips)
         try readRecords(commits.filter { !noteCommits.contains($0) } + commits.filter(noteCommits.contains))

@@ -30,6 +30,14 @@ package struct GitRepository {
 
     package static func isBundle(_ head: [UInt8]) -> Bool { GitPack.hasMagic(head) && head.first == UInt8(ascii: "#") }
 
+    /// Where the files of the repository at this path lie. That of a submodule is kept in `modules`, under the submodule's path.
+    package static func workTree(of path: BytePath) -> BytePath {
+        let names = path.bytes.split(separator: BytePath.separator)
+        guard let own = names.lastIndex(where: { $0.elementsEqual(".git".utf8) }) else { return "" }
+        let inner = names[(own + 1)...].filter { !$0.elementsEqual("modules".utf8) }
+        return BytePath(bytes: Array((names[..<own] + inner).joined(separator: [BytePath.separator])))
+    }
+
     /// For a path in a repository's directory.
     package static func isRewritten(_ path: BytePath) -> Bool { ownNames.contains(path) }
 
@@ -43,6 +51,11 @@ package struct GitRepository {
             throw ScrubJayError(
                 .unsupported, "its references are in a reftable",
                 hint: "sanitize what 'git clone --mirror --ref-format=files' makes of it")
+        }
+        guard (try? Tree(root: directory).entry(at: "objects/info/alternates")) == nil else {
+            throw ScrubJayError(
+                .unsupported, "it borrows objects from another repository",
+                hint: "sanitize what 'git clone --no-local' makes of it")
         }
         func text(_ name: BytePath) throws -> [ArraySlice<UInt8>] {
             try directory.openFileIfPresent(name)?.readAll(limit: 1 << 28).split(whereSeparator: \.isLineBreak) ?? []

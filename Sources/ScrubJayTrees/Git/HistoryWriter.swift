@@ -112,8 +112,11 @@ package final class HistoryWriter {
 
     /// A note's path is its commit's id, with slashes in it if there are many. They are written again without those.
     private func notes(_ id: ObjectID) throws -> ObjectID {
+        var count = 0
         func all(in tree: ObjectID, prefix: [UInt8]) throws -> [GitEntry] {
-            try history.entries(of: tree).flatMap {
+            count += 1
+            guard count < 1 << 17 else { throw ScrubJayError(.tooLarge, "its notes lie in too many trees") }
+            return try history.entries(of: tree).flatMap {
                 try $0.isTree
                     ? all(in: $0.id, prefix: prefix + $0.name)
                     : [GitEntry(mode: $0.mode, name: (prefix + $0.name)[...], id: $0.id)]

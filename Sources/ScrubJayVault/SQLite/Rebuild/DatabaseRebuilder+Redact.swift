@@ -5,6 +5,9 @@ extension DatabaseRebuilder {
     /// The statements after this one change values and nothing else: no trigger runs, and keys that refer to them follow.
     package static let masksFollow: String = "-- masks"
 
+    /// Among masks, keys do not follow from one of these to the next. Those statements change both ends of a key themselves.
+    package static let keysApart: String = "-- keys apart"
+
     /// Runs statements on a working copy, rebuilds that into an empty file under the source's key, and verifies it.
     ///
     /// The working copy has no name, lies in `scratch` and is encrypted under a key that is never stored.
@@ -53,7 +56,13 @@ extension DatabaseRebuilder {
         try actions?.carryOut()
         if !masks.isEmpty {
             try connection.requireNoIndexWithoutContent()
-            try connection.runWithoutTriggers(masks)
+            do { try connection.runWithoutTriggers(masks) } catch let error as ScrubJayError where error.code == .sql {
+                throw ScrubJayError(
+                    .sql, "\(error.message), so its masks do not fit",
+                    hint:
+                        "give it a \"redact\" rule whose \"sql\" changes those cells, or give --wipe-findings without --mask"
+                )
+            }
         }
         try faithfully(source) {
             try connection.removeTraces()
@@ -66,12 +75,24 @@ extension DatabaseRebuilder {
 extension SQLiteConnection {
     fileprivate func runWithoutTriggers(_ statements: ArraySlice<String>) throws {
         let triggers = try schema().filter { $0.type == "trigger" }
-        try execute("PRAGMA foreign_keys = ON")
-        try transaction {
-            try execute("PRAGMA defer_foreign_keys = ON")
-            for trigger in triggers { try execute("DROP TRIGGER main.\(trigger.name.sqlName)") }
-            for statement in statements { try execute(statement) }
-            for trigger in triggers { try execute(trigger.sql) }
+        // A schema whose keys lead nowhere cannot be checked, before or after.
+        func brokenKeys() -> Int {
+            statements.contains(DatabaseRebuilder.keysApart) ? (try? query("PRAGMA foreign_key_check").count) ?? 0 : 0
+        }
+        let before = brokenKeys()
+        for (index, group) in statements.split(separator: DatabaseRebuilder.keysApart, omittingEmptySubsequences: false)
+            .enumerated()
+        where !group.isEmpty {
+            try execute("PRAGMA foreign_keys = \(index.isMultiple(of: 2) ? "ON" : "OFF")")
+            try transaction {
+                try execute("PRAGMA defer_foreign_keys = ON")
+                for trigger in triggers { try execute("DROP TRIGGER main.\(trigger.name.sqlName)") }
+                for statement in group { try execute(statement) }
+                for trigger in triggers { try execute(trigger.sql) }
+            }
+        }
+        guard brokenKeys() <= before else {
+            throw ScrubJayError(.sql, "\(path): a foreign key would lead nowhere")
         }
         try execute("PRAGMA foreign_keys = OFF")
     }
