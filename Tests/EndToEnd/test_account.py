@@ -11,7 +11,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-from harness.handoff import PASSWORD, TOKEN, tar, zipped
+from harness.handoff import PASSWORD, TOKEN, all_bytes, tar, zipped
 from harness.product import ProductCase, needs_root, require
 
 NOISE = hashlib.shake_128(b"noise").digest(50_000)
@@ -82,8 +82,9 @@ class Kinds(ProductCase):
         self.write("a.xlsx", zipped(parts))
         self.scrubjay("scan", "a.xlsx", expect=3)
         self.scrubjay("sanitize", "a.xlsx", "--output", "b.xlsx", "--mask")
-        masked = zipfile.ZipFile(self.scratch / "b.xlsx").read("xl/sharedStrings.xml").decode()
-        self.assertEqual(masked, parts["xl/sharedStrings.xml"].replace(PASSWORD, "REDACTED-password-1"))
+        self.assertNotIn(PASSWORD.encode(), all_bytes(self.scratch / "b.xlsx"))
+        sheet = zipfile.ZipFile(self.scratch / "b.xlsx").read("xl/worksheets/sheet1.xml").decode()
+        self.assertIn('<c r="C2" t="inlineStr"><is><t>REDACTED-password-1</t></is></c>', sheet)
 
     def test_a_terraform_plan_names_its_values(self):
         state = b"\x82\xa4name\xa2db\xa8password" + bytes([0xA0 + len(PASSWORD)]) + PASSWORD.encode()

@@ -40,6 +40,9 @@ class Version1(ProductCase):
         archive = CHECKOUT / "Tests/Fixtures/version-1.tar.gz"
         subprocess.run(["tar", "--no-same-owner", "-pxf", archive], cwd=self.scratch, check=True)
         self.legacy = legacy_container(self.scratch / "expected")
+        # The stored picture has no header of JPEG's.
+        photo = "Documents/photo.jpg"
+        self.legacy.documents[photo] = b"\xfd\xc8\xc08" + self.legacy.documents[photo][4:]
 
     def assert_reverts_whole(self, *keys):
         self.scrubjay("revert", "c", "--yes", *keys)

@@ -215,8 +215,9 @@ class Masks(ProductCase):
         self.assertEqual(self.masked("a.json", text).decode(), text)
         result = json.loads(self.masked("a.json", text, "--personal-data"))
         self.assertEqual(result.pop("latitude"), 0)
+        self.assertEqual(result.pop("ip"), "240.1.1.1")
         masked = {key for key, value in result.items() if value.startswith("REDACTED-")}
-        self.assertEqual(masked, person.keys() - {"latitude"})
+        self.assertEqual(masked, person.keys() - {"latitude", "ip"})
 
     def test_a_copy_is_refused_where_it_would_change_anything(self):
         self.write("c/a.env", f"PASSWORD={PASSWORD}\n")

@@ -136,6 +136,7 @@ enum Target {
 
     /// What is written of a commit or a tag reads back the same.
     @Sendable private static func gitRecord(_ bytes: [UInt8]) throws {
+        _ = GitIndex.paths(in: bytes)
         if let entries = try? GitEntry.all(in: bytes, idSize: 20) { precondition(entries.flatMap(\.bytes) == bytes) }
         let record = try GitRecord(bytes, kind: bytes.count.isMultiple(of: 2) ? .commit : .tag)
         let again = try GitRecord(record.bytes, kind: .commit)

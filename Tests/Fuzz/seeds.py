@@ -59,6 +59,8 @@ SOURCES = [
 ]
 COMMIT = b"tree %s\nparent %s\nauthor a\ngpgsig b\n c\n\nd\n-----BEGIN PGP SIGNATURE-----\n" % (b"a" * 40, b"b" * 40)
 
+INDEXES = [b"DIRC" + struct.pack(">2I60xH", version, 1, 1) + path for version, path in [(2, b"a\0"), (4, b"\0a\0")]]
+
 
 def key_bag() -> bytes:
     fields = [("UUID", b"a"), ("SALT", b"b"), ("ITER", b"\0\0\0\1"), ("DPSL", b"c"), ("DPIC", b"\0\0\0\1")]
@@ -186,7 +188,7 @@ def seeds() -> dict[str, list[bytes]]:
         + formats["json"],
         "table": [text + end for text in texts(*DUMPS) for end in (b"", b"\n")],
         "key-bag": [key_bag()],
-        "git-record": [COMMIT, COMMIT + b"\n", b"100644 a\0" + bytes(20) + b"40000 b\0" + bytes(20)],
+        "git-record": [COMMIT, COMMIT + b"\n", b"100644 a\0" + bytes(20) + b"40000 b\0" + bytes(20), *INDEXES],
         "age-header": [age_header("scrubjay 1 A 00\n\n-> X25519 {}"), age_header("scrypt {} 10")],
         "key-files": [
             b"scrubjay device 1\nid 0011\ngeneration 2233\ndevice-key-path 2f6b\nscrypt 17 8 1\nsalt 00\n",

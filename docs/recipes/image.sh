@@ -52,7 +52,8 @@ clean() {
         # The profile's paths count from the root, so they would miss what a partition for /var or /home holds.
         [[ -d $root/etc || -d $root/EFI || -d $root/grub || -d $root/grub2 ]] ||
             fail "the partition at byte $start is neither the root nor for booting; sanitize it with a policy of its own"
-        scrubjay sanitize "$root" --profile rootfs --yes "${options[@]}"
+        # GRUB packs its own code.
+        scrubjay sanitize "$root" --profile rootfs --yes --allow-unexamined '**/i386-pc/core.img' "${options[@]}"
         if [[ $type == ext* ]]; then
             # This drops the names of files that were deleted earlier. Exit 1 says that it has changed something.
             umount "$root"

@@ -52,7 +52,9 @@ final class CellJudge {
         let isWord =
             shape.isResourceName && !shape.isPassphrase
             && !["passw", "passphrase", "pwd", "psk"].contains { name.holds($0.utf8) }
-        guard !isPostal, !isWord else { return [] }
+        // Linguists count tokens too.
+        let isTerm = name.elementsEqual("token".utf8) && !shape.isRandom && (shape.count < 12 || shape.isResourceName)
+        guard !isPostal, !isWord, !isTerm else { return [] }
         let matches = key.withUnsafeBufferPointer(keys.matches)
         return value.withUnsafeBufferPointer { keys.verdicts(on: $0, under: matches, setting: setting) }.map {
             (column, value, $0.rule, $1)
