@@ -9,7 +9,7 @@ import ScrubJayVault
 package struct LeakFinder: Sendable {
     package let rules: ScanRules
     package let judge: Judge
-    private var packages: PackageIndex?
+    private(set) var packages: PackageIndex?
     /// Whether its reports have a coverage.
     private(set) var counts: Bool = false
     package var quietFiles: QuietFiles?

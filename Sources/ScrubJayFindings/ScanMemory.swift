@@ -21,11 +21,14 @@ package final class ScanMemory: Sendable {
         var entries: [Digest: Entry] = [:]
         var scans: [Digest: FileScan] = [:]
         var matchCount: Int = 0
+        var decoded: [Digest: [UInt8]] = [:]
+        var decodedSize: Int = 0
     }
 
     /// Beyond these, content is simply scanned again.
     private static let entryLimit: Int = 1_500_000
     private static let matchLimit: Int = 50_000
+    private static let decodedLimit: Int = 16 << 20
     private static let sizeLimit: Int64 = 1 << 30
 
     private let state: Mutex<State> = Mutex(State())
@@ -43,8 +46,12 @@ package final class ScanMemory: Sendable {
             let key = try Fingerprint.sha256.of(source, after: name.lengthPrefixed + Array(bearing.utf8).lengthPrefixed)
                 .flatMap(Digest.init)
         else { return try scan() }
+        func holdsKnownValue() throws -> Bool {
+            try rules.scanner.holdsKnownValue(source)
+                || rules.scanner.holdsKnownValue(.memory(state.withLock { $0.decoded[key] } ?? []))
+        }
         if var (entry, known) = recall(key),
-            try entry.hasFollowed == rules.follows || (entry.isFlat && !rules.scanner.holdsKnownValue(source))
+            try entry.hasFollowed == rules.follows || (entry.isFlat && !holdsKnownValue())
         {
             if entry.hasFollowed != rules.follows {
                 entry.hasFollowed = rules.follows
@@ -72,10 +79,16 @@ package final class ScanMemory: Sendable {
         state.withLock { state in
             state.matchCount -= state.scans.removeValue(forKey: key).map { $0.matches.count + 1 } ?? 0
             guard state.entries.count < Self.entryLimit || state.entries[key] != nil else { return }
+            let hasRoom = scan.decoded.isEmpty || state.decodedSize < Self.decodedLimit
+            if hasRoom, !scan.decoded.isEmpty {
+                state.decoded[key] = scan.decoded
+                state.decodedSize += scan.decoded.count + 100
+            }
             state.entries[key] = Entry(
-                reading: scan.reading, isFlat: scan.isFlat, hasFollowed: hasFollowed, isQuiet: scan.isQuiet)
+                reading: scan.reading, isFlat: scan.isFlat && hasRoom, hasFollowed: hasFollowed, isQuiet: scan.isQuiet)
             guard !scan.isQuiet, state.matchCount + scan.matches.count < Self.matchLimit else { return }
             state.scans[key] = scan
+            state.scans[key]?.decoded = []
             state.matchCount += scan.matches.count + 1
         }
     }

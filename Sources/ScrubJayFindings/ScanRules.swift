@@ -116,7 +116,8 @@ package final class ScanRules: Sendable {
 extension Scanner {
     /// The personal data in a file's name or a link's target, which a copy can rename.
     package func addresses(inName name: BytePath) throws -> [Finding] {
-        try name.bytes.split(separator: BytePath.separator).flatMap { try addresses(in: Array($0)) }.map {
+        guard findsPersonalData else { return [] }
+        return try name.bytes.split(separator: BytePath.separator).flatMap { try addresses(in: Array($0)) }.map {
             Finding(
                 path: "", location: "its name", line: nil, rule: $0.rule.id, severity: $0.rule.severity,
                 fix: "rename it, or have 'sanitize --output --mask' do that", isInHeader: true, isRenamable: true)

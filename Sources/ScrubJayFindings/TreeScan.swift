@@ -187,6 +187,7 @@ package final class TreeScan: TreeVisitor {
     }
 
     package func enter(_ path: BytePath, names: [BytePath]) throws {
+        finder.packages?.note(path, holding: names)
         let holdsObjects = path.name == "objects" && names.contains("pack")
         guard holdsObjects || names.contains(where: Self.describers.contains) else { return }
         do {

@@ -70,8 +70,9 @@ package struct FileScan: Sendable {
     package var reading: Coverage.Kind = .searched
     /// Those bytes, as many as they are once they are unpacked. They are counted only if the scanner `accounts`.
     package var opaqueBytes: Int64 = 0
-    /// Whether nothing in it was decoded, so that a search of its bytes finds any known value that it holds.
+    /// Whether a search of its bytes, and of `decoded`, finds any known value that it holds.
     package var isFlat: Bool = false
+    package var decoded: [UInt8] = []
 
     package var gaps: [String] { shortfalls.map(\.cause) }
 
@@ -95,7 +96,7 @@ package final class Scanner: Sendable {
     let hasCustomKeyRules: Bool
     let known: KnownValues
     let imported: ImportedRules?
-    let findsPersonalData: Bool
+    package let findsPersonalData: Bool
     /// Whether it accounts for every byte. For that it also decodes what does not begin like anything.
     package let accounts: Bool
     /// Whether its matches carry their values, which are then to be followed.

@@ -15,6 +15,7 @@ READINGS = {
         "a.java": 'class A { void f() { DriverManager.getConnection(url, "app", "@"); } }\n',
         "a.rb": "client.login(user: 'ann', password: '@')\n",
         "b.rb": "Stripe.webhook_secret = %q(@)\n",
+        "login.js": "cy.get('#password').type('@');\n",
         "a.ts": "const apiKey: string = `@`;\n",
         "a.rs": 'const DB_PASSWORD: &\'static str = r#"@"#;\n',
         "a.py": "password = os.environ.get('DB_PASSWORD', '@')\n",
@@ -39,6 +40,7 @@ READINGS = {
         "a.sql": "INSERT INTO users (id, name, password) VALUES (1, 'it''s', '@');\n",
         "b.sql": "CREATE TABLE t (id int, api_token text);\nINSERT INTO t VALUES (1,'@');\n",
         "c.sql": "COPY public.t (id, password) FROM stdin;\n1\t@\n\\.\n",
+        "d.sql": "COPY public.authtoken_token (key, user_id) FROM stdin;\n@\t1\n\\.\n",
         "a.tsv": "user\tpassword\nann\t@\n",
         "a.md": "| Host | Password |\n|---|---|\n| db1 | `@` |\n",
         "settings.csv": "key,value\nsmtp_password,@\n",
@@ -57,6 +59,7 @@ READINGS = {
     "prose": {
         "notes.txt": "The password for the staging database is @.\n",
         "mail.html": "<p>Your temporary password: <b>@</b></p>\n",
+        "asked.txt": "ann: what's the password for grafana?\nbob: @\n",
         "chat.txt": "ann: use @ as the admin password\n",
     },
 }
@@ -67,6 +70,8 @@ HARMLESS = {
     "history": "mysql -p shop\nssh -p 2222 host\ntool --password-file /run/secrets/db\n",
     "a.sql": "INSERT INTO users (id, password_changed_at) VALUES (1, '2024-02-29');\n",
     "a.json": '[{"name": "LOG_LEVEL", "value": "Vx7qLm29tRzw84Kd", "sensitive": false}]',
+    "errors.json": '{"errors": {"password": "is too short"}}',
+    "it.txt": "We reset the password for Deploy01 after the move to Windows2019 servers.\n",
     "api.json": '{"auth": ["aws.auth#sigv4"], "Password": {"shape": "XmlStringMaxLen256"}}',
     "arn.json": '{"ARN": "arn:aws:secretsmanager:us-west-2:123456789012:secret:MyTestDatabaseSecret-a1b2c3"}',
     "a.html": '{% include "f.html" with password=form.password1 %}\n',
@@ -95,6 +100,12 @@ class Reading(ProductCase):
         for name, text in HARMLESS.items():
             self.write(f"c/{name}", text)
         self.assertEqual(self.counted("c"), [])
+
+    def test_a_dressed_up_word_near_talk_of_a_password(self):
+        self.write("c/a.txt", "Ben set Lighthouse_92 as the root password on the new box.\n")
+        self.write("c/b.txt", "the password I gave you was wrong\nit's actually Trondheim_97 with a capital T\n")
+        self.write("c/c.txt", "共有サーバーのパスワードはSakura_0401です。\n")
+        self.assertEqual(len(self.counted("c")), 3)
 
     def test_joined_literals(self):
         self.write("c/a.py", f'key = ("{TOKEN[:12]}"\n       "{TOKEN[12:]}")\nprint(key)\n')

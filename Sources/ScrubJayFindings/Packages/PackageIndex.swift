@@ -12,10 +12,24 @@ final class PackageIndex: Sendable {
     private let root: Directory
     private let state: Mutex<(tree: Tree, trail: DirectoryTrail<[Scope]>?, ledgers: [BytePath: PackageLedger])>
 
+    /// The hashes of the paths of directories that a walk has listed, and that have no lists.
+    private let plain: Mutex<Set<Int>> = Mutex([])
+
     init(root: Directory) {
         self.root = root
         state = Mutex((Tree(root: root), nil, [:]))
     }
+
+    /// It spares listing the directory again.
+    func note(_ directory: BytePath, holding names: [BytePath]) {
+        guard !names.contains(where: { Self.isList($0) || Self.isSystems($0) || $0 == "pyvenv.cfg" }) else { return }
+        plain.withLock { _ = $0.insert(directory.hashValue) }
+    }
+
+    private static func isList(_ name: BytePath) -> Bool {
+        name == "conda-meta" || name == "info" || name.removing(suffix: ".dist-info") != nil
+    }
+    private static func isSystems(_ name: BytePath) -> Bool { name == "var" || name == "usr" || name == "etc" }
 
     /// Whether a package's file at this path would be in the lists.
     func covers(_ path: BytePath, fullPath: BytePath, under profile: Profile?) -> Bool {
@@ -50,6 +64,7 @@ final class PackageIndex: Sendable {
     private func scopes(of path: BytePath) -> [Scope] {
         state.withLock { state in
             func scope(at path: BytePath) -> [Scope] {
+                guard !plain.withLock({ $0.contains(path.hashValue) }) else { return [] }
                 let ledger = state.ledgers[path] ?? read(at: path, in: state.tree)
                 guard !ledger.isEmpty else { return [] }
                 // Threads may come back to a directory that the trail has left.
@@ -67,8 +82,8 @@ final class PackageIndex: Sendable {
         func names(_ place: BytePath) -> [BytePath] { (try? tree.directory(at: path.appending(place)).names()) ?? [] }
         func children(of place: BytePath) -> [BytePath] { names(place).map(place.appending) }
         let own = names("")
-        var places = own.filter { $0 == "conda-meta" || $0 == "info" || $0.removing(suffix: ".dist-info") != nil }
-        if own.contains("var") || own.contains("usr") || own.contains("etc") {
+        var places = own.filter(Self.isList)
+        if own.contains(where: Self.isSystems) {
             places += PackageList.systemPlaces + children(of: PackageList.pacmanPlace)
         }
         // An environment's packages put their programs into its `bin`.

@@ -96,6 +96,18 @@ extension [UInt8] {
         withUnsafeBufferPointer { text in part.withUnsafeBufferPointer { text.offset(of: $0, from: start) } }
     }
 
+    /// The standard library's own is not specialised, and takes a hundred times as long.
+    package func replacing(_ old: some Collection<UInt8>, with new: some Collection<UInt8>) -> [UInt8] {
+        let part = Array(old)
+        var result: [UInt8] = []
+        var start = 0
+        while let found = offset(of: part, from: start) {
+            result += self[start..<found] + new
+            start = found + part.count
+        }
+        return start == 0 ? self : result + self[start...]
+    }
+
     package mutating func append(bigEndian value: UInt64, size: Int) {
         for index in (0..<size).reversed() { append(UInt8(truncatingIfNeeded: value >> (8 * index))) }
     }

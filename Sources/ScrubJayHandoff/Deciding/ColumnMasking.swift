@@ -144,7 +144,7 @@ final class ColumnMasking {
             let standIn =
                 isJSON && value.first != UInt8(ascii: "[")
                 ? Array("{}".utf8) : masking.rules.book.columns.standIn(for: value)
-            return (column, style.doublesBackslashes ? standIn.replacing([0x5C], with: [0x5C, 0x5C]) : standIn)
+            return (column, style.doublesBackslashes ? standIn.replacing("\\".utf8, with: "\\\\".utf8) : standIn)
         }
     }
 }

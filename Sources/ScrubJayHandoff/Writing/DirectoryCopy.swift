@@ -1,4 +1,5 @@
 import ScrubJayFiles
+import ScrubJayFormats
 import ScrubJayTrees
 
 /// Writes a sanitized copy of a directory. What is left out or masked never reaches the copy's disk.
@@ -15,6 +16,10 @@ final class DirectoryCopy: TreeVisitor {
     private let destination: Tree?
     private let editor: CopyEditor<DirectoryTree>
     private let run: CopyRun
+    /// Each that waits keeps two files open, and the directory of one.
+    private let writes: Pipeline<Void> = Pipeline(capacity: max(0, min(64, Host.spareDescriptors() / 4 - 16))) {
+        try $0.get()
+    }
     private var firstNames: [Linked: BytePath] = [:]
     /// The files that have been written as parts of an image.
     private var inImages: Set<BytePath> = []
@@ -35,6 +40,7 @@ final class DirectoryCopy: TreeVisitor {
         try copyImage(in: tree.root, to: "")
         try copyHistory(in: tree.root, to: "")
         try source.walk(visitor: self)
+        try writes.finish()
         try leave("")
     }
 
@@ -98,15 +104,29 @@ final class DirectoryCopy: TreeVisitor {
         guard let directory, try !link(entry, as: copied, into: directory) else { return }
         let copy = try directory.createFile(target(of: entry.name))
         let content = if case .content(let new) = copied { new } else { try file.content() }
+        // Only what lies on disk waits for its turn, so memory does not grow.
+        guard case .asItIs = copied else {
+            return try Self.fill(copy, with: content, metadata, like: entry, original, meter: run.meter)
+        }
+        try writes.add { [meter = run.meter] in
+            try Self.fill(copy, with: content, metadata, like: entry, original, meter: meter)
+        }
+    }
+
+    private static func fill(
+        _ copy: File, with content: ByteSource, _ metadata: FileMetadata, like entry: Entry, _ original: File,
+        meter: Meter
+    ) throws {
         for range in try content.dataRanges() {
             var offset = range.lowerBound
             try content.slice(range).forEachPiece {
                 try copy.write($0, at: offset)
                 offset += Int64($0.count)
-                try run.meter.advance(Int64($0.count))
+                try meter.advance(Int64($0.count))
             }
         }
         try copy.truncate(to: content.size)
+        if content.size > 1 << 16 { copy.startWriteback() }
         try copy.apply(metadata)
         guard try entry.status.stamp.hasContent(of: original.status()) else {
             throw ScrubJayError.changed(entry.fullPath)

@@ -38,6 +38,8 @@ final class Inspection {
     var streamCount: Int = 0
     /// False once a reader has put together anything that does not stand in the file as it is, or under escapes.
     var isFlat: Bool = true
+    /// The runs that have been decoded, as long as they are few. The file is still flat with these beside it.
+    private var decoded: [UInt8] = []
     /// What the file itself was read as, if it is a document.
     var format: Format?
     /// The language of the file itself, if it is source code that is searched in one piece.
@@ -83,7 +85,10 @@ final class Inspection {
     /// Examines decoded bytes one level further in.
     func examine(decoded bytes: [UInt8], as segment: Segment?, isLone: Bool = false) throws {
         guard mayExpand(by: bytes.count) else { return }
+        let staysFlat = isFlat && detector.gathers && decoded.count + bytes.count < Limits.decodedKept
+        if staysFlat { decoded += bytes + [0x0A] }
         try descend(segment) {
+            isFlat = staysFlat
             try examine(Subject(source: .memory(bytes), head: Array(bytes.prefix(512)), isLone: isLone))
         }
     }
@@ -119,6 +124,7 @@ final class Inspection {
         var scan = try matches.isEmpty && !detector.gaveUp ? FileScan(matches: [], shortfalls: []) : listedResult()
         scan.reading = reading
         scan.isFlat = isFlat
+        scan.decoded = isFlat ? decoded : []
         scan.opaqueBytes = account.opaqueBytes
         return scan
     }
@@ -156,7 +162,9 @@ extension [UInt8] {
     /// Whether a value begins like something that is more than plain text.
     var mayBeNested: Bool {
         guard count >= 8, let first = first(where: { !$0.isSpace }) else { return false }
-        let isMarkup = first == UInt8(ascii: "<") && ["<?", "<plist", "<dict", "<array"].contains { holds($0.utf8) }
+        let isMarkup =
+            first == UInt8(ascii: "<")
+            && ["<?", "<!", "<plist", "<dict", "<array"].contains { drop(while: \.isSpace).starts(with: $0.utf8) }
         return first.isAny(of: "{[") || isMarkup || prefix(300).contains { $0 < 9 } || starts(with: "bplist".utf8)
             || Inflater.mayBeZlib(self) || self[0] >= 0xEF
     }

@@ -47,6 +47,9 @@ struct NamedValueSearch {
             let offsets = isCode ? clues.logins.filter { text.lead(of: $0).isComment } : clues.logins
             for candidate in LoginLines.candidates(in: text, around: offsets) { judge(candidate) }
         }
+        if language == nil, detector.genre.isData || detector.genre == .illustration {
+            for candidate in LoginLines.candidates(inSentencesOf: text, around: clues.logins) { judge(candidate) }
+        }
         for start in clues.calls {
             for candidate in Literals.arguments(ofCallAt: start, in: text, language: language) { judge(candidate) }
         }
@@ -78,7 +81,7 @@ struct NamedValueSearch {
             keys.verdicts(on: $0, under: matches, setting: candidate.setting)
         }
         // Outside its literals and comments, code holds no value.
-        guard !verdicts.isEmpty, String(validating: value, as: UTF8.self) != nil,
+        guard !verdicts.isEmpty, !value.holds("><".utf8), String(validating: value, as: UTF8.self) != nil,
             source?.part(at: candidate.value.lowerBound) != .code
         else { return }
         let scheme = candidate.joined == nil ? Shape.lengthOfScheme(value) : 0

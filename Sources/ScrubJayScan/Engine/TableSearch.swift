@@ -10,6 +10,10 @@ final class CellJudge {
     private var telling: [Int] = []
     private var naming: [Int] = []
     private var holding: [Int] = []
+    /// Those that say only that they are the key, in a table that is named for secrets.
+    private var underTable: [Int] = []
+    /// The last word of its name.
+    private var table: [UInt8] = []
     private var heading: Heading?
 
     init(_ keys: KeyJudge) { self.keys = keys }
@@ -21,11 +25,17 @@ final class CellJudge {
         telling = names.indices.filter { names[$0].count <= 120 && keys.isTelling(names[$0]) }
         holding = names.indices.filter { Siblings.holdsTheValue(names[$0]) }
         naming = names.indices.filter { !holding.isEmpty && Siblings.namesAValue(names[$0]) }
-        return !telling.isEmpty || !naming.isEmpty || names.isEmpty
+        // A form has its labels in the first column.
+        if names.count == 2, new.types.isEmpty, telling.isEmpty { (naming, holding) = ([0], [1]) }
+        table = Array(new.table.split { $0.isAny(of: "._") }.last ?? [])
+        let isOfSecrets = keys.isTelling(table)
+        underTable = names.indices.filter { isOfSecrets && names[$0].count == 3 && names[$0].ends(inAnyCase: "key") }
+        return !underTable.isEmpty || !telling.isEmpty || !naming.isEmpty || names.isEmpty
     }
 
     func verdicts(on row: TableRow) -> [Verdict] {
         var verdicts = telling.flatMap { judge($0, of: row, under: row.heading.names[$0], setting: .parsed) }
+        verdicts += underTable.flatMap { judge($0, of: row, under: table, setting: .cell) }
         // Where the columns are unknown, the next one is a name's value.
         let isUnknown = row.heading.names.isEmpty
         for column in isUnknown ? Array(row.cells.indices) : naming {
@@ -33,7 +43,9 @@ final class CellJudge {
                 keys.isTelling(name)
             else { continue }
             verdicts += (isUnknown ? [column + 1] : holding).flatMap {
-                judge($0, of: row, under: name, setting: isUnknown ? .cell : .parsed)
+                judge(
+                    $0, of: row, under: name,
+                    setting: isUnknown || !Siblings.holdsTheValue(row.heading.names[$0]) ? .cell : .parsed)
             }
         }
         return verdicts

@@ -41,6 +41,13 @@ enum ReaderTrials {
                 && (!$0.hasVagueKey || $0.shape.isUnmistakablePassword)
         },
         Trial(
+            "a passphrase that is passed", is: .doubtful,
+            like: example("purple-walrus-eats-figs", setting: .literal(.passed))
+        ) {
+            $0.setting == .literal(.passed) && $0.check == .password && $0.isWrittenByOwner && $0.shape.isPassphrase
+                && $0.shape.spaces + $0.shape.digits == 0
+        },
+        Trial(
             "in an expression, or under a vague key", is: .nothing,
             like: example("summer19", setting: .literal(.passed))
         ) {
@@ -70,6 +77,15 @@ enum ReaderTrials {
         },
         Trial("a password", is: .sureIf { $0.isWrittenByOwner }, like: example(chosen, setting: sure)) {
             $0.shape.isPassword || ($0.shape.isPassphrase && $0.check == .password)
+        },
+        Trial(
+            "noise where nothing else can stand", is: .sureIf { $0.isWrittenByOwner },
+            like: example("xsFDVwPAVIq", setting: sure)
+        ) {
+            $0.check == .password && $0.setting == sure && $0.shape.count >= 8 && $0.shape.uppercase > 2
+                && $0.shape.lowercase > 1
+                && $0.shape.uppercase + $0.shape.lowercase == $0.shape.count && !$0.shape.isWordy
+                && !$0.shape.isTypeOrField
         },
         Trial("a word where nothing else can stand", is: .sure, like: example("sunshine", setting: sure, in: .data)) {
             $0.check == .password && $0.setting == sure && ($0.genre.isData || $0.genre == .settings)
@@ -104,14 +120,19 @@ enum ReaderTrials {
         Trial("generated", is: .sureIf { $0.isOwn && $0.setting == near }, like: example(generated, setting: near)) {
             $0.isGenerated && !$0.shape.hasWord && $0.shape.count >= ($0.check == .password ? 12 : 20)
         },
+        Trial("a product, further on", is: .nothing, like: example("Windows2019", setting: .prose(isNear: false))) {
+            $0.setting != near && $0.shape.isProduct
+        },
         Trial("code", is: .nothing, like: example("PK11_KeyGen", setting: near)) { $0.shape.isCodeLike },
         Trial("a strong password", is: .sureIf { $0.isOwn }, like: example(chosen, setting: near)) {
             $0.shape.isUnmistakablePassword
-                || ($0.shape.isStrongPassword && $0.check == .password && ($0.setting == near || $0.genre.isData))
+                || ($0.shape.isStrongPassword && $0.check == .password
+                    && ($0.setting == near || $0.genre.isData || $0.shape.isWordAndNumber))
         },
         Trial("a weaker one, straight after its verb", is: .doubtful, like: example("summer19", setting: near)) {
             $0.check == .password && $0.setting == near && $0.genre != .code
-                && ($0.shape.isPassword || $0.shape.isPassphrase)
+                && (($0.shape.isPassword && !($0.shape.uppercase + $0.shape.symbols == 0 && $0.shape.has(anyOf: "-_")))
+                    || $0.shape.isPassphrase)
         },
     ]
 

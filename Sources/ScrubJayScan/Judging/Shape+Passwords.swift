@@ -16,6 +16,15 @@ extension Shape {
             "the of is to for not no or be in on as by if this must error invalid required missing failed expired get set "
             + "new old name type id code value string file user reset change enter please")
 
+    private static let remarks: Set<ArraySlice<UInt8>> = Set(
+        words:
+            "is must can cannot was has does should ask in see same not too via use stored no none kept held own sent please"
+    )
+    private static let products: Set<ArraySlice<UInt8>> = Set(
+        words:
+            "windows office server ubuntu debian fedora python microsoft exchange postgres oracle rock ticket issue room version "
+            + "release sprint phase dynamics java node android chrome firefox fail route host user floor form")
+
     private var words: [ArraySlice<UInt8>] { bytes.split { !$0.isAlphanumeric } }
 
     private var hasKeyWord: Bool {
@@ -64,8 +73,8 @@ extension Shape {
     /// Whether it has the punctuation of code or of a path in it, or is a name with underscores.
     var isCodeLike: Bool {
         has(anyOf: "()[]{}<>=,;:\"'\\/|") || bytes.first?.isAny(of: "*#%$@&") == true
-            || (has(anyOf: "_.") && !has(anyOf: "!@$&") && words.count > 2)
-            || (symbols == 0 && has(anyOf: "_") && words.last?.allSatisfy(\.isDigit) == false)
+            || (has(anyOf: "_.") && !has(anyOf: "!@$&^") && !(isRandom && symbols > 0) && words.count > 2)
+            || (symbols == 0 && has(anyOf: "_") && words.last?.allSatisfy(\.isDigit) == false && !isToken)
     }
 
     /// One word with digits or symbols in it that is no name, term or syntax.
@@ -105,6 +114,26 @@ extension Shape {
         return isFromWords && isStrongPassword
             && (hasSign && !bytes.holds("%2".utf8) && !bytes.holds("%3".utf8)
                 || hasDigitForLetter && (!isRandom || count < 12) && !hasOnlyTermDigits && digits <= 4)
+    }
+
+    /// A capitalised word or a few, and a number: `Lighthouse_92`.
+    var isWordAndNumber: Bool {
+        let letters = bytes.prefix { $0.isLetter || $0.isAny(of: "-_.") }
+        let number = bytes[letters.endIndex...].prefix(while: \.isDigit)
+        let first = bytes.dropFirst().prefix(while: \.isLowercase)
+        return bytes.first?.isUppercase == true && first.count >= 3 && (2...4).contains(number.count) && uppercase <= 3
+            && bytes[number.endIndex...].allSatisfy { $0.isAny(of: "!?#*$@") } && !hasKeyWord && !isProduct
+    }
+
+    var isProduct: Bool {
+        symbols == 0 && Self.products.contains(bytes.prefix(while: \.isLetter).map(\.lowercased)[...])
+    }
+
+    /// What somebody writes in a password's place: "ask Maria", "is too short".
+    var isRemark: Bool {
+        spaces > 0
+            && (words.first.map { Self.remarks.contains($0.map(\.lowercased)[...]) } == true
+                || (digits == 0 && bytes.last == UInt8(ascii: "?")))
     }
 
     /// Several words that have nothing to do with one another.

@@ -116,6 +116,7 @@ enum ValueTrials {
     ]
 
     static let passwords: List = [
+        Trial("a remark", is: .nothing, like: example("ask Maria")) { $0.shape.isRemark },
         Trial("a sentence", is: .doubtful, like: example("It is kept in the vault.")) { $0.shape.isSentence },
         Trial("a command", is: .doubtful, like: example("cat vault.txt")) { $0.shape.isCommand },
         Trial("a translation of the word", is: .doubtful, like: example("Kennwort")) { $0.shape.mayBeTranslation },
@@ -141,6 +142,10 @@ enum ValueTrials {
         },
         Trial("short", is: .nothing, like: example("abc123", as: .looseCredential)) {
             $0.shape.count < ($0.check == .session || $0.shape.isNumber ? 16 : 8)
+        },
+        Trial("one of Twilio's ids", is: .nothing, like: example("SMe89dfcae2f276c670955f583c49ba048", as: .session)) {
+            $0.check == .session && $0.shape.count == 34 && $0.shape.uppercase == 2
+                && $0.shape.bytes.prefix(2).allSatisfy(\.isUppercase)
         },
         Trial("a UUID for a session", is: .doubtful, like: example(uuid, as: .session)) {
             $0.check == .session && $0.shape.isUUID

@@ -43,7 +43,7 @@ package final class ColumnMasks: Sendable {
         if value.first?.isAny(of: "{[") == true, value.last?.isAny(of: "]}") == true {
             return [value[0], value[0] + 2]
         }
-        let octets = value.split(separator: UInt8(ascii: "."))
+        let octets = value.count <= 15 && value.first?.isDigit == true ? value.split(separator: UInt8(ascii: ".")) : []
         if octets.count == 4, octets.allSatisfy({ UInt8(Array($0).lossyText) != nil }) {
             let number = count(value, among: 4)
             return Array("10.\(number >> 16 & 255).\(number >> 8 & 255).\(number & 255)".utf8)
@@ -83,6 +83,7 @@ package final class ColumnMasks: Sendable {
 
     /// A date, a time of day, or both, with what follows them kept.
     private func standIn(forTime value: [UInt8]) -> [UInt8]? {
+        guard value.first?.isDigit == true, value.count >= 8 else { return nil }
         let form = value.prefix(19).map { $0.isDigit ? UInt8(ascii: "0") : $0 == UInt8(ascii: "T") ? 0x20 : $0 }
             .lossyText
         guard let known = ["0000-00-00 00:00:00", "0000-00-00", "00:00:00"].firstIndex(where: form.hasPrefix),
@@ -109,6 +110,8 @@ package final class ColumnMasks: Sendable {
         let start = isBytes ? 2 : 0
         var result = Array(value[..<start])
         var slots: [(index: Int, size: UInt64)] = []
+        result.reserveCapacity(value.count)
+        slots.reserveCapacity(value.count)
         for byte in value[start..<value.count - ending] where byte & 0xC0 != 0x80 {
             let size: UInt64 =
                 isHex && byte.hexValue != nil ? 16 : byte.isDigit ? 10 : byte.isLetter || byte >= 0x80 ? 26 : 0

@@ -52,7 +52,7 @@ struct DocumentOpener: Opener {
     }
 
     static func isJSONLines(_ source: ByteSource) throws -> Bool {
-        let lines = try source.read(1 << 16, at: 0).split(whereSeparator: \.isLineBreak).prefix(2)
+        let lines = try source.read(1 << 16, at: 0).split(maxSplits: 2, whereSeparator: \.isLineBreak).prefix(2)
         return lines.count == 2 && lines.allSatisfy { $0.first == UInt8(ascii: "{") }
             && lines[0].last == UInt8(ascii: "}")
     }

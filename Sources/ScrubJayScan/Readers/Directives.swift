@@ -9,7 +9,8 @@ enum Directives: MentionReader {
 
     static func candidates(for mention: Mention) -> [Candidate] {
         let (text, key) = (mention.text, mention.name)
-        guard key.upperBound + 4 < text.count else { return [] }
+        // After these signs it is itself a value, or the end of a path.
+        guard key.upperBound + 4 < text.count, !mention.before.isAny(of: "=/") else { return [] }
         let found =
             mention.after.isBlank ? statement(key, in: text) : mention.language == nil ? call(key, in: text) : nil
         return found.map { [$0] } ?? []

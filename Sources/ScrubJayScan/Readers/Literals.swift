@@ -9,13 +9,18 @@ enum Literals: MentionReader {
         "bind_s(", "ldap_bind(", ".bind(", "hmac", "jwt.", "fernet(", "aes.new(", "wifi.begin(", "client(",
         "signedstring(",
         "cookieparser(", "ftp(", "newcipher(", "cipheriv(", "encrypt(", "decrypt(", "keyspec(", "cookiestore(",
-        "key.from",
+        "key.from", "auth(", "credential(", "client.new(",
     ]
     private static let comparisons: [StaticString] = [
         ".equals", ".equalsignorecase", ".compareto", ".eq", ".isequaltostring",
     ]
     private static let fallbacks: [StaticString] = [
         "||", "??", "?:", "or ", "//", ".unwrap_or", ".orElse", ".getOrElse", "{",
+    ]
+
+    /// How a browser's tests type into the field that they have found.
+    private static let typing: [StaticString] = [
+        ".type(", ".fill(", ".send_keys(", ".sendKeys(", ".SendKeys(", ".setValue(",
     ]
 
     private static let lookups: [String] = ["get", "read", "load", "fetch", "env", "find", "lookup", "["]
@@ -39,6 +44,9 @@ enum Literals: MentionReader {
         // Without a literal nearby there is nothing to find.
         guard cursor.text[cursor.offset...].prefix(240).contains(where: { $0.isAny(of: "\"'`%") }) else { return [] }
         if cursor.byte == UInt8(ascii: "(") { return arguments(&cursor, of: mention) }
+        var field = cursor
+        while field.byte.isAny(of: "\"'])") { field.offset += 1 }
+        if typing.contains(where: { field.take($0) }) { return nextArgument(&field) }
         let isQuoted = mention.before.isAny(of: "\"'`") && mention.after == mention.before
         if isQuoted, let earlier = earlierArgument(of: mention) { return [earlier] }
         if isQuoted { cursor.offset += 1 }

@@ -13,6 +13,8 @@ struct Mention {
         for stem in stems where stem >= end {
             let start = text[end..<stem].lastIndex { !$0.isInName }.map { $0 + 1 } ?? end
             end = max(stem + 1, text[stem...].firstIndex { !$0.isInName } ?? text.count)
+            // The one telling word that has a letter beyond ASCII.
+            if end < text.count, text[end] == 0xC3, text[end...].starts(with: "ña".utf8) { end += 3 }
             guard end - start <= Pair.longestKey else { continue }
             visit(Mention(text: text, name: start..<end, language: language))
         }

@@ -8,7 +8,7 @@ enum Prose: MentionReader {
     private static let keys: [ArraySlice<UInt8>: StaticString] = [
         (
             "password" as StaticString,
-            "password passwords passwd passphrase passcode pass pw pwd psk passwort kennwort passe contrase senha wachtwoord secret"
+            "password passwords passwd passphrase passcode pass pw pwd psk passwort kennwort passe contraseña senha wachtwoord secret"
         ), ("pin", "pin"), ("token", "token key apikey api-key api_key cookie"),
         ("credential", "creds credentials login logins"),
     ].reduce(into: [:]) { all, row in for word in Set(words: row.1) { all[word] = row.0 } }
@@ -17,7 +17,7 @@ enum Prose: MentionReader {
             "is was are be now still currently to = - -- -> => / → – — is: it's its use try enter type with using ist lautet est es é just of"
     )
     /// What follows one of these is no secret, whatever else the sentence is about.
-    private static let labels: Set<ArraySlice<UInt8>> = Set(
+    static let labels: Set<ArraySlice<UInt8>> = Set(
         words:
             "user username account id name host server ticket ref reference request error code file path url email sent "
             + "fingerprint hash checksum commit version algorithm session trace client ssid network policy type")
@@ -110,6 +110,7 @@ enum Prose: MentionReader {
         var rest = word
         for _ in 0..<3 {
             rest = rest.dropLast(rest.reversed().prefix { $0.isAny(of: ".,;:") }.count)
+            if rest.last == UInt8(ascii: "?"), rest.dropLast().allSatisfy(\.isLetter) { rest = rest.dropLast() }
             if rest.last == UInt8(ascii: ")"), !rest.dropFirst().contains(UInt8(ascii: "(")) { rest = rest.dropLast() }
             if rest.starts(with: "{{".utf8), rest.last == UInt8(ascii: "}") {
                 return rest.dropFirst(2).dropLast(2).indices

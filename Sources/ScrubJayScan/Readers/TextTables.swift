@@ -14,6 +14,9 @@ enum TextTables: MentionReader {
         let next = text[mention.name.upperBound...].prefix(8).drop { $0.isAny(of: "`*\"'") }
         guard next.first != 0x20 || next.dropFirst().first?.isAlphanumeric != true,
             next.first?.isAny(of: ":=/)(") != true,
+            next.first != UInt8(ascii: "<") || text[next.startIndex...].starts(with: "</t".utf8)
+                || text[next.startIndex...].starts(with: "<t".utf8),
+            next.first?.isAny(of: ",;") != true || text[next.startIndex...].dropFirst().first != 0x20,
             let line = line(around: mention.name.lowerBound, in: text)
         else { return [] }
         for separator in Separator.allCases {

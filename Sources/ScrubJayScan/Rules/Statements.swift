@@ -58,6 +58,17 @@ extension DetectionRule {
                 + #"|AUTH PLAIN ([\w+/]{16,400}={0,2})|"AUTH" (?:"[^"]{1,60}" )?"([^"]{4,200})"(?! ")"#
                 + #"|(?<![^\n])AUTH (?:[a-z][\w.-]{0,60} )?(\S{8,200})(?=\r?\n)|(?<=\d) LOGIN "?[\w.@-]{2,80}"? "?([^\s"]{6,200})"?(?=\r?\n)"#
                 + #"|assword:"\s{1,20}\{?\s{0,20}send (?:-- )?"([^"\\]{4,200})\\[rn]")"#),
+        // Settings and arguments whose names say nothing.
+        DetectionRule(
+            "declared-password", .high, .argument, fix: changeFix,
+            literals:
+                "--from-literal|encrypt = \"|\"encrypt\": |-server host |-server key |MONITOR |nprotect | user_|AUTH\r\n$",
+            pattern:
+                #"(?|--from-literal[= ]["']?(?![\w.-]{0,40}(?i:user|host|name|url|port|env|id)s?=)[\w.-]{1,60}=["']?([^\s"']{8,200})"#
+                + #"|encrypt(?: =|":) "([\w+/]{22,43}=)"|-server (?:host \S{1,60} (?:\S{1,20} \d{1,5} ){0,2})?key (?![07] )(\S{6,200})"#
+                + #"|MONITOR \S{1,60}@\S{1,60} \d \S{1,40} (\S{6,200})|nprotect (?:Password:=)?"([^"\n]{6,200})""#
+                + #"|(?<=\s) user_(?!id|name|agent)\w{1,40}="([^"\s]{8,200})"(?=;|\r?\n\s{0,20}user_)|(?<=\*2\r\n\$4\r\n)AUTH\r\n\$\d{1,3}\r\n(\S{6,200}))"#
+        ),
         // Java's key stores and logins take a password in no other form.
         DetectionRule(
             "login-call", .high, .argument, fix: changeFix, literals: "\".toCharArray(", reach: 80,

@@ -212,7 +212,9 @@ extension Entry {
     package func isHome() throws -> Bool {
         guard status.kind == .directory, !isMountPoint else { return false }
         return try ignoring(.accessDenied, .noSuchEntry, .notADirectory, .link) {
-            try Home.isHome(directory.openDirectory(name))
+            // Hardly any has an entry of that name, and so needs to be opened.
+            try directory.status(of: name.appending(Home.recordName)) != nil
+                && Home.isHome(directory.openDirectory(name))
         } == true
     }
 }

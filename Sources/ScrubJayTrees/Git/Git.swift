@@ -70,14 +70,14 @@ final class Git {
             var buffer: ArraySlice<UInt8> = []
             func fill() throws {
                 try meter.advance()
-                buffer = try (buffer + pipe.read(count: 1 << 16, at: nil))[...]
+                buffer = try (Array(buffer) + pipe.read(count: 1 << 16, at: nil))[...]
                 if buffer.isEmpty { throw ScrubJayError(.damaged, "git has stopped before the last object") }
             }
             for index in ids.indices {
                 if buffer.count < 128 { try fill() }
                 let line = buffer.prefix { $0 != 0x0A }
                 let words = line.split(separator: 0x20).map { Array($0).lossyText }
-                guard words.count == 3, let kind = GitObjects.Kind.allCases.first(where: { "\($0)" == words[1] }),
+                guard words.count == 3, let kind = GitObjects.Kind.allCases.first(where: { $0.name == words[1] }),
                     let size = Int64(words[2])
                 else {
                     throw ScrubJayError(.damaged, "the object \(ids[index].hex.lossyText) is missing or damaged")

@@ -6,13 +6,15 @@ import ScrubJayVault
 package final class GitObjects {
     package enum Kind: UInt8, CaseIterable {
         case commit = 1, tree, blob, tag
+
+        var name: String { ["commit", "tree", "blob", "tag"][Int(rawValue) - 1] }
     }
 
     typealias Object = (kind: Kind, content: ByteSource)
 
     private enum Base: Hashable {
         case offset(Int64)
-        case id([UInt8])
+        case id(ObjectID)
     }
 
     /// The longest chain of changes that git makes.
@@ -24,7 +26,7 @@ package final class GitObjects {
     private let algorithm: Fingerprint
     private var whole: [Int64] = []
     private var changes: [Base: [Int64]] = [:]
-    private var offsets: [[UInt8]: Int64] = [:]
+    private var offsets: [ObjectID: Int64] = [:]
     /// Two generations, of which the older is dropped when the newer is full.
     private var cache: (new: [Int64: Object], old: [Int64: Object], size: Int64) = ([:], [:], 0)
     /// Each after the object that it is a change to.
@@ -52,15 +54,16 @@ package final class GitObjects {
             let object = try object(at: offset)
             guard
                 let id = try algorithm.of(
-                    object.content, after: Array("\(object.kind) \(object.content.size)\0".utf8))
+                    object.content, after: Array("\(object.kind.name) \(object.content.size)\0".utf8))
             else {
                 throw ScrubJayError(.unsupported, "libcrypto is set up without the hash that git needs")
             }
-            offsets[id] = offsets[id] ?? offset
+            let key = ObjectID(id[...])
+            offsets[key] = offsets[key] ?? offset
             identified.append((offset, object.kind, id))
             try visit(object, id)
             waiting +=
-                (changes.removeValue(forKey: .offset(offset)) ?? []) + (changes.removeValue(forKey: .id(id)) ?? [])
+                (changes.removeValue(forKey: .offset(offset)) ?? []) + (changes.removeValue(forKey: .id(key)) ?? [])
         }
         return changes.values.reduce(0) { $0 + $1.count }
     }
@@ -106,7 +109,7 @@ package final class GitObjects {
             guard distance > 0, distance <= offset else { throw ScrubJayError.damagedArchive }
             base = .offset(offset - distance)
         } else if type == 7 {
-            base = .id(Array(rest.prefix(algorithm.size)))
+            base = .id(ObjectID(rest.prefix(algorithm.size)))
             rest = rest.dropFirst(algorithm.size)
         } else if Kind(rawValue: type) == nil {
             throw ScrubJayError.damagedArchive

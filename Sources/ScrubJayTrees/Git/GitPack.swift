@@ -4,6 +4,8 @@ import ScrubJayVault
 
 /// A pack of git objects. Each file, commit and tag is a member, named by its id and, for a file, a path that it has had.
 struct GitPack: Archive {
+    private static let heldSize: Int64 = 24 << 20
+
     private let source: ByteSource
     private let allowance: Allowance
 
@@ -31,7 +33,9 @@ struct GitPack: Archive {
         let body = source.slice(Int64(base)..<max(Int64(base), source.size - 32))
         let algorithm: Fingerprint =
             try Fingerprint.sha256.of(body) == source.read(32, at: Int64(base) + body.size) ? .sha256 : .sha1
-        let objects = GitObjects(source, namedBy: algorithm, allowance: allowance)
+        // Its objects are small, and each is read several times.
+        let objects = try GitObjects(
+            source.size <= Self.heldSize ? .memory(source.bytes()) : source, namedBy: algorithm, allowance: allowance)
         var (end, failure): (Int64, ScrubJayError?) = (Int64(base + 12), nil)
         do {
             for _ in 0..<count { end = try objects.add(at: end) }

@@ -4,7 +4,7 @@ import ScrubJayVault
 
 /// For each object, one tree that lists it.
 struct GitPaths {
-    private var parents: [[UInt8]: (tree: [UInt8], name: [UInt8])] = [:]
+    private var parents: [ObjectID: (tree: ObjectID, name: [UInt8])] = [:]
     private var names: Set<[UInt8]> = []
 
     var allNames: [UInt8] { Array(names.sorted { $0.lexicographicallyPrecedes($1) }.joined(separator: [0x0A])) }
@@ -13,10 +13,10 @@ struct GitPaths {
     mutating func add(tree: ByteSource, id: [UInt8]) throws {
         var rest = try tree.read(Spool.memoryLimit, at: 0)[...]
         while let zero = rest.firstIndex(of: 0), zero + 1 + id.count <= rest.endIndex {
-            let child = Array(rest[zero + 1..<zero + 1 + id.count])
+            let child = ObjectID(rest[zero + 1..<zero + 1 + id.count])
             if parents[child] == nil, parents.count < Allowance.members {
                 let name = Array(rest[..<zero].drop { $0 != 0x20 }.dropFirst())
-                parents[child] = (id, name)
+                parents[child] = (ObjectID(id[...]), name)
                 names.insert(name)
             }
             rest = rest[(zero + 1 + id.count)...]
@@ -27,7 +27,8 @@ struct GitPaths {
     func name(of id: [UInt8]) -> BytePath { BytePath(bytes: id.hexDigits(uppercase: false)).appending(path(of: id)) }
 
     func path(of id: [UInt8]) -> BytePath {
-        let names = parents[id].map { sequence(first: $0) { parents[$0.tree] }.prefix(64).map(\.name) } ?? []
+        let names =
+            parents[ObjectID(id[...])].map { sequence(first: $0) { parents[$0.tree] }.prefix(64).map(\.name) } ?? []
         return BytePath(member: names.reversed().joined(separator: [BytePath.separator]).map { $0 })
     }
 }

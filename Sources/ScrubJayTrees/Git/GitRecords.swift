@@ -33,7 +33,19 @@ package struct GitEntry {
 
     var isTree: Bool { mode.drop { $0 == 0x30 }.first == UInt8(ascii: "4") }
     var isSubmodule: Bool { mode.starts(with: "16".utf8) }
-    package var bytes: [UInt8] { Array(mode) + [0x20] + name + [0] + id.bytes }
+    package var bytes: [UInt8] {
+        var bytes: [UInt8] = []
+        append(to: &bytes)
+        return bytes
+    }
+
+    func append(to tree: inout [UInt8]) {
+        tree += mode
+        tree.append(0x20)
+        tree += name
+        tree.append(0)
+        tree += id.bytes
+    }
 
     package static func all(in tree: [UInt8], idSize: Int) throws -> [GitEntry] {
         var entries: [GitEntry] = []

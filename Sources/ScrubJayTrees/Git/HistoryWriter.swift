@@ -16,6 +16,8 @@ package final class HistoryWriter {
     private var written: Set<ObjectID> = []
     /// By a member's index. Nil for one that is left out.
     private var files: [Int: ObjectID?] = [:]
+    /// The ids that those have had.
+    private var edited: Set<ObjectID> = []
     private var texts: [Int: [UInt8]] = [:]
     private var trees: [Sighting: ObjectID?] = [:]
     private var records: [ObjectID: (kind: GitObjects.Kind, record: GitRecord)]
@@ -42,6 +44,7 @@ package final class HistoryWriter {
                 files[member.index] = try .some(edit.isDropped ? nil : edit.content.map { try add(.blob, $0) })
             }
         }
+        edited = Set(history.members.lazy.filter { self.files[$0.value] != nil }.map(\.key.id))
         for record in history.records { _ = try rewritten(record.id) }
         var repository = history.repository
         let moved = try repository.references.compactMap { name, id in try rewritten(id).map { (renamed(name), $0) } }
@@ -99,13 +102,15 @@ package final class HistoryWriter {
         var isChanged = false
         let entries = try history.entries(of: sighting.id).compactMap { entry -> GitEntry? in
             hasSubmodules = hasSubmodules || entry.isSubmodule
-            guard !entry.isSubmodule else { return entry }
+            guard entry.isTree || edited.contains(entry.id) else { return entry }
             let child = history.sighting(of: entry, in: sighting.place)
             let new = try entry.isTree ? tree(child) : file(child)
             isChanged = isChanged || new != entry.id
             return new.map { GitEntry(mode: entry.mode, name: entry.name, id: $0) }
         }
-        let id = try !isChanged ? sighting.id : entries.isEmpty ? nil : add(.tree, .memory(entries.flatMap(\.bytes)))
+        let id =
+            try !isChanged
+            ? sighting.id : entries.isEmpty ? nil : add(.tree, .memory(entries.reduce(into: []) { $1.append(to: &$0) }))
         trees[sighting] = .some(id)
         return id
     }
@@ -138,7 +143,7 @@ package final class HistoryWriter {
     }
 
     private func add(_ kind: GitObjects.Kind, _ content: ByteSource) throws -> ObjectID {
-        let id = try ObjectID(digest(of: content, after: "\(kind) \(content.size)\0")[...])
+        let id = try ObjectID(digest(of: content, after: "\(kind.name) \(content.size)\0")[...])
         guard written.insert(id).inserted else { return id }
         // Its kind and the low bits of its size, and then the rest of that, seven bits at a time.
         var header = [kind.rawValue << 4 | UInt8(content.size & 15)]
