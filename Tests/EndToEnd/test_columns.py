@@ -94,6 +94,20 @@ class Dumps(ColumnCase):
             server, [], ["--skip-extended-insert", "--complete-insert"], ["--hex-blob", "--skip-comments"]
         )
 
+    def test_the_body_of_a_routine_has_no_rows(self):
+        server = MariaDB(self)
+        body = "IF i THEN UPDATE users SET email = 'x'; END IF; INSERT INTO users (id, email) VALUES (i, 'none');"
+        server.sql(f"{script(True)}\nDELIMITER //\nCREATE DEFINER=a@b PROCEDURE p(i int) BEGIN SELECT 1; {body} END//")
+        dump = self.masked("dump.sql", server.dump("--routines"))
+        self.assertIn(body.encode(), dump)
+        server.load(dump, "copy")
+
+    def test_a_key_that_names_only_its_table(self):
+        text = (
+            "CREATE TABLE u (a, id text PRIMARY KEY); CREATE TABLE o (x REFERENCES u); INSERT INTO o VALUES ('kwz1');"
+        )
+        self.masked("dump.sql", text + "INSERT INTO sqlite_sequence VALUES ('u', 1);", ["id"])
+
     def test_the_types_of_postgresql(self):
         server = PostgreSQL(self)
         values = {

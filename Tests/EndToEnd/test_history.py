@@ -128,7 +128,7 @@ class Rewriting(RepositoryCase):
         self.sh("""
             git init -q -b main s; (cd s; echo merger > plan.txt; git add .; git commit -qm one)
             git init -q -b main r; cd r; echo merger > plan.txt
-            git -c protocol.file.allow=always submodule -q add ../s sub; git add .; git commit -qm one
+            git -c protocol.file.allow=always submodule -q add ../s old; git mv old sub; git add .; git commit -qm one
         """)
         self.write_policy({"match": ["sub/plan.txt", "/plan.txt"], "sanitize": "wipe"})
         self.scrubjay("sanitize", "r", "--policy", "policy.json", "--output", "o")
@@ -136,7 +136,7 @@ class Rewriting(RepositoryCase):
         self.sh("tar cf r.tar -C r .; git -C r update-index --index-version 4")
         for words in (["r.tar", "--output", "o.tar"], ["r", "--yes"]):
             errors = self.scrubjay("sanitize", *words, "--policy", "policy.json", expect=1).stderr
-            self.assertIn(b"plan.txt is still in its repository's history", errors)
+            self.assertEqual(errors.count(b"plan.txt is still in its repository's history"), 2)
 
     def test_the_receipt_has_no_old_id_against_which_to_test_a_guess(self):
         self.make()

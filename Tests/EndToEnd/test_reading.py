@@ -16,6 +16,8 @@ READINGS = {
         "a.rb": "client.login(user: 'ann', password: '@')\n",
         "b.rb": "Stripe.webhook_secret = %q(@)\n",
         "login.js": "cy.get('#password').type('@');\n",
+        "a.cpp": 'Req->SetHeader(TEXT("X-Api-Key"), TEXT("@"));\n',
+        "fill.py": 'page.fill("#password", "@")\n',
         "a.ts": "const apiKey: string = `@`;\n",
         "a.rs": 'const DB_PASSWORD: &\'static str = r#"@"#;\n',
         "a.py": "password = os.environ.get('DB_PASSWORD', '@')\n",
@@ -27,6 +29,10 @@ READINGS = {
         "cmdline": "sqlcmd\0-U\0sa\0-P\0@\0",
         "a.sh": "#!/bin/sh\nmysql -u root -p@;echo done >out.txt\n",
         "b.sh": '#!/bin/sh\nsh -c "tool --password @" && echo "ok"\n',
+        "e.sh": "#!/bin/sh\nssh h 'mysql -p@'; echo 'a'\n",
+        "f.sh": '#!/bin/sh\necho "$(redis-cli -a @)/foo"\n',
+        "g.sh": "#!/bin/sh\nmysql -p@<Dump.sql\n",
+        "h.sh": "#!/bin/sh\nx=$(kubectl create secret generic a --from-literal=k=@); echo\n",
         "c.sh": '#!/bin/sh\n: "${DB_PASSWORD:=@}"\n',
         "d.sh": "#!/bin/sh\nsudo -S apt update <<< '@'\n",
         ".bash_history": "smbclient //fs/x -U 'bob%@'\n",
@@ -41,6 +47,8 @@ READINGS = {
         "b.sql": "CREATE TABLE t (id int, api_token text);\nINSERT INTO t VALUES (1,'@');\n",
         "c.sql": "COPY public.t (id, password) FROM stdin;\n1\t@\n\\.\n",
         "d.sql": "COPY public.authtoken_token (key, user_id) FROM stdin;\n@\t1\n\\.\n",
+        "e.sql": "SET IDENTITY_INSERT [t] ON\nINSERT [dbo].[t] ([Id], [SvcPwd]) VALUES (3, N'@')\nGO\n",
+        "titled.csv": "Report,,\n,,\nid,user,password\n1,ann,@\n",
         "a.tsv": "user\tpassword\nann\t@\n",
         "a.md": "| Host | Password |\n|---|---|\n| db1 | `@` |\n",
         "settings.csv": "key,value\nsmtp_password,@\n",
@@ -105,7 +113,9 @@ class Reading(ProductCase):
         self.write("c/a.txt", "Ben set Lighthouse_92 as the root password on the new box.\n")
         self.write("c/b.txt", "the password I gave you was wrong\nit's actually Trondheim_97 with a capital T\n")
         self.write("c/c.txt", "共有サーバーのパスワードはSakura_0401です。\n")
-        self.assertEqual(len(self.counted("c")), 3)
+        self.write("c/d.txt", "I have reset his password to nwMfAhWxI3 and told him.\n")
+        self.write("c/e.html", "<p><b>Password:</b> SEABWzNyppnA</p>\n")
+        self.assertEqual(len(self.counted("c")), 5)
 
     def test_joined_literals(self):
         self.write("c/a.py", f'key = ("{TOKEN[:12]}"\n       "{TOKEN[12:]}")\nprint(key)\n')
@@ -117,6 +127,8 @@ class Reading(ProductCase):
     def test_no_part_of_a_value_stays(self):
         files = {
             "a.sh": """#!/bin/sh\nmysql -p'Xk29fj3L'"q0zPw81n"\n""",
+            "b.sh": """#!/bin/sh\ncurl -u "bob:Xk7vQ2"'!q0zPw9t' x\nmysql -p'Xk7vQ2><q0zPw9x'\n""",
+            "a.yml": 'password: "no more q0zPw 4711!"\n',
             "copy.txt": "see Xk29fj3Lq0zPw81n\n",
             "a.py": 'password = ("Yk29fj3L"  # first\n    "q0zPw81m")\n',
             "a.sql": "ALTER ROLE app PASSWORD 'Kq7''vq0zPw2w';\n",
@@ -129,7 +141,7 @@ class Reading(ProductCase):
             self.write(f"c/{name}", text)
         self.scrubjay("sanitize", "c", "--mask", "--output", "o")
         self.assertEqual([name for name in files if "q0zPw" in (self.scratch / "o" / name).read_text()], [])
-        self.sh("sh -n o/a.sh; python3 o/a.py")
+        self.sh("sh -n o/a.sh; sh -n o/b.sh; python3 o/a.py")
 
     def test_a_value_across_a_soft_line_break_of_a_mail(self):
         body = quopri.encodestring(f"{'é' * 9} password={VALUE} thanks\n".encode())

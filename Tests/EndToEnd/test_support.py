@@ -66,6 +66,10 @@ class SupportBundles(ProductCase):
         self.assertIn("https%3A%2F%2Fhost", new)
         self.assertIn(lines[-1], new)
 
+    def test_a_host_that_is_named_as_a_key_of_the_receipt(self):
+        self.scrubjay("sanitize", "s", *FLAGS, "--domain", "tree", "--output", "o", "--receipt", "r.json")
+        self.scrubjay("verify", "o", "--receipt", "r.json")
+
     def test_an_archive(self):
         self.sh("tar cJf s.tar.xz s")
         self.scrubjay("sanitize", "s.tar.xz", *FLAGS, "--output", "o.tar.xz")

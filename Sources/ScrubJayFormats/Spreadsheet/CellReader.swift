@@ -28,12 +28,12 @@ struct SheetCell {
 final class CellReader: XMLEvents {
     private static let columnLimit: Int = 16_384
 
-    private static let linkNames: Set<Substring> = ["hyperlink", "Relationship", "filter"]
+    private static let linkNames: Set<Substring> = ["hyperlink", "Relationship", "filter", "customFilter"]
 
     private(set) var rows: [[SheetCell]] = [[]]
     /// The attributes of the elements that list sheets, by their names without a prefix.
     private(set) var tags: [[String: [UInt8]]] = []
-    /// A sheet's links and the values that it is filtered by, or the relationships that they lead to.
+    /// A sheet's links and the values that it is filtered by, or the relationships that they lead to. The value of each is its tag.
     private(set) var links: [SheetCell] = []
     private let shared: [SheetCell]
     private var open: [Substring] = []
@@ -54,12 +54,15 @@ final class CellReader: XMLEvents {
         let name = whole.split(separator: ":").last ?? ""
         open.append(name)
         if name == "row" { rows.append([]) }
-        guard ["c", "si", "sheet", "Relationship", "hyperlink", "filter"].contains(name) else { return }
+        guard ["c", "si", "sheet"].contains(name) || Self.linkNames.contains(name) else { return }
         let named = Dictionary(
             attributes.map { (String($0.name.lossyText.split(separator: ":").last ?? ""), $0.value) }
         ) { $1 }
         if Self.linkNames.contains(name) {
-            links.append(SheetCell(range: parser.event, prefix: whole.dropLast(name.count), attributes: named))
+            links.append(
+                SheetCell(
+                    value: Array(whole.utf8), range: parser.event, prefix: whole.dropLast(name.count), attributes: named
+                ))
         }
         guard name == "c" || name == "si" else { return tags.append(named) }
         // Empty cells are left out, and the letters of `B7` tell the column.

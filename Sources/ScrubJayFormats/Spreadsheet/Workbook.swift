@@ -86,11 +86,7 @@ package struct Workbook {
         let places = Set(
             all.joined().filter { changed.contains($0.range.lowerBound) }.compactMap { $0.attributes["r"] })
         var ids: Set<[UInt8]> = []
-        let old = Set(all.joined().filter { changed.contains($0.range.lowerBound) }.map(\.value))
         for link in reader.links {
-            if link.attributes["val"].map(old.contains) == true {
-                edits.replace(link.range, with: Array("<\(link.prefix)filter val=\"\"/>".utf8))
-            }
             guard let place = link.attributes["ref"]?.prefix(while: \.isAlphanumeric), places.contains(Array(place))
             else { continue }
             edits.replace(
@@ -98,7 +94,19 @@ package struct Workbook {
             ids.insert(link.attributes["id"] ?? [])
         }
         if !ids.isEmpty { links = try links.map { try Self.text($0, without: ids) } }
-        return edits.isEmpty ? nil : edits.applied()
+        return try edits.isEmpty ? nil : Self.withoutFilterValues(edits.applied())
+    }
+
+    /// For a sheet or a table. A filter repeats the cells that it shows.
+    package static func withoutFilterValues(_ xml: [UInt8]) throws -> [UInt8] {
+        guard
+            xml.offset(of: Array("ilter val".utf8), from: 0) ?? xml.offset(of: Array("Filter op".utf8), from: 0) != nil
+        else { return xml }
+        var edits = TextEdits(in: xml)
+        for link in try CellReader.read(xml, shared: []).links where link.attributes["val"] != nil {
+            edits.replace(link.range, with: "<".utf8 + link.value + " val=\"\"/>".utf8)
+        }
+        return edits.applied()
     }
 
     private static func text(_ links: [UInt8], without ids: Set<[UInt8]>) throws -> [UInt8] {

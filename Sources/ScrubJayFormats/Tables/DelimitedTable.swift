@@ -28,12 +28,13 @@ package struct DelimitedTable: TableReader {
         separator: UInt8, cells: Int, rowsAbove: Int
     )? {
         var offset = 0
-        let widths: [Int] = (0..<10).map { _ in
-            row(in: text, at: &offset, separator: separator, isLast: true)?.count ?? 0
-        }
+        let rows = (0..<10).map { _ in row(in: text, at: &offset, separator: separator, isLast: true) ?? [] }
+        let widths = rows.map(\.count)
+        // A spreadsheet pads a title with empty cells.
+        let filled = rows.map { $0.count { !$0.range.isEmpty } }
         func rank(_ width: Int) -> (Int, Int) { (widths.count { $0 == width }, width) }
         guard let usual = widths.filter({ $0 > 1 }).max(by: { rank($0) < rank($1) }) else { return nil }
-        return (separator, usual * rank(usual).0, widths.firstIndex { $0 > 1 && 2 * $0 > usual } ?? 0)
+        return (separator, usual * rank(usual).0, filled.firstIndex { $0 > 1 && 2 * $0 > filled.max() ?? usual } ?? 0)
     }
 
     package mutating func read(

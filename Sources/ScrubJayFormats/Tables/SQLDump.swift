@@ -15,6 +15,8 @@ package struct SQLDump: TableReader {
     package private(set) var schema: SQLSchema = SQLSchema()
     /// Whether the text so far has ended without a semicolon.
     private var isOpen: Bool = false
+    /// How many blocks of a routine's or a trigger's body are open. Its statements have no rows.
+    private var depth: Int = 0
     private let isMySQL: Bool
     private var place: Place = .statements
     private var cells: [TableCell] = []
@@ -32,7 +34,7 @@ package struct SQLDump: TableReader {
     package func isWhole(_ source: ByteSource) throws -> Bool {
         let (start, end) = try (source.read(1024, at: 0), source.read(1 << 16, at: max(0, source.size - (1 << 16))))
         let frames = [("-- Dumped by pg_dump", " dump complete"), ("-- Server version", "-- Dump completed")]
-        return !isOpen
+        return !isOpen && depth == 0
             && frames.allSatisfy {
                 start.offset(of: Array($0.utf8), from: 0) == nil || end.offset(of: Array($1.utf8), from: 0) != nil
             }
@@ -70,16 +72,25 @@ package struct SQLDump: TableReader {
     /// Each of these returns whether the text has all of what it reads.
     private mutating func readStatement(_ cursor: inout SQLCursor, isLast: Bool, wants: (Heading) -> Bool) -> Bool {
         cursor.skipSpace()
-        // A command of psql's, and SQL Server's end of a batch.
-        if cursor.sees("\\") || cursor.sees("GO\n") || cursor.sees("GO\r") {
+        // A command of psql's or mysql's, and SQL Server's end of a batch.
+        if cursor.sees("\\") || cursor.sees("DELIMITER ") || cursor.sees("GO\n") || cursor.sees("GO\r") {
             return Self.passLine(&cursor, isLast: isLast) != nil
         }
         let words = cursor
         func inserts(_ tokens: [SQLCursor.Token]) -> Bool {
             (words.isWord(tokens.last, "values") || words.isWord(tokens.last, "value") && isMySQL && tokens.count == 4)
-                && (words.isWord(tokens.first, "insert") || words.isWord(tokens.first, "replace"))
+                && (words.isWord(tokens.first, "replace") || verb(in: tokens) != nil)
         }
-        guard let tokens = cursor.statement(isLast: isLast, until: inserts) else { return false }
+        // SQL Server needs no semicolon, so another statement may stand before it. What defines something only speaks of inserting.
+        func verb(in tokens: [SQLCursor.Token]) -> Int? {
+            guard
+                !["create", "alter", "grant", "revoke", "delimiter"].contains(where: { words.isWord(tokens.first, $0) })
+            else { return nil }
+            return tokens.suffix(4096).lastIndex { words.isWord($0, "insert") }
+        }
+        guard let whole = cursor.statement(isLast: isLast, until: { depth == 0 && inserts($0) }) else { return false }
+        guard !passesBody(whole, in: cursor) else { return true }
+        let tokens = Array(whole[(verb(in: whole) ?? 0)...])
         isOpen = isOpen || cursor.isOpen
         let start = tokens.prefix(5).firstIndex { words.isWord($0, "into") } ?? 0
         if inserts(tokens) {
@@ -93,6 +104,27 @@ package struct SQLDump: TableReader {
             schema.note(unread: tokens[(start + 1)...], in: cursor)
         } else {
             schema.note(tokens, in: cursor)
+        }
+        return true
+    }
+
+    /// Whether these tokens are a part of a body that has semicolons in it.
+    private mutating func passesBody(_ tokens: [SQLCursor.Token], in cursor: SQLCursor) -> Bool {
+        func isAny(_ token: SQLCursor.Token?, _ words: String...) -> Bool {
+            words.contains { cursor.isWord(token, $0) }
+        }
+        let kind = tokens.prefix(16).first {
+            isAny($0, "function", "procedure", "trigger", "event", "table", "view", "index")
+        }
+        guard depth > 0 || (isAny(tokens.first, "create") && isAny(kind, "function", "procedure", "trigger", "event"))
+        else { return false }
+        for index in tokens.indices {
+            let (before, after) = (tokens[..<index].last, tokens[(index + 1)...].first)
+            if case .sign(UInt8(ascii: ".")) = before { continue }
+            if isAny(tokens[index], "begin", "case"), !isAny(before, "end") { depth += 1 }
+            if isAny(tokens[index], "end"), !isAny(after, "if", "loop", "while", "repeat", "for") {
+                depth = max(0, depth - 1)
+            }
         }
         return true
     }

@@ -10,6 +10,7 @@ package struct SQLSchema {
 
     /// By their names in lower case.
     private var declared: [[UInt8]: Heading] = [:]
+    private var primaryKeys: [[UInt8]: [UInt8]] = [:]
     private var domains: [[UInt8]: [UInt8]] = [:]
     /// The columns whose next value PostgreSQL takes from a sequence.
     package private(set) var counted: [Column] = []
@@ -21,6 +22,9 @@ package struct SQLSchema {
     package var tables: [Heading] { Array(declared.values) }
 
     package subscript(table: [UInt8]) -> Heading? { declared[table.map(\.lowercased)] }
+
+    /// Its first column, if it has several.
+    package func primaryKey(of table: [UInt8]) -> [UInt8]? { primaryKeys[table.map(\.lowercased)] }
 
     mutating func note(unread tokens: ArraySlice<SQLCursor.Token>, in cursor: SQLCursor) {
         var rest = tokens
@@ -126,6 +130,10 @@ package struct SQLSchema {
     }
 
     private mutating func noteReference(_ part: ArraySlice<SQLCursor.Token>, of table: [UInt8], in cursor: SQLCursor) {
+        if let keyword = part.firstIndex(where: { cursor.isWord($0, "primary") }) {
+            var rest = part[keyword...].dropFirst(2)
+            primaryKeys[table.map(\.lowercased)] = cursor.name((Self.list(&rest).first ?? part).first)
+        }
         guard let keyword = part.firstIndex(where: { cursor.isWord($0, "references") }) else { return }
         var own = part[..<keyword].drop { !cursor.isWord($0, "foreign") }.dropFirst(2)
         let columns = own.isEmpty ? [part] : Self.list(&own)

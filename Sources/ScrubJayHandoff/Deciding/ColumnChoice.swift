@@ -27,7 +27,7 @@ struct ColumnChoice {
         func name(_ column: SQLSchema.Column) -> [[UInt8]] {
             Self.parts(
                 table: column.table,
-                column: column.name.isEmpty ? schema[column.table]?.names.first ?? [] : column.name)
+                column: column.name.isEmpty ? schema.primaryKey(of: column.table) ?? [] : column.name)
         }
         var count = -1
         while joined.count > count {
@@ -39,7 +39,9 @@ struct ColumnChoice {
 
     /// - Throws: `unsupported` for a column whose type has no values to spare, and for a table that may be meant but has no headings.
     mutating func columns(of heading: Heading) throws -> [Int] {
-        if heading.names.isEmpty, !heading.table.isEmpty, mayName(table: heading.table) {
+        if heading.names.isEmpty, !heading.table.isEmpty, !heading.table.starts(with: "sqlite_".utf8),
+            mayName(table: heading.table)
+        {
             throw ScrubJayError(
                 .unsupported, "it does not say what the columns of \(heading.table.lossyText.printable) are",
                 hint: "dump it with its schema, or with the names of the columns in each statement")

@@ -85,16 +85,22 @@ final class ColumnMasking {
 
     /// A stand-in may lie beyond its column's sequence, which would give it out again.
     private func sequenceUpdates(for schema: SQLSchema) throws -> [UInt8] {
-        try schema.counted.filter { try !choice.columns(of: Heading(table: $0.table, names: [$0.name])).isEmpty }
-            .flatMap { column in
-                let table = column.table.split(separator: UInt8(ascii: ".")).map { Masker.quoted(Array($0)) }.joined(
-                    separator: ".")
-                let texts = [table, column.name.lossyText].map { "'\($0.replacing("'", with: "''"))'" }.joined(
-                    separator: ", ")
-                return
-                    "SELECT pg_catalog.setval(pg_catalog.pg_get_serial_sequence(\(texts)), max(\(Masker.quoted(column.name)))) FROM \(table);\n"
-                    .utf8
+        try schema.counted.filter { column in
+            guard let heading = schema[column.table], let index = heading.names.firstIndex(of: column.name) else {
+                return false
             }
+            return try ["smallint", "integer", "bigint"].contains(heading.types[index].lossyText)
+                && choice.columns(of: heading).contains(index)
+        }
+        .flatMap { column in
+            let table = column.table.split(separator: UInt8(ascii: ".")).map { Masker.quoted(Array($0)) }.joined(
+                separator: ".")
+            let texts = [table, column.name.lossyText].map { "'\($0.replacing("'", with: "''"))'" }.joined(
+                separator: ", ")
+            return
+                "SELECT pg_catalog.setval(pg_catalog.pg_get_serial_sequence(\(texts)), max(\(Masker.quoted(column.name)))) FROM \(table);\n"
+                .utf8
+        }
     }
 
     /// In a row of another width, the cells may not stand under their headings.

@@ -17,7 +17,7 @@ struct WorkbookMasking {
         self.meter = meter
         _ = try archive.forEach { member in
             guard
-                Workbook.isSheet(member.name) || member.name.parent == "xl/worksheets/_rels"
+                Workbook.isSheet(member.name) || ["xl/worksheets/_rels", "xl/tables"].contains(member.name.parent)
                     || (Workbook.listNames + [Workbook.sharedName]).contains(member.name)
             else { return }
             if let obstacle = member.obstacle { throw ScrubJayError(.damaged, "\(member.name): \(obstacle)") }
@@ -49,6 +49,9 @@ struct WorkbookMasking {
             if new[name] != nil { new[Workbook.linksName(of: name)] = links }
         }
         guard !new.isEmpty else { return nil }
+        for (name, table) in parts where name.parent == "xl/tables" {
+            new[name] = try Workbook.withoutFilterValues(table.bytes())
+        }
         new[Workbook.sharedName] = workbook.sharedStrings
         let spool = Spool()
         try archive.rewrite(to: spool.append, keepingLeftovers: true) { member in

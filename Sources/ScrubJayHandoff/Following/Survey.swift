@@ -70,19 +70,19 @@ struct Survey {
         for value in values { add(value, rule: finding.rule, isKeyBlock: finding.isKeyBlock, isGuess: mayBeExample) }
     }
 
-    /// The finder for the rest of the run, and what the run knows.
-    func finish(with gathering: LeakFinder) throws -> (finder: LeakFinder, followed: Followed) {
+    /// The finder for the rest of the run, what the run knows, and the tree that is worth a look on all cores for the followed values.
+    func finish(with gathering: LeakFinder) throws -> (
+        finder: LeakFinder, followed: Followed, unsearched: DirectoryTree?
+    ) {
         let values = followed.sorted { $0.key.lexicographicallyPrecedes($1.key) }
         let rules = try gathering.rules.following(
             values.filter { !$0.value }.map(\.key), guessed: values.filter(\.value).map(\.key))
         for (value, rule) in secrets { rules.book.enter(value, rule: rule) }
         var finder = gathering.with(rules)
         finder.quietFiles = rules.follows ? QuietFiles(below: threshold) : gathering.quietFiles
-        if rules.follows, var tree = scanned {
-            tree.finder = finder
-            _ = try tree.scan(readsHistory: false)
-        }
-        return (finder, result)
+        var tree = rules.follows ? scanned : nil
+        tree?.finder = finder
+        return (finder, result, tree)
     }
 
     /// `holder` is the full path of the file of which the finding may name a member.

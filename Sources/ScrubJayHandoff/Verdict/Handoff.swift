@@ -85,10 +85,13 @@ struct Handoff: HandoffWork {
 
     var rules: ScanRules { finder.rules }
 
-    mutating func survey(_ look: (inout Survey) throws -> Void) throws {
+    /// What it returns tells the finder which files are quiet. That only saves time, and may run beside the walk that asks.
+    mutating func survey(_ look: (inout Survey) throws -> Void) throws -> () throws -> Void {
         var survey = Survey(options)
         try look(&survey)
-        (finder, followed) = try survey.finish(with: finder)
+        let unsearched: DirectoryTree?
+        (finder, followed, unsearched) = try survey.finish(with: finder)
+        return { _ = try unsearched?.scan(readsHistory: false) }
     }
 
     func masking(isInPlace: Bool, meter: Meter) -> Masking {
@@ -127,7 +130,7 @@ struct Handoff: HandoffWork {
             report.scan = try scan(shipment, skipping: options.writtenPaths, meter: meter)
             report.outsideScope = try outsideScope(of: shipment, media: report.scan?.userData.media ?? 0)
             if rules.policy.rules.contains(where: { !$0.isBuiltIn }) {
-                report.plan.steps += try TrackedFiles(in: report).failures(in: shipment, meter: meter)
+                try TrackedFiles(in: report).add(to: &report, for: shipment, meter: meter)
             }
         } catch {
             report.scan = ScanReport(unreadable: [Problem(path: ".", error: ScrubJayError(error))])

@@ -36,18 +36,19 @@ struct HandoffPage: Sendable {
 
     /// Returns its digest.
     func write(_ report: Report, of shipment: Shipment, seal: Seal, rules: ScanRules) throws -> String {
-        let body =
-            Self.verdict(of: report) + Self.facts(of: report, shipment: shipment, seal: seal, rules: rules)
+        let content =
+            "<h1>Handoff report for \(Self.text(shipment.path.name.description))</h1>\n" + Self.verdict(of: report)
+            + Self.facts(of: report, shipment: shipment, seal: seal, rules: rules)
             + Self.account(of: report) + Self.lists(of: report, rules: rules)
+        let body = try Renaming(rules: rules).renamed(text: Array(content.utf8)).lossyText
         let page = """
             \(Self.opening)<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
             <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
             <title>Handoff report</title><style>\(Self.style)</style></head><body>
-            <h1>Handoff report for \(Self.text(shipment.path.name.description))</h1>
             \(body)</body></html>
 
             """
-        let bytes = try Renaming(rules: rules).renamed(text: Array(page.utf8))
+        let bytes = Array(page.utf8)
         try directory.wipeLeftovers(of: name)
         try directory.store(bytes, as: name, predecessor: .unlink, permissions: 0o644)
         return try SHA256.hash(bytes).hex

@@ -21,13 +21,17 @@ struct TrackedFiles {
         rewritten = Set(report.histories.map(\.path))
     }
 
-    /// A failed step for each.
-    func failures(in shipment: Shipment, meter: Meter) throws -> [Plan.Step] {
-        guard !steps.isEmpty else { return [] }
-        let tracked = try indexes(in: shipment, meter: meter).reduce(into: Set<BytePath>()) { all, index in
-            all.formUnion(GitIndex.paths(in: index.value).map(index.key.appending))
+    /// Adds a failed step for each. An index lists only today's files, so there is a warning for the others.
+    func add(to report: inout Report, for shipment: Shipment, meter: Meter) throws {
+        guard !steps.isEmpty else { return }
+        let indexes = try indexes(in: shipment, meter: meter)
+        let tracked = Set(indexes.flatMap { tree, index in GitIndex.paths(in: index).map(tree.appending) })
+        if !indexes.isEmpty {
+            report.plan.warnings.append(
+                "git's history is as it was, and may have files that the rules have taken out and that git no longer tracks"
+            )
         }
-        return steps.filter { tracked.contains($0.path) }.map {
+        report.plan.steps += steps.filter { tracked.contains($0.path) }.map {
             let error = ScrubJayError(
                 .unsupported, "\($0.path) is still in its repository's history as it was",
                 hint: "sanitize the directory with --output, which rewrites that, or have a rule wipe .git")
@@ -35,9 +39,11 @@ struct TrackedFiles {
         }
     }
 
-    /// By their work trees.
-    private func indexes(in shipment: Shipment, meter: Meter) throws -> [BytePath: [UInt8]] {
-        var found: [BytePath: [UInt8]] = [:]
+    private static func isIndex(_ name: BytePath) -> Bool { name == "index" || name.hasPrefix("sharedindex.") }
+
+    /// Each with its work tree.
+    private func indexes(in shipment: Shipment, meter: Meter) throws -> [(tree: BytePath, index: [UInt8])] {
+        var found: [(tree: BytePath, index: [UInt8])] = []
         switch shipment {
         case .directory(let root):
             var places: Set<BytePath> = [""]
@@ -47,19 +53,32 @@ struct TrackedFiles {
                 }
             }
             let tree = Tree(root: root)
-            for place in places.sorted() where !rewritten.contains(root.path.appending(place).appending(".git")) {
-                // Most of these places have no repository, or are gone themselves.
-                found[place] = try? tree.directory(at: place.appending(".git")).openFile("index").readAll(
-                    limit: Self.sizeLimit)
+            for place in places.sorted() {
+                // Most of these places have no repository, or are gone themselves. That of a submodule is named in a file.
+                let link = try? tree.directory(at: place).openFile(".git").read(count: 4096, at: 0).trimmed.dropFirst(
+                    "gitdir: ".utf8.count)
+                let path = place.following(link.map { BytePath(bytes: Array($0)) } ?? ".git")
+                guard !rewritten.contains(root.path.appending(path)), let directory = try? tree.directory(at: path)
+                else { continue }
+                for name in try directory.names() where Self.isIndex(name) {
+                    found.append((place, try directory.openFile(name).readAll(limit: Self.sizeLimit)))
+                }
             }
         case .file(_, let file):
             let source = try ByteSource(file)
             let archive = try source.archive(
                 head: source.read(512, at: 0), within: Allowance(forSize: source.size, meter: meter))
+            var configs: [BytePath: [UInt8]] = [:]
             _ = try archive?.forEach { member in
-                guard member.name.name == "index", member.name.parent.name == ".git" else { return }
-                found[member.name.parent.parent] = try member.content.read(Self.sizeLimit, at: 0)
+                guard member.name.holds(".git/") else { return }
+                if member.name.name == "config" {
+                    configs[member.name.parent] = try member.content.read(1 << 16, at: 0)
+                }
+                if Self.isIndex(member.name.name) {
+                    found.append((member.name.parent, try member.content.read(Self.sizeLimit, at: 0)))
+                }
             }
+            found = found.map { (GitRepository.workTree(of: $0, config: configs[$0] ?? []), $1) }
         }
         return found
     }

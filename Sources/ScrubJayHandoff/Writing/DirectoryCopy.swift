@@ -176,7 +176,8 @@ final class DirectoryCopy: TreeVisitor {
             let copy = try HistoryCopy(GitRepository(directory, meter: run.meter), at: directory.path, in: run)
             rewritten = try copy.rewrite(
                 under: policy, judge: tree.finder.judge, root: tree.root.path,
-                prefix: GitRepository.workTree(of: path))
+                prefix: GitRepository.workTree(
+                    of: path, config: directory.openFileIfPresent("config")?.read(count: 1 << 20, at: 0) ?? []))
         } catch let error as ScrubJayError where [.damaged, .unsupported, .tooLarge].contains(error.code) {
             // Otherwise the closing scan says whether it could stay as it is.
             if hasFindings || isRuled {

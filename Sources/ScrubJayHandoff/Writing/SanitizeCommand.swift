@@ -26,7 +26,8 @@ package final class SanitizeCommand: ContainerCommand {
             let inputs = try Receipt.inside(root, paths: options.ownPaths)
             let tree = DirectoryTree(
                 root: root, finder: handoff.finder, inputs: inputs, meter: Meter(within: context.meter))
-            try handoff.survey { try $0.add(tree, rules: TreeRules(resolved, signs: tree.signs)) }
+            let lookAhead = try handoff.survey { try $0.add(tree, rules: TreeRules(resolved, signs: tree.signs)) }
+            try lookAhead()
             self.handoff = handoff
             return handoff.finder
         }

@@ -13,7 +13,7 @@ enum Escaping: CaseIterable {
     case colour
     /// rsyslog writes a control character as `#` and three octal digits.
     case syslog
-    /// The tags by which HTML sets a word apart, if that word has a digit.
+    /// The tags by which HTML sets a word apart, if that word has a digit or is a label.
     case emphasis
     /// Line breaks and spaces inside base64 and hexadecimal.
     case folding
@@ -97,7 +97,9 @@ enum Escaping: CaseIterable {
         let closes = text[index] == UInt8(ascii: "/")
         let hasDigit =
             closes
-            ? text[..<(index - 1)].suffix(64).reversed().prefix(while: isInWord).contains(where: \.isDigit)
+            ? text[..<(index - 1)].suffix(64).reversed().prefix(while: isInWord).contains {
+                $0.isDigit || $0 == UInt8(ascii: ":")
+            }
             : text[(close + 1)...].prefix(64).prefix(while: isInWord).contains(where: \.isDigit)
         return hasDigit && text[(closes ? index + 1 : index)...].prefix(while: \.isLetter).isAny(of: emphases)
             ? close + 1 : nil

@@ -19,11 +19,20 @@ final class Account {
     private(set) var isLone: Bool = true
     private(set) var opaqueBytes: Int64 = 0
     private var programNoise: Int64 = 0
+    /// Once so many more of a program's bytes are no noise, it cannot be a packed one.
+    private var plainWanted: Int64 = 0
 
     init(isKept: Bool) { standing = isKept ? .unexplained : .explained }
 
     func weigh(_ text: Text) {
-        if standing != .explained, text.count >= Noise.shortestRun { add(noise: Noise.amount(in: text)) }
+        guard standing != .explained, text.count >= Noise.shortestRun else { return }
+        guard standing == .inProgram else { return add(noise: Noise.amount(in: text)) }
+        for start in stride(from: 0, to: text.count, by: 1 << 15) where plainWanted >= 0 {
+            let part = Text(rebasing: text[start...].prefix(1 << 15))
+            let noise = Noise.amount(in: part)
+            add(noise: noise)
+            plainWanted -= Int64(part.count - noise)
+        }
     }
 
     func add(noise count: Int) {
@@ -77,6 +86,7 @@ final class Account {
         defer { standing = .unexplained }
         standing = .inProgram
         programNoise = 0
+        plainWanted = size / 4
         try body()
         if programNoise * 4 > size * 3 { opaqueBytes += programNoise }
     }

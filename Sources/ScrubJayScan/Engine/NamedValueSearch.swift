@@ -35,7 +35,9 @@ struct NamedValueSearch {
 
     private mutating func readCommands(at clues: Clues) {
         for (program, name) in clues.programs {
-            for candidate in CommandWords.secrets(of: Program.all[program], named: name, in: text) { judge(candidate) }
+            for candidate in CommandWords.secrets(
+                of: Program.all[program], named: name, in: text, isScript: language?.isShell == true)
+            { judge(candidate) }
         }
         for start in clues.shortOptions {
             if let candidate = CommandWords.secret(afterShortOptionAt: start, in: text) { judge(candidate) }
@@ -81,7 +83,7 @@ struct NamedValueSearch {
             keys.verdicts(on: $0, under: matches, setting: candidate.setting)
         }
         // Outside its literals and comments, code holds no value.
-        guard !verdicts.isEmpty, !value.holds("><".utf8), String(validating: value, as: UTF8.self) != nil,
+        guard !verdicts.isEmpty, !Self.runsIntoMarkup(value), String(validating: value, as: UTF8.self) != nil,
             source?.part(at: candidate.value.lowerBound) != .code
         else { return }
         let scheme = candidate.joined == nil ? Shape.lengthOfScheme(value) : 0
@@ -91,6 +93,11 @@ struct NamedValueSearch {
                 isCommands ? detector.commandRule ?? compiled : compiled, severity, candidate.value.dropFirst(scheme),
                 joined: candidate.joined, isWhole: candidate.setting.isRead)
         }
+    }
+
+    /// Whether a value that ends at a blank has taken the next element or member with it.
+    private static func runsIntoMarkup(_ value: [UInt8]) -> Bool {
+        [("><", "</"), ("\",\"", "\":")].contains { value.holds($0.utf8) && value.holds($1.utf8) }
     }
 
     private mutating func judge(_ pair: Pair, under matches: [KeyJudge.KeyMatch]) {

@@ -20,6 +20,13 @@ enum ReaderTrials {
                 && $0.setting != .literal(.passed)
                 && ($0.key.isVariable || !$0.shape.hasWord)
         },
+        Trial(
+            "as long as a cipher's key", is: .sureIf { $0.isWrittenByOwner },
+            like: example("STN4FEuLqHy64/lD/whsyw==", as: .someKey)
+        ) {
+            $0.check == .someKey && $0.isWrittenByOwner && $0.isGenerated && [24, 44].contains($0.shape.count)
+                && $0.shape.bytes.last == UInt8(ascii: "=")
+        },
         Trial("a weak key", is: .nothing, like: example(chosen, as: .session)) { $0.hasWeakKey },
         Trial(
             "generated, in an expression", is: .sureIf { $0.isOwn && $0.key.isExact },
@@ -54,7 +61,7 @@ enum ReaderTrials {
             $0.setting == .literal(.passed) || $0.hasVagueKey || !$0.key.isExact
         },
         Trial("a password or a passphrase", is: .sureIf { $0.isWrittenByOwner }, like: example("summer19")) {
-            $0.shape.isPassword || $0.shape.isPassphrase
+            $0.shape.isPassword || $0.shape.isPassphrase || ($0.check == .password && $0.shape.isScrambled)
         },
         Trial("a plain word", is: .sureIf { $0.genre != .code }, like: example("sunshine")) {
             $0.check == .password && $0.setting == .literal(.assigned) && $0.genre.isWritten && $0.shape.isPlainWord
@@ -79,13 +86,10 @@ enum ReaderTrials {
             $0.shape.isPassword || ($0.shape.isPassphrase && $0.check == .password)
         },
         Trial(
-            "noise where nothing else can stand", is: .sureIf { $0.isWrittenByOwner },
+            "scrambled", is: .sureIf { $0.isWrittenByOwner },
             like: example("xsFDVwPAVIq", setting: sure)
         ) {
-            $0.check == .password && $0.setting == sure && $0.shape.count >= 8 && $0.shape.uppercase > 2
-                && $0.shape.lowercase > 1
-                && $0.shape.uppercase + $0.shape.lowercase == $0.shape.count && !$0.shape.isWordy
-                && !$0.shape.isTypeOrField
+            $0.check == .password && $0.shape.isScrambled
         },
         Trial("a word where nothing else can stand", is: .sure, like: example("sunshine", setting: sure, in: .data)) {
             $0.check == .password && $0.setting == sure && ($0.genre.isData || $0.genre == .settings)
@@ -101,11 +105,12 @@ enum ReaderTrials {
             $0.check == .someKey || $0.check == .pin || !$0.key.isExact
         },
         Trial("generated", is: .sureIf { $0.isOwn }, like: example(generated, setting: .cell)) {
-            $0.isGenerated && !$0.shape.isUUID
+            $0.isGenerated && !$0.shape.isUUID && !($0.hasWeakKey && $0.shape.isServicesID)
         },
         Trial("a password", is: .sureIf { $0.isOwn }, like: example(chosen, setting: .cell)) {
             $0.check == .password
-                ? $0.shape.isPassword || ($0.shape.isPassphrase && $0.shape.spaces == 0)
+                ? $0.shape.isPassword || $0.shape.isScrambled
+                    || ($0.shape.isPassphrase(ofAtLeast: 3) && $0.shape.spaces == 0)
                 : $0.check == .credential && $0.shape.isStrongPassword
         },
     ]
@@ -119,6 +124,14 @@ enum ReaderTrials {
         },
         Trial("generated", is: .sureIf { $0.isOwn && $0.setting == near }, like: example(generated, setting: near)) {
             $0.isGenerated && !$0.shape.hasWord && $0.shape.count >= ($0.check == .password ? 12 : 20)
+        },
+        Trial("scrambled", is: .sureIf { $0.isOwn && $0.genre != .code }, like: example("nwMfAhWxI3", setting: near)) {
+            $0.check == .password && $0.shape.isScrambled && $0.genre != .code
+        },
+        Trial("words and a number, set apart", is: .doubtful, like: example("mana potion 500", setting: near)) {
+            $0.check == .password && $0.setting == near && $0.genre != .code && $0.shape.spaces > 0
+                && $0.shape.digits > 1 && $0.shape.symbols == 0
+                && $0.shape.bytes.first?.isLetter == true && $0.shape.count >= 12 && !$0.shape.isRemark
         },
         Trial("a product, further on", is: .nothing, like: example("Windows2019", setting: .prose(isNear: false))) {
             $0.setting != near && $0.shape.isProduct

@@ -16,10 +16,9 @@ extension Shape {
             "the of is to for not no or be in on as by if this must error invalid required missing failed expired get set "
             + "new old name type id code value string file user reset change enter please")
 
-    private static let remarks: Set<ArraySlice<UInt8>> = Set(
-        words:
-            "is must can cannot was has does should ask in see same not too via use stored no none kept held own sent please"
-    )
+    private static let complaints: Set<ArraySlice<UInt8>> = Set(words: "is must cannot does doesn should")
+    private static let pointers: Set<ArraySlice<UInt8>> = Set(
+        words: "can was has ask in see same not too via use stored no none kept held own sent")
     private static let products: Set<ArraySlice<UInt8>> = Set(
         words:
             "windows office server ubuntu debian fedora python microsoft exchange postgres oracle rock ticket issue room version "
@@ -116,6 +115,15 @@ extension Shape {
                 || hasDigitForLetter && (!isRandom || count < 12) && !hasOnlyTermDigits && digits <= 4)
     }
 
+    /// Capitals and small letters by chance, as a short generated password has them.
+    var isScrambled: Bool {
+        let runs = bytes.split { !$0.isLowercase }
+        let hasSyllables = runs.contains { $0.count >= 4 && $0.count { $0.isAny(of: "aeiou") } * 3 >= $0.count }
+        return (8...24).contains(count) && spaces == 0 && uppercase * 5 >= count && runs.count >= 2 && !hasSyllables
+            && !isWordy
+            && !isSyntax && !has(anyOf: "/:.") && runs.count { $0.count <= 2 } * 2 >= runs.count
+    }
+
     /// A capitalised word or a few, and a number: `Lighthouse_92`.
     var isWordAndNumber: Bool {
         let letters = bytes.prefix { $0.isLetter || $0.isAny(of: "-_.") }
@@ -131,15 +139,18 @@ extension Shape {
 
     /// What somebody writes in a password's place: "ask Maria", "is too short".
     var isRemark: Bool {
-        spaces > 0
-            && (words.first.map { Self.remarks.contains($0.map(\.lowercased)[...]) } == true
-                || (digits == 0 && bytes.last == UInt8(ascii: "?")))
+        guard spaces > 0, let first = words.first?.map(\.lowercased)[...] else { return false }
+        let isShort = words.count <= 3 && (digits == 0 || hasKeyWord)
+        return Self.complaints.contains(first)
+            || (isShort && (Self.pointers.contains(first) || bytes.last == UInt8(ascii: "?")))
     }
 
     /// Several words that have nothing to do with one another.
-    var isPassphrase: Bool {
+    var isPassphrase: Bool { isPassphrase(ofAtLeast: digits > 0 ? 3 : 4) }
+
+    func isPassphrase(ofAtLeast least: Int) -> Bool {
         let words = words.map { $0.map(\.lowercased)[...] }
-        return count >= 16 && symbols == 0 && uppercase <= words.count && words.count >= (digits > 0 ? 3 : 4)
+        return count >= 16 && symbols == 0 && uppercase <= words.count && words.count >= least
             && words.count <= 8
             && words.allSatisfy { $0.count >= 3 && $0.allSatisfy(\.isLetter) || $0.allSatisfy(\.isDigit) }
             && !has(anyOf: "/:=_") && !hasKeyWord && !isFileName && !words.contains(where: Self.plainWords.contains)

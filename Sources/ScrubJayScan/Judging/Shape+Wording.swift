@@ -48,6 +48,8 @@ extension Shape {
     /// An option, a variable or a redirection of a shell's.
     var isShellSyntax: Bool { bytes.first?.isAny(of: "-$<") != false }
 
+    /// Two capitals and 32 digits, as Twilio names a message or an account.
+    var isServicesID: Bool { count == 34 && uppercase == 2 && bytes.prefix(2).allSatisfy(\.isUppercase) }
     var isPublicKeyOrID: Bool { isFingerprint || isUUID || ["pk_", "AAAA"].contains { bytes.starts(with: $0.utf8) } }
 
     /// Whether a part between hyphens or underscores is a word.

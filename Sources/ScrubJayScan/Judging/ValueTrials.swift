@@ -116,7 +116,7 @@ enum ValueTrials {
     ]
 
     static let passwords: List = [
-        Trial("a remark", is: .nothing, like: example("ask Maria")) { $0.shape.isRemark },
+        Trial("a remark", is: .nothing, like: example("ask Maria")) { $0.shape.isRemark && !$0.genre.configures },
         Trial("a sentence", is: .doubtful, like: example("It is kept in the vault.")) { $0.shape.isSentence },
         Trial("a command", is: .doubtful, like: example("cat vault.txt")) { $0.shape.isCommand },
         Trial("a translation of the word", is: .doubtful, like: example("Kennwort")) { $0.shape.mayBeTranslation },
@@ -144,8 +144,7 @@ enum ValueTrials {
             $0.shape.count < ($0.check == .session || $0.shape.isNumber ? 16 : 8)
         },
         Trial("one of Twilio's ids", is: .nothing, like: example("SMe89dfcae2f276c670955f583c49ba048", as: .session)) {
-            $0.check == .session && $0.shape.count == 34 && $0.shape.uppercase == 2
-                && $0.shape.bytes.prefix(2).allSatisfy(\.isUppercase)
+            $0.check == .session && $0.shape.isServicesID
         },
         Trial("a UUID for a session", is: .doubtful, like: example(uuid, as: .session)) {
             $0.check == .session && $0.shape.isUUID
@@ -168,7 +167,9 @@ enum ValueTrials {
         Trial("a template's variable", is: .nothing, like: example("form.password1", setting: bare)) {
             !$0.isQuoted && $0.shape.isQualifiedName && $0.shape.isFieldName
         },
-        Trial("generated", is: .sure, like: example(generated, setting: bare)) { $0.shape.isToken },
+        Trial("generated", is: .sure, like: example(generated, setting: bare)) {
+            $0.shape.isToken || ($0.check == .password && $0.key.isExact && !$0.isLoose && $0.shape.isScrambled)
+        },
         Trial("a longer key, or words without quotes", is: .nothing, like: example("not valid", setting: bare)) {
             !$0.key.isExact || ($0.shape.spaces > 0 && !$0.isQuoted)
         },

@@ -76,8 +76,8 @@ package final class MaskBook: Sendable {
         case .base64: Base64.encode(plain)
         case .uuid: Self.uuidPrefix + serial(digits: 12)
         // Two digits are too few to be a finding, and differ where a column must.
-        case .number where value.count <= 8 || !value.allSatisfy(\.isDigit):
-            Array(String((entry.number - 1) % 100).utf8)
+        case .number where entry.number <= 100 && (value.count <= 8 || !value.allSatisfy(\.isDigit)):
+            Array(String(entry.number - 1).utf8)
         case .number: Self.numberPrefix + serial(digits: 6)
         case .atMost(let length): fitted(into: length)
         case .exactly(let length):

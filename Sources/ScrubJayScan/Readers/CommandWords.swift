@@ -13,7 +13,9 @@ enum CommandWords: MentionReader {
             !switches.contains(where: { name.starts(with: $0.utf8) })
         else { return [] }
         let isJoined = mention.after == UInt8(ascii: "=")
-        var words = ShellWords(mention.text, after: mention.name.upperBound + (isJoined ? 1 : 0))
+        var words = ShellWords(
+            mention.text, after: mention.name.upperBound + (isJoined ? 1 : 0),
+            isScript: mention.language?.isShell == true)
         guard let word = words.next(), (word.lowerBound == mention.name.upperBound + 1) || !isJoined else { return [] }
         let value = ShellWords.unquoted(word, in: mention.text)
         // In a help text, an explanation follows after more than one blank.
@@ -29,10 +31,14 @@ enum CommandWords: MentionReader {
     }
 
     /// For a program whose name stands in this range.
-    static func secrets(of program: Program, named name: Range<Int>, in text: Text) -> [Candidate] {
+    static func secrets(of program: Program, named name: Range<Int>, in text: Text, isScript: Bool = false)
+        -> [Candidate]
+    {
         let end = name.upperBound + (text[name.upperBound...].starts(with: ".exe".utf8) ? 4 : 0)
         guard end < text.count, text[end].isAny(of: " \t\0\"'") else { return [] }
-        let words = ShellWords(text, after: end).prefix(64).map { ShellWords.unquoted($0, in: text) }
+        let words = ShellWords(text, after: end, isScript: isScript).prefix(64).map {
+            ShellWords.unquoted($0, in: text)
+        }
         guard program.verb.map({ verb in words.contains { text[$0].elementsEqual(verb.utf8) } }) ?? true else {
             return []
         }
@@ -84,7 +90,11 @@ enum CommandWords: MentionReader {
         case .joined(let option): return value(of: option, mayStandApart: false)
         case .login(let option, let signs):
             return value(of: option).flatMap { login in
-                text[login].firstIndex { $0.isAny(of: signs) }.map { $0 + 1..<login.upperBound }
+                text[login].firstIndex { $0.isAny(of: signs) }.map {
+                    // Its mask must not begin inside a quote that ends in it.
+                    text[login].first?.isAny(of: "\"'") == true && text[login].first != text[login].last
+                        ? login : $0 + 1..<login.upperBound
+                }
             }
         case .operand(let word, let distance):
             let start = word.isEmpty ? 0 : words.firstIndex { text[$0].elementsEqual(word.utf8) }.map { $0 + 1 }

@@ -9,7 +9,7 @@ enum Literals: MentionReader {
         "bind_s(", "ldap_bind(", ".bind(", "hmac", "jwt.", "fernet(", "aes.new(", "wifi.begin(", "client(",
         "signedstring(",
         "cookieparser(", "ftp(", "newcipher(", "cipheriv(", "encrypt(", "decrypt(", "keyspec(", "cookiestore(",
-        "key.from", "auth(", "credential(", "client.new(",
+        "key.from", "passphrase(", "auth(", "credential(", "client.new(",
     ]
     private static let comparisons: [StaticString] = [
         ".equals", ".equalsignorecase", ".compareto", ".eq", ".isequaltostring",
@@ -48,11 +48,20 @@ enum Literals: MentionReader {
         while field.byte.isAny(of: "\"'])") { field.offset += 1 }
         if typing.contains(where: { field.take($0) }) { return nextArgument(&field) }
         let isQuoted = mention.before.isAny(of: "\"'`") && mention.after == mention.before
+        // A selector's field and its text, or a name and a value that a macro wraps.
+        if mention.before == UInt8(ascii: "#") || isQuoted, field.offset > cursor.offset, field.take(",") {
+            field.skipSpace()
+            if mention.before == UInt8(ascii: "#") || field.take("TEXT(") || field.take("_T(") {
+                return nextArgument(&field)
+            }
+        }
         if isQuoted, let earlier = earlierArgument(of: mention) { return [earlier] }
         if isQuoted { cursor.offset += 1 }
         cursor.skipBlanks()
         if cursor.take(",") { return opensList(before: mention, isQuoted: isQuoted) ? nextArgument(&cursor) : [] }
         while cursor.byte.isAny(of: "])}! ") { cursor.offset += 1 }
+        // A shader has passes.
+        if cursor.byte == UInt8(ascii: "{"), mention.bytes.elementsEqual("Pass".utf8) { return [] }
         if fallbacks.contains(where: { cursor.take($0) }), !cursor.take(" get;") {
             return passed(cursor.literalsOfExpression().prefix(1))
         }

@@ -14,7 +14,7 @@ enum LoginLines {
         wordsInCode + ["passw", "senha", "contrase", "kennwort", "wachtwoord", "密码", "密碼", "パスワード", "비밀번호", "ароль"]
     /// What follows one of these names a person or a place.
     private static let leads: Set<ArraySlice<UInt8>> = Prose.labels.union(
-        Set(words: "for by from on in of at the a and"))
+        Set(words: "for by from on in of at the a and to"))
     private static let reach: Int = 160
 
     /// The words that are dressed up as passwords are, in and just after the sentences that speak of one.
@@ -34,12 +34,12 @@ enum LoginLines {
                 2)
             let words = text[line.startIndex..<(later.last?.endIndex ?? end)].split(whereSeparator: parts)
             for (previous, whole) in zip([line.prefix(0)] + words, words)
-            where whole.count >= 8 && whole.contains(where: \.isDigit) {
+            where whole.count >= 8 && whole.dropFirst().contains(where: { !$0.isLowercase }) {
                 let word = whole.dropLast(whole.last == UInt8(ascii: ".") ? 1 : 0)
                 let isAnswer =
                     line.last == UInt8(ascii: "?") && whole.endIndex == later.first?.endIndex
                     && text[whole.startIndex - 2].isAny(of: ":>")
-                guard isAnswer || (!previous.isAny(of: leads) && Shape(word).isWordAndNumber) else { continue }
+                guard isAnswer || (!previous.isAny(of: leads) && isDressedUp(Shape(word))) else { continue }
                 candidates.append(Candidate(value: word.indices, setting: .prose(isNear: isAnswer), key: "password"))
             }
         }
@@ -66,6 +66,10 @@ enum LoginLines {
             }
         }
         return candidates
+    }
+
+    private static func isDressedUp(_ word: Shape) -> Bool {
+        word.isWordAndNumber || (word.isScrambled && word.symbols > 0)
     }
 
     private static func parts(_ byte: UInt8) -> Bool {

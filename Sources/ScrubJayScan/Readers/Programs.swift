@@ -59,6 +59,8 @@ struct Program: Sendable {
             "rabbitmqctl", .operand("add_user", 2), .operand("change_password", 2), .operand("authenticate_user", 2)),
         Program("gh", verb: "secret", .option("--body"), .option("-b")),
         Program("aws", verb: "configure", .operand("aws_secret_access_key", 1), .operand("aws_session_token", 1)),
+        Program("nmcli", .option("password"), .option("wifi-sec.psk")),
+        Program("steamcmd", .operand("+login", 2)),
         Program("wpa_passphrase", .operand("", 2)),
         Program("vault bao", .operand("login", 1), .operand("unseal", 1)),
         Program("mc mcli", verb: "alias", .operand("set", 4)),

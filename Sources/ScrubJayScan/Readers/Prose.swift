@@ -16,6 +16,7 @@ enum Prose: MentionReader {
         words:
             "is was are be now still currently to = - -- -> => / → – — is: it's its use try enter type with using ist lautet est es é just of"
     )
+    private static let verbs: Set<ArraySlice<UInt8>> = Set(words: "is ist lautet est es é")
     /// What follows one of these is no secret, whatever else the sentence is about.
     static let labels: Set<ArraySlice<UInt8>> = Set(
         words:
@@ -28,11 +29,15 @@ enum Prose: MentionReader {
             + "continuation sort row s3 issue project signing")
     private static let prepositions: Set<ArraySlice<UInt8>> = Set(words: "for of on to")
     private static let fillers: Set<ArraySlice<UInt8>> = Set(
-        words: "the your my a our their his her new temporary temp admin root wifi api access")
+        words:
+            "the your my a our their his her new temporary temp admin root wifi api access pre-shared shared secret db database"
+    )
 
     static func candidates(for mention: Mention) -> [Candidate] {
         let text = mention.text
-        guard mention.name.count <= 12, mention.before <= 0x20 || mention.before.isAny(of: "(*\"'/:") else { return [] }
+        guard mention.name.count <= 12, mention.before <= 0x20 || mention.before.isAny(of: "(*\"'/:>") else {
+            return []
+        }
         let word = mention.bytes.dropLast(mention.bytes.last == UInt8(ascii: ".") ? 1 : 0)
         let lead = text.lead(of: mention.name.lowerBound)
         // Code speaks of keys and tokens all the time.
@@ -54,7 +59,9 @@ enum Prose: MentionReader {
         let leadsToValue = [":", " is "].contains { mention.text[mention.name.upperBound...].starts(with: $0.utf8) }
         // In capitals it is FTP's command, or with a colon a test's result.
         if mention.bytes.last?.isUppercase == true { return leadsToValue }
-        return !(leadsToValue || lead.map(\.lowercased).holds("user".utf8))
+        return
+            !(leadsToValue || lead.split(whereSeparator: \.isBlank).last?.isAny(of: fillers) == true
+            || lead.map(\.lowercased).holds("user".utf8))
     }
 
     /// Those words of the rest of the sentence that a link leads to. It may go on in the next line that has text.
@@ -81,7 +88,7 @@ enum Prose: MentionReader {
             }
             if isLinked, let phrase = phrase(from: word.startIndex, in: rest) { return values + [(phrase, true)] }
             if isLinked, !label.isAny(of: labels) || isOwnVerb {
-                values.append((bare(word), index <= 2 || previous.elementsEqual("is".utf8)))
+                values.append((bare(word), index <= 2 || previous.isAny(of: verbs)))
             }
             guard word.last?.isAny(of: ".?") != true || word.count <= 4 else { break }
             (beforeThat, previous) = (previous, word)

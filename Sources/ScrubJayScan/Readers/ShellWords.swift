@@ -4,9 +4,11 @@ import ScrubJayFormats
 struct ShellWords: Sequence, IteratorProtocol {
     private let text: Text
     private var offset: Int
+    private let isScript: Bool
 
     /// `start` is the end of a word, where its closing quote may stand.
-    init(_ text: Text, after start: Int) {
+    init(_ text: Text, after start: Int, isScript: Bool = false) {
+        self.isScript = isScript
         self.text = Text(rebasing: text[..<Swift.min(text.count, start + 2048)])
         let isInList =
             text[start...].first?.isAny(of: "\"'") == true && text[(start + 1)...].first?.isAny(of: ", ") == true
@@ -26,7 +28,7 @@ struct ShellWords: Sequence, IteratorProtocol {
         while offset < text.count, text[offset] > 0x20, !endsCommand {
             if text[offset].isAny(of: "\"'") {
                 // One that is not closed ends the string in which the command stands.
-                guard offset == start || text[(offset + 1)...].first?.isAny(of: " \t") != true,
+                guard offset == start || text[(offset + 1)...].first?.isAny(of: " \t;&|)") != true || isOpening,
                     let closing = closingQuote
                 else { break }
                 offset = closing + 1
@@ -62,6 +64,11 @@ struct ShellWords: Sequence, IteratorProtocol {
         }
     }
 
+    /// Whether the quote follows an option's letter or its equals sign.
+    private var isOpening: Bool {
+        text[offset - 1] == UInt8(ascii: "=") || (offset >= 2 && text[offset - 2] == UInt8(ascii: "-"))
+    }
+
     private var continuesLine: Bool {
         text[offset] == UInt8(ascii: "\\") && text[(offset + 1)...].first?.isLineBreak == true
     }
@@ -69,6 +76,7 @@ struct ShellWords: Sequence, IteratorProtocol {
     /// A list of processes has no quotes, so a sign in the middle of a word is a part of it.
     private var endsCommand: Bool {
         guard text[offset].isAny(of: ";|&)]`<>") else { return false }
+        if isScript, text[offset] != UInt8(ascii: "]") { return true }
         let next = text[(offset + 1)...].first ?? 0
         return next <= 0x20 || next.isAny(of: ";|&)\"'") || text[offset - 1].isBlank
             || text[offset] == UInt8(ascii: "`") || (text[offset].isAny(of: ";|<>") && leadsToName)

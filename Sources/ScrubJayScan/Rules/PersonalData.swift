@@ -21,7 +21,7 @@ extension DetectionRule {
                     hint: "write it as corp.example, in ASCII")
             }
             // A pattern escapes its dots, and LDAP writes each label apart.
-            return name.split(separator: ".").map { #"\Q\#($0)\E"# }.joined(separator: #"(?:\\{0,2}\.|, ?dc=)"#)
+            return name.split(separator: ".").map { #"\Q\#($0)\E"# }.joined(separator: #"(?:\\{0,2}\.|, ?dc=|%2e)"#)
         }
         // A file's name may have a word and a hyphen before a host's name, and those are taken for a part of it.
         let pattern =
@@ -34,7 +34,7 @@ extension DetectionRule {
 
     /// Where a word begins. That may be straight after an escape, and never inside one.
     private static let start: String =
-        #"(?:(?<![A-Za-z0-9])(?!(?<=\\)[nrtu]|(?<=%)[0-7][0-9A-Fa-f])|(?<=\\[nrt]|%[0-7][0-9A-Fa-f]|\\u00[0-9a-fA-F]{2}|#01[125]))"#
+        #"(?:(?<![A-Za-z0-9])(?!(?<=\\)[nrtu]|(?<=%)[0-7][0-9A-Fa-f]|(?<=\x1b\[|\d;)[\d;]{1,9}m)|(?<=\[\dm|[\[;]\d\dm|\\[nrt]|%[0-7][0-9A-Fa-f]|\\u00[0-9a-fA-F]{2}|#01[125]))"#
     private static let octet: String = #"(?:25[0-5]|2[0-4]\d|1?\d?\d)"#
     private static let maskFix: String = "mask it with 'sanitize --mask', or wipe the file"
     private static let version6: DetectionRule = DetectionRule(
@@ -59,7 +59,7 @@ extension DetectionRule {
         (
             "ip-address", nil,
             #"(?=\d)\#(start)(?<!\.|ersion: |ersion |ersion=)(?!(?<=\w/)\d+\.0\.|(?:0|10|127|2[45]\d|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01])|\d\.\d)\.)"#
-                + #"(?:\#(octet)\.){3}\#(octet)(?![A-Za-z0-9]|-\d{1,2}(?!\d|\.)|\.\d(?!\d{0,4}(?: >|: )))"#
+                + #"(?:\#(octet)\.){3}\#(octet)(?![A-Za-z0-9]|-\d{1,2}(?!\d|\.)|\.\d(?!\d{1,4}(?![\w.])))"#
         ),
         // Clouds name a machine for its address.
         (

@@ -34,29 +34,30 @@ extension DetectionRule {
                 + #"(?:(?:password|passwd -|token)-stdin|sudo -S|kinit|cryptsetup|passphrase-fd 0))$"#),
         DetectionRule(
             "piped-password", .high, .statement, fix: changeFix, literals: "sudo -S|-stdin|kinit ",
-            pattern: #"(?:sudo -S|-stdin|kinit )[^\n<]{0,160}<<< ?["']?([^\s"']{4,200})"#),
+            pattern: #"(?:sudo -S|-stdin|kinit )[^\n<]{0,160}<<< ?\#(shellWord)"#),
         DetectionRule(
             "declared-password", .high, .statement, fix: changeFix,
             literals:
                 "IDENTIFIED |identified |IDENTIFIED\\040|identified\\040|PASSWORD('|machine |variable \"|ConvertTo-SecureString |stats auth "
-                + "|echo '|echo \"| pass:|jdbc:oracle:|sqlplus | on >| on ~",
+                + "|echo '|echo \"| pass:|jdbc:oracle:|sqlplus |expdp |impdp |sqlldr |rman target |.connect(\"| on >| on ~",
             pattern: #"(?|(?:(?i:identified (?:with \w{1,40} )?by) |PASSWORD\()'((?:[^'\n]|''){4,200})'"#
                 + #"|machine [\w.:-]{1,200}\s{1,20}login \S{1,200}\s{1,20}password "?([^\s"]{4,200})"#
                 + #"|variable "[\w-]{0,60}(?i:password|secret|token|(?:api|secret|access)_key)" \{[^{}]{0,300}?\sdefault += "([^"\n]{4,200})""#
                 + #"|ConvertTo-SecureString (?:-String )?["']([^"'\n]{4,200})["'] -AsPlainText|stats auth [^\s:]{1,60}:(\S{4,200})"#
                 + #"|echo ["'][\w.-]{1,32}:([^\s"']{4,200})["'] ?\| ?(?:sudo )?chpasswd"#
                 + #"| pass:(?<=-passin.{6}|-passout.{6}|-password.{6}|-pass.{6})([^\s"']{4,200})"#
-                + #"|(?:jdbc:oracle:\w{3,4}:|sqlplus (?:-[sS] )?)\w{1,30}/([^\s@"'/]{4,100})@"#
+                + #"|(?:jdbc:oracle:\w{3,4}:|sqlplus (?:-[sS] )?|(?:expdp|impdp|sqlldr|rman target) (?:userid=)?|\.connect\(")\w{1,30}/([^\s@"'/]{4,100})@"#
                 + #"| on (?:[~&+-]\S{1,100} ){0,20}>([^\s>]{4,200})(?= [~&+-]|\r?\n))"#),
         // Network devices, protocols in a trace, and scripts for `expect`.
         DetectionRule(
             "declared-password", .high, .statement, fix: changeFix,
             literals:
-                "password 0 |password 7 |secret 0 |key 7 |key 0 |server community |rocommunity |rwcommunity |AUTH PLAIN |\"AUTH\" |assword:\"|AUTH | LOGIN ",
+                "password 0 |password 7 |secret 0 |key 7 |key 0 |server community |rocommunity |rwcommunity |AUTH PLAIN |\"AUTH\" |assword:\"|AUTH | LOGIN |\"PASS |554=",
             pattern:
                 #"(?|(?:password|secret|key) [07] (\S{6,200})(?=[ \t]*\r?\n)|\w+ ?community (?!public|private)(\S{6,200})"#
                 + #"|AUTH PLAIN ([\w+/]{16,400}={0,2})|"AUTH" (?:"[^"]{1,60}" )?"([^"]{4,200})"(?! ")"#
                 + #"|(?<![^\n])AUTH (?:[a-z][\w.-]{0,60} )?(\S{8,200})(?=\r?\n)|(?<=\d) LOGIN "?[\w.@-]{2,80}"? "?([^\s"]{6,200})"?(?=\r?\n)"#
+                + #"|"PASS ([^\s"]{6,200})"|(?<=[|\x01])554=([^\s|\x01]{4,200})"#
                 + #"|assword:"\s{1,20}\{?\s{0,20}send (?:-- )?"([^"\\]{4,200})\\[rn]")"#),
         // Settings and arguments whose names say nothing.
         DetectionRule(
@@ -64,7 +65,7 @@ extension DetectionRule {
             literals:
                 "--from-literal|encrypt = \"|\"encrypt\": |-server host |-server key |MONITOR |nprotect | user_|AUTH\r\n$",
             pattern:
-                #"(?|--from-literal[= ]["']?(?![\w.-]{0,40}(?i:user|host|name|url|port|env|id)s?=)[\w.-]{1,60}=["']?([^\s"']{8,200})"#
+                #"(?|--from-literal[= ]["']?(?![\w.-]{0,40}(?i:user|host|name|url|port|env|id)s?=)[\w.-]{1,60}=(?=\S{0,19}[A-Z]|\S{20})\#(shellWord)"#
                 + #"|encrypt(?: =|":) "([\w+/]{22,43}=)"|-server (?:host \S{1,60} (?:\S{1,20} \d{1,5} ){0,2})?key (?![07] )(\S{6,200})"#
                 + #"|MONITOR \S{1,60}@\S{1,60} \d \S{1,40} (\S{6,200})|nprotect (?:Password:=)?"([^"\n]{6,200})""#
                 + #"|(?<=\s) user_(?!id|name|agent)\w{1,40}="([^"\s]{8,200})"(?=;|\r?\n\s{0,20}user_)|(?<=\*2\r\n\$4\r\n)AUTH\r\n\$\d{1,3}\r\n(\S{6,200}))"#
@@ -75,10 +76,11 @@ extension DetectionRule {
             pattern: #""([^"\s]{6,40})"\.toCharArray\($"#),
         DetectionRule(
             "login-call", .high, .statement, fix: changeFix,
-            literals: "_connect(|mysqli(|PDO(|getConnection(|.login(|Sequelize(|Credential(|Credentials(|Auth(|auth=(",
+            literals:
+                "_connect(|mysqli(|PDO(|getConnection(|.login(|>login(|Sequelize(|Credential(|Credentials(|Auth(|auth=(",
             pattern:
                 #"(?|(?:_connect(?<=mysql.{8}|mysqli.{8})|mysqli|PDO|getConnection|Sequelize)\( ?(?:\#(argument), ?){2}["']([^"'\s]{4,200})["']"#
-                + #"|(?:\.login|Credentials?|Auth|auth=)\( ?(?:\#(argument), ?){0,2}["'][^"'\n]{1,100}["'], ?["']([^"'\s]{4,200})["'] ?\))"#
+                + #"|(?:[.>]login|Credentials?|Auth|auth=)\( ?(?:\#(argument), ?){0,2}["'][^"'\n]{1,100}["'], ?["']([^"'\s]{4,200})["'] ?\))"#
         ),
     ]
 
@@ -88,5 +90,6 @@ extension DetectionRule {
         key: "(*FAIL)")
 
     private static let changeFix: String = "change the password, and protect or wipe the file"
+    private static let shellWord: String = #"(?|'([^'\n]{4,200})'|"([^"\n]{4,200})"|([^\s"';|&)]{4,200}))"#
     private static let argument: String = #"(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|[\w$]{1,40})"#
 }

@@ -30,12 +30,17 @@ package struct GitRepository {
 
     package static func isBundle(_ head: [UInt8]) -> Bool { GitPack.hasMagic(head) && head.first == UInt8(ascii: "#") }
 
-    /// Where the files of the repository at this path lie. That of a submodule is kept in `modules`, under the submodule's path.
-    package static func workTree(of path: BytePath) -> BytePath {
-        let names = path.bytes.split(separator: BytePath.separator)
-        guard let own = names.lastIndex(where: { $0.elementsEqual(".git".utf8) }) else { return "" }
-        let inner = names[(own + 1)...].filter { !$0.elementsEqual("modules".utf8) }
-        return BytePath(bytes: Array((names[..<own] + inner).joined(separator: [BytePath.separator])))
+    /// Where the files of the repository at this path lie. That of a submodule says so in its `config`.
+    package static func workTree(of path: BytePath, config: [UInt8]) -> BytePath {
+        let setting = config.split(whereSeparator: \.isLineBreak).map { Array($0).trimmed }.last {
+            $0.starts(with: "worktree =".utf8)
+        }
+        guard let place = setting.map({ Array($0.dropFirst("worktree =".utf8.count)).trimmed }),
+            place.first != BytePath.separator
+        else {
+            return path.name == ".git" ? path.parent : ""
+        }
+        return path.following(BytePath(bytes: place.filter { $0 != UInt8(ascii: "\"") }))
     }
 
     /// For a path in a repository's directory.
@@ -149,5 +154,12 @@ package struct GitRepository {
 
     private func lines(of references: [BytePath: ObjectID]) -> [UInt8] {
         references.sorted { $0.key < $1.key }.flatMap { $0.value.hex + [0x20] + $0.key.bytes + [0x0A] }
+    }
+}
+
+extension BytePath {
+    /// Where a relative path leads from here, by its names alone.
+    package func following(_ relative: BytePath) -> BytePath {
+        relative.components.reduce(self) { $1 == ".." ? $0.parent : $1 == "." ? $0 : $0.appending($1) }
     }
 }
