@@ -109,7 +109,9 @@ extension Shape {
         let hasSyllable = bytes.split { !$0.isLowercase }.contains {
             $0.count >= 3 && $0.contains { $0.isAny(of: "aeiouy") }
         }
-        let isFromWords = hasSyllable && lowercase > uppercase && !has(anyOf: ".?") && !isCodeLike
+        let isFromWords =
+            hasSyllable && lowercase > uppercase && !has(anyOf: ".?") && !isCodeLike
+            && bytes.count { $0 == UInt8(ascii: "_") } < 2
         return isFromWords && isStrongPassword
             && (hasSign && !bytes.holds("%2".utf8) && !bytes.holds("%3".utf8)
                 || hasDigitForLetter && (!isRandom || count < 12) && !hasOnlyTermDigits && digits <= 4)
@@ -121,7 +123,7 @@ extension Shape {
         let hasSyllables = runs.contains { $0.count >= 4 && $0.count { $0.isAny(of: "aeiou") } * 3 >= $0.count }
         return (8...24).contains(count) && spaces == 0 && uppercase * 5 >= count && runs.count >= 2 && !hasSyllables
             && !isWordy
-            && !isSyntax && !has(anyOf: "/:.") && runs.count { $0.count <= 2 } * 2 >= runs.count
+            && !isSyntax && !has(anyOf: "/:.\\") && runs.count { $0.count <= 2 } * 2 >= runs.count
     }
 
     /// A capitalised word or a few, and a number: `Lighthouse_92`.

@@ -38,6 +38,8 @@ enum Prose: MentionReader {
         guard mention.name.count <= 12, mention.before <= 0x20 || mention.before.isAny(of: "(*\"'/:>") else {
             return []
         }
+        // The end of a path says nothing of the next line.
+        guard mention.before != UInt8(ascii: "/") || !mention.after.isLineBreak else { return [] }
         let word = mention.bytes.dropLast(mention.bytes.last == UInt8(ascii: ".") ? 1 : 0)
         let lead = text.lead(of: mention.name.lowerBound)
         // Code speaks of keys and tokens all the time.

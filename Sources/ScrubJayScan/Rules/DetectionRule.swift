@@ -95,7 +95,8 @@ package struct DetectionRule: Sendable {
     var findsSecret: Bool { severity == .high && check != .card }
 
     /// Whether a match is more than a guess from a name or a shape: a known value, a provider's token, or a rule of the user's.
-    var isCertain: Bool { isProviders || isUsers || id == Self.knownValue.id }
+    /// Azure's signature has only a parameter's name to go by.
+    var isCertain: Bool { (isProviders && id != "azure-sas-signature") || isUsers || id == Self.knownValue.id }
 
     var forSessions: DetectionRule {
         var rule = self

@@ -27,7 +27,7 @@ struct Clues {
     var hasTableEnd: Bool = false
 
     /// Whether some are followed in another way, or not at all, unless the text is binary data.
-    var dependOnBinary: Bool { !(stems.isEmpty && wideText.isEmpty && binaryPlists.isEmpty) }
+    var dependOnBinary: Bool { !(stems.isEmpty && logins.isEmpty && wideText.isEmpty && binaryPlists.isEmpty) }
 }
 
 /// Gathers all clues in one pass.
