@@ -12,7 +12,7 @@ package final class TreeScan: TreeVisitor {
     /// If set, it says how each entry is examined. For nil the entry is passed over, with all that is in it.
     package var chooseExamination: ((Entry) throws -> FileScanning?)?
 
-    package var passesOver: ((BytePath) -> Bool)?
+    package var passesOver: ((Entry) -> Bool)?
 
     /// The files that show a directory to be an image or a backup.
     private static let describers: Set<BytePath> = ["oci-layout", "manifest.json", "Manifest.db", "Manifest.mbdb"]
@@ -159,7 +159,7 @@ package final class TreeScan: TreeVisitor {
         let alias = aliases.isEmpty ? nil : aliases[entry.path]
         let isOtherApps =
             finder.rules.options.app != nil && alias == nil && backups.contains(where: entry.path.isWithin)
-        guard !skipped.contains(entry.path), passesOver?(entry.path) != true, !isOtherApps,
+        guard !skipped.contains(entry.path), passesOver?(entry) != true, !isOtherApps,
             done.isEmpty || !done.contains(entry.path)
         else {
             return true

@@ -27,7 +27,7 @@ struct Survey {
     /// `finder` gathers values.
     mutating func add(_ tree: DirectoryTree, rules: TreeRules) throws {
         scanned = tree
-        for finding in try tree.scan(readsHistory: true).findings {
+        for finding in try tree.scan(isWhole: true).findings {
             if finding.severity >= threshold, let store = finding.path.gitDirectory { result.stores.insert(store) }
             guard !finding.values.isEmpty else { continue }
             // The rules are about the paths in an image's layers.

@@ -17,9 +17,10 @@ struct DirectoryTree: ScannedTree {
         try entry.name.isScrubJays || inputs.contains(entry.path) || entry.isHome()
     }
 
-    func scan(readsHistory: Bool) throws -> ScanReport {
+    /// Unless it `isWhole`, it reads only the files that a copy takes one by one.
+    func scan(isWhole: Bool) throws -> ScanReport {
         let scan = TreeScan(of: root, with: finder, skipping: inputs, entersTransparentDirectories: true, meter: meter)
-        if !readsHistory { scan.passesOver = { $0.gitDirectory != nil } }
+        if !isWhole { scan.passesOver = { $0.status.kind != .regular || $0.path.gitDirectory != nil } }
         return try scan.run()
     }
 

@@ -91,7 +91,7 @@ struct Handoff: HandoffWork {
         try look(&survey)
         let unsearched: DirectoryTree?
         (finder, followed, unsearched) = try survey.finish(with: finder)
-        return { _ = try unsearched?.scan(readsHistory: false) }
+        return { _ = try unsearched?.scan(isWhole: false) }
     }
 
     func masking(isInPlace: Bool, meter: Meter) -> Masking {

@@ -37,8 +37,6 @@ final class DirectoryCopy: TreeVisitor {
     }
 
     func write() throws {
-        try copyImage(in: tree.root, to: "")
-        try copyHistory(in: tree.root, to: "")
         try source.walk(visitor: self)
         try writes.finish()
         try leave("")
@@ -75,15 +73,20 @@ final class DirectoryCopy: TreeVisitor {
         case .directory:
             // One in an image may have been made with that.
             if try directory?.status(of: name) == nil { try directory?.makeDirectory(name) }
-            let inner = try entry.directory.openDirectory(entry.name)
-            try copyImage(in: inner, to: entry.path)
-            try copyHistory(in: inner, to: entry.path)
         case .node(_, _, let link?) where try target(of: link) != link:
             try directory?.makeLink(name, to: target(of: link))
         case .node: try directory?.makeNode(like: entry, as: name)
         case .file(let file): try write(file, as: copied, into: directory)
         }
         return true
+    }
+
+    func enter(_ path: BytePath, names: [BytePath]) throws {
+        guard leftOut == nil else { return }
+        if names.contains("index.json") || names.contains("manifest.json") {
+            try copyImage(in: source.directory(at: path), to: path)
+        }
+        if names.contains("HEAD") { try copyHistory(in: source.directory(at: path), to: path) }
     }
 
     func leave(_ path: BytePath) throws {
@@ -117,7 +120,8 @@ final class DirectoryCopy: TreeVisitor {
         _ copy: File, with content: ByteSource, _ metadata: FileMetadata, like entry: Entry, _ original: File,
         meter: Meter
     ) throws {
-        for range in try content.dataRanges() {
+        let ranges = try content.dataRanges()
+        for range in ranges {
             var offset = range.lowerBound
             try content.slice(range).forEachPiece {
                 try copy.write($0, at: offset)
@@ -125,7 +129,7 @@ final class DirectoryCopy: TreeVisitor {
                 try meter.advance(Int64($0.count))
             }
         }
-        try copy.truncate(to: content.size)
+        if ranges.last?.upperBound ?? 0 != content.size { try copy.truncate(to: content.size) }
         if content.size > 1 << 16 { copy.startWriteback() }
         try copy.apply(metadata)
         guard try entry.status.stamp.hasContent(of: original.status()) else {
@@ -198,9 +202,7 @@ final class DirectoryCopy: TreeVisitor {
 
     /// If the directory is an image, it copies what makes that up, and leaves all else to the walk.
     private func copyImage(in directory: Directory, to path: BytePath) throws {
-        guard try directory.status(of: "index.json") ?? directory.status(of: "manifest.json") != nil,
-            let image = try Image(in: directory)
-        else { return }
+        guard let image = try Image(in: directory) else { return }
         // What a rule takes apart is no image in the copy. For the source itself, the rules are about its layers.
         guard try path.isEmpty || !image.files.names.contains(where: { try isRuledOut(path.appending($0)) }) else {
             return

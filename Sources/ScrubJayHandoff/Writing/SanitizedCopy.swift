@@ -120,6 +120,8 @@ package struct SanitizedCopy {
         let draft = try ReservedName.temporary(for: name)
         do {
             try write(as: draft, in: run)
+            let syncing = Pipeline<Void>(capacity: 1) { try $0.get() }
+            if case .directory = source { try syncing.add { [parent] in try parent.file.syncFileSystem() } }
             var report = try report(of: run, isDryRun: false)
             let shipment: Shipment =
                 switch source {
@@ -127,6 +129,7 @@ package struct SanitizedCopy {
                 case .file: try Shipment(file: draft, in: parent, as: name)
                 }
             handoff.complete(&report, of: shipment, meter: run.meter)
+            try syncing.finish()
             try run.meter.advance()
             try parent.rename(draft, to: name)
             try parent.sync()
@@ -147,7 +150,6 @@ package struct SanitizedCopy {
             } else {
                 try DirectoryCopy(tree(at: root, in: run), to: destination, in: run).write()
             }
-            if draft != nil { try parent.file.syncFileSystem() }
         case .file(let entry, let original):
             let copy = try draft.map { try parent.createFile($0, label: name) }
             try naming(entry.fullPath) {

@@ -7,12 +7,14 @@ struct HotSpots: Sendable {
     private var ends: HashFilter
     /// The same under another hash. A chance hit costs a search of thousands of bytes.
     private var endsAgain: HashFilter
-    /// By a hash of the last four bytes. Among few values, this alone turns nearly every place away.
-    private var mayEnd: [Bool] = Array(repeating: false, count: 1 << 16)
+    /// A bit for each hash of the last four bytes. Among few values, this alone turns nearly every place away.
+    private var mayEnd: [UInt64] = Array(repeating: 0, count: 1 << 12)
     private var hasShortEnds: Bool = false
     /// Whether a spelling is too short to have an end.
     private var isUseless: Bool = false
     private var longest: Int = 0
+    /// The most blanks and zeros that one ends in.
+    private var longestTail: Int = 0
     private var shortest: Int = .max
     /// The bytes that a spelling may have in it once it is escaped.
     private var isInWord: [Bool] = (0...UInt8.max).map { $0.isBase64 || $0.isAny(of: "\\%&#;=\u{1B}[") }
@@ -35,10 +37,11 @@ struct HotSpots: Sendable {
         let end = count < 8 ? word & 0xFFFF_FFFF : word
         ends.insert(end)
         endsAgain.insert(~end.byteSwapped)
-        mayEnd[Self.slot(of: word)] = true
+        mayEnd[Self.slot(of: word) >> 6] |= 1 &<< Self.slot(of: word)
         hasShortEnds = hasShortEnds || count < 8
         isUseless = isUseless || count < 4
         longest = max(longest, spelling.count)
+        longestTail = max(longestTail, spelling.reversed().prefix(while: Self.isPassedOver).count)
         shortest = min(shortest, spelling.count)
     }
 
@@ -46,26 +49,46 @@ struct HotSpots: Sendable {
     func plain(in text: Text) -> [Range<Int>] {
         guard !isUseless else { return [text.indices] }
         var spots = RangeList()
-        mayEnd.withUnsafeBufferPointer { mayEnd in
-            var word: UInt64 = 0
-            for index in text.indices {
-                let byte = UInt64(text[index])
-                // Without a branch, which blanks would make hard to foresee.
-                let kept = (Self.blanks &>> min(byte, 63) & 1) &- 1
-                word = word &<< (kept & 8) | byte & kept
-                guard mayEnd[Self.slot(of: word)], isEnd(word) || (hasShortEnds && isEnd(word & 0xFFFF_FFFF)) else {
-                    continue
-                }
-                spots.append(max(0, index - 2 * longest - 256)..<min(text.count, index + 4))
-            }
+        var (index, word): (Int, UInt64) = (0, 0)
+        while next(in: text, from: &index, word: &word) {
+            guard isEnd(word) || (hasShortEnds && isEnd(word & 0xFFFF_FFFF)) else { continue }
+            spots.append(max(0, index - 2 * longest - 257)..<min(text.count, index + longestTail))
         }
         return spots.ranges
+    }
+
+    /// Goes on until just after a byte at which a spelling may end. `word` has the last bytes that count.
+    @inline(never) private func next(in text: Text, from start: inout Int, word last: inout UInt64) -> Bool {
+        mayEnd.withUnsafeBufferPointer { mayEnd in
+            var (index, word) = (start, last)
+            defer { (start, last) = (index, word) }
+            while index < text.count {
+                // Programs are full of zeros.
+                if index & 7 == 0, index &+ 8 <= text.count,
+                    UnsafeRawBufferPointer(text).loadUnaligned(fromByteOffset: index, as: UInt64.self) == 0
+                {
+                    index &+= 8
+                    continue
+                }
+                let end = min(text.count, (index | 7) &+ 1)
+                while index < end {
+                    let byte = UInt64(text[index])
+                    index &+= 1
+                    // Without a branch, which blanks would make hard to foresee.
+                    let kept = (Self.blanks &>> min(byte, 63) & 1) &- 1
+                    word = word &<< (kept & 8) | byte & kept
+                    let slot = Self.slot(of: word)
+                    if mayEnd[slot >> 6] &>> slot & kept & 1 == 1 { return true }
+                }
+            }
+            return false
+        }
     }
 
     private func isEnd(_ word: UInt64) -> Bool { ends.mayHold(word) && endsAgain.mayHold(~word.byteSwapped) }
 
     @inline(__always) private static func slot(of word: UInt64) -> Int {
-        Int((UInt32(truncatingIfNeeded: word) &* 0x9E37_79B1) >> 16)
+        Int((UInt32(truncatingIfNeeded: word) &* 0x9E37_79B1) >> 14)
     }
 
     /// The words that have an escape in them, and are long enough.
