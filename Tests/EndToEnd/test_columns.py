@@ -197,6 +197,9 @@ class Dumps(ColumnCase):
 
     def test_an_entry_that_names_nothing(self):
         self.assertIn("users.mial", self.masked("dump.sql", SCHEMA, [*COLUMNS, "users.mial"], expect=1))
+        self.write("c/dump.sql", before := SCHEMA + "INSERT INTO users (id, email) VALUES (1, 'a@b.c');")
+        self.assertIn(b"users.mial", self.scrubjay("sanitize", "c", "--policy", "policy.json", "-y", expect=2).stderr)
+        self.assertEqual((self.scratch / "c/dump.sql").read_text(), before)
 
 
 class OtherTables(ColumnCase):

@@ -82,6 +82,14 @@ class Rewriting(RepositoryCase):
     def known(self):
         return self.write("known", PASSWORD + "\n")
 
+    def test_personal_data_with_a_password_in_a_remote(self):
+        self.make()
+        self.sh(f"git -C r remote add origin https://ann:{PASSWORD}@git.corp.org/a")
+        self.sh("git -C r commit -q --allow-empty -m a --author 'B <b@corp.org>'")
+        self.scrubjay("sanitize", "r", "--mask", "--personal-data", "--output", "o")
+        self.assert_sound("o")
+        self.assertNotIn(b"b@corp.org", self.objects("o"))
+
     def test_ids_of_sha256(self):
         self.make("--object-format=sha256")
         self.scrubjay("sanitize", "r", "--mask", "--output", "o")

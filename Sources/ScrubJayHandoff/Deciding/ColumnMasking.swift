@@ -6,7 +6,7 @@ import ScrubJayVault
 
 /// Gives every cell of some columns a stand-in: in a dump, a CSV file, a workbook or a SQLite database.
 final class ColumnMasking {
-    private let isIdle: Bool
+    private let entries: [String]
     private let masking: Masking
     private var choice: ColumnChoice
     /// Of the table at hand.
@@ -15,7 +15,7 @@ final class ColumnMasking {
     private var meter: Meter { masking.meter }
 
     init(_ entries: [String], masking: Masking) {
-        isIdle = entries.isEmpty
+        self.entries = entries
         choice = ColumnChoice(entries)
         self.masking = masking
     }
@@ -24,8 +24,20 @@ final class ColumnMasking {
     ///
     /// - Throws: `unsupported` if it is no table, and `damaged` if it is cut short.
     func masked(_ source: ByteSource, named path: BytePath) throws -> ByteSource? {
-        guard !isIdle, source.size > 0 else { return nil }
+        guard !entries.isEmpty, source.size > 0 else { return nil }
+        return try noting { try rewritten(source, named: path) }
+    }
+
+    /// A file that cannot be read has an error of its own, and may well have each of the columns.
+    private func noting<Value>(_ body: () throws -> Value) throws -> Value {
         defer { masking.notes.add(usedColumns: choice.used) }
+        do { return try body() } catch {
+            masking.notes.add(usedColumns: Set(entries))
+            throw error
+        }
+    }
+
+    private func rewritten(_ source: ByteSource, named path: BytePath) throws -> ByteSource? {
         let head = try source.read(512, at: 0)
         let allowance = Allowance(forSize: source.size, meter: meter, passes: 3)
         if let archive = try source.archive(head: head, within: allowance) as? any EditableArchive,
@@ -40,7 +52,7 @@ final class ColumnMasking {
         }
         if let compression = Compression(head: head), compression.canBeWritten {
             let stream = Decompression(source, as: compression, within: allowance)
-            guard let plain = try masked(stream.whole(), named: path.unpacked) else { return nil }
+            guard let plain = try rewritten(stream.whole(), named: path.unpacked) else { return nil }
             guard stream.remainder.size == 0 else {
                 throw ScrubJayError(.damaged, "other data follows its compressed stream")
             }
@@ -115,9 +127,10 @@ final class ColumnMasking {
     }
 
     func updates(for database: ByteSource) throws -> CellUpdates {
-        guard !isIdle else { return CellUpdates() }
-        defer { masking.notes.add(usedColumns: choice.used) }
-        return try CellUpdates(of: database, choosing: &choice, by: masking.rules.book.columns, meter: meter)
+        guard !entries.isEmpty else { return CellUpdates() }
+        return try noting {
+            try CellUpdates(of: database, choosing: &choice, by: masking.rules.book.columns, meter: meter)
+        }
     }
 
     private func finished(_ result: ByteSource?) throws -> ByteSource? {

@@ -34,6 +34,11 @@ package final class SanitizeCommand: ContainerCommand {
         context.handoff = handoff
     }
 
+    /// There is no other copy, so a policy that names a wrong column changes nothing.
+    package func end(_ context: PlanningContext, after walk: WalkSummary) throws {
+        if let handoff, let error = handoff.notes.unusedColumns(of: handoff.rules.policy).first?.error { throw error }
+    }
+
     package func rulingInAside(own: Ruling?, original: Ruling?) -> Ruling? { ResetCommand.wipeOfAside }
 
     package func decide(_ file: ExaminedFile, _ ruling: Ruling?) throws -> Decision {

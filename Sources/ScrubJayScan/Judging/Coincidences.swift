@@ -6,10 +6,14 @@ extension DetectionRule {
 
     /// `match` starts at the `@`.
     static func isAddress(_ match: Range<Int>, in text: Text) -> Bool {
+        let before = text[..<match.lowerBound].suffix(64)
+        let lead = before.reversed().prefix { $0.isAlphanumeric || $0 == UInt8(ascii: "-") }.count
+        let isMaskedPassword = before.dropLast(lead).last == UInt8(ascii: ":") && MaskBook.isMask(before.suffix(lead))
+        guard !isMaskedPassword else { return false }
         let around = text[max(0, match.lowerBound - 12)..<min(text.count, match.upperBound + 12)]
         guard around.contains(where: { $0 < 9 || $0 > 0x7E }) else { return true }
         // Short addresses turn up in random bytes.
-        let localPart = text[..<match.lowerBound].suffix(64).reversed().prefix { $0 > 0x20 && $0 < 0x7F }
+        let localPart = before.reversed().prefix { $0 > 0x20 && $0 < 0x7F }
         return localPart.count >= 2 && match.count >= 8 && !text[match].contains(where: \.isUppercase)
     }
 
