@@ -136,7 +136,7 @@ enum ReaderTrials {
         Trial("a product, further on", is: .nothing, like: example("Windows2019", setting: .prose(isNear: false))) {
             $0.setting != near && $0.shape.isProduct
         },
-        Trial("code", is: .nothing, like: example("PK11_KeyGen", setting: near)) { $0.shape.isCodeLike },
+        Trial("code", is: .nothing, like: example("PK11_GenerateKey", setting: near)) { $0.shape.isCodeLike },
         Trial("a strong password", is: .sureIf { $0.isOwn }, like: example(chosen, setting: near)) {
             $0.shape.isUnmistakablePassword
                 || ($0.shape.isStrongPassword && $0.check == .password
