@@ -131,6 +131,8 @@ int scrubjay_start(char *const words[], char *const variables[], const int *desc
     return failure ? -1 : child;
 }
 
+int scrubjay_adopt_orphans(void) { return prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); }
+
 int scrubjay_pipe(int ends[2]) { return pipe2(ends, O_CLOEXEC); }
 
 char **scrubjay_environment(void) { return environ; }
@@ -195,6 +197,12 @@ int scrubjay_trim(int fd) {
 }
 
 int scrubjay_allocate(int fd, int64_t offset, int64_t length) { return fallocate(fd, 0, offset, length); }
+
+int scrubjay_punch_hole(int fd, int64_t offset, int64_t length) {
+    return fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, length);
+}
+
+int scrubjay_share_extents(int fd, int source) { return ioctl(fd, FICLONE, source); }
 
 int scrubjay_ext4_clear_journal(int fd, bool dry_run) {
     uint32_t flags = EXT4_CHECKPOINT_ZERO_OUT | (dry_run ? EXT4_CHECKPOINT_DRY_RUN : 0);

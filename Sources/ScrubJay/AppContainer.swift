@@ -92,7 +92,8 @@ public struct AppContainer: Sendable {
 
     package func check(meter: Meter, waits: Bool = true) throws -> CheckReport {
         try withExtendedLifetime(Session(store.container, lock: .shared, waits: waits, meter: meter)) {
-            try StoreCheck(of: store, meter: meter).run()
+            try store.container.requireNoAttempt(of: store.identity.app)
+            return try StoreCheck(of: store, meter: meter).run()
         }
     }
 

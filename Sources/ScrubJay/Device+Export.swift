@@ -1,5 +1,5 @@
 extension Device {
-    /// Closes a container's transparent directories, whatever their class. It needs no unlock.
+    /// Closes a container's transparent directories, whatever their class, and unmounts its volume. It needs no unlock.
     ///
     /// - Parameter container: No ``AppContainer`` of it may be alive if it is itself transparent, since that is a use.
     /// - Returns: How many there are.
@@ -8,6 +8,7 @@ extension Device {
     @discardableResult
     public func closeDirectories(in container: some PathConvertible) throws -> Int {
         let path = container.bytePath.withoutTrailingSlashes
+        if let underlay = try ImageVolume(at: path)?.underlay() { return try closeUnmounted(underlay) }
         let own = try ignoring(.notADirectory, .noSuchEntry) { try DirectoryLabel(on: Directory(shellOf: path)) } ?? nil
         let app: KeyOwner
         do {
@@ -20,6 +21,15 @@ extension Device {
         return max(own == nil ? 0 : 1, directories.count)
     }
 
+    /// Its label cannot be seen, so the home's record tells whose it is.
+    private func closeUnmounted(_ underlay: Underlay) throws -> Int {
+        let path = try Host.resolve(underlay.directory.path)
+        for app in try AppDirectories.all(on: self) where app.root == path {
+            try ScrubJayError.throwFirst(of: app.close(ProtectionClass.allCases))
+        }
+        return 1
+    }
+
     /// The key of a transparent directory: 64 bytes in hexadecimal, for `fscryptctl add_key`.
     ///
     /// - Parameters:
@@ -28,6 +38,7 @@ extension Device {
     /// - Throws: `locked`, `unknownKey`, or `conflict` if that is no transparent directory of the app.
     public func exportDirectoryKey(app: String, directory: some PathConvertible) throws -> String {
         let path = directory.bytePath
+        try ImageVolume(at: path)?.mount()
         guard let label = try DirectoryLabel(on: Directory(shellOf: path)), label.app.name == app else {
             throw ScrubJayError(
                 .conflict, "\(path) is not a transparent directory of \(app.printable)", remedy: .listFiles)

@@ -32,6 +32,8 @@ public struct DeviceStatus: Sendable {
     public let setAside: [BytePath]
     /// What weakens the protection.
     public let warnings: [String]
+    /// What a person must see to.
+    public let attention: [Attention]
 
     /// Looks at a device. It needs the device key, and no unlock.
     public init(of device: Device) throws {
@@ -59,16 +61,12 @@ public struct DeviceStatus: Sendable {
             .filter { (try? Aside.files(in: Directory(root: $0)).isEmpty) == false }.map { $0.appending(Aside.name) }
         isKeyringAvailable = KeyringEntry.obstacle() == nil
         let isRotating: Bool = try device.withHome(.shared) { (try? DeviceRotation.isUnfinished(in: $0)) == true }
-        let names = unsaved.map(\.name).joined(separator: ", ")
-        warnings =
-            try Self.warnings(about: device)
-            + (isRotating
-                ? ["a rotation of the device's keys is unfinished; repeat 'scrubjay key rotate --device'"] : [])
-            + (unsaved.isEmpty
-                ? [] : ["there is no backup on record of the present keys of \(names); run 'scrubjay backup'"])
-            + appDetails.filter(\.needsRotation).map {
-                "\($0.id) still has old keys; run 'scrubjay key rotate \($0.container ?? "DIR")'"
-            }
+        let attempts = try AttemptJournal.all(in: device.directory)
+        attention =
+            try Self.attention(toBackupsOf: owners, unsaved: unsaved, on: device)
+            + Self.attention(toRotationOf: appDetails, isDeviceRotating: isRotating)
+            + directories.compactMap(Self.attention) + attempts.compactMap(Self.attention)
+        warnings = try Self.warnings(about: device) + attention.map { "\($0.message); \($0.hint)" }
     }
 
     /// It needs no key, so it can follow a command that has read the device key from a pipe.

@@ -30,7 +30,8 @@ enum Exit: Int32, CaseIterable {
         case .done: "Done, or nothing to do"
         case .failed: "Something failed or was left undone; each is named, and the rest was done"
         case .refused: "Refused before any change: usage, policy, changed plan, dangerous target, no confirmation"
-        case .findings: "Findings (scan, sanitize), a session that is left (logout, reset), or pending steps (--check)"
+        case .findings:
+            "Findings (scan, sanitize), a session that is left (logout, reset), pending steps or a need for a person (--check), or an unfinished attempt"
         case .locked: "Locked, or wrong passcode or device key"
         case .notFound: "No such keychain item or protected file"
         case .runFailed: "run failed before it started the command"
@@ -44,11 +45,13 @@ enum Exit: Int32, CaseIterable {
 enum Tool {
     static func run(_ words: [BytePath]) -> Exit {
         var arguments = Arguments()
+        // One that stays is only idle, and the next run removes it.
+        defer { try? LoopDevice.removeIdle() }
         do {
             let process = try OwnProcess()
             arguments.process = process
             try arguments.parse(words)
-            if arguments.command?.name != "run" { try process.forbidCoreDumpsForGood() }
+            if arguments.command?.startsProgram != true { try process.forbidCoreDumpsForGood() }
             if arguments.has(.version) {
                 try Console.print("scrubjay \(scrubJayVersion)")
             } else if let command = arguments.command, !arguments.has(.help) {

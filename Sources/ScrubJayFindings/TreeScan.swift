@@ -71,7 +71,7 @@ package final class TreeScan: TreeVisitor {
                 // A link that the user names is followed, as any tool would.
                 let real = try Host.status(of: path)?.kind == .link ? Host.resolve(path) ?? path : path
                 try HalfConverted.refuse(around: path)
-                if try TransparentDirectory.at(path) != nil {
+                if try TransparentDirectory.at(path) != nil || ImageVolume(at: path)?.underlay()?.isSealed == true {
                     report.protected += 1
                 } else if try Host.status(of: real)?.kind == .directory {
                     let root = try Directory(root: path)

@@ -89,6 +89,10 @@ def judge(root, secret, stacks, planted, story):
         assert data != planted.get(file.name), f"{story}: clean, and {file.name} is as it was"
         try:
             inner = unwrapped(data, stacks.get(file.name, []))
+        except KeyError:
+            # The member that held it has been left out.
+            assert "--wipe-findings" in story, f"{story}: clean, and {file.name} has lost its member"
+            inner = data
         except Exception as error:
             raise AssertionError(f"{story}: clean, and {file.name} no longer opens: {error!r}") from error
         assert secret not in inner, f"{story}: clean, and {file.name} holds the secret"

@@ -53,8 +53,23 @@ int scrubjay_get_flags(int fd, int *flags);
 int scrubjay_set_flags(int fd, int flags);
 int scrubjay_trim(int fd);
 int scrubjay_allocate(int fd, int64_t offset, int64_t length);
+int scrubjay_punch_hole(int fd, int64_t offset, int64_t length);
+int scrubjay_share_extents(int fd, int source);
+int scrubjay_ext4_enable_encryption(int fd);
 int scrubjay_ext4_clear_journal(int fd, bool dry_run);
 int scrubjay_file_system_type(int fd, int64_t *type);
+
+int scrubjay_loop_add(int control, int number);
+int scrubjay_loop_remove(int control, int number);
+/* The device lets go of the file when nothing uses it any more. */
+int scrubjay_loop_attach(int loop, int file);
+int scrubjay_loop_file(int loop, uint64_t *device, uint64_t *inode);
+/* These two return a mount that is attached nowhere. */
+int scrubjay_mount_ext4(const char *device, bool forbids_programs);
+int scrubjay_clone_mount(int directory, const char *name);
+int scrubjay_attach_mount(int mount, int directory);
+int scrubjay_unmount(const char *path, bool lazily);
+int scrubjay_make_read_only(int top);
 
 int scrubjay_take_lease(int fd);
 int scrubjay_drop_lease(int fd);
@@ -103,6 +118,8 @@ void scrubjay_dismiss_key_guard(int line);
 int scrubjay_keep_across_exec(int fd);
 /* Starts a program from PATH with no blocked signal. It gets the descriptors as its 0, 1 and so on. Returns its pid. */
 int scrubjay_start(char *const words[], char *const variables[], const int *descriptors, int count);
+/* Makes this process the parent of its descendants whose own parents end. */
+int scrubjay_adopt_orphans(void);
 int scrubjay_pipe(int ends[2]);
 char **scrubjay_environment(void);
 long scrubjay_add_key(const char *description, const void *payload, size_t length, int32_t keyring);

@@ -44,7 +44,11 @@ extension Arguments {
 
     private func migrateOptions() throws -> Plan.MigrateOptions {
         if has(.protection), !has(.transparent) { throw mistake("--class needs --transparent") }
+        if has(.volume), !has(.transparent) { throw mistake("--volume needs --transparent") }
+        try refuse(.volume, with: .enableEncryption)
         var options = Plan.MigrateOptions()
+        options.volumeSize = try text(.volume).map { try VolumeSize($0).bytes }
+        options.enablesEncryption = has(.enableEncryption)
         options.keepsCaches = has(.keepCaches)
         options.isTransparent = has(.transparent)
         options.protection = choice(.protection)

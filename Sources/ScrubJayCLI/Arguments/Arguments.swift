@@ -24,7 +24,7 @@ struct Arguments {
                 given += try takeFlags(word, from: &rest)
             } else {
                 // Otherwise the program's own options would be taken for ours.
-                if command?.name == "run", !operands.isEmpty { throw mistake("put -- before the command") }
+                if command?.startsProgram == true, !operands.isEmpty { throw mistake("put -- before the command") }
                 try take(word)
             }
         }

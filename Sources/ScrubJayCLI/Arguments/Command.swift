@@ -22,6 +22,8 @@ struct Command: Sendable {
     let run: @Sendable (Arguments) throws -> Exit
 
     var flags: [Flag] { own + shared.flatMap(\.flags) + [.help] }
+    /// Whether its last operands are another program's command line.
+    var startsProgram: Bool { name == "run" || name == "attempt" }
     var usage: String { "scrubjay \(name)\(operands.isEmpty ? "" : " \(operands)")" }
 
     var operandCount: ClosedRange<Int> {

@@ -43,7 +43,10 @@ extension Command {
             run: HandoffCommands.verify),
         Command(
             name: "status", group: .look, summary: "Show the home, its lock state and its apps",
-            examples: ["status --json"],
+            details:
+                "With --check it exits 3 if no backup has the present keys or lifted secrets, a rotation is due, a directory has lost its "
+                + "protection, a conversion or an attempt is unfinished, or a volume is 90% full.",
+            own: [.needsAttention], examples: ["status", "status --check --json"],
             run: StatusCommand.run),
         Command(
             name: "policy", group: .look, operands: "[DIR]",
@@ -65,11 +68,22 @@ extension Command {
             "A source is wiped only after its protected copy is durable and has been read back. From then on the app must read "
                 + "its data through scrubjay, age or SQLCipher. Anything but an iOS app container needs --policy once; the home remembers it. "
                 + "With --transparent it needs none, and the app runs unmodified through 'scrubjay run'.",
-            own: [.transparent, .protection, .keepCaches, .onConflict],
+            own: [.transparent, .volume, .enableEncryption, .protection, .keepCaches, .onConflict],
             examples: [
-                "/var/lib/acme --transparent --app acme --yes", "container --dry-run",
+                "/var/lib/acme --transparent --app acme --yes",
+                "/var/lib/acme --transparent --volume 20G --app acme --yes", "container --dry-run",
                 "container --yes --passcode-file pass", "/srv/acme --policy acme.json",
             ]),
+        Command(
+            name: "attempt", group: .change, operands: "DIR [COMMAND...]",
+            summary: "Run an upgrade, and undo all of it if it fails",
+            details:
+                "Takes a snapshot of DIR and of the app's keys and items, and runs COMMAND, which follows '--'. If that exits 0, it wipes the snapshot. "
+                + "Otherwise it puts everything back, sets the failed state aside, and exits 1. It exits 2 or 4 if COMMAND was not started, and 3 if "
+                + "the attempt is left unfinished. Stop the app first.",
+            own: [.keepChanges, .app, .policy, .wait, .allowDangerous, .neverAsks],
+            examples: ["attempt /var/lib/acme -- ./upgrade-and-check.sh", "attempt /var/lib/acme --keep-changes"],
+            run: AttemptCommand.run),
         change(.upgrade, "Re-encrypt complete-unless-open files as complete", "", examples: ["container --yes"]),
         change(
             .revert, "Decrypt everything and put lifted secrets back",
@@ -142,6 +156,19 @@ extension Command {
             ],
             run: RunCommand.run),
         Command(
+            name: "volume mount", group: .data, operands: "DIR", summary: "Mount a directory's volume",
+            details: "It needs root and no key, and leaves the directory closed. Other commands do it too if they may.",
+            examples: ["volume mount /var/lib/acme"], run: VolumeCommands.mount),
+        Command(
+            name: "volume unmount", group: .data, operands: "DIR", summary: "Unmount it, which closes it",
+            details:
+                "DIR then holds only the image, which any backup tool can copy as ciphertext, and takes no new files.",
+            examples: ["volume unmount /var/lib/acme"], run: VolumeCommands.unmount),
+        Command(
+            name: "volume grow", group: .data, operands: "DIR SIZE", summary: "Enlarge it to SIZE",
+            details: "Stop the app first, since the volume is unmounted meanwhile.", own: [.neverAsks],
+            examples: ["volume grow /var/lib/acme 40G"], run: VolumeCommands.grow),
+        Command(
             name: "put", group: .data, operands: "DIR PATH", summary: "Write standard input to a protected file",
             details: "A new file gets the class that its rule names, or else complete.",
             own: [.protection, .fallBack, .allowEmpty, .app, .policy],
@@ -191,7 +218,7 @@ extension Command {
             name: "lock", group: .keys, operands: "[DIR]",
             summary: "Lock the classes complete and complete-unless-open",
             details:
-                "With DIR it closes that app's transparent directories instead, in any class, with or without a passcode. It exits 1 "
+                "With DIR it closes that app's transparent directories instead, in any class, with or without a passcode, and unmounts its volume. It exits 1 "
                 + "and names the processes if one is in use.",
             own: [.all], examples: ["lock", "lock /var/lib/acme"], run: KeyCommands.lock),
         Command(

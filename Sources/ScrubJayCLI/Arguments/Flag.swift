@@ -124,6 +124,14 @@ struct Flag: Sendable {
     static let create: Flag = Flag("create", "Create the database if there is none")
     static let transparent: Flag = Flag(
         "transparent", "Make all of DIR a directory that the kernel encrypts")
+    static let volume: Flag = Flag(
+        "volume", value: "SIZE",
+        "With --transparent, as root: keep DIR in an image of this size, such as 20G, on any file system")
+    static let enableEncryption: Flag = Flag(
+        "enable-encryption", "As root: turn encryption on in DIR's ext4 file system, for good")
+    static let keepChanges: Flag = Flag("keep-changes", "End an interrupted attempt, and keep the data as it is now")
+    static let needsAttention: Flag = Flag("check", "Exit 3 if a person is needed")
+    static let neverAsks: Flag = Flag("yes", short: "y", "Has no effect, since this command never asks")
     static let withSecrets: Flag = Flag(
         "with-secrets", "Print a file from which secrets were lifted, with them in place")
     static let environmentFile: Flag = Flag(

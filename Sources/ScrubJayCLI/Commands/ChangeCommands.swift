@@ -16,12 +16,21 @@ enum ChangeCommands {
                 .usage, "\(arguments.operands[0]) is a file, which is not changed in place",
                 hint: "give --output for a sanitized copy, or name its directory")
         }
+        let wasPutBack = try command == .revert && AttemptCommand.putBackUnfinished(arguments)
         let device = arguments.deviceIfAny()
         var container = try Container(root: arguments.operands[0], policy: arguments.policy(), device: device)
-        // A command for the device key may hold a secret, so a line with one is not repeated.
-        if command == .migrate, !arguments.has(.deviceKeyCommand), !arguments.typed.contains("--") {
-            try FirstMigration(container: container, arguments: arguments).requirePrepared(options: options)
+        if wasPutBack, container.isNew() {
+            try arguments.report(
+                .members([
+                    "dryRun": false, "summary": JSONValue.members(["changed": true]), "steps": JSONValue.array([]),
+                ]),
+                text: ["Everything is as it was before the attempt, and nothing is protected."])
+            return .done
         }
+        // A command for the device key may hold a secret, so a line with one is not repeated.
+        let isRepeatable = command == .migrate && !arguments.has(.deviceKeyCommand) && !arguments.typed.contains("--")
+        let migration = isRepeatable ? FirstMigration(container: container, arguments: arguments) : nil
+        try migration?.requirePrepared(options: options)
         var identity: AppIdentity?
         if needsHome {
             let (home, named) = try (device() ?? arguments.device(), arguments.text(.app))
@@ -31,7 +40,10 @@ enum ChangeCommands {
             container.namedApp = try container.app(named: named)
         }
         let session = try Session(container, lock: arguments.isDryRun ? .shared : .exclusive, waits: options.waits)
-        let plan = try Terminal.planning { try session.plan(command, for: identity, options: options, meter: $0) }
+        let planned = Result {
+            try Terminal.planning { try session.plan(command, for: identity, options: options, meter: $0) }
+        }
+        let plan = try planned.mapError { migration?.fittingHost(ScrubJayError($0)) ?? ScrubJayError($0) }.get()
         return try carryOut(plan, in: session, arguments)
     }
 

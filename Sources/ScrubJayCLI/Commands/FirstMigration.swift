@@ -33,6 +33,21 @@ struct FirstMigration {
         throw ScrubJayError(first.code, "migrate needs \(needs.joined(separator: ", and "))", remedy: .commands(steps))
     }
 
+    /// Gives the refusal of a host that cannot encrypt as it is the command that suits that host.
+    func fittingHost(_ error: ScrubJayError) -> ScrubJayError {
+        guard let ways = error.remedy?.flagsOfMigrate else { return error }
+        let words =
+            (Host.userID == 0 ? [] : ["sudo"]) + ["scrubjay"]
+            + arguments.typed.filter { $0 != "--enable-encryption" }.map(\.quoted)
+        // Root must name another user's home.
+        let home: BytePath? = Host.userID == 0 || arguments.has(.home) ? nil : try? Device.defaultHome()
+        let lines = ways.map { way in
+            let whole = way.hasPrefix("--volume") && !arguments.has(.transparent) ? ["--transparent"] : []
+            return (words + (home.map { ["--home", $0.quoted] } ?? []) + whole + [way]).joined(separator: " ")
+        }
+        return error.recoded(as: error.code, remedy: .commands(lines))
+    }
+
     private var initialization: String {
         let repeated: [String] = [Flag.home, .deviceKeyFile, .passcodeFile].compactMap { flag in
             arguments[flag].map { "--\(flag.name) \($0.quoted)" }

@@ -26,6 +26,12 @@ enum StatusCommand {
             status.directories.map(describe), status.setAside.map { "set aside:   \($0)" },
             status.warnings.map { "warning: \($0)" },
         ]
+        let attention: [JSONValue] = status.attention.map {
+            .members([
+                "reason": $0.reason.rawValue, "app": $0.app, "path": $0.path?.jsonText, "message": $0.message,
+                "hint": $0.hint,
+            ])
+        }
         try arguments.report(
             .members([
                 "home": device.home.jsonText, "state": status.lockState.rawValue,
@@ -34,14 +40,18 @@ enum StatusCommand {
                 "deviceKeyCommand": device.keySource.isCommand ? true : nil, "keyring": status.isKeyringAvailable,
                 "apps": status.apps, "appDetails": apps, "groups": status.groups, "warnings": status.warnings,
                 "directories": status.directories.map(JSONForms.command.json),
-                "setAside": status.setAside.map(\.json),
+                "setAside": status.setAside.map(\.json), "attention": attention,
             ]), text: lines + details.joined())
-        return .done
+        return arguments.has(.needsAttention) && !attention.isEmpty ? .findings : .done
     }
 
     private static func describe(_ directory: TransparentDirectory) -> String {
         let users = directory.users.isEmpty ? "" : ", in use by \(directory.users.joined(separator: ", "))"
+        let volume = directory.volume.map { isMounted, usage in
+            ", on a volume that is \(isMounted ? "mounted" : "not mounted")"
+                + (usage.map { " and \($0.percentUsed)% full" } ?? "")
+        }
         return
-            "directory:   \(directory.path) (\(directory.app), \(directory.protection.rawValue)): \(directory.state.rawValue)\(users)"
+            "directory:   \(directory.path) (\(directory.app), \(directory.protection.rawValue)): \(directory.state.rawValue)\(volume ?? "")\(users)"
     }
 }

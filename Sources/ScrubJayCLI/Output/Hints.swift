@@ -66,6 +66,10 @@ extension Remedy {
             "check that its volume is mounted; repeating 'scrubjay migrate' protects it, while 'scrubjay revert' forgets it and decrypts all else"
         case .mergeKeptTree:
             "stop the program; under 'scrubjay run', take over what it wrote to the old tree; only then 'scrubjay wipe -r' that"
+        case .useVolume(let size): "as root, give migrate --transparent --volume \(size)"
+        case .enableEncryption(let size):
+            "as root, give migrate --enable-encryption, which changes the file system for good; or --transparent --volume \(size)"
+        case .endAttempt: forPrograms
         case .recallPolicy:
             "give --home of the home that migrated it, 'scrubjay restore' a later backup of that, or give --policy FILE"
         case .adoptContainer:

@@ -51,6 +51,20 @@ package enum Remedy: Equatable, Sendable {
     case convertAgain
     case recallPolicy
     case mergeKeptTree
+    /// The flag of `migrate` that suits the host, and the size of a volume that holds the data.
+    case useVolume(size: String)
+    case enableEncryption(orVolume: String)
+    case endAttempt(BytePath)
+
+    /// For a host that cannot encrypt as it is: each way out, with the best first.
+    package var flagsOfMigrate: [String]? {
+        if case .useVolume(let size) = self { return ["--volume \(size)"] }
+        guard case .enableEncryption(let size) = self else { return nil }
+        return [
+            "--enable-encryption  # changes the file system for good",
+            "--volume \(size)  # or this, which leaves it as it is",
+        ]
+    }
 
     /// In terms of the library's API.
     package var forPrograms: String {
@@ -112,6 +126,11 @@ package enum Remedy: Equatable, Sendable {
             "check that its volume is mounted; migrating it again protects it, while reverting forgets it and decrypts all else"
         case .mergeKeptTree:
             "stop the program, take over what it wrote to the old tree, and only then wipe that, which destroys it"
+        case .useVolume(let size): "as root, migrate with the options isTransparent and volumeSize, such as \(size)"
+        case .enableEncryption(let size):
+            "as root, migrate with the option enablesEncryption, which changes the file system for good; or with a volumeSize such as \(size)"
+        case .endAttempt(let path):
+            "'scrubjay attempt \(path) -- true' puts everything back; 'scrubjay attempt \(path) --keep-changes' keeps the data as it is now"
         case .recallPolicy: "use the home that migrated it, restore a later backup of that, or give the Policy"
         case .makeHome: "check the path and SCRUBJAY_HOME, or make one with Device.initialize"
         }

@@ -6,6 +6,8 @@ package enum ReservedName {
     package static let prefix: String = ".scrubjay-"
     /// The file in a container that names its app. It is no leftover.
     package static let marker: BytePath = ".scrubjay-install"
+    /// Starts the name of the directory that holds an attempt's snapshot. It is no leftover either.
+    package static let attemptPrefix: String = prefix + "attempt-"
     private static let temporaryPrefix: String = prefix + "temp-"
     private static let tombstonePrefix: String = prefix + "dead-"
 

@@ -22,15 +22,8 @@ package final class ChildProcess {
         output = File(descriptor: ends[0], path: "its output")
         let given = try [input ?? File(userPath: "/dev/null"), File(descriptor: ends[1], path: "its output")]
         let descriptors = given.map(\.descriptor) + [errors?.descriptor ?? STDERR_FILENO] + files.map(\.descriptor)
-        let lists: [[UnsafeMutablePointer<CChar>?]] = [words, variables].map {
-            $0.map { strdup($0.bytes.map(CChar.init(truncatingIfNeeded:)) + [0]) } + [nil]
-        }
-        defer { for word in lists[0] + lists[1] { free(word) } }
         defer { withExtendedLifetime((given, errors, files)) {} }
-        let child: Int32 = try systemCall("start \(words[0])") {
-            scrubjay_start(lists[0], lists[1], descriptors, Int32(descriptors.count))
-        }
-        id = child
+        id = try Self.start(words, variables: variables, descriptors: descriptors)
     }
 
     deinit {
@@ -39,13 +32,32 @@ package final class ChildProcess {
         waitpid(id, nil, 0)
     }
 
-    /// - Throws: `io` unless it exits with 0.
-    package func wait() throws {
+    /// - Throws: `io` unless it exits with at most `tolerated`.
+    package func wait(tolerating tolerated: Int32 = 0) throws {
         guard let id = id.take() else { return }
         var status: Int32 = 0
         try systemCall("wait for it") { waitpid(id, &status, 0) }
-        guard status != 0 else { return }
-        let signal = status & 0x7F
-        throw ScrubJayError(.io, signal == 0 ? "it exited with \(status >> 8)" : "signal \(signal) ended it")
+        let ending = Ending(status: status)
+        if (ending.code ?? .max) > tolerated { throw ScrubJayError(.io, "\(ending.description)") }
+    }
+
+    /// How a process has ended.
+    package struct Ending: Sendable {
+        let status: Int32
+
+        /// Nil if a signal has ended it.
+        package var code: Int32? { status & 0x7F == 0 ? status >> 8 : nil }
+        package var description: String { code.map { "it exited with \($0)" } ?? "signal \(status & 0x7F) ended it" }
+    }
+
+    /// Starts a program with these descriptors as its 0, 1 and so on, and returns its id.
+    static func start(_ words: [BytePath], variables: [BytePath], descriptors: [Int32]) throws -> Int32 {
+        let lists: [[UnsafeMutablePointer<CChar>?]] = [words, variables].map {
+            $0.map { strdup($0.bytes.map(CChar.init(truncatingIfNeeded:)) + [0]) } + [nil]
+        }
+        defer { for word in lists[0] + lists[1] { free(word) } }
+        return try systemCall("start \(words[0])") {
+            scrubjay_start(lists[0], lists[1], descriptors, Int32(descriptors.count))
+        }
     }
 }

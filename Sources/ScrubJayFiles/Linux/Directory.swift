@@ -41,7 +41,15 @@ package final class Directory: Sendable {
         try self.init(Self.open(root: path, lender: nil), needsKey: false)
     }
 
-    /// The same for an entry.
+    /// The top of a mount that is attached nowhere. It lives as long as anything is open in it.
+    convenience init(topOf mount: File, lender: (any KeyLender)?) throws {
+        let descriptor: Int32 = try systemCall("open \(mount.path)") {
+            scrubjay_open(mount.descriptor, ".", O_RDONLY | O_DIRECTORY, 0)
+        }
+        try self.init(File(descriptor: descriptor, path: mount.path, lender: lender))
+    }
+
+    /// The same as `init(shellOf:)`, for an entry.
     package func openShell(_ name: BytePath) throws -> Directory {
         try Directory(
             open(name, flags: O_RDONLY | O_DIRECTORY, path: name == ".." ? path.parent : nil, lends: false),

@@ -30,6 +30,20 @@ extension File {
         return ranges
     }
 
+    /// Makes this empty file a copy that has the same blocks. Returns false where that cannot be done.
+    package func shareExtents(of original: File) throws -> Bool {
+        try ignoring(.unsupported, .crossing, .invalid) {
+            try systemCall("copy \(original.path)") { scrubjay_share_extents(descriptor, original.descriptor) }
+        } != nil
+    }
+
+    /// Gives up the blocks of a range, which then reads as zeros.
+    package func punchHole(_ range: Range<UInt64>) throws {
+        try systemCall("free a part of \(path)") {
+            scrubjay_punch_hole(descriptor, Int64(clamping: range.lowerBound), Int64(clamping: range.count))
+        }
+    }
+
     /// The file's extents in order, or nil where the file system does not tell. `flush` writes dirty pages first.
     package func extents(flush: Bool) throws -> [Extent]? {
         var extents: [Extent] = []

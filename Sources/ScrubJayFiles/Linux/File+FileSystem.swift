@@ -12,7 +12,9 @@ package struct Space: Sendable {
     package let spareFiles: Int
     /// Room for new directories, small records and what the file system itself needs to make a change.
     package let overhead: Int64
-    fileprivate let total: Int64
+    package let total: Int64
+    /// How many files there can be in all; 0 where there is no limit.
+    package let totalFiles: Int
 
     /// The bytes that this user can still write.
     package var usable: Int64 { Host.userID == 0 ? free : available }
@@ -50,7 +52,7 @@ extension File {
             nameLimit: facts.f_namemax == 0 ? 255 : Int(clamping: facts.f_namemax),
             spareFiles: facts.f_files == 0 ? .max : Int(clamping: facts.f_favail),
             overhead: magic == 0xEF53 ? 1 << 16 : 1 << 20,
-            total: bytes(facts.f_blocks))
+            total: bytes(facts.f_blocks), totalFiles: Int(clamping: facts.f_files))
     }
 
     /// Gives a range blocks of its own, without writing them.
@@ -63,6 +65,13 @@ extension File {
     /// Tells the device which blocks of the file system are free. Returns false if either does not offer that.
     package func trimFileSystem() throws -> Bool {
         try ignoring(EOPNOTSUPP, ENOTTY) { try systemCall("trim \(path)") { scrubjay_trim(descriptor) } } != nil
+    }
+
+    /// Turns on the feature `encrypt` of a mounted ext4. Returns false if the kernel is too old to do that.
+    package func enableEncryption() throws -> Bool {
+        try ignoring(.unsupported) {
+            try systemCall("turn on encryption for \(path)") { scrubjay_ext4_enable_encryption(descriptor) }
+        } != nil
     }
 
     /// Checkpoints the ext4 journal and fills it with zeros. A dry run only asks whether that would work.

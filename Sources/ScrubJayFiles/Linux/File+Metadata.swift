@@ -31,12 +31,16 @@ package struct InodeFlags: OptionSet, Sendable {
 
     package init(rawValue: Int32) { self.rawValue = rawValue }
 
+    package static let immutable: InodeFlags = InodeFlags(rawValue: 0x10)
+    package static let noCopyOnWrite: InodeFlags = InodeFlags(rawValue: 0x80_0000)
     package static let noDump: InodeFlags = InodeFlags(rawValue: 0x40)
     package static let journalsData: InodeFlags = InodeFlags(rawValue: 0x4000)
     package static let inlineData: InodeFlags = InodeFlags(rawValue: 0x1000_0000)
     /// `c`, `m` and `C` in chattr(1). They decide how data is written, so a file must have them while it is empty.
     package static let layout: InodeFlags = InodeFlags(rawValue: 0x4 | 0x400 | 0x80_0000)
-    /// Those, and `s u S d A j t D T x`: all that a user sets, but for the two that forbid a replacement.
+    /// `S`, `d` and `A`.
+    static let common: InodeFlags = InodeFlags(rawValue: 0x8 | 0x40 | 0x80)
+    /// The layout's, and `s u S d A j t D T x`: all that a user sets, but for the two that forbid a replacement.
     static let carried: InodeFlags = layout.union(
         InodeFlags(rawValue: 0x1 | 0x2 | 0x8 | 0x40 | 0x80 | 0x4000 | 0x8000 | 0x1_0000 | 0x2_0000 | 0x200_0000))
 }
@@ -59,10 +63,18 @@ extension File {
             // A default ACL of the directory would otherwise give the new file readers that the old one lacked.
             if present.contains(access), attributes[access] == nil { try removeAttribute(access) }
             for (name, value) in attributes.sorted(by: { $0.key > $1.key }) {
-                if try !present.contains(name) || attribute(name) != value { try setAttribute(name, to: value) }
+                guard try !present.contains(name) || attribute(name) != value else { continue }
+                do {
+                    try setAttribute(name, to: value)
+                } catch let error as ScrubJayError where error.isDue(to: .unsupported) && name.hasPrefix("btrfs.") {
+                    // It tells btrfs how to store the file, and the copy is on another file system.
+                }
             }
         }
-        if let flags = metadata.flags { try adopt(flags, among: .carried) }
+        if let flags = metadata.flags, try ignoring(.unsupported, in: { try adopt(flags, among: .carried) }) == nil {
+            // A copy on another kind of file system keeps those that all know.
+            try ignoring(.unsupported) { try adopt(flags, among: .common) }
+        }
         try setPermissions(permissions)
         if let times = metadata.times { try setTimes(times) }
     }

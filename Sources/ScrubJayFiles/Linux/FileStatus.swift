@@ -7,6 +7,11 @@ package typealias FileTime = timespec
 package struct FileIdentity: Hashable, Sendable {
     package let device: UInt64
     package let inode: UInt64
+
+    /// The device as the kernel's tables write it, such as `7:0`.
+    var deviceNumbers: String {
+        "\(device >> 8 & 0xFFF | device >> 32 & ~0xFFF):\(device & 0xFF | device >> 12 & 0xFFFF_FF00)"
+    }
 }
 
 package enum FileKind: UInt8, Sendable {

@@ -61,6 +61,23 @@ package struct OwnProcess: Sendable {
             cause: ScrubJayError(systemError: number, "run \(words[0])"), isMissing: number == ENOENT)
     }
 
+    /// Starts a command with the settings that this process started with. With `isQuiet` its output goes to standard error.
+    package func start(_ words: [BytePath], isQuiet: Bool) throws -> Offspring {
+        try systemCall("watch over \(words[0])") { scrubjay_adopt_orphans() }
+        var raised = rlimit()
+        try systemCall("read the limit on open files") { getrlimit(RLIMIT_NOFILE.rawValue.asResource, &raised) }
+        try Self.set(RLIMIT_NOFILE, to: descriptors)
+        try Self.set(RLIMIT_CORE, to: core)
+        signal(SIGXFSZ, onLargeFile)
+        let started = Result {
+            try ChildProcess.start(words, variables: ChildProcess.ownVariables, descriptors: isQuiet ? [0, 2] : [])
+        }
+        signal(SIGXFSZ, SIG_IGN)
+        try Self.set(RLIMIT_NOFILE, to: raised)
+        try forbidCoreDumpsForGood()
+        return Offspring(first: try started.get())
+    }
+
     private static func set(_ resource: __rlimit_resource, to limit: rlimit) throws {
         var limit = limit
         try systemCall("set a limit of the process") { setrlimit(resource.rawValue.asResource, &limit) }

@@ -24,6 +24,11 @@ package struct SystemFailure: Equatable, Sendable {
     /// The kernel lacks the key of an encrypted file.
     package static let noKey: SystemFailure = SystemFailure(ENOKEY)
     package static let noSuchDevice: SystemFailure = SystemFailure(ENODEV)
+    /// It would cross from one mount, one key or one layer of an overlay to another.
+    package static let crossing: SystemFailure = SystemFailure(EXDEV)
+    package static let busy: SystemFailure = SystemFailure(EBUSY)
+    /// The file system or the kernel does not offer it.
+    package static let unsupported: SystemFailure = SystemFailure(EOPNOTSUPP, ENOTTY, ENOSYS)
     /// What was read differs from what was written.
     package static let mismatch: SystemFailure = SystemFailure(EILSEQ)
 }

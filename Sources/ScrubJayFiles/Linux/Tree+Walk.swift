@@ -91,9 +91,12 @@ extension Tree {
         }
     }
 
-    /// Visits every entry, and stops at the first that cannot be examined.
-    package func forEachEntry(_ body: (Entry) throws -> Void) throws {
+    /// Visits every entry but those that are left out with all in them, and stops at the first that cannot be examined.
+    package func forEachEntry(except isLeftOut: (BytePath) -> Bool = { _ in false }, _ body: (Entry) throws -> Void)
+        throws
+    {
         try walk { entry in
+            if isLeftOut(entry.path) { return false }
             try body(entry)
             return true
         } failed: {

@@ -20,18 +20,22 @@ package struct Volume: Sendable {
     ]
 
     package init(of directory: Directory) throws {
-        mount = try Mount.all().first { $0.id == directory.status.mount }
+        mount = try Mount.of(directory)
         mountPoint = mount?.point
         type = try mount?.type ?? Self.typesByMagic[directory.file.fileSystemMagic()] ?? "unknown"
-        options = type == "ext4" || type == "ext3" ? try Self.ext4Options(mount) : mount?.options
+        options = type == "ext4" || type == "ext3" ? try Self.ext4Options(mount, of: directory) : mount?.options
     }
 
     /// The mount table leaves out ext4 options that are defaults of the superblock, even `data=journal`.
-    private static func ext4Options(_ mount: Mount?) throws -> Set<String>? {
-        guard let mount else { return nil }
-        let list = BytePath(stringLiteral: "/proc/fs/ext4").appending(try mount.deviceName())
+    private static func ext4Options(_ mount: Mount?, of directory: Directory) throws -> Set<String>? {
+        // A mount that is attached nowhere is in no table.
+        let node = "/sys/dev/block/\(directory.status.identity.deviceNumbers)".bytePath
+        guard let device = try mount?.deviceName() ?? ignoring(EACCES, in: { try Host.resolve(node) })??.name else {
+            return nil
+        }
+        let list = BytePath(stringLiteral: "/proc/fs/ext4").appending(device)
         guard let text = try Host.readIfAccessible(list.appending("options")) else {
-            return mount.options.contains { $0.hasPrefix("data=") } ? mount.options : nil
+            return mount?.options.contains { $0.hasPrefix("data=") } == true ? mount?.options : nil
         }
         return Set(text.split(separator: UInt8(ascii: "\n")).map { String(decoding: $0, as: UTF8.self) })
     }
@@ -75,6 +79,14 @@ package struct Volume: Sendable {
         }
     }
 
+    /// The file system's own top, if that is mounted where it can be seen.
+    package func top() throws -> Directory? {
+        try Mount.all().filter { $0.device == mount?.device && $0.root == "/" }.compactMap { other in
+            let top = try ignoring(.accessDenied, .noSuchEntry) { try Directory(shellOf: other.point) }
+            return top?.status.mount == other.id ? top : nil
+        }.first
+    }
+
     /// Whether anything is mounted at this absolute path.
     package static func isMounted(at point: BytePath) throws -> Bool { try Mount.all().contains { $0.point == point } }
 }
@@ -84,69 +96,4 @@ package struct Ext4Features {
     package let hasInlineData: Bool
     /// What mke2fs calls bigalloc.
     package let hasClusters: Bool
-}
-
-/// A line of `/proc/self/mountinfo`; see proc(5).
-private struct Mount {
-    let id: UInt64
-    let device: String
-    /// The directory of its file system that it shows.
-    let root: BytePath
-    let point: BytePath
-    let type: String
-    let source: BytePath
-    let options: Set<String>
-
-    static func all() throws -> [Mount] { parse(try Host.readIfAccessible("/proc/self/mountinfo") ?? []) }
-
-    static func inAllNamespaces() throws -> [Mount] {
-        var mounts = try all()
-        var seen: Set<FileIdentity?> = [Host.identity(ofTarget: "/proc/self/ns/mnt")]
-        for pid in try ignoring(ENOENT, EACCES, in: { try Directory(shellOf: "/proc").names() }) ?? [] {
-            let process = BytePath(stringLiteral: "/proc").appending(pid)
-            guard Int32(pid.description) != nil else { continue }
-            let namespace = Host.identity(ofTarget: process.appending("ns/mnt"))
-            guard namespace == nil || seen.insert(namespace).inserted else { continue }
-            // A process may end at any moment.
-            mounts += parse((try? Host.readIfAccessible(process.appending("mountinfo"))) ?? [])
-        }
-        return mounts.filter { !$0.isOfRemovedEntry }
-    }
-
-    private var isOfRemovedEntry: Bool { root.bytes.suffix(9).elementsEqual("//deleted".utf8) }
-
-    private static func parse(_ table: [UInt8]) -> [Mount] {
-        table.split(separator: UInt8(ascii: "\n")).compactMap { line in
-            let fields: [ArraySlice<UInt8>] = line.split(separator: UInt8(ascii: " "), omittingEmptySubsequences: false)
-            let text: (Int) -> String = { String(decoding: fields[$0], as: UTF8.self) }
-            guard let dash = fields.firstIndex(of: [UInt8(ascii: "-")]), dash >= 6, fields.count > dash + 3,
-                let id = UInt64(text(0))
-            else { return nil }
-            return Mount(
-                id: id, device: text(2), root: unescape(fields[3]), point: unescape(fields[4]), type: text(dash + 1),
-                source: unescape(fields[dash + 2]), options: Set(text(dash + 3).split(separator: ",").map(String.init)))
-        }
-    }
-
-    /// The kernel's name for the device, such as `dm-0`.
-    func deviceName() throws -> BytePath {
-        let node: BytePath? =
-            try ignoring(EACCES) {
-                try Host.resolve("/sys/dev/block/\(device)".bytePath) ?? Host.resolve(source)
-            } ?? nil
-        return (node ?? source).name
-    }
-
-    /// Spaces, newlines and backslashes appear as a backslash and three octal digits.
-    private static func unescape(_ field: ArraySlice<UInt8>) -> BytePath {
-        var bytes: [UInt8] = []
-        var rest = field
-        while let byte = rest.popFirst() {
-            let escaped: UInt8? =
-                byte == UInt8(ascii: "\\") ? UInt8(String(decoding: rest.prefix(3), as: UTF8.self), radix: 8) : nil
-            bytes.append(escaped ?? byte)
-            if escaped != nil { rest = rest.dropFirst(3) }
-        }
-        return BytePath(bytes: bytes)
-    }
 }

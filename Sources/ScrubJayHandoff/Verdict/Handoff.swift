@@ -22,6 +22,7 @@ enum Shipment {
     init(_ path: BytePath) throws {
         guard !path.isEmpty else { throw ScrubJayError.emptyArgument }
         try HalfConverted.refuse(around: path.withoutTrailingSlashes)
+        try ImageVolume(at: path)?.mount()
         guard let real = try Host.resolve(path), try Host.status(of: real)?.kind != .directory else {
             self = .directory(try recoding(as: .usage) { try Directory(root: path.withoutTrailingSlashes) })
             return

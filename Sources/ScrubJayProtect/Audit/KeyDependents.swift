@@ -103,6 +103,8 @@ struct KeyDependents {
         try Tree(root: root).walk { entry in
             try meter.advance()
             guard found == nil, !ReservedName.isReserved(entry.name) else { return false }
+            // It has a copy of the keys.
+            if entry.name.hasPrefix(ReservedName.attemptPrefix) { return false }
             do {
                 if try isDealtWith(entry), entry.status.kind != .link { return false }
                 if otherApp.map(entry.path.isWithin) != true, try store.container.otherApp(in: entry) != nil {

@@ -5,6 +5,8 @@ import ScrubJayWipe
 /// Gives the home new class keys, and all keychain items new keys under those.
 package enum DeviceRotateCommand {
     package static func plan(_ device: Device, passcode: Passcode?, options given: Plan.Options) throws -> Plan {
+        // Its copy of the keys would no longer open.
+        if let attempt = try AttemptJournal.all(in: device.directory).first { throw attempt.refusal }
         let destination = try DeviceKeySource(
             file: given.keys.newDeviceKeyFile?.bytePath, command: given.keys.newDeviceKeyCommand?.bytePath)
         let rotation = try DeviceRotation(of: device, passcode: passcode, movingKeyTo: destination)

@@ -45,7 +45,9 @@ package enum WipeFreeSpaceCommand {
     }
 
     package static func plan(_ path: BytePath, options: Plan.Options) throws -> Plan {
-        let root = try Container(root: path, policy: Policy()).root
+        // Where a volume is unmounted, it is the file system around its image that is meant.
+        let root =
+            try ImageVolume(at: path) == nil ? Container(root: path, policy: Policy()).root : Directory(shellOf: path)
         let space = try FreeSpace(mountPoint: root)
         let builder = try PlanBuilder(.wipeFreeSpace, options: options)
         builder.begin(at: Plan.Root(path: root.path, identity: root.status.identity))

@@ -38,6 +38,7 @@ package struct AppStore: Sendable {
             throw ScrubJayError(.usage, "\(path) has a name that scrubjay reserves", hint: "choose another")
         }
         let lock = try container.lock(.shared, wait: true)
+        try container.requireNoAttempt(of: identity.app)
         _ = try container.wholeRoot()
         try markIfNeeded()
         let directory = try Tree(root: container.root).directory(at: path.parent, creating: true)

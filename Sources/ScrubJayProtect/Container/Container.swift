@@ -48,8 +48,7 @@ package struct Container: Sendable {
 
     /// For those who answer for all of the files.
     func wholeRoot() throws -> Directory {
-        try followConversion()
-        try HalfConverted.refuse(root.path)
+        try HalfConverted.refuse(usableRoot().path)
         return root
     }
 
@@ -182,6 +181,7 @@ package struct Container: Sendable {
         var unlisted: [Problem] = []
         try Tree(root: root).walk { entry in
             try meter.advance()
+            if entry.name.hasPrefix(ReservedName.attemptPrefix) { return false }
             guard entry.name != Marker.name, !ReservedName.isReserved(entry.name) else {
                 return entry.status.kind == .directory
             }

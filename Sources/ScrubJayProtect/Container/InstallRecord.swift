@@ -5,7 +5,7 @@ import ScrubJayVault
 package struct InstallRecord: Equatable, Sendable {
     package let id: [UInt8]
     package let path: BytePath
-    package let mountPoint: BytePath
+    package internal(set) var mountPoint: BytePath
     /// That of the directory, which stays when it is renamed. Release 1 did not record it.
     var inode: UInt64?
     /// Written before the marker. Until the marker follows, it counts as no record.

@@ -120,6 +120,8 @@ package struct Installation: Sendable {
     package func adoptDirectory(in home: Home) throws {
         guard var record, record.inode != nil, try lostOriginal() != nil else { return }
         record.inode = root.status.identity.inode
+        // It may have moved into a volume, or out of one.
+        if try record.path == Host.resolve(root.path) { record.mountPoint = try Volume(of: root).mountPoint ?? "/" }
         try record.write(of: app, in: home)
     }
 

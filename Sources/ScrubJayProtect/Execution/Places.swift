@@ -27,7 +27,15 @@ final class Places {
 
     func root(of step: Plan.Step) throws -> Directory { try tree(step.root).root }
 
-    func hold(_ lock: Directory?) { if let lock { locks.append(lock) } }
+    /// The same for work on its file system, which needs no key.
+    func mountPoint(of step: Plan.Step) throws -> Directory {
+        let root = roots[Int(step.root)]
+        let directory = try Directory(shellOf: root.path)
+        guard directory.status.identity == root.identity else { throw ScrubJayError.changed(root.path) }
+        return directory
+    }
+
+    func hold(_ more: [Directory]) { locks += more }
 
     /// Goes on in the trees that a conversion has put in the place of the old ones.
     func follow(_ container: Container) throws {

@@ -7,7 +7,7 @@ struct Filling: LoneOperation {
     let mustReachAll: Bool
 
     func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult {
-        let missed = try FreeSpace(mountPoint: site.places.root(of: step)).fill(meter: site.meter)
+        let missed = try FreeSpace(mountPoint: site.places.mountPoint(of: step)).fill(meter: site.meter)
         guard missed == 0 || !mustReachAll else {
             throw ScrubJayError(
                 .notAssured, "the fill did not reach \(missed) bytes of the free space of \(step.path)",
@@ -19,14 +19,14 @@ struct Filling: LoneOperation {
 
 struct JournalClearing: LoneOperation {
     func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult {
-        try FreeSpace(mountPoint: site.places.root(of: step)).clearJournal()
+        try FreeSpace(mountPoint: site.places.mountPoint(of: step)).clearJournal()
         return .done
     }
 }
 
 struct Trimming: LoneOperation {
     func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult {
-        try FreeSpace(mountPoint: site.places.root(of: step)).trim()
+        try FreeSpace(mountPoint: site.places.mountPoint(of: step)).trim()
             ? .done : OperationResult(result: .skipped(reason: "this kernel, file system or device does not offer it"))
     }
 }

@@ -75,6 +75,7 @@ extension Work {
         case .saveAside(let path, let items, let protection):
             .alone(SavingAside(destination: path, items: items, protection: protection))
         case .convert(let conversion): .alone(Converting(conversion: conversion))
+        case .enableEncryption: .alone(EncryptionEnabling())
         case .clearItems(let patterns, _): .alone(ItemClearing(keeping: patterns))
         case .eraseKeys(let purpose): .alone(KeyErasure(purpose: purpose))
         case .makeFileKeys: .alone(FileKeyMaking())

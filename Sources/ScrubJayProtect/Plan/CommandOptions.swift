@@ -55,13 +55,22 @@ extension Plan {
         public var isTransparent: Bool = false
         /// With `isTransparent`: the class. With nil it keeps the one that it has, or gets `untilFirstUnlock`.
         public var protection: ProtectionClass?
+        /// With `isTransparent`, as root: the bytes of an image that is made in the container, and holds it from then on.
+        public var volumeSize: Int64?
+        /// As root: turn encryption on in the container's ext4 file system if that is needed. It cannot be undone.
+        public var enablesEncryption: Bool = false
 
         /// Makes the default options.
         public init() {}
 
         package func validate() throws {
             try require(protection == nil || isTransparent, "a class can be given only for a transparent directory")
+            try require(volume() == nil || isTransparent, "a volume can be given only to a transparent container")
+            try require(
+                volumeSize == nil || !enablesEncryption, "a volume needs no encryption in the file system around it")
         }
+
+        func volume() throws -> VolumeSize? { try volumeSize.map(VolumeSize.init(bytes:)) }
     }
 
     /// How `migrate` and `revert` deal with an earlier run.

@@ -18,6 +18,8 @@ extension Plan {
             public static let protect: Action = Action(rawValue: "protect")
             /// Replaces a directory with a transparent one of the step's class or, if it has none, with a plain one.
             public static let convert: Action = Action(rawValue: "convert")
+            /// Turns encryption on in a file system, for good.
+            public static let enableEncryption: Action = Action(rawValue: "enable-encryption")
             /// Moves secrets out of a file into the keychain.
             public static let lift: Action = Action(rawValue: "lift")
             /// Re-encrypts a file or database under a stronger class.

@@ -32,6 +32,7 @@ package enum Work: Hashable, Sendable {
     case saveAside(to: BytePath, items: [LiftedItem]?, ProtectionClass?)
     case rebuild(sql: [String], protection: ProtectionClass?)
     case convert(Conversion)
+    case enableEncryption
     case clearItems(keeping: [Policy.ItemPattern], names: [String])
     case eraseKeys(KeySet.Purpose)
     case makeFileKeys
@@ -75,7 +76,8 @@ package enum Work: Hashable, Sendable {
         case .protect, .protectDatabase, .upgrade, .upgradeDatabase, .unprotect, .unprotectDatabase, .unprotectStray:
             true
         case .nothing, .wipe, .removeDirectory, .wipeUnlisted, .truncate, .lift, .redact, .mask, .putBack, .setAside,
-            .saveAside, .rebuild, .convert, .clearItems, .eraseKeys, .makeFileKeys, .makeDeviceKeys, .rotateItems,
+            .saveAside, .rebuild, .convert, .enableEncryption, .clearItems, .eraseKeys, .makeFileKeys, .makeDeviceKeys,
+            .rotateItems,
             .eraseOldKeys, .mark, .remember, .fill, .trim, .clearJournal:
             false
         }
@@ -123,7 +125,7 @@ package enum Work: Hashable, Sendable {
                 keyClasses: classes, protection: conversion.new,
                 was: copiesTree ? conversion.old?.rawValue ?? Traits.unprotected : nil, bytes: conversion.bytes)
         case .nothing, .wipe, .removeDirectory, .wipeUnlisted, .truncate, .eraseKeys, .makeFileKeys, .makeDeviceKeys,
-            .rotateItems, .eraseOldKeys, .mark, .fill, .trim,
+            .rotateItems, .eraseOldKeys, .mark, .enableEncryption, .fill, .trim,
             .clearJournal:
             return Traits()
         }

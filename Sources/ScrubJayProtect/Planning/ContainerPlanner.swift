@@ -24,6 +24,7 @@ package enum ContainerPlanner {
         options given: Plan.Options,
         floors: [BytePath: ProtectionClass], meter: Meter
     ) throws -> Plan {
+        try container.requireNoAttempt(of: identity?.app, evenLive: command.habits.mustDestroy)
         var options = given
         options.wipe.keepsFiles = false
         options.overwrite.verifies = given.overwrite.verifies || command.habits.endsWithScan

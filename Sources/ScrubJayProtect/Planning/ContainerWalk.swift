@@ -80,6 +80,11 @@ final class ContainerWalk: TreeVisitor {
         do {
             if ConversionSite.isWorkingName(entry.name) {
                 try context.conversions().noteWorkingName(entry)
+            } else if entry.name.hasPrefix(ReservedName.attemptPrefix) {
+                let error = ScrubJayError(
+                    .conflict, "\(entry.fullPath) is the snapshot of an attempt, and holds data",
+                    hint: "end that attempt first; 'scrubjay status' names it")
+                if command.habits.mustDestroy { builder.skip(entry.path, "the snapshot of an attempt", error: error) }
             } else if try isDealtWithAsStray(entry) {
                 goes = false
             } else if let isGone = sets.outcome(of: entry.path) {

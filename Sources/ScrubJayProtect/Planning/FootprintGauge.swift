@@ -46,7 +46,8 @@ struct FootprintGauge {
         case .lift(let keys, _, _, _):
             let items = blocks(3 * size + 1024 * Int64(keys.count))
             return (blocks(size) + items, items, blocks(size) + items)
-        case .nothing, .wipe, .removeDirectory, .wipeUnlisted, .truncate, .setAside, .saveAside, .convert, .clearItems,
+        case .nothing, .wipe, .removeDirectory, .wipeUnlisted, .truncate, .setAside, .saveAside, .convert,
+            .enableEncryption, .clearItems,
             .eraseKeys, .makeFileKeys, .makeDeviceKeys, .rotateItems, .eraseOldKeys,
             .mark, .remember, .fill, .trim, .clearJournal:
             return (0, 0, 0)

@@ -115,6 +115,12 @@ package struct JSONForms: Sendable {
                 "class": directory.protection.rawValue, "kind": "directory", "state": directory.state.rawValue,
                 "app": directory.app,
                 "usedBy": directory.users.isEmpty ? nil : directory.users,
+                "volume": directory.volume.map { isMounted, usage in
+                    JSONValue.members([
+                        "mounted": isMounted, "bytes": usage?.size, "availableBytes": usage?.available,
+                        "percentUsed": usage?.percentUsed,
+                    ])
+                },
             ]))
     }
 

@@ -34,6 +34,7 @@ public struct Listing: Sendable {
     /// - Throws: `usage` if there is no such directory. What cannot be examined inside it is among the ``problems``.
     public init(of directory: some PathConvertible) throws {
         try HalfConverted.refuse(around: directory.bytePath)
+        try ImageVolume(at: directory.bytePath)?.mount()
         if let own = try TransparentDirectory.at(directory.bytePath) {
             directories = [own]
             return

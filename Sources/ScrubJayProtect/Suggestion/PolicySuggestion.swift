@@ -54,9 +54,13 @@ public struct PolicySuggestion: Sendable {
         -> ScrubJayError?
     {
         do {
-            try ConversionPlanner.requireSuitable(
-                container.root, at: container.site(of: ""), from: nil, to: .untilFirstUnlock)
-            _ = try TreeSurvey(of: container.root, exclusions: exclusions, meter: meter)
+            let survey = { try TreeSurvey(of: container.root, exclusions: exclusions, meter: meter) }
+            try ConversionHost(container.root, at: container.site(of: "")).requireSuitable(
+                from: nil, enablingEncryption: false
+            ) {
+                try survey().proposedVolume
+            }
+            _ = try survey()
             return nil
         } catch let error as ScrubJayError where error.code != .cancelled {
             return error

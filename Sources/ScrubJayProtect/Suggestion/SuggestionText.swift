@@ -50,6 +50,11 @@ struct SuggestionText {
                 "The rules below are then needed only for purge and logout.",
             ]
         }
+        if let flags = obstacle.remedy?.flagsOfMigrate {
+            return [
+                "--transparent is possible here as root, with one more flag (\(obstacle.message)). The program then runs unmodified:"
+            ] + flags.map { "    scrubjay migrate DIR --transparent --app \(app) \($0)" }
+        }
         return [
             "--transparent is not possible here now, and without it a program reads protected files only through scrubjay, age or SQLCipher."
         ]

@@ -17,6 +17,12 @@ package enum Aside {
         return (original.plainName ?? original).removing(suffix: valuesSuffix) ?? original
     }
 
+    /// The highest number in use at the top of a directory, or 0.
+    package static func lastNumber(in top: Directory) throws -> Int {
+        guard try top.status(of: name)?.kind == .directory else { return 0 }
+        return try top.openDirectory(name).names().compactMap { Int32($0.description) }.max().map(Int.init) ?? 0
+    }
+
     /// The files that are set aside at the top of a directory, by their paths in it.
     package static func files(in top: Directory) throws -> [BytePath] {
         guard try top.status(of: name)?.kind == .directory else { return [] }

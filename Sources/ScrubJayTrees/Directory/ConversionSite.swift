@@ -20,9 +20,11 @@ package struct ConversionSite {
     /// Starts the name of an old tree that was written to as it was exchanged, and that nothing wipes.
     package let keptPrefix: String
 
-    package var path: BytePath { parent.path.appending(name) }
+    /// As the user knows it.
+    package let path: BytePath
 
-    package init(of name: BytePath, in parent: Directory) throws {
+    package init(of name: BytePath, in parent: Directory, as path: BytePath? = nil) throws {
+        self.path = path ?? parent.path.appending(name)
         self.parent = parent
         self.name = name
         let tag = try SHA256.hash(name.bytes).prefix(8).hex
@@ -38,8 +40,11 @@ package struct ConversionSite {
         try self.init(of: real.name, in: Directory(root: real.parent, lender: lender))
     }
 
+    /// For the directory of a volume, given the top of that.
+    package init(inVolume top: Directory) throws { try self.init(of: Underlay.dataName, in: top, as: top.path) }
+
     package static func isWorkingName(_ name: BytePath) -> Bool {
-        kinds.contains { name.hasPrefix($0) && name.bytes.count == $0.utf8.count + 16 }
+        name == Underlay.workName || kinds.contains { name.hasPrefix($0) && name.bytes.count == $0.utf8.count + 16 }
     }
 
     /// The entry of `directory` that a working name belongs to.

@@ -14,7 +14,9 @@ package enum HalfConverted {
     /// For a path that the user has named, whatever is there now.
     package static func refuse(_ path: BytePath, lender: (any KeyLender)? = nil) throws {
         do {
-            if try site(at: path, lender: lender) != nil { throw ScrubJayError.unfinishedConversion(path) }
+            if try site(at: path, lender: lender) != nil || ImageVolume(at: path)?.underlay()?.hasWork == true {
+                throw ScrubJayError.unfinishedConversion(path)
+            }
         } catch let error as ScrubJayError where error.code == .locked {
             // It lies in an encrypted directory, where nothing is converted.
         }

@@ -61,6 +61,10 @@ package struct BackupLedger {
         }
     }
 
+    func liftedCount(inLatestOf owner: KeyOwner) -> Int {
+        entries.last { (limits[$0] ?? $1.owners).contains(owner.description) }?.contents.lifted ?? 0
+    }
+
     /// From then on it counts for the `owners`, besides any that it counted for. Does nothing in a home that cannot be written.
     static func add(_ backup: Backup, header: AgeHeader, for owners: [KeyOwner], on device: Device) throws {
         try device.withHome(.exclusive) { home in

@@ -40,6 +40,7 @@ struct BackupRestorer {
         }
         if summary.skippedItems.isEmpty {
             try BackupLedger.add(whole, header: header, for: backup.sections.map(\.owner), on: device)
+            try BackedUpSecrets.note(backup, on: device)
         }
         return summary
     }

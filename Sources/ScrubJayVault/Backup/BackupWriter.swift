@@ -52,6 +52,7 @@ struct BackupWriter {
             }
         }
         if let written { try BackupLedger.add(backup, header: written, for: backup.sections.map(\.owner), on: device) }
+        try BackedUpSecrets.note(backup, on: device)
         return summary
     }
 

@@ -13,7 +13,7 @@ package struct AppDirectories {
     private let app: KeyOwner
     private let device: Device
     private let places: [Site]
-    private let root: BytePath?
+    package let root: BytePath?
 
     /// Without a `container`, it is taken to be where the home last saw it.
     package init(of app: KeyOwner, on device: Device, container: BytePath? = nil) throws {
@@ -44,14 +44,17 @@ package struct AppDirectories {
     package func describe(withUsers: Bool = false) throws -> [TransparentDirectory] {
         let processes = try withUsers && !isEmpty ? ProcessTable(withDirectories: true) : nil
         return try places.map { place in
-            let isUnfinished = place.entry.isConverting || place.entry.awaitsFiles
-            guard !isUnfinished, let (top, label) = try find(place) else {
-                return TransparentDirectory(
-                    app: app.name, path: place.path, protection: place.entry.protection,
-                    state: isUnfinished ? .converting : .missing)
+            let volume = try ImageVolume(at: place.path)
+            let underlay = try volume?.underlay()
+            let isUnfinished = try place.entry.isConverting || place.entry.awaitsFiles || underlay?.hasWork == true
+            var directory = TransparentDirectory(
+                app: app.name, path: place.path, protection: place.entry.protection,
+                state: isUnfinished ? .converting : underlay == nil ? .missing : .closed)
+            if !isUnfinished, let (top, label) = try find(place) {
+                directory = try label.describe(place.path, on: top.file)
+                directory.users = try processes?.users(below: Host.resolve(place.path) ?? place.path) ?? []
             }
-            var directory = try label.describe(place.path, on: top.file)
-            directory.users = try processes?.users(below: Host.resolve(place.path) ?? place.path) ?? []
+            if withUsers, let volume { directory.volume = (underlay == nil, try volume.usage()) }
             return directory
         }
     }
@@ -113,12 +116,47 @@ package struct AppDirectories {
     {
         var targets = try targets()
         if let unrecorded, !targets.contains(where: { $0.label == unrecorded.label }) { targets.append(unrecorded) }
-        return try Self.close(targets.filter { classes.contains($0.label.protection) })
+        targets = targets.filter { classes.contains($0.label.protection) }
+        guard let root, let volume = try ImageVolume(at: root), !targets.isEmpty else { return try Self.close(targets) }
+        do {
+            try Self.close(volume, labels: targets.map(\.label), classes: classes)
+            return []
+        } catch let error as ScrubJayError where error.code == .busy || error.code == .permission {
+            return [error]
+        }
     }
 
     package func closeFormerKeys() throws -> [ScrubJayError] {
         let former = try FormerKeys(of: app, on: device).labels
         return try Self.close(targets().filter { former.contains($0.label) })
+    }
+
+    /// A volume's own mount keeps the key of its top directory in use, so it is unmounted.
+    private static func close(_ volume: ImageVolume, labels: [DirectoryLabel], classes: [ProtectionClass]) throws {
+        let holder: Directory
+        var isDue = false
+        if let underlay = try volume.underlay() {
+            // It may still be mounted in a container.
+            guard Host.userID == 0, try underlay.hasImage, try underlay.isAttached() else { return }
+            holder = try underlay.top()
+        } else {
+            holder = try ImageVolume.keyHolder(for: Directory(shellOf: volume.path))
+            isDue =
+                try DirectoryLabel(on: Directory(shellOf: volume.path)).map { classes.contains($0.protection) } ?? true
+        }
+        for label in labels { try label.key.remove(from: holder.file, forEveryone: true) }
+        let mayUnmount = try holder.status.identity != Directory(shellOf: volume.path).status.identity
+        if isDue, mayUnmount { try volume.unmount() }
+        for label in labels {
+            try label.key.remove(from: holder.file, forEveryone: true)
+            let state = try label.key.state(on: holder.file)
+            guard mayUnmount || state != .stillInUse else {
+                throw ScrubJayError(
+                    .permission, "\(volume.path) is only half closed, since only root can unmount its volume",
+                    hint: "as root, run 'scrubjay volume unmount \(volume.path)'")
+            }
+            if let error = try complaint(about: volume.path, in: state) { throw error }
+        }
     }
 
     private static func close(_ targets: [(path: BytePath, label: DirectoryLabel)]) throws -> [ScrubJayError] {
@@ -142,6 +180,7 @@ package struct AppDirectories {
     private static func volume(of given: BytePath) throws -> Directory? {
         let path = try Host.resolve(given) ?? given
         let directory = try ignoring(.noSuchEntry, .notADirectory, .accessDenied) { try Directory(shellOf: path) }
+        if let directory, try ImageVolume.isMount(directory) { return try ImageVolume.keyHolder(for: directory) }
         guard let directory, !directory.status.isEncrypted else {
             return try path.parent == path ? nil : volume(of: path.parent)
         }

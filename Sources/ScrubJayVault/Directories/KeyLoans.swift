@@ -44,7 +44,9 @@ package final class KeyLoans: KeyLender {
         let isOpen = try label.key.state(on: top.file) == .present
         guard !isOpen || loans.withLock({ $0[place] == nil }), let device = try device() else { return }
         do {
-            try lend(label, from: device, on: outside ?? top.openShell("."))
+            let holder =
+                try outside ?? (ImageVolume.isMount(top) ? ImageVolume.keyHolder(for: top) : top.openShell("."))
+            try lend(label, from: device, on: holder)
         } catch let error as ScrubJayError {
             // One that somebody else keeps open needs no key of ours.
             guard try label.key.state(on: top.file) != .present else { return }
@@ -138,7 +140,15 @@ package final class KeyLoans: KeyLender {
 
     private static func end(_ loan: Loan) throws {
         try loan.ledger.exclusively {
-            if try loan.ledger.endLoan() { try loan.key.remove(from: loan.volume) }
+            guard try loan.ledger.endLoan() else { return }
+            try loan.key.remove(from: loan.volume)
+            // A volume's own mount keeps the key of its top directory in use.
+            guard try loan.key.state(on: loan.volume) == .stillInUse,
+                let volume = try ImageVolume(withTop: loan.volume),
+                try ignoring(.busy, in: { try volume.unmount() }) != nil
+            else { return }
+            try loan.key.remove(from: loan.volume)
+            try volume.mount()
         }
     }
 }

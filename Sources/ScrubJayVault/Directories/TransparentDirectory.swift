@@ -31,7 +31,10 @@ public struct TransparentDirectory: Sendable {
     /// Whether it is open.
     public internal(set) var state: State
     /// The processes that use it, each as its id and name, as far as this user can see them. Only a status fills it in.
-    public package(set) var users: [String] = []
+    public
+        package(set) var users: [String] = []
+    /// For a directory on a volume of its own. Only a status fills it in.
+    package var volume: (isMounted: Bool, usage: ImageVolume.Usage?)?
 }
 
 /// The attribute at the top of a transparent directory, which names app and class for those who have no key.

@@ -33,6 +33,10 @@ extension Keychain {
         } ?? []
     }
 
+    func items(whose isWanted: (ItemTable.Row) -> Bool) throws -> [Item] {
+        try reading { table, codec in try table.rows(of: owner).filter(isWanted).map(codec.item) } ?? []
+    }
+
     /// The rows' tags, which need no key.
     package func tags() throws -> [[UInt8]] {
         try device.withHome(.shared) { try ItemTable.reading($0) { try $0.rows(of: owner).map(\.tag) } } ?? []

@@ -23,7 +23,9 @@ package enum HomeSetup {
                 try found.sync()
                 return false
             }
-            let expected: [BytePath] = [Home.deviceKeyName, "lost+found", keySource.file?.name ?? ""]
+            let expected: [BytePath] = [
+                Home.deviceKeyName, AttemptJournal.folderName, "lost+found", keySource.file?.name ?? "",
+            ]
             if let other = try found.names().first(where: {
                 !expected.contains($0) && !ReservedName.isReserved($0)
             }) {

@@ -15,6 +15,9 @@ package struct Record: Sendable {
         package static let policy: Kind = Kind(name: "policy", version: 1, sizeLimit: 1 << 24)
         package static let loggedOut: Kind = Kind(name: "logged-out", version: 1, sizeLimit: 1 << 26)
         package static let reset: Kind = Kind(name: "reset", version: 1)
+        package static let attempt: Kind = Kind(name: "attempt", version: 1)
+        package static let attemptKeys: Kind = Kind(name: "attempt-keys", version: 1, sizeLimit: 1 << 31)
+        package static let backedUp: Kind = Kind(name: "backed-up", version: 1, sizeLimit: 1 << 26)
         package static let backup: Kind = Kind(name: "backup", version: 2)
         package static let backups: Kind = Kind(name: "backups", version: 1, sizeLimit: 1 << 26)
 

@@ -12,9 +12,10 @@ package struct FreeSpace {
 
     package let volume: Volume
     private let root: Directory
+    private let isVolume: Bool
 
     package init(mountPoint root: Directory) throws {
-        let parent = try root.openParent()
+        let parent = try root.openShell("..")
         volume = try Volume(of: root)
         guard !parent.sharesMount(with: root) || parent.status.identity == root.status.identity else {
             throw ScrubJayError(
@@ -27,7 +28,8 @@ package struct FreeSpace {
                 .usage, "\(root.path) is \(volume.type), which has no free space of its own on a device",
                 hint: assurance == .memory ? "there is nothing to wipe" : "run this where the data is stored")
         }
-        self.root = root
+        isVolume = try ImageVolume.isMount(root)
+        self.root = try isVolume ? ImageVolume.keyHolder(for: root) : root
     }
 
     package var isExt: Bool { volume.type == "ext4" || volume.type == "ext3" }
@@ -35,6 +37,7 @@ package struct FreeSpace {
     package func journal() throws -> Journal {
         if volume.type == "xfs" { return .outOfReach("the xfs log and freed inodes cannot be cleared") }
         guard isExt else { return .outOfReach("the metadata of \(volume.type) cannot be cleared in place") }
+        if isVolume { return .outOfReach("clearing a volume's journal would give up reserved space") }
         guard Host.userID == 0 else { return .needsRoot }
         do {
             try root.file.clearJournal(isDryRun: true)
@@ -62,6 +65,14 @@ package struct FreeSpace {
         var overwriter = Overwriter()
         overwriter.passes = 1
         overwriter.meter = meter
+        let underlay = try Underlay(root)
+        try underlay?.seal(false)
+        let missed = Result { try fill(with: overwriter) }
+        try underlay?.seal(true)
+        return try missed.get()
+    }
+
+    private func fill(with overwriter: Overwriter) throws -> Int64 {
         try commitFrees()
         let bulk = Fillers(in: root)
         let rest = Fillers(in: root)
@@ -97,7 +108,7 @@ package struct FreeSpace {
     /// Blocks become free only when the transaction that freed them is committed, and on btrfs a commit later still.
     private func commitFrees() throws {
         for _ in 0..<3 {
-            try ignoring(.accessDenied, .noSpace, in: root.createUnnamedFile)
+            try ignoring(.accessDenied, .notPermitted, .noSpace, in: root.createUnnamedFile)
             try root.file.syncFileSystem()
         }
     }

@@ -1,3 +1,4 @@
+import ScrubJayFiles
 import ScrubJayVault
 
 /// The change of a whole directory from one class to another, where nil stands for a plain directory.
@@ -23,12 +24,21 @@ package struct Conversion: Hashable, Sendable {
     /// Whether the container is a copy of the one that the home knows.
     var isOfCopy: Bool = false
 
+    /// For a directory that moves into a new volume.
+    var volumeSize: VolumeSize?
+    /// Whether it moves out of its volume, which then goes.
+    var leavesVolume: Bool = false
+
     /// Whether only its key changes.
     var renews: Bool { old != nil && old == new && way != .recordOnly }
 
     var reason: String {
         if keepsRecord { return "once it is empty, it is plain while the keys are replaced" }
-        let goal = new == nil ? "a plain directory" : "a transparent directory\(renews ? " under the new keys" : "")"
+        if leavesVolume {
+            return "it becomes a plain directory: all of it is copied and verified, then its volume is wiped"
+        }
+        let place: String = volumeSize.map { " on a volume of \($0)" } ?? (renews ? " under the new keys" : "")
+        let goal = new == nil ? "a plain directory" : "a transparent directory\(place)"
         return switch way {
         case .wholeCopy: "it becomes \(goal): all of it is copied and verified, then the old tree is wiped"
         case .batches: "it becomes \(goal), in batches for lack of room; until the end a file stands in its place"

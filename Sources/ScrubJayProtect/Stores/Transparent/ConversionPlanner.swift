@@ -15,6 +15,7 @@ final class ConversionPlanner {
     /// Whether the walk has met a transparent directory under a name that is not on record.
     private(set) var hasFoundStray: Bool = false
     private let isCopy: Bool
+    private var hasEnabledEncryption: Bool = false
     private var wished: [(path: BytePath, conversion: Conversion)] = []
     private unowned let context: PlanningContext
     private var recorded: [BytePath: DirectoryRecord.Line]
@@ -70,6 +71,7 @@ final class ConversionPlanner {
         switch wish {
         case .leave: return false
         case .become(let new) where new == old:
+            if path.isEmpty, new != nil { try warnOfUnusedSize() }
             let isOnRecord = onRecord?.label == label && onRecord?.awaitsFiles != true
             if !isOnRecord { wished.append((path, Conversion(old: old, new: new, way: .recordOnly))) }
             return false
@@ -81,6 +83,13 @@ final class ConversionPlanner {
             if old == nil { context.builder.warnOnce(Self.limits) }
             return true
         }
+    }
+
+    private func warnOfUnusedSize() throws {
+        guard context.options.migrate.volumeSize != nil, try !ImageVolume.isMount(context.container.root) else {
+            return
+        }
+        context.builder.warn("it is a transparent directory already, so it gets no volume")
     }
 
     /// Adds the steps for the wishes, once those for the files are known.
@@ -104,9 +113,29 @@ final class ConversionPlanner {
         -> Conversion
     {
         let directory = try Tree(root: context.container.root).directory(at: path)
-        let site = try recoding(as: .cannotConvert) { try context.container.site(of: path) }
-        try Self.requireSuitable(directory, at: site, from: old, to: new)
+        let volume = try path.isEmpty ? ImageVolume(at: directory.path) : nil
+        let size = try path.isEmpty && volume == nil && old == nil ? context.options.migrate.volume() : nil
+        try Self.requireUsable(new, for: directory)
+        if volume != nil || size != nil {
+            try VolumePlanner.requireRoot(for: directory)
+        } else {
+            try requireSuitable(directory, at: path, from: old)
+        }
         let survey = try TreeSurvey(of: directory, exclusions: context.exclusions(), meter: context.meter)
+        if needsRoom {
+            context.builder.expect(effort: min(survey.bytes, 1 << 54) * Int64(2 + context.options.overwrite.passes))
+        }
+        if let size {
+            try VolumePlanner.requireSuitable(directory, survey, for: size)
+            context.builder.expect(space: size.bytes)
+            return Conversion(new: new, way: .wholeCopy, bytes: survey.bytes, volumeSize: size)
+        }
+        if let volume, new == nil, needsRoom {
+            if let space = try volume.outerSpace() {
+                try VolumePlanner.requireRoom(toLeave: directory.path, survey, outside: space)
+            }
+            return Conversion(old: old, way: .wholeCopy, bytes: survey.bytes, leavesVolume: true)
+        }
         guard needsRoom else { return Conversion(old: old, new: new, way: .wholeCopy) }
         let space = try directory.file.space()
         let fitsWhole = survey.roomForWholeCopy <= space.dependable && survey.entries + 8 <= space.spareFiles
@@ -122,7 +151,6 @@ final class ConversionPlanner {
                 "move some files to another volume, then repeat the command")
         }
         context.builder.expect(space: fitsWhole ? survey.roomForWholeCopy : survey.roomForBatches)
-        context.builder.expect(effort: min(survey.bytes, 1 << 54) * Int64(2 + context.options.overwrite.passes))
         return Conversion(old: old, new: new, way: fitsWhole ? .wholeCopy : .batches, bytes: survey.bytes)
     }
 
@@ -133,7 +161,11 @@ final class ConversionPlanner {
         var conversion = conversion
         conversion.isOfCopy = isCopy
         let overwrites = conversion.way != .recordOnly
-        if conversion.old != nil, overwrites, !conversion.keepsRecord { context.builder.warnOnce(formerKeyAdvice) }
+        // Nothing can be renamed out of a volume.
+        if conversion.old != nil, overwrites, !conversion.keepsRecord, try !ImageVolume.isMount(context.container.root)
+        {
+            context.builder.warnOnce(formerKeyAdvice)
+        }
         context.builder.add(
             Instruction(.convert, .convert(conversion), conversion.reason, after: prerequisite),
             path: path.isEmpty ? "." : path,
@@ -145,49 +177,28 @@ final class ConversionPlanner {
         return
             "a file that was moved out of the container from a transparent directory stays under that directory's old key, which is kept until a reset; 'scrubjay run \(root) -- cp FILE COPY' gets it out"
     }
+    private func requireSuitable(_ directory: Directory, at path: BytePath, from old: ProtectionClass?) throws {
+        let host = try ConversionHost(
+            directory, at: recoding(as: .cannotConvert) { try context.container.site(of: path) })
+        let enables = context.options.migrate.enablesEncryption && directory.file.encryptionSupport == .turnedOff
+        try host.requireSuitable(from: old, enablingEncryption: enables) {
+            try TreeSurvey(of: context.container.root, exclusions: context.exclusions(), meter: context.meter)
+                .proposedVolume
+        }
+        guard enables, !hasEnabledEncryption else { return }
+        hasEnabledEncryption = true
+        let device = try Volume(of: directory).device ?? "its file system"
+        context.builder.warn(
+            "this changes \(device) for good: encryption cannot be turned off again, and GRUB before 2.04 cannot boot from it"
+        )
+        context.builder.add(
+            Instruction(.enableEncryption, .enableEncryption, EncryptionEnabling.reason), path: ".", in: .converting)
+    }
 
-    static func requireSuitable(
-        _ directory: Directory, at site: ConversionSite, from old: ProtectionClass?, to new: ProtectionClass?
-    )
-        throws
-    {
-        func refusal(_ cause: Message, _ hint: String) -> ScrubJayError { .cannotConvert(directory.path, cause, hint) }
-        if new == .completeUnlessOpen {
-            throw refusal(
-                "nothing can be created in it without its key", "use the class complete, until-first-unlock or none")
-        }
-        let volume = try Volume(of: directory)
-        switch directory.file.encryptionSupport {
-        case .available: break
-        case .turnedOff:
-            let device = volume.device ?? "DEVICE"
-            let command = volume.type == "f2fs" ? "fsck.f2fs -O encrypt" : "tune2fs -O encrypt"
-            throw refusal(
-                "encryption is not turned on in its \(volume.type) file system",
-                "copy the data to a volume made by the manual's recipes/make-volume.sh; or, as root, unmount \(device), run '\(command) \(device)' and mount it again (GRUB before 2.04 cannot boot from it then)"
-            )
-        case .absent:
-            throw refusal(
-                "its \(volume.type) file system cannot encrypt, or the kernel is older than 5.4",
-                "move it to a volume made with 'mkfs.ext4 -O encrypt', as recipes/make-volume.sh does; or protect and lift its files with a policy"
-            )
-        }
-        guard !site.name.isEmpty, site.parent.sharesMount(with: directory) else {
-            throw refusal("it is a mount point", "move the data into a directory below it, and name that")
-        }
-        if let other = try Host.resolve(directory.path).map(volume.otherMountPoints)?.values.min() {
-            throw refusal(
-                "it, or something in it, is also mounted at \(other), which would be left with the old, wiped tree",
-                "unmount that, or stop the container that has it; or convert a directory below what is mounted")
-        }
-        if site.parent.status.isEncrypted || (old == nil && directory.status.isEncrypted) {
-            throw refusal(
-                "it is encrypted already, and classes cannot nest", "convert the outermost encrypted directory instead")
-        }
-        if site.parent.obstacleToWriting(".") != nil || site.parent.status.isImmutable {
-            throw refusal(
-                "its copy must be made beside it, and \(site.parent.path) cannot be written",
-                "run as root, with that directory writable; or make a directory inside it transparent with a rule")
-        }
+    private static func requireUsable(_ protection: ProtectionClass?, for directory: Directory) throws {
+        guard protection == .completeUnlessOpen else { return }
+        throw ScrubJayError.cannotConvert(
+            directory.path, "nothing can be created in it without its key",
+            "use the class complete, until-first-unlock or none")
     }
 }

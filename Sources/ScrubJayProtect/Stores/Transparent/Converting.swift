@@ -16,54 +16,71 @@ struct Converting: LoneOperation {
             try record.end(with: nil, remembering: conversion.way == .finish)
             return .done
         }
-        let before = try place.label()
-        let staysOpen =
-            try conversion.renews
-            && before.map { try container.loans.describe($0, at: path, on: place.parent).state } == .open
-        let replacer = TreeReplacer(at: place, options: site.options, meter: site.meter)
-        defer { site.places.hold(replacer.lock) }
+        let replacer = try replacer(at: place, of: path.isEmpty ? container : nil, site: site)
+        defer { site.places.hold(replacer.locks) }
+        let before = try replacer.label()
+        var staysOpen = false
+        if conversion.renews, let before, let holder = try replacer.keyHolder() {
+            staysOpen = try container.loans.describe(before, at: path, on: holder).state == .open
+        }
         switch conversion.way {
         case .recordOnly: break
         case .finish:
             if conversion.discardsFiles { try replacer.discardFiles(except: ResetCommand.mayBeKept) }
             try replacer.finish()
-        case .wholeCopy, .batches: try replace(place, from: before, with: replacer, record: record, at: site)
+        case .wholeCopy, .batches: try replace(place.path, from: before, with: replacer, record: record, at: site)
         }
         try follow(record, at: site)
-        try record.end(with: place.label(), remembering: conversion.keepsRecord || conversion.way == .finish)
-        if staysOpen, let label = try place.label() {
-            try container.loans.keepOpen(place.open(place.name), label: label, from: site.keys.identity().device)
+        let after = try replacer.label()
+        try record.end(with: after, remembering: conversion.keepsRecord || conversion.way == .finish)
+        if staysOpen, let after {
+            try container.loans.keepOpen(replacer.openTree(), label: after, from: site.keys.identity().device)
         }
-        if let before, try before != place.label(), try record.isUnused(before) {
-            try before.key.remove(from: place.parent.file, forEveryone: true)
+        if let before, before != after, try record.isUnused(before), let holder = try replacer.keyHolder() {
+            try before.key.remove(from: holder.file, forEveryone: true)
         }
-        return OperationResult(result: .done(replacer.wiper.assurance))
+        let notes = (replacer as? VolumeReplacer)?.latecomers.map { error in
+            Plan.Step(skipping: step.path, as: .setAside, "it was written during the conversion", error: error)
+        }
+        return OperationResult(result: .done(replacer.wiper.assurance), additions: notes ?? [])
     }
 
+    /// Only a whole container can have a volume.
+    private func replacer(at place: ConversionSite, of container: Container?, site: Worksite) throws
+        -> any DirectoryReplacer
+    {
+        guard let container, conversion.way != .recordOnly,
+            try conversion.volumeSize != nil || ImageVolume(at: container.root.path) != nil
+        else { return TreeReplacer(at: place, options: site.options, meter: site.meter) }
+        return try VolumeReplacer(
+            at: container.root.path, loans: container.loans, options: site.options, meter: site.meter)
+    }
     private func replace(
-        _ place: ConversionSite, from old: DirectoryLabel?, with replacer: TreeReplacer, record: ConversionRecord,
+        _ path: BytePath, from old: DirectoryLabel?, with replacer: any DirectoryReplacer, record: ConversionRecord,
         at site: Worksite
     ) throws {
         // `reset` must not write any of the app's data as plaintext.
         if conversion.keepsRecord {
-            try Tree(root: place.open(place.name)).requireEmptied { ResetCommand().outlivesKeys($0.path) }
+            try Tree(root: replacer.openTree()).requireEmptied { ResetCommand().outlivesKeys($0.path) }
         }
-        let new = try conversion.new.map { try label($0, at: place, site: site) }
+        let new = try conversion.new.map { try label($0, site: site) }
         if let old, !conversion.keepsRecord {
             try FormerKeys.keep([old], of: old.app, on: site.keys.identity().device)
         }
         try record.begin(from: old, to: new)
         do {
-            try conversion.way == .wholeCopy ? replacer.replaceWhole(with: new) : replacer.replaceInBatches(with: new)
+            try replacer.replace(as: conversion, with: new) { holder in
+                if let new { try site.container().loans.lend(new, from: site.keys.identity().device, on: holder) }
+            }
         } catch {
-            if try place.isSplit() {
+            if try replacer.isSplit() {
                 throw ScrubJayError(error).followed(
-                    by: "; nothing is lost, but \(place.path) cannot be used until its conversion is finished")
+                    by: "; nothing is lost, but \(path) cannot be used until its conversion is finished")
             }
             // Even a cancelled run destroys its copy. If that fails too, the record stays as it is for the next run.
-            if (try? TreeReplacer(at: place, options: site.options, meter: Meter()).finish()) != nil {
+            if (try? replacer.finishUnhurried()) != nil {
                 try follow(record, at: site)
-                try record.end(with: place.label(), remembering: true)
+                try record.end(with: replacer.label(), remembering: true)
             }
             throw error
         }
@@ -76,15 +93,11 @@ struct Converting: LoneOperation {
         try site.places.follow(site.container())
         if isReplaced { try site.store().adoptDirectory() }
     }
-
-    private func label(_ protection: ProtectionClass, at place: ConversionSite, site: Worksite) throws -> DirectoryLabel
-    {
+    private func label(_ protection: ProtectionClass, site: Worksite) throws -> DirectoryLabel {
         let identity = try site.keys.identity()
         // Not the run's file keys: `reset` has erased those by now.
         try identity.fileKeys().prepareToWrite(protection)
-        let label = try DirectoryLabel(protection, under: identity.fileKeys())
-        try site.container().loans.lend(label, from: identity.device, on: place.parent.openShell("."))
-        return label
+        return try DirectoryLabel(protection, under: identity.fileKeys())
     }
 }
 

@@ -19,6 +19,7 @@ package struct DirectoryOpener {
     /// Opens them all until they are closed. Throws unless the container is the app's, and each is what it should be.
     package func open() throws {
         try withExtendedLifetime(store.container.lock(.shared, wait: true)) {
+            try store.container.requireNoAttempt(of: identity.app)
             let root = try store.container.wholeRoot()
             let installation = try identity.device.withHome(.shared) {
                 try Installation(of: identity.app, root: root, in: $0)

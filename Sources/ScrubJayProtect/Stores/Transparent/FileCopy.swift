@@ -27,6 +27,18 @@ struct FileCopy {
         metadata = try FileMetadata(of: original)
     }
 
+    /// Gives the copy the original's own blocks. Returns false where the file system cannot.
+    func share() throws -> Bool {
+        guard !(try original.status().isEncrypted) else { return false }
+        // btrfs shares blocks only between files that it stores in the same way.
+        if let flags = metadata.flags, !flags.isDisjoint(with: .layout) {
+            try ignoring(.unsupported) { try copy.adopt(flags, among: .layout) }
+        }
+        guard try copy.shareExtents(of: original) else { return false }
+        try applyMetadata()
+        return true
+    }
+
     func write(meter: Meter) throws {
         let content = try PlainContent(original)
         for range in try original.dataRanges() {
@@ -43,8 +55,9 @@ struct FileCopy {
 
     func applyMetadata() throws { try copy.apply(metadata) }
 
-    func verify(meter: Meter) throws {
-        let isWhole = try isWhole(meter: meter)
+    /// Blocks that are shared would only be compared with themselves.
+    func verify(isShared: Bool, meter: Meter) throws {
+        let isWhole = try isShared ? copy.status().size == stamp.size : isWhole(meter: meter)
         guard try stamp.hasContent(of: original.status()) else { throw ScrubJayError.changed(original.path) }
         guard isWhole else { throw ScrubJayError.readBack(copy.path) }
     }

@@ -47,9 +47,11 @@ struct Placeholder {
     }
 
     /// Gives each directory of the new tree the owner, mode, times and attributes that its original had.
-    func finishDirectories(of new: Directory, like old: Directory) throws {
-        var paths: [BytePath] = [""]
-        try Tree(root: old).forEachEntry { entry in
+    func finishDirectories(
+        of new: Directory, like old: Directory, except isLeftOut: (BytePath) -> Bool = { _ in false }
+    ) throws {
+        var paths: [BytePath] = isLeftOut("") ? [] : [""]
+        try Tree(root: old).forEachEntry(except: isLeftOut) { entry in
             if entry.status.kind == .directory { paths.append(entry.path) }
         }
         let originals = Tree(root: old)
@@ -57,7 +59,8 @@ struct Placeholder {
         for path in paths.reversed() {
             let original = try originals.directory(at: path)
             var metadata = try FileMetadata(of: original.file)
-            if path.isEmpty { metadata.attributes?[DirectoryLabel.attributeName] = nil }
+            // A copy that is transparent has its own.
+            if path.isEmpty || original.status.isEncrypted { metadata.attributes?[DirectoryLabel.attributeName] = nil }
             if let saved = directories[original.status.identity.inode] {
                 metadata.permissions = UInt32(truncatingIfNeeded: saved[0])
                 metadata.times = [

@@ -29,7 +29,10 @@ struct TransparentStore: Store {
     func planRevert(in context: PlanningContext, after walk: WalkSummary) throws {
         let conversions = try context.conversions()
         for (path, _) in conversions.lost where walk.unexamined == nil {
-            try conversions.add(Conversion(way: .recordOnly), at: path)
+            // An interrupted reset leaves a plain directory in its volume.
+            let isInVolume = try path.isEmpty && ImageVolume.isMount(context.container.root)
+            try conversions.add(
+                isInVolume ? conversions.assess(path, from: nil, to: nil) : Conversion(way: .recordOnly), at: path)
         }
     }
 

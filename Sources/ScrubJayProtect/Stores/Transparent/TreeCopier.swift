@@ -1,4 +1,5 @@
 import ScrubJayFiles
+import ScrubJayVault
 
 /// Copies a tree in batches. Each is durable, and has been read back from the device, before anybody hears of it.
 ///
@@ -18,17 +19,25 @@ final class TreeCopier: TreeVisitor {
     private let fileLimit: Int
     /// Hears of the entries whose copies are safe. The names of one file come together.
     private let copied: ([Original]) throws -> Void
+    private let isLeftOut: (BytePath) -> Bool
+    /// Whether a transparent directory's copy gets the same key, where otherwise it gets that of its new place.
+    var keepsKeys: Bool = false
     private var files: [FileCopy] = []
     private var originals: [Original] = []
     private var bytes: Int64 = 0
     private var linked: [FileIdentity: LinkedFile] = [:]
 
-    init(from source: Directory, to destination: Directory, meter: Meter, copied: @escaping ([Original]) throws -> Void)
+    init(
+        from source: Directory, to destination: Directory,
+        except isLeftOut: @escaping (BytePath) -> Bool = { _ in false }, meter: Meter,
+        copied: @escaping ([Original]) throws -> Void
+    )
         throws
     {
         self.source = Tree(root: source)
         self.destination = Tree(root: destination)
         self.meter = meter
+        self.isLeftOut = isLeftOut
         self.copied = copied
         let space = try destination.file.space()
         byteLimit = min(1 << 28, space.dependable / 2)
@@ -44,6 +53,7 @@ final class TreeCopier: TreeVisitor {
 
     func visit(_ entry: Entry) throws -> Bool {
         try meter.advance()
+        if isLeftOut(entry.path) { return false }
         if entry.isMountPoint { throw ScrubJayError.mountPoint(entry.fullPath) }
         let status = entry.status
         let size = min(status.allocated, 1 << 54) + 4096
@@ -54,7 +64,13 @@ final class TreeCopier: TreeVisitor {
         }
         let directory = try destination.directory(at: entry.path.parent)
         if status.kind == .directory {
-            if try directory.status(of: entry.name) == nil { try directory.makeDirectory(entry.name) }
+            if keepsKeys, let label = try DirectoryLabel(on: entry) {
+                // Opening the original has its key lent.
+                _ = try entry.directory.openDirectory(entry.name)
+                _ = try directory.makeTree(entry.name, label: label)
+            } else if try directory.status(of: entry.name) == nil {
+                try directory.makeDirectory(entry.name)
+            }
             return true
         }
         // What lies under a reserved name is being wiped, and is no data.
@@ -121,14 +137,18 @@ final class TreeCopier: TreeVisitor {
 
     private func secureFiles() throws {
         let files = files
-        for result in inParallel(files.count, { try files[$0].write(meter: meter) }) { try result.get() }
+        let shared: [Bool] = try inParallel(files.count) { try files[$0].share() }.map { try $0.get() }
+        let written = zip(files, shared).filter { !$1 }.map(\.0)
+        for result in inParallel(written.count, { try written[$0].write(meter: meter) }) { try result.get() }
         // For the directories, links and special files too.
         try destination.root.file.syncFileSystem()
         for case let failure? in GroupSync.sync(files.map(\.copy)) { throw failure }
-        for file in files {
+        for file in written {
             try file.copy.dropCache()
             file.copy.startReading(length: 1 << 18)
         }
-        for result in inParallel(files.count, { try files[$0].verify(meter: meter) }) { try result.get() }
+        for result in inParallel(files.count, { try files[$0].verify(isShared: shared[$0], meter: meter) }) {
+            try result.get()
+        }
     }
 }

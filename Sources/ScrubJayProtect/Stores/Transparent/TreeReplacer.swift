@@ -5,37 +5,45 @@ import ScrubJayVault
 /// Replaces a directory with a copy under another key, or under none. Its name never leads to half a tree.
 ///
 /// The working names are the journal, so `finish` can complete or clear away whatever a run has left.
-final class TreeReplacer {
+final class TreeReplacer: DirectoryReplacer {
     let wiper: TreeWiper
     private let site: ConversionSite
     private let meter: Meter
-    /// The new tree's lock. It may be the container, whose rivals must find it locked under either inode.
-    private(set) var lock: Directory?
+    private let options: Plan.Options
+    private(set) var locks: [Directory] = []
 
     private var parent: Directory { site.parent }
 
     init(at site: ConversionSite, options: Plan.Options, meter: Meter) {
         self.site = site
         self.meter = meter
+        self.options = options
         wiper = TreeWiper(options: options, meter: meter)
     }
 
+    func label() throws -> DirectoryLabel? { try site.label() }
+    func openTree() throws -> Directory { try site.open(site.name) }
+    func isSplit() throws -> Bool { try site.isSplit() }
+    func keyHolder() throws -> Directory? { try parent.openShell(".") }
+
+    func replace(as conversion: Conversion, with label: DirectoryLabel?, lend: (Directory) throws -> Void) throws {
+        try lend(parent.openShell("."))
+        try conversion.way == .wholeCopy ? replaceWhole(with: label) : replaceInBatches(with: label)
+    }
+
+    func finishUnhurried() throws { try TreeReplacer(at: site, options: options, meter: Meter()).finish() }
+
     /// Copies all of it, exchanges the two trees, and wipes the old one.
-    func replaceWhole(with label: DirectoryLabel?) throws {
+    private func replaceWhole(with label: DirectoryLabel?) throws {
         let old = try site.open(site.name)
-        let fingerprint = try TreeSurvey(of: old, meter: meter).fingerprint
-        let requireUnchanged = { [meter] in
-            guard try TreeSurvey(of: old, meter: meter).fingerprint == fingerprint else {
-                throw ScrubJayError.changed(old.path)
-            }
-        }
+        let survey = try TreeSurvey(of: old, meter: meter)
         let new = try makeTree(site.copy, label: label)
         try TreeCopier(from: old, to: new, meter: meter) { _ in }.run()
         try Placeholder().finishDirectories(of: new, like: old)
-        try requireUnchanged()
+        try survey.requireUnchanged()
         try exchange(with: site.copy)
         do {
-            try requireUnchanged()
+            try survey.requireUnchanged()
         } catch let error as ScrubJayError where error.code != .cancelled {
             throw try keepOldTree(because: error)
         }
@@ -43,7 +51,7 @@ final class TreeReplacer {
     }
 
     /// Puts a placeholder in the directory's place, and then moves the files.
-    func replaceInBatches(with label: DirectoryLabel?) throws {
+    private func replaceInBatches(with label: DirectoryLabel?) throws {
         let old = try site.open(site.name)
         _ = try TreeSurvey(of: old, meter: meter)
         try Placeholder(for: old).write(as: site.source, in: parent)
@@ -60,7 +68,6 @@ final class TreeReplacer {
         try finish()
     }
 
-    /// Completes a move that has begun, and destroys whatever is not the only copy.
     func finish() throws {
         // A run that was killed may have made an exchange that has not reached the device.
         try parent.sync()
@@ -78,7 +85,6 @@ final class TreeReplacer {
         }
     }
 
-    /// Wipes the files in both halves of a move, so that none is copied only to be destroyed.
     func discardFiles(except stays: (Entry) throws -> Bool) throws {
         guard try site.isSplit() else { return }
         for half in [site.source, site.target] {
@@ -107,7 +113,7 @@ final class TreeReplacer {
         }
         let old = try site.open(site.source)
         let new = try site.open(site.target)
-        try takeLock(of: new)
+        locks += try [new.lockIfFree()].compactMap { $0 }
         try TreeCopier(from: old, to: new, meter: meter) { [wiper] in try wiper.wipe($0, in: old) }.run()
         // After the exchange the old tree is wiped, so a file that has appeared in it must be noticed now.
         try Tree(root: old).requireEmptied { ReservedName.isReserved($0.name) }
@@ -116,24 +122,9 @@ final class TreeReplacer {
     }
 
     private func makeTree(_ name: BytePath, label: DirectoryLabel?) throws -> Directory {
-        try parent.makeDirectory(name)
-        let empty = try parent.openShell(name)
-        for inherited in try empty.file.attributeNames() where inherited.hasPrefix("system.posix_acl_") {
-            try empty.file.removeAttribute(inherited)
-        }
-        if let label {
-            try empty.file.setAttribute(DirectoryLabel.attributeName, to: label.text)
-            try label.key.encrypt(empty)
-        }
-        let tree = try site.open(name)
-        try takeLock(of: tree)
+        let tree = try parent.makeTree(name, label: label, as: site.path)
+        locks += try [tree.lockIfFree()].compactMap { $0 }
         return tree
-    }
-
-    /// After an interruption this run may hold it already, as the container's.
-    private func takeLock(of tree: Directory) throws {
-        let holder = try tree.reopened()
-        if try holder.file.lock(.exclusive, wait: false) { lock = holder }
     }
 
     private func exchange(with other: BytePath) throws {

@@ -7,8 +7,9 @@ final class TreeSurvey: TreeVisitor {
     /// How many of them stay on disk twice until the end of a move in batches.
     private(set) var lastingEntries: Int = 0
     /// Changes if any entry is written to, added, renamed or removed. It is of use within one process only.
-    private(set) var fingerprint: Int = 0
+    private var fingerprint: Int = 0
     private var blocks: Int64 = 0
+    private var dense: Int64 = 0
     /// What stays on disk twice until the end of a move in batches: directories, and files with several names.
     private var lasting: Int64 = 0
     private var largest: Int64 = 0
@@ -19,12 +20,23 @@ final class TreeSurvey: TreeVisitor {
     private let exclusions: Exclusions?
     private let processes: ProcessTable
     private let meter: Meter
+    private let isLeftOut: (BytePath) -> Bool
 
     var roomForWholeCopy: Int64 { blocks.addingClamped(blocks / 64 + 64 * blockSize) }
+    /// Sizes count here, since the old file system may have compressed the files or kept them in its metadata.
+    var roomInVolume: Int64 { dense.addingClamped(dense / 64 + 64 * 4096) }
+    /// One that is at most half full.
+    var proposedVolume: VolumeSize {
+        VolumeSize(holding: max(roomInVolume.addingClamped(roomInVolume), 200 << 20), entries: entries)
+    }
     var roomForBatches: Int64 { min(roomForWholeCopy, lasting.addingClamped(largest + largest / 64 + 256 * blockSize)) }
 
     /// Throws `cannotConvert` for the first obstacle.
-    init(of root: Directory, exclusions: Exclusions? = nil, meter: Meter) throws {
+    init(
+        of root: Directory, exclusions: Exclusions? = nil,
+        except isLeftOut: @escaping (BytePath) -> Bool = { _ in false }, meter: Meter
+    ) throws {
+        self.isLeftOut = isLeftOut
         self.root = root
         self.exclusions = exclusions
         self.meter = meter
@@ -38,7 +50,14 @@ final class TreeSurvey: TreeVisitor {
         }
     }
 
+    func requireUnchanged() throws {
+        guard try TreeSurvey(of: root, except: isLeftOut, meter: meter).fingerprint == fingerprint else {
+            throw ScrubJayError.changed(root.path)
+        }
+    }
+
     func visit(_ entry: Entry) throws -> Bool {
+        if isLeftOut(entry.path) { return false }
         try meter.advance()
         let status = entry.status
         let path = entry.fullPath
@@ -61,6 +80,12 @@ final class TreeSurvey: TreeVisitor {
             if unmet != nil { return false }
         }
         count(status)
+        let isSparse = status.kind == .regular && status.allocated < status.size && status.size > 1 << 16
+        let content =
+            try isSparse
+            ? entry.directory.openFile(entry.name).dataRanges().reduce(0) { $0 + Int64($1.count) + 4096 } : status.size
+        dense = dense.addingClamped(
+            (min(content, 1 << 54) + 4095) / 4096 * 4096 + (status.kind == .directory ? 4096 : 0) + 320)
         return true
     }
 

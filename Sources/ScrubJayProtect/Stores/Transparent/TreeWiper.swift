@@ -45,10 +45,22 @@ final class TreeWiper {
         try parent.sync()
     }
 
+    /// For a file that the kernel holds open, and that therefore cannot be claimed.
+    func overwrite(_ file: File, in directory: Directory) throws {
+        let ranges = try file.dataRanges()
+        if !ranges.isEmpty, let failure = try options.overwrite.overwriter(meter: meter).overwrite([(file, ranges)])[0]
+        {
+            throw failure
+        }
+        note(try VolumeAssurances().assess(file, in: directory, flush: false).0)
+    }
+
+    func note(_ other: Assurance?) { if assurance?.cause == nil { assurance = other ?? assurance } }
+
     private func run(_ plan: Plan, in root: Directory) throws {
         for step in Executor(plan, workspace: nil, root: root, meter: meter).run() {
             if let error = step.error { throw error }
-            if assurance?.cause == nil { assurance = step.assurance ?? assurance }
+            note(step.assurance)
         }
     }
 }

@@ -1,0 +1,183 @@
+import ScrubJayFiles
+import ScrubJayPolicy
+import ScrubJayTrees
+import ScrubJayVault
+
+/// Takes a failed attempt through its phases until everything is back. Each phase can be repeated after an interruption.
+///
+/// The container keeps its own directory, so a mount of it stays good. Its entries change places with the snapshot's.
+final class Rollback {
+    private(set) var setAside: [BytePath] = []
+    private(set) var warnings: [String] = []
+    /// What the second look has found, if the container is not as the snapshot was.
+    private(set) var doubt: ScrubJayError?
+    private let container: Container
+    private let journal: AttemptJournal
+    private let options: Plan.Options
+    private let device: Device?
+    private let wiper: TreeWiper
+    private let meter: Meter = Meter()
+    private var record: AttemptRecord
+    private var locks: [Directory] = []
+
+    init(of container: Container, journal: AttemptJournal, record: AttemptRecord, options: Plan.Options) throws {
+        self.container = container
+        self.journal = journal
+        self.record = record
+        self.options = options
+        device = try container.loans.device()
+        wiper = TreeWiper(options: options, meter: meter)
+    }
+
+    /// The command may have removed the container, or its permissions.
+    static func makeDirectory(at path: BytePath) throws {
+        guard let status = try Host.status(of: path) else {
+            if try HalfConverted.site(at: path) == nil { try Directory(root: path.parent).makeDirectory(path.name) }
+            return
+        }
+        if status.kind == .link {
+            throw ScrubJayError(
+                .conflict, "a link has taken the place of \(path)", hint: "move the link away, then repeat the command")
+        }
+        guard status.kind == .directory, status.isOwnedByUser, Host.userID != 0, status.permissions & 0o700 != 0o700
+        else { return }
+        try Directory(root: path.parent).setPermissions(
+            status.permissions | 0o700, of: path.name, identity: status.identity)
+    }
+
+    /// `unchanged` is the fingerprint that the container had at the snapshot, if that is known.
+    func run(unchanged: Int?) throws -> AttemptRecord {
+        if record.phase == .running { try prepare(unchanged: unchanged) }
+        if record.phase == .parking {
+            try move(from: snapshot().root, to: snapshot().parked())
+            try advance(to: .returning)
+        }
+        if record.phase == .returning {
+            try putFilesBack()
+            try putItemsBack()
+            try advance(to: .settingAside)
+        }
+        let snapshot = try snapshot()
+        let failed = FailedState(in: snapshot.root, number: record.number, wiper: wiper)
+        try failed.take(from: snapshot.parked())
+        setAside = try failed.places().map(record.container.appending)
+        let time = FileTime(tv_sec: record.modified / 1_000_000_000, tv_nsec: abs(record.modified % 1_000_000_000))
+        try ignoring(.notPermitted) { try snapshot.root.file.setTimes([time, time]) }
+        try snapshot.root.file.syncFileSystem()
+        return record
+    }
+
+    private func prepare(unchanged: Int?) throws {
+        if !container.isSplit { try snapshot().releaseSpareRoom() }
+        let keys = try journal.keys()
+        record.apps = try apps().filter(keys.covers)
+        try finishConversions()
+        let survey = try SnapshotSurvey(of: snapshot().root, meter: meter)
+        guard try Snapshot.digest(of: snapshot().copy()) == record.digest else {
+            throw Snapshot.gone(record.container, cause: "in \(try snapshot().path) has been changed")
+        }
+        try device?.withHome(.exclusive) { home in
+            for app in record.apps { try keys.restoreFileKeys(of: app, in: home) }
+        }
+        record.number = survey.lastAside + 1
+        guard survey.fingerprint != unchanged else {
+            try putItemsBack()
+            return try advance(to: .settingAside)
+        }
+        try restoreForm()
+        try advance(to: .parking)
+    }
+
+    /// Those on record, and any that the command has given the container to.
+    private func apps() throws -> [KeyOwner] {
+        let installed = try device?.withHome(.shared) { home in
+            try home.owners().filter { !$0.isGroup && (try? InstallRecord(of: $0, in: home))?.path == record.container }
+        }
+        return record.apps + (installed ?? []).filter { !record.apps.contains($0) }
+    }
+
+    private func finishConversions() throws {
+        try convert { planner in
+            let paths = container.isSplit ? [""] : planner.unfinished.sorted()
+            for path in paths { try planner.add(Conversion(way: .finish), at: path) }
+        }
+    }
+
+    /// Gives the container's own directory the protection that it had, since nothing can be renamed from one key to another.
+    private func restoreForm() throws {
+        let label = try DirectoryLabel(on: container.root)
+        let isVolume = try ImageVolume.isMount(container.root)
+        guard label != record.label || isVolume != record.isVolume else { return }
+        try convert { try $0.add($0.assess("", from: label?.protection, to: record.label?.protection), at: "") }
+    }
+
+    private func convert(_ adding: (ConversionPlanner) throws -> Void) throws {
+        guard let device, let app = record.apps.last else { return }
+        let identity = AppIdentity(device: device, app: app)
+        let context = try PlanningContext(
+            .migrate, container: container, identity: identity, options: options, meter: meter)
+        try adding(context.conversions())
+        let plan = try context.finish()
+        guard plan.hasWork else { return }
+        let executor = Executor(plan, workspace: plan.workspace, meter: meter)
+        try executor.fetchKeys()
+        let errors = executor.run().compactMap(\.error)
+        locks += executor.locks
+        try ScrubJayError.throwFirst(of: errors)
+    }
+
+    private func putFilesBack() throws {
+        let snapshot = try snapshot()
+        let copy = try snapshot.copy()
+        // A program that was started after an interruption may have made these anew.
+        let intruders = Set(try copy.names().filter { try snapshot.root.status(of: $0) != nil })
+        if !intruders.isEmpty {
+            let place = try snapshot.parked().ensureDirectory(("later-" + [UInt8].random(count: 4).hex).bytePath)
+            try move(from: snapshot.root, to: place) { !intruders.contains($0) }
+        }
+        if copy.status.owner == snapshot.root.status.owner || Host.userID == 0 {
+            try snapshot.root.resemble(copy, keeping: DirectoryLabel.attributeName)
+        }
+        try move(from: copy, to: snapshot.root)
+        if try Snapshot.digest(of: snapshot.root) != record.digest {
+            doubt = ScrubJayError(
+                .changed, "\(record.container) was put back, but a program has written to it meanwhile",
+                hint: "stop that program, and look at what it wrote")
+        }
+    }
+
+    private func putItemsBack() throws {
+        guard let device else { return }
+        let keys = try journal.keys()
+        for app in record.apps {
+            let identity = AppIdentity(device: device, app: app)
+            do {
+                try FailedState(in: snapshot().root, number: record.number, wiper: wiper).keep(
+                    keys.newItems(in: identity.keychain), of: identity)
+            } catch let error as ScrubJayError {
+                warnings.append("the keychain values that the command wrote could not be set aside: \(error.message)")
+            }
+            try device.withHome(.exclusive) { try keys.restoreRest(of: app, in: $0) }
+            // A conversion, and the way back from it, have made it another directory.
+            guard container.root.status.identity.inode != record.inode else { continue }
+            try AppStore(container: container, identity: identity).adoptDirectory()
+        }
+    }
+
+    private func move(
+        from old: Directory, to new: Directory, except stays: @escaping (BytePath) -> Bool = { _ in false }
+    ) throws {
+        let mover = TreeMover(old: old, new: new) {
+            $0.parent.isEmpty && ($0 == Aside.name || Snapshot.isWork($0) || stays($0))
+        }
+        // An overlay cannot rename the directories of its lower layers.
+        if try !mover.rename() { try mover.copy(wiper: wiper, meter: meter) }
+    }
+
+    private func advance(to phase: AttemptRecord.Phase) throws {
+        record.phase = phase
+        try journal.write(record)
+    }
+
+    private func snapshot() throws -> Snapshot { try Snapshot(at: record.place, of: container, tag: journal.tag) }
+}
