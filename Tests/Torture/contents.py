@@ -96,7 +96,9 @@ class Reader:
         facts = path.lstat()
         if path.is_symlink():
             return Entry("link", os.fsencode(os.readlink(path)))
-        attributes = tuple((name, os.getxattr(path, name)) for name in sorted(os.listxattr(path)))
+        # sanitize marks a file before its first change, if a copy of a secret would stay there.
+        names = sorted(set(os.listxattr(path)) - {"user.scrubjay.copy"})
+        attributes = tuple((name, os.getxattr(path, name)) for name in names)
         metadata = (oct(facts.st_mode), facts.st_uid, facts.st_gid, attributes)
         if not stat.S_ISREG(facts.st_mode):
             return Entry("directory" if path.is_dir() else "special", b"", metadata)

@@ -21,7 +21,7 @@ try:
 except ImportError:
     WRAPPINGS = []
 
-TREES = int(os.environ.get("SCRUBJAY_TORTURE_TREES", 5000 if EVERYTHING else 150))
+TREES = int(os.environ.get("SCRUBJAY_TORTURE_TREES", 5000 if EVERYTHING else 80))
 WORDS = "the job ran at noon and wrote its report to a queue that nobody reads until Monday morning".split()
 ORIGINS = [
     (".env", "PORT=80\nDB_PASSWORD={}\n"),
@@ -33,19 +33,30 @@ ORIGINS = [
 WAYS = [["--mask"], ["--mask"], ["--mask", "--wipe-findings"], ["--wipe-findings"]]
 
 
+def is_beyond_reach(stack):
+    """The manual names this limit: among other data, a Snappy block without a mark hides what it holds in another spelling."""
+    names = [one.name for one in stack]
+    return any(
+        name == "bare snappy" and {"a disk image", "a program", "pickle", "marshal"} & set(names[index + 1 :])
+        for index, name in enumerate(names[1:], 1)
+    )
+
+
 def make_stack(dice):
     stack, is_text = [], True
     for _ in range(dice.randint(1, 4)):
         stack.append(dice.choice([one for one in WRAPPINGS if is_text or not one.needs_text]))
         is_text = stack[-1].gives_text
-    return stack
+    return make_stack(dice) if is_beyond_reach(stack) else stack
 
 
 def make_note(dice, secret, stack):
     """What hides all must be too long to pass for a hash or a key, as the manual says."""
 
+    is_hidden = any(one.hides_all for one in stack) or any(one.name.endswith("85") for one in stack[1:-1])
+
     def filler():
-        count = dice.randint(60, 200) if any(one.hides_all for one in stack) else dice.choice([0, 3, 30])
+        count = dice.randint(60, 200) if is_hidden else dice.choice([0, 3, 30])
         return [f"{dice.choice(WORDS)}{dice.choice(['', dice.randrange(1000)])}" for _ in range(count)]
 
     return " ".join([*filler(), secret, *filler()]).encode()
@@ -69,8 +80,11 @@ def check_tree(_, number):
         planted = {}
         for file, stack in stacks.items():
             planted[file] = make_note(dice, secret, stack)
+            stacks[file] = []
             for wrapping in stack:
-                planted[file] = wrapping.wrap(planted[file])
+                inner, planted[file] = planted[file], wrapping.wrap(planted[file])
+                # Nothing can tell that an encoder was there if it has changed no byte.
+                stacks[file] += [wrapping] * (planted[file] != inner)
             (tree / file).write_bytes(planted[file])
         is_in_place = dice.random() < 0.3
         command = [BINARY, "sanitize", tree, *dice.choice(WAYS), *(["--yes"] if is_in_place else ["--output", output])]

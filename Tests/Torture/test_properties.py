@@ -20,12 +20,14 @@ def documents(reader):
 def as_planned(world, command):
     """Runs the command, after a dry run that must change nothing and predict each step."""
     before = [snapshot(root, times=True) for root in (world.data, world.keys)]
-    plan = world.change(command, "--dry-run", fault=Fault())
+    # The trees have files of random bytes.
+    flags = ["--allow-unexamined", "**"] * (command == "sanitize")
+    plan = world.change(command, "--dry-run", *flags, fault=Fault())
     require(not plan.calls, f"the dry run of {command} made the calls {list(map(str, plan.calls))}")
     require(
         [snapshot(root, times=True) for root in (world.data, world.keys)] == before, "the dry run changed something"
     )
-    run = world.change(command, "--expect-plan", plan.report["planId"], expect=None)
+    run = world.change(command, "--expect-plan", plan.report["planId"], *flags, expect=None)
     require(run.code == 0 or (command, run.code) == ("sanitize", 3), str(run))
     predicted = [{**step, "status": step["status"].replace("planned", "done")} for step in plan.report["steps"]]
     wrong = [pair for pair in zip(predicted, run.report["steps"], strict=True) if pair[0] != pair[1]]

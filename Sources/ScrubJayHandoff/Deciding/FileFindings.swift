@@ -57,7 +57,7 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
     }
 
     func canLoseMembers() throws -> Bool {
-        try masking.wipesMembers && all().allSatisfy { $0.isInArchive && $0.member != nil }
+        try masking.wipesMembers && !all().isEmpty && all().allSatisfy { $0.isInArchive && $0.member != nil }
     }
 
     func isMarked() throws -> Bool { try all().contains(where: \.isCopyMark) }

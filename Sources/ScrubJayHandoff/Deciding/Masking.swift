@@ -31,7 +31,7 @@ struct Masking {
         let allowance = Allowance(forSize: source.size, meter: meter, passes: 3)
         if GitRepository.isBundle(head), !isInPlace { return try masked(bundle: source, from: vantage) }
         if let archive = try source.archive(head: head, within: allowance) {
-            guard let archive = archive as? any EditableArchive else { return nil }
+            guard let archive = archive as? any EditableArchive, try !archive.isEmbedded() else { return nil }
             let sheets =
                 try wipesMembers && !masksAttributes
                 ? nil : WorkbookMasking(archive, meter: meter)?.masked(by: masker(at: vantage.place, for: findings))

@@ -6,7 +6,9 @@ import ScrubJayWipe
 
 /// Sets aside what a failed attempt has left, where the losers of conflicts go. Each part gets the protection of its place.
 struct FailedState {
-    private static let itemsName: BytePath = "keychain".bytePath.adding(suffix: Aside.valuesSuffix).protectedName
+    /// The path that the keychain's values are set aside under, as if they had been a file.
+    static let itemsOrigin: BytePath = ".keychain"
+    private static let itemsName: BytePath = itemsOrigin.adding(suffix: Aside.valuesSuffix).protectedName
 
     private let root: Directory
     private let place: BytePath

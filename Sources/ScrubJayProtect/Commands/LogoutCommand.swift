@@ -52,6 +52,9 @@ package struct LogoutCommand: ContainerCommand {
     }
 
     package func decide(_ file: some FileFacts, _ ruling: Ruling?) throws -> Decision {
+        if Aside.originalPath(of: file.path) == FailedState.itemsOrigin, ruling == nil {
+            return .wipe("keychain values that an attempt has set aside")
+        }
         // The audit names the secrets that a redaction leaves.
         let fate = try Fate(of: file, under: ruling)
         guard !ruling.namesKeys, let ruling, case .removing(let found, let dialect) = fate.edit else {

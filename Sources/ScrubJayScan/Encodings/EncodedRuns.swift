@@ -59,7 +59,7 @@ enum EncodedRuns {
             return mayBePacked || isWords || isPromising(head) ? (marker..<range.upperBound, .hexadecimal) : nil
         }
         let sample = Text(rebasing: text[range].prefix(128))
-        if range.count >= 32, isBase32(sample.prefix(32)) {
+        if range.count >= 32, isBase32(sample) {
             let isWanted = isThorough || Radix.base32.decode(sample.prefix(24)).map(isPromising) == true
             if isWanted { return (range, .base32) }
         }
@@ -75,8 +75,10 @@ enum EncodedRuns {
         return (isMixed && !isName) || sample.offset(of: "AAAAAAAA", from: 0) != nil ? (range, .base64) : nil
     }
 
-    private static func isBase32(_ digits: Slice<Text>) -> Bool {
-        digits.allSatisfy { $0.isUppercase || (0x32...0x37).contains($0) } && digits.contains(where: \.isDigit)
+    /// Digits in base32 can give a long stretch of nothing but capitals.
+    private static func isBase32(_ sample: Text) -> Bool {
+        let digits = sample.prefix { $0.isUppercase || (0x32...0x37).contains($0) }
+        return digits.count >= 64 || (digits.count >= 32 && digits.contains(where: \.isDigit))
     }
 
     /// A bit for each of the 64 bytes from `offset` on, set where it is a digit of base64.

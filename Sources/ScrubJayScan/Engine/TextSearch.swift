@@ -229,8 +229,16 @@ struct TextSearch {
             return try inspection.examine(decoded: decoded, as: .note(armor.rawValue), isLone: isLone)
         }
         guard armor == .base85 else { return }
-        // All readings but one are noise.
-        for reading in Radix.readings(ofBase85: run) {
+        // All readings but one are noise. Text or a long run of zeros shows that it is binary data, and in which alphabet.
+        let readings = Radix.readings(ofBase85: run)
+        let isTelling = isLone && readings.contains { $0.offset(of: [UInt8](repeating: 0, count: 64), from: 0) != nil }
+        let withText = readings.filter {
+            isTelling && $0.split { !$0.isAlphanumeric && $0 != 0x20 }.contains { $0.count >= 12 }
+        }
+        for reading in isTelling ? (withText.isEmpty ? readings : withText) : [] {
+            try inspection.examine(decoded: reading, as: .note(armor.rawValue))
+        }
+        for reading in isTelling ? [] : readings {
             try inspection.account.explaining { try inspection.examine(decoded: reading, as: .note(armor.rawValue)) }
         }
         if run.count >= (isLone ? 32 : 3 * Noise.shortestRun / 2), DenseRuns.isRandom(run) {

@@ -18,9 +18,15 @@ struct MaskFit {
         let isBencode =
             start.first == UInt8(ascii: "d") && start.dropFirst().first?.isDigit == true
             && start.prefix(4).contains(UInt8(ascii: ":"))
-        // Binary formats begin with a kind or a length, and may have nothing but text after that.
-        countsBytes =
-            isRedisLog || isBencode || start.prefix(8).contains { $0 < 0x20 && !$0.isSpace && $0 != 0x1B }
+        countsBytes = isRedisLog || isBencode || Self.isBinary(start)
+    }
+
+    /// Binary formats begin with a kind or a length, and may have nothing but text after that.
+    private static func isBinary(_ start: [UInt8]) -> Bool {
+        let isSnappy =
+            (3...62).contains(start.count) && Int(start[0]) == start.count - 2 && start[1] == (start[0] - 1) << 2
+        let isLongerSnappy = start.count > 3 && start[1] == 0xF0 && Int(start[0]) == start.count - 3
+        return isSnappy || isLongerSnappy || start.prefix(8).contains { $0 < 0x20 && !$0.isSpace && $0 != 0x1B }
             || (0x80..<0xC2).contains(start.first ?? 0)
     }
 
@@ -31,7 +37,12 @@ struct MaskFit {
         fit.countsBytes = countsBytes || holds("\";s:") || holds("\";}") && holds("{s:") || holds("|s:")
         // Words that each end in a zero have no lengths.
         let hasControls = text.contains { $0 < 0x20 && !$0.isSpace && $0 != 0x1B && ($0 != 0 || text.last != 0) }
-        fit.countsBytes = fit.countsBytes || hasControls
+        let isEscapedBinary =
+            text.count < 512 && text.prefix(2).contains { $0.isAny(of: "%=") }
+            && [Armor.percent, .quotedPrintable].contains {
+                text.withUnsafeBufferPointer($0.decode).map(Self.isBinary) == true
+            }
+        fit.countsBytes = fit.countsBytes || hasControls || isEscapedBinary
         fit.needsBase64 = holds("apiVersion") && holds("Secret") || holds("!!binary")
         return fit
     }

@@ -22,6 +22,7 @@ struct MaskPlaces {
         edits = TextEdits(in: text)
     }
 
+    var keepsLength: Bool { fit.countsBytes }
     var isEmpty: Bool { edits.isEmpty }
 
     /// The mask is asked for only if it is used, so that masks are numbered in the order of the text.
@@ -41,7 +42,7 @@ struct MaskPlaces {
 
     /// For a run whose decoded content has been masked.
     mutating func replace(_ range: Range<Int>, with bytes: [UInt8]) {
-        guard prose(in: range, isKey: false) == [range] else { return }
+        guard prose(in: range, isKey: false) == [range], !keepsLength || bytes.count == range.count else { return }
         changed.append(range)
         edits.replace(range, with: bytes)
     }

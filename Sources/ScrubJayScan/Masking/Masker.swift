@@ -19,6 +19,8 @@ package struct Masker {
     private(set) var isWanted: (Match) -> Bool
     private var depth: Int = 0
     private var masksRepeats: Bool = true
+    /// For what is encoded inside data that knows its length.
+    private var keepsLength: Bool = false
     var fit: MaskFit = MaskFit(name: "", start: [])
     private var language: Language?
     /// Masks an archive, a database or a compressed stream that lies inside a value.
@@ -89,6 +91,7 @@ package struct Masker {
     private func fitted(to start: [UInt8]) -> Masker {
         var masker = self
         masker.fit = MaskFit(name: path, start: start)
+        if keepsLength { masker.fit.countsBytes = true }
         masker.language = Language(name: path, head: start)
         if masker.language != nil { masker.isWanted = { [isWanted] in $0.severity == .high && isWanted($0) } }
         return masker
@@ -217,7 +220,9 @@ package struct Masker {
         let padding = armor == .base64 ? text[run.upperBound...].prefix(2).prefix { $0 == UInt8(ascii: "=") }.count : 0
         let range = run.lowerBound..<run.upperBound + padding
         guard let decoded = Array(text[run]).withUnsafeBufferPointer(armor.decode),
-            let encoded = try maskedInside(decoded, for: targets).flatMap({ armor.encode($0, like: text[range]) })
+            let encoded = try maskedInside(decoded, for: targets, keepingLength: masks.keepsLength).flatMap({
+                armor.encode($0, like: text[range])
+            })
         else { return false }
         masks.replace(range, with: encoded)
         return true
@@ -227,7 +232,7 @@ package struct Masker {
     private func maskInside(_ node: Node, for target: Target, masks: inout MaskPlaces) throws -> Bool {
         let range = node.valueRange.clamped(to: masks.text.indices)
         guard node.kind == .string, let start = Array(masks.text[range]).offset(of: node.bytes, from: 0),
-            let masked = try maskedInside(node.bytes, for: [target])
+            let masked = try maskedInside(node.bytes, for: [target], keepingLength: masks.keepsLength)
         else { return false }
         masks.replace(range.lowerBound + start..<range.lowerBound + start + node.bytes.count, with: masked)
         return true
@@ -287,7 +292,7 @@ package struct Masker {
     }
 
     /// For what is encoded inside a value.
-    private func maskedInside(_ bytes: [UInt8], for targets: [Target]) throws -> [UInt8]? {
+    private func maskedInside(_ bytes: [UInt8], for targets: [Target], keepingLength: Bool = false) throws -> [UInt8]? {
         guard depth < Limits.nesting else { return nil }
         let head = Array(bytes.prefix(512))
         if SQLiteFile.hasMagic(head) || !Self.canMask(head) { return try maskPacked(.memory(bytes))?.bytes() }
@@ -295,6 +300,7 @@ package struct Masker {
         var inner = self
         inner.depth += 1
         inner.path = ""
+        inner.keepsLength = keepsLength || keepingLength
         inner.isWanted = { [isWanted] in isWanted($0) || rules.contains($0.rule.id) }
         return try inner.masked(bytes)
     }

@@ -77,6 +77,12 @@ package protocol EditableArchive: Archive {
     func rewrite(to sink: @escaping Sink, keepingLeftovers: Bool, edit: (Member) throws -> MemberEdit) throws
     /// Whether it has a signature that is no member, as an Android package may.
     func hasSigningBlock() throws -> Bool
+    /// Whether it is a value inside other data, which may know its length.
+    func isEmbedded() throws -> Bool
+}
+
+extension EditableArchive {
+    package func isEmbedded() throws -> Bool { false }
 }
 
 extension ByteSource {

@@ -126,6 +126,12 @@ struct ZipArchive: EditableArchive {
         try source.read(16, at: max(0, Int64(ZipDirectory(source).start) - 16)).elementsEqual("APK Sig Block 42".utf8)
     }
 
+    /// A script, a program, a Java module or a browser's extension only comes before it.
+    func isEmbedded() throws -> Bool {
+        let head = try source.read(4, at: 0)
+        return !["PK", "#!", "MZ", "\u{7F}ELF", "JM", "Cr24"].contains { head.starts(with: $0.utf8) }
+    }
+
     /// Android maps what is stored, and so wants it at a multiple of 4, and a library at one of a page's size.
     private static func alignment(of entry: ZipDirectory.ListedFile, at extent: Extent) -> Int {
         guard entry.method == 0, entry.size > 0 else { return 1 }

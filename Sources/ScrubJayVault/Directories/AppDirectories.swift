@@ -128,7 +128,9 @@ package struct AppDirectories {
 
     package func closeFormerKeys() throws -> [ScrubJayError] {
         let former = try FormerKeys(of: app, on: device).labels
-        return try Self.close(targets().filter { former.contains($0.label) })
+        // One that a directory has had again until now is held by the run that has just emptied that.
+        let own = places.flatMap(\.entry.labels)
+        return try Self.close(targets().filter { former.contains($0.label) && !own.contains($0.label) })
     }
 
     /// A volume's own mount keeps the key of its top directory in use, so it is unmounted.
