@@ -6,7 +6,8 @@ docs=$(realpath "$(dirname "$0")")
 scratch=$(mktemp -d)
 clean_up() {
     cd /
-    if mountpoint -q "$scratch/volume"; then umount "$scratch/volume"; fi
+    if mountpoint -q "$scratch/shop"; then umount "$scratch/shop"; fi
+    if [[ -e $scratch/shop/.scrubjay-volume ]]; then chattr -i "$scratch/shop"; fi
     rm -rf --one-file-system "$scratch"
 }
 trap clean_up EXIT
@@ -20,14 +21,8 @@ show() {
     "$@"
 }
 
-can_be_transparent() {
-    mkdir -p trial
-    [[ $(scrubjay policy suggest trial --app shop --json) == *'"possible": true'* ]]
-}
+is_possible() { scrubjay migrate shop --app shop --transparent --dry-run "$@" >/dev/null 2>&1; }
 
-if ! can_be_transparent && ((EUID == 0)) && sh "$docs/recipes/make-volume.sh" volume.img 64M volume >/dev/null; then
-    cd volume
-fi
 cp "$docs/shop.py" .
 python3 shop.py shop setup
 python3 shop.py shop order ann tea
@@ -37,12 +32,14 @@ echo "shop.py knows nothing of scrubjay. It has left its data in the directory s
 show scrubjay scan shop || (($? == 3))
 show scrubjay init
 
-if can_be_transparent; then
-    show scrubjay migrate shop --app shop --transparent --yes
+volume=()
+is_possible || volume=(--volume 64M)
+if is_possible "${volume[@]}"; then
+    show scrubjay migrate shop --app shop --transparent "${volume[@]}" --yes
     show scrubjay run shop -- python3 shop.py shop order bob jam
     show scrubjay run shop -- python3 shop.py shop list
     show scrubjay lock shop
-    show ls shop
+    show ls -A shop
     result="The shop ran on an encrypted directory."
 else
     echo '{"version": 1, "app": "shop", "rules": [
@@ -54,10 +51,8 @@ else
     show scrubjay cat shop exports/customers.csv
     show scrubjay run shop --env-from .env -- python3 shop.py shop list
     result="The shop ran with its token from the keychain. Its database is still plain: to encrypt that under an unmodified program
-takes ext4 with encryption, which this demo makes when root runs it."
+takes ext4 with encryption, or a volume, which this demo makes when root runs it."
 fi
 
-cd "$scratch"
-# What cannot be read in the closed directory is in volume.img, if there is one.
-if grep -rlsF --exclude-dir=volume "$token" . | grep .; then exit 1; fi
+if grep -rlsF "$token" . | grep .; then exit 1; fi
 printf '\n%s\nThe token is in no file on the disk. Go on with docs/tutorial.md.\n' "$result"

@@ -42,7 +42,7 @@ package final class Claim {
 
     /// The open file, to read it.
     package func contents() throws -> File {
-        guard let file else { throw ScrubJayError(.accessDenied, "read \(path)") }
+        guard let file else { throw ScrubJayError(failure: .accessDenied, "read \(path)") }
         return file
     }
 

@@ -3,21 +3,26 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 from string import Template
 
+from harness import hosts
 from harness.legacy import APP, legacy_container
 from harness.mounts import make_image, mounted
 from harness.product import DOCS, ProductCase, files_holding, needs_root, require, snapshot
-from harness.transparent import ENCRYPT, require_encryption
+from harness.transparent import ENCRYPT, picture, plant, policy_of, require_encryption
 
 RECIPES = DOCS / "recipes"
 
 
 class RecipeCase(ProductCase):
+    # Without one, the steps that would change a file system are left out.
+    has_own_disk = False
+
     def setUp(self):
         super().setUp()
         self.legacy = legacy_container(self.scratch / "var/lib/acme")
@@ -34,10 +39,11 @@ class RecipeCase(ProductCase):
         self.environment["SCRUBJAY_PASSCODE_FILE"] = str(self.write("etc/acme/passcode", "hunter2\n"))
         self.environment["PATH"] = f"{self.binary.parent}{os.pathsep}{self.environment['PATH']}"
 
-    def execute(self, *command, expect=0):
+    def execute(self, *command, expect=0, as_root=False):
         settings = {"cwd": self.scratch, "env": self.environment | {"LC_ALL": "C.UTF-8"}, "stdin": subprocess.DEVNULL}
-        result = subprocess.run(command, capture_output=True, text=True, **settings, **self.user)
-        self.assertEqual(result.returncode, expect, result.stdout + result.stderr)
+        result = subprocess.run(command, capture_output=True, text=True, **settings, **({} if as_root else self.user))
+        if expect is not None:
+            self.assertEqual(result.returncode, expect, result.stdout + result.stderr)
         return result.stdout
 
     def relocated(self, name):
@@ -49,15 +55,26 @@ class RecipeCase(ProductCase):
 
     def recipient(self):
         require("age-keygen")
-        self.execute("age-keygen", "-o", "identity")
+        if not (self.scratch / "identity").exists():
+            self.execute("age-keygen", "-o", "identity")
         return self.execute("age-keygen", "-y", "identity").strip()
 
-    def run_pod(self):
-        pod = self.relocated("upgrade-pod.yaml").replace("$(BACKUP_RECIPIENT)", self.recipient())
-        (self.scratch / "var/lib/acme-backup").mkdir()
-        self.environment |= dict(re.findall(r"name: (SCRUBJAY_\w+), value: (.*)}", pod))
-        for line in re.findall(r"command: \[(.*)]", pod):
-            self.execute(*line.split(", "))
+    def run_pod(self, name="upgrade-pod.yaml", **variables):
+        """Runs each container's command in turn, until one fails. Each privileged one has its own mounts."""
+        text = self.relocated(name).replace("$(BACKUP_RECIPIENT)", recipient := self.recipient())
+        script = "import json, sys, yaml; json.dump(yaml.safe_load(sys.stdin)['spec'], sys.stdout)"
+        read = subprocess.run(["/usr/bin/python3", "-c", script], input=text, text=True, capture_output=True)
+        if "ModuleNotFoundError" in read.stderr:
+            self.skipTest("needs python3-yaml")
+        pod = json.loads(read.stdout)
+        (self.scratch / "var/lib/acme-backup").mkdir(exist_ok=True)
+        for container in pod["initContainers"] + pod["containers"]:
+            self.environment |= {each["name"]: each.get("value", recipient) for each in container["env"]} | variables
+            is_privileged = container.get("securityContext", {}).get("privileged")
+            if not is_privileged:
+                self.execute(*container["command"])
+            elif self.has_own_disk:
+                self.execute("unshare", "--mount", *container["command"], as_root=True)
 
     def playbook(self):
         """The command that plays it, up to its health check."""
@@ -69,17 +86,7 @@ class RecipeCase(ProductCase):
         return ["ansible-playbook", "-i", "localhost,", "-c", "local", playbook, "-e", recipient, "-e"]
 
 
-class Recipes(RecipeCase):
-    """These hold for the last release's recipes too."""
-
-    def test_upgrade_rolls_back_and_then_succeeds(self):
-        upgrade = [RECIPES / "upgrade.sh", self.root, self.policy, "backup.age", self.recipient()]
-        before = snapshot(self.root / "Documents")
-        self.execute(*upgrade, "false", expect=1)
-        self.assertEqual(snapshot(self.root / "Documents"), before)
-        self.execute(*upgrade, "scrubjay", "cat", self.root, "Documents/notes.txt")
-        self.assert_protected(True)
-
+class UnitCase(RecipeCase):
     def install_unit(self):
         """Does for the unit what its comments ask of the administrator, and what systemd does before a start."""
         require("age-keygen")
@@ -95,17 +102,32 @@ class Recipes(RecipeCase):
         self.backup = Path(re.search(r"scrubjay backup (\S+)", self.unit)[1])
 
     def unit_commands(self, prefix="", setting="ExecStartPre"):
-        lines = re.findall(rf"(?m)^{prefix}{setting}=scrubjay (.*)", self.unit)
-        return [[self.binary, *Template(line).substitute(self.environment).split()] for line in lines]
+        """Each with the signs that stand before its program."""
+        lines = re.findall(rf"(?m)^{prefix}{setting}=([-+]*)(.*)", self.unit.replace("\\\n", " "))
+        return [(signs, shlex.split(Template(line).substitute(self.environment))) for signs, line in lines]
 
     def start_unit(self):
-        for command in self.unit_commands(setting="Exec(?:StartPre|Start|StopPost)"):
-            self.execute(*command)
+        for signs, command in self.unit_commands(setting="Exec(?:StartPre|Start|StartPost|StopPost)"):
+            self.execute(*command, expect=None if "-" in signs else 0, as_root="+" in signs)
 
     def roll_unit_back(self):
-        (rollback,) = self.unit_commands(prefix="# +")
-        self.execute(*rollback)
-        self.assert_protected(False)
+        ((signs, rollback),) = self.unit_commands(prefix="# +")
+        self.execute(*rollback, as_root="+" in signs)
+        self.assertIn("DB_PASSWORD=x7Gq93", (self.root / ".env").read_text())
+        if not self.has_own_disk:
+            self.assert_protected(False)
+
+
+class Recipes(UnitCase):
+    """These hold for the last release's recipes too."""
+
+    def test_upgrade_rolls_back_and_then_succeeds(self):
+        upgrade = [RECIPES / "upgrade.sh", self.root, self.policy, "backup.age", self.recipient()]
+        before = snapshot(self.root / "Documents")
+        self.execute(*upgrade, "false", expect=1)
+        self.assertEqual(snapshot(self.root / "Documents"), before)
+        self.execute(*upgrade, "scrubjay", "cat", self.root, "Documents/notes.txt")
+        self.assert_protected(True)
 
     def test_the_systemd_unit_starts_twice_and_rolls_back(self):
         self.install_unit()
@@ -119,7 +141,7 @@ class Recipes(RecipeCase):
         self.start_unit()
         saved = self.backup.read_bytes()
         shutil.rmtree(self.environment["SCRUBJAY_HOME"])
-        init, migrate, _ = self.unit_commands()
+        init, migrate = (command for _, command in self.unit_commands() if command[1] in ("init", "migrate"))
         self.execute(*init)
         self.execute(*migrate, expect=2)
         self.assertEqual((self.backup.read_bytes(), self.root in self.backup.parents), (saved, False))
@@ -159,12 +181,12 @@ class Recipes(RecipeCase):
     def test_the_systemd_unit_needs_nothing_newer_than_249(self):
         lines = re.findall(r"(?m)^(\w+)=(.*)", (RECIPES / "upgrade.service").read_text())
         known = """Description User StateDirectory StateDirectoryMode Environment EnvironmentFile ExecStartPre ExecStart
-            ExecStopPost TimeoutStartSec WantedBy"""
+            ExecStartPost ExecStopPost RequiresMountsFor TimeoutStartSec WantedBy"""
         self.assertEqual([(name, value) for name, value in lines if name not in known.split() or "%" in value], [])
 
     def test_systemd_accepts_the_unit(self):
         require("systemd-analyze")
-        unit = self.relocated("upgrade.service").replace("=scrubjay ", f"={self.binary} ")
+        unit = re.sub("(=[-+]*)scrubjay ", rf"\1{self.binary} ", self.relocated("upgrade.service"))
         path = self.write("acme.service", unit)
         # It exits 0 after most mistakes, and may also remark on the machine's own units.
         result = subprocess.run(["systemd-analyze", "verify", path], capture_output=True, text=True)
@@ -231,13 +253,137 @@ class Safeguards(RecipeCase):
         (backup,) = (self.scratch / "acme-backups").rglob("keys.age")
         self.assert_restores(backup)
 
-    def test_upgrade_does_not_claim_to_undo_what_the_release_wrote(self):
+    def test_upgrade_undoes_what_the_release_wrote(self):
+        before = snapshot(self.root / "Documents")
         check = ["sh", "-c", f"echo changed | scrubjay put {self.root} Documents/notes.txt; false"]
-        upgrade = [RECIPES / "upgrade.sh", self.root, self.policy, "backup.age", self.recipient(), *check]
-        result = subprocess.run(upgrade, capture_output=True, text=True, cwd=self.scratch, env=self.environment)
-        self.assertEqual((result.returncode, (self.root / "Documents/notes.txt").read_text()), (1, "changed\n"))
-        self.assertIn("stays changed", result.stderr)
+        self.execute(RECIPES / "upgrade.sh", self.root, self.policy, "backup.age", self.recipient(), *check, expect=1)
+        self.assertEqual(snapshot(self.root / "Documents"), before)
 
-    def test_no_volume_is_mounted_over_data(self):
-        self.execute("sh", RECIPES / "make-volume.sh", "volume.img", "16M", self.root, expect=2)
-        self.assertFalse((self.scratch / "volume.img").exists())
+
+class OnAnyHost(UnitCase):
+    """The app's directory is the top of a disk that cannot encrypt yet, as a container's claim is."""
+
+    has_own_disk = True
+
+    def setUp(self):
+        require_encryption()
+        super().setUp()
+        shutil.rmtree(self.root)
+        self.image = make_image(self.scratch / "image", size="96M")
+        self.enterContext(mounted(self.root, "-o", "loop", self.image))
+        (self.root / "lost+found").rmdir()
+        self.write(self.root / ".env", "DB_PASSWORD=x7Gq93kfLw2zPq\n")
+        self.write(self.root / "data/file", "planted-content\n")
+        shutil.copy(RECIPES / "policy.json", self.policy)
+        self.release("true")
+
+    def release(self, ending):
+        """Its upgrade adds a line to the data."""
+        upgrade = f'if [ "$1" = --upgrade ]; then echo planted-upgrade >> {self.root}/data/file; {ending}; fi'
+        self.write("usr/bin/acme", f"#!/bin/sh -e\ngrep -q planted-content {self.root}/data/file\n{upgrade}\n")
+
+    def assert_upgraded_once_and_protected(self):
+        read = ["scrubjay", "run", self.root, "--home", self.environment["SCRUBJAY_HOME"], "--", "cat"]
+        text = self.execute("unshare", "--mount", *read, self.root / "data/file", as_root=True)
+        self.assertEqual(text, "planted-content\nplanted-upgrade\n")
+        os.sync()
+        self.assertNotIn(b"planted-", self.image.read_bytes())
+
+    def test_the_unit_on_a_volume(self):
+        self.install_unit()
+        self.as_plain_user()
+        for line in re.findall(r"(?m)^#   (scrubjay .*)", self.unit):
+            words = line.replace("20G", "32M --yes").replace("--owner acme", "--owner nobody").split()
+            self.execute(*words, as_root=True)
+        self.release("false")
+        self.assertRaisesRegex(AssertionError, "as it was before", self.start_unit)
+        self.release("true")
+        for _ in range(2):
+            self.start_unit()
+            self.assertEqual(os.listdir(self.root), [hosts.IMAGE])
+        self.assert_upgraded_once_and_protected()
+        self.roll_unit_back()
+        self.assertIsNone(policy_of(self.root))
+
+    def test_the_pod_turns_encryption_on(self):
+        self.recipient()
+        (self.scratch / "var/lib/acme-backup").mkdir()
+        self.as_plain_user()
+        self.release("false")
+        self.assertRaisesRegex(AssertionError, "as it was before", self.run_pod)
+        self.release("true")
+        for _ in range(2):
+            self.run_pod()
+        self.assert_upgraded_once_and_protected()
+
+    def test_the_pod_with_a_volume(self):
+        self.scratch.chmod(0o755)
+        self.execute("chown", "-R", "1000:1000", self.root)
+        self.release("false")
+        self.assertRaisesRegex(AssertionError, "as it was before", self.run_pod, "volume-pod.yaml", VOLUME_SIZE="16M")
+        self.release("true")
+        for size in ("16M", "32M"):
+            self.run_pod("volume-pod.yaml", VOLUME_SIZE=size)
+        self.assertEqual([(path.name, path.stat().st_size) for path in self.root.iterdir()], [(hosts.IMAGE, 32 << 20)])
+        self.assert_upgraded_once_and_protected()
+
+    def test_the_playbook_with_a_volume(self):
+        settings = {
+            "health_check": f"{self.scratch}/usr/bin/acme --upgrade",
+            "migrate_flags": "--transparent --volume 16M",
+        }
+        self.environment["SCRUBJAY_HOME"] = str(self.scratch / "var/lib/acme-keys")
+        self.release("false")
+        self.execute(*self.playbook(), json.dumps(settings), expect=2)
+        self.assertEqual((self.root / "data/file").read_text(), "planted-content\n")
+        self.release("true")
+        self.execute(*self.playbook(), json.dumps(settings))
+        self.assert_upgraded_once_and_protected()
+
+
+class DeadHost(hosts.HostCase):
+    layout = hosts.ENCRYPTING
+    text = b"planted-Zq8vN3kLp0Xw7Rt5\n"
+
+    def recipe(self, *words, expect=0):
+        command = [RECIPES / "restic.sh", words[0], self.root, "keys/keys.age", *words[1:]]
+        result = subprocess.run(command, cwd=self.scratch, env=self.environment, capture_output=True, text=True)
+        self.assertEqual(result.returncode, expect, result.stdout + result.stderr)
+
+    def live_and_die(self, before, after, options):
+        """`before` and `after` are the flags of the two hosts' migrations; `options` are those of the new disk."""
+        require("restic", "jq", "age-keygen")
+        self.environment |= {"RESTIC_REPOSITORY": str(self.scratch / "repository"), "RESTIC_PASSWORD": "open"}
+        self.environment["PATH"] = f"{self.binary.parent}:{self.environment['PATH']}"
+        plant(self.root / "data", self.text)
+        (self.root / "data/sparse").unlink()
+        self.write(self.root / ".env", "DB_PASSWORD=x7Gq93kfLw2zPq\n")
+        expected = picture(self.root / "data")
+        self.sh("mkdir keys; restic init; scrubjay init --no-passcode; age-keygen -o identity")
+        self.scrubjay("migrate", self.root, "--policy", RECIPES / "policy.json", *before, "--yes")
+        self.recipe("backup", self.sh("age-keygen -y identity").strip())
+        self.mounts.close()
+        self.sh("rm -rf home keys image user")
+        make_image(self.image, size=self.size, options=options)
+        self.mount()
+        self.environment["SCRUBJAY_PASSCODE_FILE"] = str(self.write("passcode", "another"))
+        self.recipe("restore", "identity", *after)
+        self.recipe("restore", "identity", *after, expect=1)
+        raw = self.reboot()
+        elsewhere = [path for path in self.scratch.iterdir() if path != self.disk]
+        self.assertEqual((self.text in raw, b"x7Gq93" in raw), (False, False))
+        self.assertEqual(files_holding([self.text.decode(), "x7Gq93"], *elsewhere), [])
+        password = self.scrubjay("run", self.root, "--env-from", ".env", "--", "printenv", "DB_PASSWORD").stdout
+        self.assertEqual((picture(self.root / "data"), password), (expected, b"x7Gq93kfLw2zPq\n"))
+        self.scrubjay("status", "--check")
+        self.scrubjay("revert", self.root, "--yes")
+        self.assertEqual((self.root / ".env").read_text(), "DB_PASSWORD=x7Gq93kfLw2zPq\n")
+
+    def test_a_directory_of_a_rule(self):
+        self.live_and_die([], [], ENCRYPT)
+
+    def test_a_directory_of_a_rule_comes_back_into_a_volume(self):
+        self.live_and_die([], ["--transparent", "--volume", "32M"], [])
+
+    def test_a_volume_of_another_class_comes_back_into_a_directory(self):
+        self.live_and_die(["--transparent", "--volume", "32M", "--class", "complete"], ["--enable-encryption"], [])

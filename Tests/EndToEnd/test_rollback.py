@@ -209,26 +209,28 @@ class Recipe(Service):
 
     def test_what_the_failed_release_wrote_goes_aside(self):
         before = contents(self.root)
-        for number, ending in ((1, "false"), (2, "true")):
+        for ending in ("false", "true"):
             self.upgrade("sh", "-c", f": >c/f; echo DB_PASSWORD=theirs >>c/.env; {ending}", expect=1)
-            now = contents(self.root)
+            now, number = contents(self.root), max(os.listdir(self.root / ASIDE))
             self.assertEqual(now[f"{ASIDE}/{number}/f"], b"")
             self.assertIn(b"theirs", now[f"{ASIDE}/{number}/.env"])
-            self.assertEqual((now["f"], sorted(now[".env"].split())), (before["f"], sorted(before[".env"].split())))
-        self.assertEqual([path.name for path in self.scratch.glob("backup*")], ["backup.age"])
+            self.assertEqual({name: now[name] for name in now if ASIDE not in name}, before)
+        self.upgrade("true")
+        self.revert()
 
     def test_it_rolls_back_its_own_migration_also_after_a_kill(self):
         self.upgrade("true")
         before = (self.classes(), self.items())
         self.write_policy(*SECOND)
-        self.upgrade("sh", "-c", "kill -KILL $PPID", expect=-9)
+        self.upgrade("sh", "-c", "kill -KILL $(cut -d' ' -f4 /proc/$PPID/stat)", expect=-9)
         self.upgrade("false", expect=1)
+        shutil.rmtree(self.root / ASIDE)
         self.assertEqual((self.classes(), self.items()), before)
 
     def test_an_empty_directory_costs_no_secret(self):
         self.upgrade("true")
         self.root.rename(self.scratch / "old")
-        for name, code in (("c", 2), ("second", 0)):
+        for name, code in (("c", 1), ("second", 0)):
             (self.scratch / name).mkdir()
             self.upgrade("true", root=name, expect=code)
         self.assertEqual(list(self.items()), [".env:DB_PASSWORD"])
@@ -239,6 +241,7 @@ class Recipe(Service):
         before = contents(self.scratch / "second")
         self.upgrade("true")
         self.upgrade("false", root="second", expect=1)
+        shutil.rmtree(self.scratch / "second" / ASIDE)
         self.assertEqual(contents(self.scratch / "second"), before)
         for root in ("second", "c"):
             self.upgrade("true", root=root)

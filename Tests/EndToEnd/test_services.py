@@ -11,6 +11,7 @@ import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
 
+from harness import hosts
 from harness.product import NOBODY, require
 from harness.transparent import VolumeCase, policy_of
 
@@ -60,41 +61,15 @@ def output(*command):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
-class Life:
+class Service:
     """A subclass says how its service is set up, started, written to and read."""
 
     size = "256M"
     stop = signal.SIGTERM
 
-    def test_as_root(self):
-        self.live(plain_user=False)
-
-    def test_as_the_services_own_user(self):
-        self.live(plain_user=True)
-
-    def live(self, plain_user):
+    def choose_port(self):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = str(probe.getsockname()[1])
-        self.root.mkdir()
-        self.scratch.chmod(0o755)
-        self.prepare()
-        if plain_user:
-            self.as_plain_user()
-        self.environment["SCRUBJAY_PASSCODE_FILE"] = str(self.write("code", "correct horse"))
-        self.scrubjay("init")
-        self.values = []
-        through = [self.binary, "run", self.root, "--"]
-        self.serve([], self.stop)
-        self.scrubjay("migrate", self.root, "--transparent", "--app", "acme", "--yes")
-        self.serve(through, signal.SIGKILL)
-        self.serve(through, self.stop)
-        self.scrubjay("lock", self.root)
-        self.assertEqual(self.reboot().find(b"planted-content"), -1)
-        self.scrubjay("wipe-free-space", self.volume, "--yes", user=None, group=None)
-        self.assertEqual(self.reboot().find(NAME.encode()), -1)
-        self.scrubjay("revert", self.root, "--yes")
-        self.assertIsNone(policy_of(self.root))
-        self.serve([], self.stop)
 
     def serve(self, prefix, ending):
         """Finds all that was written so far, and writes more."""
@@ -128,6 +103,37 @@ class Life:
                     subprocess.run(["kill", "-KILL", child], capture_output=True)
 
 
+class Life(Service):
+    def test_as_root(self):
+        self.live(plain_user=False)
+
+    def test_as_the_services_own_user(self):
+        self.live(plain_user=True)
+
+    def live(self, plain_user):
+        self.choose_port()
+        self.root.mkdir()
+        self.scratch.chmod(0o755)
+        self.prepare()
+        if plain_user:
+            self.as_plain_user()
+        self.environment["SCRUBJAY_PASSCODE_FILE"] = str(self.write("code", "correct horse"))
+        self.scrubjay("init")
+        self.values = []
+        through = [self.binary, "run", self.root, "--"]
+        self.serve([], self.stop)
+        self.scrubjay("migrate", self.root, "--transparent", "--app", "acme", "--yes")
+        self.serve(through, signal.SIGKILL)
+        self.serve(through, self.stop)
+        self.scrubjay("lock", self.root)
+        self.assertEqual(self.reboot().find(b"planted-content"), -1)
+        self.scrubjay("wipe-free-space", self.volume, "--yes", user=None, group=None)
+        self.assertEqual(self.reboot().find(NAME.encode()), -1)
+        self.scrubjay("revert", self.root, "--yes")
+        self.assertIsNone(policy_of(self.root))
+        self.serve([], self.stop)
+
+
 class Redis(Life, VolumeCase):
     def prepare(self):
         require("redis-server", "redis-cli")
@@ -143,7 +149,7 @@ class Redis(Life, VolumeCase):
         return output("redis-cli", "-e", "-p", self.port, "lrange", "notes", "0", "-1").split()
 
 
-class PostgreSQL(Life, VolumeCase):
+class Postgres(Service):
     stop = signal.SIGINT
 
     def prepare(self):
@@ -182,6 +188,82 @@ class PostgreSQL(Life, VolumeCase):
 
     def read(self):
         return self.sql("CREATE TABLE IF NOT EXISTS notes (body text); SELECT * FROM notes ORDER BY 1").split()
+
+
+class PostgreSQL(Postgres, Life, VolumeCase):
+    pass
+
+
+class OnAnyHost(Postgres):
+    flags = ("--transparent", "--volume", "96M")
+
+    def test_postgresql_lives_protected_and_comes_back_plain(self):
+        container = self.root
+        self.root = self.data_directory()
+        self.choose_port()
+        self.prepare()
+        self.scrubjay("init", "--no-passcode")
+        self.values = []
+        through = [self.binary, "run", container, "--"]
+        self.serve([], self.stop)
+        self.scrubjay("migrate", container, *self.flags, "--app", "acme", "--yes")
+        self.serve(through, signal.SIGKILL)
+        self.serve(through, self.stop)
+        self.scrubjay("lock", container)
+        self.root = container
+        raw = self.reboot()
+        self.root = self.data_directory()
+        # What btrfs had before the migration is beyond an overwrite, and the report says so.
+        rows = self.values[1:] if self.layout.kind == "btrfs" else self.values
+        self.assertEqual([row for row in rows if row.encode() in raw], [])
+        self.serve(through, self.stop)
+        self.scrubjay("revert", container, "--yes")
+        self.assertEqual((policy_of(self.root), list(self.disk.rglob(hosts.IMAGE))), (None, []))
+        self.serve([], self.stop)
+
+    def data_directory(self):
+        return self.root
+
+
+class OnExt4ThatEncrypts(OnAnyHost, hosts.HostCase):
+    layout, flags = hosts.ENCRYPTING, ("--transparent",)
+
+
+class InADirectoryOfARule(OnAnyHost, hosts.HostCase):
+    layout, flags = hosts.ENCRYPTING, ("--policy", "policy.json")
+
+    def data_directory(self):
+        self.write_policy({"match": "/pg", "migrate": "protect", "transparent": True})
+        (self.root / "pg").mkdir(exist_ok=True)
+        return self.root / "pg"
+
+
+class OnDefaultExt4(OnAnyHost, hosts.HostCase):
+    pass
+
+
+class OnDefaultExt4WithEncryptionTurnedOn(OnAnyHost, hosts.HostCase):
+    flags = ("--transparent", "--enable-encryption")
+
+
+class OnXFS(OnAnyHost, hosts.HostCase):
+    layout = hosts.XFS
+
+
+class OnBtrfs(OnAnyHost, hosts.HostCase):
+    layout = hosts.BTRFS
+
+
+class OnAnOverlay(OnAnyHost, hosts.HostCase):
+    layout = hosts.OVERLAY
+
+
+class OnAMountPoint(OnAnyHost, hosts.HostCase):
+    layout = hosts.MOUNT_POINT
+
+
+class OnABindMount(OnAnyHost, hosts.HostCase):
+    layout = hosts.BIND
 
 
 class Django(Life, VolumeCase):

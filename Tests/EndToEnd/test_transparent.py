@@ -211,22 +211,10 @@ class Refusals(Case):
     def test_a_file_system_that_cannot_encrypt(self):
         with mounted(self.scratch / "plain", "-o", "loop", make_image(self.scratch / "other", size="16M")) as point:
             (point / "c").mkdir()
-            self.assert_refused(r"unmount /dev/loop\d+, run 'tune2fs -O encrypt /dev/loop\d+'", root=point / "c")
+            self.assert_refused("(?s)not turned on.*--enable-encryption.*--volume 16M", root=point / "c")
         with mounted(self.scratch / "plain", "-t", "tmpfs", "none") as point:
             (point / "c").mkdir()
-            self.assert_refused("tmpfs file system cannot encrypt.*make-volume.sh", root=point / "c")
-
-    def test_the_recipe_makes_a_volume_that_can(self):
-        point = self.scratch / "made"
-        subprocess.run(
-            [CHECKOUT / "docs/recipes/make-volume.sh", self.scratch / "made.img", "32M", point],
-            check=True,
-            capture_output=True,
-        )
-        self.addCleanup(subprocess.run, ["umount", point], check=True)
-        self.write(point / "c/file")
-        self.scrubjay("migrate", point / "c", "--transparent", "--app", "acme", "--yes")
-        self.assertEqual(self.scrubjay("run", point / "c", "--", "cat", point / "c/file").stdout, b"data")
+            self.assert_refused("(?s)tmpfs file system cannot encrypt.*--volume 256M", root=point / "c")
 
     def test_mount_points(self):
         self.assert_refused("is a mount point", root=self.volume)

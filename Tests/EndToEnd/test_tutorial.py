@@ -9,7 +9,7 @@ import unittest
 from contextlib import closing
 from pathlib import Path
 
-from harness.mounts import run
+from harness.mounts import unmount_below
 from harness.product import DOCS, ProductCase, require
 from harness.transparent import require_encryption
 
@@ -60,9 +60,7 @@ class Tutorial(ManualCase):
     def test_with_a_transparent_directory(self):
         require_encryption()
         self.write("bin/sudo", '#!/bin/sh\nexec "$@"\n').chmod(0o755)
-        self.addCleanup(
-            lambda: [run("umount", path) for path in self.scratch.glob("temporary/*/volume") if path.is_mount()]
-        )
+        self.addCleanup(unmount_below, self.scratch)
         self.follow(self.steps)
 
 

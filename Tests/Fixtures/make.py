@@ -152,7 +152,33 @@ scrubjay sanitize marked --output clean --mask --receipt receipt.json --sign-key
 printf '\\1\\0\\0\\16Kqzt47mwrpx562\\0\\2' > marked/state.bin
 scrubjay sanitize marked --yes --mask || test $? = 3
 """
+# An attempt that was killed, and the note of the lifted secrets that a backup has. The records name /srv/c.
+ATTEMPT = """
+rm -r c; mount --bind . /srv; cd /srv; mkdir c
+unset SCRUBJAY_PASSCODE_FILE
+scrubjay init --no-passcode
+echo before > c/file; echo DB_PASSWORD=Wm4tY8qzLc52 > c/.env
+echo '{"version": 1, "app": "acme", "rules": [{"match": ".env", "migrate": "lift"}]}' > policy.json
+scrubjay migrate c --yes --policy policy.json
+printf older | scrubjay keychain set --app acme --service api --account me
+scrubjay backup backup.age --recipient $(age-keygen | age-keygen -y)
+scrubjay attempt c -- sh -c 'echo after > c/file
+    printf newer | scrubjay keychain set --app acme --service api --account me; kill -KILL $PPID' || true
+"""
+# A volume's image.
+VOLUME = """
+rm -r c; mkdir v
+unset SCRUBJAY_PASSCODE_FILE
+mount -t tmpfs none v; mkdir v/c; printf value > v/c/file
+scrubjay init --no-passcode
+scrubjay migrate v/c --transparent --volume 16M --app acme --yes
+scrubjay lock v/c
+mkdir c; cp -a v/c/.scrubjay-volume c
+umount -l v; rmdir v
+"""
 SCRIPTS = {
+    "attempt-1.tar.gz": ATTEMPT,
+    "volume-1.tar.gz": VOLUME,
     "following-1.tar.gz": FOLLOWING,
     "settings-1.tar.gz": SETTINGS,
     "audit-1.tar.gz": AUDIT,

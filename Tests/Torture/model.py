@@ -104,7 +104,7 @@ class Life:
             self.app_edits_accounts: 5, self.app_gets_password: 2, self.copy: 2, self.move: 1, self.take_snapshot: 2,
             self.restore_snapshot: 2, self.lose_home: 0.7, self.rotate: 4, self.rotate_device: 1, self.purge: 2,
             self.interrupt: 5, self.app_moves_file_out: 3, self.app_leaves_token: 1.5, self.stand_in: 2,
-            self.restore_plain_copy: 1.5,
+            self.restore_plain_copy: 1.5, self.attempt: 3,
         }  # fmt: skip
         try:
             while self.commands < commands:
@@ -317,6 +317,21 @@ class Life:
             raise Fault("nothing finishes what a killed command began", list(container.root.rglob(".scrubjay-*")))
         if not (container.root / "config.json").exists():
             self.install(container)
+
+    def attempt(self, container: Container) -> None:
+        """A release runs two commands, removes files and fails."""
+        if container is not self.original or self.is_home_lost:
+            return
+        before, items = self.look()[self.containers.index(container)][0], self.keys()[0].items
+        policy = self.scratch / self.random.choice(self.policies)
+        commands = [f"migrate --policy {policy}", "revert --on-conflict protected", "key rotate", "purge"]
+        script = "".join(f"{BINARY} {words} $0 --yes; " for words in self.random.choices(commands, k=2))
+        script += "rm -rf $0/notes* $0/app.db $0/.env; false"
+        code, _, after = self.command(container, "attempt", container.root, "--", "sh", "-c", script, container.root)
+        if code not in (1, 2) or (before.plain, before.protected) != (after.plain, after.protected):
+            raise Fault("attempt did not put the files back", code)
+        if any(found != items.get(app, set()) for app, found in self.keys()[0].items.items()):
+            raise Fault("attempt did not put the items back", "")
 
     def rotate(self, container: Container) -> None:
         """Copies of the container lose their keys, as the plan says."""

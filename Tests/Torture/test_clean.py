@@ -34,7 +34,7 @@ WAYS = [["--mask"], ["--mask"], ["--mask", "--wipe-findings"], ["--wipe-findings
 
 
 def is_beyond_reach(stack):
-    """The manual names this limit: among other data, a Snappy block without a mark hides what it holds in another spelling."""
+    """The manual names this limit: among other data, a Snappy block without a mark hides an encoded copy."""
     names = [one.name for one in stack]
     return any(
         name == "bare snappy" and {"a disk image", "a program", "pickle", "marshal"} & set(names[index + 1 :])

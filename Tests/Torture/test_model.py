@@ -4,11 +4,14 @@ import os
 import tempfile
 import unittest
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from model import Life
 from share import EVERYTHING, SEED, sweep, tally
+from volume_model import VolumeLife
+from volumes import volume
+from world import SCRATCH
 
 from harness.mounts import make_image, mounted
 from harness.product import remove_tree, require
@@ -39,6 +42,14 @@ def live(place: Path, seed: str, transparent: bool) -> None:
         remove_tree(place / "life")
 
 
+def live_in_volume(_: None, seed: str) -> None:
+    with tempfile.TemporaryDirectory(prefix="scrubjay-test-", dir=SCRATCH) as scratch:
+        with volume(Path(scratch, "v"), "80M") as disk:
+            life = VolumeLife(disk, seed)
+            life.live(COMMANDS)
+            tally("commands in random sequences", len(life.history))
+
+
 class Model(unittest.TestCase):
     def run_lives(self, transparent):
         require("age")
@@ -56,3 +67,8 @@ class Model(unittest.TestCase):
     def test_with_a_transparent_directory_too(self):
         require_encryption()
         self.run_lives(transparent=True)
+
+    def test_with_a_volume(self):
+        require_encryption()
+        seeds = [f"{SEED} volume {number}" for number in range(LIVES)]
+        sweep("random sequences", nullcontext, lambda _: seeds, live_in_volume)

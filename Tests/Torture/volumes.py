@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness.mounts import make_image, mounted, require_mounts, run
+from harness.mounts import make_image, mounted, require_mounts, run, unmount_below
 
 EXT4_IOC_SHUTDOWN = 0x8004587D
 EXT4_GOING_FLAGS_NOLOGFLUSH = 2
@@ -42,7 +42,7 @@ class Volume:
             os.close(descriptor)
 
     def remount(self) -> None:
-        run("umount", self.point)
+        unmount_below(self.point)
         run("mount", *self.arguments, self.point)
 
 

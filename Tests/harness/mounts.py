@@ -3,6 +3,7 @@
 import functools
 import subprocess
 import tempfile
+import time
 import unittest
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -21,15 +22,33 @@ def make_image(image: Path, kind: str = "ext4", size: str = "320M", options: Seq
     return image
 
 
+def mounts_below(top: Path) -> list[str]:
+    """The mount points at or below it, the latest last."""
+    points = [line.split()[4] for line in Path("/proc/self/mountinfo").read_text().splitlines()]
+    return [point for point in points if Path(point).is_relative_to(top.resolve())]
+
+
+def unmount_below(top: Path, keep: int = 0) -> None:
+    """A loop device lets go of its image a moment after its last unmount, so the file system around it may be busy."""
+    for _ in range(500):
+        points = mounts_below(top)[keep:]
+        if not points:
+            return
+        if subprocess.run(["umount", points[-1]], capture_output=True).returncode:
+            time.sleep(0.01)
+    run("umount", points[-1])
+
+
 @contextmanager
 def mounted(point: Path, *arguments: str | Path) -> Iterator[Path]:
-    """`arguments` are those of mount(8), without the mount point."""
+    """`arguments` are those of mount(8), without the mount point. What is mounted in it meanwhile goes with it."""
     point.mkdir(parents=True, exist_ok=True)
+    earlier = len(mounts_below(point))
     run("mount", *arguments, point)
     try:
         yield point
     finally:
-        run("umount", point)
+        unmount_below(point, keep=earlier)
 
 
 @functools.cache

@@ -37,7 +37,11 @@ def require(*programs: str) -> None:
 def remove_tree(path: Path) -> None:
     """Removes a tree of any depth, whatever its modes."""
     subprocess.run(["chmod", "-R", "u+rwx", path], check=False, stderr=subprocess.DEVNULL)
-    subprocess.run(["rm", "-rf", "--one-file-system", path], check=True)
+    command = ["rm", "-rf", "--one-file-system", path]
+    if subprocess.run(command, stderr=subprocess.DEVNULL).returncode:
+        # The directory of a volume is immutable.
+        subprocess.run(["find", path, "-xdev", "-type", "d", "-exec", "chattr", "-i", "{}", "+"], check=False)
+        subprocess.run(command, check=True)
 
 
 def snapshot(root: Path, *, times: bool = False) -> dict[str, tuple[Any, ...]]:

@@ -116,7 +116,9 @@ def picture(root: Path) -> dict[str, tuple[Any, ...]]:
         facts = path.lstat()
         if path.name == MARKER or path.name.startswith(".scrubjay-temp-"):
             continue
-        seen: tuple[Any, ...] = (facts.st_mode, facts.st_uid, facts.st_gid, facts.st_mtime_ns, facts.st_nlink)
+        seen: tuple[Any, ...] = (facts.st_mode, facts.st_uid, facts.st_gid, facts.st_mtime_ns)
+        # Each kind of file system counts a directory's links in its own way.
+        seen += () if stat.S_ISDIR(facts.st_mode) else (facts.st_nlink,)
         if stat.S_ISLNK(facts.st_mode):
             seen += (os.readlink(path),)
         else:

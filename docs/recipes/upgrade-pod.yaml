@@ -1,8 +1,8 @@
 # The upgrade as Kubernetes init containers. The image is yours, with the scrubjay package installed.
-# With policy.json from beside this file, the data volume must be ext4 made with -O encrypt.
-# If the app has no .env, or no secret in it, leave out "--env-from, .env" below and that rule in the policy.
+# With policy.json from beside this file, the data's claim must be ext4. For any other storage, see volume-pod.yaml.
+# If the app has no .env, or no secret in it, leave out "--env-from .env" below and that rule in the policy.
 # Each start replaces the backup of the keys. Copy it out of the cluster, and keep its identity there too.
-# To roll back, the old release's pod runs: scrubjay revert /var/lib/acme --yes --wait
+# To go back to a release that starts the app directly, its pod runs: scrubjay revert /var/lib/acme --yes --wait
 apiVersion: v1
 kind: Pod
 metadata:
@@ -16,6 +16,7 @@ spec:
       env: &keys
         - {name: SCRUBJAY_HOME, value: /var/lib/acme-keys/home}
         - {name: SCRUBJAY_PASSCODE_FILE, value: /etc/acme/passcode}
+        - {name: RELEASE, value: "2"}
         - name: BACKUP_RECIPIENT
           valueFrom: {secretKeyRef: {name: acme, key: backup-recipient}}
       volumeMounts: &mounts
@@ -23,6 +24,31 @@ spec:
         - {name: keys, mountPath: /var/lib/acme-keys}
         - {name: backup, mountPath: /var/lib/acme-backup}
         - {name: settings, mountPath: /etc/acme, readOnly: true}
+    # It turns encryption on in the claim's file system, once. Leave it out if the storage class formats with -O encrypt.
+    - name: enable-encryption
+      image: acme:2
+      command:
+        - sh
+        - -ec
+        - |
+          test -e /var/lib/acme/.scrubjay-install ||
+            scrubjay migrate /var/lib/acme --home "$SCRUBJAY_HOME" --policy /etc/acme/policy.json --enable-encryption --yes --wait
+      securityContext: {runAsUser: 0, privileged: true}
+      env: *keys
+      volumeMounts: *mounts
+    # Once for each RELEASE. If the app's own upgrade fails, everything is put back, and the old image can start.
+    - name: upgrade
+      image: acme:2
+      command:
+        - sh
+        - -ec
+        - |
+          test -e "/var/lib/acme-backup/release-$RELEASE" || scrubjay attempt /var/lib/acme --wait -- sh -ec '
+            scrubjay migrate /var/lib/acme --policy /etc/acme/policy.json --yes --wait
+            scrubjay run /var/lib/acme --env-from .env -- /usr/bin/acme --upgrade'
+          touch "/var/lib/acme-backup/release-$RELEASE"
+      env: *keys
+      volumeMounts: *mounts
     - name: migrate
       image: acme:2
       command: [scrubjay, migrate, /var/lib/acme, --policy, /etc/acme/policy.json, --yes, --wait]

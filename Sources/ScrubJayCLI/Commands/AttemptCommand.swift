@@ -28,7 +28,11 @@ struct AttemptCommand {
         guard words.isEmpty == arguments.has(.keepChanges) else {
             throw arguments.mistake("give either a command after --, or --keep-changes")
         }
-        let command = try AttemptCommand(arguments)
+        let command: AttemptCommand
+        // Exit 1 says that everything was put back, which no other failure may say.
+        do { command = try AttemptCommand(arguments) } catch {
+            return try conclude(.refused, of: nil, arguments, error: ScrubJayError(error))
+        }
         return try words.isEmpty ? command.keep() : command.run(words)
     }
 
@@ -62,7 +66,11 @@ struct AttemptCommand {
         do { try Terminal.working("snapshot") { try attempt.begin(meter: $0) } } catch {
             return try conclude(.refused, error: ScrubJayError(error))
         }
-        guard let failure = try failure(of: words) else {
+        let failure: String?
+        do { failure = try self.failure(of: words) } catch {
+            return try conclude(.unfinished, error: ScrubJayError(error))
+        }
+        guard let failure else {
             return try ending(as: .kept, "The command succeeded, and the snapshot is wiped.", attempt.keepChanges)
         }
         Console.say("The command failed (\(failure)); putting everything back.")
@@ -101,18 +109,26 @@ struct AttemptCommand {
     }
 
     private func conclude(_ outcome: Outcome, _ text: String? = nil, error: ScrubJayError? = nil) throws -> Exit {
+        if let text { Console.say(text) }
+        return try Self.conclude(outcome, of: self, arguments, error: error)
+    }
+
+    private static func conclude(
+        _ outcome: Outcome, of command: AttemptCommand?, _ arguments: Arguments, error: ScrubJayError?
+    ) throws -> Exit {
+        let attempt = command?.attempt
         if let error { Console.report(error) }
-        if outcome == .unfinished, try attempt.isUnfinished {
+        if outcome == .unfinished, let attempt, (try? attempt.isUnfinished) != false {
             Console.say(
                 "The attempt is unfinished. Once that is mended, 'scrubjay attempt \(attempt.path) -- true' ends it.")
         }
-        if let text { Console.say(text) }
-        sayWhatIsLeft()
+        command?.sayWhatIsLeft()
         if arguments.has(.json) {
             try arguments.emit(
                 .members([
-                    "outcome": outcome.rawValue, "setAside": attempt.setAside.map(\.json), "warnings": attempt.warnings,
-                    "assurance": attempt.assurance?.name, "error": error.map(JSONForms.command.json),
+                    "outcome": outcome.rawValue, "setAside": attempt?.setAside.map(\.json) ?? [],
+                    "warnings": attempt?.warnings ?? [], "assurance": attempt?.assurance?.name,
+                    "error": error.map(JSONForms.command.json),
                 ]))
         }
         return switch outcome {

@@ -42,6 +42,13 @@ extension Directory {
         for call in calls { try systemCall("copy \(entry.fullPath)") { (name ?? entry.name).withCString(call) } }
     }
 
+    /// A link is not followed.
+    package func setOwner(_ owner: Ownership, of name: BytePath) throws {
+        try systemCall("give \(path.appending(name)) to \(owner.user):\(owner.group)") {
+            name.withCString { fchownat(file.descriptor, $0, owner.user, owner.group, AT_SYMLINK_NOFOLLOW) }
+        }
+    }
+
     /// Makes two entries trade names in one step.
     package func exchange(_ first: BytePath, _ second: BytePath) throws {
         try systemCall("replace \(path.appending(first))") {

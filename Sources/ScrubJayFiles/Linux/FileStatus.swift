@@ -52,7 +52,7 @@ package struct FileStatus: Sendable {
 
     init(directory: Int32, name: BytePath, path: @autoclosure () -> BytePath) throws {
         guard let status = try FileStatus(ifPresent: name, in: directory, path: path()) else {
-            throw ScrubJayError(.noSuchEntry, "examine \(path())")
+            throw ScrubJayError(failure: .noSuchEntry, "examine \(path())")
         }
         self = status
     }

@@ -58,7 +58,7 @@ extension ScrubJayError {
     }
 
     /// The error that a system call would give.
-    package init(_ failure: SystemFailure, _ action: Message) { self.init(systemError: failure.numbers[0], action) }
+    package init(failure: SystemFailure, _ action: Message) { self.init(systemError: failure.numbers[0], action) }
 
     package func isDue(to failure: SystemFailure) -> Bool { failure.numbers.contains(systemError ?? 0) }
 }

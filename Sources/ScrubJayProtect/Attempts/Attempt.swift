@@ -161,7 +161,7 @@ package final class Attempt {
     private func apps(of container: Container) throws -> [KeyOwner] {
         do { return [try container.app(named: setup.app)] } catch let error as ScrubJayError
             where error.remedy == .nameApp
-        { return [] }
+        { return try setup.device()?.apps(installedAt: path) ?? [] }
     }
 
     /// The command may give an unmarked container to any app that has none yet.
@@ -178,6 +178,14 @@ package final class Attempt {
         guard !given.isEmpty else { throw ScrubJayError.emptyArgument }
         let path = given.withoutTrailingSlashes
         return try Host.resolve(path) ?? Host.resolve(path.parent)?.appending(path.name) ?? path
+    }
+}
+
+extension Device {
+    func apps(installedAt path: BytePath) throws -> [KeyOwner] {
+        try withHome(.shared) { home in
+            try home.owners().filter { !$0.isGroup && (try? InstallRecord(of: $0, in: home))?.path == path }
+        }
     }
 }
 

@@ -49,7 +49,9 @@ final class Rollback {
     func run(unchanged: Int?) throws -> AttemptRecord {
         if record.phase == .running { try prepare(unchanged: unchanged) }
         if record.phase == .parking {
-            try move(from: snapshot().root, to: snapshot().parked())
+            // Each look at a volume is a mount of its own, and no rename leads from one to another.
+            let snapshot = try snapshot()
+            try move(from: snapshot.root, to: snapshot.parked())
             try advance(to: .returning)
         }
         if record.phase == .returning {
@@ -72,6 +74,7 @@ final class Rollback {
         let keys = try journal.keys()
         record.apps = try apps().filter(keys.covers)
         try finishConversions()
+        try snapshot().restoreAccess()
         let survey = try SnapshotSurvey(of: snapshot().root, meter: meter)
         guard try Snapshot.digest(of: snapshot().copy()) == record.digest else {
             throw Snapshot.gone(record.container, cause: "in \(try snapshot().path) has been changed")
@@ -90,10 +93,8 @@ final class Rollback {
 
     /// Those on record, and any that the command has given the container to.
     private func apps() throws -> [KeyOwner] {
-        let installed = try device?.withHome(.shared) { home in
-            try home.owners().filter { !$0.isGroup && (try? InstallRecord(of: $0, in: home))?.path == record.container }
-        }
-        return record.apps + (installed ?? []).filter { !record.apps.contains($0) }
+        let installed = try device?.apps(installedAt: record.container) ?? []
+        return record.apps + installed.filter { !record.apps.contains($0) }
     }
 
     private func finishConversions() throws {
@@ -112,7 +113,7 @@ final class Rollback {
     }
 
     private func convert(_ adding: (ConversionPlanner) throws -> Void) throws {
-        guard let device, let app = record.apps.last else { return }
+        guard let device, let app = try DirectoryLabel(on: container.root)?.app ?? record.apps.last else { return }
         let identity = AppIdentity(device: device, app: app)
         let context = try PlanningContext(
             .migrate, container: container, identity: identity, options: options, meter: meter)

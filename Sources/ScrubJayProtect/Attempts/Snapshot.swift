@@ -8,6 +8,7 @@ struct Snapshot {
     private static let parkedName: BytePath = "failed"
     /// Room that is given up when a rollback begins, since the command may have filled the disk.
     private static let spareName: BytePath = "spare"
+    private static let accessName: BytePath = "access"
     static let spareBytes: Int64 = 1 << 20
 
     /// The container, as seen through the mount that holds the snapshot.
@@ -95,7 +96,16 @@ struct Snapshot {
         copier.keepsKeys = true
         try copier.run()
         try Placeholder().finishDirectories(of: copy, like: root, except: Self.isLeftOut)
+        try work.store(AccessList(of: copy).bytes, as: Self.accessName, predecessor: .refuse)
         return try Self.digest(of: copy)
+    }
+
+    /// A `chown -R` or `chmod -R` of the container also reaches a snapshot that lies in it.
+    func restoreAccess() throws {
+        guard try exists, try work().status(of: Self.accessName) != nil else { return }
+        try work().restoreOwnAccess(to: Self.accessName)
+        let list = AccessList(bytes: try work().openFile(Self.accessName).readAll(limit: 1 << 33))
+        try list.apply(to: Self.copyName, in: work())
     }
 
     func copy() throws -> Directory {
@@ -139,7 +149,10 @@ struct Snapshot {
         }
     }
 
-    private func work() throws -> Directory { try holder.openDirectory(name) }
+    private func work() throws -> Directory {
+        try holder.restoreOwnAccess(to: name)
+        return try holder.openDirectory(name)
+    }
 
     /// An empty directory under the container's key.
     private func makeTwin(_ name: BytePath) throws -> Directory {
@@ -149,6 +162,13 @@ struct Snapshot {
 }
 
 extension Directory {
+    fileprivate func restoreOwnAccess(to name: BytePath) throws {
+        guard Host.userID != 0, let status = try status(of: name) else { return }
+        let needed: UInt32 = status.kind == .directory ? 0o700 : 0o400
+        guard status.permissions & needed != needed else { return }
+        try setPermissions(status.permissions | needed, of: name, identity: status.identity)
+    }
+
     /// Whether a copy here can have the blocks of its original.
     func canShareExtents() throws -> Bool {
         try !status.isEncrypted

@@ -24,7 +24,7 @@ final class AsidePlanner {
         while true {
             number += 1
             let folder = top.appending(Aside.name).appending(String(number).bytePath)
-            let places = ([last] + paths).map { folder.appending($0.relative(to: top) ?? $0) }
+            let places = ([last] + paths).map { folder.appending(Aside.withoutFolder($0.relative(to: top) ?? $0)) }
             guard try places.allSatisfy(isFree) else { continue }
             taken.formUnion(places.map { $0.plainName ?? $0 })
             return Array(places.dropFirst())

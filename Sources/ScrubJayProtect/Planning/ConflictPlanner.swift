@@ -19,7 +19,10 @@ struct ConflictPlanner {
     func setLoserAside(of conflict: Conflict, in set: FileSet, encryptingAs protection: ProtectionClass?, waits: Bool)
         throws -> (winner: Plan.Side, step: Instruction)
     {
-        guard let winner = context.options.rollback.conflictWinner else { throw conflict.error }
+        // Neither side of what is set aside already is in use, as when a failed attempt has left both forms.
+        let isAside = conflict.plain.paths.contains { Aside.originalPath(of: $0) != nil }
+        let unasked: Plan.Side? = isAside ? (conflict.plain.isWhole ? .plain : .protected) : nil
+        guard let winner = unasked ?? context.options.rollback.conflictWinner else { throw conflict.error }
         guard conflict[winner].isWhole || !conflict[winner.other].isWhole else {
             throw conflict.error.followed(
                 by: "; the \(winner.rawValue) side is only a part", hint: "let the \(winner.other.rawValue) side win")

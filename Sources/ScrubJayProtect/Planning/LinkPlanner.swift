@@ -1,5 +1,6 @@
 import ScrubJayFiles
 import ScrubJayPolicy
+import ScrubJayTrees
 
 /// Plans the links and special files of a walk, and fails the links that lead a rule astray.
 final class LinkPlanner {
@@ -22,14 +23,16 @@ final class LinkPlanner {
     /// Returns whether the entry will be gone. `isNeeded` tells that it is a part of a store that stays.
     func plan(_ entry: Entry, _ ruling: Ruling?, isNeeded: Bool) throws -> Bool {
         let isLink = entry.status.kind == .link
+        // No program follows one that is set aside.
+        let isInUse = Aside.originalPath(of: entry.path) == nil
         if ruling.wipes {
-            if isLink, let rule = ruling?.rule, try standsForData(entry, wipedBy: rule), try escapes(entry) {
+            if isLink, isInUse, let rule = ruling?.rule, try standsForData(entry, wipedBy: rule), try escapes(entry) {
                 return false
             }
             return !isNeeded && context.builder.destroy(entry, as: .link)
         }
         if isLink, context.builder.command == .sanitize { try requireReach(through: entry, ruling) }
-        guard command.habits.followsAppRules else { return false }
+        guard command.habits.followsAppRules, isInUse else { return false }
         if isLink {
             try ledger.add(entry, demand: demand(on: entry.path, ruling))
         } else if ruling.protecting != nil, rules.transparency(of: entry.path) == .outside {

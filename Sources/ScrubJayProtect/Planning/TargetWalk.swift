@@ -95,7 +95,7 @@ package final class TargetWalk: TreeVisitor {
         let hadLeftovers = try planLeftovers(of: real.name, in: parent)
         guard let status else {
             if hadLeftovers { return }
-            throw ScrubJayError(.noSuchEntry, "wipe \(target)")
+            throw ScrubJayError(failure: .noSuchEntry, "wipe \(target)")
         }
         let entry = Entry(path: real.name, status: status, directory: parent)
         if status.kind != .directory {

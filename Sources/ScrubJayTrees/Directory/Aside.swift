@@ -17,6 +17,12 @@ package enum Aside {
         return (original.plainName ?? original).removing(suffix: valuesSuffix) ?? original
     }
 
+    /// What is set aside a second time gets another number, and no second folder.
+    package static func withoutFolder(_ path: BytePath) -> BytePath {
+        let parts = path.components
+        return parts.first == name ? parts.dropFirst(2).reduce("") { $0.appending($1) } : path
+    }
+
     /// The highest number in use at the top of a directory, or 0.
     package static func lastNumber(in top: Directory) throws -> Int {
         guard try top.status(of: name)?.kind == .directory else { return 0 }

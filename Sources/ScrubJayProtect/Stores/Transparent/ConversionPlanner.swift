@@ -39,13 +39,16 @@ final class ConversionPlanner {
         recorded.map { ($0.key, $0.value.protection) }.sorted { $0.0 < $1.0 }
     }
 
-    /// Has the home forget those that have been renamed: they are gone, while another has turned up. Returns the rest.
+    /// Has the home forget those that have been renamed: they are gone, while another has turned up. It also forgets a plain
+    /// one in a directory that becomes transparent. Returns the rest.
     func forgetRenamed() throws -> [BytePath] {
         try lost.map(\.path).filter { path in
-            guard hasFoundStray, try Host.status(of: context.container.root.path.appending(path)) == nil else {
-                return true
-            }
-            try add(Conversion(way: .recordOnly), at: path)
+            let isThere = try Host.status(of: context.container.root.path.appending(path)) != nil
+            let isTakenIn = wished.contains { path.isWithin($0.path) && $1.old == nil && $1.new != nil }
+            guard isThere ? isTakenIn : hasFoundStray else { return true }
+            try add(
+                Conversion(way: .recordOnly), at: path, after: isThere ? .conversion : nil,
+                in: isThere ? .closing : .converting)
             return false
         }
     }

@@ -25,9 +25,15 @@ final class TreeSurvey: TreeVisitor {
     var roomForWholeCopy: Int64 { blocks.addingClamped(blocks / 64 + 64 * blockSize) }
     /// Sizes count here, since the old file system may have compressed the files or kept them in its metadata.
     var roomInVolume: Int64 { dense.addingClamped(dense / 64 + 64 * 4096) }
-    /// One that is at most half full.
+    /// One that is at most half full, or else the largest that fits on the disk.
     var proposedVolume: VolumeSize {
-        VolumeSize(holding: max(roomInVolume.addingClamped(roomInVolume), 200 << 20), entries: entries)
+        get throws {
+            let wanted = VolumeSize(holding: max(roomInVolume.addingClamped(roomInVolume), 200 << 20), entries: entries)
+            let free = try root.file.space().dependable
+            let fitting = try VolumeSize(bytes: max(min(free / 4 * 3, wanted.bytes), VolumeSize.range.lowerBound))
+            return fitting.capacity(entries: entries) >= roomInVolume
+                ? fitting : VolumeSize(holding: roomInVolume, entries: entries)
+        }
     }
     var roomForBatches: Int64 { min(roomForWholeCopy, lasting.addingClamped(largest + largest / 64 + 256 * blockSize)) }
 

@@ -26,9 +26,12 @@ enum VolumePlanner {
                 "unmount that, or stop the container that has it")
         }
         guard size.capacity(entries: survey.entries) >= survey.roomInVolume else {
+            let (least, proposed) = (
+                VolumeSize(holding: survey.roomInVolume, entries: survey.entries), try survey.proposedVolume
+            )
             throw ScrubJayError.cannotConvert(
                 path, "a volume of \(size) is too small for its \(survey.roomInVolume) bytes",
-                "give it \(survey.proposedVolume), which leaves room to grow, or at least \(VolumeSize(holding: survey.roomInVolume, entries: survey.entries))"
+                "give it at least \(min(least.bytes, proposed.bytes) >> 20)M; \(proposed) leaves room to grow"
             )
         }
         try Underlay(becoming: directory).requireRoom(for: size.bytes)
