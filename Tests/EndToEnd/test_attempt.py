@@ -17,8 +17,9 @@ from harness.transparent import fill, picture, plant, policy_of
 TEXT = b"planted-Zq8vN3kLp0Xw7Rt5\n"
 ITEM = ["--app", "acme", "--service", "api", "--account"]
 # What a failed release may do. $1 is the container.
-DAMAGE = f"""cd "$1"; chmod -R u+w .; echo ruined > one; rm -r sub/deep link; mv sparse moved; mkdir made; echo late > made/f
-    chmod 700 .; printf newer | scrubjay keychain set {" ".join(ITEM)} me; printf x | scrubjay keychain set {" ".join(ITEM)} new"""
+DAMAGE = f"""cd "$1"; chmod -R u+w .; echo ruined > one; rm -r sub/deep link; mv sparse moved; mkdir made
+    echo late > made/f; chmod 700 .; printf newer | scrubjay keychain set {" ".join(ITEM)} me
+    printf x | scrubjay keychain set {" ".join(ITEM)} new"""
 
 
 class Attempts:

@@ -44,7 +44,7 @@ final class ConversionPlanner {
     func forgetRenamed() throws -> [BytePath] {
         try lost.map(\.path).filter { path in
             let isThere = try Host.status(of: context.container.root.path.appending(path)) != nil
-            let isTakenIn = wished.contains { path.isWithin($0.path) && $1.old == nil && $1.new != nil }
+            let isTakenIn = wished.contains { path.isWithin($0) && $1.old == nil && $1.new != nil }
             guard isThere ? isTakenIn : hasFoundStray else { return true }
             try add(
                 Conversion(way: .recordOnly), at: path, after: isThere ? .conversion : nil,
