@@ -16,10 +16,10 @@ SYSTEM_PYTHON := PYTHONPATH=Tests PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3
 PYPI_PEERS := $$($(VENV)/bin/python -c 'import sqlcipher3, openpyxl, iphone_backup_decrypt' 2>/dev/null && echo SCRUBJAY_TEST_PYTHON=$(VENV)/bin/python)
 TEST_PACKAGES := age sqlite3 openssl strace keyutils e2fsprogs xfsprogs btrfs-progs bindfs openssh-client python3-venv \
 	git python3-plyvel python3-lmdb python3-dotenv python3-yaml zip unzip cpio zstd xz-utils bzip2 binutils skopeo umoci swtpm tpm2-tools \
-	python3-brotli python3-lz4 python3-snappy brotli lz4 xxd python3-pip
-SCRIPTS := $(wildcard .ci/*) Tests/Fuzz/run docs/demo.sh $(wildcard docs/recipes/*.sh)
+	python3-brotli python3-lz4 python3-snappy brotli lz4 xxd python3-pip restic jq
+SCRIPTS := $(wildcard .ci/*) Tests/Fuzz/run Tests/Boot/guest.sh docs/demo.sh $(wildcard docs/recipes/*.sh)
 
-.PHONY: build libraries demo test test-tools test-install test-last-release test-memory test-sqlite torture fuzz bench lint install dist clean
+.PHONY: build libraries demo test test-boot test-tools test-install test-last-release test-memory test-sqlite torture fuzz bench lint install dist clean
 
 build: libraries
 	swift build -c release --static-swift-stdlib --product scrubjay $(SWIFT_FLAGS)
@@ -49,6 +49,12 @@ test-tools:
 # Needs `make dist` first. The .deb is tried only as root, in the debootstrap trees that .ci/run makes.
 test-install:
 	SCRUBJAY_BINARY=$(RELEASE) SCRUBJAY_TEST_SINCE=$(SINCE) $(PYTHON) -m unittest discover -v -s Tests/Install
+
+# Needs root, on Debian for x86-64. Tests the debug build, or $SCRUBJAY_BINARY.
+test-boot: libraries
+	@.ci/packages debootstrap qemu-system-x86 e2fsprogs age
+	$(if $(SCRUBJAY_BINARY),,swift build --product scrubjay)
+	$(PYTHON) -m unittest discover -v -s Tests/Boot
 
 # Tests the debug build, or $SCRUBJAY_BINARY.
 test-last-release: libraries test-tools

@@ -15,7 +15,7 @@ from pathlib import Path
 from handoffs import dump, history
 from scaling import scaling
 from timing import Rival, compare, shell
-from transparent import conversion, conversion_memory, transparent_use
+from transparent import attempt, conversion, conversion_memory, transparent_use, volume_use
 
 from harness.handoff import TOKEN, write_image
 from harness.legacy import APP, empty_container
@@ -366,7 +366,7 @@ ROWS = [
     scaling,
     memory,
 ]
-ROWS += [transparent_use, conversion, conversion_memory] if IS_ROOT else []
+ROWS += [transparent_use, volume_use, attempt, conversion, conversion_memory] if IS_ROOT else []
 
 
 def main(names: list[str]) -> None:

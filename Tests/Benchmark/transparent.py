@@ -29,35 +29,58 @@ def plant(count: int, size: int) -> None:
         (folder / str(index)).write_bytes(block)
 
 
-def transparent_use() -> None:
+def compare_use(places: dict[str, str], cipher: str) -> None:
+    """The first place is the plain one. gocryptfs keeps its files in `cipher`."""
     commits = "".join(f"INSERT INTO t VALUES ({number}, randomblob(100));" for number in range(2000))
     Path("commits.sql").write_text(f"PRAGMA journal_mode = WAL; CREATE TABLE t (a, b); {commits}")
+    shell(f"mkdir {cipher} fuse; gocryptfs -q -init -passfile pass {cipher}")
+    shell(f"gocryptfs -q -passfile pass {cipher} fuse >/dev/null 2>&1")
+    write = "dd if=/dev/zero of={}/f bs=1M count=512 conv=fsync status=none"
+    forget = f"for f in {{}}/f {cipher}/*; do dd if=$f iflag=nocache count=0 status=none; done"
+    try:
+        for work, before, command in (
+            ("write 512 MiB and sync", "rm -f {}/f", write),
+            ("read it, uncached", forget, "cat {}/f >/dev/null"),
+            ("2,000 SQLite commits", "rm -f {}/db*", "sqlite3 {}/db < commits.sql"),
+        ):
+            rivals = [
+                Rival(name, command.format(place), functools.partial(shell, before.format(place)))
+                for name, place in (places | {"gocryptfs": "fuse"}).items()
+            ]
+            compare(work, *rivals, rounds=7)
+    finally:
+        shell("umount fuse")
+
+
+def volume_use() -> None:
+    shell("scrubjay init --no-passcode 2>&1; mkdir c plain")
+    shell("scrubjay migrate c --transparent --volume 8G --app acme --yes 2>&1; scrubjay run c -- true")
+    try:
+        compare_use({"the host's file system": "plain", "a volume": "c"}, "cipher")
+    finally:
+        shell("scrubjay revert c --yes 2>&1")
+
+
+def attempt() -> None:
+    """An app's data of 2,000 files of 8 kB and two of 128 MiB."""
+    fill = "for n in {1..2000}; do head -c 8000 /dev/urandom > $n; done; head -c 128M /dev/urandom | tee a > b"
+    shell("scrubjay init --no-passcode 2>&1")
+    with mounted(Path("xfs"), "-o", "loop", make_image(Path("image"), "xfs", "4G")):
+        for name, top in (("the host's file system", "."), ("xfs, which shares extents", "xfs")):
+            shell(f"mkdir {top}/c; cd {top}/c; {fill}")
+            by_hand = f"cp -a --reflink=never {top}/c {top}/copy; sync -f {top}; scrubjay wipe -r --yes {top}/copy"
+            compare(
+                f"`attempt` of `true`, on {name}",
+                Rival("a synced `cp -a` and its wipe", f"{by_hand} 2>&1"),
+                Rival("scrubjay", f"scrubjay attempt {top}/c -- true 2>&1"),
+            )
+
+
+def transparent_use() -> None:
     with volume():
         plant(0, 0)
-        shell(f"{CONVERT}; scrubjay run v/c -- true; mkdir v/plain v/cipher fuse")
-        shell("gocryptfs -q -init -passfile pass v/cipher; gocryptfs -q -passfile pass v/cipher fuse >/dev/null 2>&1")
-        try:
-            for work, before, command in (
-                (
-                    "write 512 MiB and sync",
-                    "rm -f {}/f",
-                    "dd if=/dev/zero of={}/f bs=1M count=512 conv=fsync status=none",
-                ),
-                (
-                    "read it, uncached",
-                    "for f in {}/f v/cipher/*; do dd if=$f iflag=nocache count=0 status=none; done",
-                    "cat {}/f >/dev/null",
-                ),
-                ("2,000 SQLite commits", "rm -f {}/db*", "sqlite3 {}/db < commits.sql"),
-            ):
-                places = {"plain ext4": "v/plain", "transparent": "v/c", "gocryptfs": "fuse"}
-                rivals = [
-                    Rival(name, command.format(place), functools.partial(shell, before.format(place)))
-                    for name, place in places.items()
-                ]
-                compare(work, *rivals)
-        finally:
-            shell("umount fuse")
+        shell(f"{CONVERT}; scrubjay run v/c -- true; mkdir v/plain")
+        compare_use({"plain ext4": "v/plain", "transparent": "v/c"}, "v/cipher")
         loop = "for _ in {{1..200}}; do {}/bin/true; done"
         compare(
             "`run`, 200 times",
