@@ -7,8 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 
+# A test that makes a mount namespace would otherwise keep the other modules' file systems mounted in it.
+HAS_NAMESPACES: bool = subprocess.run("unshare --mount true", shell=True, capture_output=True).returncode == 0
+APART: list[str] = ["unshare", "--mount"] if HAS_NAMESPACES else []
+
+
 def passes(module: Path) -> bool:
-    command = [sys.executable, "-m", "unittest", "discover", "-v", "-s", module.parent, "-p", module.name]
+    command = [*APART, sys.executable, "-m", "unittest", "discover", "-v", "-s", module.parent, "-p", module.name]
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     sys.stdout.buffer.write(result.stdout)
     sys.stdout.buffer.flush()

@@ -81,6 +81,9 @@ extension DeviceStatus {
                 "unless it is running, repeat the command that began it")
         }
         guard let usage = directory.volume?.usage else { return nil }
+        if usage.isCutOff {
+            return attention(.protectionLost, "the image of \(path) is damaged or cut off", "restore it from a backup")
+        }
         if usage.percentUsed >= 90 {
             return attention(
                 .volumeFull, "the volume of \(path) is \(usage.percentUsed)% full",
@@ -95,7 +98,7 @@ extension DeviceStatus {
     static func attention(to attempt: AttemptJournal.Sighting) -> Attention? {
         guard !attempt.isLive else { return nil }
         return Attention(
-            reason: .attemptUnfinished, app: attempt.record.apps.first?.name, path: attempt.record.container,
+            reason: .attemptUnfinished, app: attempt.record?.apps.first?.name, path: attempt.record?.container,
             message: attempt.refusal.message, hint: attempt.refusal.hint ?? "")
     }
 }

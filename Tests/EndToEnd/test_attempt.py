@@ -68,6 +68,15 @@ class Attempts:
         self.assert_ended()
         self.scrubjay("check", self.root)
 
+    def test_what_was_set_aside_before_comes_back_too(self):
+        for name in ("first", "second"):
+            self.scrubjay(
+                *self.words(f'chmod -R u+w "$1"; rm -rf "$1"/{ASIDE}; echo {name} > "$1/{name}"; false'), expect=1
+            )
+        self.scrubjay(*self.words('echo third > "$1/third"; false'), expect=1)
+        found = [path.relative_to(self.root) for name in ("first", "second", "third") for path in self.root.rglob(name)]
+        self.assertEqual(list(map(str, found)), [f"{ASIDE}/1/first", f"{ASIDE}/2/second", f"{ASIDE}/3/third"])
+
     def test_after_a_success_the_changes_stay(self):
         self.assertEqual(self.report(*self.words(DAMAGE))["outcome"], "kept")
         self.assertEqual((self.state()[1:], (self.root / "one").read_text()), ((["me", "new"], b"newer"), "ruined\n"))
@@ -147,6 +156,54 @@ class OnPlainData(Attempts, ProductCase):
         self.assertEqual(self.report(*self.words(script), expect=3)["outcome"], "unfinished")
         self.assertTrue((self.root / "app.db").exists())
 
+    def test_a_command_that_outlives_a_killed_attempt_is_ended(self):
+        script = f"echo $$ > id; exec >&- 2>&-; kill -KILL $PPID; sleep 100; echo late > {self.root}/one"
+        self.scrubjay(*self.words(script), expect=-signal.SIGKILL)
+        self.assertIn(b"were ended: 2", self.scrubjay("attempt", self.root, "--", "true").stderr)
+        state = Path(f"/proc/{(self.scratch / 'id').read_text().strip()}/cmdline")
+        self.assertFalse(state.exists() and state.read_bytes())
+
+    def test_the_keys_and_items_of_a_container_inside_it(self):
+        inner = self.write(self.root / "inner/.env", "DB_PASSWORD=x7Gq93kfLw2zPq\n").parent
+        self.write(inner / "f", "precious")
+        rules = [{"match": ".env", "migrate": "lift"}, {"match": "f", "migrate": "protect"}]
+        self.scrubjay("migrate", inner, "--policy", self.write_policy(*rules, app="inner"), "--yes")
+        for command in ("key rotate", "revert"):
+            self.scrubjay(*self.words(f'scrubjay {command} "$1/inner" --yes; false'), expect=1)
+            self.assertEqual(self.scrubjay("cat", inner, "f").stdout, b"precious")
+            self.assertIn(b"x7Gq93", self.scrubjay("cat", inner, ".env", "--with-secrets").stdout)
+        self.scrubjay("reset", inner, "--dry-run")
+
+    def test_a_copy_needs_consent(self):
+        self.sh("cp -a srv/c copy")
+        self.assertIn("--shared-keys", self.report("attempt", "copy", "--", "true", expect=2)["error"]["hint"])
+        self.scrubjay("attempt", "copy", "--shared-keys", "--", "true")
+
+    def test_the_only_app_of_a_home_needs_no_name(self):
+        self.environment["SCRUBJAY_HOME"] = str(self.scratch / "other-home")
+        self.sh(f"mkdir plain; scrubjay init --no-passcode; printf older | scrubjay keychain set {' '.join(ITEM)} me")
+        script = f"printf newer | scrubjay keychain set {' '.join(ITEM)} me; false"
+        self.scrubjay("attempt", "plain", "--", "sh", "-c", script, expect=1)
+        self.assertEqual(self.scrubjay("keychain", "get", *ITEM, "me").stdout, b"older")
+
+    def test_without_a_home_nothing_is_called_clean_beside_the_snapshot(self):
+        self.environment["SCRUBJAY_HOME"] = str(self.scratch / "no-home")
+        self.write("plain/f")
+        self.scrubjay("attempt", "plain", "--", "sh", "-c", "scrubjay sanitize plain --yes; test $? = 2")
+
+    def test_a_damaged_record_stops_only_its_own_container(self):
+        self.scrubjay(*self.words("kill -KILL $PPID"), expect=-signal.SIGKILL)
+        (state,) = self.home.glob("attempts/*/state")
+        state.write_text(state.read_text().replace("running", "ending"))
+        self.scrubjay("put", self.write("other/f").parent, "g", "--app", "other", stdin=b"x")
+        self.scrubjay("run", self.root, "--", "true", expect=125)
+        self.scrubjay("attempt", self.root, "--", "true", expect=3)
+        self.scrubjay("attempt", self.root, "--keep-changes")
+        self.assert_ended()
+
+    def test_a_report_that_cannot_be_written_does_not_change_the_code(self):
+        self.sh(f"scrubjay attempt {self.root} --json -- true > /dev/full")
+
     def test_a_program_that_has_a_file_open_is_refused(self):
         with (self.root / "one").open():
             report = self.report("attempt", self.root, "--", "touch", "ran", expect=2)
@@ -191,6 +248,11 @@ class OnATransparentDirectory(OnAHost, hosts.HostCase):
     def protect(self):
         self.scrubjay("migrate", self.root, "--transparent", "--yes")
 
+    def test_a_key_that_is_not_ours_covers_the_snapshot_too(self):
+        os.removexattr(self.root, "user.scrubjay")
+        (self.root / ".scrubjay-install").unlink()
+        self.scrubjay("attempt", self.root, "--home", "none", "--", "sh", "-c", "sync; ! grep -qa planted-Zq8 image")
+
     def test_a_revert_and_a_rotation_are_undone(self):
         key = policy_of(self.root)
         for command in ("revert", "key rotate"):
@@ -205,6 +267,27 @@ class OnADirectoryOfARule(OnAHost, hosts.HostCase):
     def protect(self):
         policy = self.write_policy({"match": "/empty", "migrate": "protect", "transparent": True})
         self.scrubjay("migrate", self.root, "--policy", policy, "--yes")
+
+    def test_one_that_the_release_has_renamed_stays_encrypted(self):
+        self.scrubjay(*self.words('cd "$1"; echo written-by-the-release > empty/f; mv empty old; false'), expect=1)
+        self.assertEqual((self.state(), len(list(self.root.rglob("old/f")))), (self.before, 1))
+        self.assertNotIn(b"written-by", self.reboot())
+
+
+class ConversionsThatFail(hosts.HostCase):
+    layout = hosts.ENCRYPTING
+
+    def test_nothing_that_was_encrypted_reaches_the_disk_as_plaintext(self):
+        self.scrubjay("init", "--no-passcode")
+        self.scrubjay("put", self.root, "data/old", "--app", "acme", stdin=b"planted-before")
+        self.write_policy({"match": "/data", "migrate": "protect", "transparent": True})
+        ways = ["--transparent", "--transparent --volume 16M", "--policy policy.json"]
+        for number, flags in enumerate(ways, 1):
+            script = f"$0 migrate disk/c {flags} --yes; $0 run disk/c -- sh -c 'echo planted-later > disk/c/data/new'"
+            self.scrubjay("attempt", self.root, "--", "sh", "-ec", f"{script}; exit 9", self.binary, expect=1)
+            self.assertNotIn(b"planted-", self.reboot())
+            self.assertEqual(self.scrubjay("cat", self.root, f"{ASIDE}/{number}/data/new").stdout, b"planted-later\n")
+            self.assertEqual(self.scrubjay("cat", self.root, "data/old").stdout, b"planted-before")
 
 
 class OnAVolume(OnAHost, hosts.HostCase):
@@ -229,6 +312,9 @@ class OnAMountPoint(Attempts, hosts.HostCase):
     def test_new_owners_and_modes_for_everything_reach_no_further_than_the_command(self):
         self.scrubjay(*self.words('chown -hR 7:7 "$1"; chmod -R go= "$1"; false'), expect=1)
         self.assertEqual(self.state(), self.before)
+
+    def test_links_that_were_changed_in_the_snapshot_are_noticed(self):
+        self.scrubjay(*self.words('find "$1" -type l -exec ln -sfn one {} ";"; false'), expect=3)
 
     def test_a_snapshot_that_does_not_fit_is_refused(self):
         fill(self.disk, 20 << 20)

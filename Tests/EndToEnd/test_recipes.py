@@ -355,6 +355,7 @@ class DeadHost(hosts.HostCase):
         require("restic", "jq", "age-keygen")
         self.environment |= {"RESTIC_REPOSITORY": str(self.scratch / "repository"), "RESTIC_PASSWORD": "open"}
         self.environment["PATH"] = f"{self.binary.parent}:{self.environment['PATH']}"
+        self.root = self.disk / "my [app]*"
         plant(self.root / "data", self.text)
         (self.root / "data/sparse").unlink()
         self.write(self.root / ".env", "DB_PASSWORD=x7Gq93kfLw2zPq\n")
@@ -367,8 +368,10 @@ class DeadHost(hosts.HostCase):
         make_image(self.image, size=self.size, options=options)
         self.mount()
         self.environment["SCRUBJAY_PASSCODE_FILE"] = str(self.write("passcode", "another"))
+        if after:
+            self.recipe("restore", "identity", expect=2)
         self.recipe("restore", "identity", *after)
-        self.recipe("restore", "identity", *after, expect=1)
+        self.recipe("restore", "identity", *after, expect=2)
         raw = self.reboot()
         elsewhere = [path for path in self.scratch.iterdir() if path != self.disk]
         self.assertEqual((self.text in raw, b"x7Gq93" in raw), (False, False))

@@ -192,13 +192,26 @@ class InUse(Planted):
         self.scrubjay("lock", self.root)
         os.chown(self.root / IMAGE, NOBODY.pw_uid, -1)
         self.assertIn("other than root", self.report("volume", "mount", self.root, expect=None)["error"]["message"])
+        self.assertIn(b"other than root", self.scrubjay("volume", "grow", self.root, "64M", expect=None).stderr)
+
+    def test_from_inside_the_unmounted_directory(self):
+        self.scrubjay("lock", self.root)
+        self.assertEqual(self.scrubjay("run", ".", "--", "cat", "notes", cwd=self.root).stdout, TEXT)
+
+    def test_status_knows_of_a_mount_that_it_cannot_see(self):
+        self.scrubjay("lock", self.root)
+        with self.start("run", self.root, "--", "sh", "-c", "echo; cat", under=["unshare", "--mount"]) as process:
+            process.stdout.readline()
+            directories = self.report("status")["directories"]
+        self.assertEqual(directories[0]["state"], "open")
 
     def test_a_damaged_image_starts_nothing_and_is_left_alone(self):
         self.scrubjay("lock", self.root)
         with (self.root / IMAGE).open("r+b") as image:
             image.write(bytes(4096))
         content = (self.root / IMAGE).read_bytes()
-        self.inside("true", expect=125)
+        self.assertIn(b"damaged", self.scrubjay("run", self.root, "--", "true", expect=125).stderr)
+        self.assertIn("protection-lost", [each["reason"] for each in self.report("status")["attention"]])
         for command in ("migrate", "revert", "logout", "reset", "check"):
             flags = [] if command == "check" else ["--yes", "--app", "acme"]
             self.assertNotEqual(self.scrubjay(command, self.root, *flags, expect=None).returncode, 0, command)

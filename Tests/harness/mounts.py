@@ -24,7 +24,8 @@ def make_image(image: Path, kind: str = "ext4", size: str = "320M", options: Seq
 
 def mounts_below(top: Path) -> list[str]:
     """The mount points at or below it, the latest last."""
-    points = [line.split()[4] for line in Path("/proc/self/mountinfo").read_text().splitlines()]
+    lines = Path("/proc/self/mountinfo").read_text().splitlines()
+    points = [line.split()[4].replace("\\040", " ") for line in lines]
     return [point for point in points if Path(point).is_relative_to(top.resolve())]
 
 

@@ -15,25 +15,40 @@ set -euo pipefail
 way=$1 directory=$(realpath -m -- "$2") keys=$(realpath -m -- "$3") key=$4
 shift 4
 
+# A path as a pattern that matches only itself.
+literal() { printf '%s\n' "$1" | sed 's/[][*?\\]/\\&/g'; }
+
 # First comes what was protected file by file. Transparent directories are protected while they are empty, and then filled.
-fill() {
-    local directory=$1 name=/${1##*/} inner patterns=()
-    shift
-    if [[ -n $(find "$directory" -name '.scrubjay-aside' -prune -o -name '.scrubjay-attempt-*' -prune -o ! -type d -print -quit) ]]; then
+restore() {
+    local name=/${directory##*/} progress=$keys.restoring status inner patterns=()
+    local restore=(restic restore latest --path "$directory" --target "${directory%/*}/" --verify)
+    if [[ ! -e $progress && -n $(find "$directory" ! -type d -print -quit) ]]; then
         echo "$directory is not empty, so nothing was restored." >&2
-        return 1
+        return 2
     fi
-    local restore=(restic restore latest --path "$directory" --target "${directory%/*}/" --verify) status
-    status=$(scrubjay status --json)
-    while IFS= read -r inner; do
-        mkdir -p -- "$inner"
-        patterns+=("$name${inner#"$directory"}")
-    done < <(jq -r --arg top "$directory/" '.directories[].path | select(. + "/" | startswith($top))' <<<"$status")
-    "${restore[@]}" --exclude '/*' --exclude "!$name" "${patterns[@]/#/--exclude=}"
-    restic dump latest --path "$directory" "$name/.scrubjay-install" >"$directory/.scrubjay-install"
-    scrubjay migrate "$directory" --yes "$@"
+    touch -- "$progress"
+    if [[ ! -s $progress ]]; then
+        restic dump latest --path "$directory" "$keys" >"$keys.new"
+        scrubjay restore "$keys.new" --identity "$key"
+        rm -- "$keys.new"
+        status=$(scrubjay status --json)
+        while IFS= read -r inner; do
+            mkdir -p -- "$inner"
+            patterns+=("$(literal "$name${inner#"$directory"}")")
+        done < <(jq -r --arg top "$directory/" '.directories[].path | select(. + "/" | startswith($top))' <<<"$status")
+        "${restore[@]}" --exclude '/*' --exclude "!$(literal "$name")" "${patterns[@]/#/--exclude=}"
+        restic dump latest --path "$directory" "$name/.scrubjay-install" >"$directory/.scrubjay-install"
+        printf '%s\n' "${patterns[@]}" >"$progress"
+        sync
+    fi
+    mapfile -t patterns < <(grep . "$progress")
+    scrubjay migrate "$directory" --yes "$@" || {
+        echo "Mend that, and run this script again. It passes the flags that you add to migrate." >&2
+        return 2
+    }
     ((${#patterns[@]} == 0)) || scrubjay run "$directory" -- "${restore[@]}" "${patterns[@]/#/--include=}"
     scrubjay check "$directory"
+    rm -- "$progress"
 }
 
 case $way in
@@ -46,11 +61,7 @@ backup)
 restore)
     scrubjay init
     mkdir -p -- "$directory" "${keys%/*}/"
-    saved=$(mktemp)
-    trap 'rm -- "$saved"' EXIT
-    restic dump latest --path "$directory" "$keys" >"$saved"
-    scrubjay restore "$saved" --identity "$key"
-    scrubjay attempt "$directory" -- bash -euo pipefail -c "$(declare -f fill); fill \"\$@\"" restic.sh "$directory" "$@"
+    restore "$@"
     ;;
 *)
     echo "The first word must be backup or restore." >&2

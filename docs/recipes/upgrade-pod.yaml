@@ -24,7 +24,8 @@ spec:
         - {name: keys, mountPath: /var/lib/acme-keys}
         - {name: backup, mountPath: /var/lib/acme-backup}
         - {name: settings, mountPath: /etc/acme, readOnly: true}
-    # It turns encryption on in the claim's file system, once. Leave it out if the storage class formats with -O encrypt.
+    # It turns encryption on in the claim's file system, and migrates, once. A failed upgrade does not undo that.
+    # Leave it out if the storage class formats with -O encrypt.
     - name: enable-encryption
       image: acme:2
       command:
@@ -36,7 +37,7 @@ spec:
       securityContext: {runAsUser: 0, privileged: true}
       env: *keys
       volumeMounts: *mounts
-    # Once for each RELEASE. If the app's own upgrade fails, everything is put back, and the old image can start.
+    # Once for each RELEASE. If the app's own upgrade fails, all that this step has done is undone.
     - name: upgrade
       image: acme:2
       command:

@@ -2,6 +2,7 @@
 # packages scrubjay, e2fsprogs and util-linux.
 # Each container mounts the volume for itself, so both are privileged. The app runs as user 1000, with no privileges.
 # The mount ends with its container, and the node never sees the plaintext.
+# VOLUME_SIZE must leave room for a second copy of the data, which an attempt needs. Raise it to enlarge the volume.
 # Each start replaces the backup of the keys. Copy it out of the cluster, and keep its identity there too.
 apiVersion: v1
 kind: Pod
@@ -16,11 +17,11 @@ spec:
         - -ec
         - |
           scrubjay init
+          test ! -e /var/lib/acme/.scrubjay-volume || scrubjay volume grow /var/lib/acme "$VOLUME_SIZE"
           test -e "/var/lib/acme-backup/release-$RELEASE" || scrubjay attempt /var/lib/acme --wait -- sh -ec '
             scrubjay migrate /var/lib/acme --app acme --transparent --volume "$VOLUME_SIZE" --yes --wait
             scrubjay run /var/lib/acme -- $AS_APP /usr/bin/acme --upgrade'
           touch "/var/lib/acme-backup/release-$RELEASE"
-          scrubjay volume grow /var/lib/acme "$VOLUME_SIZE"
           scrubjay backup /var/lib/acme-backup/keys.age --recipient "$BACKUP_RECIPIENT" --replace
       securityContext: &root {runAsUser: 0, privileged: true}
       env: &keys

@@ -81,7 +81,7 @@ extension Command {
                 "Takes a snapshot of DIR and of the app's keys and items, and runs COMMAND, which follows '--'. If that exits 0, it wipes the snapshot. "
                 + "Otherwise it puts everything back, sets the failed state aside, and exits 1. It exits 2 or 4 if COMMAND was not started, and 3 if "
                 + "the attempt is left unfinished. Stop the app first.",
-            own: [.keepChanges, .app, .policy, .wait, .allowDangerous, .neverAsks],
+            own: [.keepChanges, .app, .policy, .sharedKeys, .wait, .allowDangerous, .neverAsks],
             examples: ["attempt /var/lib/acme -- ./upgrade-and-check.sh", "attempt /var/lib/acme --keep-changes"],
             run: AttemptCommand.run),
         change(.upgrade, "Re-encrypt complete-unless-open files as complete", "", examples: ["container --yes"]),

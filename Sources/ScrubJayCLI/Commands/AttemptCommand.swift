@@ -18,6 +18,7 @@ struct AttemptCommand {
         _ = try setup.device()
         (setup.app, setup.policy) = (arguments.text(.app), try arguments.policy())
         setup.options.waits = arguments.has(.wait)
+        setup.options.keys.sharesKeys = arguments.has(.sharedKeys)
         setup.options.allowsDangerousTargets = arguments.has(.allowDangerous)
         setup.options.spared = try arguments.planOptions().spared
         attempt = try Attempt(on: arguments.operands[0], setup)
@@ -81,6 +82,7 @@ struct AttemptCommand {
         guard try attempt.isUnfinished else { return }
         Console.say("An earlier attempt on \(attempt.path) was interrupted; ending that first.")
         try attempt.putBack()
+        Console.say("That is ended, and what it had not finished is undone.")
     }
 
     /// Nil if it succeeds. Otherwise nothing that it has started is left running.
@@ -88,7 +90,8 @@ struct AttemptCommand {
         try Signals.cancellingMeter {
             let offspring: Offspring
             do {
-                offspring = try (arguments.process ?? OwnProcess()).start(words, isQuiet: arguments.has(.json))
+                offspring = try (arguments.process ?? OwnProcess()).start(
+                    words, as: attempt.run, isQuiet: arguments.has(.json))
             } catch let error as ScrubJayError {
                 return error.message
             }
@@ -123,14 +126,13 @@ struct AttemptCommand {
                 "The attempt is unfinished. Once that is mended, 'scrubjay attempt \(attempt.path) -- true' ends it.")
         }
         command?.sayWhatIsLeft()
-        if arguments.has(.json) {
-            try arguments.emit(
-                .members([
-                    "outcome": outcome.rawValue, "setAside": attempt?.setAside.map(\.json) ?? [],
-                    "warnings": attempt?.warnings ?? [], "assurance": attempt?.assurance?.name,
-                    "error": error.map(JSONForms.command.json),
-                ]))
-        }
+        let report: JSONValue = .members([
+            "outcome": outcome.rawValue, "setAside": attempt?.setAside.map(\.json) ?? [],
+            "warnings": attempt?.warnings ?? [], "assurance": attempt?.assurance?.name,
+            "error": error.map(JSONForms.command.json),
+        ])
+        // The code tells what has become of the data, also if the report cannot be written.
+        do { if arguments.has(.json) { try arguments.emit(report) } } catch { Console.report(ScrubJayError(error)) }
         return switch outcome {
         case .kept: .done
         case .putBack: .failed

@@ -153,7 +153,8 @@ enum LookCommands {
                 "directories": report.directories.map(JSONForms.command.json),
                 "setAside": report.setAside.map(\.json),
             ]),
-            text: report.setAside.map { "\($0) lost a conflict, and is set aside." }
+            text: report.setAside.prefix(10).map { "\($0) is set aside." }
+                + (report.setAside.count > 10 ? ["So are \(report.setAside.count - 10) more files."] : [])
                 + report.directories.map {
                     "\($0.path) is a transparent directory: its key is here, but its content is not authenticated."
                 } + [

@@ -4,7 +4,21 @@ import Glibc
 package struct Offspring {
     private static let patience: Duration = .seconds(10)
 
+    /// Zero if this process has not started it.
     let first: Int32
+    /// What those of an earlier process have in their environment.
+    private var mark: BytePath?
+
+    init(first: Int32) { self.first = first }
+
+    /// What a process that has been killed had started.
+    package init(leftBy run: String) {
+        first = 0
+        mark = Self.variable(of: run)
+    }
+
+    /// Its name is the run's own, so an attempt inside an attempt has both.
+    static func variable(of run: String) -> BytePath { "SCRUBJAY_ATTEMPT_\(run)=1".bytePath }
 
     /// Waits for the command itself. If the meter is cancelled, it gives nil at once.
     package func wait(meter: Meter) -> ChildProcess.Ending? {
@@ -21,8 +35,8 @@ package struct Offspring {
         var asked: Set<Int32> = []
         // One that cannot be killed either is found by the files that it holds.
         while ContinuousClock.now < deadline + Self.patience {
-            _ = reap()
-            let living = try Self.descendants()
+            if mark == nil { _ = reap() }
+            let living = try descendants()
             if living.isEmpty { break }
             for id in living where asked.insert(id).inserted || ContinuousClock.now > deadline {
                 kill(id, ContinuousClock.now > deadline ? SIGKILL : SIGTERM)
@@ -42,8 +56,9 @@ package struct Offspring {
     }
 
     /// Without the key guards, which end by themselves.
-    private static func descendants() throws -> [Int32] {
+    private func descendants() throws -> [Int32] {
         var children: [Int32: [Int32]] = [:]
+        var parents: [Int32: Int32] = [:]
         for name in try ignoring(.noSuchEntry, in: { try Directory(shellOf: "/proc").names() }) ?? [] {
             // A process may end at any moment. Its line is "ID (NAME) STATE PARENT ...".
             guard let id = Int32(name.description), let line = try? Host.readIfAccessible("/proc/\(id)/stat".bytePath),
@@ -53,13 +68,20 @@ package struct Offspring {
             let isGuard = line[..<end].reversed().starts(with: "(key-guard".utf8.reversed())
             guard fields.count > 2, fields[1] != "Z", !isGuard, let parent = Int32(fields[2]) else { continue }
             children[parent, default: []].append(id)
+            parents[id] = parent
         }
-        var found: [Int32] = []
-        var generation: [Int32] = [getpid()]
+        let own = Set(sequence(first: getpid()) { parents[$0] }.prefix(parents.count))
+        var found = parents.keys.filter { !own.contains($0) && isMarked($0) }
+        var generation: [Int32] = mark == nil ? [getpid()] : found
         while !generation.isEmpty {
             generation = generation.flatMap { children.removeValue(forKey: $0) ?? [] }
             found += generation
         }
         return found
+    }
+
+    private func isMarked(_ id: Int32) -> Bool {
+        guard let mark, let variables = try? Host.readIfAccessible("/proc/\(id)/environ".bytePath) else { return false }
+        return variables.split(separator: 0).contains { $0.elementsEqual(mark.bytes) }
     }
 }

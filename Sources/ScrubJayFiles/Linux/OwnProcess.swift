@@ -62,7 +62,7 @@ package struct OwnProcess: Sendable {
     }
 
     /// Starts a command with the settings that this process started with. With `isQuiet` its output goes to standard error.
-    package func start(_ words: [BytePath], isQuiet: Bool) throws -> Offspring {
+    package func start(_ words: [BytePath], as run: String, isQuiet: Bool) throws -> Offspring {
         try systemCall("watch over \(words[0])") { scrubjay_adopt_orphans() }
         var raised = rlimit()
         try systemCall("read the limit on open files") { getrlimit(RLIMIT_NOFILE.rawValue.asResource, &raised) }
@@ -70,7 +70,9 @@ package struct OwnProcess: Sendable {
         try Self.set(RLIMIT_CORE, to: core)
         signal(SIGXFSZ, onLargeFile)
         let started = Result {
-            try ChildProcess.start(words, variables: ChildProcess.ownVariables, descriptors: isQuiet ? [0, 2] : [])
+            try ChildProcess.start(
+                words, variables: ChildProcess.ownVariables + [Offspring.variable(of: run)],
+                descriptors: isQuiet ? [0, 2] : [])
         }
         signal(SIGXFSZ, SIG_IGN)
         try Self.set(RLIMIT_NOFILE, to: raised)

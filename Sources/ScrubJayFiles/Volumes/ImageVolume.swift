@@ -13,6 +13,8 @@ package struct ImageVolume: Sendable {
         package let percentUsed: Int
         /// Whether the image has all its blocks; nil where it cannot be seen.
         package var isReserved: Bool?
+        /// Whether the image is no file system, or is shorter than that.
+        package var isCutOff: Bool = false
 
         fileprivate init(size: Int64, available: Int64, files: Int, spareFiles: Int) {
             self.size = size
@@ -58,7 +60,13 @@ package struct ImageVolume: Sendable {
             patience -= 1
             if patience > 0 { Host.sleep(microseconds: 10_000) } else { try Self.detach(path, lazily: true) }
         }
-        return try underlay()?.mount() ?? true
+        guard let underlay = try underlay() else { return true }
+        guard try underlay.mount() else { return false }
+        // A process that is in the directory stays below the mount, and so would what it starts.
+        if Host.identity(ofTarget: ".") == underlay.directory.status.identity, let here = try Host.resolve(".") {
+            try systemCall("enter \(here)") { here.withCString(chdir) }
+        }
+        return true
     }
 
     /// With `lazily`, what is open in it stays usable. Otherwise it throws `busy` for that.
@@ -130,7 +138,7 @@ package struct ImageVolume: Sendable {
         guard
             let image = try ignoring(
                 .accessDenied, .noSuchEntry, in: { try underlay.directory.openFile(Underlay.imageName) }),
-            case let block = try image.read(count: 1024, at: 1024), block.count == 1024
+            case let block = try image.read(count: 1024, at: 1024) + [UInt8](repeating: 0, count: 1024)
         else { return nil }
         // See https://docs.kernel.org/filesystems/ext4/super.html
         let field: (Int) -> Int64 = { block[$0..<$0 + 4].reversed().reduce(0) { $0 << 8 | Int64($1) } }
@@ -140,13 +148,22 @@ package struct ImageVolume: Sendable {
             size: (blocks(4, 0x150) - field(0x248)) * 4096, available: max(0, blocks(12, 0x158) - kept) * 4096,
             files: Int(field(0)), spareFiles: Int(field(16)))
         let status = try image.status()
+        usage.isCutOff = field(0x38) & 0xFFFF != 0xEF53 || status.size / 4096 < blocks(4, 0x150)
         usage.isReserved = status.allocated >= status.size
         return usage
     }
 
     static func detach(_ path: BytePath, lazily: Bool) throws {
         let real = try Host.resolve(path) ?? path
-        try systemCall("unmount the volume of \(path)") { real.withCString { scrubjay_unmount($0, lazily) } }
+        let unmount = {
+            _ = try systemCall("unmount the volume of \(path)") { real.withCString { scrubjay_unmount($0, lazily) } }
+        }
+        // A program that only looks at it, as `df` does, keeps it busy for an instant.
+        for _ in 0..<10 {
+            if try ignoring(.busy, in: unmount) != nil { return }
+            Host.sleep(microseconds: 10_000)
+        }
+        try unmount()
     }
 
     private static func top(above mounted: Directory, lender: (any KeyLender)?) throws -> Directory {

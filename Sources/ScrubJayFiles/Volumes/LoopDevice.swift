@@ -18,7 +18,7 @@ package struct LoopDevice {
     /// The device holds the image's `flock` for as long as it is attached. So no two mount one image, which would ruin it.
     init(for name: BytePath, in directory: Directory) throws {
         Self.wasUsed.store(true, ordering: .relaxed)
-        let image = try directory.openFile(name, writable: true)
+        let image = try Underlay.openImage(name, in: directory)
         // A device that has just lost its last user takes a moment to let go.
         for _ in 0..<500 {
             if try image.lock(.exclusive, wait: false) {
@@ -58,8 +58,15 @@ package struct LoopDevice {
 
     /// Mounts its file system, and attaches that nowhere.
     func mount(as path: BytePath, forbidsPrograms: Bool = false) throws -> File {
-        let descriptor: Int32 = try systemCall("mount the volume of \(path)") {
-            node.path.withCString { scrubjay_mount_ext4($0, forbidsPrograms) }
+        let descriptor: Int32? = try ignoring(EINVAL, EUCLEAN, EBADMSG) {
+            try systemCall("mount the volume of \(path)") {
+                node.path.withCString { scrubjay_mount_ext4($0, forbidsPrograms) }
+            }
+        }
+        guard let descriptor else {
+            throw ScrubJayError(
+                .damaged, "the kernel refuses the image of \(path), which may be damaged or cut off",
+                hint: "restore it from a backup, or try 'e2fsck' on a copy of it; 'dmesg' has the kernel's reason")
         }
         return withExtendedLifetime(node) { File(descriptor: descriptor, path: path) }
     }

@@ -50,7 +50,8 @@ package struct Underlay {
 
     package func requireRoom(for bytes: Int64) throws {
         let space = try directory.file.space()
-        guard bytes + bytes / 1024 + space.overhead > space.dependable else { return }
+        // xfs keeps some for the extents of a large allocation.
+        guard bytes + bytes / 1024 + space.overhead + (4 << 20) > space.dependable else { return }
         throw ScrubJayError(
             .cannotConvert,
             "the volume of \(directory.path) needs \(bytes) more bytes on its disk, and \(space.dependable) are free",
@@ -71,7 +72,7 @@ package struct Underlay {
 
     /// Keeps other runs from mounting or converting the volume, for as long as the result lives.
     package static func reserve(_ name: BytePath, in folder: Directory) throws -> File {
-        let image = try folder.openFile(name, writable: true)
+        let image = try openImage(name, in: folder)
         guard try image.lockRange(.exclusive, start: workingByte, length: 1) else {
             throw ScrubJayError(.busy, "another run is working on \(image.path)", hint: "repeat the command later")
         }
@@ -83,7 +84,7 @@ package struct Underlay {
     /// Returns false, and mounts nothing, while a conversion is unfinished, or another run works on it.
     package func mount() throws -> Bool {
         guard try !hasWork else { return false }
-        let image = try openImage()
+        let image = try Self.openImage(Self.imageName, in: directory)
         try image.waitForRange(start: Self.mountingByte)
         guard Host.identity(ofTarget: directory.path) == directory.status.identity else { return true }
         guard try !image.isRangeLocked(start: Self.workingByte, length: 1), try !hasWork else { return false }
@@ -129,22 +130,21 @@ package struct Underlay {
     }
 
     private func device() throws -> LoopDevice {
-        _ = try openImage()
-        return try LoopDevice(for: Self.imageName, in: directory)
+        try LoopDevice(for: Self.imageName, in: directory)
     }
 
     /// The kernel trusts the file systems that it mounts, so no other user may have written this one.
-    private func openImage() throws -> File {
+    static func openImage(_ name: BytePath, in directory: Directory) throws -> File {
         guard Host.userID == 0 else {
             throw ScrubJayError(
                 .permission, "the volume of \(directory.path) is not mounted, and only root can mount it",
                 hint: "as root, run 'scrubjay volume mount \(directory.path)'")
         }
-        let image = try directory.openFile(Self.imageName, writable: true)
+        let image = try directory.openFile(name, writable: true)
         let status = try image.status()
-        guard status.owner.user == 0, status.permissions & 0o002 == 0 else {
+        guard status.owner.user == 0, status.permissions & 0o022 == 0 else {
             throw ScrubJayError(
-                .permission, "\(image.path) was not mounted, since a user other than root can write it",
+                .permission, "\(image.path) was not opened, since a user other than root can write it",
                 hint: "if you trust it, run 'chown root' and 'chmod 600' on it")
         }
         return image

@@ -20,7 +20,7 @@ package enum VolumeGrowth {
     static func finish(in underlay: Underlay) throws {
         guard try underlay.directory.status(of: markName) != nil else { return }
         try underlay.requireDetached()
-        let image = try underlay.directory.openFile(Underlay.imageName, writable: true)
+        let image = try Underlay.openImage(Underlay.imageName, in: underlay.directory)
         let size = try image.status().size
         try Ext4Tool.check.run(["-f", "-y", "-E", "nodiscard"], on: image)
         try Ext4Tool.resize.run([], on: image)

@@ -34,6 +34,9 @@ package final class Attempt {
     private var loans: KeyLoans?
     /// The container as it was, for a snapshot that this process has taken.
     private var fingerprint: Int?
+    private var access: AccessList?
+    /// For the environment of the command.
+    package private(set) var run: String = ""
 
     package init(on given: BytePath, _ setup: Setup) throws {
         path = try Self.resolve(given)
@@ -49,10 +52,11 @@ package final class Attempt {
         guard let directory = try ignoring(.noSuchEntry, .notADirectory, in: { try Directory(root: home) }) else {
             return nil
         }
-        return try AttemptJournal.all(in: directory).first { try $0.record.container == resolve(path) }
+        let tag = try AttemptJournal.tag(of: resolve(path))
+        return try AttemptJournal.all(in: directory).first { $0.tag == tag }
     }
 
-    package var isUnfinished: Bool { get throws { try journal.read() != nil } }
+    package var isUnfinished: Bool { get throws { try !journal.isClear } }
 
     /// Takes the snapshot. If it throws, nothing has been changed.
     package func begin(meter: Meter) throws {
@@ -65,17 +69,22 @@ package final class Attempt {
         }
         var record = AttemptRecord(
             container: path, place: try Snapshot.place(for: container), apps: try apps(of: container))
-        try container.requireNoAttempt(of: record.apps.first, evenLive: true)
+        for app in record.apps { try requireOwnKeys(of: app, for: container) }
         let snapshot = try Snapshot(at: record.place, of: container, tag: journal.tag)
         let survey = try survey(snapshot, meter: meter)
         record.label = try DirectoryLabel(on: root)
         record.isVolume = try ImageVolume.isMount(root)
         (record.inode, record.modified) = (root.status.identity.inode, try root.file.status().stamp.modified)
+        (record.permissions, record.earlierNumber) = (root.status.permissions, survey.lastAside)
+        run = try [UInt8].random(count: 8).hex
+        record.run = run
         try journal.showLife(true)
         try journal.write(record)
         do {
             try journal.write(keys(of: record.apps, isMarked: root.status(of: Marker.name) != nil))
             record.digest = try snapshot.take(meter: meter)
+            access = try record.place == .inside ? AccessList(of: snapshot.copy()) : nil
+            try access.map { try journal.write(access: $0.bytes) }
             guard try SnapshotSurvey(of: snapshot.root, meter: meter).fingerprint == survey.fingerprint else {
                 throw ScrubJayError(
                     .changed, "\(path) was written to while it was copied", hint: "stop the program that writes there")
@@ -96,7 +105,7 @@ package final class Attempt {
 
     /// Makes the container durable as it is now, and wipes the snapshot.
     package func keepChanges() throws {
-        guard let record = try journal.read() else { return }
+        guard let record = try recordToEnd() else { return }
         guard [.taking, .running, .ending].contains(record.phase) else {
             throw ScrubJayError(
                 .conflict, "\(path) is half put back", hint: "'scrubjay attempt \(path) -- true' finishes that")
@@ -110,6 +119,10 @@ package final class Attempt {
         guard var record = try journal.read() else { return }
         try journal.showLife(false)
         guard record.phase.isInDoubt else { return try end(record, snapshot: nil) }
+        // One that has outlived a killed attempt would go on writing.
+        if fingerprint == nil, case let left = try Offspring(leftBy: record.run).end(), left > 0 {
+            warnings.append("processes that the interrupted attempt had left running were ended: \(left)")
+        }
         try Rollback.makeDirectory(at: path)
         let container = try open()
         let lock = try container.lock(.exclusive, wait: true)
@@ -118,7 +131,7 @@ package final class Attempt {
             setAside += rollback.setAside
             warnings += rollback.warnings
         }
-        record = try rollback.run(unchanged: fingerprint)
+        record = try rollback.run(unchanged: fingerprint, access: access ?? journal.access().map(AccessList.init))
         try end(record, snapshot: Snapshot(at: record.place, of: container, tag: journal.tag))
         withExtendedLifetime(lock) {}
         if let doubt = rollback.doubt { throw doubt }
@@ -134,7 +147,32 @@ package final class Attempt {
         try snapshot?.discard(wiper: wiper)
         assurance = wiper.assurance
         try journal.clear()
-        (loans, fingerprint) = (nil, nil)
+        (loans, fingerprint, access) = (nil, nil, nil)
+    }
+
+    /// Nothing of a damaged one is needed to wipe the snapshot.
+    private func recordToEnd() throws -> AttemptRecord? {
+        do { return try journal.read() } catch let error as ScrubJayError where error.code == .damaged {
+            let container = try open()
+            let isInside = try Snapshot(at: .inside, of: container, tag: journal.tag).exists
+            return AttemptRecord(
+                container: path, place: isInside ? .inside : try Snapshot.place(for: container), apps: [])
+        }
+    }
+
+    /// A rollback would also take back what another attempt, or the original of a copy, does to them meanwhile.
+    private func requireOwnKeys(of app: KeyOwner, for container: Container) throws {
+        guard let device = try setup.device() else { return }
+        for other in try AttemptJournal.all(in: device.directory) where other.record?.apps.contains(app) == true {
+            throw other.refusal
+        }
+        guard !setup.options.keys.sharesKeys,
+            let original = try device.withHome(
+                .shared, { try Installation(of: app, root: container.root, in: $0).original() })
+        else { return }
+        throw ScrubJayError(
+            .conflict, "\(path) is a copy of \(original), whose keys and items a rollback would also put back",
+            remedy: .shareKeys)
     }
 
     private func open() throws -> Container { try Container(root: path, policy: setup.policy, device: setup.device) }
@@ -151,17 +189,21 @@ package final class Attempt {
         let keys = try Exclusions(Exclusions.keys(of: setup.device(), named: spared) + spared + [setup.home])
         do {
             let survey = try SnapshotSurvey(of: snapshot.root, keys: keys, meter: meter)
-            try survey.requireCopyable()
+            try survey.requireCopyable(inVolume: snapshot.place == .volume || ImageVolume.isMount(snapshot.root))
             return survey
         } catch let error as ScrubJayError {
             throw error.about("cannot take a snapshot of \(path)")
         }
     }
 
+    /// Its own comes first, and then those of the containers in it.
     private func apps(of container: Container) throws -> [KeyOwner] {
-        do { return [try container.app(named: setup.app)] } catch let error as ScrubJayError
+        let installed = try setup.device()?.installs(within: path).map(\.app) ?? []
+        let own: [KeyOwner]
+        do { own = [try container.app(named: setup.app)] } catch let error as ScrubJayError
             where error.remedy == .nameApp
-        { return try setup.device()?.apps(installedAt: path) ?? [] }
+        { own = try setup.device()?.onlyAppWithoutContainer() ?? [] }
+        return own + installed.filter { !own.contains($0) }
     }
 
     /// The command may give an unmarked container to any app that has none yet.
@@ -182,9 +224,21 @@ package final class Attempt {
 }
 
 extension Device {
-    func apps(installedAt path: BytePath) throws -> [KeyOwner] {
+    /// The outermost first.
+    func installs(within top: BytePath) throws -> [(app: KeyOwner, path: BytePath)] {
         try withHome(.shared) { home in
-            try home.owners().filter { !$0.isGroup && (try? InstallRecord(of: $0, in: home))?.path == path }
+            try home.owners().filter { !$0.isGroup }.compactMap { app in
+                // One whose record cannot be read is refused by every command that would change it.
+                (try? InstallRecord(of: app, in: home)).map { (app: app, path: $0.path) }
+            }
+        }.filter { $0.path.isWithin(top) }.sorted { $0.path < $1.path }
+    }
+
+    /// As in the home of a service that keeps only its secrets there.
+    fileprivate func onlyAppWithoutContainer() throws -> [KeyOwner] {
+        try withHome(.shared) { home in
+            let apps = try home.owners().filter { !$0.isGroup }
+            return try apps.count == 1 ? apps.filter { try InstallRecord(of: $0, in: home) == nil } : []
         }
     }
 }
@@ -192,12 +246,18 @@ extension Device {
 extension Container {
     /// Throws if an attempt on it, or on its app, has left the data in doubt. `evenLive` is for those who promise that no copy is left.
     package func requireNoAttempt(of app: KeyOwner?, evenLive: Bool = false) throws {
-        guard let home = try loans.device()?.directory else { return }
-        for other in try AttemptJournal.all(in: home) where evenLive || (!other.isLive && other.record.phase.isInDoubt)
-        {
+        let attempts = try loans.device().map { try AttemptJournal.all(in: $0.directory) } ?? []
+        for other in attempts where evenLive || other.isInDoubt {
             let isOwn =
-                try app.map(other.record.apps.contains) == true || other.record.container == Host.resolve(root.path)
+                try app.flatMap { other.record?.apps.contains($0) } == true
+                || other.tag == Host.resolve(root.path).map(AttemptJournal.tag)
             if isOwn { throw other.refusal }
         }
+        guard evenLive, let snapshot = try Snapshot.find(of: root.path) else { return }
+        throw ScrubJayError(
+            .conflict, "\(snapshot) is the snapshot of an attempt, and holds the data too",
+            hint:
+                "repeat the command once that has ended; 'scrubjay attempt \(root.path) -- true' ends one that was interrupted"
+        )
     }
 }

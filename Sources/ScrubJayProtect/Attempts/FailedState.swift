@@ -12,12 +12,14 @@ struct FailedState {
 
     private let root: Directory
     private let place: BytePath
+    private let earlierNumber: Int
     private let wiper: TreeWiper
     private let meter: Meter = Meter()
 
-    init(in root: Directory, number: Int, wiper: TreeWiper) {
+    init(in root: Directory, of attempt: AttemptRecord, wiper: TreeWiper) {
         self.root = root
-        place = Aside.name.appending(String(number).bytePath)
+        place = Aside.name.appending(String(attempt.number).bytePath)
+        earlierNumber = attempt.earlierNumber
         self.wiper = wiper
     }
 
@@ -35,9 +37,9 @@ struct FailedState {
         let restored = try Self.transparentDirectories(in: root)
         for path in Set(restored + (try Self.transparentDirectories(in: parked))).sorted().reversed() {
             guard let entry = try Tree(root: parked).entry(at: path), entry.status.kind == .directory else { continue }
-            let isRestored = restored.contains(path)
-            try take(
-                entry.directory.openDirectory(entry.name), into: isRestored ? path : "", below: isRestored ? "" : path)
+            // One that the command has renamed or made goes into any that is back.
+            let top = restored.contains(path) ? path : restored.first ?? ""
+            try take(entry.directory.openDirectory(entry.name), into: top, below: top == path ? "" : path)
             try wiper.wipe(tree: entry.name, in: entry.directory)
         }
         try take(parked, into: "", below: "")
@@ -69,9 +71,12 @@ struct FailedState {
         guard try !old.isEmpty() else { return }
         let zone = try Tree(root: root).directory(at: top)
         let before = try zone.file.status()
-        // What earlier runs had set aside there keeps its numbers.
+        // What was set aside before has come back with the snapshot. The rest keeps its numbers.
         if try old.status(of: Aside.name)?.kind == .directory {
-            try move(old.openDirectory(Aside.name), to: zone.ensureDirectory(Aside.name))
+            let aside = try old.openDirectory(Aside.name)
+            for name in try aside.names() where Int(name.description).map({ $0 > earlierNumber }) == true {
+                try move(aside.openDirectory(name), to: zone.ensureDirectory(Aside.name).ensureDirectory(name))
+            }
             try wiper.wipe(tree: Aside.name, in: old)
         }
         try move(old, to: Tree(root: zone).directory(at: place.appending(below), creating: true))
@@ -84,11 +89,11 @@ struct FailedState {
         if try !hasSameKey || !mover.rename() { try mover.copy(wiper: wiper, meter: meter) }
     }
 
-    private static func transparentDirectories(in top: Directory) throws -> [BytePath] {
+    static func transparentDirectories(in top: Directory) throws -> [BytePath] {
         guard !top.status.isEncrypted else { return [] }
         var found: [BytePath] = []
         try Tree(root: top).walk { entry in
-            guard !Snapshot.isLeftOut(entry.path) else { return false }
+            guard !Snapshot.isLeftOut(entry.path), entry.name != Aside.name else { return false }
             if try DirectoryLabel(on: entry) != nil { found.append(entry.path) }
             return !entry.status.isEncrypted
         } failed: { _, error in

@@ -46,8 +46,8 @@ final class Rollback {
     }
 
     /// `unchanged` is the fingerprint that the container had at the snapshot, if that is known.
-    func run(unchanged: Int?) throws -> AttemptRecord {
-        if record.phase == .running { try prepare(unchanged: unchanged) }
+    func run(unchanged: Int?, access: AccessList?) throws -> AttemptRecord {
+        if record.phase == .running { try prepare(unchanged: unchanged, access: access) }
         if record.phase == .parking {
             // Each look at a volume is a mount of its own, and no rename leads from one to another.
             let snapshot = try snapshot()
@@ -60,40 +60,44 @@ final class Rollback {
             try advance(to: .settingAside)
         }
         let snapshot = try snapshot()
-        let failed = FailedState(in: snapshot.root, number: record.number, wiper: wiper)
+        let failed = FailedState(in: snapshot.root, of: record, wiper: wiper)
         try failed.take(from: snapshot.parked())
         setAside = try failed.places().map(record.container.appending)
         let time = FileTime(tv_sec: record.modified / 1_000_000_000, tv_nsec: abs(record.modified % 1_000_000_000))
-        try ignoring(.notPermitted) { try snapshot.root.file.setTimes([time, time]) }
+        try ignoring(.notPermitted) {
+            try snapshot.root.file.setPermissions(record.permissions)
+            try snapshot.root.file.setTimes([time, time])
+        }
         try snapshot.root.file.syncFileSystem()
         return record
     }
 
-    private func prepare(unchanged: Int?) throws {
+    private func prepare(unchanged: Int?, access: AccessList?) throws {
         if !container.isSplit { try snapshot().releaseSpareRoom() }
         let keys = try journal.keys()
         record.apps = try apps().filter(keys.covers)
         try finishConversions()
-        try snapshot().restoreAccess()
+        try access.map(snapshot().restore)
         let survey = try SnapshotSurvey(of: snapshot().root, meter: meter)
-        guard try Snapshot.digest(of: snapshot().copy()) == record.digest else {
+        guard try snapshot().digest(of: snapshot().copy()) == record.digest else {
             throw Snapshot.gone(record.container, cause: "in \(try snapshot().path) has been changed")
         }
         try device?.withHome(.exclusive) { home in
             for app in record.apps { try keys.restoreFileKeys(of: app, in: home) }
         }
-        record.number = survey.lastAside + 1
+        record.number = max(survey.lastAside, record.earlierNumber) + 1
         guard survey.fingerprint != unchanged else {
             try putItemsBack()
             return try advance(to: .settingAside)
         }
+        try encryptWhatLosesItsDirectory()
         try restoreForm()
         try advance(to: .parking)
     }
 
     /// Those on record, and any that the command has given the container to.
     private func apps() throws -> [KeyOwner] {
-        let installed = try device?.apps(installedAt: record.container) ?? []
+        let installed = try device?.installs(within: record.container).map(\.app) ?? []
         return record.apps + installed.filter { !record.apps.contains($0) }
     }
 
@@ -101,6 +105,17 @@ final class Rollback {
         try convert { planner in
             let paths = container.isSplit ? [""] : planner.unfinished.sorted()
             for path in paths { try planner.add(Conversion(way: .finish), at: path) }
+        }
+    }
+
+    private func encryptWhatLosesItsDirectory() throws {
+        guard let device, record.label == nil else { return }
+        let snapshot = try snapshot()
+        let keepsOne = try !FailedState.transparentDirectories(in: snapshot.copy()).isEmpty
+        for path in try [""] + (keepsOne ? [] : FailedState.transparentDirectories(in: snapshot.root)) {
+            guard let label = try DirectoryLabel(on: Tree(root: snapshot.root).directory(at: path)) else { continue }
+            let identity = AppIdentity(device: device, app: label.app)
+            try FailedFiles(root: snapshot.root, snapshot: snapshot.copy(), identity: identity).encrypt(below: path)
         }
     }
 
@@ -113,7 +128,7 @@ final class Rollback {
     }
 
     private func convert(_ adding: (ConversionPlanner) throws -> Void) throws {
-        guard let device, let app = try DirectoryLabel(on: container.root)?.app ?? record.apps.last else { return }
+        guard let device, let app = try DirectoryLabel(on: container.root)?.app ?? record.apps.first else { return }
         let identity = AppIdentity(device: device, app: app)
         let context = try PlanningContext(
             .migrate, container: container, identity: identity, options: options, meter: meter)
@@ -140,7 +155,7 @@ final class Rollback {
             try snapshot.root.resemble(copy, keeping: DirectoryLabel.attributeName)
         }
         try move(from: copy, to: snapshot.root)
-        if try Snapshot.digest(of: snapshot.root) != record.digest {
+        if try snapshot.digest(of: snapshot.root) != record.digest {
             doubt = ScrubJayError(
                 .changed, "\(record.container) was put back, but a program has written to it meanwhile",
                 hint: "stop that program, and look at what it wrote")
@@ -150,18 +165,30 @@ final class Rollback {
     private func putItemsBack() throws {
         guard let device else { return }
         let keys = try journal.keys()
+        let inner = try device.installs(within: record.container).filter { $0.path != record.container }
         for app in record.apps {
             let identity = AppIdentity(device: device, app: app)
+            let own = try inner.first { $0.app == app }.map { install in
+                try ignoring(.noSuchEntry, .notADirectory) {
+                    try Container(root: install.path, policy: Policy(), device: { device })
+                }
+            }
             do {
-                try FailedState(in: snapshot().root, number: record.number, wiper: wiper).keep(
-                    keys.newItems(in: identity.keychain), of: identity)
+                let failed = FailedState(in: try own??.root ?? snapshot().root, of: record, wiper: wiper)
+                try failed.keep(keys.newItems(in: identity.keychain), of: identity)
             } catch let error as ScrubJayError {
                 warnings.append("the keychain values that the command wrote could not be set aside: \(error.message)")
             }
             try device.withHome(.exclusive) { try keys.restoreRest(of: app, in: $0) }
-            // A conversion, and the way back from it, have made it another directory.
-            guard container.root.status.identity.inode != record.inode else { continue }
-            try AppStore(container: container, identity: identity).adoptDirectory()
+            // An inner container is a copy now, and so is this one after a conversion and the way back from it.
+            guard let moved = own ?? (container.root.status.identity.inode == record.inode ? nil : container) else {
+                continue
+            }
+            try AppStore(container: moved, identity: identity).adoptDirectory()
+        }
+        for app in keys.saved where !record.apps.contains(app) {
+            guard (try? keys.newItems(in: Keychain(owner: app, device: device)))?.isEmpty == false else { continue }
+            warnings.append("items of \(app.name) have changed too, and stay; if they are this container's, give --app")
         }
     }
 
@@ -169,7 +196,7 @@ final class Rollback {
         from old: Directory, to new: Directory, except stays: @escaping (BytePath) -> Bool = { _ in false }
     ) throws {
         let mover = TreeMover(old: old, new: new) {
-            $0.parent.isEmpty && ($0 == Aside.name || Snapshot.isWork($0) || stays($0))
+            $0.parent.isEmpty && (Snapshot.isWork($0) || stays($0))
         }
         // An overlay cannot rename the directories of its lower layers.
         if try !mover.rename() { try mover.copy(wiper: wiper, meter: meter) }

@@ -8,11 +8,11 @@ struct Snapshot {
     private static let parkedName: BytePath = "failed"
     /// Room that is given up when a rollback begins, since the command may have filled the disk.
     private static let spareName: BytePath = "spare"
-    private static let accessName: BytePath = "access"
     static let spareBytes: Int64 = 1 << 20
 
     /// The container, as seen through the mount that holds the snapshot.
     let root: Directory
+    let place: AttemptRecord.Place
     private let holder: Directory
     private let name: BytePath
 
@@ -20,6 +20,7 @@ struct Snapshot {
 
     init(at place: AttemptRecord.Place, of container: Container, tag: String) throws {
         name = (ReservedName.attemptPrefix + tag).bytePath
+        self.place = place
         switch place {
         case .inside: (root, holder) = (container.root, container.root)
         case .beside: (root, holder) = (container.root, try container.site(of: "").parent)
@@ -33,6 +34,7 @@ struct Snapshot {
     /// To wipe it, whatever has become of the container. Nil if its place has gone.
     init?(ending record: AttemptRecord, tag: String, loans: KeyLoans) throws {
         name = (ReservedName.attemptPrefix + tag).bytePath
+        place = record.place
         let volume = try record.place == .beside ? nil : ImageVolume(at: record.container)
         let holder: Directory? = try ignoring(.noSuchEntry, .notADirectory) {
             if let volume, record.place == .volume { return try volume.top(lender: loans) }
@@ -44,12 +46,27 @@ struct Snapshot {
         (root, self.holder) = (holder, holder)
     }
 
+    /// One in the container or beside it, whichever home has its journal.
+    static func find(of container: BytePath) throws -> BytePath? {
+        guard let real = try Host.resolve(container) else { return nil }
+        let name = try (ReservedName.attemptPrefix + AttemptJournal.tag(of: real)).bytePath
+        return try [real, real.parent].map { $0.appending(name) }.first { path in
+            try ignoring(.accessDenied, .notADirectory) { try Host.status(of: path) != nil } == true
+        }
+    }
+
     /// Out of the command's reach, if that can be.
     static func place(for container: Container) throws -> AttemptRecord.Place {
         if try ImageVolume.isMount(container.root) {
             return (try? LoopDevice.requireAvailable()) == nil ? .inside : .volume
         }
         guard let site = try ignoring(.accessDenied, in: { try container.site(of: "") }), !site.name.isEmpty else {
+            return .inside
+        }
+        // A key that is not ours can only be inherited.
+        if try container.root.status.isEncrypted && !site.parent.status.isEncrypted
+            && DirectoryLabel(on: container.root) == nil
+        {
             return .inside
         }
         let isUsable = site.parent.obstacleToWriting(".") == nil && !site.parent.status.isImmutable
@@ -60,19 +77,26 @@ struct Snapshot {
         return isUsable && isAdjacent ? .beside : .inside
     }
 
-    /// What no snapshot holds: another snapshot, and what earlier runs have set aside or left to be wiped.
-    static func isLeftOut(_ path: BytePath) -> Bool { path.name.isScrubJays || isWork(path) }
+    /// What no snapshot holds: another snapshot, and what earlier runs have left to be wiped.
+    static func isLeftOut(_ path: BytePath) -> Bool { ReservedName.isReserved(path.name) || isWork(path) }
     static func isWork(_ path: BytePath) -> Bool { path.hasPrefix(ReservedName.attemptPrefix) && path.parent.isEmpty }
 
-    static func digest(of tree: Directory) throws -> String {
+    /// Without what is set aside, to which a rollback adds.
+    func digest(of tree: Directory) throws -> String {
         let hash = try SHA256()
-        try Tree(root: tree).forEachEntry(except: isLeftOut) { entry in
+        try Tree(root: tree).forEachEntry(except: { Self.isLeftOut($0) || $0.name == Aside.name }) { entry in
             let status = entry.status
             let content: [Int] = status.kind == .regular ? [Int(status.size), status.stamp.modified] : []
             let facts =
                 [Int(status.kind.rawValue), Int(status.permissions), Int(status.owner.user), Int(status.owner.group)]
                 + content
             try hash.update(entry.path.bytes.lengthPrefixed + Array("\(facts)".utf8))
+            if status.kind == .link { try hash.update(entry.directory.readLink(entry.name).bytes.lengthPrefixed) }
+            guard place == .inside, status.kind == .regular else { return }
+            let attributes = try FileMetadata(of: entry.directory.openFile(entry.name)).attributes ?? [:]
+            for (name, value) in attributes.sorted(by: { $0.key < $1.key }) where !name.hasPrefix("security.selinux") {
+                try hash.update(name.bytes.lengthPrefixed + value.lengthPrefixed)
+            }
         }
         return try hash.finish().prefix(16).hex
     }
@@ -96,16 +120,11 @@ struct Snapshot {
         copier.keepsKeys = true
         try copier.run()
         try Placeholder().finishDirectories(of: copy, like: root, except: Self.isLeftOut)
-        try work.store(AccessList(of: copy).bytes, as: Self.accessName, predecessor: .refuse)
-        return try Self.digest(of: copy)
+        return try digest(of: copy)
     }
 
-    /// A `chown -R` or `chmod -R` of the container also reaches a snapshot that lies in it.
-    func restoreAccess() throws {
-        guard try exists, try work().status(of: Self.accessName) != nil else { return }
-        try work().restoreOwnAccess(to: Self.accessName)
-        let list = AccessList(bytes: try work().openFile(Self.accessName).readAll(limit: 1 << 33))
-        try list.apply(to: Self.copyName, in: work())
+    func restore(_ access: AccessList) throws {
+        if try exists { try access.apply(to: Self.copyName, in: work()) }
     }
 
     func copy() throws -> Directory {
@@ -162,11 +181,12 @@ struct Snapshot {
 }
 
 extension Directory {
-    fileprivate func restoreOwnAccess(to name: BytePath) throws {
-        guard Host.userID != 0, let status = try status(of: name) else { return }
-        let needed: UInt32 = status.kind == .directory ? 0o700 : 0o400
-        guard status.permissions & needed != needed else { return }
-        try setPermissions(status.permissions | needed, of: name, identity: status.identity)
+    /// Lets a plain user into a directory of their own.
+    func restoreOwnAccess(to name: BytePath) throws {
+        guard Host.userID != 0, let status = try status(of: name), status.kind == .directory,
+            status.permissions & 0o700 != 0o700
+        else { return }
+        try setPermissions(status.permissions | 0o700, of: name, identity: status.identity)
     }
 
     /// Whether a copy here can have the blocks of its original.

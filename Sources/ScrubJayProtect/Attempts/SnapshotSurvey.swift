@@ -52,7 +52,7 @@ struct SnapshotSurvey {
     }
 
     /// Throws unless an exact copy can be made, and fits.
-    func requireCopyable() throws {
+    func requireCopyable(inVolume: Bool) throws {
         if let obstacle { throw obstacle }
         let space = try root.file.space()
         let content = try root.canShareExtents() ? 0 : contentRoom
@@ -60,8 +60,8 @@ struct SnapshotSurvey {
         guard needed > space.dependable || entries + 16 > space.spareFiles else { return }
         throw ScrubJayError(
             .noSpace, "it needs \(needed) bytes and \(entries + 16) inodes, and \(space.dependable) bytes are free",
-            hint: try ImageVolume.isMount(root)
-                ? "give it room with 'scrubjay volume grow'" : "free some space, then repeat the command")
+            hint: (lastAside > 0 ? "wipe what you no longer need in \(Aside.name), or " : "")
+                + (inVolume ? "give it room with 'scrubjay volume grow'" : "free some space"))
     }
 
     private mutating func count(_ entry: Entry) {
@@ -93,9 +93,16 @@ struct SnapshotSurvey {
                 hint: "if it was moved out of a transparent directory, move it back")
         }
         guard Host.userID != 0 else { return nil }
-        guard status.isOwnedByUser, Host.mayUse(group: status.owner.group) else {
+        guard status.isOwnedByUser else {
             return ScrubJayError(
-                .permission, "\(path) is another user's or group's, and its copy could not be", hint: "run as root")
+                .permission, "\(path) is another user's, and a copy would be yours", hint: "run as root")
+        }
+        // Root gives the files that it makes for a container the group of its directory.
+        let isOurs = entry.name == Marker.name || Aside.originalPath(of: entry.path) != nil
+        guard isOurs || Host.mayUse(group: status.owner.group) else {
+            return ScrubJayError(
+                .permission, "\(path) has a group that you are not in, so a copy would get another",
+                hint: "run as root, or give the files your own group with 'chgrp -R'")
         }
         guard status.kind == .regular, status.permissions & 0o400 == 0 else { return nil }
         return ScrubJayError(.permission, "\(path) cannot be read", hint: "run 'chmod u+r' on it, or run as root")

@@ -7,12 +7,22 @@ import ScrubJayWipe
 package final class AttemptJournal {
     /// An attempt as others see it.
     package struct Sighting: Sendable {
-        package let record: AttemptRecord
+        package let tag: String
+        /// Nil if it is damaged.
+        package let record: AttemptRecord?
         /// Whether its process is still there.
         package let isLive: Bool
 
+        package var isInDoubt: Bool { !isLive && record?.phase.isInDoubt != false }
+
         package var refusal: ScrubJayError {
-            let path = record.container
+            guard let path = record?.container else {
+                return ScrubJayError(
+                    .damaged, "the record of an unfinished attempt, attempts/\(tag)/state in the home, is damaged",
+                    hint:
+                        "take what you need from \(ReservedName.attemptPrefix + tag); then 'scrubjay attempt DIR --keep-changes' wipes that"
+                )
+            }
             guard isLive else {
                 return ScrubJayError(.conflict, "an attempt on \(path) was interrupted", remedy: .endAttempt(path))
             }
@@ -25,6 +35,7 @@ package final class AttemptJournal {
     static let folderName: BytePath = "attempts"
     private static let stateName: BytePath = "state"
     private static let keysName: BytePath = "keys"
+    private static let accessName: BytePath = "access"
 
     /// Names the container, here and in the name of its snapshot.
     package let tag: String
@@ -32,7 +43,7 @@ package final class AttemptJournal {
     private let folder: Directory
 
     package init(for container: BytePath, home: BytePath, waits: Bool) throws {
-        tag = try SHA256.hash(container.bytes).prefix(8).hex
+        tag = try Self.tag(of: container)
         parent = try HomeSetup.makeDirectory(home, owner: nil).ensureDirectory(Self.folderName)
         var folder: Directory
         // The one that had the lock may have removed the folder.
@@ -46,6 +57,8 @@ package final class AttemptJournal {
         self.folder = folder
     }
 
+    package static func tag(of container: BytePath) throws -> String { try SHA256.hash(container.bytes).prefix(8).hex }
+
     package static func all(in home: Directory) throws -> [Sighting] {
         guard try home.status(of: folderName) != nil else { return [] }
         let parent = try home.openDirectory(folderName)
@@ -54,7 +67,11 @@ package final class AttemptJournal {
             try ignoring(.noSuchEntry, .notADirectory) {
                 let folder = try parent.openDirectory(name)
                 let isLive = try folder.file.isRangeLocked(start: 0, length: 1)
-                return try read(in: folder).map { Sighting(record: $0, isLive: isLive) }
+                do {
+                    return try read(in: folder).map { Sighting(tag: name.description, record: $0, isLive: isLive) }
+                } catch let error as ScrubJayError where error.code == .damaged {
+                    return Sighting(tag: name.description, record: nil, isLive: isLive)
+                }
             } ?? nil
         }
     }
@@ -63,6 +80,8 @@ package final class AttemptJournal {
     package func showLife(_ isAlive: Bool) throws {
         _ = try folder.file.lockRange(isAlive ? .shared : nil, start: 0, length: 1)
     }
+
+    package var isClear: Bool { get throws { try folder.status(of: Self.stateName) == nil } }
 
     package func read() throws -> AttemptRecord? { try Self.read(in: folder) }
 
@@ -82,11 +101,21 @@ package final class AttemptJournal {
         try folder.store(keys.record.serialized(), as: Self.keysName, predecessor: .refuse)
     }
 
+    /// Root takes no owners and modes from a home that another user can write.
+    package func access() throws -> [UInt8]? {
+        guard parent.status.isOwnedByUser else { return nil }
+        return try folder.openFileIfPresent(Self.accessName)?.readAll(limit: 1 << 33)
+    }
+
+    package func write(access: [UInt8]) throws { try folder.store(access, as: Self.accessName, predecessor: .refuse) }
+
     /// Leaves the journal as if there had been no attempt.
     package func clear() throws {
         try folder.wipeIfPresent(Self.keysName)
         try folder.wipeLeftovers()
-        if try folder.status(of: Self.stateName) != nil { try folder.remove(Self.stateName) }
+        for name in [Self.accessName, Self.stateName] where try folder.status(of: name) != nil {
+            try folder.remove(name)
+        }
         try folder.sync()
     }
 
@@ -97,7 +126,13 @@ package final class AttemptJournal {
 
     private static func read(in folder: Directory) throws -> AttemptRecord? {
         try Record(.attempt, name: stateName, in: folder).map { record in
-            try naming(folder.path.appending(stateName)) { try AttemptRecord(record) }
+            try naming(folder.path.appending(stateName)) {
+                let attempt = try AttemptRecord(record)
+                guard try tag(of: attempt.container) == folder.path.name.description else {
+                    throw ScrubJayError.damaged("it is of another container")
+                }
+                return attempt
+            }
         }
     }
 }

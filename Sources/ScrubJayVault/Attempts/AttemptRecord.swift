@@ -36,11 +36,16 @@ package struct AttemptRecord: Sendable {
     package var apps: [KeyOwner]
     package var label: DirectoryLabel?
     package var isVolume: Bool = false
-    /// The inode and the time of the container's own directory.
+    /// The command and all that it starts have this in their environment.
+    package var run: String = ""
+    /// The inode, mode and time of the container's own directory.
+    package var permissions: UInt32 = 0
     package var inode: UInt64 = 0
     package var modified: Int = 0
     /// Of the names, kinds, sizes, times, modes and owners in the snapshot.
     package var digest: String = ""
+    /// The highest number under which anything was set aside before.
+    package var earlierNumber: Int = 0
     /// The number under which the failed state is set aside.
     package var number: Int = 0
 
@@ -53,12 +58,15 @@ package struct AttemptRecord: Sendable {
     init(_ record: Record) throws {
         guard let phase = record["phase"].flatMap(Phase.init), let place = record["place"].flatMap(Place.init),
             let inode = record["inode"].flatMap({ UInt64($0) }), let modified = record["modified"].flatMap({ Int($0) }),
-            let number = record["aside"].flatMap({ Int($0) }), let digest = record["digest"]
+            let number = record["aside"].flatMap({ Int($0) }), let digest = record["digest"], let run = record["run"],
+            let permissions = record["mode"].flatMap({ UInt32($0, radix: 8) }),
+            let earlierNumber = record["earlier"].flatMap({ Int($0) })
         else { throw ScrubJayError.damaged("a field is missing or malformed") }
         self.init(
             container: BytePath(bytes: try record.bytes("path")), place: place,
             apps: try record.fields.filter { $0.name == "app" }.map { try KeyOwner($0.value) })
         (self.phase, self.inode, self.modified, self.number, self.digest) = (phase, inode, modified, number, digest)
+        (self.run, self.permissions, self.earlierNumber) = (run, permissions, earlierNumber)
         isVolume = record["volume"] != nil
         guard let words = record["label"]?.split(separator: " ").map(String.init), words.count == 3 else { return }
         label = DirectoryLabel(app: try KeyOwner(words[0]), protection: words[1], key: words[2])
@@ -74,7 +82,10 @@ package struct AttemptRecord: Sendable {
         if isVolume { record.add("volume", "yes") }
         record.add("inode", String(inode))
         record.add("modified", String(modified))
+        record.add("mode", String(permissions, radix: 8))
+        record.add("run", run)
         record.add("digest", digest)
+        record.add("earlier", String(earlierNumber))
         record.add("aside", String(number))
         return record
     }

@@ -36,7 +36,8 @@ package struct KeySnapshot {
             let text: (Int) -> String = { String(decoding: bytes[$0], as: UTF8.self) }
             switch (name, bytes.count) {
             case ("other", 0): others.insert(app)
-            case ("file", 2): apps[app, default: Saved()].files[BytePath(bytes: bytes[0])] = bytes[1]
+            case ("file", 2) where !bytes[0].contains(UInt8(ascii: "/")):
+                apps[app, default: Saved()].files[BytePath(bytes: bytes[0])] = bytes[1]
             case ("item", 6):
                 let row = ItemTable.Row(
                     keyID: text(0), tag: bytes[1], keyClass: text(2), salt: bytes[3], attributes: bytes[4],
@@ -61,6 +62,9 @@ package struct KeySnapshot {
         }
         return record
     }
+
+    /// Those whose keys and items it has.
+    package var saved: [KeyOwner] { Array(apps.keys) }
 
     package func covers(_ app: KeyOwner) -> Bool { !others.contains(app) }
 

@@ -54,6 +54,12 @@ package struct AppDirectories {
                 directory = try label.describe(place.path, on: top.file)
                 directory.users = try processes?.users(below: Host.resolve(place.path) ?? place.path) ?? []
             }
+            // A container may have mounted it for itself, and opened it.
+            if withUsers, directory.state == .closed,
+                try ignoring(.accessDenied, in: { try underlay?.isAttached() }) == true
+            {
+                directory.state = .open
+            }
             if withUsers, let volume { directory.volume = (underlay == nil, try volume.usage()) }
             return directory
         }
