@@ -6,7 +6,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-
 # A test that makes a mount namespace would otherwise keep the other modules' file systems mounted in it.
 HAS_NAMESPACES: bool = subprocess.run("unshare --mount true", shell=True, capture_output=True).returncode == 0
 APART: list[str] = ["unshare", "--mount"] if HAS_NAMESPACES else []

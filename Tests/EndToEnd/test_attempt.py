@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -157,7 +158,10 @@ class OnPlainData(Attempts, ProductCase):
         self.assertTrue((self.root / "app.db").exists())
 
     def test_a_command_that_outlives_a_killed_attempt_is_ended(self):
-        script = f"echo $$ > id; exec >&- 2>&-; kill -KILL $PPID; sleep 100; echo late > {self.root}/one"
+        script = (
+            f"echo $$ > id; exec >&- 2>&-; until grep -q command home/attempts/*/state; do :; done; kill -KILL $PPID"
+        )
+        script += f"; exec env -i sh -c 'sleep 100; echo late > {self.root}/one'"
         self.scrubjay(*self.words(script), expect=-signal.SIGKILL)
         self.assertIn(b"were ended: 2", self.scrubjay("attempt", self.root, "--", "true").stderr)
         state = Path(f"/proc/{(self.scratch / 'id').read_text().strip()}/cmdline")
@@ -172,7 +176,9 @@ class OnPlainData(Attempts, ProductCase):
             self.scrubjay(*self.words(f'scrubjay {command} "$1/inner" --yes; false'), expect=1)
             self.assertEqual(self.scrubjay("cat", inner, "f").stdout, b"precious")
             self.assertIn(b"x7Gq93", self.scrubjay("cat", inner, ".env", "--with-secrets").stdout)
-        self.scrubjay("reset", inner, "--dry-run")
+        self.assertEqual(list((self.root / ASIDE).rglob("inner")), [])
+        self.scrubjay("reset", inner, "--yes")
+        self.assertEqual(files_holding(["x7Gq93"], self.root / "inner"), [])
 
     def test_a_copy_needs_consent(self):
         self.sh("cp -a srv/c copy")
@@ -280,6 +286,8 @@ class ConversionsThatFail(hosts.HostCase):
     def test_nothing_that_was_encrypted_reaches_the_disk_as_plaintext(self):
         self.scrubjay("init", "--no-passcode")
         self.scrubjay("put", self.root, "data/old", "--app", "acme", stdin=b"planted-before")
+        rows = b"CREATE TABLE t (x); INSERT INTO t VALUES ('planted-row')"
+        self.scrubjay("sql", self.root, "data/app.db", "--create", stdin=rows)
         self.write_policy({"match": "/data", "migrate": "protect", "transparent": True})
         ways = ["--transparent", "--transparent --volume 16M", "--policy policy.json"]
         for number, flags in enumerate(ways, 1):
@@ -313,8 +321,16 @@ class OnAMountPoint(Attempts, hosts.HostCase):
         self.scrubjay(*self.words('chown -hR 7:7 "$1"; chmod -R go= "$1"; false'), expect=1)
         self.assertEqual(self.state(), self.before)
 
-    def test_links_that_were_changed_in_the_snapshot_are_noticed(self):
-        self.scrubjay(*self.words('find "$1" -type l -exec ln -sfn one {} ";"; false'), expect=3)
+    def test_a_snapshot_that_the_command_has_changed_is_noticed(self):
+        self.write(self.root / ASIDE / "1/x.log")
+        attribute = f'{sys.executable} -c \'import os, sys; os.setxattr(sys.argv[1], "user.a", b"")\''
+        for change in (
+            "-type l -exec ln -sfn one {} \\;",
+            "-name x.log -delete",
+            f"-type d -exec {attribute} {{}} \\;",
+        ):
+            self.scrubjay(*self.words(f'find "$1" {change}; false'), expect=3)
+            self.scrubjay("attempt", self.root, "--keep-changes")
 
     def test_a_snapshot_that_does_not_fit_is_refused(self):
         fill(self.disk, 20 << 20)

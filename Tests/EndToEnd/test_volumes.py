@@ -211,6 +211,7 @@ class InUse(Planted):
             image.write(bytes(4096))
         content = (self.root / IMAGE).read_bytes()
         self.assertIn(b"damaged", self.scrubjay("run", self.root, "--", "true", expect=125).stderr)
+        self.assertIn(b"damaged", self.scrubjay("volume", "grow", self.root, "40M", expect=1).stderr)
         self.assertIn("protection-lost", [each["reason"] for each in self.report("status")["attention"]])
         for command in ("migrate", "revert", "logout", "reset", "check"):
             flags = [] if command == "check" else ["--yes", "--app", "acme"]

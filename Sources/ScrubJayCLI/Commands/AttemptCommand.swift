@@ -95,6 +95,8 @@ struct AttemptCommand {
             } catch let error as ScrubJayError {
                 return error.message
             }
+            // If the home is full, its environment still tells it.
+            do { try attempt.note(offspring) } catch { Console.warn("\(ScrubJayError(error).message)") }
             let ending = offspring.wait(meter: Signals.meter)
             guard ending?.code != 0 else { return nil }
             let left = try offspring.end()
@@ -122,8 +124,10 @@ struct AttemptCommand {
         let attempt = command?.attempt
         if let error { Console.report(error) }
         if outcome == .unfinished, let attempt, (try? attempt.isUnfinished) != false {
+            let command = "scrubjay attempt \(attempt.path)"
             Console.say(
-                "The attempt is unfinished. Once that is mended, 'scrubjay attempt \(attempt.path) -- true' ends it.")
+                "The attempt is unfinished. Once that is mended, '\(command) -- true' ends it. '\(command) --keep-changes' gives up the snapshot."
+            )
         }
         command?.sayWhatIsLeft()
         let report: JSONValue = .members([

@@ -9,10 +9,17 @@ package struct Offspring {
     /// What those of an earlier process have in their environment.
     private var mark: BytePath?
 
+    /// The `identity` of an earlier process's command, which may have dropped its environment.
+    private var command: String?
+
+    /// Tells the command from every other process, also after a reboot.
+    package var identity: String? { Self.identity(of: first) }
+
     init(first: Int32) { self.first = first }
 
     /// What a process that has been killed had started.
-    package init(leftBy run: String) {
+    package init(leftBy run: String, command: String?) {
+        self.command = command
         first = 0
         mark = Self.variable(of: run)
     }
@@ -80,7 +87,17 @@ package struct Offspring {
         return found
     }
 
+    private static func identity(of id: Int32) -> String? {
+        guard let line = try? Host.readIfAccessible("/proc/\(id)/stat".bytePath),
+            let boot = try? Host.readIfAccessible("/proc/sys/kernel/random/boot_id"),
+            let start = line.split(separator: UInt8(ascii: ")")).last?.split(separator: UInt8(ascii: " ")).dropFirst(19)
+                .first
+        else { return nil }
+        return "\(id) \(String(decoding: start + [0x20] + boot.prefix(36), as: UTF8.self))"
+    }
+
     private func isMarked(_ id: Int32) -> Bool {
+        if command?.hasPrefix("\(id) ") == true, Self.identity(of: id) == command { return true }
         guard let mark, let variables = try? Host.readIfAccessible("/proc/\(id)/environ".bytePath) else { return false }
         return variables.split(separator: 0).contains { $0.elementsEqual(mark.bytes) }
     }

@@ -39,6 +39,9 @@ package enum VolumeGrowth {
         }
         let image = try Underlay.reserve(Underlay.imageName, in: folder)
         try finish(in: underlay)
+        guard try ImageVolume(at: folder.path)?.usage()?.isCutOff != true else {
+            throw ScrubJayError(.damaged, "\(image.path) is damaged or cut off", hint: "restore it from a backup")
+        }
         let status = try image.status()
         guard size.bytes >= status.size else {
             throw ScrubJayError(

@@ -103,6 +103,13 @@ package final class Attempt {
         withExtendedLifetime(lock) {}
     }
 
+    /// So that the command can be ended if it outlives this process.
+    package func note(_ command: Offspring) throws {
+        guard var record = try journal.read() else { return }
+        record.command = command.identity
+        try journal.write(record)
+    }
+
     /// Makes the container durable as it is now, and wipes the snapshot.
     package func keepChanges() throws {
         guard let record = try recordToEnd() else { return }
@@ -120,7 +127,9 @@ package final class Attempt {
         try journal.showLife(false)
         guard record.phase.isInDoubt else { return try end(record, snapshot: nil) }
         // One that has outlived a killed attempt would go on writing.
-        if fingerprint == nil, case let left = try Offspring(leftBy: record.run).end(), left > 0 {
+        if fingerprint == nil, case let left = try Offspring(leftBy: record.run, command: record.command).end(),
+            left > 0
+        {
             warnings.append("processes that the interrupted attempt had left running were ended: \(left)")
         }
         try Rollback.makeDirectory(at: path)
@@ -172,7 +181,7 @@ package final class Attempt {
         else { return }
         throw ScrubJayError(
             .conflict, "\(path) is a copy of \(original), whose keys and items a rollback would also put back",
-            remedy: .shareKeys)
+            hint: "stop the original's app, and give --shared-keys; or try it on a copy of the home too")
     }
 
     private func open() throws -> Container { try Container(root: path, policy: setup.policy, device: setup.device) }

@@ -18,10 +18,9 @@ struct FailedFiles {
         var paths: [BytePath] = []
         try tree.walk(below: top) { entry in
             guard !Snapshot.isLeftOut(entry.path) else { return false }
-            let status = entry.status
-            guard status.kind == .regular, entry.name != Marker.name, entry.name.plainName == nil else { return true }
-            let twin = try ignoring(.notADirectory, .link) { try earlier.entry(at: entry.path)?.status } ?? nil
-            if twin?.size != status.size || twin?.stamp.modified != status.stamp.modified { paths.append(entry.path) }
+            if entry.status.kind == .regular, entry.name != Marker.name, try isExposed(entry, beside: earlier) {
+                paths.append(entry.path)
+            }
             return true
         } failed: {
             throw $1
@@ -35,6 +34,18 @@ struct FailedFiles {
             }
             for entry in entries { try entry.directory.remove(entry.name) }
         }
+    }
+
+    private func isExposed(_ entry: Entry, beside earlier: Tree) throws -> Bool {
+        let file = try entry.directory.openFile(entry.name)
+        if try entry.name.plainName != nil && file.read(count: 64, at: 0).starts(with: AgeHeader.firstLine) {
+            return false
+        }
+        guard let twin = try ignoring(.notADirectory, .link, in: { try earlier.entry(at: entry.path) }) ?? nil,
+            twin.status.kind == .regular, twin.status.size == entry.status.size,
+            twin.status.isEncrypted == snapshot.status.isEncrypted
+        else { return true }
+        return try !file.hasSameData(as: twin.directory.openFile(twin.name))
     }
 
     private func encrypt(_ entry: Entry, with keys: FileKeys, in change: Change) throws {
@@ -51,5 +62,16 @@ struct FailedFiles {
         try draft.file.apply(FileMetadata(of: source))
         let fileKey = writer.fileKey
         draft.verify = { try keys.readBack($0, fileKey: fileKey).requireSameBytes(as: content, in: $0, meter: meter) }
+    }
+}
+
+extension File {
+    /// For one of the same size. What lies in its own holes is not compared.
+    fileprivate func hasSameData(as other: File) throws -> Bool {
+        try dataRanges().allSatisfy { range in
+            try stride(from: range.lowerBound, to: range.upperBound, by: 1 << 20).allSatisfy {
+                try read(count: 1 << 20, at: $0) == other.read(count: 1 << 20, at: $0)
+            }
+        }
     }
 }

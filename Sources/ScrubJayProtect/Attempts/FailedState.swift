@@ -6,39 +6,57 @@ import ScrubJayWipe
 
 /// Sets aside what a failed attempt has left, where the losers of conflicts go. Each part gets the protection of its place.
 struct FailedState {
+    /// A transparent directory or another app's container, which has a place of its own for what is set aside.
+    struct Zone {
+        let path: BytePath
+        let label: DirectoryLabel?
+
+        init(at path: BytePath, _ directory: Directory) throws {
+            self.path = path
+            label = try DirectoryLabel(on: directory)
+        }
+
+        /// The one that takes its failed state: itself, or else one that has its key.
+        func match(among others: [Zone]) -> Zone? {
+            others.first { $0.path == path && ($0.label != nil || label == nil) }
+                ?? others.first { label != nil && $0.label == label }
+        }
+    }
+
     /// The path that the keychain's values are set aside under, as if they had been a file.
     static let itemsOrigin: BytePath = ".keychain"
     private static let itemsName: BytePath = itemsOrigin.adding(suffix: Aside.valuesSuffix).protectedName
 
     private let root: Directory
     private let place: BytePath
-    private let earlierNumber: Int
     private let wiper: TreeWiper
     private let meter: Meter = Meter()
 
     init(in root: Directory, of attempt: AttemptRecord, wiper: TreeWiper) {
         self.root = root
         place = Aside.name.appending(String(attempt.number).bytePath)
-        earlierNumber = attempt.earlierNumber
         self.wiper = wiper
     }
 
     /// Those that hold any of it.
     func places() throws -> [BytePath] {
         let tree = Tree(root: root)
-        return try ([""] + Self.transparentDirectories(in: root)).map { $0.appending(place) }.filter {
+        return try ([""] + Self.zones(in: root).map(\.path)).map { $0.appending(place) }.filter {
             try tree.entry(at: $0) != nil
         }
     }
 
     func take(from parked: Directory) throws {
-        // It would make the failed state look like a container.
-        if try parked.status(of: Marker.name)?.kind == .regular { try parked.remove(Marker.name) }
-        let restored = try Self.transparentDirectories(in: root)
-        for path in Set(restored + (try Self.transparentDirectories(in: parked))).sorted().reversed() {
-            guard let entry = try Tree(root: parked).entry(at: path), entry.status.kind == .directory else { continue }
-            // One that the command has renamed or made goes into any that is back.
-            let top = restored.contains(path) ? path : restored.first ?? ""
+        let restored = try Self.zones(in: root)
+        var targets = Dictionary(uniqueKeysWithValues: restored.map { ($0.path, $0.path) })
+        for zone in try Self.zones(in: parked) where zone.label != nil {
+            targets[zone.path] = zone.match(among: restored)?.path ?? targets[zone.path] ?? ""
+        }
+        for (path, top) in targets.sorted(by: { $0.key > $1.key }) {
+            guard
+                let entry = try ignoring(.notADirectory, .link, in: { try Tree(root: parked).entry(at: path) }) ?? nil,
+                entry.status.kind == .directory
+            else { continue }
             try take(entry.directory.openDirectory(entry.name), into: top, below: top == path ? "" : path)
             try wiper.wipe(tree: entry.name, in: entry.directory)
         }
@@ -68,19 +86,29 @@ struct FailedState {
 
     /// `top` is the container, or a transparent directory in it.
     private func take(_ old: Directory, into top: BytePath, below: BytePath) throws {
-        guard try !old.isEmpty() else { return }
+        // It would make the failed state look like a container.
+        if try old.status(of: Marker.name)?.kind == .regular { try old.remove(Marker.name) }
         let zone = try Tree(root: root).directory(at: top)
+        try wipeWhatHasComeBack(in: old, to: zone)
+        guard try !old.isEmpty() else { return }
         let before = try zone.file.status()
-        // What was set aside before has come back with the snapshot. The rest keeps its numbers.
-        if try old.status(of: Aside.name)?.kind == .directory {
-            let aside = try old.openDirectory(Aside.name)
-            for name in try aside.names() where Int(name.description).map({ $0 > earlierNumber }) == true {
-                try move(aside.openDirectory(name), to: zone.ensureDirectory(Aside.name).ensureDirectory(name))
-            }
-            try wiper.wipe(tree: Aside.name, in: old)
-        }
         try move(old, to: Tree(root: zone).directory(at: place.appending(below), creating: true))
         try ignoring(.notPermitted) { try zone.file.setTimes([before.accessed, before.modified]) }
+    }
+
+    /// What was set aside before the attempt has come back with the snapshot.
+    private func wipeWhatHasComeBack(in old: Directory, to zone: Directory) throws {
+        guard try old.status(of: Aside.name)?.kind == .directory else { return }
+        let (failed, back) = (Tree(root: old), Tree(root: zone))
+        let copies: [TreeCopier.Original] = try Aside.files(in: old).compactMap { path in
+            let plain = path.plainName ?? path
+            let isBack = try [plain, plain.protectedName].contains { form in
+                try ignoring(.notADirectory, .link, .nameTooLong) { try back.entry(at: form) != nil } == true
+            }
+            return try isBack && !path.isWithin(place) ? failed.entry(at: path).map { (path, $0.status) } : nil
+        }
+        try wiper.wipe(copies, in: old)
+        if try Aside.files(in: old).isEmpty { try wiper.wipe(tree: Aside.name, in: old) }
     }
 
     private func move(_ old: Directory, to new: Directory) throws {
@@ -89,12 +117,22 @@ struct FailedState {
         if try !hasSameKey || !mover.rename() { try mover.copy(wiper: wiper, meter: meter) }
     }
 
-    static func transparentDirectories(in top: Directory) throws -> [BytePath] {
+    static func zones(in top: Directory) throws -> [Zone] {
         guard !top.status.isEncrypted else { return [] }
-        var found: [BytePath] = []
+        var found: [Zone] = []
         try Tree(root: top).walk { entry in
             guard !Snapshot.isLeftOut(entry.path), entry.name != Aside.name else { return false }
-            if try DirectoryLabel(on: entry) != nil { found.append(entry.path) }
+            guard entry.status.kind == .directory else { return false }
+            guard let inner = try ignoring(.accessDenied, in: { try entry.directory.openShell(entry.name) }) else {
+                return false
+            }
+            let zone = try Zone(at: entry.path, inner)
+            if try zone.label != nil
+                || (!entry.status.isEncrypted
+                    && ignoring(.accessDenied) { try inner.status(of: Marker.name) != nil } == true)
+            {
+                found.append(zone)
+            }
             return !entry.status.isEncrypted
         } failed: { _, error in
             if error.code != .permission { throw error }

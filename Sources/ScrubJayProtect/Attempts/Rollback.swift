@@ -111,11 +111,17 @@ final class Rollback {
     private func encryptWhatLosesItsDirectory() throws {
         guard let device, record.label == nil else { return }
         let snapshot = try snapshot()
-        let keepsOne = try !FailedState.transparentDirectories(in: snapshot.copy()).isEmpty
-        for path in try [""] + (keepsOne ? [] : FailedState.transparentDirectories(in: snapshot.root)) {
-            guard let label = try DirectoryLabel(on: Tree(root: snapshot.root).directory(at: path)) else { continue }
+        let kept = try FailedState.zones(in: snapshot.copy())
+        for zone in try [FailedState.Zone(at: "", snapshot.root)] + FailedState.zones(in: snapshot.root) {
+            guard let label = zone.label, zone.match(among: kept) == nil else { continue }
             let identity = AppIdentity(device: device, app: label.app)
-            try FailedFiles(root: snapshot.root, snapshot: snapshot.copy(), identity: identity).encrypt(below: path)
+            do {
+                try FailedFiles(root: snapshot.root, snapshot: snapshot.copy(), identity: identity).encrypt(
+                    below: zone.path)
+            } catch let error as ScrubJayError where error.code == .noSpace {
+                guard try ImageVolume.isMount(container.root) else { throw error }
+                throw error.followed(by: "", hint: "give it room with 'scrubjay volume grow \(record.container) SIZE'")
+            }
         }
     }
 
@@ -155,7 +161,7 @@ final class Rollback {
             try snapshot.root.resemble(copy, keeping: DirectoryLabel.attributeName)
         }
         try move(from: copy, to: snapshot.root)
-        if try snapshot.digest(of: snapshot.root) != record.digest {
+        if try snapshot.digest(of: snapshot.root).prefix(32) != record.digest.prefix(32) {
             doubt = ScrubJayError(
                 .changed, "\(record.container) was put back, but a program has written to it meanwhile",
                 hint: "stop that program, and look at what it wrote")

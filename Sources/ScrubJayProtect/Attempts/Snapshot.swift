@@ -81,10 +81,12 @@ struct Snapshot {
     static func isLeftOut(_ path: BytePath) -> Bool { ReservedName.isReserved(path.name) || isWork(path) }
     static func isWork(_ path: BytePath) -> Bool { path.hasPrefix(ReservedName.attemptPrefix) && path.parent.isEmpty }
 
-    /// Without what is set aside, to which a rollback adds.
+    /// The first word is what the container must have once it is put back. The second also covers what is set aside.
     func digest(of tree: Directory) throws -> String {
-        let hash = try SHA256()
-        try Tree(root: tree).forEachEntry(except: { Self.isLeftOut($0) || $0.name == Aside.name }) { entry in
+        let (main, rest) = try (SHA256(), SHA256())
+        if place == .inside { try rest.update(Self.attributes(of: tree.file)) }
+        try Tree(root: tree).forEachEntry(except: Self.isLeftOut) { entry in
+            let hash = entry.path.components.contains(Aside.name) ? rest : main
             let status = entry.status
             let content: [Int] = status.kind == .regular ? [Int(status.size), status.stamp.modified] : []
             let facts =
@@ -92,13 +94,19 @@ struct Snapshot {
                 + content
             try hash.update(entry.path.bytes.lengthPrefixed + Array("\(facts)".utf8))
             if status.kind == .link { try hash.update(entry.directory.readLink(entry.name).bytes.lengthPrefixed) }
-            guard place == .inside, status.kind == .regular else { return }
-            let attributes = try FileMetadata(of: entry.directory.openFile(entry.name)).attributes ?? [:]
-            for (name, value) in attributes.sorted(by: { $0.key < $1.key }) where !name.hasPrefix("security.selinux") {
-                try hash.update(name.bytes.lengthPrefixed + value.lengthPrefixed)
-            }
+            guard place == .inside, [.regular, .directory].contains(status.kind) else { return }
+            let file =
+                try status.kind == .regular
+                ? entry.directory.openFile(entry.name) : entry.directory.openShell(entry.name).file
+            try rest.update(Self.attributes(of: file))
         }
-        return try hash.finish().prefix(16).hex
+        return try [main, rest].map { try $0.finish().prefix(16).hex }.joined(separator: " ")
+    }
+
+    private static func attributes(of file: File) throws -> [UInt8] {
+        let names = try file.attributeNames().filter { $0 != DirectoryLabel.attributeName && $0 != "security.selinux" }
+        return try names.sorted().flatMap { try $0.bytes.lengthPrefixed + file.attribute($0).lengthPrefixed }
+            .lengthPrefixed
     }
 
     static func gone(_ container: BytePath, cause: String = "is gone") -> ScrubJayError {

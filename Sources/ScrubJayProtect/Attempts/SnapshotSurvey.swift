@@ -40,7 +40,10 @@ struct SnapshotSurvey {
                     .busy, "process \(user) is using \(entry.fullPath)", hint: "stop it, then repeat the command")
             }
             if entry.status.kind == .link, try links.outsideTarget(of: entry) != nil { linksOut.append(entry.fullPath) }
-            obstacle = try obstacle ?? obstacle(toCopying: entry, keys: keys)
+            if obstacle == nil, let found = try obstacle(toCopying: entry, keys: keys) {
+                let hint = "take what you need from \(Aside.name), and 'scrubjay wipe -r' it, as root if need be"
+                obstacle = Aside.originalPath(of: entry.path) == nil ? found : found.followed(by: "", hint: hint)
+            }
             count(entry)
             return true
         } failed: { _, error in

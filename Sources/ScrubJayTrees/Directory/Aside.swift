@@ -14,7 +14,8 @@ package enum Aside {
             case let parts = path.components, let index = parts.firstIndex(of: name)
         else { return nil }
         let original: BytePath = (parts[..<index] + parts.dropFirst(index + 2)).reduce("") { $0.appending($1) }
-        return (original.plainName ?? original).removing(suffix: valuesSuffix) ?? original
+        // A failed attempt may have set something aside itself.
+        return originalPath(of: original) ?? (original.plainName ?? original).removing(suffix: valuesSuffix) ?? original
     }
 
     /// What is set aside a second time gets another number, and no second folder.

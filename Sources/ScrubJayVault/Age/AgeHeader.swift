@@ -10,7 +10,7 @@ package struct Stanza: Sendable {
 package struct AgeHeader: Sendable {
     /// Room for some 600 recipients.
     package static let sizeLimit: Int = 1 << 16
-    static let firstLine: [UInt8] = Array("age-encryption.org/v1\n".utf8)
+    package static let firstLine: [UInt8] = Array("age-encryption.org/v1\n".utf8)
 
     package let stanzas: [Stanza]
     /// The whole header, with its final newline.

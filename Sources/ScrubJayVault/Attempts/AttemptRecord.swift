@@ -38,6 +38,8 @@ package struct AttemptRecord: Sendable {
     package var isVolume: Bool = false
     /// The command and all that it starts have this in their environment.
     package var run: String = ""
+    /// The command's process, once it has been started.
+    package var command: String?
     /// The inode, mode and time of the container's own directory.
     package var permissions: UInt32 = 0
     package var inode: UInt64 = 0
@@ -67,6 +69,7 @@ package struct AttemptRecord: Sendable {
             apps: try record.fields.filter { $0.name == "app" }.map { try KeyOwner($0.value) })
         (self.phase, self.inode, self.modified, self.number, self.digest) = (phase, inode, modified, number, digest)
         (self.run, self.permissions, self.earlierNumber) = (run, permissions, earlierNumber)
+        command = record["command"]
         isVolume = record["volume"] != nil
         guard let words = record["label"]?.split(separator: " ").map(String.init), words.count == 3 else { return }
         label = DirectoryLabel(app: try KeyOwner(words[0]), protection: words[1], key: words[2])
@@ -84,6 +87,7 @@ package struct AttemptRecord: Sendable {
         record.add("modified", String(modified))
         record.add("mode", String(permissions, radix: 8))
         record.add("run", run)
+        if let command { record.add("command", command) }
         record.add("digest", digest)
         record.add("earlier", String(earlierNumber))
         record.add("aside", String(number))
