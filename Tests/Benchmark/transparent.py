@@ -33,7 +33,7 @@ def compare_use(places: dict[str, str], cipher: str) -> None:
     """The first place is the plain one. gocryptfs keeps its files in `cipher`."""
     commits = "".join(f"INSERT INTO t VALUES ({number}, randomblob(100));" for number in range(2000))
     Path("commits.sql").write_text(f"PRAGMA journal_mode = WAL; CREATE TABLE t (a, b); {commits}")
-    shell(f"mkdir {cipher} fuse; gocryptfs -q -init -passfile pass {cipher}")
+    shell(f"mkdir -p {cipher} fuse; gocryptfs -q -init -passfile pass {cipher}")
     shell(f"gocryptfs -q -passfile pass {cipher} fuse >/dev/null 2>&1")
     write = "dd if=/dev/zero of={}/f bs=1M count=512 conv=fsync status=none"
     forget = f"for f in {{}}/f {cipher}/*; do dd if=$f iflag=nocache count=0 status=none; done"
@@ -53,12 +53,20 @@ def compare_use(places: dict[str, str], cipher: str) -> None:
 
 
 def volume_use() -> None:
-    shell("scrubjay init --no-passcode 2>&1; mkdir c plain")
-    shell("scrubjay migrate c --transparent --volume 8G --app acme --yes 2>&1; scrubjay run c -- true")
-    try:
-        compare_use({"the host's file system": "plain", "a volume": "c"}, "cipher")
-    finally:
-        shell("scrubjay revert c --yes 2>&1")
+    """The scratch directory's own file system may have no journal, so a default ext4 is measured too."""
+    shell("scrubjay init --no-passcode 2>&1")
+    device = shell(f"losetup --find --show --direct-io=on {make_image(Path('image'), size='16G')}").strip()
+    with mounted(Path("v"), device):
+        # It goes with its mount.
+        shell(f"losetup --detach {device}")
+        for name, top in (("the host's file system", "."), ("a default ext4", "v")):
+            shell(f"mkdir {top}/c {top}/plain")
+            shell(f"scrubjay migrate {top}/c --transparent --volume 4G --app app{len(name)} --yes 2>&1")
+            try:
+                shell(f"scrubjay run {top}/c -- true")
+                compare_use({name: f"{top}/plain", "a volume": f"{top}/c"}, f"{top}/cipher")
+            finally:
+                shell(f"scrubjay revert {top}/c --yes 2>&1")
 
 
 def attempt() -> None:

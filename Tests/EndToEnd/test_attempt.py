@@ -159,7 +159,7 @@ class OnPlainData(Attempts, ProductCase):
 
     def test_a_command_that_outlives_a_killed_attempt_is_ended(self):
         script = (
-            f"echo $$ > id; exec >&- 2>&-; until grep -q command home/attempts/*/state; do :; done; kill -KILL $PPID"
+            "echo $$ > id; exec >&- 2>&-; until grep -q command home/attempts/*/state; do :; done; kill -KILL $PPID"
         )
         script += f"; exec env -i sh -c 'sleep 100; echo late > {self.root}/one'"
         self.scrubjay(*self.words(script), expect=-signal.SIGKILL)
