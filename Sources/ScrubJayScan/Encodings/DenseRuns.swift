@@ -16,16 +16,20 @@ enum DenseRuns {
             }
             let floor = runs.last?.range.upperBound ?? 0
             var start = offset
-            while start > floor, offset - start < 2 * blockSize, !text[start - 1].isSpace { start -= 1 }
+            while start > floor, offset - start < 4 * blockSize, isDigit(text[start - 1]) { start -= 1 }
             while offset + blockSize <= text.count, isDense(text, at: offset) { offset += blockSize }
-            let end =
-                text[offset...].prefix(4 * blockSize).firstIndex(where: \.isSpace)
-                ?? min(text.count, offset + 4 * blockSize)
+            // A block may begin or end with a few bytes of the binary data around the run.
+            while start < offset, !isDigit(text[start]) { start += 1 }
+            var end = text[offset...].prefix(4 * blockSize).prefix(while: isDigit).endIndex
+            let next = end
+            while end > start, !isDigit(text[end - 1]) { end -= 1 }
             runs.append((start..<end, .base85))
-            offset = end
+            offset = next
         }
         return runs
     }
+
+    private static func isDigit(_ byte: UInt8) -> Bool { byte > 0x20 && byte < 0x7F }
 
     /// The lines from this offset on that are uuencoded.
     static func uuencoded(from start: Int, in text: Text) -> EncodedRuns.Run? {

@@ -59,7 +59,10 @@ enum EncodedRuns {
             return mayBePacked || isWords || isPromising(head) ? (marker..<range.upperBound, .hexadecimal) : nil
         }
         let sample = Text(rebasing: text[range].prefix(128))
-        if range.count >= 32, isBase32(sample) {
+        // Zeros in base64 are capitals too.
+        if range.count >= 32, isBase32(sample),
+            !text[range].dropLast(8).contains(where: \.isLowercase) || !hasZeros(sample)
+        {
             let isWanted = isThorough || Radix.base32.decode(sample.prefix(24)).map(isPromising) == true
             if isWanted { return (range, .base32) }
         }
@@ -67,13 +70,16 @@ enum EncodedRuns {
         guard isThorough, range.count >= 36, !digestSizes.contains(range.count * 3 / 4),
             !sample.starts(with: "sha".utf8)
         else { return nil }
+        if range.count >= 256, range.count + 4 >= text.count { return (range, .base64) }
         // Names and paths are mostly small letters, and bytes in base64 are not.
         let small = sample.count(where: \.isLowercase)
         let isMixed =
             small > 0 && small * 8 <= sample.count * 5 && sample.count(where: \.isUppercase) * 6 >= sample.count
         let isName = sample.contains { $0.isAny(of: "_-") } && !Noise.isNoise(text[range], alphabet: 90)
-        return (isMixed && !isName) || sample.offset(of: "AAAAAAAA", from: 0) != nil ? (range, .base64) : nil
+        return (isMixed && !isName) || hasZeros(sample) ? (range, .base64) : nil
     }
+
+    private static func hasZeros(_ sample: Text) -> Bool { sample.offset(of: "AAAAAAAA", from: 0) != nil }
 
     /// Digits in base32 can give a long stretch of nothing but capitals.
     private static func isBase32(_ sample: Text) -> Bool {

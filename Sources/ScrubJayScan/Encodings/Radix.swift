@@ -81,7 +81,7 @@ struct Radix: Sendable {
     /// that begins like text or like a format.
     static func decodeBase85(_ text: Text) -> [UInt8]? {
         let signs = text.indices.prefix(48).filter { text[$0].isAny(of: "\"':=~") }
-        for start in [0] + signs.map({ $0 + 1 }) {
+        for start in [0] + signs.map({ $0 + 1 }) + text.indices.prefix(3).dropFirst() {
             for radix in base85 where radix.decode(text[start...].prefix(20)).map(EncodedRuns.isPromising) == true {
                 let end = text.offset(of: "~>", from: start).flatMap { radix.values[0x7E] < 0 ? $0 : nil }
                 return radix.decode(text[start..<(end ?? text.count)])

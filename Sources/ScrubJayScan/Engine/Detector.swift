@@ -9,6 +9,8 @@ struct Hit {
         case known(Int)
         case encoded(Armor)
         case packed(Compression)
+        /// UTF-16 among binary data, which may hold an encoded run.
+        case wideText
         case binaryPlist
     }
 

@@ -138,7 +138,7 @@ struct TextSearch {
             return text[start...].starts(with: value)
                 ? .exact(moved(start..<start + value.count)) : .spelled(base + start)
         case .encoded(let armor): return .encoded(moved(hit.range), armor)
-        case .binaryPlist, .packed: return .nowhere
+        case .binaryPlist, .packed, .wideText: return .nowhere
         }
     }
 
@@ -204,6 +204,14 @@ struct TextSearch {
                 inspection.matches.addGap("only the start of a long run of \(armor.rawValue) was decoded")
             }
             try examine(part, under: armor, isLone: inspection.account.isLone && part.count * 5 >= text.count * 4)
+        case .wideText:
+            try stride(from: 0, to: part.count, by: 2).map { part[$0] }.withUnsafeBufferPointer { narrow in
+                for run in EncodedRuns.all(in: narrow, isThorough: true) {
+                    try inspection.account.explaining {
+                        try examine(Text(rebasing: narrow[run.range]), under: run.armor, isLone: false)
+                    }
+                }
+            }
         case .binaryPlist:
             try inspection.examine(decoded: Array(part), as: .inside)
             return hit.range.upperBound
@@ -324,6 +332,7 @@ struct TextSearch {
                 let start = min(run.lowerBound + 2 * hit.range.lowerBound, run.upperBound)
                 return Hit(range: start..<start, kind: hit.kind)
             }
+            if inspection.detector.decodesAll, run.count >= 64 { found.append(Hit(range: run, kind: .wideText)) }
         }
         // What begins at the very start has been tried as a whole.
         for start in clues.binaryPlists where start > 0 {

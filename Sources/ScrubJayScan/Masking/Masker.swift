@@ -219,13 +219,24 @@ package struct Masker {
         let text = masks.text
         let padding = armor == .base64 ? text[run.upperBound...].prefix(2).prefix { $0 == UInt8(ascii: "=") }.count : 0
         let range = run.lowerBound..<run.upperBound + padding
+        // Escapes have cut it out of a longer run, whose digits must stay in step.
+        let (before, after) = (text[..<run.lowerBound], text[run.upperBound...])
+        let isPiece =
+            [.base64, .base32, .hexadecimal].contains(armor)
+            && (after.first == UInt8(ascii: "%") || before.last == UInt8(ascii: "%")
+                || Self.breaksSoftly(text, at: run.upperBound) || Self.breaksSoftly(text, at: run.lowerBound - 2))
         guard let decoded = Array(text[run]).withUnsafeBufferPointer(armor.decode),
-            let encoded = try maskedInside(decoded, for: targets, keepingLength: masks.keepsLength).flatMap({
-                armor.encode($0, like: text[range])
-            })
+            let masked = try maskedInside(decoded, for: targets, keepingLength: masks.keepsLength || isPiece),
+            let encoded = armor.encode(masked, like: text[range]), !isPiece || encoded.count == range.count
         else { return false }
         masks.replace(range, with: encoded)
         return true
+    }
+
+    /// Whether quoted-printable continues a full line there.
+    private static func breaksSoftly(_ text: [UInt8], at offset: Int) -> Bool {
+        guard offset >= 75, text[offset...].starts(with: "=\n".utf8), offset + 2 < text.count else { return false }
+        return offset - (text[..<offset].suffix(77).lastIndex(of: 0x0A) ?? -1) == 76
     }
 
     /// For a value that stands in the text as it is, and has a secret encoded in it. Returns whether that could be done.
