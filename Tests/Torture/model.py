@@ -159,7 +159,7 @@ class Life:
         if words[0] == "restore" and result.returncode == 0:
             self.is_home_lost = False
         # It cannot know of copies, and says so where it cannot find the original.
-        if b"may be a copy" in result.stderr and (not report or report["summary"]["changed"]):
+        if b"may be a copy" in result.stderr and report.get("summary", {"changed": True})["changed"]:
             self.original = container
         if result.returncode != 2:
             container.owed -= may_destroy or set()
@@ -327,11 +327,18 @@ class Life:
         commands = [f"migrate --policy {policy}", "revert --on-conflict protected", "key rotate", "purge"]
         script = "".join(f"{BINARY} {words} $0 --yes; " for words in self.random.choices(commands, k=2))
         script += "rm -rf $0/notes* $0/app.db $0/.env; false"
-        code, _, after = self.command(container, "attempt", container.root, "--", "sh", "-c", script, container.root)
+        code, report, after = self.command(
+            container, "attempt", container.root, "--", "sh", "-c", script, container.root
+        )
         if code not in (1, 2) or (before.plain, before.protected) != (after.plain, after.protected):
             raise Fault("attempt did not put the files back", code)
         if any(found != items.get(app, set()) for app, found in self.keys()[0].items.items()):
             raise Fault("attempt did not put the items back", "")
+        # Its copies would keep tokens owed that the app has given up.
+        with self.salvager.opened(container.root):
+            for place in report["setAside"]:
+                shutil.rmtree(place["path"])
+        self.note("the failed state is removed from", container)
 
     def rotate(self, container: Container) -> None:
         """Copies of the container lose their keys, as the plan says."""

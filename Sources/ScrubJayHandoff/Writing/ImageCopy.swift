@@ -50,12 +50,24 @@ final class ImageCopy {
 
     private func rewrite() throws {
         let trees = try image.layers.compactMap { name in try tree(ofLayer: name).map { (name, $0) } }
+        // Whether a directory ends up empty may depend on a log's database.
+        for (_, tree) in trees where try rules.mayDestroy && hasSidecarInWipedDirectory(tree) {
+            try tree.prepare { _ in false }
+        }
         let union = LayerUnion(layers: trees.map(\.1))
         let decider = try TreeDecider(union, rules: rules, sanitizer: run.sanitizer)
         decider.splitDatabases = try union.splitDatabases()
         for (name, tree) in trees { try rewrite(tree, named: name, by: decider) }
         try writer.rewriteDocuments(edit: masked)
         for name in image.unreferenced { run.note(.remove, name, "nothing in the image refers to it") }
+    }
+
+    private func hasSidecarInWipedDirectory(_ tree: ArchiveTree) throws -> Bool {
+        var isFound = false
+        try tree.scan.members.forEach { member in
+            if try Sidecar.mainName(of: member.name) != nil && rules.mayWipe(member.name.parent) { isFound = true }
+        }
+        return isFound
     }
 
     /// The entries that make up the image. `other` gets the files that only lie beside them.
