@@ -227,6 +227,8 @@ class OnProtectedFiles(Attempts, ProductCase):
     drop_table = 'echo "DROP TABLE t" | scrubjay sql "$1" app.db; scrubjay key rotate "$1" --yes'
 
     def protect(self):
+        # These tests read every file whole.
+        os.truncate(self.root / "sparse", 100)
         self.write(self.root / ".env", "DB_PASSWORD=x7Gq93kfLw2zPq\n")
         rules = [{"match": ["notes", "app.db"], "migrate": "protect"}, {"match": ".env", "migrate": "lift"}]
         self.scrubjay("migrate", self.root, "--policy", self.write_policy(*rules), "--yes")
