@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import select
+import signal
 import termios
 
 from harness.product import ProductCase, Word
@@ -14,10 +15,14 @@ class Terminal(contextlib.AbstractContextManager):
         self.keyboard, device = os.openpty()
         self.screen = ""
         self.seen = 0
-        self.process = case.start(
-            *words, stdin=device, stdout=device, stderr=device, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)
-        )
+        self.process = case.start(*words, stdin=device, stdout=device, stderr=device, preexec_fn=self.take_over)
         os.close(device)
+
+    @staticmethod
+    def take_over() -> None:
+        """A shell has its background jobs ignore Ctrl-C, and the tests may be one."""
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
     def __exit__(self, *_: object) -> None:
         self.process.kill()
