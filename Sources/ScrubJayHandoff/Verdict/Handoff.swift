@@ -128,7 +128,9 @@ struct Handoff: HandoffWork {
     func complete(_ report: inout Report, of shipment: Shipment, meter: Meter) {
         report.histories = notes.histories
         do {
-            report.scan = try scan(shipment, skipping: options.writtenPaths, meter: meter)
+            // The next run learns these files' values from them again, and a mark would forbid their edit.
+            let pending = followed.origins.intersection(report.plan.steps.filter { $0.error != nil }.map(\.path))
+            report.scan = try scan(shipment, skipping: options.writtenPaths, unmarked: pending, meter: meter)
             report.outsideScope = try outsideScope(of: shipment, media: report.scan?.userData.media ?? 0)
             if rules.policy.rules.contains(where: { !$0.isBuiltIn }) {
                 try TrackedFiles(in: report).add(to: &report, for: shipment, meter: meter)
@@ -164,11 +166,16 @@ struct Handoff: HandoffWork {
     }
 
     /// `skipped` are paths as the user named them.
-    func scan(_ shipment: Shipment, skipping skipped: [BytePath], meter: Meter) throws -> ScanReport {
+    func scan(_ shipment: Shipment, skipping skipped: [BytePath], unmarked: Set<BytePath> = [], meter: Meter) throws
+        -> ScanReport
+    {
         var directory: Directory?
         if case .directory(let root) = shipment { directory = root }
         var finder = LeakFinder(finder.rules, judge: finder.judge, root: directory).counting(rules.options.accounts)
-        finder.onFollowed = copies.mark
+        let spared = Set(unmarked.compactMap { directory?.path.appending($0) })
+        finder.onFollowed = { [copies] file, name in
+            if !spared.contains(file.path) { copies.mark(file, named: name) }
+        }
         switch shipment {
         case .directory(let root):
             return try TreeScan(
