@@ -129,7 +129,8 @@ struct Handoff: HandoffWork {
         report.histories = notes.histories
         do {
             // The next run learns these files' values from them again, and a mark would forbid their edit.
-            let pending = followed.origins.intersection(report.plan.steps.filter { $0.error != nil }.map(\.path))
+            let pending = Set(followed.origins.flatMap { [$0, Sidecar.mainName(of: $0) ?? $0] })
+                .intersection(report.plan.steps.filter { $0.error != nil }.map(\.path))
             report.scan = try scan(shipment, skipping: options.writtenPaths, unmarked: pending, meter: meter)
             report.outsideScope = try outsideScope(of: shipment, media: report.scan?.userData.media ?? 0)
             if rules.policy.rules.contains(where: { !$0.isBuiltIn }) {
@@ -174,7 +175,9 @@ struct Handoff: HandoffWork {
         var finder = LeakFinder(finder.rules, judge: finder.judge, root: directory).counting(rules.options.accounts)
         let spared = Set(unmarked.compactMap { directory?.path.appending($0) })
         finder.onFollowed = { [copies] file, name in
-            if !spared.contains(file.path) { copies.mark(file, named: name) }
+            if !spared.contains(Sidecar.mainName(of: file.path) ?? file.path), !spared.contains(file.path) {
+                copies.mark(file, named: name)
+            }
         }
         switch shipment {
         case .directory(let root):
