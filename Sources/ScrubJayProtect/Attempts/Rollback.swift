@@ -77,11 +77,7 @@ final class Rollback {
         let keys = try journal.keys()
         record.apps = try apps().filter(keys.covers)
         try finishConversions()
-        try access.map(snapshot().restore)
-        let survey = try SnapshotSurvey(of: snapshot().root, meter: meter)
-        guard try snapshot().digest(of: snapshot().copy()) == record.digest else {
-            throw Snapshot.gone(record.container, cause: "in \(try snapshot().path) has been changed")
-        }
+        let survey = try surveyBesideWholeSnapshot(access: access)
         try device?.withHome(.exclusive) { home in
             for app in record.apps { try keys.restoreFileKeys(of: app, in: home) }
         }
@@ -93,6 +89,17 @@ final class Rollback {
         try encryptWhatLosesItsDirectory()
         try restoreForm()
         try advance(to: .parking)
+    }
+
+    /// Throws if the snapshot has been changed. It lets go of a volume's mount before any conversion.
+    private func surveyBesideWholeSnapshot(access: AccessList?) throws -> SnapshotSurvey {
+        let snapshot = try snapshot()
+        try access.map(snapshot.restore)
+        let survey = try SnapshotSurvey(of: snapshot.root, meter: meter)
+        guard try snapshot.digest(of: snapshot.copy()) == record.digest else {
+            throw Snapshot.gone(record.container, cause: "in \(snapshot.path) has been changed")
+        }
+        return survey
     }
 
     /// Those on record, and any that the command has given the container to.

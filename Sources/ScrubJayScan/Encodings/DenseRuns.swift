@@ -73,7 +73,7 @@ enum DenseRuns {
     private static func lone(_ text: Text) -> EncodedRuns.Run? {
         if let run = uuencoded(from: 0, in: text), run.range.count + 8 > text.count { return run }
         let start = text.prefix(1024)
-        guard start.allSatisfy({ $0 > 0x20 && $0 < 0x7F || $0.isLineBreak }), text.offset(of: " ", from: 0) == nil
+        guard start.allSatisfy({ isDigit($0) || $0.isLineBreak }), text.offset(of: " ", from: 0) == nil
         else { return nil }
         // Zero bytes are zeros in two of the alphabets, and a `z` in the third.
         let rest = start.filter { !$0.isAny(of: "0z!") }

@@ -61,7 +61,7 @@ enum EncodedRuns {
         let sample = Text(rebasing: text[range].prefix(128))
         // Zeros in base64 are capitals too.
         if range.count >= 32, isBase32(sample),
-            !text[range].dropLast(8).contains(where: \.isLowercase) || !hasZeros(sample)
+            !hasZeros(sample) || !text[range].dropLast(8).contains(where: \.isLowercase)
         {
             let isWanted = isThorough || Radix.base32.decode(sample.prefix(24)).map(isPromising) == true
             if isWanted { return (range, .base32) }

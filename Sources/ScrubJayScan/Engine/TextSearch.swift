@@ -240,14 +240,17 @@ struct TextSearch {
         // All readings but one are noise. Text or a long run of zeros shows that it is binary data, and in which alphabet.
         let readings = Radix.readings(ofBase85: run)
         let isTelling = isLone && readings.contains { $0.offset(of: [UInt8](repeating: 0, count: 64), from: 0) != nil }
-        let withText = readings.filter {
-            isTelling && $0.split { !$0.isAlphanumeric && $0 != 0x20 }.contains { $0.count >= 12 }
-        }
-        for reading in isTelling ? (withText.isEmpty ? readings : withText) : [] {
-            try inspection.examine(decoded: reading, as: .note(armor.rawValue))
-        }
-        for reading in isTelling ? [] : readings {
-            try inspection.account.explaining { try inspection.examine(decoded: reading, as: .note(armor.rawValue)) }
+        if isTelling {
+            let withText = readings.filter { $0.split { !$0.isAlphanumeric && $0 != 0x20 }.contains { $0.count >= 12 } }
+            for reading in withText.isEmpty ? readings : withText {
+                try inspection.examine(decoded: reading, as: .note(armor.rawValue))
+            }
+        } else {
+            for reading in readings {
+                try inspection.account.explaining {
+                    try inspection.examine(decoded: reading, as: .note(armor.rawValue))
+                }
+            }
         }
         if run.count >= (isLone ? 32 : 3 * Noise.shortestRun / 2), DenseRuns.isRandom(run) {
             inspection.account.add(noise: run.count)
