@@ -13,10 +13,11 @@ SANITIZED := --sanitize=address --scratch-path .build/asan -Xswiftc -use-ld=lld
 PYTHON := PYTHONPATH=Tests PYTHONDONTWRITEBYTECODE=1 python3
 # The one that has the distribution's packages.
 SYSTEM_PYTHON := PYTHONPATH=Tests PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3
-PYPI_PEERS := $$($(VENV)/bin/python -c 'import sqlcipher3, openpyxl, iphone_backup_decrypt' 2>/dev/null && echo SCRUBJAY_TEST_PYTHON=$(VENV)/bin/python)
+PYPI_PEERS := $$($(VENV)/bin/python -c 'import sqlcipher3, rncryptor, openpyxl, iphone_backup_decrypt' 2>/dev/null && echo SCRUBJAY_TEST_PYTHON=$(VENV)/bin/python)
 TEST_PACKAGES := age sqlite3 openssl strace keyutils e2fsprogs xfsprogs btrfs-progs bindfs openssh-client python3-venv \
 	git python3-plyvel python3-lmdb python3-dotenv python3-yaml zip unzip cpio zstd xz-utils bzip2 binutils skopeo umoci swtpm tpm2-tools \
-	python3-brotli python3-lz4 python3-snappy brotli lz4 xxd python3-pip restic jq
+	python3-brotli python3-lz4 python3-snappy brotli lz4 xxd python3-pip restic jq \
+	sqlcipher chromium firefox-esr gnome-keyring libsecret-tools dbus-daemon dbus-bin
 SCRIPTS := $(wildcard .ci/*) Tests/Fuzz/run Tests/Boot/guest.sh docs/demo.sh $(wildcard docs/recipes/*.sh)
 
 .PHONY: build libraries demo test test-boot test-tools test-install test-last-release test-memory test-sqlite torture fuzz bench lint install dist clean
@@ -44,7 +45,7 @@ test: libraries
 
 test-tools:
 	@.ci/packages $(OPTIONAL) $(TEST_PACKAGES)
-	@$(MAKE) -s $(VENV)/sqlcipher3-binary $(VENV)/openpyxl $(VENV)/iphone-backup-decrypt $(VENV)/cryptography
+	@$(MAKE) -s $(VENV)/sqlcipher3-binary $(VENV)/rncryptor $(VENV)/openpyxl $(VENV)/iphone-backup-decrypt $(VENV)/cryptography
 
 # Needs `make dist` first. The .deb is tried only as root, in the debootstrap trees that .ci/run makes.
 test-install:

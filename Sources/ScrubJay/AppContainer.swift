@@ -8,8 +8,8 @@ import FoundationEssentials
 /// try app.save(state, to: "state")
 /// ```
 ///
-/// Paths are relative to the root, and name a protected file without its `.age` suffix. A transparent directory that
-/// it has to open stays open for as long as it, or any plan or handle from it, lives.
+/// Paths are relative to the root, or whole ones in the policy's `roots`, and name a protected file without its `.age`
+/// suffix. A transparent directory that it has to open stays open for as long as it, or any plan or handle from it, lives.
 public struct AppContainer: Sendable {
     /// The home that holds the app's keys.
     public let device: Device
@@ -39,6 +39,17 @@ public struct AppContainer: Sendable {
     /// The app's private keychain items.
     public var keychain: Keychain { store.identity.keychain }
 
+    /// The whole path of a file in one of the policy's `roots`, as the methods here take it.
+    ///
+    /// - Throws: `notFound` if the policy has no such root, or the container is a copy and so has none.
+    public func path(_ path: some PathConvertible, inRoot name: String) throws -> BytePath {
+        guard let root = try store.roots().first(where: { $0.name == name }) else {
+            throw ScrubJayError(
+                .notFound, "\(self.root) has no root '\(name.printable)'", hint: "name it under 'roots' in the policy")
+        }
+        return try root.path.appending(path.bytePath.confined())
+    }
+
     // MARK: Commands
 
     /// What an app does at every start: the first-run check, then the upgrade of files that were written while locked.
@@ -62,7 +73,7 @@ public struct AppContainer: Sendable {
     /// Plans a command on this container. It changes nothing and needs no unlock.
     ///
     /// ```swift
-    /// let report = try await app.execute(app.plan(.logout))
+    /// for step in try await app.plan(.logout).steps { print(step.action, step.path) }
     /// ```
     ///
     /// - Parameters:
@@ -113,16 +124,18 @@ public struct AppContainer: Sendable {
     ///
     /// - Throws: `locked`; `notFound` if there are none; `unsupported` if the file has sections.
     public func liftedEnvironment(from path: some PathConvertible) throws -> [String: Data] {
-        Dictionary(try SecretSource(store: store).environment(from: path.bytePath).map { ($0.name, Data($0.value)) }) {
-            $1
-        }
+        Dictionary(try environment(from: path.bytePath).map { ($0.name, Data($0.value)) }) { $1 }
+    }
+
+    package func environment(from path: BytePath) throws -> [(name: String, value: [UInt8])] {
+        try store.requiring(path) { try SecretSource(store: $0).environment(from: $1) }
     }
 
     /// The content of a plain or protected file of up to 1 GiB, with any lifted secrets in place. Nil if there is none.
     ///
     /// - Throws: `locked`, `damaged` or `tooLarge`.
     public func loadWithSecrets(from path: some PathConvertible) throws -> Data? {
-        try SecretSource(store: store).contents(of: path.bytePath).map { Data($0) }
+        try store.reading(path.bytePath) { try SecretSource(store: $0).contents(of: $1) }.map { Data($0) }
     }
 
     // MARK: Files
@@ -181,7 +194,7 @@ public struct AppContainer: Sendable {
     ///
     /// - Throws: As ``load(from:)`` does.
     public func openFile(at path: some PathConvertible) throws -> ProtectedFileReader? {
-        try AppFiles(store: store).open(path.bytePath)
+        try store.reading(path.bytePath) { try AppFiles(store: $0).open($1) }
     }
 
     /// Starts a protected file. It takes the place of any earlier one when it is committed, and not before.
@@ -198,10 +211,10 @@ public struct AppContainer: Sendable {
     ) throws
         -> ProtectedFileWriter
     {
-        try AppFiles(store: store).create(path.bytePath, protection: protection, fallsBack: fallsBack)
+        try store.writing(path.bytePath) { try AppFiles(store: $0).create($1, protection: protection, fallsBack: fallsBack) }
     }
 
-    package func hasContent(at path: BytePath) throws -> Bool { try AppFiles(store: store).hasContent(path) }
+    package func hasContent(at path: BytePath) throws -> Bool { try store.reading(path) { try AppFiles(store: $0).hasContent($1) } ?? false }
 
     /// Wipes a protected file, even while locked.
     ///
@@ -209,7 +222,7 @@ public struct AppContainer: Sendable {
     /// - Throws: `busy` if it is open.
     @discardableResult
     public func removeFile(at path: some PathConvertible) throws -> Bool {
-        try AppFiles(store: store).remove(path.bytePath)
+        try store.reading(path.bytePath) { try AppFiles(store: $0).remove($1) } ?? false
     }
 
     /// Sets or clears the no-dump flag of a file or directory, which tells backup tools to leave it out.
@@ -218,7 +231,25 @@ public struct AppContainer: Sendable {
     ///
     /// - Throws: `missing`, or `io` on a file system without flags.
     public func setExcludedFromBackup(_ isExcluded: Bool, at path: some PathConvertible) throws {
-        try AppFiles(store: store).setExcludedFromBackup(isExcluded, at: path.bytePath)
+        try store.requiring(path.bytePath) { try AppFiles(store: $0).setExcludedFromBackup(isExcluded, at: $1) }
+    }
+
+    /// Encrypts a protected file or database anew in another class, and wipes the old one. Close the database first.
+    ///
+    /// ```swift
+    /// try await app.setProtection(.untilFirstUnlock, at: "inbox.db")
+    /// ```
+    ///
+    /// - Throws: `locked`, `busy` or `notFound`; `conflict` for a plain file, for one in a transparent directory, and for a
+    ///   class that is weaker than its rule's. The file then stays as it was.
+    public func setProtection(_ protection: ProtectionClass, at path: some PathConvertible) async throws {
+        try await Meter.run(progress: nil) { meter in
+            try store.requiring(path.bytePath) { store, path in
+                let session = try Session(store.main, lock: .exclusive, waits: false, meter: meter)
+                let plan = try ClassChange.plan(path.confined(), to: protection, in: store, meter: meter)
+                try session.execute(plan, meter: meter).requireComplete()
+            }
+        }
     }
 
     // MARK: Databases
@@ -227,7 +258,7 @@ public struct AppContainer: Sendable {
     ///
     /// ```swift
     /// let database = try app.openDatabase(at: "notes.db", creating: .complete)
-    /// try database.execute("INSERT INTO notes VALUES (?)", [.text("Buy milk")])
+    /// try database.execute("INSERT INTO notes VALUES (?)", arguments: ["Buy milk"])
     /// ```
     ///
     /// - Parameters:
@@ -246,7 +277,8 @@ public struct AppContainer: Sendable {
     package func openDatabaseOfAnyClass(at path: BytePath, creating protection: ProtectionClass?) throws
         -> ProtectedDatabase
     {
-        try AppDatabases(store: store).open(path, creating: protection)
+        let open = { (store: AppStore, path: BytePath) in try AppDatabases(store: store).open(path, creating: protection) }
+        return try protection == nil ? store.requiring(path, open) : store.writing(path, open)
     }
 
     /// Throws `conflict` if the database could be opened at a time when one of the class `wanted`, or its rule's, could not.
@@ -254,14 +286,12 @@ public struct AppContainer: Sendable {
         throws
     {
         // In a transparent directory the rules for single files do not apply.
-        let named =
-            try store.transparentClass(of: path.confined()) == nil
-            ? store.namedClass(of: path) : nil
+        let named = try store.reading(path) { try $0.transparentClass(of: $1.confined()) == nil ? $0.namedClass(of: $1) : nil }
         for case let other? in [wanted, named]
         where database.protection.isWeaker(than: other) {
             throw ScrubJayError(
                 .conflict,
-                "\(root.appending(path)) is of class \(database.protection.rawValue), which is weaker than \(other.rawValue)",
+                "\(path.isAbsolute ? path : root.appending(path)) is of class \(database.protection.rawValue), which is weaker than \(other.rawValue)",
                 remedy: .raiseClass)
         }
     }

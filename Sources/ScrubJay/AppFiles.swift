@@ -46,7 +46,7 @@ struct AppFiles {
 
     func remove(_ given: BytePath) throws -> Bool {
         let path = try given.confined()
-        return try withExtendedLifetime(store.container.lock(.shared, wait: true)) {
+        return try withExtendedLifetime(store.main.lock(.shared, wait: true)) {
             guard let directory = try store.directory(holding: path) else { return false }
             let isOrdinary =
                 try DirectoryLabel(around: directory) != nil && directory.status(of: path.name)?.kind == .regular

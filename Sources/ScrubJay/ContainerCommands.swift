@@ -11,7 +11,7 @@ extension Plan.Command {
         case .revert: RevertCommand()
         case .purge: PurgeCommand()
         case .firstRun: FirstRunCommand(assumption: options.keys.assumption)
-        case .logout: LogoutCommand()
+        case .logout: LogoutCommand(isForOneAccount: options.keys.account != nil)
         case .reset: ResetCommand()
         case .sanitize: SanitizeCommand(options.sanitize)
         case .wipe, .wipeFreeSpace:

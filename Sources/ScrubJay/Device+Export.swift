@@ -46,12 +46,17 @@ extension Device {
         return try label.secret(on: self).withBytes { $0.hex }
     }
 
-    /// The keys that the app's transparent directories have given up, in the same form and the oldest first. What was
-    /// moved out of such a directory is still under one of them.
+    /// The keys that the app's transparent directories have given up, or had until they went missing, in the same form
+    /// and the oldest first. What was moved out of such a directory is still under one of them.
     ///
     /// - Throws: `locked`.
     public func exportFormerDirectoryKeys(app: String) throws -> [String] {
-        try FormerKeys(of: KeyOwner(app), on: self).labels.map { try $0.secret(on: self).withBytes { $0.hex } }
+        let owner = try KeyOwner(app)
+        var labels = try FormerKeys(of: owner, on: self).labels
+        for label in try AppDirectories(of: owner, on: self).lostLabels() where !labels.contains(label) {
+            labels.append(label)
+        }
+        return try labels.map { try $0.secret(on: self).withBytes { $0.hex } }
     }
 
     /// An identity file with which stock `age` opens all of an app's protected files. Whoever has it has them.

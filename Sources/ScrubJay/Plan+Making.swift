@@ -111,10 +111,16 @@ extension ScanReport {
 
     package static func scan(
         _ paths: [BytePath], policy: Policy, options: ScanOptions,
-        device: @escaping () throws -> Device? = Device.standardIfAny, meter: Meter
+        device: @escaping @Sendable () throws -> Device? = Device.standardIfAny, meter: Meter
     ) throws -> ScanReport {
-        try TreeScan.scan(
+        func roots(of directory: Directory, under policy: Policy) throws -> [(Directory, Policy)] {
+            guard !policy.roots.isEmpty else { return [] }
+            let container = try Container(root: directory.path, policy: policy, device: device)
+            return try RootFinder(of: container, app: nil).roots(under: policy).roots.filter { $0.origin == .policy }
+                .compactMap(\.container).map { ($0.root, $0.policy) }
+        }
+        return try TreeScan.scan(
             paths, rules: ScanRules(policy, options),
-            policy: { try PolicyRecall(for: $0, device: device).policyForScanning(given: policy) }, meter: meter)
+            policy: { try PolicyRecall(for: $0, device: device).policyForScanning(given: policy) }, roots: roots, meter: meter)
     }
 }

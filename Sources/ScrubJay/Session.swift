@@ -63,7 +63,7 @@ package final class Session {
         if isResumed, plan.options.isAllOrNothing { try Rehearsal.run(&plan, meter: meter) }
         try plan.validate()
         let workspace = plan.workspace
-        let executor = Executor(plan, workspace: workspace, meter: meter)
+        let executor = PartRunner(plan, meter: meter)
         try executor.fetchKeys()
         if let device = workspace?.identity?.device {
             try workspace?.installation?.confirm(on: device, profile: plan.profile)
@@ -76,7 +76,8 @@ package final class Session {
             try AppStore(container: workspace.container, identity: identity).adoptDirectory()
         }
         let audit = try Audit(before: plan, meter: meter)
-        if let workspace { workspace.handoff?.begin(in: workspace.container.root) }
+        try executor.recordRoots()
+        for part in plan.allParts.compactMap(\.workspace) { part.handoff?.begin(in: part.container.root) }
         meter.expect(plan.effort)
         var report = Report(plan: plan)
         report.plan.steps = executor.run()

@@ -178,6 +178,13 @@ package struct ArchiveScan {
         return found
     }
 
+    /// What a hard link is left with of the content that it shares.
+    package func judged(_ target: ListedMember, as link: ListedMember, by judging: Judging) -> [Finding] {
+        var found = Examination(findings: examination(of: target, by: judging).findings.filter { !$0.isInHeader })
+        judging.apply(to: &found, at: link.name, hasContent: false)
+        return found.findings
+    }
+
     /// All that is found, as seen from the archive. `adjust` sees each member in which anything is.
     package func judged(by judging: Judging, adjust: (ListedMember, inout Examination) -> Void = { _, _ in }) throws
         -> Examination

@@ -14,7 +14,7 @@ package struct LeakFinder: Sendable {
     private(set) var counts: Bool = false
     package var quietFiles: QuietFiles?
     /// Is told of each file in which a followed value is found.
-    package var onFollowed: (@Sendable (File, _ name: BytePath) throws -> Void)?
+    package var onFollowed: (@Sendable (File, _ path: BytePath, _ values: Set<Int>?) throws -> Void)?
 
     package init(_ rules: ScanRules, resolved policy: Policy, root: Directory?) {
         self.init(rules, judge: Judge(policy, rules: rules), root: root)
@@ -93,7 +93,10 @@ package struct LeakFinder: Sendable {
         if isMarked, !explainsMark { outside.findings.append(CopyMark.finding) }
         judge.apply(to: &outside, at: entry.path, hasContent: false)
         found.add(outside)
-        if let holder, found.findings.contains(where: \.isFollowed) { try onFollowed?(holder, entry.name) }
+        if let holder, found.findings.contains(where: \.isFollowed) {
+            let areAllListed = !found.gaps.contains { $0.gap.kind == .unlisted }
+            try onFollowed?(holder, entry.path, areAllListed ? Set(found.findings.compactMap(\.followedValue)) : nil)
+        }
         if alias == nil, found.isNotable, let fix = FileRole.fix(forBound: entry.fullPath) {
             found.updateFindings { if $0.severity > .low, $0.layer == nil { $0.fix = fix } }
         }

@@ -25,8 +25,10 @@ package final class TreeScan: TreeVisitor {
     /// A waiting entry keeps its directory open.
     private lazy var pending: Pipeline<ScanReport> = Pipeline(capacity: max(1, min(512, Host.spareDescriptors() - 32)))
     {
-        [unowned self] in report.add(try $0.get(), root: root.path)
+        [unowned self] in try add($0.get())
     }
+    /// If set, it takes the findings in the report's place.
+    private var sink: ((Finding) throws -> Void)?
     private var report: ScanReport = ScanReport()
     /// The files that have been scanned as parts of an image.
     private var done: Set<BytePath> = []
@@ -53,8 +55,11 @@ package final class TreeScan: TreeVisitor {
     }
 
     /// Scans files and directories as the user named them. Each directory gets the profile that its layout suggests,
-    /// and the policy that `policy` gives for it.
-    package static func scan(_ paths: [BytePath], rules: ScanRules, policy: (Directory) throws -> Policy, meter: Meter)
+    /// and the policy that `policy` gives for it. `roots` gives its app's further directories, each with a resolved policy.
+    package static func scan(
+        _ paths: [BytePath], rules: ScanRules, policy: (Directory) throws -> Policy,
+        roots: (Directory, Policy) throws -> [(Directory, Policy)], meter: Meter
+    )
         throws
         -> ScanReport
     {
@@ -76,16 +81,21 @@ package final class TreeScan: TreeVisitor {
                 } else if try Host.status(of: real)?.kind == .directory {
                     let root = try Directory(root: path)
                     let own = try rules.following(policy(root))
+                    let further = try roots(root, own.policy)
                     let finder = try LeakFinder(own, judge: own.judge(for: Profile(layoutOf: root)), root: root)
                         .counting(rules.options.accounts)
                     report.add(try TreeScan(of: root, with: finder, meter: meter).run(), root: path)
+                    for (directory, part) in further {
+                        let finder = LeakFinder(own, resolved: part, root: directory).counting(rules.options.accounts)
+                        report.add(try TreeScan(of: directory, with: finder, meter: meter).run(), root: directory.path)
+                    }
                 } else {
                     let parent = try Directory(root: real.parent)
                     let entry = Entry(
                         path: real.name, status: try parent.openFile(real.name).status(), directory: parent)
                     report.add(try loose.findings(in: StoredFile(entry), meter: meter), root: real.parent)
                 }
-            } catch let error as ScrubJayError where ![.cancelled, .policy, .wrongPasscode].contains(error.code) {
+            } catch let error as ScrubJayError where ![.cancelled, .policy, .wrongPasscode, .dangerousTarget].contains(error.code) {
                 report.unreadable.append(Problem(path: path, error: error))
             }
         }
@@ -118,6 +128,20 @@ package final class TreeScan: TreeVisitor {
         }
         report.unreadable.sort { $0.path < $1.path }
         return report
+    }
+
+    /// Runs the scan for its findings alone.
+    package func forEachFinding(_ body: (Finding) throws -> Void) throws {
+        try withoutActuallyEscaping(body) { body in
+            sink = body
+            defer { sink = nil }
+            try run().findings.forEach(body)
+        }
+    }
+
+    private func add(_ part: ScanReport) throws {
+        guard let sink else { return report.add(part, root: root.path) }
+        try part.findings.forEach(sink)
     }
 
     package func visit(_ entry: Entry) throws -> Bool {

@@ -24,9 +24,18 @@ package struct Glob: Sendable {
         "xdigit": "09AFaf",
     ]
 
-    /// Throws `policy` with the cause alone.
-    package init(_ text: String) throws {
-        let names = text.bytePath.components
+    package static let account: String = "{account}"
+
+    package var namesAccount: Bool { text.contains(Self.account) }
+
+    /// The pattern that matches this text alone.
+    package static func escaped(_ text: String) -> String {
+        text.unicodeScalars.map { "*?[\\!{".unicodeScalars.contains($0) ? "\\\($0)" : String($0) }.joined()
+    }
+
+    /// Throws `policy` with the cause alone. Without an `account`, its placeholder matches every name.
+    package init(_ text: String, account: String? = nil) throws {
+        let names = text.replacing(Self.account, with: account.map(Self.escaped) ?? "?*").bytePath.components
         if names.isEmpty { throw Self.bad("is empty") }
         if text.utf8.first == UInt8(ascii: "!") { throw Self.bad("is negated; put a 'keep' rule first instead") }
         if names.contains("..") || names.contains(".") { throw Self.bad("has '.' or '..' in it; start at the root") }

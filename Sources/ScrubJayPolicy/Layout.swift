@@ -13,7 +13,7 @@ package struct Layout: Hashable, Sendable {
         exportMarks + [
             Profile.metadataName, "Documents", "Library/Preferences", "Desktop", "device.plist", "data", "etc/passwd",
             "var", "var/lib/dpkg",
-        ]
+        ] + Browser.marks
 
     package var profile: Profile = .plain
     /// Whether it has iOS containers further in, as Xcode's and iMazing's exports and a whole device's tree do.
@@ -22,6 +22,9 @@ package struct Layout: Hashable, Sendable {
     var isAppGroup: Bool = false
     /// The homes of a root file system's accounts, beyond `root` and `home/*`.
     package var homes: [String] = []
+
+    /// The directories of a browser's profiles, beyond those with the usual names.
+    package var browserProfiles: [BytePath] = []
 
     /// For the files of an iOS backup, by their domains.
     package static var ofDeviceBackup: Layout {
@@ -47,17 +50,29 @@ package struct Layout: Hashable, Sendable {
     /// `has` tells whether a member has that name, or lies below it.
     package init(has: (BytePath) -> Bool, accounts: [UInt8]) {
         let isApp = has(Profile.metadataName) || (has("Documents") && has("Library/Preferences") && !has("Desktop"))
-        profile =
-            isApp
-            ? .iosApp
-            : has("device.plist") && has("data")
-                ? .simulator : has("etc/passwd") && has("var") || has("var/lib/dpkg") ? .rootfs : .plain
+        if isApp {
+            profile = .iosApp
+        } else if has("device.plist"), has("data") {
+            profile = .simulator
+        } else if has("etc/passwd") && has("var") || has("var/lib/dpkg") {
+            profile = .rootfs
+        } else {
+            profile = Browser(has: has)?.profile ?? .plain
+        }
         holdsIOSContainers = profile == .plain && Self.exportMarks.contains(where: has)
         homes = Self.homes(in: accounts)
     }
 
     /// The profile that a command which changes things takes unasked.
-    package var safeProfile: Profile { profile == .iosApp ? .iosApp : .plain }
+    package var safeProfile: Profile { profile.isChosenByLayout ? profile : .plain }
+
+    /// The same, with what the profile that this policy comes to needs to know of the directory.
+    package func completed(for policy: Policy, in root: Directory) throws -> Layout {
+        var layout = self
+        let browser = Browser(policy.profile ?? policy.rememberedProfile ?? safeProfile)
+        layout.browserProfiles = try browser?.profiles(in: root) ?? []
+        return layout
+    }
 
     package static func homes(in accounts: [UInt8]) -> [String] {
         let all = accounts.split(whereSeparator: \.isLineBreak).compactMap { line -> BytePath? in

@@ -8,11 +8,16 @@ import ScrubJayVault
 public struct Policy: Sendable {
     /// The app that the policy is for, if it says.
     public internal(set) var app: String?
-    /// The profile that it extends. With nil, that is `iosApp` for an iOS app container and otherwise `plain`.
+    /// The profile that it extends. With nil, that is `iosApp`, `chromium` or `firefox` if the layout says so, and otherwise `plain`.
     public package(set) var profile: Profile?
 
     package var rules: [Rule] = []
     package var keptItems: [ItemPattern] = []
+    package var roots: [Root] = []
+    /// The attributes of the app's items in the desktop's keyring.
+    package var secretService: [[String: String]] = []
+    /// The one account that `{account}` stands for, if it has been narrowed to that.
+    package private(set) var account: String?
     package var keptDirectories: [Glob] = []
     package var accepted: [Acceptance] = []
     package var sites: [Site] = []
@@ -70,6 +75,32 @@ public struct Policy: Sendable {
         profile = named
     }
 
+    /// The same, with `{account}` standing for this name alone.
+    package func narrowed(to account: String) throws -> Policy {
+        var policy = self
+        policy.account = account
+        policy.rules = try rules.map { try $0.narrowed(to: account) }
+        for index in roots.indices { policy.roots[index].rules = try roots[index].rules.map { try $0.narrowed(to: account) } }
+        return policy
+    }
+
+    /// What it says of one of its roots, resolved. For nil, that is nothing.
+    package func part(for root: Root?) throws -> Policy {
+        var part = self
+        part.roots = []
+        part.rules = root?.rules ?? []
+        part.accepted = root?.accepted ?? []
+        part.keptDirectories = []
+        part.sites = []
+        part.profile = .plain
+        return try root == nil ? part : part.resolved(fallback: .plain)
+    }
+
+    /// The rules of a built-in text.
+    package static func builtInRules(_ text: String) throws -> [Rule] {
+        try Policy(parsing: Array(text.utf8), name: "a profile").rules.map(\.asBuiltIn)
+    }
+
     /// This policy followed by all that its profile says, and what the layout adds to that.
     package func resolved(fallback: Profile, in layout: Layout = Layout()) throws -> Policy {
         var whole = self
@@ -77,17 +108,16 @@ public struct Policy: Sendable {
         whole.profile = profile
         var texts: [String] = [profile.json]
         if profile == .rootfs, !layout.homes.isEmpty { texts.insert(ProfileText.homes(layout.homes), at: 0) }
+        if let browser = Browser(profile), !layout.browserProfiles.isEmpty {
+            texts.insert(browser.rules(inProfiles: layout.browserProfiles), at: 0)
+        }
         if self.profile == nil || profile == .iosApp {
             if layout.holdsIOSContainers { texts.insert(ProfileText.iosExport, at: 0) }
             if layout.isAppGroup { texts.insert(ProfileText.appGroup, at: 0) }
         }
         for text in texts {
             let base = try Policy(parsing: Array(text.utf8), name: "the profile \(profile.rawValue)")
-            whole.rules += base.rules.map {
-                var rule = $0
-                rule.isBuiltIn = true
-                return rule
-            }
+            whole.rules += base.rules.map(\.asBuiltIn)
             whole.keptDirectories += base.keptDirectories
             whole.accepted += base.accepted
             whole.sites += base.sites
@@ -97,9 +127,22 @@ public struct Policy: Sendable {
 }
 
 extension Policy {
+    /// A further directory of the app, with the rules that are for it.
+    package struct Root: Sendable {
+        package let name: String
+        package let place: RootPlace
+        package var rules: [Rule] = []
+        var accepted: [Acceptance] = []
+
+        package init(name: String, place: RootPlace) {
+            self.name = name
+            self.place = place
+        }
+    }
+
     package struct Rule: Sendable {
         package let line: Int
-        package let globs: [Glob]
+        package internal(set) var globs: [Glob]
         package var actions: [PlanCommand: RuleAction] = [:]
         var needsCacheTag: Bool = false
         /// For how many seconds a file must have been left unchanged. Such a rule matches no directory.
@@ -109,6 +152,24 @@ extension Policy {
         package var isBuiltIn: Bool = false
         /// Tells the globs apart, where the reason is to name one of several.
         var eachGlob: GlobSet?
+
+        /// Once its policy has been narrowed: the globs that name the account.
+        var accountGlobs: GlobSet?
+
+        fileprivate var asBuiltIn: Rule {
+            var rule = self
+            rule.isBuiltIn = true
+            return rule
+        }
+
+        fileprivate func narrowed(to account: String) throws -> Rule {
+            guard globs.contains(where: \.namesAccount) else { return self }
+            var rule = self
+            rule.globs = try globs.map { try Glob($0.text, account: account) }
+            rule.eachGlob = eachGlob.map { _ in GlobSet(rule.globs.map { [$0] }) }
+            rule.accountGlobs = GlobSet([rule.globs.filter(\.namesAccount)])
+            return rule
+        }
 
         /// Whether it only guesses that what it matches is a cache, and so must spare an installed program.
         var guessesCache: Bool { needsCacheTag || (isBuiltIn && actions[.purge] == .wipe) }
@@ -132,6 +193,19 @@ extension Policy {
         package let server: String?
         package let account: String?
 
+        /// If set, it matches no item of this account, and none of these services.
+        private var exceptions: [Exception] = []
+
+        private enum Exception: Hashable {
+            case account([UInt8]), service([UInt8])
+        }
+
+        /// All items but those of an account, and those of the services that stand for its files.
+        package init(allBut account: String, services: [[UInt8]]) {
+            self.init(service: nil, server: nil, account: nil)
+            exceptions = [.account(Array(account.utf8))] + services.map(Exception.service)
+        }
+
         package init(service: String?, server: String?, account: String?) {
             self.service = service
             self.server = server
@@ -139,7 +213,8 @@ extension Policy {
         }
 
         package func matches(_ id: Keychain.ItemID) -> Bool {
-            zip([service, server, account], [id.service, id.server, id.account]).allSatisfy { $0 == nil || $0 == $1 }
+            if exceptions.contains(.account(id.accountBytes)) || exceptions.contains(.service(id.name)) { return false }
+            return zip([service, server, account], [id.service, id.server, id.account]).allSatisfy { $0 == nil || $0 == $1 }
         }
     }
 

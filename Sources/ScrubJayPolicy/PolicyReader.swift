@@ -10,7 +10,7 @@ enum PolicyReader {
     /// The keys of a rule that are the arguments of actions.
     private static let arguments: [(key: String, takers: [RuleAction.Word])] = [
         ("class", [.protect]), ("accessible", [.lift]), ("keys", [.lift, .redact]), ("format", [.lift, .redact]),
-        ("sql", [.redact]), ("columns", [.mask]), ("rebuild", [.protect, .keep]), ("transparent", [.protect]),
+        ("sql", [.redact]), ("columns", [.mask]), ("rebuild", [.protect, .keep]), ("transparent", [.protect]), ("from", [.protect]),
     ]
 
     static func read(_ node: JSONNode) throws -> Policy {
@@ -21,12 +21,20 @@ enum PolicyReader {
                 : mistake(version, "'version' must be 1")
         }
         try allow(
-            ["version", "app", "extends", "rules", "keepItems", "keepDirectories", "accept", "sites", "detect"],
+            ["version", "app", "extends", "roots", "rules", "secretService", "keepItems", "keepDirectories", "accept", "sites", "detect"],
             in: node)
         _ = try required("version", in: node)
         var policy = Policy(profile: try node["extends"].map { try choice($0, "extends") })
         policy.app = try node["app"].map { value in try at(value) { try KeyOwner(text(value, "app")).name } }
-        policy.rules = try list("rules", in: node).map(rule)
+        policy.roots = try node["roots"].map(roots) ?? []
+        for item in try list("rules", in: node) {
+            if let root = try root(of: item, among: policy.roots) {
+                policy.roots[root].rules.append(try rule(item))
+            } else {
+                policy.rules.append(try rule(item))
+            }
+        }
+        policy.secretService = try list("secretService", in: node).map(attributes)
         policy.keptDirectories = try node["keepDirectories"].map(globs) ?? []
         policy.keptItems = try list("keepItems", in: node).map { item in
             try allow(["service", "server", "account"], in: item)
@@ -35,12 +43,17 @@ enum PolicyReader {
                 service: text("service", in: item), server: text("server", in: item), account: text("account", in: item)
             )
         }
-        policy.accepted = try list("accept", in: node).map { item in
-            try allow(["match", "rule", "upTo", "reason"], in: item)
+        for item in try list("accept", in: node) {
+            try allow(["root", "match", "rule", "upTo", "reason"], in: item)
             _ = try text("reason", in: item)
-            return try Policy.Acceptance(
+            let acceptance = try Policy.Acceptance(
                 globs: globs(required("match", in: item)), rule: text("rule", in: item),
                 limit: item["upTo"].map { try choice($0, "upTo") } ?? .high)
+            if let root = try root(of: item, among: policy.roots) {
+                policy.roots[root].accepted.append(acceptance)
+            } else {
+                policy.accepted.append(acceptance)
+            }
         }
         policy.sites = try list("sites", in: node).map { item in
             try allow(["match", "rule", "fix"], in: item)
@@ -54,7 +67,7 @@ enum PolicyReader {
 
     private static func rule(_ node: JSONNode) throws -> Policy.Rule {
         let conditions: [String] = ["if", "olderThan", "reason", "warning"]
-        try allow(["match"] + commands.map(\.rawValue) + arguments.map(\.key) + conditions, in: node)
+        try allow(["root", "match"] + commands.map(\.rawValue) + arguments.map(\.key) + conditions, in: node)
         var rule = Policy.Rule(line: node.line, globs: try globs(required("match", in: node)))
         let words = try actionWords(in: node)
         for (key, takers) in arguments where !words.values.contains(where: takers.contains) {
@@ -62,6 +75,12 @@ enum PolicyReader {
             throw mistake(value, "'\(key)' needs the action \(takers.map(\.rawValue).joined(separator: " or "))")
         }
         for command in commands { rule.actions[command] = try words[command].map { try action($0, in: node) } }
+        if let value = node["root"], rule.isTransparent {
+            throw mistake(value, "only the container can have a transparent directory")
+        }
+        for key in ["keys", "sql"] where try node[key].map({ try texts($0, key) })?.contains(where: { $0.contains(Glob.account) }) == true {
+            throw mistake(node, "\(Glob.account) can stand in 'match', but not in '\(key)'")
+        }
         if let value = node["if"] {
             guard value.string == "cachedir-tag" else { throw mistake(value, "'if' must be \"cachedir-tag\"") }
             rule.needsCacheTag = true
@@ -111,7 +130,7 @@ enum PolicyReader {
     }
 
     private static func protecting(in node: JSONNode) throws -> Protecting {
-        let protecting = try Protecting(
+        var protecting = try Protecting(
             namedClass: choice("class", in: node), rebuilds: flag("rebuild", in: node) ?? true,
             isTransparent: flag("transparent", in: node) ?? false)
         if protecting.isTransparent, protecting.namedClass == .completeUnlessOpen {
@@ -119,6 +138,7 @@ enum PolicyReader {
                 node["transparent"] ?? node, "a transparent directory cannot be complete-unless-open",
                 hint: "use complete, until-first-unlock or none")
         }
+        protecting.source = try node["from"].map { try oldScheme($0, for: protecting) }
         return protecting
     }
 
@@ -132,7 +152,7 @@ enum PolicyReader {
         return flag
     }
 
-    private static func choice<Value: RawRepresentable<String> & CaseIterable>(_ key: String, in node: JSONNode) throws
+    static func choice<Value: RawRepresentable<String> & CaseIterable>(_ key: String, in node: JSONNode) throws
         -> Value?
     {
         try node[key].map { try choice($0, key) }
@@ -172,7 +192,7 @@ enum PolicyReader {
         }
     }
 
-    private static func allow(_ keys: [String], in node: JSONNode) throws {
+    static func allow(_ keys: [String], in node: JSONNode) throws {
         guard let members = node.members else { throw mistake(node, "an object was expected") }
         var seen: Set<String> = []
         for member in members {
@@ -187,7 +207,7 @@ enum PolicyReader {
         }
     }
 
-    private static func required(_ key: String, in node: JSONNode) throws -> JSONNode {
+    static func required(_ key: String, in node: JSONNode) throws -> JSONNode {
         guard let value = node[key] else { throw mistake(node, "'\(key)' is missing") }
         return value
     }
@@ -198,11 +218,11 @@ enum PolicyReader {
         return elements
     }
 
-    private static func text(_ key: String, in node: JSONNode) throws -> String? {
+    static func text(_ key: String, in node: JSONNode) throws -> String? {
         try node[key].map { try text($0, key) }
     }
 
-    private static func text(_ node: JSONNode, _ key: String) throws -> String {
+    static func text(_ node: JSONNode, _ key: String) throws -> String {
         guard let text = node.string else { throw mistake(node, "'\(key)' must be a string") }
         return text
     }
@@ -213,7 +233,7 @@ enum PolicyReader {
         return try (node.array ?? [node]).map { try text($0, key) }
     }
 
-    private static func choice<Value: RawRepresentable<String> & CaseIterable>(_ node: JSONNode, _ key: String) throws
+    static func choice<Value: RawRepresentable<String> & CaseIterable>(_ node: JSONNode, _ key: String) throws
         -> Value
     {
         let word = try text(node, key)
@@ -225,7 +245,7 @@ enum PolicyReader {
         return value
     }
 
-    private static func at<Value>(_ node: JSONNode, _ body: () throws -> Value) throws -> Value {
+    static func at<Value>(_ node: JSONNode, _ body: () throws -> Value) throws -> Value {
         do {
             return try body()
         } catch let error as ScrubJayError where !error.message.hasPrefix("line ") {
@@ -233,7 +253,7 @@ enum PolicyReader {
         }
     }
 
-    private static func mistake(_ node: JSONNode, _ cause: String, hint: String? = nil) -> ScrubJayError {
+    static func mistake(_ node: JSONNode, _ cause: String, hint: String? = nil) -> ScrubJayError {
         ScrubJayError(.policy, "line \(node.line): \(cause)", hint: hint)
     }
 }

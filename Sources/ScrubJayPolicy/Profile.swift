@@ -9,6 +9,10 @@ public enum Profile: String, CaseIterable, Sendable {
     case simulator
     /// A Linux root file system.
     case rootfs
+    /// The data directory of Chromium or of an Electron app, or one profile in it.
+    case chromium
+    /// A profile of Firefox, or the directory of all.
+    case firefox
     /// Any directory. It only purges what a `CACHEDIR.TAG` marks.
     case plain
 
@@ -20,9 +24,14 @@ public enum Profile: String, CaseIterable, Sendable {
         case .iosApp: ProfileText.iosApp
         case .simulator: ProfileText.simulator
         case .rootfs: ProfileText.rootfs
+        case .chromium: Browser.chromium.profileText
+        case .firefox: Browser.firefox.profileText
         case .plain: ProfileText.plain
         }
     }
+
+    /// Whether a command that changes things takes it unasked, where the layout suggests it.
+    package var isChosenByLayout: Bool { [.iosApp, .chromium, .firefox].contains(self) }
 
     /// The profile that a directory's layout suggests.
     package init(layoutOf root: Directory) throws {
@@ -48,8 +57,10 @@ public enum Profile: String, CaseIterable, Sendable {
             self = .iosApp
         } else if try has("device.plist", .regular) && has("data") {
             self = .simulator
+        } else if try has("etc/passwd", .regular) && has("var") {
+            self = .rootfs
         } else {
-            self = try has("etc/passwd", .regular) && has("var") ? .rootfs : .plain
+            self = try Browser { try has($0, Browser.kind(ofMark: $0)) }?.profile ?? .plain
         }
     }
 }

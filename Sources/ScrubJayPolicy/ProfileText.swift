@@ -1,3 +1,5 @@
+import ScrubJayFormats
+
 /// The text of the built-in profiles.
 package enum ProfileText {
     package static let iosApp: String = """
@@ -14,6 +16,8 @@ package enum ProfileText {
              "reason": "cache or temporary file"},
             {"match": \(list(sessions)),
              "migrate": "protect", "logout": "wipe", "sanitize": "wipe", "reason": "session state or log"},
+            {"match": \(list(keyValueStores)),
+             "migrate": "protect", "logout": "wipe", "sanitize": "wipe", "reason": "AsyncStorage or MMKV, where apps keep their session"},
             {"match": "Library/Preferences/*.plist",
              "migrate": "lift", "logout": "redact", "sanitize": "redact", "reason": "secrets in preferences"},
             {"match": ["CloudKit", "Library/SyncedPreferences"], "migrate": "keep", "reason": "the system syncs it"},
@@ -37,7 +41,7 @@ package enum ProfileText {
              "purge": "keep", "sanitize": "keep", "rebuild": false, "reason": "belongs to the system"},
             {"match": \(list(inContainers(caches) + ["data/Library/Caches/**", "data/tmp/**"])),
              "purge": "wipe", "sanitize": "wipe", "reason": "cache, pasteboard or temporary file"},
-            {"match": \(list(inContainers(sessions))),
+            {"match": \(list(inContainers(sessions + keyValueStores))),
              "sanitize": "wipe", "reason": "session state or log"},
             {"match": \(list(inContainers(["Library/Preferences/*.plist"]))),
              "sanitize": "redact", "reason": "secrets in preferences"},
@@ -154,7 +158,7 @@ package enum ProfileText {
         func within(_ globs: [String]) -> String { list(containers.flatMap { top in globs.map { top + $0 } }) }
         return """
             {"version": 1, "rules": [
-              {"match": \(within([browserState] + sessions)), "sanitize": "wipe", "reason": "session state or log"},
+              {"match": \(within([browserState] + sessions + keyValueStores)), "sanitize": "wipe", "reason": "session state or log"},
               {"match": \(within(alwaysKept)), "sanitize": "keep", "rebuild": false, "reason": "belongs to the system"},
               {"match": \(within(caches)), "sanitize": "wipe", "reason": "cache or temporary file"},
               {"match": \(within(["Library/Preferences/*.plist"])), "sanitize": "redact", "reason": "secrets in preferences"}],
@@ -171,6 +175,10 @@ package enum ProfileText {
     {
         "Library/\($0)/**"
     }
+    private static let keyValueStores: [String] = [
+        "Library/Application Support/**/R[CN][TC]AsyncLocalStorage*/**", "Documents/**/R[CN][TC]AsyncLocalStorage*/**",
+        "Documents/mmkv/**", "Library/mmkv/**",
+    ]
     private static let standardDirectories: [String] =
         ["Documents", "Library", "Library/Preferences", "Library/Application Support"]
         + (caches + sessions).map { String($0.dropLast(3)) }
@@ -204,11 +212,11 @@ package enum ProfileText {
     private static func inHomes(_ globs: [String]) -> [String] { globs.flatMap { ["root/\($0)", "home/*/\($0)"] } }
 
     /// A JSON list, wrapped into lines.
-    private static func list(_ globs: [String]) -> String {
+    static func list(_ globs: [String]) -> String {
         var lines: [String] = [""]
         for glob in globs {
             if lines[lines.count - 1].utf8.count + glob.utf8.count > 92 { lines.append("") }
-            lines[lines.count - 1] += "\"\(glob)\", "
+            lines[lines.count - 1] += "\(glob.json.line), "
         }
         return "[" + lines.map { $0.dropLast() }.joined(separator: "\n               ").dropLast() + "]"
     }

@@ -43,6 +43,8 @@ package struct Protecting: Equatable, Sendable {
     package var rebuilds: Bool = true
     /// Whether the directories that it matches become transparent ones.
     package var isTransparent: Bool = false
+    /// How an earlier release has encrypted the data.
+    package var source: OldScheme?
 
     package init(namedClass: ProtectionClass? = nil, rebuilds: Bool = true, isTransparent: Bool = false) {
         self.namedClass = namedClass

@@ -18,6 +18,16 @@ package struct MatchedRules {
         }.first
     }
 
+    /// Under a policy that is narrowed to an account: whether a rule for the command matches the path by that name.
+    package func belongsToAccount(for command: PlanCommand) -> Bool {
+        indices.contains { index in
+            guard rules[index].actions[command] != nil, let globs = rules[index].accountGlobs else { return false }
+            return [path, alias.map(path.parent.appending)].compactMap { $0 }.contains {
+                !globs.state(of: $0, isDirectory: isDirectory).matched.isEmpty
+            }
+        }
+    }
+
     /// Whether any of them has this action, even one that an earlier rule overrides.
     package func has(_ action: RuleAction, for command: PlanCommand) -> Bool {
         indices.contains { rules[$0].actions[command] == action }

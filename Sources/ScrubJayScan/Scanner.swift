@@ -23,6 +23,8 @@ package struct Match: Sendable {
     package var values: [[UInt8]] = []
     /// For a known value.
     package var source: ValueList.Source?
+    /// For a followed one, its `hashValue`.
+    package var followedValue: Int?
     /// Only from a scanner that digests: what changes with its value, and does not give that away.
     package var digest: String?
 

@@ -176,9 +176,17 @@ class Elsewhere(InstallCase):
             rows: 1
             upgraded: [mail.age]
             items after logout: 0"""
-        for name in ("notes", "released-notes"):
+        today = """on disk: ["letter.age"]
+            found: ["Buy milk"]
+            notes while locked: 2
+            draft: locked
+            draft: Dear Bob
+            user: ann
+            after logout: nobody 2
+            after reset: 0"""
+        for name, lines in (("notes", today), ("released-notes", expected)):
             output = self.execute(package / ".build/debug" / name, env=self.environment)
-            self.assertEqual(output.split(), expected.split())
+            self.assertEqual(output.split(), lines.split())
         self.scrubjay("init", "--no-passcode")
         (self.scratch / "data").mkdir()
         for name in ("released-readme", "readme"):

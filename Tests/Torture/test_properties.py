@@ -22,6 +22,8 @@ def as_planned(world, command):
     before = [snapshot(root, times=True) for root in (world.data, world.keys)]
     # The trees have files of random bytes.
     flags = ["--allow-unexamined", "**"] * (command == "sanitize")
+    # A temporary file may have a second name among the documents.
+    flags += ["--hard-links", "unlink"] * (command == "logout")
     plan = world.change(command, "--dry-run", *flags, fault=Fault())
     require(not plan.calls, f"the dry run of {command} made the calls {list(map(str, plan.calls))}")
     require(

@@ -65,6 +65,10 @@ extension Arguments {
     private func keyOptions() throws -> Plan.KeyOptions {
         var options = Plan.KeyOptions()
         options.sharesKeys = has(.sharedKeys)
+        options.account = try self[.oneAccount].map {
+            guard let text = $0.text else { throw mistake("--\(Flag.oneAccount.name) must be UTF-8") }
+            return text
+        }
         options.assumption = choice(.assume)
         options.newDeviceKeyFile = self[.newDeviceKeyFile]
         options.newDeviceKeyCommand = try self[.newDeviceKeyCommand].map {

@@ -101,7 +101,8 @@ extension Command {
         change(
             .logout, "Wipe the session and clear the app's keychain items",
             "Items that the policy's keepItems names stay. A lifted secret follows its file, and the key of data stays. It then scans what is left, and exits 3 if that holds a session.",
-            own: [.sharedKeys], examples: ["container --yes"]),
+            own: [.oneAccount, .sharedKeys],
+            examples: ["container --yes", "container --account ann --yes", "~/.config/chromium --app chromium --dry-run"]),
         change(
             .reset, "Wipe the app's data, clear its items and erase its keys",
             "Afterwards no saved copy of the container opens, except with a backup or a copy of the home. It then scans what is left, as logout does.",

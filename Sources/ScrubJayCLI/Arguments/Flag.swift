@@ -60,6 +60,8 @@ struct Flag: Sendable {
         "only", value: "FILE", repeats: true, "Undo only the steps in this output of migrate --json")
     static let sharedKeys: Flag = Flag(
         "shared-keys", "Go ahead on what is or may be a copy, although the original loses its keys or items too")
+    static let oneAccount: Flag = Flag(
+        "account", value: "NAME", "Only what rules match with this name for {account}, and only this account's items")
     static let ownID: Flag = Flag("own-id", "If the app has another container, give this one an id of its own")
     static let wait: Flag = Flag("wait", "Wait for another run on the container")
     static let hardLinks: Flag = Flag(

@@ -72,6 +72,8 @@ public struct ScrubJayError: Error, Sendable, CustomStringConvertible {
         public static let cannotConvert: Code = Code(rawValue: "cannot-convert")
         /// An SQL statement failed.
         public static let sql: Code = Code(rawValue: "sql")
+        /// A logout or reset has done its steps, and what stays still holds a session.
+        public static let sessionLeft: Code = Code(rawValue: "session-left")
         /// The work was cancelled.
         public static let cancelled: Code = Code(rawValue: "cancelled")
         /// Any other failed system or library call.

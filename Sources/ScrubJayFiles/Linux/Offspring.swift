@@ -88,12 +88,10 @@ package struct Offspring {
     }
 
     private static func identity(of id: Int32) -> String? {
-        guard let line = try? Host.readIfAccessible("/proc/\(id)/stat".bytePath),
-            let boot = try? Host.readIfAccessible("/proc/sys/kernel/random/boot_id"),
-            let start = line.split(separator: UInt8(ascii: ")")).last?.split(separator: UInt8(ascii: " ")).dropFirst(19)
-                .first
+        guard let start = ProcessTable.statusFields(of: id)?[19],
+            let boot = try? Host.readIfAccessible("/proc/sys/kernel/random/boot_id")
         else { return nil }
-        return "\(id) \(String(decoding: start + [0x20] + boot.prefix(36), as: UTF8.self))"
+        return "\(id) \(start) \(String(decoding: boot.prefix(36), as: UTF8.self))"
     }
 
     private func isMarked(_ id: Int32) -> Bool {

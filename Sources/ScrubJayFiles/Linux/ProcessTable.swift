@@ -45,6 +45,23 @@ package struct ProcessTable {
         Set(paths.filter { $0.path.isWithin(path) }.map(\.user)).sorted()
     }
 
+    /// In seconds since 1970. Nil if there is no such process, or it has ended.
+    package static func startTime(of id: Int32) -> Int? {
+        guard let fields = statusFields(of: id), fields[0] != "Z", let ticks = Int(fields[19]) else { return nil }
+        var uptime = timespec()
+        clock_gettime(CLOCK_BOOTTIME, &uptime)
+        return time(nil) - uptime.tv_sec + ticks / sysconf(Int32(_SC_CLK_TCK))
+    }
+
+    /// Those of `/proc/ID/stat` after the name: the state, the parent, and at index 19 the start.
+    static func statusFields(of id: Int32) -> [String]? {
+        // A process may end at any moment.
+        guard let line = try? Host.readIfAccessible("/proc/\(id)/stat".bytePath), let end = line.lastIndex(of: UInt8(ascii: ")"))
+        else { return nil }
+        let fields = line[(end + 1)...].split(separator: UInt8(ascii: " ")).map { String(decoding: $0, as: UTF8.self) }
+        return fields.count > 19 ? fields : nil
+    }
+
     private static func list(_ path: BytePath) throws -> [BytePath] {
         try ignoring(ENOENT, ESRCH, EACCES, EPERM) { try Directory(shellOf: path).names() } ?? []
     }

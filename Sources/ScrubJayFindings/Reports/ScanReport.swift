@@ -52,6 +52,8 @@ public struct Finding: Sendable {
     package var isInCode: Bool = false
     /// For a known value.
     package var source: ValueList.Source?
+    /// For a followed one, its `hashValue`.
+    package var followedValue: Int?
     /// Only while values are gathered. No report has them.
     package var values: [[UInt8]] = []
     package var isKeyBlock: Bool = false
@@ -73,7 +75,7 @@ extension Finding {
             isMaskable: !match.isInShownText,
             keyPath: match.keyPath,
             mayBeSecret: match.rule.severity == .high && match.severity >= .medium, isSession: match.rule.findsSession,
-            isCertain: match.isCertain, source: match.source, values: match.values, isKeyBlock: match.rule.findsKeyBlock
+            isCertain: match.isCertain, source: match.source, followedValue: match.followedValue, values: match.values, isKeyBlock: match.rule.findsKeyBlock
         )
     }
 }

@@ -16,6 +16,7 @@ struct Survey {
     /// For each value to be followed, whether it is only a guess from where published examples lie too.
     private var followed: [[UInt8]: Bool] = [:]
     private var seen: Set<[UInt8]> = []
+    private var scope: BytePath = ""
     private var scanned: DirectoryTree?
     private var result: Followed = Followed()
 
@@ -24,12 +25,13 @@ struct Survey {
         threshold = options.threshold
     }
 
-    /// `finder` gathers values.
-    mutating func add(_ tree: DirectoryTree, rules: TreeRules) throws {
-        scanned = tree
-        for finding in try tree.scan(isWhole: true).findings {
+    /// The tree's finder gathers values. `root` is its path if it is one of the app's roots.
+    mutating func add(_ tree: DirectoryTree, rules: TreeRules, root: BytePath = "") throws {
+        if root.isEmpty { scanned = tree }
+        scope = root
+        try tree.forEachFinding { finding in
             if finding.severity >= threshold, let store = finding.path.gitDirectory { result.stores.insert(store) }
-            guard !finding.values.isEmpty else { continue }
+            guard !finding.values.isEmpty else { return }
             // The rules are about the paths in an image's layers.
             let path = finding.blob == nil ? finding.path : finding.member ?? finding.path
             let holder = finding.blob == nil ? tree.root.path.appending(finding.path) : ""
@@ -51,8 +53,8 @@ struct Survey {
 
     /// `isHidden` tells the members that are left out whatever their rule.
     mutating func add(_ tree: ArchiveTree, rules: TreeRules, isHidden: (ListedMember) -> Bool = { _ in false }) throws {
-        try tree.scan.members.forEach { member in
-            for var finding in tree.findings(in: member) where !finding.values.isEmpty {
+        try tree.forEachNameWithFindings { member, findings in
+            for var finding in findings where !finding.values.isEmpty {
                 finding.isHidden = isHidden(member)
                 let holder = tree.scan.place.fullPath.appending(member.name)
                 try add(finding, at: member.name, in: holder, under: rules.possibleRulings(for: member.name))
@@ -63,11 +65,12 @@ struct Survey {
         _ = try tree.archive.forEach { member in try add(named: member.name, in: { member.content }, rules: rules) }
     }
 
-    /// For what goes in any case.
-    mutating func add(_ values: [[UInt8]], of finding: Finding) {
-        guard finding.severity >= threshold, !finding.isDoubtfulCode else { return }
+    /// For what goes in any case. Returns the values that are followed for these.
+    @discardableResult
+    mutating func add(_ values: [[UInt8]], of finding: Finding) -> [[UInt8]] {
+        guard finding.severity >= threshold, !finding.isDoubtfulCode else { return [] }
         let mayBeExample = !finding.isCertain && (finding.isInArchive || !finding.isMaskable)
-        for value in values { add(value, rule: finding.rule, isKeyBlock: finding.isKeyBlock, isGuess: mayBeExample) }
+        return values.flatMap { add($0, rule: finding.rule, isKeyBlock: finding.isKeyBlock, isGuess: mayBeExample) }
     }
 
     /// The finder for the rest of the run, what the run knows, and the tree that is worth a look on all cores for the followed values.
@@ -92,8 +95,8 @@ struct Survey {
         let isImagesOwn = finding.blob != nil && finding.member == nil && !Image.isSeenByContainer(finding.keyPath)
         guard finding.isHidden || isImagesOwn || rulings.contains(where: sanitizer.removesFindings) else { return }
         let count = followed.count
-        add(finding.values, of: finding)
-        if followed.count > count { result.origins.insert(path) }
+        result.note(add(finding.values, of: finding), in: scope.appending(path))
+        if followed.count > count { result.origins.insert(scope.appending(path)) }
         let own = finding.member.map { holder.appending($0.throughArchives) } ?? holder
         if own.removing(suffix: ".py") != nil, finding.severity == .high || rulings.contains(where: \.changes) {
             result.changedSources.insert(own)
@@ -108,17 +111,20 @@ struct Survey {
                 let document = try? EditableDocument(content(), at: path, name: path, dialect: selection.dialect),
                 let entries = try? document.removable(keys).compactMap(document.entry)
             else { continue }
-            for entry in entries { add(entry.value, rule: "redacted", isKeyBlock: false, isGuess: false) }
-            result.origins.insert(path)
+            for entry in entries {
+                result.note(add(entry.value, rule: "redacted", isKeyBlock: false, isGuess: false), in: scope.appending(path))
+            }
+            result.origins.insert(scope.appending(path))
         }
     }
 
-    private mutating func add(_ secret: [UInt8], rule: String, isKeyBlock: Bool, isGuess: Bool) {
+    private mutating func add(_ secret: [UInt8], rule: String, isKeyBlock: Bool, isGuess: Bool) -> [[UInt8]] {
         let values = Following.values(for: secret, isKeyBlock: isKeyBlock)
         for value in values { followed[value] = isGuess && followed[value] != false }
-        guard seen.insert(secret).inserted else { return }
+        guard seen.insert(secret).inserted else { return values }
         secrets.append((secret, rule))
         if values.isEmpty { result.counts.notFollowed += 1 } else { result.counts.followed += 1 }
+        return values
     }
 }
 
@@ -132,6 +138,15 @@ struct Followed: Sendable {
 
     /// The directories of the repositories whose history has findings.
     var stores: Set<BytePath> = []
+
+    /// By their `hashValue`, the values that a survey learns from each file. A database's sidecars count as it does.
+    private var taught: [BytePath: [Int]] = [:]
+
+    mutating func note(_ values: [[UInt8]], in path: BytePath) {
+        if !values.isEmpty { taught[Sidecar.mainName(of: path) ?? path, default: []] += values.map(\.hashValue) }
+    }
+
+    func values(learntFrom path: BytePath) -> Set<Int> { Set(taught[Sidecar.mainName(of: path) ?? path] ?? []) }
 
     func outdates(_ compiled: BytePath) -> Bool {
         !changedSources.isEmpty && compiled.pythonSource.map(changedSources.contains) == true

@@ -92,6 +92,17 @@ final class ArchiveTree: ScannedTree {
         return unaccepted(scan.judged(member, by: judging).findings, in: member.name)
     }
 
+    /// Visits each name under which the scan's findings can be read, the hard links too.
+    func forEachNameWithFindings(_ body: (ListedMember, [Finding]) throws -> Void) throws {
+        var holders: [BytePath: ListedMember] = [:]
+        try scan.members.forEach { member in
+            let target = member.linkTarget.flatMap { holders[$0] }
+            let shared = target.map { unaccepted(scan.judged($0, as: member, by: judging), in: member.name) } ?? []
+            holders[member.name] = target ?? (scan.hasFindings(member) ? member : nil)
+            if holders[member.name] != nil { try body(member, findings(in: member) + shared) }
+        }
+    }
+
     /// Those in the bytes that belong to no member.
     var findingsBetweenMembers: [Finding] { unaccepted(scan.rest.findings, in: nil) }
 

@@ -17,11 +17,18 @@ struct DirectoryTree: ScannedTree {
         try entry.name.isScrubJays || inputs.contains(entry.path) || entry.isHome()
     }
 
-    /// Unless it `isWhole`, it reads only the files that a copy takes one by one.
-    func scan(isWhole: Bool) throws -> ScanReport {
-        let scan = TreeScan(of: root, with: finder, skipping: inputs, entersTransparentDirectories: true, meter: meter)
-        if !isWhole { scan.passesOver = { $0.status.kind != .regular || $0.path.gitDirectory != nil } }
-        return try scan.run()
+    /// None is kept, since there may be very many.
+    func forEachFinding(_ body: (Finding) throws -> Void) throws { try newScan().forEachFinding(body) }
+
+    /// Shows the finder the files that a copy takes one by one, so that it learns which are quiet.
+    func lookAhead() throws {
+        let scan = newScan()
+        scan.passesOver = { $0.status.kind != .regular || $0.path.gitDirectory != nil }
+        try scan.forEachFinding { _ in }
+    }
+
+    private func newScan() -> TreeScan {
+        TreeScan(of: root, with: finder, skipping: inputs, entersTransparentDirectories: true, meter: meter)
     }
 
     func forEachEntry(_ body: (TreeEntry<StoredFile>) throws -> Void) throws {

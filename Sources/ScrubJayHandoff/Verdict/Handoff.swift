@@ -46,7 +46,11 @@ struct Handoff: HandoffWork {
     private(set) var finder: LeakFinder
     private(set) var followed: Followed = Followed()
     let notes: RunNotes = RunNotes()
-    let copies: StayingCopies = StayingCopies()
+    private(set) var copies: StayingCopies = StayingCopies()
+    /// For one of the app's roots, its path.
+    private(set) var scope: BytePath = ""
+    /// The same run in each of the app's roots.
+    private(set) var roots: [(handoff: Handoff, directory: Directory)] = []
     let options: Plan.SanitizeOptions
     private let receipt: ReceiptWriter?
     private let page: HandoffPage?
@@ -92,7 +96,25 @@ struct Handoff: HandoffWork {
         try look(&survey)
         let unsearched: DirectoryTree?
         (finder, followed, unsearched) = try survey.finish(with: finder)
-        return { _ = try unsearched?.scan(isWhole: false) }
+        return { try unsearched?.lookAhead() }
+    }
+
+    /// For the survey, and once that is made for the rest of the run.
+    func inRoot(_ root: Container) -> Handoff {
+        var handoff = self
+        handoff.finder = LeakFinder(rules, resolved: root.policy, root: root.root)
+        handoff.copies = StayingCopies()
+        handoff.scope = root.scope
+        handoff.roots = []
+        return handoff
+    }
+
+    /// After the survey.
+    mutating func add(roots more: [Container]) { roots = more.map { (inRoot($0), $0.root) } }
+
+    /// The failed steps for the `columns` that name nothing, in any of its directories.
+    var unusedColumns: [Plan.Step] {
+        ([rules.policy] + roots.map(\.handoff.finder.judge.policy)).flatMap(notes.unusedColumns)
     }
 
     func masking(isInPlace: Bool, meter: Meter) -> Masking {
@@ -128,10 +150,13 @@ struct Handoff: HandoffWork {
     func complete(_ report: inout Report, of shipment: Shipment, meter: Meter) {
         report.histories = notes.histories
         do {
-            // The next run learns these files' values from them again, and a mark would forbid their edit.
-            let pending = Set(followed.origins.flatMap { [$0, Sidecar.mainName(of: $0) ?? $0] })
-                .intersection(report.plan.steps.filter { $0.error != nil }.map(\.path))
-            report.scan = try scan(shipment, skipping: options.writtenPaths, unmarked: pending, meter: meter)
+            let unfinished = Set(report.plan.steps.filter { $0.error != nil }.map(\.path))
+            report.scan = try scan(shipment, skipping: options.writtenPaths, unfinished: unfinished, meter: meter)
+            for (handoff, root) in roots {
+                let own = Set(unfinished.compactMap { $0.relative(to: handoff.scope) })
+                let found = try handoff.scan(.directory(root), skipping: options.writtenPaths, unfinished: own, meter: meter)
+                report.scan?.add(found, root: root.path)
+            }
             report.outsideScope = try outsideScope(of: shipment, media: report.scan?.userData.media ?? 0)
             if rules.policy.rules.contains(where: { !$0.isBuiltIn }) {
                 try TrackedFiles(in: report).add(to: &report, for: shipment, meter: meter)
@@ -140,8 +165,8 @@ struct Handoff: HandoffWork {
             report.scan = ScanReport(unreadable: [Problem(path: ".", error: ScrubJayError(error))])
         }
         report.secrets = followed.counts
-        report.plan.steps += notes.unusedColumns(of: rules.policy)
-        report.plan.warnings += notes.take() + [copies.warning].compactMap { $0 }
+        report.plan.steps += unusedColumns
+        report.plan.warnings += notes.take() + ([self] + roots.map(\.handoff)).compactMap(\.copies.warning)
         var pageDigest: String?
         func attempt(_ path: (any PathConvertible)?, _ what: String, _ body: (Report) throws -> Void) {
             do { try body(report) } catch {
@@ -166,18 +191,18 @@ struct Handoff: HandoffWork {
         }
     }
 
-    /// `skipped` are paths as the user named them.
-    func scan(_ shipment: Shipment, skipping skipped: [BytePath], unmarked: Set<BytePath> = [], meter: Meter) throws
+    /// `skipped` are paths as the user named them. `unfinished` are the files whose steps are still to be done.
+    func scan(_ shipment: Shipment, skipping skipped: [BytePath], unfinished: Set<BytePath> = [], meter: Meter) throws
         -> ScanReport
     {
         var directory: Directory?
         if case .directory(let root) = shipment { directory = root }
         var finder = LeakFinder(finder.rules, judge: finder.judge, root: directory).counting(rules.options.accounts)
-        let spared = Set(unmarked.compactMap { directory?.path.appending($0) })
-        finder.onFollowed = { [copies] file, name in
-            if !spared.contains(Sidecar.mainName(of: file.path) ?? file.path), !spared.contains(file.path) {
-                copies.mark(file, named: name)
-            }
+        finder.onFollowed = { [copies, followed, scope] file, path, values in
+            // A mark would forbid the edit, and is not needed if the next run learns those values from this very file.
+            let isUnfinished = unfinished.contains(path) || Sidecar.mainName(of: path).map(unfinished.contains) == true
+            if isUnfinished, values?.isSubset(of: followed.values(learntFrom: scope.appending(path))) == true { return }
+            copies.mark(file, named: path.name)
         }
         switch shipment {
         case .directory(let root):
@@ -197,6 +222,7 @@ struct Handoff: HandoffWork {
         var notes: [String] = [
             "What pictures, sound and video show or say is not examined; there are \(media) such files."
         ]
+        if roots.isEmpty, !rules.policy.roots.isEmpty { notes.append("The policy's roots are no part of it.") }
         if !options.findsPersonalData {
             notes.append("Addresses, phone numbers, places and device ids do not count without --personal-data.")
         }

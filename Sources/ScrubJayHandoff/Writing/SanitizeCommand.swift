@@ -26,17 +26,39 @@ package final class SanitizeCommand: ContainerCommand {
             let inputs = try Receipt.inside(root, paths: options.ownPaths)
             let tree = DirectoryTree(
                 root: root, finder: handoff.finder, inputs: inputs, meter: Meter(within: context.meter))
-            let lookAhead = try handoff.survey { try $0.add(tree, rules: TreeRules(resolved, signs: tree.signs)) }
+            let roots = context.roots.compactMap(\.container)
+            let inRoots = try roots.map { container in
+                let inputs = try Receipt.inside(container.root, paths: options.ownPaths)
+                return DirectoryTree(root: container.root, finder: handoff.inRoot(container).finder, inputs: inputs, meter: tree.meter)
+            }
+            let lookAhead = try handoff.survey { survey in
+                try survey.add(tree, rules: TreeRules(resolved, signs: tree.signs))
+                for (container, tree) in zip(roots, inRoots) {
+                    try survey.add(tree, rules: TreeRules(container.policy, signs: tree.signs), root: container.scope)
+                }
+            }
             try lookAhead()
+            handoff.add(roots: roots)
             self.handoff = handoff
             return handoff.finder
         }
         context.handoff = handoff
     }
 
+    package func inRoot(_ context: PlanningContext) throws -> any ContainerCommand {
+        guard let own = handoff?.roots.first(where: { $0.handoff.scope == context.container.scope })?.handoff else {
+            throw ScrubJayError(.usage, "sanitize has not begun")
+        }
+        let command = SanitizeCommand(options)
+        command.handoff = own
+        context.useFinder { _, _ in own.finder }
+        context.handoff = own
+        return command
+    }
+
     /// There is no other copy, so a policy that names a wrong column changes nothing.
     package func end(_ context: PlanningContext, after walk: WalkSummary) throws {
-        if let handoff, let error = handoff.notes.unusedColumns(of: handoff.rules.policy).first?.error { throw error }
+        if let error = handoff?.unusedColumns.first?.error { throw error }
     }
 
     package func rulingInAside(own: Ruling?, original: Ruling?) -> Ruling? { ResetCommand.wipeOfAside }
@@ -52,7 +74,7 @@ package final class SanitizeCommand: ContainerCommand {
         var decision = try Decision(fate, for: file)
         decision.findings = try findings.taken(by: fate)
         decision.warnings += masking.notes.take()
-        guard masking.rules.follows, !masking.followed.origins.contains(file.path),
+        guard masking.rules.follows, !masking.followed.origins.contains((handoff?.scope ?? "").appending(file.path)),
             try findings.all().contains(where: \.isFollowed)
         else {
             return decision

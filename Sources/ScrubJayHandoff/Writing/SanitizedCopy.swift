@@ -65,6 +65,7 @@ package struct SanitizedCopy {
         if backup != nil { (layout, root) = (.ofDeviceBackup, nil) }
         warnings = policy.warnings(ofUnusedProfile: layout.profile)
         self.options = options
+        if let root { layout = try layout.completed(for: policy, in: root) }
         let resolved = try policy.resolved(fallback: layout.safeProfile, in: layout)
         handoff = try Handoff(options.sanitize, policy: policy, resolved: resolved, root: root)
     }
@@ -82,7 +83,7 @@ package struct SanitizedCopy {
         guard isDryRun else { return try surveyed.publish(in: run) }
         try surveyed.write(as: nil, in: run)
         var report = try surveyed.report(of: run, isDryRun: true)
-        report.plan.steps += handoff.notes.unusedColumns(of: handoff.rules.policy)
+        report.plan.steps += handoff.unusedColumns
         return report
     }
 

@@ -72,6 +72,7 @@ package final class Attempt {
         for app in record.apps { try requireOwnKeys(of: app, for: container) }
         let snapshot = try Snapshot(at: record.place, of: container, tag: journal.tag)
         let survey = try survey(snapshot, meter: meter)
+        let roots = try RootFinder(of: container, app: record.apps.first).roots().filter { $0.container != nil }
         record.label = try DirectoryLabel(on: root)
         record.isVolume = try ImageVolume.isMount(root)
         (record.inode, record.modified) = (root.status.identity.inode, try root.file.status().stamp.modified)
@@ -99,6 +100,7 @@ package final class Attempt {
         warnings += survey.linksOut.prefix(5).map {
             "\($0) is a link that leads out, and what lies behind it is not in the snapshot"
         }
+        warnings += roots.map { "the root \($0.path) is not in the snapshot, so what the command does there stays" }
         (loans, fingerprint) = (container.loans, survey.fingerprint)
         withExtendedLifetime(lock) {}
     }

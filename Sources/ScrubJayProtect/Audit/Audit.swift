@@ -68,7 +68,7 @@ package final class Audit {
         guard !options.rollback.undoesPlans else { return [] }
         let lifted = try isCopy ? [] : LiftedSecrets(keychain: store.identity.keychain).all().files.map(\.path)
         let protected = try KeyDependents(on: .all, in: store, doubts: .ignored).first(meter: meter)
-        return (lifted.map(store.root.appending) + [protected].compactMap { $0 }).map { path in
+        return (lifted.map(store.container.fullPath) + [protected].compactMap { $0 }).map { path in
             let hint =
                 path.isWithin(store.root)
                 ? Self.hint : "put it in the place of the link that leads to it, then repeat the command"
@@ -83,7 +83,7 @@ package final class Audit {
         again.isAllOrNothing = false
         return try planning(again).steps.filter(isLeft).map { step in
             let error = ScrubJayError(
-                .changed, "\(store.root.appending(step.path)) has been written since the plan was made", hint: Self.hint
+                .changed, "\(store.container.fullPath(of: step.path)) has been written since the plan was made", hint: Self.hint
             )
             var failed = Plan.Step(skipping: step.path, as: step.action, Self.reason)
             failed.stop(step.error ?? error)

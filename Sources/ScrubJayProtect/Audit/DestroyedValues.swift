@@ -27,31 +27,53 @@ struct DestroyedValues {
         scanner = try ScanRules(store.container.policy, ScanOptions()).scanner
         plaintexts = Plaintexts(of: store.identity, mayPrompt: false)
         let matcher = RuleMatcher(store.container.policy, commands: [.purge, .logout])
+        let isBrowsers = Browser(store.container.policy.profile) != nil
         var wiped: [(step: Plan.Step, isCache: Bool)] = []
         for step in steps where step.status == .planned {
             let work = step.instruction.work
             if case .clearItems(let kept, _) = work {
                 try attempt { try $0.addItems(except: kept) }
+            } else if case .clearDesktopItems(let patterns, _) = work {
+                try attempt { values in
+                    for value in try SecretService().values(matching: patterns) { try values.add(whole: value) }
+                }
             } else if case .redact(let keys, let dialect, _) = work {
                 try attempt { try $0.addEntries(keys, of: step.path, in: dialect) }
             } else if [.wipe, .truncate, .redact].contains(step.action) {
                 let rules = try matcher.match(step.path, isDirectory: false, alias: step.path.name.plainName)
                 // A database that is redacted keeps its other secrets, as a cache only repeats them.
                 let isCache = step.action == .redact || rules.first(for: .purge).wipes
-                if !isCache, rules.first(for: .logout).changes {
+                let ruling = rules.first(for: .logout)
+                // A browser's site data may be of any size, and is mostly no session.
+                let isSiteData = isBrowsers && ruling?.rule.isBuiltIn == true && ruling?.reason != Browser.sessionReason
+                if !isCache, !isSiteData, ruling.changes {
                     addID(in: step.path)
                     if step.bytes > 0 { try attempt { try $0.addSecrets(in: step.path, sessionsOnly: false) } }
                 } else if step.bytes > 0 {
-                    wiped.append((step, isCache))
+                    wiped.append((step, isCache || isSiteData))
                 }
             }
         }
         wiped.sort { $0.isCache == $1.isCache ? $0.step.bytes < $1.step.bytes : $1.isCache }
         var room = Self.byteLimit
-        for (step, isCache) in wiped.prefix(Self.fileLimit) where step.bytes <= room {
+        let searched = wiped.prefix(Self.fileLimit).filter { step, _ in
+            guard step.bytes <= room else { return false }
             room -= step.bytes
-            try attempt { try $0.addSecrets(in: step.path, sessionsOnly: isCache) }
+            return true
         }
+        let empty = self
+        let results = inParallel(searched.count) { index in
+            var own = empty
+            own.values = []
+            try own.attempt { try $0.addSecrets(in: searched[index].step.path, sessionsOnly: searched[index].isCache) }
+            return own
+        }
+        for result in results { add(try result.get()) }
+    }
+
+    mutating func add(_ other: DestroyedValues) {
+        values.formUnion(other.values)
+        lock = lock ?? other.lock
     }
 
     /// Whether a value is too long and too varied to occur by chance, as `postgres` or `Production` would.

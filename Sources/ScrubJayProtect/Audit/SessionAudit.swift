@@ -26,6 +26,7 @@ final class SessionAudit: Sendable {
 
     private let command: Plan.Command
     private let store: AppStore
+    private let roots: [AppRoot]
     private let finder: LeakFinder
     private let plaintexts: Plaintexts
     private let exclusions: Exclusions
@@ -45,7 +46,14 @@ final class SessionAudit: Sendable {
     init(before plan: Plan, in workspace: Workspace, of identity: AppIdentity, meter: Meter) throws {
         command = plan.command
         store = AppStore(container: workspace.container, identity: identity)
-        let destroyed = try DestroyedValues(by: plan.steps, in: store, meter: Meter(within: meter))
+        roots = workspace.roots.filter { $0.origin != .record }
+        let parts = plan.allParts
+        var destroyed = try DestroyedValues(by: parts[0].steps, in: store, meter: Meter(within: meter))
+        for part in parts.dropFirst() {
+            guard let root = part.workspace?.container else { continue }
+            let own = AppStore(container: root, identity: identity)
+            destroyed.add(try DestroyedValues(by: part.steps, in: own, meter: Meter(within: meter)))
+        }
         lock = destroyed.lock
         earlier = try workspace.isCopy ? KnownCopies() : KnownCopies(of: identity)
         followed = destroyed.values.union(earlier.values)
@@ -61,9 +69,21 @@ final class SessionAudit: Sendable {
     }
 
     func run(remembers: Bool, meter: Meter) throws -> ScanReport {
-        let matcher = RuleMatcher(policy, commands: [.reset, .logout, .migrate])
-        let root = store.container.root
-        let finder = LeakFinder(finder.rules, judge: finder.judge, root: root)
+        var report = try scan(store.container, meter: meter)
+        for root in roots.compactMap(\.container) { report.add(try scan(root, meter: meter), root: root.root.path) }
+        report.findings.removeAll { $0.rule == "scrubjay-aside" }
+        try addLiftedSecrets(to: &report, meter: meter)
+        report.unreadable = withOneLock(
+            report.unreadable.filter { $0.path != "lost+found" }, filesChecked: report.files)
+        report.unreadable += report.unexamined(allowing: []).map { Self.undecided($0) }
+        if remembers, !isCopy { try remember(isWhole: report.unreadable.isEmpty && earlier.lock == nil) }
+        return report
+    }
+
+    private func scan(_ tree: Container, meter: Meter) throws -> ScanReport {
+        let matcher = RuleMatcher(tree.policy, commands: [.reset, .logout, .migrate])
+        let root = tree.root
+        let finder = LeakFinder(finder.rules, resolved: tree.policy, root: root)
         let scan = TreeScan(of: root, with: finder, entersTransparentDirectories: true, meter: meter)
         scan.chooseExamination = { [self] entry in
             guard try !isPassedOver(entry) else { return nil }
@@ -80,21 +100,14 @@ final class SessionAudit: Sendable {
                 unruled.add(1, ordering: .relaxed)
             }
             let interest = interest(rules)
-            return { try self.examine(entry, with: finder, for: interest, meter: meter) }
+            return { try self.examine(entry, shownAs: tree.shown(entry.path), with: finder, for: interest, meter: meter) }
         }
-        var report = try scan.run()
-        report.findings.removeAll { $0.rule == "scrubjay-aside" }
-        try report.add(liftedSecrets(matcher, meter: meter), root: root.path)
-        report.unreadable = withOneLock(
-            report.unreadable.filter { $0.path != "lost+found" }, filesChecked: report.files)
-        report.unreadable += report.unexamined(allowing: []).map { Self.undecided($0) }
-        if remembers, !isCopy { try remember(isWhole: report.unreadable.isEmpty && earlier.lock == nil) }
-        return report
+        return try scan.run()
     }
 
     /// After `run`: whether it has seen that a new plan of `logout` could have no step, which saves a walk.
     func showsNoWork() throws -> Bool {
-        guard command == .logout, !hasMetRuledEntry.load(ordering: .relaxed) else { return false }
+        guard command == .logout, policy.secretService.isEmpty, !hasMetRuledEntry.load(ordering: .relaxed) else { return false }
         let keychain = store.identity.keychain
         return try keychain.tags().count == LiftedSecrets(keychain: keychain).all().files.flatMap(\.items).count
     }
@@ -118,12 +131,14 @@ final class SessionAudit: Sendable {
 
     private func interest(_ rules: MatchedRules) -> Interest {
         guard command == .logout else { return isKept(rules, at: .logout) ? .copies : .sessions }
+        // The other accounts stay logged in.
+        if policy.account != nil, !rules.belongsToAccount(for: .logout) { return .copies }
         guard let ruling = rules.first(for: .logout), case .redact(let redaction) = ruling.action, redaction.isGuess
         else { return .sessions }
         return .secrets(ruling.rule)
     }
 
-    private func examine(_ entry: Entry, with finder: LeakFinder, for interest: Interest, meter: Meter) throws
+    private func examine(_ entry: Entry, shownAs shown: BytePath, with finder: LeakFinder, for interest: Interest, meter: Meter) throws
         -> ScanReport
     {
         let file = StoredFile(entry)
@@ -134,32 +149,34 @@ final class SessionAudit: Sendable {
             let source = try plaintext ?? (isRegular ? ByteSource(file.file()) : nil)
             try noteValues(in: [source, .memory(entry.name.bytes)].compactMap { $0 }, meter: meter)
         }
-        if isRegular { noteCopies(in: &report, at: entry.path, changed: entry.status.stamp.modified) }
+        if isRegular {
+            noteCopies(in: &report, at: shown, changed: entry.status.stamp.modified, named: entry.path, by: finder)
+        }
         keepWhatCounts(in: &report, for: interest)
         return report
     }
 
-    private func liftedSecrets(_ matcher: RuleMatcher, meter: Meter) throws -> ScanReport {
-        let keychain = store.identity.keychain
-        var report = ScanReport()
-        for (path, items) in try LiftedSecrets(keychain: keychain).all().files {
-            let rules = try matcher.match(path, isDirectory: false)
-            let ids = items.map(\.id).filter { id in !isKept(rules) && !policy.keptItems.contains { $0.matches(id) } }
+    private func addLiftedSecrets(to report: inout ScanReport, meter: Meter) throws {
+        var matcher = LiftedFileMatcher(commands: [.reset, .logout, .migrate])
+        for file in try LiftedFile.all(of: store.identity, in: store.container, roots: roots) {
+            let rules = try matcher.rules(for: file)
+            let ids = file.items.map(\.id).filter { id in !isKept(rules) && !policy.keptItems.contains { $0.matches(id) } }
             do {
-                let secrets = try keychain.secrets(ids).compactMap { $0 }
-                report.add(
-                    try examine(secrets, liftedFrom: path, for: interest(rules), meter: meter), root: "")
+                let secrets = try store.identity.keychain.secrets(ids).compactMap { $0 }
+                let found = try examine(secrets, liftedFrom: file, for: interest(rules), meter: meter)
+                report.add(found, root: file.shown.isAbsolute ? BytePath(bytes: file.shown.bytes.dropLast(file.path.bytes.count + 1)) : store.root)
             } catch let error as ScrubJayError where error.code != .cancelled {
-                report.unreadable.append(Problem(path: path, error: error))
+                report.unreadable.append(Problem(path: file.shown, error: error))
             }
         }
-        return report
     }
 
     /// As the entries of their file.
     private func examine(
-        _ secrets: [Keychain.Secret], liftedFrom path: BytePath, for interest: Interest, meter: Meter
+        _ secrets: [Keychain.Secret], liftedFrom file: LiftedFile, for interest: Interest, meter: Meter
     ) throws -> ScanReport {
+        let path = file.path
+        let finder = file.shown.isAbsolute ? LeakFinder(rules, resolved: file.policy ?? Policy(), root: nil) : finder
         let entries: [JSONValue] = secrets.map { secret in
             let keys = secret.item.id.account.split(separator: "/").reversed()
             return keys.reduce(.string(secret.value.lossyText)) { .object([(String($1), $0)]) }
@@ -174,7 +191,7 @@ final class SessionAudit: Sendable {
             try noteValues(in: secrets.map { .memory($0.value) }, meter: meter)
         }
         let changed = secrets.map { Int($0.item.modified.timeIntervalSince1970 * 1000) }.max() ?? 0
-        noteCopies(in: &report, at: Keychain.fileName.appending(path), changed: changed, shownAs: path)
+        noteCopies(in: &report, at: Keychain.fileName.appending(file.shown), changed: changed, named: path, by: finder)
         keepWhatCounts(in: &report, for: interest)
         return report
     }
@@ -186,13 +203,13 @@ final class SessionAudit: Sendable {
         }
     }
 
-    private func noteCopies(in report: inout ScanReport, at path: BytePath, changed: Int, shownAs name: BytePath? = nil)
+    private func noteCopies(in report: inout ScanReport, at path: BytePath, changed: Int, named name: BytePath, by finder: LeakFinder)
     {
         let isAssumed = earlier.times[path] == KnownCopies.anyTime && report.bytes > 0
         if isAssumed || earlier.times[path] == changed, !report.findings.contains(where: \.isCopy) {
             var found = Examination(findings: [Finding(.knownValue, at: "found by an earlier run")])
-            finder.judge.apply(to: &found, at: name ?? path, hasContent: false)
-            report.findings += found.report(at: finder.rules.censor.path(name ?? path)).findings
+            finder.judge.apply(to: &found, at: name, hasContent: false)
+            report.findings += found.report(at: finder.rules.censor.path(name)).findings
         }
         if report.findings.contains(where: \.isCopy) {
             copies.withLock { $0.times[path] = isAssumed ? KnownCopies.anyTime : changed }

@@ -29,6 +29,11 @@ package protocol ContainerCommand {
     func begin(_ context: PlanningContext) throws
     /// Adds the steps that depend on what the walk has found.
     func end(_ context: PlanningContext, after walk: WalkSummary) throws
+
+    /// The command that decides in one of the app's roots. It is asked after `begin`.
+    func inRoot(_ context: PlanningContext) throws -> any ContainerCommand
+    /// Adds the steps in a root that are for no file of its walk.
+    func endInRoot(_ context: PlanningContext) throws
 }
 
 /// The ways in which commands differ that need no more than a yes or a no.
@@ -104,6 +109,8 @@ extension ContainerCommand {
     package func rulingInTransparentDirectory(from rules: MatchedRules) -> Ruling? { ruling(from: rules) }
     package func rulingInAside(own: Ruling?, original: Ruling?) -> Ruling? { nil }
     package func outlivesKeys(_ path: BytePath) -> Bool { true }
+    package func inRoot(_ context: PlanningContext) throws -> any ContainerCommand { self }
+    package func endInRoot(_ context: PlanningContext) throws {}
     package func begin(_ context: PlanningContext) throws {}
     package func end(_ context: PlanningContext, after walk: WalkSummary) throws {}
 }
@@ -111,13 +118,13 @@ extension ContainerCommand {
 extension Policy {
     /// A warning for a layout whose profile is not chosen unasked.
     package func warnings(ofUnusedProfile layout: Profile) -> [String] {
-        guard profile == nil, layout != .iosApp, layout != .plain else { return [] }
+        guard profile == nil, !layout.isChosenByLayout, layout != .plain else { return [] }
         return ["this looks like a \(layout.rawValue); its rules apply only with --profile \(layout.rawValue)"]
     }
 
     /// A warning for a directory to which no rules apply, so that the command takes only `reach`.
     package func warnings(ofNoRulesFor root: BytePath, layout: Profile, reach: String) -> [String] {
         guard profile == nil, layout == .plain, text.isEmpty else { return [] }
-        return ["\(root) is not an iOS app container, so without --policy or --profile only \(reach) will go"]
+        return ["\(root) is not an iOS app container or a browser's profile, so without --policy or --profile only \(reach) will go"]
     }
 }

@@ -39,6 +39,10 @@ package struct Decision {
     package var findings: [Finding] = []
     /// Whether its step comes before all others.
     package var comesFirst: Bool = false
+    /// Whether it waits until all else has been wiped.
+    var comesLast: Bool = false
+    /// Whether a copy of the file as it is must be set aside first.
+    var setsOriginalAside: Bool = false
 
     package init(_ outcome: Outcome, warnings: [String] = [], notes: [String] = []) {
         self.notes = notes

@@ -49,6 +49,11 @@ package protocol FileFacts: ContentFacts {
     /// Why a plain database cannot become a live, protected one.
     func obstacleToConverting() throws -> String?
 
+    /// Whether a plain file begins as this scheme's do.
+    func begins(like scheme: OldScheme) throws -> Bool
+    /// Whether it is still to be decrypted from this scheme. Throws for a file that should be, and cannot.
+    func isUnder(_ scheme: OldScheme) throws -> Bool
+
     /// The selected entries of a document, and what taking them out leaves.
     func entries(_ selection: EntrySelection) throws -> Entries
     /// The value of one of those entries.

@@ -34,6 +34,7 @@ package struct FirstRunCommand: ContainerCommand {
         switch found {
         case .freshInstall:
             try context.addClearing("keychain items from an earlier install", keeping: [])
+            try context.addDesktopClearing()
             context.addMark("a fresh install")
         case .adopted: context.addMark("data from before scrubjay; items are kept")
         case .sameInstall, .unknown: context.addMark("the same install")

@@ -10,7 +10,15 @@ package struct LogoutCommand: ContainerCommand {
     package let habits: CommandHabits = CommandHabits(
         needsKnownInstall: true, sharedKeys: .destroys, mustDestroy: true, followsAppRules: true)
 
-    package init() {}
+    /// Whether the policy has been narrowed to one account.
+    private let isForOneAccount: Bool
+
+    package init(isForOneAccount: Bool = false) { self.isForOneAccount = isForOneAccount }
+
+    /// For one account, the first rule still decides, but only on what some rule matches by that account's name.
+    package func ruling(from rules: MatchedRules) -> Ruling? {
+        isForOneAccount && !rules.belongsToAccount(for: .logout) ? nil : rules.first(for: .logout)
+    }
 
     package func review(_ policy: Policy, layout: Profile, root: BytePath) -> [String] {
         policy.warnings(ofNoRulesFor: root, layout: layout, reach: "keychain items")
@@ -18,28 +26,39 @@ package struct LogoutCommand: ContainerCommand {
 
     /// A lifted secret fares as it would in its file.
     package func begin(_ context: PlanningContext) throws {
-        guard let keychain = context.identity?.keychain else { return }
+        guard let identity = context.identity else { return }
         var kept = context.container.policy.keptItems
-        let matcher = RuleMatcher(context.container.policy, commands: [.logout, .migrate])
-        for (path, items) in try LiftedSecrets(keychain: keychain).all().files {
-            let entry = try Tree(root: context.container.root).entry(at: path)
-            let modified = entry?.status.modified.tv_sec
-            let rules = try matcher.match(path, isDirectory: false, modified: modified)
-            let service = items[0].id.service
+        var matcher = LiftedFileMatcher(commands: [.logout, .migrate])
+        var going: [[UInt8]] = []
+        for file in try LiftedFile.all(of: identity, in: context.container, roots: context.roots) {
+            let entry = try file.entry()
+            let rules = try matcher.rules(for: file, modified: entry?.status.modified.tv_sec)
             guard let ruling = ruling(from: rules), ruling.action.word != .keep else {
-                kept.append(Policy.ItemPattern(service: service, server: nil, account: nil))
+                kept.append(file.pattern)
                 continue
             }
+            going.append(file.shown.bytes)
             let isNamed = rules.first(for: .migrate).namesKeys
             // A file that cannot be read shows nothing.
             let text = try? entry.map { try StoredFile($0).file().readAll(limit: EditableDocument.sizeLimit) }
             let isOnDevice = ruling.rule.isBuiltIn || SecretKind.namesDatabaseFile(text ?? [])
-            for id in items.map(\.id)
+            for id in file.items.map(\.id)
             where try stays(id, under: ruling, isNamed: isNamed, isOnDevice: isOnDevice, in: context) {
-                kept.append(Policy.ItemPattern(service: service, server: nil, account: id.account))
+                kept.append(Policy.ItemPattern(service: id.service, server: nil, account: id.account))
             }
         }
+        if let account = context.container.policy.account {
+            kept.append(Policy.ItemPattern(allBut: account, services: going))
+            warnOfNoRuleForAccounts(context)
+        }
         try context.addClearing("the app's keychain items", keeping: kept)
+        try context.addDesktopClearing()
+    }
+
+    private func warnOfNoRuleForAccounts(_ context: PlanningContext) {
+        let rules = ([context.container.policy] + context.roots.map(\.policy)).flatMap(\.rules)
+        guard !rules.contains(where: { $0.actions[.logout] != nil && $0.globs.contains(where: \.namesAccount) }) else { return }
+        context.builder.warn("no rule for logout has \(Glob.account) in it, so only the account's items go")
     }
 
     /// An earlier version of the session's files goes with them.

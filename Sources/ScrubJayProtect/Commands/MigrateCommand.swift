@@ -67,6 +67,7 @@ package struct MigrateCommand: ContainerCommand {
 
     /// The directory protects it, so what was protected by itself becomes an ordinary file again.
     private func decideInsideTransparentDirectory(_ file: some FileFacts, _ ruling: Ruling?) throws -> Decision {
+        if let refusal = try OldSchemeStore.refusal(inTransparentDirectory: file, under: ruling) { return refusal }
         let decision = try Decision(following: ruling, for: file)
         guard case .keep = decision.outcome else { return decision }
         if case .protectedFile(_, isOurs: false) = try file.form(), file.transparency == .pending,

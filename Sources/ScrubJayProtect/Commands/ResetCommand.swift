@@ -70,7 +70,11 @@ package struct ResetCommand: ContainerCommand {
         {
             return .wipe(Self.underErasedKeys)
         }
-        if ruling.changes { return try Decision(following: ruling, for: file) }
+        if ruling.changes {
+            var decision = try Decision(following: ruling, for: file)
+            decision.comesLast = ruling?.rule.isBuiltIn == true && file.transparency == .outside && Browser.lastMarks.contains(file.path)
+            return decision
+        }
         if try file.form().isOurs { return ruling == nil ? .wipe(Self.underErasedKeys) : Decision(.keepWithKeys) }
         guard file.mayBeOurs else { return .keep }
         let error = ScrubJayError(
@@ -85,16 +89,16 @@ package struct ResetCommand: ContainerCommand {
             context.builder.warn("unprotected files that no rule names stay: \(walk.filesWithoutRule)")
         }
         guard let identity = context.identity else { return }
-        let keptFiles = try keptFilesWithLiftedSecrets(of: identity, in: context.container)
-        let keptItems = keptFiles.map { Policy.ItemPattern(service: $0.service, server: nil, account: nil) }
-        try context.addClearing("the app's keychain items", keeping: keptItems, in: .closing)
+        let keptFiles = try keptFilesWithLiftedSecrets(of: identity, in: context)
+        try context.addClearing("the app's keychain items", keeping: keptFiles.map(\.pattern), in: .closing)
+        try context.addDesktopClearing()
         let conversions = try context.conversions()
-        if !context.builder.hasWork, conversions.lost.isEmpty, try context.store.map(ResetStamp.init)?.holds() == true {
+        if !context.builder.hasWork, !walk.hasWorkInRoots, conversions.lost.isEmpty, try context.store.map(ResetStamp.init)?.holds() == true {
             return
         }
         let obstacle =
             conversions.originalHasDirectories
-            ? Self.neededByOriginal : obstacleToErasure(walk, context.container.policy)
+            ? Self.neededByOriginal : obstacleToErasure(walk, context)
         let directories = obstacle == nil ? walk.transparent : []
         // A directory cannot change its key, so it is plain, and all but empty, while the keys are replaced.
         let emptied = Instruction.Prerequisite(
@@ -108,7 +112,7 @@ package struct ResetCommand: ContainerCommand {
             let reason = "no copy of the app's \(purpose == .files ? "files" : "keychain items") opens without it"
             if purpose == .files, let obstacle {
                 context.builder.skip(identity.path(of: purpose), as: .eraseKeys, reason, error: obstacle)
-            } else if purpose == .keychain, let kept = keptFiles.first?.path {
+            } else if purpose == .keychain, let kept = keptFiles.first?.shown {
                 let error = ScrubJayError(
                     .conflict,
                     "the app's keychain keys were not erased, since \(kept) stays, and its lifted secrets need them",
@@ -134,16 +138,18 @@ package struct ResetCommand: ContainerCommand {
         }
     }
 
-    private func keptFilesWithLiftedSecrets(of identity: AppIdentity, in container: Container) throws -> [(
-        path: BytePath, service: String?
-    )] {
-        let policy = container.policy
-        guard policy.rules.contains(where: { !$0.isBuiltIn && $0.actions[.reset] == .keep }) else { return [] }
-        let matcher = RuleMatcher(policy, commands: [.reset])
-        return try LiftedSecrets(keychain: identity.keychain).all().files.filter { path, _ in
-            try matcher.match(path, isDirectory: false).first(for: .reset).keeps
-                && Host.status(of: container.root.path.appending(path)) != nil
-        }.map { ($0.path, $0.items.first?.id.service) }
+    private func keptFilesWithLiftedSecrets(of identity: AppIdentity, in context: PlanningContext) throws -> [LiftedFile] {
+        guard Self.keepsAnything(context) else { return [] }
+        var matcher = LiftedFileMatcher(commands: [.reset])
+        return try LiftedFile.all(of: identity, in: context.container, roots: context.roots).filter {
+            try matcher.rules(for: $0).first(for: .reset).keeps && Host.status(of: context.container.fullPath(of: $0.shown)) != nil
+        }
+    }
+
+    /// By a rule of the user's own.
+    private static func keepsAnything(_ context: PlanningContext) -> Bool {
+        let rules = ([context.container.policy] + context.roots.map(\.policy)).flatMap(\.rules)
+        return rules.contains { !$0.isBuiltIn && $0.actions[.reset] == .keep }
     }
 
     private func hasKeys(_ purpose: KeySet.Purpose, _ identity: AppIdentity) throws -> Bool {
@@ -153,7 +159,7 @@ package struct ResetCommand: ContainerCommand {
         }
     }
 
-    private func obstacleToErasure(_ walk: WalkSummary, _ policy: Policy) -> ScrubJayError? {
+    private func obstacleToErasure(_ walk: WalkSummary, _ context: PlanningContext) -> ScrubJayError? {
         if let kept = walk.keptWithKeys {
             return ScrubJayError(
                 .conflict, "the app's file keys were not erased, since \(kept) stays, and needs them",
@@ -163,8 +169,7 @@ package struct ResetCommand: ContainerCommand {
             return ScrubJayError(
                 .locked, "the app's file keys were not erased, since \(closed) must be emptied first", remedy: .unlock)
         }
-        guard let path = walk.unexamined, policy.rules.contains(where: { !$0.isBuiltIn && $0.actions[.reset] == .keep })
-        else { return nil }
+        guard let path = walk.unexamined, Self.keepsAnything(context) else { return nil }
         return ScrubJayError(
             .conflict, "the app's file keys were not erased, since a rule may keep files in \(path) that need them",
             hint: "make it readable, then repeat the command")

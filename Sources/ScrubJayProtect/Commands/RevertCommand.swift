@@ -18,6 +18,10 @@ package struct RevertCommand: ContainerCommand {
         present == nil ? .leave : .become(nil)
     }
 
+    package func endInRoot(_ context: PlanningContext) throws {
+        try PutBackPlanner(context).add(place: { _, _ in .outside })
+    }
+
     package func end(_ context: PlanningContext, after walk: WalkSummary) throws {
         for store in Stores.all { try store.planRevert(in: context, after: walk) }
     }

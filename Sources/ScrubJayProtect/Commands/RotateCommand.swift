@@ -85,7 +85,7 @@ package struct RotateCommand: ContainerCommand {
         // Its key id may be what is damaged.
         if let path = walk.underUnknownKey, !context.keys.ids.isEmpty {
             let error = ScrubJayError(
-                .unknownKey, "\(context.container.root.path.appending(path)) is under an unknown key, or damaged",
+                .unknownKey, "\(context.container.fullPath(of: path)) is under an unknown key, or damaged",
                 hint: "put a sound copy in its place, or move it out of the container")
             context.builder.skip(path, as: .rotate, "it may need the old keys", error: error)
         }

@@ -12,7 +12,7 @@ package struct UndoCommand: ContainerCommand {
         if !migration.directories.values.contains(where: { $0.old == nil }) { habits.strays = .ignored }
         return habits
     }
-    private let migration: Migration
+    private var migration: Migration
 
     package init(_ options: Plan.RollbackOptions, in app: AppStore?) throws {
         migration = try Migration(
@@ -30,6 +30,14 @@ package struct UndoCommand: ContainerCommand {
                 "steps that cannot be undone, such as wipes, and whose result stays: \(migration.irreversible)")
         }
     }
+
+    package func inRoot(_ context: PlanningContext) throws -> any ContainerCommand {
+        var command = self
+        command.migration = try migration.part(in: context.container.scope)
+        return command
+    }
+
+    package func endInRoot(_ context: PlanningContext) throws { try end(context, after: WalkSummary()) }
 
     /// A directory's ruling says what it is to become, or else whether there is anything to do in it.
     package func ruling(from rules: MatchedRules) -> Ruling? {

@@ -6,6 +6,8 @@ import ScrubJayVault
 package struct AppStore: Sendable {
     package let container: Container
     package let identity: AppIdentity
+    /// For a root: the app's container, and what the home must have on record before anything is protected here.
+    var owner: (container: Container, line: RootRecord.Line)?
 
     package init(container: Container, identity: AppIdentity) {
         self.container = container
@@ -13,6 +15,9 @@ package struct AppStore: Sendable {
     }
 
     package var root: BytePath { container.root.path }
+
+    /// The app's own container, whose lock stands for its roots too.
+    package var main: Container { owner?.container ?? container }
 
     /// Nil if it does not exist.
     package func directory(holding path: BytePath) throws -> Directory? {
@@ -27,7 +32,8 @@ package struct AppStore: Sendable {
 
     /// The class that the policy's rule for the path names.
     package func namedClass(of path: BytePath) throws -> ProtectionClass? {
-        let policy = try container.recall().policyIfAny(given: container.policy, app: identity.app)
+        let policy =
+            try container.isRoot ? container.policy : container.recall().policyIfAny(given: container.policy, app: identity.app)
         return try RuleMatcher(policy, commands: [.migrate]).match(path.confined(), isDirectory: false)
             .first(for: .migrate).protecting?.namedClass
     }
@@ -37,10 +43,12 @@ package struct AppStore: Sendable {
         guard !path.components.contains(where: ReservedName.isReserved) else {
             throw ScrubJayError(.usage, "\(path) has a name that scrubjay reserves", hint: "choose another")
         }
-        let lock = try container.lock(.shared, wait: true)
-        try container.requireNoAttempt(of: identity.app)
-        _ = try container.wholeRoot()
-        try markIfNeeded()
+        let lock = try main.lock(.shared, wait: true)
+        // No snapshot has a root, so a rollback would take the keys of what is written there.
+        try main.requireNoAttempt(of: identity.app, evenLive: container.isRoot)
+        _ = try main.wholeRoot()
+        try AppStore(container: main, identity: identity).markIfNeeded()
+        if let owner { try RootRecord.add([owner.line], of: identity) }
         let directory = try Tree(root: container.root).directory(at: path.parent, creating: true)
         let drafts = [path.name, path.name.protectedName].map(ReservedName.usualTemporary(for:))
         // A reserved name is a leftover only if nobody else is writing. Otherwise it waits for a later run.

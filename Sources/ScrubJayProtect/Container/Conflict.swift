@@ -24,7 +24,12 @@ struct Conflict {
     /// Nil if there is only one form, if the two agree as far as both go, or if only a locked key could tell.
     ///
     /// An interrupted run leaves two that agree: the anchor is the last file to arrive, and the first to go.
-    init?(in set: FileSet, members: [BytePath], tree: Tree, keys: KeyProbe, meter: Meter) throws {
+    ///
+    /// `content` gives what a plain file's protected twin should hold.
+    init?(
+        in set: FileSet, members: [BytePath], tree: Tree, keys: KeyProbe, meter: Meter,
+        content: (StoredFile) throws -> any ReadableContent = { try PlainContent($0.file()) }
+    ) throws {
         witness = set.anchor
         func file(_ path: BytePath) throws -> StoredFile? {
             try tree.entry(at: path).map { StoredFile($0, keys: keys) }
@@ -63,7 +68,7 @@ struct Conflict {
             return
         }
         let diverge = plain.isWhole && protected.isWhole && !plainOnly.isEmpty && twins.count < isProtected.count
-        let differing = try twins.first { try Self.differ(file($0), file($0.protectedName), keys, meter) }
+        let differing = try twins.first { try Self.differ(file($0), file($0.protectedName), keys, meter, content) }
         guard diverge || differing != nil else { return nil }
         witness = differing ?? set.anchor
         error =
@@ -75,14 +80,14 @@ struct Conflict {
                 remedy: .chooseWinner)
     }
 
-    private static func differ(_ plain: StoredFile?, _ protected: StoredFile?, _ keys: KeyProbe, _ meter: Meter) throws
+    private static func differ(_ plain: StoredFile?, _ protected: StoredFile?, _ keys: KeyProbe, _ meter: Meter, _ content: (StoredFile) throws -> any ReadableContent) throws
         -> Bool
     {
         guard let plain, let protected else { return false }
         guard plain.entry.status.kind == .regular else { return true }
         do {
             return try keys.attempt {
-                try $0.reader(of: protected.file()).hasSameBytes(as: PlainContent(plain.file()), meter: meter)
+                try $0.reader(of: protected.file()).hasSameBytes(as: content(plain), meter: meter)
             } == false
         } catch let error as ScrubJayError where error.code == .damaged || error.code == .unknownKey {
             return true

@@ -11,6 +11,8 @@ package struct Container: Sendable {
     package let loans: KeyLoans
     /// The app whose policy a command without a home follows, if the caller has named one.
     package var namedApp: KeyOwner?
+    /// For one of an app's roots, its path. Empty for the container itself.
+    package internal(set) var scope: BytePath = ""
     private let current: ContainerRoot
 
     /// `device` gives the home with whose keys transparent directories are opened, if there is one.

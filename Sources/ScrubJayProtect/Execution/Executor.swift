@@ -6,6 +6,9 @@ package final class Executor {
     private let site: Worksite
     private let batch: Batch
     private let notes: LiftNoteKeeper
+    private var start: Int = 0
+    /// A store that could not be wiped keeps its links and empty directories too. Their steps follow its own.
+    private var survivor: BytePath?
 
     /// `root` is the plan's only root, if the caller has it open.
     package init(_ plan: Plan, workspace: Workspace?, root: Directory? = nil, meter: Meter) {
@@ -21,12 +24,9 @@ package final class Executor {
     /// A wrong passcode or a damaged key file stops the run before it starts. A lock only puts steps off.
     package func fetchKeys() throws { try site.keys.fetch(for: log.steps) }
 
-    /// Returns the steps with their outcomes. One that fails does not stop the others.
-    package func run() -> [Plan.Step] {
-        var start = 0
-        // A store that could not be wiped keeps its links and empty directories too. Their steps follow its own.
-        var survivor: BytePath?
-        while let unit = log.unit(startingAt: start) {
+    /// Takes the steps before this one, as far as it has not yet.
+    func run(upTo end: Int) {
+        while start < end, let unit = log.unit(startingAt: start) {
             start = unit.upperBound
             let step = log.steps[unit.lowerBound]
             if step.status == .planned, step.action == .remove, survivor.map(step.path.isWithin) == true {
@@ -38,6 +38,14 @@ package final class Executor {
             }
         }
         batch.flush()
+    }
+
+    /// For a step of this kind that has failed elsewhere, so that those which wait for all such are left.
+    func noteUndone(_ action: Plan.Step.Action) { log.noteUndone(action) }
+
+    /// Returns the steps with their outcomes. One that fails does not stop the others.
+    package func run() -> [Plan.Step] {
+        run(upTo: log.steps.count)
         do {
             try notes.finish(log.steps)
         } catch {
@@ -56,7 +64,7 @@ package final class Executor {
         try site.keys.requireUnlocked(instruction.traits.keyClasses)
         let operation = instruction.work.operation
         if case .alone = operation { batch.flush() }
-        if instruction.group != nil { batch.flush() }
+        if instruction.group != nil || instruction.concludes { batch.flush() }
         try log.requirePrerequisite(of: index)
         if let group = instruction.group { return try SetChange(unit, of: group, log: log, site: site).run() }
         if instruction.action == .lift { try notes.begin(log.steps) }

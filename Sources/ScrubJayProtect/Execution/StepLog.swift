@@ -35,6 +35,8 @@ final class StepLog {
         return steps[unit.lowerBound].status == .planned
     }
 
+    func noteUndone(_ action: Plan.Step.Action) { prerequisites[action] = (0, false) }
+
     func requirePrerequisite(of index: Int) throws {
         guard let prerequisite = steps[index].instruction.prerequisite else { return }
         if let earlier = prerequisite.instruction.flatMap({ asideSteps[ObjectIdentifier($0)] }),

@@ -55,6 +55,10 @@ extension Work {
         case .wipeUnlisted: .alone(UnlistedDirectoryWiping())
         case .truncate: .onFiles { Truncation() }
         case .protect(let protection): .onFiles { Encryption(as: protection, isUpgrade: false) }
+        case .reencrypt(let scheme, let protection, _) where scheme.name == .sqlcipher:
+            .onFiles { DatabaseRewriting(.encrypt(protection), from: scheme) }
+        case .reencrypt(let scheme, let protection, let isWrapped):
+            .onFiles { Encryption(as: protection, isUpgrade: isWrapped, from: scheme) }
         case .upgrade(_, let protection): .onFiles { Encryption(as: protection, isUpgrade: true) }
         case .unprotect: .onFiles { Decryption() }
         case .unprotectStray(.link): .alone(StrayLinkDecryption())
@@ -77,6 +81,7 @@ extension Work {
         case .convert(let conversion): .alone(Converting(conversion: conversion))
         case .enableEncryption: .alone(EncryptionEnabling())
         case .clearItems(let patterns, _): .alone(ItemClearing(keeping: patterns))
+        case .clearDesktopItems(let patterns, _): .alone(DesktopItemClearing(patterns: patterns))
         case .eraseKeys(let purpose): .alone(KeyErasure(purpose: purpose))
         case .makeFileKeys: .alone(FileKeyMaking())
         case .makeDeviceKeys: .alone(DeviceKeyMaking())

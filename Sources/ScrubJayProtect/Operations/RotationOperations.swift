@@ -41,7 +41,9 @@ struct OldKeyErasure: LoneOperation {
         try KeyDependents(on: .old, in: site.store(), doubts: .count).requireNone(meter: site.meter)
         try ScrubJayError.throwFirst(of: DirectoryOpener(store: site.store()).recorded().faults().map(\.error))
         // A run that was killed may have published copies whose names have not reached the device.
-        try site.container().root.file.syncFileSystem()
+        for tree in try [site.container()] + site.store().roots().compactMap(\.container) {
+            try tree.root.file.syncFileSystem()
+        }
         return OperationResult(result: .done(try FileKeyRotation(of: identity.app, on: identity.device).eraseOldKeys()))
     }
 }

@@ -32,14 +32,15 @@ struct SettingAside: LoneOperation {
     }
 }
 
-/// Keeps the losing side of a conflict over lifted secrets: the file as it is, or the keychain's values as JSON.
+/// Keeps a copy of a file as it is, or the keychain's values as JSON.
 struct SavingAside: LoneOperation {
     let destination: BytePath
     let items: [LiftedItem]?
     let protection: ProtectionClass?
 
     func perform(_ step: Plan.Step, at site: Worksite) throws -> OperationResult {
-        let bytes = try items.map { try values(of: $0, at: site) } ?? contents(of: step, at: site)
+        let content: any ReadableContent =
+            try items.map { MemoryContent(try values(of: $0, at: site)) } ?? contents(of: step, at: site)
         let directory = try SettingAside.folder(for: destination, at: site)
         try Replacer.perform { change in
             let draft = try change.draft(destination.name, in: directory)
@@ -48,17 +49,17 @@ struct SavingAside: LoneOperation {
                     try AgeContentWriter(to: draft, protection: $0, keys: site.keys.files(forWriting: $0))
                 }
                 ?? PlainContentWriter(to: draft)
-            try bytes.withUnsafeBytes(writer.write)
+            try content.readAll(sink: writer.write)
             try writer.finish()
             try draft.file.apply(FileMetadata(owner: directory.ownerOfNewEntries, permissions: 0o600))
         }
         return .done
     }
 
-    private func contents(of step: Plan.Step, at site: Worksite) throws -> [UInt8] {
+    private func contents(of step: Plan.Step, at site: Worksite) throws -> any ReadableContent {
         let file = try site.places.directory(holding: step).openFile(step.path.name)
         guard try step.stamp?.matches(file.status()) != false else { throw ScrubJayError.changed(file.path) }
-        return try file.readAll(limit: EditableDocument.sizeLimit)
+        return try PlainContent(file)
     }
 
     private func values(of items: [LiftedItem], at site: Worksite) throws -> [UInt8] {

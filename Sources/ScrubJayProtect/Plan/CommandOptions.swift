@@ -92,6 +92,8 @@ extension Plan {
     public struct KeyOptions: Sendable {
         /// For `logout` and `reset`: go ahead on a copy of the container, although the original loses keys and items too.
         public var sharesKeys: Bool = false
+        /// For `logout`: only what rules match with this name for `{account}`, and only this account's items.
+        public var account: String?
         /// For `firstRun`: what to assume where the answer is unknown, `freshInstall` or `sameInstall`.
         public var assumption: FirstRun?
         /// For the rotation of a device's keys: the file that the device key moves to. It is made if it does not exist.
@@ -107,6 +109,8 @@ extension Plan {
         package func validate() throws {
             let answers: [FirstRun?] = [nil, .freshInstall, .sameInstall]
             try require(answers.contains(assumption), "only fresh-install or same-install can be assumed")
+            let isName = account.map { !["", ".", ".."].contains($0) && !$0.utf8.contains { $0.isAny(of: "/\0") } }
+            try require(isName != false, "an account's name must be one that a file can have: not empty, and without a slash")
         }
     }
 

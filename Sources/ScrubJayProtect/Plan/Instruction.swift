@@ -21,6 +21,8 @@ package final class Instruction: Sendable {
         /// For a step on the copy that a conversion makes, so that plaintext is written only where it is encrypted.
         static let conversion: Prerequisite = Prerequisite(
             actions: [.convert], consequence: "it was left, since its directory was not converted")
+        static let allWipes: Prerequisite = Prerequisite(
+            actions: [.wipe, .redact], consequence: "it stays until all else is wiped, since it shows whose directory this is")
         static let newKeys: Prerequisite = Prerequisite(
             actions: [.makeKeys], consequence: "it was left, since the new keys were not made")
     }
@@ -68,6 +70,9 @@ package final class Instruction: Sendable {
         let fields = [action.rawValue, reason] + traits.keyClasses.map(\.rawValue) + traits.keyPaths + traits.details
         fingerprint = fields.flatMap { Array($0.utf8).lengthPrefixed }
     }
+
+    /// Whether it ends what the other steps have begun, in the container and in the app's roots.
+    var concludes: Bool { action == .eraseKeys || prerequisite?.actions == Prerequisite.allWipes.actions }
 
     /// Whether its file is by then a copy of the one that was planned.
     var followsConversion: Bool { prerequisite?.actions == [.convert] }

@@ -6,7 +6,7 @@ struct Migration {
     /// A step that was planned or done.
     struct Step {
         let action: Plan.Step.Action
-        let path: BytePath
+        var path: BytePath
         let was: String?
         let keys: [String]
         let held: [String]
@@ -41,6 +41,19 @@ struct Migration {
     /// By the paths that the files have afterwards.
     private var files: [BytePath: FileChange] = [:]
 
+    private var stepsInRoots: [Step] = []
+
+    /// What it says of one of the app's roots.
+    func part(in root: BytePath) throws -> Migration {
+        var part = try Migration(plans: [], files: [])
+        for var step in stepsInRoots {
+            guard let path = step.path.relative(to: root) else { continue }
+            step.path = path
+            part.add(step)
+        }
+        return part
+    }
+
     /// Where several have a step for one path, the first counts.
     init(plans: [Plan], files: [BytePath], hidden: HiddenNames? = nil) throws {
         for plan in plans {
@@ -67,6 +80,7 @@ struct Migration {
     func touches(_ path: BytePath) -> Bool { files[path] != nil || putBack[path] != nil }
 
     private mutating func add(_ step: Step) {
+        guard !step.path.isAbsolute else { return stepsInRoots.append(step) }
         let (action, path, old) = (step.action, step.path, step.was.flatMap(ProtectionClass.init))
         var changes: [(BytePath, FileChange)] = []
         if action == .protect {

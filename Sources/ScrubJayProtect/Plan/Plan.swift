@@ -44,6 +44,10 @@ public struct Plan: Sendable {
     /// Decides what of the plan's names may be shown.
     package var censor: Censor = Censor.standard
     var roots: [Root] = []
+    /// For an app with roots that are present: the plan of its container, and those of the roots.
+    var parts: [Plan] = []
+    /// How many of its first steps come before all others, in any part.
+    var leadingCount: Int = 0
     /// Whether it only finishes an interrupted conversion, after which the command itself is planned.
     package var comesFirst: Bool = false
     /// The one member that is no plain value. It lets `execute()` do without arguments, and only `Session` reads it.
@@ -78,7 +82,7 @@ public struct Plan: Sendable {
                 .planChanged, "the plan is now \(id), not the reviewed \(expected.printable); nothing was changed",
                 remedy: .reviewPlan)
         }
-        if options.isAllOrNothing, let cause = steps.lazy.compactMap(\.error).first ?? shortage {
+        if options.isAllOrNothing, let cause = steps.lazy.compactMap(\.error).first ?? allParts.lazy.compactMap(\.shortage).first {
             throw ScrubJayError(
                 .wouldFail, "nothing was changed, since not all can be done: \(cause.message)",
                 remedy: cause.remedy ?? .relaxAllOrNothing)

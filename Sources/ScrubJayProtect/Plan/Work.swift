@@ -14,6 +14,8 @@ package enum Work: Hashable, Sendable {
     case truncate
     case protect(ProtectionClass)
     case protectDatabase(ProtectionClass)
+    /// Decrypts a file or database from an old scheme, and protects that. With `isWrapped`, it lies in a protected file.
+    case reencrypt(OldScheme, ProtectionClass, isWrapped: Bool)
     case upgrade(from: ProtectionClass, to: ProtectionClass)
     case upgradeDatabase(from: ProtectionClass, to: ProtectionClass)
     case unprotect(ProtectionClass)
@@ -34,6 +36,8 @@ package enum Work: Hashable, Sendable {
     case convert(Conversion)
     case enableEncryption
     case clearItems(keeping: [Policy.ItemPattern], names: [String])
+    /// Deletes the items with these attributes from the desktop's keyring.
+    case clearDesktopItems([[String: String]], names: [String])
     case eraseKeys(KeySet.Purpose)
     case makeFileKeys
     case makeDeviceKeys
@@ -70,13 +74,19 @@ package enum Work: Hashable, Sendable {
         var bytes: Int64 = 0
     }
 
+    /// Whether it gives a file the name of a protected one.
+    var renames: Bool {
+        if case .reencrypt(let scheme, _, isWrapped: false) = self { return scheme.name != .sqlcipher }
+        return if case .protect = self { true } else { false }
+    }
+
     /// Whether two names of one file get the same copy from it, which can then have both names too.
     var givesLinkableCopy: Bool {
         switch self {
-        case .protect, .protectDatabase, .upgrade, .upgradeDatabase, .unprotect, .unprotectDatabase, .unprotectStray:
+        case .protect, .protectDatabase, .reencrypt, .upgrade, .upgradeDatabase, .unprotect, .unprotectDatabase, .unprotectStray:
             true
         case .nothing, .wipe, .removeDirectory, .wipeUnlisted, .truncate, .lift, .redact, .mask, .putBack, .setAside,
-            .saveAside, .rebuild, .convert, .enableEncryption, .clearItems, .eraseKeys, .makeFileKeys, .makeDeviceKeys,
+            .saveAside, .rebuild, .convert, .enableEncryption, .clearItems, .clearDesktopItems, .eraseKeys, .makeFileKeys, .makeDeviceKeys,
             .rotateItems,
             .eraseOldKeys, .mark, .remember, .fill, .trim, .clearJournal:
             false
@@ -89,6 +99,11 @@ package enum Work: Hashable, Sendable {
             // Writing a complete-unless-open file takes only the public half of its key.
             let keyClass = protection == .completeUnlessOpen ? .always : protection.keyClass
             return Traits(copies: true, keyClasses: [keyClass], protection: protection)
+        case .reencrypt(let scheme, let protection, let isWrapped):
+            var traits = Work.protect(protection).traits
+            if isWrapped { traits.keyClasses.append(protection.keyClass) }
+            traits.details = ["\(scheme.format)", "\(scheme.key)"]
+            return traits
         case .upgrade(let old, let new), .upgradeDatabase(let old, let new):
             return Traits(copies: true, keyClasses: [old.keyClass, new.keyClass], protection: new, was: old.rawValue)
         case .unprotect(let protection), .unprotectDatabase(let protection):
@@ -114,7 +129,7 @@ package enum Work: Hashable, Sendable {
                 keyPaths: items?.map(\.id.account) ?? [], details: [path.jsonText])
         case .remember(let policy): return Traits(details: [policy.note.id])
         case .unprotectStray(let kind): return Traits(copies: kind == .regular)
-        case .clearItems(_, let names): return Traits(keyPaths: names)
+        case .clearItems(_, let names), .clearDesktopItems(_, let names): return Traits(keyPaths: names)
         case .rebuild(let sql, let protection):
             return Traits(copies: true, keyClasses: protection.map { [$0.keyClass] } ?? [], details: sql)
         case .convert(let conversion):

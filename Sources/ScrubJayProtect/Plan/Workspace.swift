@@ -12,6 +12,8 @@ package struct Workspace: Sendable {
     /// Whether the container is a copy of one that still exists.
     let isCopy: Bool
     package let handoff: (any HandoffWork)?
+    /// The app's further directories, present or not.
+    var roots: [AppRoot] = []
 
     /// The container as it was before planning added the profile, which is what a second plan must start from.
     package var ownContainer: Container {

@@ -1,5 +1,6 @@
 import ScrubJayFiles
 import ScrubJayTrees
+import ScrubJayVault
 
 /// Chooses where the losers of conflicts go, and adds the steps that keep a lifted file's losing values.
 final class AsidePlanner {
@@ -46,6 +47,16 @@ final class AsidePlanner {
             after: earlier.map { .settingAside($0, followsConversion: followsConversion) }
                 ?? (followsConversion ? .conversion : nil))
         builder.add(instruction, path: path, stamp: stamp, in: followsConversion ? .closing : .copying)
+        return instruction
+    }
+
+    /// Adds a step that keeps a protected copy of a file, before that is decrypted from a scheme without authentication.
+    func save(original file: StoredFile, as protection: ProtectionClass) throws -> Instruction {
+        let place = try destinations(of: [file.path], last: file.path)[0]
+        let isProtected = try file.protectedFile() != nil
+        let work = Work.saveAside(to: isProtected ? place : place.protectedName, items: nil, isProtected ? nil : protection)
+        let instruction = Instruction(.setAside, work, "the original, since its scheme cannot tell a wrong password")
+        builder.add(instruction, path: file.path, stamp: file.entry.status.stamp, in: .copying)
         return instruction
     }
 

@@ -39,14 +39,20 @@ package enum ContainerPlanner {
             try prepare(context, for: command)
             refusal = try considerOriginal(context, sharedKeys: command.habits.sharedKeys)
         }
+        if command.habits.walksFiles {
+            try RunningBrowser.refuse(in: context.container)
+            try context.findRoots(for: command)
+        }
         try command.begin(context)
+        var roots: [PlanningContext] = []
         if command.habits.walksFiles {
             let conversions = try context.conversions()
             let walk = try ContainerWalk(command, in: context)
-            let summary = try conversions.unfinished.isEmpty ? walk.run() : WalkSummary()
+            var summary = try conversions.unfinished.isEmpty ? walk.run() : WalkSummary()
             guard conversions.unfinished.isEmpty else {
                 return try planFinishing(conversions.unfinished, before: context, name, isRefused: refusal != nil)
             }
+            roots = try planRoots(of: context, for: command, adding: &summary)
             try command.end(context, after: summary)
             try conversions.addWished()
             try walk.addNotes(for: name)
@@ -54,7 +60,29 @@ package enum ContainerPlanner {
         }
         // Only now, since a half converted container may look like a copy until that is finished.
         if let refusal { throw refusal }
-        return try context.finish()
+        let parts = try ([context] + roots).map { try $0.finish() }
+        // No snapshot has a root, so a rollback would take the keys of what is changed there.
+        if parts.dropFirst().contains(where: { $0.steps.contains { $0.status == .planned && $0.instruction.traits.copies } }) {
+            try container.requireNoAttempt(of: identity?.app, evenLive: true)
+        }
+        return try Plan(joining: parts)
+    }
+
+    private static func planRoots(of main: PlanningContext, for command: any ContainerCommand, adding summary: inout WalkSummary)
+        throws -> [PlanningContext]
+    {
+        try main.roots.compactMap(\.container).map { root in
+            let name = main.builder.command
+            let context = try PlanningContext(name, container: root, identity: main.identity, options: main.options, meter: main.meter)
+            let own = try command.inRoot(context)
+            let walk = try ContainerWalk(own, in: context)
+            summary.add(try walk.run(), of: root)
+            try own.endInRoot(context)
+            if context.builder.hasWork { summary.hasWorkInRoots = true }
+            try walk.addNotes(for: name)
+            main.builder.hideNames(of: context.builder)
+            return context
+        }
     }
 
     /// What the command would do cannot be seen until each interrupted conversion is finished.

@@ -17,6 +17,16 @@ package struct WalkSummary {
     var transparent: [PathRules.Zone] = []
     /// A transparent directory that could not be opened.
     var closedDirectory: BytePath?
+
+    var hasWorkInRoots: Bool = false
+
+    /// Takes in what the walk of a root has seen.
+    mutating func add(_ other: WalkSummary, of root: Container) {
+        filesWithoutRule += other.filesWithoutRule
+        keptWithKeys = keptWithKeys ?? other.keptWithKeys
+        unexamined = unexamined ?? other.unexamined.map(root.shown)
+        underUnknownKey = underUnknownKey ?? other.underUnknownKey.map(root.shown)
+    }
 }
 
 /// Walks a container, asks the command about each entry, and hands its answers to the builder.
@@ -159,6 +169,10 @@ final class ContainerWalk: TreeVisitor {
     }
 
     private func planDirectory(_ path: BytePath, label: DirectoryLabel?, _ ruling: Ruling?) throws {
+        guard !context.container.isRoot else {
+            if label != nil { throw ScrubJayError.encryptedInRoot(tree.root.path.appending(path)) }
+            return
+        }
         if let label, let app = context.identity?.app, label.app != app {
             throw ScrubJayError.unknownKey(tree.root.path.appending(path), app.name)
         }
@@ -225,6 +239,7 @@ final class ContainerWalk: TreeVisitor {
 
     private func makePlain(_ stray: Entry, from label: DirectoryLabel) throws -> Bool {
         guard stray.status.kind != .directory else {
+            if context.container.isRoot { throw ScrubJayError.encryptedInRoot(stray.fullPath) }
             _ = try context.conversions().plan(stray.path, from: label, .become(nil))
             return false
         }
@@ -249,6 +264,7 @@ final class ContainerWalk: TreeVisitor {
         var ruling = try rules.ruling(for: file)
         // The marker of a container inside this one goes only with that container.
         if isExcluded(entry, ruling) || (entry.name == Marker.name && !ruling.wipes) { return false }
+        if try isSidecarOfOldDatabase(file) { return true }
         // A file whose neighbours cannot be read is planned by itself.
         if let main = (try? file.mainFile()) ?? nil, !exclusions.contains(main.entry.status) {
             let theirs = try rules.ruling(for: main)
@@ -267,6 +283,15 @@ final class ContainerWalk: TreeVisitor {
             ruling = ruling ?? theirs
         }
         return try plan(file, ruling)
+    }
+
+    /// Only its database's rule shows that.
+    private func isSidecarOfOldDatabase(_ file: StoredFile) throws -> Bool {
+        guard builder.command == .migrate, let name = Sidecar.mainName(of: file.name),
+            let main = try file.regularSiblings([name]).first, main.size > 0,
+            try rules.ruling(for: main).protecting?.source?.name == .sqlcipher
+        else { return false }
+        return try main.form() == .plain && file.looksLikeSidecar()
     }
 
     private func plan(_ file: StoredFile, _ ruling: Ruling?) throws -> Bool {

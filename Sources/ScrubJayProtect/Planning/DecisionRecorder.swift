@@ -43,11 +43,14 @@ final class DecisionRecorder {
                 obstacle = settlement.conflict
                 earlier = settlement.saving
             }
+            if decision.setsOriginalAside, obstacle == nil, let protection = work.traits.protection {
+                earlier = try context.aside.save(original: file.stored, as: protection)
+            }
             let waits = file.transparency == .pending && action == .unprotect
             let key = Key(action: action, work: work, reason: reason, joinsPrevious: false, followsConversion: waits)
             let main =
                 earlier.map { Instruction(action, work, reason, after: .settingAside($0, followsConversion: waits)) }
-                ?? instruction(key)
+                ?? (decision.comesLast ? Instruction(action, work, reason, after: .allWipes) : instruction(key))
             if main.traits.copies { obstacle = try obstacle ?? context.obstacleToReplacing(file.path) }
             let copySize = try main.traits.copies && obstacle == nil ? file.copySize(for: work) : nil
             var unit = [
@@ -84,6 +87,7 @@ final class DecisionRecorder {
     private func sidecars(of file: ExaminedFile, work: Work) throws -> [StoredFile] {
         // A file that cannot be read can still be wiped. Any sidecars then go by their own rule.
         if work == .wipe { return (try? file.sidecars()) ?? [] }
+        if case .reencrypt = work { return try file.stored.sidecarsOfOldDatabase() }
         if case .unprotect = work { return try file.stored.protectedSidecars() }
         return try file.sidecars()
     }

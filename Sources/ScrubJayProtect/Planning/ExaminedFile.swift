@@ -26,7 +26,7 @@ final class FileExaminer {
                     item.id.account.withEnclosingKeyPaths.map { Array($0.utf8) })
             }
         cachedItems = items
-        return items[path] ?? []
+        return items[context.container.shown(path)] ?? []
     }
 }
 
@@ -48,7 +48,7 @@ package final class ExaminedFile: ExaminedContent<StoredFile>, FileFacts {
 
     package var stored: StoredFile { source }
     package var mayBeOurs: Bool { stored.mayBeOurs }
-    private var context: PlanningContext { examiner.context }
+    var context: PlanningContext { examiner.context }
 
     package override func sidecars() throws -> [StoredFile] {
         try standsAlone && !stored.straySidecars().isEmpty ? [] : super.sidecars()
@@ -86,6 +86,7 @@ package final class ExaminedFile: ExaminedContent<StoredFile>, FileFacts {
         if case .file(let label) = try stored.protection() {
             return work.traits.protection == nil ? label.dataSize : nil
         }
+        if case .reencrypt = work { return try sidecars().reduce(size) { $0.addingClamped($1.size) } }
         guard try stored.isDatabase() else { return nil }
         let whole = try sidecars().reduce(size) { $0.addingClamped($1.entry.status.size) }
         guard case .protectDatabase = work else { return whole }

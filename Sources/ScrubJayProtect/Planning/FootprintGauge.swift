@@ -35,6 +35,8 @@ struct FootprintGauge {
             // A file system that compresses gives no count of holes.
             let plain = assurance?.cause == .copyOnWrite ? blocks(size) : max(held, blockSize)
             return (blocks(size + size / 4096 + 512), 0, plain)
+        // A database may have to move to larger pages.
+        case .reencrypt: return (blocks(content + content / 8 + 512), blocks(content - size), blocks(content))
         // The WAL is written into the old file before that goes.
         case .protectDatabase, .upgradeDatabase: return (blocks(content), blocks(content - size), blocks(content))
         case .unprotectDatabase: return (blocks(content), blocks(content - size), 0)
@@ -47,7 +49,7 @@ struct FootprintGauge {
             let items = blocks(3 * size + 1024 * Int64(keys.count))
             return (blocks(size) + items, items, blocks(size) + items)
         case .nothing, .wipe, .removeDirectory, .wipeUnlisted, .truncate, .setAside, .saveAside, .convert,
-            .enableEncryption, .clearItems,
+            .enableEncryption, .clearItems, .clearDesktopItems,
             .eraseKeys, .makeFileKeys, .makeDeviceKeys, .rotateItems, .eraseOldKeys,
             .mark, .remember, .fill, .trim, .clearJournal:
             return (0, 0, 0)

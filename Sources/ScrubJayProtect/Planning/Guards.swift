@@ -1,4 +1,5 @@
 import ScrubJayFiles
+import ScrubJayPolicy
 import ScrubJayVault
 import ScrubJayWipe
 
@@ -32,6 +33,20 @@ struct Guards {
                 known[status.identity] =
                     known[status.identity] == "your home directory" ? "your home directory" : "a system directory"
             }
+        }
+    }
+
+    /// A policy names a root by variables, so one must not come to stand for what all of a user's apps share.
+    init(forRoot: Void) throws {
+        try self.init(forContainer: false)
+        // Without a home directory there are no such places.
+        let home = try? RootPlace.directory("HOME")
+        let usual = (Array(RootPlace.shared.values) + [".local", ".mozilla", ".var/app"]).compactMap { home?.appending($0) }
+        let named = (Array(RootPlace.shared.keys) + ["XDG_RUNTIME_DIR"]).compactMap { try? RootPlace.directory($0) }
+        for path in usual + named {
+            guard let status = try ignoring(.accessDenied, .link, in: { try Host.status(of: path.appending(".")) }) ?? nil
+            else { continue }
+            known[status.identity] = known[status.identity] ?? "a directory that all apps share"
         }
     }
 

@@ -108,7 +108,7 @@ final class PlanBuilder {
         }
         guard let first = steps.first?.instruction else { return true }
         let isEarly = !first.traits.copies && first.action != .setAside
-        if first.followsConversion {
+        if first.followsConversion || first.concludes {
             closing += steps
         } else if comesFirst {
             leading += steps
@@ -134,6 +134,10 @@ final class PlanBuilder {
     ) {
         var step = placed(Plan.Step(instruction, path: path, stamp: stamp))
         step.assurance = assurance
+        append(step, in: phase)
+    }
+
+    private func append(_ step: Plan.Step, in phase: Phase) {
         switch phase {
         case .freeing: plan.steps.append(step)
         case .copying: copying.append(step)
@@ -143,8 +147,11 @@ final class PlanBuilder {
     }
 
     /// Names something that is left as it is. With an error, that counts as a failure.
-    func skip(_ path: BytePath, as action: Plan.Step.Action = .keep, _ reason: String, error: ScrubJayError? = nil) {
-        closing.append(placed(Plan.Step(skipping: path, as: action, reason, error: error)))
+    func skip(
+        _ path: BytePath, as action: Plan.Step.Action = .keep, _ reason: String, error: ScrubJayError? = nil,
+        in phase: Phase = .closing
+    ) {
+        append(placed(Plan.Step(skipping: path, as: action, reason, error: error)), in: phase)
     }
 
     func warn(_ warning: String) { plan.warnings.append(warning) }
@@ -164,6 +171,9 @@ final class PlanBuilder {
         secretNames.formUnion(Censor.names(in: entries.map(\.keyPath), holding: entries.map(\.value)))
     }
 
+    /// Hides those that the plan of a root hides.
+    func hideNames(of other: PlanBuilder) { secretNames.formUnion(other.secretNames) }
+
     /// Counts the room that the conversion of a directory takes.
     func expect(space: Int64) { conversionRoom = max(conversionRoom, space) }
 
@@ -179,7 +189,7 @@ final class PlanBuilder {
     /// The paths that will get another name.
     func renamedPaths(among paths: Set<BytePath>) -> Set<BytePath> {
         paths.intersection(
-            copying.lazy.filter { if case .protect = $0.instruction.work { $0.status == .planned } else { false } }.map(
+            copying.lazy.filter { $0.instruction.work.renames && $0.status == .planned }.map(
                 \.path))
     }
 
@@ -192,6 +202,7 @@ final class PlanBuilder {
 
     func finish() throws -> Plan {
         plan.steps.insert(contentsOf: leading, at: 0)
+        plan.leadingCount = leading.count
         plan.steps.reserveCapacity(plan.steps.count + copying.count + closing.count)
         plan.steps += copying
         plan.steps += converting

@@ -17,6 +17,8 @@ package final class PlanningContext {
     let builder: PlanBuilder
     package let meter: Meter
     package var handoff: (any HandoffWork)?
+    /// The app's further directories, present or not.
+    package private(set) var roots: [AppRoot] = []
     /// The classes that transparent directories must have at least, for the sake of the data in them.
     var classFloors: [BytePath: ProtectionClass] = [:]
     private(set) lazy var strays: StrayFinder = StrayFinder(identity: identity, loans: container.loans)
@@ -37,7 +39,7 @@ package final class PlanningContext {
         self.meter = meter
         builder = try PlanBuilder(command, options: options, app: identity?.app)
         builder.begin(at: Plan.Root(path: container.root.path, identity: container.root.status.identity))
-        installation = try identity.map { identity in
+        installation = try (container.isRoot ? nil : identity).map { identity in
             try identity.device.withHome(.shared) { try Installation(of: identity.app, root: container.root, in: $0) }
         }
         isCopy = try installation?.original() != nil
@@ -53,7 +55,28 @@ package final class PlanningContext {
     }
 
     func resolvePolicy(in layout: Layout) throws {
-        container.policy = try ownPolicy.resolved(fallback: layout.safeProfile, in: layout)
+        let whole = try layout.completed(for: ownPolicy, in: container.root)
+        container.policy = try ownPolicy.resolved(fallback: layout.safeProfile, in: whole)
+        guard let account = options.keys.account else { return }
+        guard builder.command == .logout else {
+            throw ScrubJayError(.usage, "only logout can be narrowed to an account", hint: "correct the options")
+        }
+        container.policy = try container.policy.narrowed(to: account)
+    }
+
+    /// Once the policy is resolved.
+    func findRoots(for command: any ContainerCommand) throws {
+        var finder = RootFinder(of: container, app: identity?.app)
+        finder.allowsDangerousTargets = options.allowsDangerousTargets
+        finder.includesBrowserCache = [.purge, .logout, .reset].contains(builder.command)
+        let policy =
+            try command.consultedRules.isEmpty
+            ? container.recall().policyIfAny(given: ownPolicy, app: identity?.app) : container.policy
+        let found = try finder.roots(under: policy)
+        // Without rules, all that a command can have to do there is about the app's keys.
+        let needsRules = [.purge, .logout, .sanitize].contains(builder.command)
+        roots = found.roots.filter { $0.origin != .record || !needsRules }
+        if let original = found.original { builder.warn("this is a copy of \(original), so the app's roots are left to that") }
     }
 
     /// Made on first use: compiling the rules takes longer than a run that has nothing to do.
@@ -169,7 +192,7 @@ package final class PlanningContext {
         }
         plan.workspace = Workspace(
             container: container, ownPolicy: ownPolicy, identity: identity, installation: installation, isCopy: isCopy,
-            handoff: handoff)
+            handoff: handoff, roots: roots)
         if options.isAllOrNothing { try Rehearsal.run(&plan, meter: meter) }
         return plan
     }

@@ -4,6 +4,12 @@ import ScrubJayWipe
 /// Stops the steps that would fail for a reason that a plan does not show: a locked key, or a file that is in use.
 package enum Rehearsal {
     package static func run(_ plan: inout Plan, meter: Meter) throws {
+        guard plan.parts.isEmpty else {
+            var parts = plan.parts
+            for index in parts.indices { try run(&parts[index], meter: meter) }
+            plan = try Plan(joining: parts)
+            return
+        }
         guard let workspace = plan.workspace else { return }
         let keys = AppKeys(workspace.identity)
         try keys.fetch(for: plan.steps)

@@ -1,6 +1,7 @@
 import ScrubJayFiles
 import ScrubJayPolicy
 import ScrubJayTrees
+import ScrubJayVault
 
 /// Plans the files of a set, before the walk meets them one by one: a store is changed whole or not at all.
 final class SetPlanner {
@@ -91,7 +92,13 @@ final class SetPlanner {
     }
 
     private func conflict(in set: FileSet, _ paths: [BytePath]) throws -> Conflict? {
-        try Conflict(in: set, members: paths, tree: tree, keys: context.keys, meter: context.meter)
+        try Conflict(in: set, members: paths, tree: tree, keys: context.keys, meter: context.meter) { file in
+            let content = try PlainContent(file.file())
+            guard let scheme = try rules.ruling(for: file).protecting?.source, scheme.name != .sqlcipher,
+                let keychain = context.identity?.keychain, try scheme.mayHaveWritten(content)
+            else { return content }
+            return try scheme.plaintext(of: content, with: keychain)
+        }
     }
 
     private func examine(_ path: BytePath, standsAlone: Bool = false) throws -> ExaminedFile {

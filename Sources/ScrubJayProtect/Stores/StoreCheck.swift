@@ -17,16 +17,20 @@ package final class StoreCheck {
     }
 
     package func run() throws -> CheckReport {
-        let problems = try app.container.forEachFile(meter: meter, keys: KeyProbe(app.identity)) { file in
-            if Aside.originalPath(of: file.path) != nil { report.setAside.append(file.path) }
+        for tree in try [app.container] + app.roots().compactMap(\.container) { try checkFiles(in: tree) }
+        try checkItems()
+        for store in Stores.all { try store.checkRecords(in: self) }
+        return report
+    }
+
+    private func checkFiles(in tree: Container) throws {
+        let problems = try tree.forEachFile(meter: meter, keys: KeyProbe(app.identity)) { file in
+            if Aside.originalPath(of: file.path) != nil { report.setAside.append(tree.shown(file.path)) }
             for store in Stores.all { try store.check(file, in: self) }
         } transparent: {
             try TransparentStore.check(directory: $0, label: $1, in: self)
         }
-        report.problems.insert(contentsOf: problems, at: 0)
-        try checkItems()
-        for store in Stores.all { try store.checkRecords(in: self) }
-        return report
+        report.problems.insert(contentsOf: problems.map { Problem(path: tree.shown($0.path), error: $0.error) }, at: 0)
     }
 
     /// For sidecars that were not written for this file.

@@ -19,7 +19,7 @@ enum Armor: String, Sendable {
         switch self {
         case .base64: Base64.decode(Self.withoutLineEscapes(text))
         case .base32: Radix.base32.decode(text)
-        case .base85: Radix.decodeBase85(text)
+        case .base85: Base85.promisingReadings(of: text).first
         case .uuencode: Self.decodeUU(text)
         case .hexadecimal: Radix.hexadecimal.decode(Self.withoutLineEscapes(text))
         case .hexDump: Self.decodeDump(text)

@@ -13,9 +13,10 @@ enum EncodedRuns {
     /// Unless it `isThorough`, only those that begin like text or like a format that can be opened.
     static func all(in text: Text, isThorough: Bool) -> [Run] {
         guard text.count >= 16 else { return [] }
-        let escaped = EscapedRuns.percent(in: text) + EscapedRuns.quotedPrintable(in: text)
+        let escaped = EscapedRuns.percent(in: text, isThorough: isThorough) + EscapedRuns.quotedPrintable(in: text)
         let usual = alphanumeric(in: text, isThorough: isThorough) + escaped
-        return isThorough ? usual + EscapedRuns.backslashes(in: text) + DenseRuns.all(in: text) : usual
+        guard isThorough else { return usual }
+        return usual + EscapedRuns.backslashes(in: text) + Base85.runs(in: text).map { ($0, .base85) }
     }
 
     /// Runs of base64, base32 and hexadecimal digits, across line breaks.
@@ -52,7 +53,8 @@ enum EncodedRuns {
         let start = text[marker..<range.upperBound].prefix(32)
         if start.allSatisfy({ $0.hexValue != nil }) {
             let size = (range.upperBound - marker) / 2
-            let mayBePacked = isThorough && size >= 24 && !digestSizes.contains(size)
+            let mayBePacked =
+                isThorough && size >= 24 && !isDigest(of: size, Radix.hexadecimal.decode(text[marker..<range.upperBound]))
             let head = Radix.hexadecimal.decode(start) ?? []
             // auditd parts a command's words with zeros.
             let isWords = isText(head.lazy.map { $0 == 0 ? 0x20 : $0 }) && head.count(where: \.isLetter) >= 4
@@ -67,16 +69,25 @@ enum EncodedRuns {
             if isWanted { return (range, .base32) }
         }
         if isPromising(base64: Text(rebasing: sample.prefix(shortest))) { return (range, .base64) }
-        guard isThorough, range.count >= 36, !digestSizes.contains(range.count * 3 / 4),
-            !sample.starts(with: "sha".utf8)
+        guard isThorough, range.count >= 36, !sample.starts(with: "sha".utf8),
+            !isDigest(of: range.count * 3 / 4, Base64.decode(Array(sample)))
         else { return nil }
         if range.count >= 256, range.count + 4 >= text.count { return (range, .base64) }
+        // Text after a short header need not mix its letters.
+        if Base64.decode(Array(sample.dropFirst(sample.count / 8 * 4).prefix(16))).map(isText) == true {
+            return (range, .base64)
+        }
         // Names and paths are mostly small letters, and bytes in base64 are not.
         let small = sample.count(where: \.isLowercase)
         let isMixed =
             small > 0 && small * 8 <= sample.count * 5 && sample.count(where: \.isUppercase) * 6 >= sample.count
         let isName = sample.contains { $0.isAny(of: "_-") } && !Noise.isNoise(text[range], alphabet: 90)
         return (isMixed && !isName) || hasZeros(sample) ? (range, .base64) : nil
+    }
+
+    /// About half of a digest's bytes have their high bit set. Text with a few bytes around it may have the same size.
+    private static func isDigest(of size: Int, _ decoded: @autoclosure () -> [UInt8]?) -> Bool {
+        digestSizes.contains(size) && decoded().map { $0.count { $0 >= 0x80 } * 4 > $0.count } != false
     }
 
     private static func hasZeros(_ sample: Text) -> Bool { sample.offset(of: "AAAAAAAA", from: 0) != nil }

@@ -3,7 +3,8 @@ import ScrubJayFormats
 
 /// Finds the stretches of a text in which escapes hide what rules go by, or binary data.
 enum EscapedRuns {
-    static func percent(in text: Text) -> [EncodedRuns.Run] {
+    /// Unless it `isThorough`, only those with an escape that a rule would have gone by.
+    static func percent(in text: Text, isThorough: Bool = false) -> [EncodedRuns.Run] {
         var runs: [EncodedRuns.Run] = []
         var index = 0
         while let sign = text.offset(of: "%", from: index) {
@@ -11,7 +12,7 @@ enum EscapedRuns {
             guard let byte = text.hexByte(at: sign + 1) else { continue }
             // `%02x` and the like are formats.
             let isBinary = byte < 0x20 && text[sign...].prefix(24).count { $0 == UInt8(ascii: "%") } >= 3
-            guard isBinary || byte.isAny(of: ":=\" ") else { continue }
+            guard isThorough || isBinary || byte.isAny(of: ":=\" ") else { continue }
             let belongs: (UInt8) -> Bool = { $0.isAlphanumeric || $0.isAny(of: "%-_.~+*/") }
             var start = sign
             while start > runs.last?.range.upperBound ?? 0, belongs(text[start - 1]) { start -= 1 }
@@ -34,7 +35,8 @@ enum EscapedRuns {
             var index = 0
             while let sign = text.offset(of: ending, from: index) {
                 index = sign + ending.utf8CodeUnitCount
-                let start = text[..<sign].suffix(77).lastIndex(of: 0x0A).map { $0 + 1 } ?? 0
+                // Binary data may stand before the first line.
+                let start = text[..<sign].suffix(77).lastIndex { $0 == 0x0A || $0 < 9 }.map { $0 + 1 } ?? 0
                 // An encoder breaks a line at 76 characters, but not within an escape.
                 guard (72...75).contains(sign - start), !isEndOfBase64(text[start..<sign]) else { continue }
                 let end = text[index...].prefix(78).firstIndex(where: \.isLineBreak) ?? min(text.count, index + 78)

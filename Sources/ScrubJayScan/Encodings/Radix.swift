@@ -70,23 +70,17 @@ struct Radix: Sendable {
         }
     }
 
-    /// What the text is in each of the alphabets of base85 that has all its characters.
-    static func readings(ofBase85 text: Text) -> [[UInt8]] {
-        base85.filter { radix in text.allSatisfy { radix.values[Int($0)] >= 0 || $0.isAny(of: "z\r\n") } }.compactMap {
-            $0.decode(text)
-        }
-    }
+    func isDigit(_ character: UInt8) -> Bool { values[Int(character)] >= 0 }
 
-    /// Nothing marks which alphabet it is in, nor where it begins among what stands before it. So this is the first reading
-    /// that begins like text or like a format.
-    static func decodeBase85(_ text: Text) -> [UInt8]? {
-        let signs = text.indices.prefix(48).filter { text[$0].isAny(of: "\"':=~") }
-        for start in [0] + signs.map({ $0 + 1 }) + text.indices.prefix(3).dropFirst() {
-            for radix in base85 where radix.decode(text[start...].prefix(20)).map(EncodedRuns.isPromising) == true {
-                let end = text.offset(of: "~>", from: start).flatMap { radix.values[0x7E] < 0 ? $0 : nil }
-                return radix.decode(text[start..<(end ?? text.count)])
-            }
+    /// What the group of digits at this offset stands for. Nil if there is none.
+    @inline(__always) func group(in text: Text, at offset: Int) -> UInt64? {
+        guard offset >= 0, offset + digitCount <= text.count else { return nil }
+        var number: UInt64 = 0
+        for index in offset..<offset + digitCount {
+            let value = values[Int(text[index])]
+            guard value >= 0 else { return nil }
+            number = number &* UInt64(alphabet.count) &+ UInt64(value)
         }
-        return nil
+        return number
     }
 }

@@ -21,6 +21,8 @@ struct TextSearch {
         case narrowText
         /// Only the rules' patterns, for a text whose keys and values have been judged.
         case patterns
+        /// Only base85, for a text that has been cut at its equals signs.
+        case base85
         case missingKnownValues
         /// Only the rules of a gitleaks file, for the file at this path.
         case imported(BytePath)
@@ -147,6 +149,7 @@ struct TextSearch {
         if case .imported(let path) = scope {
             return inspection.detector.importedHits(in: text, of: path).inOrder
         }
+        if scope == .base85 { return Base85.runs(in: text).map { Hit(range: $0, kind: .encoded(.base85)) }.inOrder }
         var found: [Hit] = []
         if scope != .missingKnownValues {
             let clues = inspection.detector.clues(in: text)
@@ -206,7 +209,7 @@ struct TextSearch {
             try examine(part, under: armor, isLone: inspection.account.isLone && part.count * 5 >= text.count * 4)
         case .wideText:
             try stride(from: 0, to: part.count, by: 2).map { part[$0] }.withUnsafeBufferPointer { narrow in
-                for run in EncodedRuns.all(in: narrow, isThorough: true) {
+                for run in encodedRuns(in: narrow, at: inspection.detector.clues(in: narrow)) {
                     try inspection.account.explaining {
                         try examine(Text(rebasing: narrow[run.range]), under: run.armor, isLone: false)
                     }
@@ -233,12 +236,21 @@ struct TextSearch {
         else {
             return try inspection.account.explaining { try examine(run, under: armor, isLone: isLone) }
         }
+        guard armor != .base85 else { return try examine(base85: run, isLone: isLone) }
         if let decoded = armor.decode(run) {
-            return try inspection.examine(decoded: decoded, as: .note(armor.rawValue), isLone: isLone)
+            try inspection.examine(decoded: decoded, as: .note(armor.rawValue), isLone: isLone)
         }
-        guard armor == .base85 else { return }
+    }
+
+    private func examine(base85 run: Text, isLone: Bool) throws {
+        let armor = Armor.base85
+        let promising = Base85.promisingReadings(of: run)
+        for reading in promising { try inspection.examine(decoded: reading, as: .note(armor.rawValue), isLone: isLone) }
+        // A reading that begins further in may do so by chance.
+        let covered = promising.map { $0.count * 5 / 4 }.max() ?? 0
+        guard covered + 8 < run.count else { return }
         // All readings but one are noise. Text or a long run of zeros shows that it is binary data, and in which alphabet.
-        let readings = Radix.readings(ofBase85: run)
+        let readings = Base85.readings(of: run)
         let isTelling = isLone && readings.contains { $0.offset(of: [UInt8](repeating: 0, count: 64), from: 0) != nil }
         if isTelling {
             let withText = readings.filter { $0.split { !$0.isAlphanumeric && $0 != 0x20 }.contains { $0.count >= 12 } }
@@ -252,7 +264,7 @@ struct TextSearch {
                 }
             }
         }
-        if run.count >= (isLone ? 32 : 3 * Noise.shortestRun / 2), DenseRuns.isRandom(run) {
+        if covered * 2 < run.count, run.count >= (isLone ? 32 : 3 * Noise.shortestRun / 2), DenseRuns.isRandom(run) {
             inspection.account.add(noise: run.count)
         }
     }
@@ -285,8 +297,7 @@ struct TextSearch {
         return kept.filter { !covered.holds($0.range) || $0.isHigh } + added
     }
 
-    /// Adds the runs that need decoding, apart from those in which a rule has found a secret as they stand.
-    private func withEncodedHits(_ plain: [Hit], in text: Text, at clues: Clues) -> [Hit] {
+    private func encodedRuns(in text: Text, at clues: Clues) -> [EncodedRuns.Run] {
         var runs = EncodedRuns.all(in: text, isThorough: inspection.detector.decodesAll)
         for header in clues.uuHeaders {
             let body = text[header...].prefix(512).firstIndex(of: 0x0A).flatMap {
@@ -298,10 +309,18 @@ struct TextSearch {
         where runs.last.map({ $0.armor != .hexDump || $0.range.upperBound <= start }) ?? true {
             if let dump = DenseRuns.hexDump(from: start, in: text) { runs.append(dump) }
         }
+        return runs
+    }
+
+    /// Adds the runs that need decoding, apart from those in which a rule has found a secret as they stand.
+    private func withEncodedHits(_ plain: [Hit], in text: Text, at clues: Clues) -> [Hit] {
+        let runs = encodedRuns(in: text, at: clues)
         guard !runs.isEmpty else { return plain }
         // In mail a rule sees only a part of a value, or `3D` before it. What is decoded shows all.
         let mail = RangeList(runs.filter { $0.armor == .quotedPrintable }.map(\.range))
-        let kept = plain.filter { !mail.holds($0.range) }
+        // A dump's groups of four digits are no card's.
+        let dumps = RangeList(runs.filter { $0.armor == .hexDump }.map(\.range))
+        let kept = plain.filter { !mail.holds($0.range) && !($0.isCard && dumps.overlaps($0.range)) }
         let secrets = RangeList(kept.compactMap { if case .rule(_, .high, _) = $0.kind { $0.range } else { nil } })
         // What a dump or a mail shows beside it is another matter.
         let wanted = runs.filter { $0.armor == .hexDump || $0.armor == .quotedPrintable || !secrets.overlaps($0.range) }
@@ -348,6 +367,7 @@ struct TextSearch {
 }
 
 extension Hit {
+    fileprivate var isCard: Bool { if case .rule(let rule, _, _) = kind { rule.check == .card } else { false } }
     fileprivate var isHigh: Bool { if case .rule(_, .high, _) = kind { true } else { false } }
 }
 

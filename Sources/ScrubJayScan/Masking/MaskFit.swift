@@ -1,5 +1,6 @@
 import ScrubJayFiles
 import ScrubJayFormats
+import ScrubJayTrees
 
 /// What one text asks of the masks in it, so that its reader still takes it.
 struct MaskFit {
@@ -23,10 +24,7 @@ struct MaskFit {
 
     /// Binary formats begin with a kind or a length, and may have nothing but text after that.
     private static func isBinary(_ start: [UInt8]) -> Bool {
-        let isSnappy =
-            (3...62).contains(start.count) && Int(start[0]) == start.count - 2 && start[1] == (start[0] - 1) << 2
-        let isLongerSnappy = start.count > 3 && start[1] == 0xF0 && Int(start[0]) == start.count - 3
-        return isSnappy || isLongerSnappy || start.prefix(8).contains { $0 < 0x20 && !$0.isSpace && $0 != 0x1B }
+        Block.snappy(start) != nil || start.prefix(8).contains { $0 < 0x20 && !$0.isSpace && $0 != 0x1B }
             || (0x80..<0xC2).contains(start.first ?? 0)
     }
 
@@ -42,7 +40,7 @@ struct MaskFit {
             && [Armor.percent, .quotedPrintable].contains {
                 text.withUnsafeBufferPointer($0.decode).map(Self.isBinary) == true
             }
-        fit.countsBytes = fit.countsBytes || hasControls || isEscapedBinary
+        fit.countsBytes = fit.countsBytes || hasControls || isEscapedBinary || Block.snappy(text) != nil
         fit.needsBase64 = holds("apiVersion") && holds("Secret") || holds("!!binary")
         return fit
     }

@@ -11,6 +11,7 @@ struct MaskPlaces {
     private let source: SourceText?
     /// Where escapes spell binary data, whose lengths and checksums a mask would break.
     private lazy var frozen: RangeList = text.withUnsafeBufferPointer(EscapedRuns.binary)
+    private var frozenRuns: RangeList = RangeList()
     private var edits: TextEdits
     private(set) var changed: [Range<Int>] = []
     var text: [UInt8] { edits.text }
@@ -22,12 +23,17 @@ struct MaskPlaces {
         edits = TextEdits(in: text)
     }
 
+    /// For a run that holds a secret and cannot be written again. A mask in it would only hide that from the next scan.
+    mutating func freeze(_ range: Range<Int>) { frozenRuns.append(range) }
+
+    private mutating func isFrozen(_ range: Range<Int>) -> Bool { frozen.overlaps(range) || frozenRuns.overlaps(range) }
+
     var keepsLength: Bool { fit.countsBytes }
     var isEmpty: Bool { edits.isEmpty }
 
     /// The mask is asked for only if it is used, so that masks are numbered in the order of the text.
     mutating func mask(_ range: Range<Int>, holding secret: [UInt8], rule: DetectionRule, isNumber: Bool = false) {
-        guard !range.isEmpty, range.upperBound <= text.count, !frozen.overlaps(range) else { return }
+        guard !range.isEmpty, range.upperBound <= text.count, !isFrozen(range) else { return }
         let pieces = prose(in: range, isKey: rule.findsKeyBlock)
         let isBareNumber =
             isNumber || isNumberInJSON(range) || isNumberInSheet(range) || (pieces.isEmpty && isNumberInCode(range))
@@ -42,7 +48,9 @@ struct MaskPlaces {
 
     /// For a run whose decoded content has been masked.
     mutating func replace(_ range: Range<Int>, with bytes: [UInt8]) {
-        guard prose(in: range, isKey: false) == [range], !keepsLength || bytes.count == range.count else { return }
+        guard prose(in: range, isKey: false) == [range], !keepsLength || bytes.count == range.count,
+            !frozenRuns.overlaps(range)
+        else { return }
         changed.append(range)
         edits.replace(range, with: bytes)
     }

@@ -150,14 +150,16 @@ package struct Masker {
             targets.compactMap {
                 if case .entry(let node) = $0.spot.anchor, node.isNumber { node.valueRange } else { nil }
             })
-        for target in targets {
+        // Whole runs come first, so that no part of one is changed by itself.
+        for target in targets.filter(\.spot.anchor.isEncoded) + targets.filter({ !$0.spot.anchor.isEncoded }) {
             let secret = target.spot.secret
             switch target.spot.anchor {
             case .exact(let range):
                 masks.mask(range, holding: secret, rule: target.rule, isNumber: numbers.contains(range))
             case .encoded(let range, let armor):
                 if armor.isEscaping, add(target, in: range, to: &masks) { continue }
-                if decodedRuns.insert(range).inserted { try recode(range, under: armor, for: targets, masks: &masks) }
+                guard decodedRuns.insert(range).inserted else { continue }
+                if try !recode(range, under: armor, for: targets, masks: &masks), !armor.isEscaping { masks.freeze(range) }
             case .spelled(let start): try plan(target, spelledAt: start, masks: &masks)
             case .line(let number):
                 let range =
@@ -217,13 +219,14 @@ package struct Masker {
         -> Bool
     {
         let text = masks.text
-        let padding = armor == .base64 ? text[run.upperBound...].prefix(2).prefix { $0 == UInt8(ascii: "=") }.count : 0
-        let range = run.lowerBound..<run.upperBound + padding
         // Escapes have cut it out of a longer run, whose digits must stay in step.
         let (before, after) = (text[..<run.lowerBound], text[run.upperBound...])
+        let endsAtEscape = after.first == UInt8(ascii: "=") && after.dropFirst().prefix(2).count { $0.hexValue != nil } == 2
+        let padding = armor == .base64 && !endsAtEscape ? after.prefix(2).prefix { $0 == UInt8(ascii: "=") }.count : 0
+        let range = run.lowerBound..<run.upperBound + padding
         let isPiece =
             [.base64, .base32, .hexadecimal].contains(armor)
-            && (after.first == UInt8(ascii: "%") || before.last == UInt8(ascii: "%")
+            && (endsAtEscape || after.first == UInt8(ascii: "%") || before.last == UInt8(ascii: "%")
                 || Self.breaksSoftly(text, at: run.upperBound) || Self.breaksSoftly(text, at: run.lowerBound - 2))
         guard let decoded = Array(text[run]).withUnsafeBufferPointer(armor.decode),
             let masked = try maskedInside(decoded, for: targets, keepingLength: masks.keepsLength || isPiece),

@@ -13,6 +13,8 @@ struct Spot: Sendable {
         case cell(table: [UInt8], row: Int64?, Node)
         /// Nowhere that can be edited, such as in a deleted row.
         case nowhere
+
+        var isEncoded: Bool { if case .encoded = self { true } else { false } }
     }
 
     let anchor: Anchor

@@ -88,6 +88,9 @@ struct DocumentOpener: Opener {
         if let document, inspection.trail.depth == 0 { inspection.format = document.format }
         inspection.note(.understood)
         if document?.format != .json { inspection.isFlat = false }
+        if document?.format == .keyValue, hint == nil, inspection.detector.decodesAll {
+            try inspection.account.explaining { try TextSearch(inspection, scope: .base85).search(rest, placing: .lines) }
+        }
         let marks = document.flatMap(inspection.detector.marks)
         guard marks?.isEmpty != true else { return true }
         try budget.holding(values: root?.weight ?? 0) {

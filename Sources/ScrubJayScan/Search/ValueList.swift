@@ -35,6 +35,9 @@ package struct ValueList: RandomAccessCollection, Sendable {
         return index < firstGuessed ? .followed : .guessed
     }
 
+    /// Nil for a value of the user's list.
+    func hash(ofFollowed index: Int) -> Int? { index < firstFollowed ? nil : Array(self[index]).hashValue }
+
     package init() {}
 
     /// The same, and then these.

@@ -65,7 +65,7 @@ package struct KeyBag: Sendable {
             guard tags.0 == "SALT" || header[tags.0] != nil else { return key }
             guard let salt = header[tags.0], case let rounds = number(header[tags.1]), (1...roundLimit).contains(rounds)
             else { throw damaged }
-            return try key.pbkdf2(salt: salt, rounds: Int32(rounds), usesSHA1: tags.0 == "SALT")
+            return try key.pbkdf2(salt: salt, rounds: Int32(rounds), digest: tags.0 == "SALT" ? "SHA1" : "SHA256")
         }
     }
 }

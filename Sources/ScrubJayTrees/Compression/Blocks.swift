@@ -29,6 +29,29 @@ package enum Block {
         lz4(Array(packed.dropFirst(4)), plainSize: packed.littleEndian(at: 0, size: 4))
     }
 
+    /// Where such a block ends, if other data follows it. Each sequence is a token, literals, a distance and more of a length.
+    static func endOfSizedLZ4(_ packed: [UInt8]) -> Int {
+        var rest = packed.dropFirst(4)
+        var wanted = packed.littleEndian(at: 0, size: 4)
+        func length(from nibble: UInt8) -> Int {
+            var length = Int(nibble)
+            while nibble == 15, let more = rest.popFirst() {
+                length += Int(more)
+                if more < 255 { break }
+            }
+            return length
+        }
+        while wanted > 0, let token = rest.popFirst() {
+            let literals = length(from: token >> 4)
+            rest = rest.dropFirst(literals)
+            wanted -= literals
+            guard wanted > 0 else { break }
+            rest = rest.dropFirst(2)
+            wanted -= 4 + length(from: token & 15)
+        }
+        return rest.startIndex
+    }
+
     /// Redis's. Each order is to copy what follows it, or to repeat what has been written.
     package static func lzf(_ packed: ArraySlice<UInt8>, plainSize: Int) -> [UInt8]? {
         var rest = packed
@@ -72,13 +95,19 @@ package enum Block {
     }
 }
 
-/// A stream that is one block, up to the end of its source.
+/// A stream that is one block. It reaches to the end of its source, unless `end` tells where it stops.
 final class LoneBlock: FrameReader {
     private(set) var offset: Int64
     private let source: ByteSource
     private var unpack: (([UInt8]) -> [UInt8]?)?
 
-    init(_ source: ByteSource, at offset: Int64, unpack: @escaping ([UInt8]) -> [UInt8]?) {
+    private let end: ([UInt8]) -> Int
+
+    init(
+        _ source: ByteSource, at offset: Int64, end: @escaping ([UInt8]) -> Int = \.count,
+        unpack: @escaping ([UInt8]) -> [UInt8]?
+    ) {
+        self.end = end
         self.source = source
         self.offset = offset
         self.unpack = unpack
@@ -86,9 +115,10 @@ final class LoneBlock: FrameReader {
 
     func nextPiece() throws -> [UInt8]? {
         guard let unpack = unpack.take() else { return nil }
-        guard source.size - offset <= Block.sizeLimit, let plain = try unpack(source.read(Block.sizeLimit, at: offset))
-        else { throw ScrubJayError.damagedArchive }
-        offset = source.size
+        let rest = try source.read(Block.sizeLimit, at: offset)
+        let packed = Array(rest.prefix(end(rest)))
+        guard let plain = unpack(packed) else { throw ScrubJayError.damagedArchive }
+        offset += Int64(packed.count)
         return plain
     }
 }

@@ -91,7 +91,7 @@ package final class Decompression {
         case .lz4: try reader(LZ4Codec())
         case .brotli: try reader(BrotliCodec())
         case .snappy: try SnappyFrames(source, at: end)
-        case .mozLz4: LoneBlock(source, at: end + 8, unpack: Block.sizedLZ4)
+        case .mozLz4: LoneBlock(source, at: end + 8, end: Block.endOfSizedLZ4, unpack: Block.sizedLZ4)
         case .bareLZ4: LoneBlock(source, at: end, unpack: Block.sizedLZ4)
         case .bareSnappy: LoneBlock(source, at: end, unpack: Block.snappy)
         }

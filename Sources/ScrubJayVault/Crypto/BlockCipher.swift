@@ -3,16 +3,27 @@ import ScrubJayFiles
 
 /// What other programs' formats need, and ours never use. None of it authenticates content.
 extension SecretBytes {
-    /// A 32-byte key from PBKDF2, with this as the password.
-    package func pbkdf2(salt: [UInt8], rounds: Int32, usesSHA1: Bool) throws -> SecretBytes {
-        try SecretBytes(count: 32) { output in
+    /// A key from PBKDF2, with this as the password. `digest` is libcrypto's name for it.
+    package func pbkdf2(salt: [UInt8], rounds: Int32, digest: String, count: Int = 32) throws -> SecretBytes {
+        try SecretBytes(count: count) { output in
             let result: Int32 = withBytes {
                 PKCS5_PBKDF2_HMAC(
                     $0.baseAddress?.assumingMemoryBound(to: CChar.self), Int32($0.count), salt, Int32(salt.count),
-                    rounds,
-                    usesSHA1 ? EVP_sha1() : EVP_sha256(), 32, output.bytePointer)
+                    rounds, EVP_get_digestbyname(digest), Int32(count), output.bytePointer)
             }
             try require(result, "PBKDF2")
+        }
+    }
+
+    /// The key and then the vector for AES-256-CBC, as `openssl enc` derives them without PBKDF2.
+    func bytesToKey(salt: [UInt8], digest: String) throws -> SecretBytes {
+        try SecretBytes(count: 48) { output in
+            let size: Int32 = withBytes {
+                EVP_BytesToKey(
+                    EVP_aes_256_cbc(), EVP_get_digestbyname(digest), salt, $0.bytePointer, Int32($0.count), 1,
+                    output.bytePointer, output.bytePointer?.advanced(by: 32))
+            }
+            try require(size == 32 ? 1 : 0, "a key's derivation")
         }
     }
 

@@ -38,6 +38,11 @@ package struct AppDirectories {
         try places.flatMap(\.entry.labels) + FormerKeys(of: app, on: device).labels
     }
 
+    /// Those of the directories that are on record, and are gone or have lost their encryption.
+    package func lostLabels() throws -> [DirectoryLabel] {
+        try zip(places, describe()).filter { $1.state == .missing }.flatMap { place, _ in place.entry.labels }
+    }
+
     package var count: Int { places.count }
     package var isEmpty: Bool { places.isEmpty }
 

@@ -14,6 +14,7 @@ package struct Record: Sendable {
         package static let formerKeys: Kind = Kind(name: "former-keys", version: 1, sizeLimit: 1 << 24)
         package static let policy: Kind = Kind(name: "policy", version: 1, sizeLimit: 1 << 24)
         package static let loggedOut: Kind = Kind(name: "logged-out", version: 1, sizeLimit: 1 << 26)
+        package static let roots: Kind = Kind(name: "roots", version: 1, sizeLimit: 1 << 22)
         package static let reset: Kind = Kind(name: "reset", version: 1)
         package static let attempt: Kind = Kind(name: "attempt", version: 1)
         package static let attemptKeys: Kind = Kind(name: "attempt-keys", version: 1, sizeLimit: 1 << 31)

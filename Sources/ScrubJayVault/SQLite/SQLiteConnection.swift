@@ -95,6 +95,16 @@ package final class SQLiteConnection {
         return rows
     }
 
+    /// The same, and each row has the names of its columns.
+    package func namedRows(_ sql: String, _ bindings: [SQLValue]) throws -> [(names: [String], values: [SQLValue])] {
+        var rows: [(names: [String], values: [SQLValue])] = []
+        var names: [String] = []
+        try each(sql, bindings, first: { names = $0.columnNames }) { rows.append((names, $0.columns.map($0.value))) }
+        return rows
+    }
+
+    package var lastRowID: Int64 { sqlite3_last_insert_rowid(handle) }
+
     /// Commits if `body` returns, and rolls back if it throws. Takes the write lock at once.
     package func transaction<Value>(_ body: () throws -> Value) throws -> Value {
         try execute("BEGIN IMMEDIATE")
@@ -176,11 +186,13 @@ package final class SQLiteConnection {
         return code
     }
 
-    private func each(_ sql: String, _ bindings: [SQLValue], row: (SQLiteStatement) -> Void) throws {
+    private func each(_ sql: String, _ bindings: [SQLValue], first: (SQLiteStatement) -> Void = { _ in }, row: (SQLiteStatement) -> Void) throws {
         func run(_ statement: SQLiteStatement) throws {
             defer { statement.reset() }
             try check { statement.bind(bindings) }
-            while try step(statement) { row(statement) }
+            guard try step(statement) else { return }
+            first(statement)
+            repeat { row(statement) } while try step(statement)
         }
         // Strings that differ only in Unicode normalisation are equal, and as SQL they are not.
         if let known = cache[sql],

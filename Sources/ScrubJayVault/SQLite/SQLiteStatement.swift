@@ -20,6 +20,8 @@ final class SQLiteStatement {
 
     var columns: Range<Int32> { 0..<sqlite3_column_count(handle) }
 
+    var columnNames: [String] { columns.map { sqlite3_column_name(handle, $0).map(String.init(cString:)) ?? "" } }
+
     /// Returns SQLite's result code.
     func bind(_ values: [SQLValue]) -> Int32 {
         guard values.count == sqlite3_bind_parameter_count(handle) else { return SQLITE_RANGE }

@@ -9,12 +9,15 @@ final class Encryption: FileOperation {
     private let isUpgrade: Bool
     /// The entries that a protected document loses on the way.
     private let removal: (keyPaths: [String], dialect: Dialect?)?
+    /// How the content has been encrypted already.
+    private let scheme: OldScheme?
     private var copies: [(content: any ReadableContent, dataSize: Int64?, draft: Draft, keys: FileKeys)] = []
 
     init(
-        as protection: ProtectionClass, isUpgrade: Bool,
+        as protection: ProtectionClass, isUpgrade: Bool, from scheme: OldScheme? = nil,
         removing removal: (keyPaths: [String], dialect: Dialect?)? = nil
     ) {
+        self.scheme = scheme
         self.removal = removal
         self.protection = protection
         self.isUpgrade = isUpgrade
@@ -23,6 +26,9 @@ final class Encryption: FileOperation {
     func prepare(_ job: Job) throws {
         let keys = try job.site.keys.files(forWriting: protection)
         let claims = try job.claimFiles()
+        func decrypted(_ content: any ReadableContent, of source: Claim) throws -> any ReadableContent {
+            try naming(source.path) { try scheme?.plaintext(of: content, with: job.site.keys.identity().keychain) } ?? content
+        }
         if let removal {
             let file = try claims[0].contents()
             let document = try EditableDocument(
@@ -33,14 +39,15 @@ final class Encryption: FileOperation {
         guard !isUpgrade else {
             if try job.linkEarlierCopy(of: claims[0], as: claims[0].name) { return }
             let (file, label) = try (claims[0].contents(), keys.label(of: claims[0].contents()))
+            let content = try decrypted(keys.reader(of: file, label: label), of: claims[0])
             let draft = try job.draft(claims[0].name, like: claims[0])
-            return copies.append((try keys.reader(of: file, label: label), label.dataSize, draft, keys))
+            return copies.append((content, scheme == nil ? label.dataSize : nil, draft, keys))
         }
         if try claims.count > 1 || SQLiteFile.hasMagic(claims[0].contents().read(count: 16, at: 0)) {
             try job.requireSoleUse(ofDatabase: claims)
         }
         for source in claims {
-            let plaintext = try PlainContent(source.contents())
+            let plaintext = try decrypted(PlainContent(source.contents()), of: source)
             let name = source.name.protectedName
             if let twin = try job.existingCopy(name, beside: source) {
                 guard try keys.reader(of: twin).hasSameBytes(as: plaintext, meter: job.site.meter) else {

@@ -22,7 +22,13 @@ final class DatabaseRewriting: FileOperation {
     private let goal: Goal
     private var rewrite: Rewrite?
 
-    init(_ goal: Goal) { self.goal = goal }
+    /// How the source has been encrypted, if that was not by scrubjay.
+    private let scheme: OldScheme?
+
+    init(_ goal: Goal, from scheme: OldScheme? = nil) {
+        self.goal = goal
+        self.scheme = scheme
+    }
 
     func prepare(_ job: Job) throws {
         if case .encrypt(let protection) = goal { _ = try job.site.keys.files(forWriting: protection) }
@@ -41,9 +47,12 @@ final class DatabaseRewriting: FileOperation {
         func sidecar(_ kind: Sidecar) throws -> File? {
             try claims.first { $0.name == kind.name(of: main.name) }?.contents()
         }
+        let oldKey = try naming(main.path) {
+            try scheme?.databaseKey(of: main.contents(), with: job.site.keys.identity().keychain)
+        }
         let source = try DatabaseFiles(
             main: main.contents(), wal: sidecar(.wal), journal: sidecar(.journal),
-            key: salt.map { try job.site.keys.files().databaseKey($0, path: main.path) })
+            key: oldKey ?? salt.map { try job.site.keys.files().databaseKey($0, path: main.path) })
         let (key, isWAL) = try target(for: source, salt: salt, keys: job.site.keys)
         rewrite = Rewrite(source: source, draft: try job.draft(main.name, like: main), key: key, isWAL: isWAL)
         // The sidecars leave before the new file arrives, so for a moment the old one must be whole by itself.

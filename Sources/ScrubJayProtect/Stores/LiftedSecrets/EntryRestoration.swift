@@ -36,7 +36,7 @@ final class EntryRestoration: FileOperation {
     func finish(at site: Worksite) throws {
         let staying = Set(items.filter(\.stays).map(\.id.account))
         try LiftedSecrets(keychain: site.keys.identity().keychain).delete(
-            restored.entries.filter { !staying.contains($0.keyPath) }, of: restored.path)
+            restored.entries.filter { !staying.contains($0.keyPath) }, of: site.container().shown(restored.path))
     }
 
     private func merge(_ entries: [LiftedEntry], into source: Claim, _ job: Job) throws -> [UInt8] {

@@ -35,7 +35,7 @@ final class LiftNoteKeeper {
         guard command == .logout else { return true }
         let rules = try RuleMatcher(site.container().policy, commands: [.logout]).match(
             note.path, isDirectory: false, modified: 0)
-        return rules.first(for: .logout).changes
+        return LogoutCommand(isForOneAccount: site.options.keys.account != nil).ruling(from: rules).changes
     }
 
     private func notes() throws -> LiftNotes {

@@ -16,7 +16,7 @@ struct LiftPlanner {
     /// While the values are locked it finds nothing, and the step is put off.
     func settle(_ keyPaths: [String], of file: ExaminedFile) throws -> Settlement {
         let held = HeldKeys(all: try keyPaths.filter { try file.wasLifted($0) })
-        let ids = held.all.map { LiftedSecrets.id(of: $0, in: file.path) }
+        let ids = held.all.map { LiftedSecrets.id(of: $0, in: context.container.shown(file.path)) }
         guard !ids.isEmpty, let keychain = context.identity?.keychain,
             let secrets = try context.keys.attempt({ _ in try keychain.secrets(ids) })
         else { return Settlement(held: held) }

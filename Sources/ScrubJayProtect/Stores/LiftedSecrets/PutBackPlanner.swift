@@ -23,7 +23,7 @@ struct PutBackPlanner {
     ) throws {
         guard let identity = context.identity else { return }
         let secrets = LiftedSecrets(keychain: identity.keychain)
-        let (files, damaged) = try secrets.all()
+        let (files, damaged) = try secrets.all(in: context.container.scope)
         for error in damaged where namingDamage {
             context.builder.skip(Keychain.fileName, as: .putBack, "it may hold a lifted secret", error: error)
         }

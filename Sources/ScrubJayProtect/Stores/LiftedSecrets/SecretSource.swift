@@ -59,7 +59,7 @@ package struct SecretSource {
     /// The files that their lifted secrets could not go back into. What cannot be read at all is not among them.
     func conflicts() throws -> [Problem] {
         let secrets = LiftedSecrets(keychain: store.identity.keychain)
-        return try secrets.all().files.compactMap { path, items in
+        return try secrets.all(in: store.container.scope).files.compactMap { path, items in
             guard
                 case .failure(let error as ScrubJayError) = Result(catching: { try contents(of: path, items: items) }),
                 error.remedy == .chooseWinner
@@ -71,7 +71,7 @@ package struct SecretSource {
     static func isVariableName(_ name: String) -> Bool { !name.isEmpty && !name.utf8.contains { $0.isAny(of: "/=\0") } }
 
     private func items(of path: BytePath) throws -> [LiftedItem] {
-        let (files, damaged) = try LiftedSecrets(keychain: store.identity.keychain).all()
+        let (files, damaged) = try LiftedSecrets(keychain: store.identity.keychain).all(in: store.container.scope)
         try ScrubJayError.throwFirst(of: damaged)
         return files.first { $0.path == path }?.items ?? []
     }

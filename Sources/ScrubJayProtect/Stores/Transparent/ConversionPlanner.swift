@@ -23,6 +23,7 @@ final class ConversionPlanner {
     init(_ context: PlanningContext) throws {
         self.context = context
         recorded = try context.identity.map { try DirectoryRecord(of: $0.app, on: $0.device).entries } ?? [:]
+        if context.container.isRoot { recorded = [:] }
         isCopy = context.isCopy
         originalHasDirectories = isCopy && !recorded.isEmpty
         if isCopy { recorded = [:] }

@@ -8,6 +8,9 @@ extension DatabaseRebuilder {
     /// Among masks, keys do not follow from one of these to the next. Those statements change both ends of a key themselves.
     package static let keysApart: String = "-- keys apart"
 
+    /// Begins a statement that is passed over if its table or a column is missing.
+    private static let optional: String = "/* optional */"
+
     /// Runs statements on a working copy, rebuilds that into an empty file under the source's key, and verifies it.
     ///
     /// The working copy has no name, lies in `scratch` and is encrypted under a key that is never stored.
@@ -52,7 +55,13 @@ extension DatabaseRebuilder {
         let words = script.lowercased().filter { $0.isLetter || $0.isNumber }
         let declinesActions = ["off", "no", "false", "0"].contains { words.contains("pragmaforeignkeys" + $0) }
         let actions = try declinesActions ? nil : DeleteActions(watching: connection)
-        for statement in statements { try SQLScript(on: connection).run(Array(statement.utf8)) { _ in } }
+        for statement in statements {
+            do {
+                try SQLScript(on: connection).run(Array(statement.utf8)) { _ in }
+            } catch let error as ScrubJayError where statement.hasPrefix(optional) && error.namesWhatIsAbsent {
+                // This version of the database does not have what the statement is about.
+            }
+        }
         try actions?.carryOut()
         if !masks.isEmpty {
             try connection.requireNoIndexWithoutContent()
@@ -158,5 +167,11 @@ extension SQLiteConnection {
                 try execute("UPDATE \(nodes) SET data = ? WHERE nodeno = ?", [.blob(node)] + number)
             }
         }
+    }
+}
+
+extension ScrubJayError {
+    fileprivate var namesWhatIsAbsent: Bool {
+        code == .sql && (message.contains("no such table") || message.contains("no such column"))
     }
 }

@@ -42,7 +42,7 @@ package enum DatabaseRebuilder {
             let target = try DatabaseStorage(writing: file, key: key, walMode: walMode)
             do {
                 try vacuum(original, into: target)
-            } catch let error as ScrubJayError where error.isAboutContent && source.key != nil {
+            } catch let error as ScrubJayError where error.isAboutContent && source.key?.layout == .version4 {
                 // An app may have given it a collation of its own. Its pages already have the layout that any target
                 // takes, so they are copied as they are. One that fails authentication fails here again.
                 try target.truncate(to: 0)

@@ -2,11 +2,10 @@ import ScrubJayFiles
 
 /// The plain pages of a protected database.
 final class CipherPages: Storage {
-    private static let pageSize: Int64 = Int64(PageCodec.pageSize)
-
+    private let pageSize: Int64
     private let base: any Storage
     private let codec: PageCodec
-    private var sealed: [UInt8] = [UInt8](repeating: 0, count: PageCodec.pageSize)
+    private var sealed: [UInt8]
     /// Page 1 as last read, in both forms. Each transaction reads it, and it seldom changes.
     private var first: (sealed: [UInt8], plain: [UInt8]) = ([], [])
     /// The pages that hold nothing, as of `first`. Nil until one is asked about.
@@ -19,6 +18,8 @@ final class CipherPages: Storage {
     init(_ base: any Storage, codec: PageCodec) {
         self.base = base
         self.codec = codec
+        pageSize = Int64(codec.pageSize)
+        sealed = [UInt8](repeating: 0, count: codec.pageSize)
     }
 
     deinit { first.plain.cleanse() }
@@ -28,9 +29,9 @@ final class CipherPages: Storage {
         var done = 0
         while done < buffer.count {
             let position = offset + Int64(done)
-            let start = Int(position % Self.pageSize)
-            let part = buffer.part(done, count: min(PageCodec.pageSize - start, buffer.count - done))
-            let number = try pageNumber(count: PageCodec.pageSize, at: position - Int64(start))
+            let start = Int(position % pageSize)
+            let part = buffer.part(done, count: min(codec.pageSize - start, buffer.count - done))
+            let number = try pageNumber(count: codec.pageSize, at: position - Int64(start))
             guard try read(page: number, from: start, into: part) else { break }
             done += part.count
         }
@@ -50,36 +51,36 @@ final class CipherPages: Storage {
 
     func truncate(to size: Int64) throws {
         try base.truncate(to: size)
-        storedPages = size / Self.pageSize
+        storedPages = size / pageSize
     }
 
     func sync() throws { try base.sync() }
 
     func size() throws -> Int64 {
         let size = try base.size()
-        storedPages = size / Self.pageSize
+        storedPages = size / pageSize
         return size
     }
 
     private var cutShort: ScrubJayError { .damagedDatabase(codec.path, "it is cut short") }
 
     private func pageNumber(count: Int, at offset: Int64) throws -> UInt32 {
-        guard count == PageCodec.pageSize, offset.isMultiple(of: Self.pageSize),
-            let number = UInt32(exactly: offset / Self.pageSize + 1)
+        guard count == codec.pageSize, offset.isMultiple(of: pageSize),
+            let number = UInt32(exactly: offset / pageSize + 1)
         else { throw codec.layoutChange }
         return number
     }
 
     private func store(_ page: UnsafeRawBufferPointer, number: UInt32) throws {
         try sealed.withUnsafeMutableBytes { try codec.seal(page, number: number, into: $0) }
-        try base.write(sealed, at: Int64(number - 1) * Self.pageSize)
+        try base.write(sealed, at: Int64(number - 1) * pageSize)
         storedPages = max(storedPages, Int64(number))
     }
 
     /// Returns false if the page lies past the end of the database.
     private func read(page number: UInt32, from start: Int, into part: UnsafeMutableRawBufferPointer) throws -> Bool {
-        if number > 1, part.count == PageCodec.pageSize { return try load(page: number, into: part) }
-        var page = [UInt8](repeating: 0, count: number == 1 ? 0 : PageCodec.pageSize)
+        if number > 1, part.count == codec.pageSize { return try load(page: number, into: part) }
+        var page = [UInt8](repeating: 0, count: number == 1 ? 0 : codec.pageSize)
         defer { page.cleanse() }
         guard try number == 1 ? loadFirstPage() : page.withUnsafeMutableBytes({ try load(page: number, into: $0) })
         else { return false }
@@ -90,7 +91,7 @@ final class CipherPages: Storage {
     }
 
     private func load(page number: UInt32, into page: UnsafeMutableRawBufferPointer) throws -> Bool {
-        let count = try base.read(into: page, at: Int64(number - 1) * Self.pageSize)
+        let count = try base.read(into: page, at: Int64(number - 1) * pageSize)
         // SQLite may read a page that it has allocated and not yet written.
         if count == 0, number > declaredPages { return false }
         guard count == page.count else { throw cutShort }
@@ -126,10 +127,10 @@ final class CipherPages: Storage {
         var trunks: Set<UInt32> = []
         var trunk = first.plain.word(at: DatabaseHeader.freeListOffset)
         while trunk > 1, trunks.insert(trunk).inserted {
-            var page = try base.read(count: PageCodec.pageSize, at: Int64(trunk - 1) * Self.pageSize)
+            var page = try base.read(count: codec.pageSize, at: Int64(trunk - 1) * pageSize)
             defer { page.cleanse() }
             try page.withUnsafeMutableBytes { try codec.open($0, number: trunk) }
-            let count = min(Int(page.word(at: 4)), PageCodec.pageSize / 4 - 2)
+            let count = min(Int(page.word(at: 4)), codec.pageSize / 4 - 2)
             leaves.formUnion((0..<count).map { page.word(at: 8 + 4 * $0) })
             trunk = page.word(at: 0)
         }

@@ -8,28 +8,41 @@ package struct DatabaseKey: Sendable {
     /// The file's first 16 bytes.
     package let salt: [UInt8]
 
+    /// Another than the usual one can only be read.
+    var layout: CipherLayout = .version4
+
     package init(key: SecretBytes, salt: [UInt8]) {
         self.key = key
         self.salt = salt
     }
 }
 
+/// How SQLCipher lays a page out: its data, a vector, a tag, and padding to a whole block.
+package struct CipherLayout: Hashable, Sendable {
+    static let version3: CipherLayout = CipherLayout(pageSize: 1024, reserve: 48, digest: "SHA1", tagSize: 20)
+    static let version4: CipherLayout = CipherLayout(pageSize: 4096, reserve: 80, digest: "SHA512", tagSize: 64)
+
+    package var pageSize: Int
+    let reserve: Int
+    let digest: String
+    let tagSize: Int
+
+    package var isValid: Bool { pageSize >= 1024 && DatabaseHeader.isPageSize(pageSize) }
+}
+
 /// Encrypts and authenticates pages in SQLCipher 4's default format, which docs/formats.md describes.
 final class PageCodec {
     static let pageSize: Int = 4096
     static let reserve: Int = 80
-    private static let ivOffset: Int = 4016
-    private static let tagOffset: Int = 4032
-    /// Before 3.0.3, libcrypto does not restart an HMAC unless it is given the key again.
-    private static let restartsWithoutKey: Bool = OpenSSL_version_num() >= 0x3000_0030
-
     let path: BytePath
+    let pageSize: Int
+    private let ivOffset: Int
+    private let tagOffset: Int
     private let salt: [UInt8]
-    private let macKey: SecretBytes
     private let encryptor: CipherContext
     private let decryptor: CipherContext
-    private let mac: OpaquePointer?
-    private var tag: [UInt8] = [UInt8](repeating: 0, count: 64)
+    private let mac: MACContext
+    private var tag: [UInt8]
     private var randomPool: [UInt8] = []
 
     init(_ key: DatabaseKey, path: BytePath) throws {
@@ -38,33 +51,15 @@ final class PageCodec {
         }
         self.path = path
         salt = key.salt
-        macKey = try SecretBytes(count: 32) { output in
-            let result: Int32 = key.key.withBytes {
-                PKCS5_PBKDF2_HMAC(
-                    $0.baseAddress?.assumingMemoryBound(to: CChar.self), 32, key.salt.map { $0 ^ 0x3A }, 16, 2,
-                    EVP_sha512(), 32, output.bytePointer)
-            }
-            try require(result, "PBKDF2")
-        }
+        pageSize = key.layout.pageSize
+        ivOffset = pageSize - key.layout.reserve
+        tagOffset = ivOffset + 16
+        tag = [UInt8](repeating: 0, count: key.layout.tagSize)
+        let macKey = try key.key.pbkdf2(salt: key.salt.map { $0 ^ 0x3A }, rounds: 2, digest: key.layout.digest)
+        mac = try MACContext(key: macKey, digest: key.layout.digest)
         encryptor = try CipherContext(EVP_aes_256_cbc(), key: key.key, encrypts: true)
         decryptor = try CipherContext(EVP_aes_256_cbc(), key: key.key, encrypts: false)
-        let algorithm: OpaquePointer? = EVP_MAC_fetch(nil, "HMAC", nil)
-        defer { EVP_MAC_free(algorithm) }
-        mac = algorithm.flatMap(EVP_MAC_CTX_new)
-        try require(mac == nil ? 0 : 1, "HMAC")
-        let result: Int32 = "digest".withCString { name in
-            "SHA512".withCString { digest in
-                let parameters: [OSSL_PARAM] = [
-                    OSSL_PARAM_construct_utf8_string(name, UnsafeMutablePointer(mutating: digest), 0),
-                    OSSL_PARAM_construct_end(),
-                ]
-                return macKey.withBytes { EVP_MAC_init(mac, $0.bytePointer, 32, parameters) }
-            }
         }
-        try require(result, "HMAC")
-    }
-
-    deinit { EVP_MAC_CTX_free(mac) }
 
     /// Both buffers are one page long.
     func seal(_ page: UnsafeRawBufferPointer, number: UInt32, into sealed: UnsafeMutableRawBufferPointer) throws {
@@ -76,14 +71,14 @@ final class PageCodec {
             sealed.copyBytes(from: salt)
         }
         if randomPool.isEmpty { randomPool = try .random(count: 1024) }
-        let iv = sealed.part(Self.ivOffset, count: 16)
+        let iv = sealed.part(ivOffset, count: 16)
         iv.copyBytes(from: randomPool.suffix(16))
         randomPool.removeLast(16)
         try encryptor.run(
-            UnsafeRawBufferPointer(rebasing: page[start..<Self.ivOffset]), iv: iv.bytePointer,
-            into: sealed.part(start, count: Self.ivOffset - start))
+            UnsafeRawBufferPointer(rebasing: page[start..<ivOffset]), iv: iv.bytePointer,
+            into: sealed.part(start, count: ivOffset - start))
         try computeTag(UnsafeRawBufferPointer(sealed), number: number)
-        sealed.part(Self.tagOffset, count: tag.count).copyBytes(from: tag)
+        sealed.part(tagOffset, count: tag.count).copyBytes(from: tag)
     }
 
     /// Authenticates and decrypts one page in place.
@@ -92,16 +87,16 @@ final class PageCodec {
             throw ScrubJayError.damagedDatabase(path, "page \(number) fails authentication")
         }
         let start: Int = number == 1 ? salt.count : 0
-        let body = page.part(start, count: Self.ivOffset - start)
-        try decryptor.run(UnsafeRawBufferPointer(body), iv: page.part(Self.ivOffset, count: 16).bytePointer, into: body)
+        let body = page.part(start, count: ivOffset - start)
+        try decryptor.run(UnsafeRawBufferPointer(body), iv: page.part(ivOffset, count: 16).bytePointer, into: body)
         if number == 1 { page.copyBytes(from: DatabaseHeader.magic) }
-        page.zero(from: Self.ivOffset)
+        page.zero(from: ivOffset)
     }
 
     func isAuthentic(_ sealed: UnsafeRawBufferPointer, number: UInt32) throws -> Bool {
-        guard sealed.count == Self.pageSize, number != 1 || sealed.starts(with: salt) else { return false }
+        guard sealed.count == pageSize, number != 1 || sealed.starts(with: salt) else { return false }
         try computeTag(sealed, number: number)
-        return CRYPTO_memcmp(tag, sealed.baseAddress?.advanced(by: Self.tagOffset), tag.count) == 0
+        return CRYPTO_memcmp(tag, sealed.baseAddress?.advanced(by: tagOffset), tag.count) == 0
     }
 
     var layoutChange: ScrubJayError {
@@ -112,14 +107,10 @@ final class PageCodec {
 
     private func computeTag(_ sealed: UnsafeRawBufferPointer, number: UInt32) throws {
         let start: Int = number == 1 ? salt.count : 0
-        let restarted: Int32 =
-            Self.restartsWithoutKey
-            ? EVP_MAC_init(mac, nil, 0, nil) : macKey.withBytes { EVP_MAC_init(mac, $0.bytePointer, 32, nil) }
-        try require(restarted, "HMAC")
-        try require(EVP_MAC_update(mac, sealed.bytePointer?.advanced(by: start), Self.tagOffset - start), "HMAC")
-        try require(withUnsafeBytes(of: number.littleEndian) { EVP_MAC_update(mac, $0.bytePointer, 4) }, "HMAC")
-        var length = 0
-        try require(EVP_MAC_final(mac, &tag, &length, 64), "HMAC")
+        try mac.restart()
+        try mac.update(UnsafeRawBufferPointer(rebasing: sealed[start..<tagOffset]))
+        try withUnsafeBytes(of: number.littleEndian, mac.update)
+        try mac.finish(into: &tag)
     }
 }
 

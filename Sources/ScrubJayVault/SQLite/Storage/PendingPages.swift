@@ -58,8 +58,7 @@ struct Recovery {
                 throw ScrubJayError.damagedDatabase(main.path, "it has both a WAL and a hot journal")
             }
             let pageSize: Int? =
-                try codec == nil
-                ? DatabaseHeader.pageSize(main.read(count: DatabaseHeader.size, at: 0)) : PageCodec.pageSize
+try codec?.pageSize ?? DatabaseHeader.pageSize(main.read(count: DatabaseHeader.size, at: 0))
             guard size > 0, pageSize == log.pageSize else {
                 throw ScrubJayError.damagedDatabase(main.path, "its WAL does not fit it")
             }
@@ -72,7 +71,7 @@ struct Recovery {
         pages.offsets = pages.offsets.filter { $0.key <= pages.pageCount }
         pending = pages
         guard let codec else { return }
-        guard pages.pageSize == PageCodec.pageSize else {
+        guard pages.pageSize == codec.pageSize else {
             throw ScrubJayError.damagedDatabase(pages.sidecar.path, "its pages are not those of a protected database")
         }
         for (number, offset) in pages.offsets {

@@ -61,7 +61,7 @@ class DatabaseStorage: Storage {
     /// The size, which for a protected database is whole pages. One that is cut to nothing must not pass for new.
     func wholeSize() throws -> Int64 {
         let size = try pages.size()
-        guard codec == nil || (size > 0 && size.isMultiple(of: Int64(PageCodec.pageSize))) else {
+        guard codec.map({ size > 0 && size.isMultiple(of: Int64($0.pageSize)) }) ?? true else {
             throw ScrubJayError.damagedDatabase(path, size == 0 ? "it is empty" : "it ends in the middle of a page")
         }
         return size

@@ -1,42 +1,37 @@
 import Foundation
 import ScrubJay
 
-struct State: Codable {
-    var launches: Int
-}
-
-// A throwaway device and directory. A real app opens its home with `Device()`.
+// A throwaway device, and a directory as the first release left it. A real app opens its home with `Device()`.
 let passcode: Passcode = try Passcode("correct horse")
 let device: Device = try Device.temporary(passcode: passcode)
 let directory: URL = FileManager.default.temporaryDirectory.appending(path: "notes-\(UUID())")
-try FileManager.default.createDirectory(at: directory, withIntermediateDirectories: false)
+try FileManager.default.createDirectory(at: directory.appending(path: "drafts"), withIntermediateDirectories: true)
 defer { try? FileManager.default.removeItem(at: directory) }
-try Data("Buy milk".utf8).write(to: directory.appending(path: "note.txt"))
+try Data("Dear Bob".utf8).write(to: directory.appending(path: "drafts/letter"))
 
-// The first release with scrubjay finds the old release's plain files, and protects them.
-let app: AppContainer = try AppContainer(
-    id: "com.acme.notes", root: directory, device: device, policy: Policy(profile: .iosApp))
-print("first run:", try await app.launch().plan.firstRun?.rawValue ?? "")
-let report: Report = try await app.execute(app.plan(.migrate))
-for step in report.steps { print(step.action.rawValue, step.path, step.status) }
-print("note:", String(decoding: try app.load(from: "note.txt") ?? Data(), as: UTF8.self))
+let notebook: Notebook = try await Notebook(directory: directory, device: device)
+print("on disk:", try FileManager.default.contentsOfDirectory(atPath: directory.path + "/drafts"))
+try notebook.logIn(Login(user: "ann", token: UUID().uuidString))
+try notebook.add(["Buy milk", "Call home"].map { Note(body: $0, tags: ["today"], written: Date()) })
+print("found:", try notebook.notes(with: "milk").map(\.body))
 
-try app.save(State(launches: 1), to: "state")
-try app.keychain.set(Data("token".utf8), service: "api", account: "me")
-let database: ProtectedDatabase = try app.openDatabase(at: "notes.db", creating: .untilFirstUnlock)
-try database.execute("CREATE TABLE notes (body); INSERT INTO notes VALUES ('Call home')")
-
-// While locked, the state cannot be read, but new mail can be stored and the database goes on.
+// While the device is locked, the database goes on, and a draft cannot be read until it has a weaker class.
 try device.lock()
+print("notes while locked:", try notebook.notes().count)
 do {
-    _ = try app.load(State.self, from: "state")
+    _ = try notebook.draft(named: "letter")
 } catch let error as ScrubJayError where error.code == .locked {
-    print("state: locked")
+    print("draft: locked")
 }
-print("mail:", try app.save(Data("Hello".utf8), to: "mail", fallsBack: true).rawValue)
-print("rows:", try database.execute("SELECT body FROM notes").count)
-
 try device.unlock(passcode: passcode)
-print("upgraded:", try await app.launch().steps.map(\.path))
-try await app.execute(app.plan(.logout))
-print("items after logout:", try app.keychain.items().count)
+try await notebook.app.setProtection(.untilFirstUnlock, at: "drafts/letter")
+try device.lock()
+print("draft:", try notebook.draft(named: "letter") ?? "none")
+try device.unlock(passcode: passcode)
+
+// Each of these throws if it leaves anything.
+print("user:", try notebook.login()?.user ?? "nobody")
+try await notebook.app.logout()
+print("after logout:", try notebook.login()?.user ?? "nobody", try notebook.notes().count)
+try await notebook.app.reset()
+print("after reset:", try notebook.notes().count)

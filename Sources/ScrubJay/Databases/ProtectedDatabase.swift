@@ -18,7 +18,7 @@ public final class ProtectedDatabase: Sendable {
         /// Bytes.
         case blob(Data)
 
-        fileprivate init(_ stored: SQLValue) {
+        init(_ stored: SQLValue) {
             switch stored {
             case .null: self = .null
             case .integer(let number): self = .integer(number)
@@ -28,7 +28,7 @@ public final class ProtectedDatabase: Sendable {
             }
         }
 
-        fileprivate var stored: SQLValue {
+        var stored: SQLValue {
             switch self {
             case .null: .null
             case .integer(let number): .integer(number)
@@ -137,7 +137,7 @@ public final class ProtectedDatabase: Sendable {
         }
     }
 
-    private func withConnection<Outcome>(_ body: (SQLiteConnection) throws -> Outcome) throws -> Outcome {
+    func withConnection<Outcome>(_ body: (SQLiteConnection) throws -> Outcome) throws -> Outcome {
         try gate()
         var result: Result<Outcome, any Error> = .failure(
             ScrubJayError(.usage, "the database is closed", hint: "open it again"))

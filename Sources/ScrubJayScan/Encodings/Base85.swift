@@ -1,0 +1,77 @@
+import ScrubJayFiles
+import ScrubJayFormats
+
+/// Reads base85. Nothing marks which alphabet a run is in, nor where it begins among what stands before it.
+enum Base85 {
+    /// So many groups of printable bytes are hardly ever chance.
+    private static let tellingGroups: Int = 4
+    private static let probeSize: Int = 24
+
+    /// What the text is in each of the alphabets that has all its characters.
+    static func readings(of text: Text) -> [[UInt8]] {
+        Radix.base85.filter { radix in text.allSatisfy { radix.isDigit($0) || $0.isAny(of: "z\r\n") } }
+            .compactMap { $0.decode(text) }
+    }
+
+    /// The readings that begin like text or like a format, at the run's start or after a sign near that.
+    static func promisingReadings(of text: Text) -> [[UInt8]] {
+        let signs = text.indices.prefix(48).filter { text[$0].isAny(of: "\"':=~") }
+        let starts = (signs.map { $0 + 1 } + text.indices.prefix(6)).sorted()
+        return Radix.base85.flatMap { radix in
+            let promising = starts.filter { radix.decode(text[$0...].prefix(20)).map(EncodedRuns.isPromising) == true }
+            // A later one that is in step with an earlier one is only a part of that.
+            return (0..<5).compactMap { phase -> [UInt8]? in
+                guard let start = promising.first(where: { $0 % 5 == phase }) else { return nil }
+                let end = radix.isDigit(UInt8(ascii: "~")) ? nil : text.offset(of: "~>", from: start)
+                return radix.decode(text[start..<(end ?? text.count)])
+            }
+        }
+    }
+
+    static func runs(in text: Text) -> [Range<Int>] {
+        let dense = DenseRuns.all(in: text).map(\.range)
+        return dense + runsOfText(in: text).filter { $0 != dense.first }
+    }
+
+    /// The stretches that stand for text. Those need not look random, and so are found by decoding a sample of each long word.
+    private static func runsOfText(in text: Text) -> [Range<Int>] {
+        var runs: [Range<Int>] = []
+        var printable = 0
+        for end in stride(from: 8, through: text.count, by: 8) {
+            printable = Lanes.count(Lanes(text, at: end - 8).within(0x21, 0x7E)) == 8 ? printable + 8 : 0
+            guard printable == probeSize else { continue }
+            printable = 0
+            let floor = runs.last?.upperBound ?? 0
+            if end - probeSize >= floor, let run = runOfText(around: end - probeSize, after: floor, in: text) {
+                runs.append(run)
+            }
+        }
+        return runs
+    }
+
+    private static func runOfText(around probe: Int, after floor: Int, in text: Text) -> Range<Int>? {
+        for radix in Radix.base85 {
+            func isText(at offset: Int) -> Bool { radix.group(in: text, at: offset).map(isPrintable) == true }
+            for first in probe..<probe + 5 where (0..<tellingGroups).allSatisfy({ isText(at: first + 5 * $0) }) {
+                var start = first
+                var end = first
+                while start - 5 >= floor, isText(at: start - 5) { start -= 5 }
+                while isText(at: end) { end += 5 }
+                // A line of one sign is no data.
+                guard text[start..<end].contains(where: { $0 != text[start] }) else { return nil }
+                // The text may begin or end in the middle of a group.
+                if start - 5 >= floor, radix.group(in: text, at: start - 5) != nil { start -= 5 }
+                return start..<text[end...].prefix(5).prefix(while: radix.isDigit).endIndex
+            }
+        }
+        return nil
+    }
+
+    @inline(__always) private static func isPrintable(_ group: UInt64) -> Bool {
+        guard group & ~0x7F7F_7F7F == 0 else { return false }
+        return (0..<4).allSatisfy { place in
+            let byte = UInt8(truncatingIfNeeded: group >> (8 * place))
+            return byte >= 0x20 || byte.isSpace
+        }
+    }
+}
