@@ -41,7 +41,7 @@ test: libraries
 	swift build --build-tests
 	env $(PYPI_PEERS) swift test --skip-build
 	env $(PYPI_PEERS) PATH="$$PATH:$(VENV)/bin" $(PYTHON) Tests/side_by_side.py Tests/EndToEnd
-	$(SYSTEM_PYTHON) Tests/side_by_side.py Tests/Torture
+	env $(PYPI_PEERS) $(SYSTEM_PYTHON) Tests/side_by_side.py Tests/Torture
 
 test-tools:
 	@.ci/packages $(OPTIONAL) $(TEST_PACKAGES)
@@ -77,7 +77,7 @@ test-memory: libraries test-tools
 	done
 
 torture: build test-tools
-	SCRUBJAY_BINARY=$(RELEASE) SCRUBJAY_TORTURE=all $(SYSTEM_PYTHON) -m unittest discover -v -s Tests/Torture
+	env $(PYPI_PEERS) SCRUBJAY_BINARY=$(RELEASE) SCRUBJAY_TORTURE=all $(SYSTEM_PYTHON) -m unittest discover -v -s Tests/Torture
 
 fuzz: libraries
 	Tests/Fuzz/run

@@ -5,6 +5,7 @@ import hashlib
 import io
 import itertools
 import os
+import random
 import shutil
 import sys
 import tarfile
@@ -146,6 +147,33 @@ def logout() -> None:
         "`logout`, with 5,000 files of 8 kB that stay",
         Rival("scrubjay", "scrubjay logout c --yes", lambda: Path("c/session").write_text(TOKEN)),
         Rival("`scrubjay scan`", "scrubjay scan c"),
+    )
+
+
+def browser_logout() -> None:
+    """Of what a real profile has, the cache is nearly all of the bytes."""
+
+    def prepare() -> None:
+        shell("rm -rf c home; scrubjay init --no-passcode >/dev/null 2>&1; cp -a profile c")
+
+    generator, text = random.Random(1), Path("/usr/share/common-licenses/GPL-3").read_bytes() * 8
+    for place, count in (
+        ("Cache/Cache_Data", 2400),
+        ("Code Cache/js", 500),
+        ("IndexedDB/https_a_0.indexeddb.leveldb", 100),
+    ):
+        Path("profile/Default", place).mkdir(parents=True)
+        for index in range(count):
+            size = generator.randrange(134_000)
+            content = text[index : index + size] if index % 3 == 0 else generator.randbytes(size)
+            Path("profile/Default", place, f"{index:016x}_0").write_bytes(content)
+    for name in ("Local State", "Default/Preferences", "Default/Bookmarks"):
+        Path("profile", name).write_text("{}")
+    shell(f"sqlite3 profile/Default/Cookies \"CREATE TABLE cookies AS SELECT 'sid' name, '{TOKEN}' value\"")
+    compare(
+        "`logout`, a Chromium profile of 200 MB",
+        Rival("scrubjay", "scrubjay logout c --app a --yes", prepare),
+        Rival("`scrubjay wipe -r`", "scrubjay wipe -r --yes c/Default/[CI]*", prepare),
     )
 
 
@@ -354,6 +382,7 @@ ROWS = [
     rotate,
     cat,
     logout,
+    browser_logout,
     scan,
     handoff,
     handoff_memory,

@@ -62,7 +62,7 @@ class BrowserLife:
         self.assertTrue(files_holding([TOKEN], self.user_home))
         self.run_on_profile("logout")
         self.assertEqual(files_holding([TOKEN], self.user_home), [])
-        self.assertFalse(self.run_on_profile("logout")["changed"])
+        self.assertFalse(self.run_on_profile("logout")["summary"]["changed"])
         self.assertEqual(self.visit("me"), set())
         self.assertIn(BOOKMARK, self.bookmarks())
         self.assertTrue((self.profile / self.PASSWORDS).exists())
@@ -95,7 +95,9 @@ class Firefox(BrowserLife, ProductCase):
     def add_bookmark(self):
         with closing(sqlite3.connect(self.profile / "places.sqlite")) as places, places:
             page = "INSERT INTO moz_places (url, guid, foreign_count) VALUES (?, 'page12345678', 1)"
-            bookmark = "INSERT INTO moz_bookmarks (type, fk, parent, position, guid) VALUES (1, ?, 2, 0, 'mark12345678')"
+            bookmark = (
+                "INSERT INTO moz_bookmarks (type, fk, parent, position, guid) VALUES (1, ?, 2, 0, 'mark12345678')"
+            )
             places.execute(bookmark, [places.execute(page, [BOOKMARK]).lastrowid])
 
     def bookmarks(self):

@@ -36,7 +36,7 @@ class Files(OldSchemeCase):
         self.assertEqual(set(contents(self.root)), {f"{size}.age" for size in SIZES})
         self.assertEqual([self.cat(str(size)) for size in SIZES], [plaintext(size) for size in SIZES])
         self.assertEqual(files_holding([TEXT], self.scratch), [])
-        self.assertFalse(self.migrate()["changed"])
+        self.assertFalse(self.migrate()["summary"]["changed"])
 
     def test_openssl_and_its_original_is_set_aside(self):
         kinds = {
@@ -55,7 +55,7 @@ class Files(OldSchemeCase):
         self.assertEqual({name: self.cat(name) for name in expected}, expected)
         aside = [name.removesuffix(".age") for name in contents(self.root) if name.startswith(ASIDE)]
         self.assertEqual(sorted(map(self.cat, aside)), sorted(originals.values()))
-        self.assertFalse(self.migrate()["changed"])
+        self.assertFalse(self.migrate()["summary"]["changed"])
 
     def test_what_an_earlier_migration_only_wrapped_is_decrypted_too(self):
         self.write("c/vault", rncryptor(TEXT.encode(), PASSWORD))
@@ -69,7 +69,13 @@ class Files(OldSchemeCase):
     def test_a_wrong_password_or_damage_keeps_the_original(self):
         whole = rncryptor(plaintext(5000), PASSWORD)
         flipped = {f"at{at}": whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in (0, 1, 5, 20, 99, 5050)}
-        files = {**flipped, "cut": whole[:-16], "short": whole[:20], "plain": b"text", "other": rncryptor(b"x", "wrong")}
+        files = {
+            **flipped,
+            "cut": whole[:-16],
+            "short": whole[:20],
+            "plain": b"text",
+            "other": rncryptor(b"x", "wrong"),
+        }
         for name, content in files.items():
             self.write(f"c/{name}", content)
         self.write("c/whole", whole)
@@ -85,7 +91,9 @@ class Files(OldSchemeCase):
 
 class Databases(OldSchemeCase):
     def rows(self, name):
-        return self.scrubjay("sql", "c", name, "SELECT body FROM notes LIMIT 1; PRAGMA user_version").stdout.split()
+        return self.scrubjay(
+            "sql", "c", name, stdin=b"SELECT body FROM notes LIMIT 1; PRAGMA user_version"
+        ).stdout.split()
 
     def test_both_versions_stay_live_with_what_their_logs_hold(self):
         unfinished = "PRAGMA cache_size = 1; BEGIN; UPDATE notes SET body = zeroblob(900000)"
@@ -102,7 +110,7 @@ class Databases(OldSchemeCase):
         self.assertEqual(list(contents(self.root)), names)
         self.assertEqual([self.rows(name) for name in names], [[TEXT.encode(), b"7"]] * 6)
         self.assertEqual(files_holding([TEXT], self.scratch), [])
-        self.assertFalse(self.migrate()["changed"])
+        self.assertFalse(self.migrate()["summary"]["changed"])
 
     def test_a_wrong_passphrase_or_version_or_damage_keeps_the_original(self):
         sqlcipher(self.root / "wrong.db", "another", 4, TABLE)

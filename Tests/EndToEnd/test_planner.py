@@ -78,7 +78,7 @@ class Mistakes(ProductCase):
         self.assertTrue((self.scratch / "c/tmp/file").exists())
 
     def test_every_command_has_help_with_an_example(self):
-        listing = self.scrubjay("--help").stdout.decode().split("Examples:")[0]
+        listing = self.scrubjay("--help").stdout.decode().split("Look:")[1].split("Exit codes:")[0]
         commands = re.findall(r"^  ([a-z-]+(?: [a-z]+)?) ", listing, re.MULTILINE)
         self.assertGreater(len(commands), 28)
         for command in commands:

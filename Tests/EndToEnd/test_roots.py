@@ -1,8 +1,9 @@
 """An app with several directories, and with several accounts."""
 
 import shutil
+import subprocess
 
-from harness.product import files_holding, snapshot
+from harness.product import CHECKOUT, files_holding, snapshot
 from harness.rollback import ServiceCase, contents
 
 TOKEN = "Jd83kQp1Zx7Lm4Vb9Nw2Rt6Hy5Cs0Fa"
@@ -36,14 +37,18 @@ class Roots(ServiceCase):
         self.assertEqual(set(contents(self.state)), {".env", "notes.age"})
         self.assertEqual(files_holding([TOKEN, "in the root"], self.scratch), [])
         self.assertEqual((self.cat("notes"), self.cat(self.state / "notes")), (b"in the container", b"in the root"))
-        self.assertEqual(self.report("check", "c")["files"], 2)
-        self.assertFalse(self.migrate()["changed"])
+        self.assertEqual(self.report("check", "c")["problems"], [])
+        whole = (self.state / "notes.age").read_bytes()
+        self.write(self.state / "notes.age", whole[:-1])
+        self.report("check", "c", expect=1)
+        self.write(self.state / "notes.age", whole)
+        self.assertFalse(self.migrate()["summary"]["changed"])
         self.revert()
         self.assertEqual((contents(self.scratch / "user"), self.items()), (before, {}))
 
     def test_a_saved_plan_is_undone_in_the_roots_too(self):
         before = contents(self.scratch / "user")
-        self.revert("--plan", self.save_plan("plan.json"))
+        self.revert("--only", self.save_plan("plan.json"))
         self.assertEqual(contents(self.scratch / "user"), before)
 
     def test_purge_logout_and_reset_each_take_their_share(self):
@@ -59,7 +64,7 @@ class Roots(ServiceCase):
         self.migrate()
         self.environment["XDG_STATE_HOME"] = str(self.scratch / "elsewhere")
         old = (self.state / "notes.age").read_bytes()
-        self.report("keys", "rotate", "c", "--yes")
+        self.report("key", "rotate", "c", "--yes")
         self.assertNotEqual((self.state / "notes.age").read_bytes(), old)
         self.assertEqual(self.cat(self.state / "notes"), b"in the root")
 
@@ -67,7 +72,9 @@ class Roots(ServiceCase):
         self.write(self.state / "log", f"sent {TOKEN}\n")
         self.write_policy({"root": "state", "match": ".env", "logout": "wipe"}, roots=ROOTS)
         report = self.report("logout", "c", "--policy", "policy.json", "--yes", expect=3)
-        self.assertEqual([finding["path"] for finding in report["findings"]], [str(self.state / "log")])
+        self.assertEqual([(each["root"], each["path"]) for each in report["findings"]], [(str(self.state), "log")])
+        text = self.scrubjay("logout", "c", "--policy", "policy.json", "--yes", expect=3).stdout
+        self.assertIn(bytes(self.state / "log"), text)
 
     def test_scan_and_sanitize_take_in_the_roots(self):
         self.assertIn(".env", str(self.report("scan", "c", "--policy", "policy.json", expect=3)["findings"]))
@@ -90,12 +97,34 @@ class Roots(ServiceCase):
             self.assertIn(str(self.state / "notes"), paths)
         self.environment.update(EMPTY="", RELATIVE="user", WIDE=self.environment["HOME"])
         (self.scratch / "user/link").symlink_to(".cache")
-        places = ["$UNSET/acme", "$EMPTY/acme", "$RELATIVE/.cache", "$WIDE", "~", "~/", "/", "acme", "~/.cache", "~/link"]
+        places = [
+            "$UNSET/acme",
+            "$EMPTY/acme",
+            "$RELATIVE/.cache",
+            "$WIDE",
+            "~",
+            "~/",
+            "/",
+            "acme",
+            "~/.cache",
+            "~/link",
+        ]
         for place in [*places, "$XDG_CACHE_HOME", "~/.cache/acme/..", "/etc", str(self.home), str(self.root / "in")]:
             with self.subTest(place):
                 self.write_policy({"root": "r", "match": "**", "purge": "wipe"}, roots={"r": place})
                 report = self.report("purge", "c", "--policy", "policy.json", "--dry-run", expect=2)
                 self.assertIn(report["error"]["code"], ("policy", "dangerous-target"))
+
+
+class FirstRecord(ServiceCase):
+    def test_the_record_of_roots_as_it_was_first_written(self):
+        if subprocess.run(["unshare", "-Urm", "true"], capture_output=True).returncode:
+            self.skipTest("needs user namespaces")
+        script = f"""rm -r c home; mount --bind . /srv; cd /srv; export SCRUBJAY_HOME=/srv/home
+            tar --xattrs -xzf {CHECKOUT}/Tests/Fixtures/roots-1.tar.gz
+            {self.binary} cat c /srv/state/file"""
+        self.write("script", script)
+        self.assertEqual(self.sh("unshare -Urm bash -e script"), b"value")
 
 
 class Accounts(ServiceCase):
@@ -137,7 +166,10 @@ class Accounts(ServiceCase):
 
 class ReactNative(ServiceCase):
     def test_logout_takes_async_storage_and_mmkv(self):
-        stores = ["Library/Application Support/acme/RCTAsyncLocalStorage_V1/manifest.json", "Documents/mmkv/mmkv.default"]
+        stores = [
+            "Library/Application Support/acme/RCTAsyncLocalStorage_V1/manifest.json",
+            "Documents/mmkv/mmkv.default",
+        ]
         for name in (*stores, "Documents/RCTAsyncLocalStorage_V1/manifest.json"):
             self.write(self.root / name, f'{{"auth": "{TOKEN}"}}')
         self.write("c/Documents/note")

@@ -176,7 +176,17 @@ scrubjay lock v/c
 mkdir c; cp -a v/c/.scrubjay-volume c
 umount -l v; rmdir v
 """
+# A root that only the home's record can find, since its variable has no default.
+ROOTS = """
+rm -r c; mount --bind . /srv; cd /srv; mkdir c state; printf value > state/file
+unset SCRUBJAY_PASSCODE_FILE
+scrubjay init --no-passcode
+echo '{"version": 1, "app": "acme", "roots": {"state": "$STATE"},
+    "rules": [{"root": "state", "match": "*", "migrate": "protect"}]}' > policy.json
+STATE=/srv/state scrubjay migrate c --yes --policy policy.json
+"""
 SCRIPTS = {
+    "roots-1.tar.gz": ROOTS,
     "attempt-1.tar.gz": ATTEMPT,
     "volume-1.tar.gz": VOLUME,
     "following-1.tar.gz": FOLLOWING,

@@ -29,6 +29,7 @@ enum Target {
         "mask": mask,
         "table": table,
         "key-bag": { _ = try KeyBag($0, password: Passcode("opensesame")) },
+        "old-scheme": oldScheme,
         "git-record": gitRecord,
         "age-header": ageHeader,
         "key-files": keyFiles,
@@ -148,6 +149,16 @@ enum Target {
         guard let result: FileScan = try? scanner.get().scan(.memory(bytes), path: "a", meter: Meter())
         else { preconditionFailure("a scan failed") }
         precondition(!(result.matches.map(\.location) + result.gaps).contains { $0.contains("opensesame") })
+    }
+
+    /// What opens must be as long as it says, and the same when it is read in parts.
+    @Sendable private static func oldScheme(_ bytes: [UInt8]) throws {
+        let format: OldScheme.Format = bytes.first == 3 ? .rncryptor : .openssl(.md5, iterations: nil)
+        let content: any ReadableContent = try OldScheme(format, key: Keychain.ItemID(service: "a", account: "b"))
+            .plaintext(of: MemoryContent(bytes), password: SecretBytes(copying: Array("opensesame".utf8)))
+        let whole: [UInt8] = try content.bytes(0..<content.size)
+        let parts: [UInt8] = try content.bytes(0..<content.size / 3) + content.bytes(content.size / 3..<content.size)
+        precondition(whole.count == content.size && whole == parts)
     }
 
     @Sendable private static func ageHeader(_ bytes: [UInt8]) throws {

@@ -3,12 +3,15 @@
 import base64
 import datetime
 import gzip
+import hashlib
+import hmac
 import io
 import json
 import plistlib
 import quopri
 import sqlite3
 import struct
+import subprocess
 import sys
 import tarfile
 import tempfile
@@ -25,8 +28,12 @@ POLICY = {
     "rules": [
         {"match": ["a/**/[[:digit:]x-z]*.json", "\\[b?"], "migrate": "lift", "keys": ["db/password"]},
         {"match": "uploads/", "migrate": "protect", "class": "until-first-unlock", "logout": "wipe"},
+        {"root": "cache", "match": "u/{account}/**", "logout": "wipe"},
+        {"match": "v", "migrate": "protect", "from": {"format": "sqlcipher", "key": "a:b", "version": 3}},
         {"match": "app.db", "sanitize": "redact", "sql": ["DELETE FROM users"]},
     ],
+    "roots": {"cache": "${XDG_CACHE_HOME}/acme", "state": "~/.acme"},
+    "secretService": [{"application": "acme", "user": "{account}"}],
     "keepItems": [{"service": "licence"}],
     "keepDirectories": ["tmp"],
     "accept": [{"match": "fixtures/**", "rule": "private-key", "reason": "test key"}],
@@ -144,6 +151,18 @@ def binaries(text: bytes) -> list[bytes]:
     ]
 
 
+def old_schemes(text: bytes) -> list[bytes]:
+    def encrypted(*options: str) -> bytes:
+        return subprocess.run(
+            ["openssl", "enc", "-aes-256-cbc", *options], input=text, capture_output=True, check=True
+        ).stdout
+
+    salted = encrypted("-md", "md5", "-pass", "pass:opensesame")
+    key = hashlib.pbkdf2_hmac("sha1", b"opensesame", bytes(8), 10_000, 32)
+    rncryptor = b"\3\1" + bytes(32) + encrypted("-K", key.hex(), "-iv", "00" * 16)
+    return [salted, base64.encodebytes(salted), rncryptor + hmac.digest(key, rncryptor, "sha256")]
+
+
 def seeds() -> dict[str, list[bytes]]:
     databases = [database("wal", "UTF-8"), database("persist", "UTF-8"), database("delete", "UTF-16le")]
     formats = {
@@ -188,6 +207,7 @@ def seeds() -> dict[str, list[bytes]]:
         + formats["json"],
         "table": [text + end for text in texts(*DUMPS) for end in (b"", b"\n")],
         "key-bag": [key_bag()],
+        "old-scheme": old_schemes(log),
         "git-record": [COMMIT, COMMIT + b"\n", b"100644 a\0" + bytes(20) + b"40000 b\0" + bytes(20), *INDEXES],
         "age-header": [age_header("scrubjay 1 A 00\n\n-> X25519 {}"), age_header("scrypt {} 10")],
         "key-files": [

@@ -28,6 +28,8 @@ private struct Facts: FileFacts, FindingFacts {
     var fullPath: BytePath { path }
     func form() -> StoredForm { stored }
     func isUnderNewKeys() -> Bool { false }
+    func begins(like scheme: OldScheme) -> Bool { false }
+    func isUnder(_ scheme: OldScheme) -> Bool { false }
     func classOfFile() -> ProtectionClass? { if case .protectedFile(let own, _) = stored { own } else { nil } }
     func hasProtectedTwin() -> Bool { hasTwin }
     func obstacleToRenaming() -> ScrubJayError? { nameIsTaken ? .clash(path, path) : nil }

@@ -1,6 +1,7 @@
 """For each command, a world in which it has real work to do, and what must have come of it."""
 
 import contextlib
+import json
 import os
 import plistlib
 import shutil
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from world import World
 
+from harness import old_schemes
 from harness.handoff import tar
 from harness.legacy import APP, DATABASE, PREFERENCES, Legacy, abandoned_database, empty_container
 from harness.product import Word
@@ -124,6 +126,38 @@ def migrate_hot_journal(world: World) -> Job:
     empty_container(world.container)
     row = interrupted_database(world, "Documents/app.db")
     return Job(change(world, "migrate"), {"Documents/app.db": row, "Documents/app.db-journal": None})
+
+
+def old_scheme(world: World, **scheme: object) -> tuple[str, list[Word]]:
+    """The password, and the command for a policy by which the documents are under this scheme."""
+    world.run("init", "--no-passcode")
+    empty_container(world.container)
+    (password,) = set_item(world).values()
+    rule = {"match": "Documents/*", "migrate": "protect", "from": {"key": "api:me", **scheme}}
+    (world.scratch / "policy.json").write_text(json.dumps({"version": 1, "rules": [rule]}))
+    return password.decode(), change(world, "migrate", "--policy", world.scratch / "policy.json")
+
+
+@scenario
+def migrate_rncryptor(world: World) -> Job:
+    (password, words), content = old_scheme(world, format="rncryptor"), world.secret().encode() * 3000
+    world.write("Documents/vault", old_schemes.rncryptor(content, password))
+    return Job(words, {"Documents/vault": None, "Documents/vault.age": content})
+
+
+@scenario
+def migrate_openssl(world: World) -> Job:
+    (password, words), content = old_scheme(world, format="openssl", kdf="sha256"), world.secret().encode() * 3000
+    world.write("Documents/vault", old_schemes.openssl(content, password))
+    return Job(words, {"Documents/vault": None, "Documents/vault.age": content})
+
+
+@scenario
+def migrate_sqlcipher(world: World) -> Job:
+    (password, words), row = old_scheme(world, format="sqlcipher", version=3), world.secret()
+    script = f"PRAGMA journal_mode = WAL; CREATE TABLE notes (id, body); INSERT INTO notes VALUES (1, '{row}')"
+    old_schemes.sqlcipher(world.container / "Documents/app.db", password, 3, script, crashes=True)
+    return Job(words, {"Documents/app.db": f"1|{row}\n".encode(), "Documents/app.db-wal": None})
 
 
 def database_as_files(world: World) -> tuple[dict[str, bytes], list[Word]]:

@@ -6,6 +6,46 @@ enum Help {
         "find unprotected data, move what must be kept into encrypted stores, and destroy the rest"
     private static let width: Int = 100
 
+    /// The four jobs, each with its guide and its commands in their order.
+    private static let jobs: [(title: String, guide: String, commands: [String])] = [
+        (
+            "Protect a service", "protect",
+            ["init --no-passcode", "migrate DIR --app NAME --transparent", "run DIR -- PROGRAM"]
+        ),
+        (
+            "Upgrade and roll back", "upgrade",
+            ["attempt DIR -- ./upgrade.sh", "revert DIR"]
+        ),
+        ("Hand something over", "handoff", ["scan DIR", "sanitize DIR --output COPY --mask"]),
+        (
+            "Log out and reset", "logout",
+            [
+                "policy suggest DIR --app NAME > policy.json", "logout DIR --policy policy.json",
+                "reset DIR --policy policy.json",
+            ]
+        ),
+    ]
+
+    private static var introduction: [String] {
+        jobs.flatMap { ["", "\($0.title) (docs/\($0.guide).md):"] + $0.commands.map { "  scrubjay \($0)" } } + [
+            "", "Before it changes a directory, a command shows its plan and asks. --dry-run only shows it.",
+        ]
+    }
+
+    /// First those that its examples use, and those that most runs need.
+    private static func options(of command: Command) -> [String] {
+        let common = Set(
+            command.examples.flatMap { $0.split(separator: " ") } + [
+                "--app", "--policy", "--dry-run", "--yes", "--json",
+            ])
+        let isCommon = { (flag: Flag) in flag.synopsis.split { " ,".contains($0) }.contains(where: common.contains) }
+        return [("Common options:", true), ("More options:", false)].flatMap { title, wanted -> [String] in
+            let rows = command.flags.filter { isCommon($0) == wanted }
+                .map { (($0.short == nil ? "    " : "") + $0.synopsis, $0.explanation) }
+            return rows.isEmpty ? [] : ["", title] + columns(rows, at: 30)
+        }
+    }
+
     static func run(_ arguments: Arguments) throws -> Exit {
         var topic = Arguments()
         try topic.parse(arguments.operands + ["--help"])
@@ -18,24 +58,21 @@ enum Help {
             let paragraphs: [String] = ["\(command.summary). \(command.details)"].flatMap { $0.wrapped(to: width) }
             return ["Usage: \(command.usage) [OPTIONS]", ""] + paragraphs + ["", "Examples:"]
                 + command.examples.map { "  scrubjay \($0)" }
-                + ["", "Options:"]
-                + columns(command.flags.map { (($0.short == nil ? "    " : "") + $0.synopsis, $0.explanation) }, at: 30)
+                + options(of: command)
         }
         let commands = Command.all.filter { command in
             family.map { command.name.hasPrefix("\($0) ") } ?? true
         }
         var lines: [String] = ["scrubjay: \(purpose)", "", "Usage: scrubjay COMMAND [OPTIONS]"]
+        if family == nil { lines += introduction }
         for group in Command.Group.allCases where commands.contains(where: { $0.group == group }) {
             lines +=
                 ["", "\(group.rawValue):"]
                 + columns(
                     commands.filter { $0.group == group }.map { ("\($0.name) \($0.operands)", $0.summary) }, at: 26)
         }
-        let examples: [String] =
-            family == nil
-            ? ["scan container", "init", "migrate container --dry-run", "migrate container", "wipe -r exports"]
-            : commands.flatMap(\.examples)
-        return lines + ["", "Examples:"] + examples.map { "  scrubjay \($0)" } + ["", "Exit codes:"]
+        if family != nil { lines += ["", "Examples:"] + commands.flatMap(\.examples).map { "  scrubjay \($0)" } }
+        return lines + ["", "Exit codes:"]
             + Exit.allCases.map { "  \($0.rawValue)  \($0.meaning)" } + [
                 "", "'scrubjay COMMAND --help' explains a command, and --version names the release.",
             ]

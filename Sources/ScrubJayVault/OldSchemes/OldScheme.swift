@@ -47,6 +47,12 @@ package struct OldScheme: Hashable, Sendable {
     ///
     /// - Throws: `damaged`, also for a wrong password.
     package func plaintext(of content: any ReadableContent, with keychain: Keychain) throws -> any ReadableContent {
+        try plaintext(of: content, password: password(in: keychain))
+    }
+
+    package func plaintext(of content: any ReadableContent, password: @autoclosure () throws -> SecretBytes) throws
+        -> any ReadableContent
+    {
         guard try mayHaveWritten(content) else {
             throw ScrubJayError(
                 .damaged, "it is not in the format '\(name.rawValue)', or is damaged",
@@ -54,9 +60,9 @@ package struct OldScheme: Hashable, Sendable {
         }
         let plaintext: CBCContent? =
             switch format {
-            case .rncryptor: try RNCryptorFile.open(content, password: password(in: keychain))
+            case .rncryptor: try RNCryptorFile.open(content, password: password())
             case .openssl(let derivation, let iterations):
-                try OpenSSLFile.open(content, password: password(in: keychain), by: derivation, iterations: iterations)
+                try OpenSSLFile.open(content, password: password(), by: derivation, iterations: iterations)
             case .sqlcipher:
                 throw ScrubJayError(
                     .unsupported, "it is a SQLCipher database that has been protected as a file",
@@ -116,7 +122,8 @@ package struct SQLCipherSettings: Hashable, Sendable {
             return [UInt8](hex: String(decoding: $0[2..<66], as: UTF8.self).lowercased())
         }
         let secret =
-            try raw.map(SecretBytes.init(copying:)) ?? passphrase.pbkdf2(salt: salt, rounds: iterations, digest: layout.digest)
+            try raw.map(SecretBytes.init(copying:))
+            ?? passphrase.pbkdf2(salt: salt, rounds: iterations, digest: layout.digest)
         var key = DatabaseKey(key: secret, salt: salt)
         key.layout = layout
         return key
