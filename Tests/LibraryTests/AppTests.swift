@@ -5,7 +5,7 @@ import Testing
 
 private let token = "Jd83kQp1Zx7Lm4Vb9Nw2Rt6Hy5Cs0Fa"
 
-private func code(of body: () async throws -> Any) async -> ScrubJayError.Code? {
+private func failure(of body: () async throws -> Any) async -> ScrubJayError.Code? {
     do {
         _ = try await body()
         return nil
@@ -90,12 +90,12 @@ private struct Note: Codable, Equatable {
         try app.save(Data("sent \(token)".utf8), to: "log")
         try app.save(1, to: "accounts/bob/state")
         let database = try app.openDatabase(at: "accounts/ann/mail.db", creating: .complete)
-        #expect(await code(of: { try await app.logout(account: "ann") }) == .busy)
+        #expect(await failure(of: { try await app.logout(account: "ann") }) == .busy)
         try database.close()
-        #expect(await code(of: { try await app.logout(account: "ann") }) == .sessionLeft)
+        #expect(await failure(of: { try await app.logout(account: "ann") }) == .sessionLeft)
         try app.removeFile(at: "log")
         try await app.logout(account: "ann")
-        #expect(try Listing(of: fixture.scratch.url).files.map(\.path) == ["accounts/bob/state.age"])
+        #expect(try Listing(of: fixture.scratch.url).files.map(\.path) == ["accounts/bob/state"])
         try await app.reset()
         #expect(try Listing(of: fixture.scratch.url).files.isEmpty)
     }
@@ -110,13 +110,13 @@ private struct Note: Codable, Equatable {
         for path in ["file", "vault", inRoot] { try app.save([7], to: path) }
         let database = try app.openDatabase(at: "notes.db", creating: .complete)
         try database.execute("CREATE TABLE t AS SELECT 7")
-        #expect(await code(of: { try await app.setProtection(.untilFirstUnlock, at: "notes.db") }) == .busy)
+        #expect(await failure(of: { try await app.setProtection(.untilFirstUnlock, at: "notes.db") }) == .busy)
         try database.close()
         for path in ["file", "file", "notes.db", inRoot] { try await app.setProtection(.untilFirstUnlock, at: path) }
-        #expect(await code(of: { try await app.setProtection(.untilFirstUnlock, at: "vault") }) == .conflict)
-        #expect(await code(of: { try await app.setProtection(.complete, at: "absent") }) == .notFound)
+        #expect(await failure(of: { try await app.setProtection(.untilFirstUnlock, at: "vault") }) == .conflict)
+        #expect(await failure(of: { try await app.setProtection(.complete, at: "absent") }) == .notFound)
         try fixture.device.lock()
-        #expect(await code(of: { try await app.setProtection(.complete, at: "file") }) == .locked)
+        #expect(await failure(of: { try await app.setProtection(.complete, at: "file") }) == .locked)
         for path in ["file", inRoot] { #expect(try app.load([Int].self, from: path) == [7]) }
         #expect(try app.openDatabase(at: "notes.db").fetchOne(Int.self, "SELECT * FROM t") == 7)
         #expect(code { try app.load(from: "vault") } == .locked)

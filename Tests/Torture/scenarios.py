@@ -149,7 +149,8 @@ def migrate_rncryptor(world: World) -> Job:
 def migrate_openssl(world: World) -> Job:
     (password, words), content = old_scheme(world, format="openssl", kdf="sha256"), world.secret().encode() * 3000
     world.write("Documents/vault", old_schemes.openssl(content, password))
-    return Job(words, {"Documents/vault": None, "Documents/vault.age": content})
+    aside = ".scrubjay-aside/1/Documents/vault.age"
+    return Job(words, {"Documents/vault": None, "Documents/vault.age": content, aside: b"Salted__"}, new=[aside])
 
 
 @scenario

@@ -24,7 +24,8 @@ const asked = request => new Promise(done => request.onsuccess = () => done(requ
         await cache.put('/me', new Response(token));
         await fetch('/api?access_token=' + token);
     }}
-    const known = {{local: localStorage.auth, indexed: await asked(store().get('auth')), cache: await cache.match('/me')}};
+    const indexed = await asked(store().get('auth'));
+    const known = {{local: localStorage.auth, indexed, cache: await cache.match('/me')}};
     fetch('/report', {{method: 'POST', body: JSON.stringify(Object.keys(known).filter(place => known[place]))}});
 }})();
 </script>"""

@@ -27,7 +27,7 @@ enum Help {
     ]
 
     private static var introduction: [String] {
-        jobs.flatMap { ["", "\($0.title) (docs/\($0.guide).md):"] + $0.commands.map { "  scrubjay \($0)" } } + [
+        jobs.flatMap { ["", "\($0.title) (docs/guides/\($0.guide).md):"] + $0.commands.map { "  scrubjay \($0)" } } + [
             "", "Before it changes a directory, a command shows its plan and asks. --dry-run only shows it.",
         ]
     }

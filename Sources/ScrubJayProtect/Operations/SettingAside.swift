@@ -42,6 +42,15 @@ struct SavingAside: LoneOperation {
         let content: any ReadableContent =
             try items.map { MemoryContent(try values(of: $0, at: site)) } ?? contents(of: step, at: site)
         let directory = try SettingAside.folder(for: destination, at: site)
+        if let earlier = try directory.openFileIfPresent(destination.name) {
+            guard
+                try Self.isCopy(
+                    earlier, of: content, under: protection.map { _ in try site.keys.files() }, meter: Meter())
+            else { throw ScrubJayError.changed(earlier.path) }
+            try earlier.sync()
+            try directory.sync()
+            return .done
+        }
         try Replacer.perform { change in
             let draft = try change.draft(destination.name, in: directory)
             let writer: any ContentWriter =
@@ -54,6 +63,12 @@ struct SavingAside: LoneOperation {
             try draft.file.apply(FileMetadata(owner: directory.ownerOfNewEntries, permissions: 0o600))
         }
         return .done
+    }
+
+    static func isCopy(_ file: File, of content: any ReadableContent, under keys: FileKeys?, meter: Meter) throws
+        -> Bool
+    {
+        try content.hasSameBytes(as: keys.map { try $0.reader(of: file) } ?? PlainContent(file), meter: meter)
     }
 
     private func contents(of step: Plan.Step, at site: Worksite) throws -> any ReadableContent {

@@ -51,10 +51,26 @@ final class AsidePlanner {
     }
 
     /// Adds a step that keeps a protected copy of a file, before that is decrypted from a scheme without authentication.
-    func save(original file: StoredFile, as protection: ProtectionClass) throws -> Instruction {
-        let place = try destinations(of: [file.path], last: file.path)[0]
+    /// One that an interrupted run has made is used again.
+    func save(original file: StoredFile, as protection: ProtectionClass, keys: KeyProbe, meter: Meter) throws
+        -> Instruction
+    {
         let isProtected = try file.protectedFile() != nil
-        let work = Work.saveAside(to: isProtected ? place : place.protectedName, items: nil, isProtected ? nil : protection)
+        let name = isProtected ? file.path : file.path.protectedName
+        let folders =
+            try tree.entry(at: Aside.name)?.status.kind == .directory ? tree.directory(at: Aside.name).names() : []
+        let earlier = folders.sorted().map { Aside.name.appending($0).appending(name) }.first { place in
+            // What cannot be read is no copy.
+            guard let entry = try? tree.entry(at: place), entry.status.kind == .regular else { return false }
+            let answer = try? keys.attempt {
+                try SavingAside.isCopy(
+                    StoredFile(entry).file(), of: PlainContent(file.file()), under: isProtected ? nil : $0, meter: meter
+                )
+            }
+            return answer == true
+        }
+        let work = Work.saveAside(
+            to: try earlier ?? destinations(of: [name], last: name)[0], items: nil, isProtected ? nil : protection)
         let instruction = Instruction(.setAside, work, "the original, since its scheme cannot tell a wrong password")
         builder.add(instruction, path: file.path, stamp: file.entry.status.stamp, in: .copying)
         return instruction

@@ -44,7 +44,8 @@ final class DecisionRecorder {
                 earlier = settlement.saving
             }
             if decision.setsOriginalAside, obstacle == nil, let protection = work.traits.protection {
-                earlier = try context.aside.save(original: file.stored, as: protection)
+                earlier = try context.aside.save(
+                    original: file.stored, as: protection, keys: context.keys, meter: context.meter)
             }
             let waits = file.transparency == .pending && action == .unprotect
             let key = Key(action: action, work: work, reason: reason, joinsPrevious: false, followsConversion: waits)
