@@ -18,6 +18,7 @@ TEST_PACKAGES := age sqlite3 openssl strace keyutils e2fsprogs xfsprogs btrfs-pr
 	git python3-plyvel python3-lmdb python3-dotenv python3-yaml zip unzip cpio zstd xz-utils bzip2 binutils skopeo umoci swtpm tpm2-tools \
 	python3-brotli python3-lz4 python3-snappy brotli lz4 xxd python3-pip restic jq \
 	sqlcipher chromium firefox-esr gnome-keyring libsecret-tools dbus-daemon dbus-bin
+MANUAL := $(wildcard docs/*.md docs/shop.py docs/guides/* docs/reference/* docs/recipes/* docs/example/Package.swift docs/example/Sources/*/*)
 SCRIPTS := $(wildcard .ci/*) Tests/Fuzz/run Tests/Boot/guest.sh docs/demo.sh $(wildcard docs/recipes/*.sh)
 
 .PHONY: build libraries demo test test-boot test-tools test-install test-last-release test-memory test-sqlite torture fuzz bench lint install dist clean
@@ -118,8 +119,7 @@ install: $(if $(shell command -v swift),build,$(RELEASE))
 	$(call generate,zsh,share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_scrubjay)
 	$(call generate,fish,share/fish/vendor_completions.d/scrubjay.fish)
 	install -D -m 644 README.md CHANGELOG.md -t "$(DESTDIR)$(PREFIX)/share/doc/scrubjay"
-	install -D -m 644 docs/*.md docs/shop.py -t "$(DESTDIR)$(PREFIX)/share/doc/scrubjay/docs"
-	install -D -m 644 docs/recipes/* -t "$(DESTDIR)$(PREFIX)/share/doc/scrubjay/docs/recipes"
+	for file in $(MANUAL); do install -D -m 644 $$file "$(DESTDIR)$(PREFIX)/share/doc/scrubjay/$$file" || exit; done
 
 generate = $(RELEASE) generate $(1) > .build/generated && install -D -m 644 .build/generated "$(DESTDIR)$(PREFIX)/$(2)" && rm .build/generated
 

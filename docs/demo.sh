@@ -55,4 +55,4 @@ takes ext4 with encryption, or a volume, which this demo makes when root runs it
 fi
 
 if grep -rlsF "$token" . | grep .; then exit 1; fi
-printf '\n%s\nThe token is in no file on the disk. Go on with docs/tutorial.md.\n' "$result"
+printf '\n%s\nThe token is in no file on the disk. Go on with docs/README.md.\n' "$result"

@@ -1,4 +1,4 @@
-"""A small shop that knows nothing of scrubjay. It stands in for your service in the tutorial and the demo.
+"""A small shop that knows nothing of scrubjay. It stands in for your service in the guides and the demo.
 
 usage: shop.py DIR setup | order NAME ITEM | list
 """

@@ -337,7 +337,7 @@ def start() -> None:
 
 
 def keychain_with(count: int) -> Rival:
-    """Fills a home by restoring a backup, which is written here as docs/formats.md describes it."""
+    """Fills a home by restoring a backup, which is written here as docs/reference/formats.md describes it."""
 
     def fields(*texts: str) -> str:
         return b"".join(len(text).to_bytes(4, "big") + text.encode() for text in texts).hex()

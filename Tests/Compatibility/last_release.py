@@ -10,7 +10,7 @@ from harness.history import extract
 from harness.product import CHECKOUT
 
 # The tests that run what a manual prints.
-READERS: list[str] = ["test_tutorial", "test_recipes.Recipes"]
+READERS: list[str] = ["test_guides", "test_recipes.Recipes"]
 # What CHANGELOG.md asks of the users of that manual: a file, the text in it, and what takes its place.
 UPGRADE_STEPS: list[tuple[str, str, str]] = [
     ("docs/tutorial.md", '"logs/**",     "reset": "wipe"', '"logs/**", "logout": "keep", "reset": "wipe"'),

@@ -184,7 +184,7 @@ class Finding(ProductCase):
         listed = re.findall(
             r'\(\s*"([\w-]+)",', (CHECKOUT / "Sources/ScrubJayScan/Providers/Providers.swift").read_text()
         )
-        manual = (CHECKOUT / "docs/providers.md").read_text()
+        manual = (CHECKOUT / "docs/reference/providers.md").read_text()
         self.assertEqual([rule for rule in listed if f"`{rule}`" not in manual], [])
 
     def test_a_checksum_decides_where_a_token_would_be_in_doubt(self):

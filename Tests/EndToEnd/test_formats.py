@@ -1,4 +1,4 @@
-"""What a release stored still opens, and docs/formats.md is enough to write another reader."""
+"""What a release stored still opens, and docs/reference/formats.md is enough to write another reader."""
 
 import hashlib
 import hmac

@@ -155,12 +155,17 @@ class Elsewhere(InstallCase):
         manifest = (package / "Package.swift").read_text()
         manifest = manifest.replace('name: "scrubjay", path: "../.."', f'url: "file://{repository}", from: "1.0.0"')
         target = '.executableTarget(name: "readme", dependencies: [.product(name: "ScrubJay", package: "scrubjay")])'
-        targets = [target.replace("readme", name) for name in ("readme", "released-readme", "released-notes")]
+        targets = [target.replace("readme", name) for name in ("readme", "guide", "released-readme", "released-notes")]
         self.write("notes/Package.swift", f"{manifest}package.targets += [{', '.join(targets)}]\n")
         self.write(
             "notes/Sources/readme/main.swift",
             re.search("```swift\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.S)[1],
         )
+        snippets = re.findall("```swift\n(.*?)```", (CHECKOUT / "docs/guides/swift.md").read_text(), re.S)[1:]
+        start = """import Foundation; import ScrubJay
+            let (passcode, directory) = (try Passcode("1234"), "guide")
+            let device = try Device.temporary(passcode: passcode)\n"""
+        self.write("notes/Sources/guide/main.swift", start + "".join(snippets))
         released = extract(CHECKOUT, os.environ["SCRUBJAY_TEST_SINCE"], self.scratch / "released")
         shutil.copytree(released / "docs/example/Sources/notes", package / "Sources/released-notes")
         self.write(
@@ -187,6 +192,9 @@ class Elsewhere(InstallCase):
         for name, lines in (("notes", today), ("released-notes", expected)):
             output = self.execute(package / ".build/debug" / name, env=self.environment)
             self.assertEqual(output.split(), lines.split())
+        (self.scratch / "guide").mkdir()
+        output = self.execute(package / ".build/debug/guide", env=self.environment)
+        self.assertEqual(output, 'ann\n["Buy milk"] 2\nBUY MILK\nCALL HOME\n1\nlocked\n0 true\n')
         self.scrubjay("init", "--no-passcode")
         (self.scratch / "data").mkdir()
         for name in ("released-readme", "readme"):

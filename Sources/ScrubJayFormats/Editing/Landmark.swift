@@ -73,7 +73,7 @@ extension Node {
     }
 }
 
-/// The landmarks of one lifted entry: for each of its occurrences, those along its steps. docs/formats.md has the layout.
+/// The landmarks of one lifted entry: for each of its occurrences, those along its steps. docs/reference/formats.md has the layout.
 struct Landmarks {
     private static let version: UInt8 = 1
 

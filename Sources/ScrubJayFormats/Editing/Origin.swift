@@ -1,6 +1,6 @@
 import ScrubJayFiles
 
-/// What is needed to put a lifted entry back. Keychains keep these for ever; docs/formats.md has the layout.
+/// What is needed to put a lifted entry back. Keychains keep these for ever; docs/reference/formats.md has the layout.
 struct Origin {
     /// One level of the way from the root to an entry.
     struct Step {

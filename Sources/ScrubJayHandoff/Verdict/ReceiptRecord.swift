@@ -2,7 +2,7 @@ import FoundationEssentials
 import ScrubJayFiles
 import ScrubJayFindings
 
-/// A receipt's own members, as docs/formats.md lists them. Those of the run's report follow them in the same object.
+/// A receipt's own members, as docs/reference/formats.md lists them. Those of the run's report follow them in the same object.
 ///
 /// All but the first two are optional, since an earlier schema lacks some and a reader needs few.
 struct ReceiptRecord: Codable {

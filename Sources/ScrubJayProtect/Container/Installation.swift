@@ -55,7 +55,7 @@ package struct Installation: Sendable {
         marker.value?.id == other.marker.value?.id && record?.id == other.record?.id
     }
 
-    /// Follows the table in docs/protecting.md. Where the answer is `unknown`, it throws with the cause.
+    /// Follows the table in docs/reference/protecting.md. Where the answer is `unknown`, it throws with the cause.
     func assess(hasData: () throws -> Bool) throws -> FirstRun {
         if matches { return .sameInstall }
         if let cause = try doubt() { throw try unknown(cause) }

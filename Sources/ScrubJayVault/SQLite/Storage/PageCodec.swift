@@ -30,7 +30,7 @@ package struct CipherLayout: Hashable, Sendable {
     package var isValid: Bool { pageSize >= 1024 && DatabaseHeader.isPageSize(pageSize) }
 }
 
-/// Encrypts and authenticates pages in SQLCipher 4's default format, which docs/formats.md describes.
+/// Encrypts and authenticates pages in SQLCipher 4's default format, which docs/reference/formats.md describes.
 final class PageCodec {
     static let pageSize: Int = 4096
     static let reserve: Int = 80
@@ -59,7 +59,7 @@ final class PageCodec {
         mac = try MACContext(key: macKey, digest: key.layout.digest)
         encryptor = try CipherContext(EVP_aes_256_cbc(), key: key.key, encrypts: true)
         decryptor = try CipherContext(EVP_aes_256_cbc(), key: key.key, encrypts: false)
-        }
+    }
 
     /// Both buffers are one page long.
     func seal(_ page: UnsafeRawBufferPointer, number: UInt32, into sealed: UnsafeMutableRawBufferPointer) throws {

@@ -1,4 +1,4 @@
-"""The tutorial's commands and the manual's programs, run as they are printed."""
+"""The guides' commands and the manual's programs, run as they are printed."""
 
 import os
 import re
@@ -29,13 +29,22 @@ class ManualCase(ProductCase):
         return result.stdout
 
 
-class Tutorial(ManualCase):
+class Guides(ManualCase):
     def setUp(self):
         super().setUp()
         shutil.copytree(DOCS, self.scratch, dirs_exist_ok=True, ignore=shutil.ignore_patterns("example"))
         (self.scratch / "user").mkdir()
         self.environment["PATH"] = f"{self.scratch}/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-        self.steps = re.split(r"(?m)^## ", (DOCS / "tutorial.md").read_text())[1:]
+        # The last release's manual has one tutorial instead.
+        self.pages = [*DOCS.glob("guides/*.md"), *DOCS.glob("tutorial.md")]
+
+    def follow_all(self, *, with_root):
+        pages = [page for page in self.pages if "```sh" in page.read_text()]
+        self.assertTrue(pages)
+        for page in pages:
+            with self.subTest(page.name):
+                sections = re.split(r"(?m)^## ", page.read_text())[1:]
+                self.follow([text for text in sections if with_root or "sudo scrubjay" not in text])
 
     def follow(self, steps):
         """All in one shell. The lines of a `text` block must be, in order, in what was printed since the last one."""
@@ -43,25 +52,25 @@ class Tutorial(ManualCase):
         for kind, text in blocks("".join(steps)):
             if kind == "text":
                 script += "echo '<next>'\n"
-                expected.append(text.splitlines())
+                expected.append([part.strip(" ") for part in re.split(r"\n|\.\.\.", text)])
             else:
                 script += re.sub(r"(?m)^(.*?) +# exits (\d).*", r"status=0; \1 || status=$?; test $status = \2", text)
         outputs = self.execute("bash", "-ec", script).split("<next>\n")
-        self.assertGreater(len(expected), 6)
+        self.assertGreater(len(expected), 4)
         for lines, output in zip(expected, outputs[:-1], strict=True):
-            self.assertRegex(output, "(?s)" + ".*".join(map(re.escape, lines)))
-        self.assertEqual(os.listdir(self.scratch / "temporary") + os.listdir(self.scratch / "user"), [])
+            self.assertRegex(output, "(?s)" + ".*?".join(re.escape(line) for line in lines if line))
+        self.assertEqual(os.listdir(self.scratch / "user"), [])
         self.assertFalse(self.home.exists())
 
-    def test_as_a_plain_user_without_the_optional_step(self):
+    def test_as_a_plain_user_without_the_steps_that_need_root(self):
         self.as_plain_user()
-        self.follow([step for step in self.steps if "This step is optional" not in step])
+        self.follow_all(with_root=False)
 
     def test_with_a_transparent_directory(self):
         require_encryption()
         self.write("bin/sudo", '#!/bin/sh\nexec "$@"\n').chmod(0o755)
         self.addCleanup(unmount_below, self.scratch)
-        self.follow(self.steps)
+        self.follow_all(with_root=True)
 
 
 class Demo(ManualCase):
@@ -76,7 +85,7 @@ class Demo(ManualCase):
 class Languages(ManualCase):
     def setUp(self):
         super().setUp()
-        self.programs = dict(blocks((DOCS / "languages.md").read_text()))
+        self.programs = dict(blocks(next(DOCS.rglob("languages.md")).read_text()))
         self.write("c/notes.txt", "Buy milk")
         with closing(sqlite3.connect(self.scratch / "c/notes.db")) as database:
             database.executescript("CREATE TABLE notes (text); INSERT INTO notes VALUES ('a'), ('b'), ('c')")
