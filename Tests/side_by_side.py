@@ -14,7 +14,7 @@ APART: list[str] = ["unshare", "--mount"] if HAS_NAMESPACES else []
 def passes(module: Path) -> bool:
     command = [*APART, sys.executable, "-m", "unittest", "discover", "-v", "-s", module.parent, "-p", module.name]
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-    sys.stdout.buffer.write(result.stdout)
+    sys.stdout.buffer.write(b"== %s\n%s" % (bytes(module), result.stdout))
     sys.stdout.buffer.flush()
     return result.returncode == 0
 

@@ -57,7 +57,8 @@ enum Tool {
             } else if let command = arguments.command, !arguments.has(.help) {
                 return try command.run(arguments)
             } else {
-                try Console.print(Help.text(for: arguments.command, family: arguments.family))
+                let isBare = arguments.family == nil && !arguments.has(.help)
+                try Console.print(isBare ? Help.overview : Help.text(for: arguments.command, family: arguments.family))
                 if !arguments.has(.help) { return .refused }
             }
             return .done

@@ -11,7 +11,8 @@ extension PolicyReader {
                 return try Policy.Root(name: name, place: RootPlace(place))
             } catch let error as ScrubJayError {
                 throw mistake(
-                    value, "the root '\(place.printable)' \(error.message)", hint: "write it as \"$XDG_CACHE_HOME/acme\"")
+                    value, "the root '\(place.printable)' \(error.message)",
+                    hint: "write it as \"$XDG_CACHE_HOME/acme\"")
             }
         }
     }
@@ -30,17 +31,26 @@ extension PolicyReader {
     static func attributes(_ node: JSONNode) throws -> [String: String] {
         let pairs = try members(of: node).map { ($0.name, try text($0.value, $0.name)) }
         // The service would take that for all that the keyring has.
-        guard pairs.contains(where: { $1 != Glob.account }) else {
-            throw mistake(node, "name an attribute that only this app's items have", hint: #"such as {"application": "acme"}"#)
+        guard pairs.contains(where: { $1 != Glob.account && !isSharedSchema($0, $1) }) else {
+            throw mistake(
+                node, "name an attribute that only this app's items have", hint: #"such as {"application": "acme"}"#)
         }
-        guard !pairs.contains(where: { ($0 + $1).utf8.contains(0) || ($1.contains(Glob.account) && $1 != Glob.account) })
+        guard
+            !pairs.contains(where: { ($0 + $1).utf8.contains(0) || ($1.contains(Glob.account) && $1 != Glob.account) })
         else { throw mistake(node, "an attribute's value must be a plain text, or \(Glob.account) alone") }
         return Dictionary(pairs) { $1 }
     }
 
+    private static func isSharedSchema(_ name: String, _ value: String) -> Bool {
+        name == "xdg:schema"
+            && ["org.freedesktop.Secret.", "org.gnome.keyring.", "org.qt.keychain"].contains(where: value.hasPrefix)
+    }
+
     static func oldScheme(_ node: JSONNode, for protecting: Protecting) throws -> OldScheme {
         guard node.members != nil else { throw mistake(node, "'from' must be an object with a 'format' and a 'key'") }
-        guard !protecting.isTransparent else { throw mistake(node, "'from' is for files, and 'transparent' for a directory") }
+        guard !protecting.isTransparent else {
+            throw mistake(node, "'from' is for files, and 'transparent' for a directory")
+        }
         let name: OldScheme.Name = try choice(required("format", in: node), "format")
         let format: OldScheme.Format
         switch name {
@@ -54,7 +64,8 @@ extension PolicyReader {
         case .sqlcipher:
             try allow(["format", "key", "version", "iterations", "pageSize"], in: node)
             guard protecting.rebuilds, protecting.namedClass != .completeUnlessOpen else {
-                throw mistake(node, "a SQLCipher database stays a live one, so it is rebuilt, and cannot be complete-unless-open")
+                throw mistake(
+                    node, "a SQLCipher database stays a live one, so it is rebuilt, and cannot be complete-unless-open")
             }
             format = .sqlcipher(try sqlcipher(node))
         }
@@ -68,14 +79,17 @@ extension PolicyReader {
         }
         settings.iterations = try count("iterations", in: node) ?? settings.iterations
         settings.layout.pageSize = try count("pageSize", in: node).map(Int.init) ?? settings.layout.pageSize
-        guard settings.layout.isValid else { throw mistake(node, "'pageSize' must be a power of two from 1024 to 65536") }
+        guard settings.layout.isValid else {
+            throw mistake(node, "'pageSize' must be a power of two from 1024 to 65536")
+        }
         return settings
     }
 
     private static func item(_ node: JSONNode) throws -> Keychain.ItemID {
         let parts = try text(node, "key").split(separator: ":", maxSplits: 1, omittingEmptySubsequences: false)
         guard parts.count == 2, !parts[0].isEmpty else {
-            throw mistake(node, "'key' must name a keychain item, as SERVICE:ACCOUNT", hint: "it is never the password itself")
+            throw mistake(
+                node, "'key' must name a keychain item, as SERVICE:ACCOUNT", hint: "it is never the password itself")
         }
         return Keychain.ItemID(service: String(parts[0]), account: String(parts[1]))
     }

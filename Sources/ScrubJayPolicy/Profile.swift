@@ -59,6 +59,8 @@ public enum Profile: String, CaseIterable, Sendable {
             self = .simulator
         } else if try has("etc/passwd", .regular) && has("var") {
             self = .rootfs
+        } else if try has("profiles.ini", .regular) && !Browser.firefox.profiles(in: root).isEmpty {
+            self = .firefox
         } else {
             self = try Browser { try has($0, Browser.kind(ofMark: $0)) }?.profile ?? .plain
         }

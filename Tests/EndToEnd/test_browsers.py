@@ -106,6 +106,12 @@ class Firefox(BrowserLife, ProductCase):
 
 
 class Electron(ProductCase):
+    def test_two_common_names_make_no_browser(self):
+        self.scrubjay("init", "--no-passcode")
+        for name in ("Preferences", "Cookies", "Sessions/song.wav"):
+            self.write(f"c/{name}")
+        self.assertEqual(self.report("reset", "c", "--app", "acme", "--dry-run")["steps"], [])
+
     def test_the_apps_own_files_stay_and_a_token_in_one_is_named(self):
         self.scrubjay("init", "--no-passcode")
         self.write("c/Local Storage/leveldb/000003.log", f"_file://\0\1auth_token\1{TOKEN}")

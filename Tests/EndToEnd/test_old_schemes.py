@@ -66,6 +66,28 @@ class Files(OldSchemeCase):
         self.migrate()
         self.assertEqual(self.cat("vault"), TEXT.encode())
 
+    def test_a_password_that_fails_on_most_files_is_not_trusted_for_the_rest(self):
+        for name in "abc":
+            self.write(
+                f"c/{name}", openssl(TEXT.encode(), PASSWORD if name == "a" else "other", "-S", "00", "-md", "md5")
+            )
+        files = {name: b"Salted__" + bytes(8) + content for name, content in contents(self.root).items()}
+        for name, content in files.items():
+            self.write(f"c/{name}", content)
+        self.write_policy(self.rule("*", format="openssl", kdf="md5"))
+        self.set_password()
+        self.assertIn("only by chance", str(self.migrate(expect=1)))
+        self.assertEqual({name: contents(self.root)[name] for name in files}, files)
+
+    def test_a_wrapped_file_is_not_taken_for_done_while_locked(self):
+        self.write("c/vault", rncryptor(TEXT.encode(), PASSWORD))
+        self.write_policy({"match": "vault", "migrate": "protect"})
+        self.migrate()
+        self.set_password()
+        self.scrubjay("passcode", "--new-passcode-file", self.write("passcode"))
+        self.write_policy(self.rule("vault", format="rncryptor"))
+        self.migrate(expect=4)
+
     def test_a_wrong_password_or_damage_keeps_the_original(self):
         whole = rncryptor(plaintext(5000), PASSWORD)
         flipped = {f"at{at}": whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in (0, 1, 5, 20, 99, 5050)}
@@ -119,8 +141,9 @@ class Databases(OldSchemeCase):
         whole = (self.root / "damaged.db").read_bytes()
         self.write("c/damaged.db", whole[:9000] + bytes([whole[9000] ^ 1]) + whole[9001:])
         self.write("c/cut.db", whole[:8192])
+        self.write("c/travel-journal", "plain")
         before = contents(self.root)
-        self.write_policy(self.rule("*.db", format="sqlcipher", version=4))
+        self.write_policy(self.rule("*", format="sqlcipher", version=4))
         self.set_password()
         report = self.migrate(expect=1)
         self.assertEqual({step["path"] for step in report["steps"] if "error" in step}, set(before))

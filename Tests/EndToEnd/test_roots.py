@@ -3,7 +3,8 @@
 import shutil
 import subprocess
 
-from harness.product import CHECKOUT, files_holding, snapshot
+from harness.mounts import unmount_below
+from harness.product import CHECKOUT, files_holding, needs_root, snapshot
 from harness.rollback import ServiceCase, contents
 
 TOKEN = "Jd83kQp1Zx7Lm4Vb9Nw2Rt6Hy5Cs0Fa"
@@ -89,6 +90,64 @@ class Roots(ServiceCase):
         self.revert(root="copy")
         self.assertEqual(snapshot(self.scratch / "user"), before)
 
+    def test_a_root_that_is_away_is_no_success_until_a_link_leads_to_it(self):
+        before = contents(self.state)
+        self.migrate()
+        moved = self.state.rename(self.scratch / "moved")
+        for words in (["check", "c"], ["revert", "c", "--yes"], ["key", "rotate", "c", "--yes"]):
+            self.assertIn(b"for which a link will do", self.scrubjay(*words, expect=1).stderr)
+        self.assertTrue(self.migrate()["warnings"])
+        self.state.symlink_to(moved)
+        self.assertIn(TOKEN.encode(), self.scrubjay("run", "c", "--env-from", self.state / ".env", "--", "env").stdout)
+        self.report("key", "rotate", "c", "--yes")
+        self.revert()
+        self.assertEqual(contents(moved), before)
+
+    @needs_root
+    def test_keys_stay_while_the_disk_of_a_root_is_not_mounted(self):
+        disk = self.state.rename(self.scratch / "disk")
+        self.addCleanup(unmount_below, self.scratch)
+        self.sh(f"mkdir {self.state}; mount --bind {disk} {self.state}")
+        self.migrate()
+        self.sh(f"umount {self.state}")
+        for command in (["key", "rotate"], ["logout"], ["migrate"], ["revert"]):
+            self.assertIn(b"not mounted", self.scrubjay(*command, "c", "--yes", expect=1).stderr)
+        self.sh(f"mount --bind {disk} {self.state}")
+        self.assertEqual(self.cat(self.state / "notes"), b"in the root")
+
+    def test_reset_keeps_the_keys_of_what_a_rule_may_keep_in_a_root_that_is_away(self):
+        self.write_policy({"root": "state", "match": "**", "migrate": "protect", "reset": "keep"}, roots=ROOTS)
+        self.migrate()
+        moved = self.state.rename(self.scratch / "moved")
+        self.report("reset", "c", "--yes", expect=1)
+        moved.rename(self.state)
+        self.assertEqual(self.cat(self.state / "notes"), b"in the root")
+
+    def test_a_backup_knows_the_roots(self):
+        self.migrate()
+        self.scrubjay("backup", "keys.age", "--recipient", self.recipient())
+        self.environment.update(SCRUBJAY_HOME=str(self.scratch / "new"), XDG_STATE_HOME=str(self.scratch / "other"))
+        self.scrubjay("init", "--no-passcode")
+        self.scrubjay("restore", "keys.age", "--identity", "identity")
+        self.report("key", "rotate", "c", "--yes")
+        self.assertEqual(self.cat(self.state / "notes"), b"in the root")
+
+    def test_an_empty_container_is_no_fresh_install_while_a_root_has_data(self):
+        self.migrate()
+        shutil.rmtree(self.root)
+        self.root.mkdir()
+        self.report("first-run", "c", "--policy", "policy.json", "--yes", expect=2)
+        self.assertEqual(len(self.items()), 1)
+
+    def test_a_later_migration_forgets_a_place_without_protected_data(self):
+        self.write_policy({"root": "r", "match": "**", "purge": "wipe"}, roots={"r": "$PLACE"})
+        for place in ("old", "new"):
+            self.write(f"{place}/file")
+            self.environment["PLACE"] = str(self.scratch / place)
+            self.migrate()
+        self.report("purge", "c", "--yes")
+        self.assertEqual([(self.scratch / place / "file").exists() for place in ("old", "new")], [True, False])
+
     def test_no_variable_widens_a_root(self):
         self.write("acme/file")
         for value in ("", ".", "relative"):
@@ -97,6 +156,15 @@ class Roots(ServiceCase):
             self.assertIn(str(self.state / "notes"), paths)
         self.environment.update(EMPTY="", RELATIVE="user", WIDE=self.environment["HOME"])
         (self.scratch / "user/link").symlink_to(".cache")
+        self.write("other/in/file")
+        self.write("other/.scrubjay-install")
+        self.write("above/config/app/file")
+        self.environment["XDG_CONFIG_HOME"] = str(self.scratch / "above/config")
+        for place, code in (("other/in", "conflict"), ("above", "dangerous-target")):
+            self.write_policy({"root": "r", "match": "**", "purge": "wipe"}, roots={"r": str(self.scratch / place)})
+            self.assertEqual(
+                self.report("purge", "c", "--policy", "policy.json", "--dry-run", expect=2)["error"]["code"], code
+            )
         places = [
             "$UNSET/acme",
             "$EMPTY/acme",

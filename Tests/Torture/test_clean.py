@@ -5,7 +5,6 @@ Some of those are not read by the product. The judge undoes each stack with the 
 """
 
 import os
-import random
 import string
 import subprocess
 import tempfile
@@ -22,9 +21,7 @@ try:
 except ImportError:
     WRAPPINGS = []
 
-# A search of new trees still finds faults, at the rate that docs/testing.md gives. So a quick run has the same trees at
-# every commit, and guards what works.
-IS_SEARCH = EVERYTHING or "SCRUBJAY_TORTURE_TREES" in os.environ
+
 TREES = int(os.environ.get("SCRUBJAY_TORTURE_TREES", 5000 if EVERYTHING else 80))
 WORDS = "the job ran at noon and wrote its report to a queue that nobody reads until Monday morning".split()
 ORIGINS = [
@@ -73,7 +70,7 @@ def unwrapped(data, stack):
 
 
 def check_tree(_, number):
-    dice = generator(f"clean {number}") if IS_SEARCH else random.Random(f"release clean {number}")
+    dice = generator(f"clean {number}")
     secret = "".join(dice.choices(string.ascii_letters + string.digits, k=dice.randint(12, 30))) + "7q"
     stacks = {f"copy-{index}": make_stack(dice) for index in range(dice.choice([1, 1, 2]))}
     with tempfile.TemporaryDirectory(prefix="scrubjay-torture-") as name:

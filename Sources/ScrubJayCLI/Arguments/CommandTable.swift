@@ -84,7 +84,10 @@ extension Command {
             own: [.keepChanges, .app, .policy, .sharedKeys, .wait, .allowDangerous, .neverAsks],
             examples: ["attempt /var/lib/acme -- ./upgrade-and-check.sh", "attempt /var/lib/acme --keep-changes"],
             run: AttemptCommand.run),
-        change(.upgrade, "Re-encrypt complete-unless-open files as complete", "", examples: ["container --yes"]),
+        change(
+            .upgrade, "Give files that were written while locked their full class",
+            "Those of class complete-unless-open become complete. For the upgrade of an app, see attempt.",
+            examples: ["container --yes"]),
         change(
             .revert, "Decrypt everything and put lifted secrets back",
             "For a release that is rolled back. Data comes back as it is now; what was wiped stays gone.",
@@ -102,7 +105,9 @@ extension Command {
             .logout, "Wipe the session and clear the app's keychain items",
             "Items that the policy's keepItems names stay. A lifted secret follows its file, and the key of data stays. It then scans what is left, and exits 3 if that holds a session.",
             own: [.oneAccount, .sharedKeys],
-            examples: ["container --yes", "container --account ann --yes", "~/.config/chromium --app chromium --dry-run"]),
+            examples: [
+                "container --yes", "container --account ann --yes", "~/.config/chromium --app chromium --dry-run",
+            ]),
         change(
             .reset, "Wipe the app's data, clear its items and erase its keys",
             "Afterwards no saved copy of the container opens, except with a backup or a copy of the home. It then scans what is left, as logout does.",
@@ -119,7 +124,7 @@ extension Command {
                 .signKey, .page,
             ], needsHome: false,
             examples: [
-                "container --dry-run", "image.tar --output clean.tar --mask --report report.html",
+                "container --output copy --mask", "image.tar --output clean.tar --mask --report report.html",
                 "image --profile rootfs --yes --receipt receipt.json --sign-key key.pem",
             ]),
         Command(

@@ -110,7 +110,8 @@ struct Flag: Sendable {
         "allow-unexamined", value: "GLOB", repeats: true, "What matches need not have been examined")
     static let page: Flag = Flag("report", value: "FILE", "Write the verdict as one HTML page")
     static let publicKey: Flag = Flag("key", value: "FILE", "The signer's Ed25519 public key, in PEM form")
-    static let receipt: Flag = Flag("receipt", value: "FILE", "The receipt")
+    static let receipt: Flag = Flag(
+        "receipt", value: "FILE", "The record of a verdict, which sanitize writes and verify checks")
     static let signKey: Flag = Flag(
         "sign-key", value: "FILE", "Sign the receipt with this Ed25519 PEM key, into RECEIPT.sig")
 

@@ -44,9 +44,29 @@ extension Report {
     /// What the closing scan has found.
     func scanText(isVerbose: Bool) -> [String] {
         guard let scan else { return [] }
-        guard plan.command != .sanitize else { return scan.text(isVerbose: isVerbose) + verdictText }
+        guard plan.command != .sanitize else {
+            return leftOutText + scan.text(isVerbose: isVerbose, advisesFrom: plan.options.sanitize.threshold)
+                + nextStepText + verdictText
+        }
         guard remaining.isEmpty else { return scan.text(isVerbose: isVerbose) + ["What may be a session is left."] }
         return isComplete ? ["No session is left; \(scan.files.of("file")) checked."] : []
+    }
+
+    /// No rule has named these, so their loss may come as a surprise.
+    private var leftOutText: [String] {
+        let gone = takenOutForFindings
+        return gone.prefix(20).map { "taken out for its findings: \($0.path)" }
+            + (gone.count > 20 ? ["and \((gone.count - 20).grouped) more; -v lists them"] : [])
+    }
+
+    private var nextStepText: [String] {
+        let options = plan.options.sanitize
+        guard !remaining.isEmpty, !(options.masks && options.wipesFindings) else { return [] }
+        return [
+            options.masks
+                ? "What remains could not be masked. --wipe-findings takes out the files that hold it."
+                : "--mask replaces the secrets that remain, where their files allow it."
+        ]
     }
 
     /// Empty unless it is one of `sanitize`.

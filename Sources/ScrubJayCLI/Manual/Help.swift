@@ -10,11 +10,14 @@ enum Help {
     private static let jobs: [(title: String, guide: String, commands: [String])] = [
         (
             "Protect a service", "protect",
-            ["init --no-passcode", "migrate DIR --app NAME --transparent", "run DIR -- PROGRAM"]
+            [
+                "init", "migrate DIR --app NAME --transparent    # as root, add --volume SIZE on any host",
+                "run DIR -- PROGRAM",
+            ]
         ),
         (
             "Upgrade and roll back", "upgrade",
-            ["attempt DIR -- ./upgrade.sh", "revert DIR"]
+            ["attempt DIR --app NAME -- ./upgrade.sh    # puts everything back if it fails"]
         ),
         ("Hand something over", "handoff", ["scan DIR", "sanitize DIR --output COPY --mask"]),
         (
@@ -26,9 +29,16 @@ enum Help {
         ),
     ]
 
+    /// What the command prints without any argument.
+    static var overview: [String] {
+        ["scrubjay: \(purpose)", "", "Usage: scrubjay COMMAND [OPTIONS]"] + introduction + [
+            "'scrubjay --help' lists all commands."
+        ]
+    }
+
     private static var introduction: [String] {
         jobs.flatMap { ["", "\($0.title) (docs/guides/\($0.guide).md):"] + $0.commands.map { "  scrubjay \($0)" } } + [
-            "", "Before it changes a directory, a command shows its plan and asks. --dry-run only shows it.",
+            "", "migrate, logout and reset show their plan and ask. With --dry-run they only show it.",
         ]
     }
 

@@ -2,14 +2,14 @@ import ScrubJay
 
 extension ScanReport {
     /// The findings by file, with each fix said once. Without `isVerbose`, many low findings of one rule are summed up.
-    func text(isVerbose: Bool) -> [String] {
+    func text(isVerbose: Bool, advisesFrom least: Severity = .low) -> [String] {
         var lines: [String] = []
         var fixes: [(rule: String, fix: String)] = []
         var file: String?
         let lows = Dictionary(grouping: findings.filter { $0.severity == .low }, by: \.rule)
         let summed = isVerbose ? [:] : lows.filter { $0.value.count > 20 }
         for finding in findings {
-            if !fixes.contains(where: { $0 == (finding.rule, finding.fix) }) {
+            if finding.severity >= least, !fixes.contains(where: { $0 == (finding.rule, finding.fix) }) {
                 fixes.append((finding.rule, finding.fix))
             }
             guard finding.severity != .low || summed[finding.rule] == nil else { continue }

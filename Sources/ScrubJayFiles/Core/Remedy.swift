@@ -61,8 +61,8 @@ package enum Remedy: Equatable, Sendable {
         if case .useVolume(let size) = self { return ["--volume \(size)"] }
         guard case .enableEncryption(let size) = self else { return nil }
         return [
-            "--enable-encryption  # changes the file system for good",
-            "--volume \(size)  # or this, which leaves it as it is",
+            "--volume \(size)  # either this, which leaves the file system as it is",
+            "--enable-encryption  # or this, which changes it for good",
         ]
     }
 

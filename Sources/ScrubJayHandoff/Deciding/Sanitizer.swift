@@ -19,6 +19,7 @@ protocol FindingFacts {
 
 /// The one decision of `sanitize`: what becomes of a file, by its facts and its rule. It reads and changes nothing itself.
 struct Sanitizer {
+    static let dropReason: String = "findings would remain in it"
     static let maskReason: String = "its findings are masked"
 
     var masks: Bool = false
@@ -38,7 +39,7 @@ struct Sanitizer {
                 ? findings.masking(after: ruled.edit, columns: ruling.columns) : nil
         }
         if mayWipe, try findings.remain(after: masked.edit ?? ruled.edit) {
-            return .drop(reason: "findings would remain in it")
+            return .drop(reason: Self.dropReason)
         }
         if let edit = ruled.edit, try findings.isMarked() {
             return .fail(edit.action, reason: "an edit would lose its mark", CopyMark.obstacle)
@@ -87,4 +88,11 @@ struct Sanitizer {
 
 extension Sanitizer {
     init(_ options: Plan.SanitizeOptions) { self.init(masks: options.masks, wipesFindings: options.wipesFindings) }
+}
+
+extension Report {
+    /// The steps that have taken a file out for its findings, and not by a rule.
+    package var takenOutForFindings: [Plan.Step] {
+        steps.filter { $0.status == .done && $0.reason == Sanitizer.dropReason }
+    }
 }

@@ -138,7 +138,8 @@ private struct ReceiptCheck {
         guard remaining + unexamined > 0 else { return nil }
         let excuse =
             isTrusted
-            ? "that the receipt does not accept" : "that only a receipt signed by a key which you give can accept"
+            ? "that the receipt does not accept"
+            : "that an unsigned receipt cannot excuse; have it signed with --sign-key, and give --key"
         return "a new scan has \(remaining) findings and \(unexamined) unexamined parts \(excuse)"
     }
 

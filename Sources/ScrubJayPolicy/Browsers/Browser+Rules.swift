@@ -46,7 +46,8 @@ extension Browser {
     /// For a cache that lies at `prefix` in a root, and has a directory for each profile.
     package func cacheRules(at prefix: BytePath, profiles: [BytePath]) -> String {
         let start = Self.tops([prefix]).joined()
-        return #"{"version": 1, "rules": [\#(cacheRule(in: (places.tops + Self.tops(profiles)).map { start + $0 }))]}"#
+        return
+            #"{"version": 1, "rules": [\#(cacheRule(in: (places.tops + ["*/"] + Self.tops(profiles)).map { start + $0 }))]}"#
     }
 
     private static func tops(_ directories: [BytePath]) -> [String] {
@@ -97,7 +98,9 @@ extension Browser {
     private var places: Places { self == .chromium ? Self.chromiumPlaces : Self.firefoxPlaces }
 
     /// Each with its sidecars, which may outlive it.
-    private static func databases(_ names: String...) -> [String] { names.flatMap { [$0, $0 + "-[jsw][ahlmo][lmu]*"] } }
+    private static func databases(_ names: String...) -> [String] {
+        names.flatMap { [$0, $0 + "-[jsw][ahlmo][lmu]*"] }
+    }
 
     private static let chromiumPlaces: Places = Places(
         tops: ["", "Default/", "Profile [0-9]*/", "Partitions/*/"],
@@ -110,6 +113,7 @@ extension Browser {
         traces: [
             "IndexedDB", "Service Worker", "File System", "WebStorage", "blob_storage", "Shared Dictionary", "Sessions",
             "Sessions_Encrypted", "Current Session", "Current Tabs", "Last Session", "Last Tabs", "Visited Links",
+            "DownloadMetadata",
             "History Provider Cache", "databases/http*_[0-9]*", "databases/file__0", "shared_proto_db",
             "Network/Device Bound Sessions*", "Device Bound Sessions*", "Network/Trust Tokens*", "Trust Tokens*",
             "Network/Reporting and NEL*", "Reporting and NEL*", "Network Action Predictor*", "Crashpad/*/*.dmp",
@@ -123,13 +127,18 @@ extension Browser {
         settings: ["Preferences", "Secure Preferences", "Local State"], programs: ["Extensions"])
 
     private static let firefoxPlaces: Places = Places(
-        tops: [""], caches: ["cache2", "startupCache", "thumbnails", "OfflineCache", "shader-cache"],
+        tops: [""],
+        caches: [
+            "cache2", "startupCache", "thumbnails", "OfflineCache", "shader-cache", "activity-stream.*", "safebrowsing",
+        ],
         extensionData: ["storage/default/moz-extension*"],
         sessions: ["cookies.sqlite*", "webappsstore.sqlite*", "storage/default/*/ls", "signedInUser.json"],
         traces: [
-            "storage/default/**", "storage/temporary", "storage/private", "storage/to-be-removed", "storage/permanent/http*",
+            "storage/default/**", "storage/temporary", "storage/private", "storage/to-be-removed",
+            "storage/permanent/http*",
             "storage/ls-archive*", "storage.sqlite*", "serviceworker.txt", "notificationstore.json", "sessionstore*",
-            "formhistory.sqlite*", "favicons.sqlite*", "bounce-tracking-protection.sqlite*", "synced-tabs.db*", "minidumps/**",
+            "formhistory.sqlite*", "favicons.sqlite*", "bounce-tracking-protection.sqlite*", "synced-tabs.db*",
+            "minidumps/**",
         ],
         mixed: (
             ["places.sqlite"],

@@ -59,7 +59,9 @@ package enum Browser {
     /// The directories just below `root` that are profiles. What cannot be examined is named by the walk that follows.
     package func profiles(in root: Directory) throws -> [BytePath] {
         let tree = Tree(root: try root.reopened(keepingLender: false))
-        func below(_ path: BytePath) -> [BytePath] { ((try? tree.directory(at: path).names()) ?? []).map(path.appending) }
+        func below(_ path: BytePath) -> [BytePath] {
+            ((try? tree.directory(at: path).names()) ?? []).map(path.appending)
+        }
         return (below("") + below(self == .chromium ? "Partitions" : "Profiles")).sorted().filter { directory in
             isProfile { (try? tree.entry(at: directory.appending($0)))?.status.kind == Self.kind(ofMark: $0) }
         }
@@ -81,6 +83,9 @@ package enum Browser {
     }
 
     private func isProfile(has: (BytePath) throws -> Bool) rethrows -> Bool {
-        try (self == .chromium ? Self.chromiumFiles + Self.chromiumDirectories : Self.firefoxFiles).count(where: has) >= 2
+        let found = try (self == .chromium ? Self.chromiumFiles + Self.chromiumDirectories : Self.firefoxFiles).filter(
+            has)
+        // Any app may have those two.
+        return found.count >= 2 && found != ["Preferences", "Cookies"]
     }
 }

@@ -47,6 +47,8 @@ package final class Audit {
             let isDone = report.isComplete
             report.scan = scan
             if command == .reset, isDone { try ResetStamp(of: store).write() }
+            let isAllPlain = command == .reset || (command == .revert && !options.rollback.undoesPlans)
+            if isAllPlain, isDone, !isCopy { try RootRecord.release(of: store.identity) }
         } catch {
             var step = Plan.Step(skipping: ".", "the result was to be checked")
             step.stop(ScrubJayError(error))
@@ -68,9 +70,9 @@ package final class Audit {
         guard !options.rollback.undoesPlans else { return [] }
         let lifted = try isCopy ? [] : LiftedSecrets(keychain: store.identity.keychain).all().files.map(\.path)
         let protected = try KeyDependents(on: .all, in: store, doubts: .ignored).first(meter: meter)
-        return (lifted.map(store.container.fullPath) + [protected].compactMap { $0 }).map { path in
+        return try (lifted.map(store.container.fullPath) + [protected].compactMap { $0 }).map { path in
             let hint =
-                path.isWithin(store.root)
+                try path.isWithin(store.root) || store.roots().contains { path.isWithin($0.path) }
                 ? Self.hint : "put it in the place of the link that leads to it, then repeat the command"
             let error = ScrubJayError(.changed, "\(path) still needs the app's keys", hint: hint)
             return Plan.Step(skipping: path.relative(to: store.root) ?? path, as: .unprotect, Self.reason, error: error)
@@ -83,7 +85,8 @@ package final class Audit {
         again.isAllOrNothing = false
         return try planning(again).steps.filter(isLeft).map { step in
             let error = ScrubJayError(
-                .changed, "\(store.container.fullPath(of: step.path)) has been written since the plan was made", hint: Self.hint
+                .changed, "\(store.container.fullPath(of: step.path)) has been written since the plan was made",
+                hint: Self.hint
             )
             var failed = Plan.Step(skipping: step.path, as: step.action, Self.reason)
             failed.stop(step.error ?? error)

@@ -24,7 +24,7 @@ struct KeyDependents {
         guard let path = try first(following: follows, meter: meter) else { return }
         throw ScrubJayError(
             .conflict, "the \(keys.age == .old ? "old" : "app's") keys stay, since \(path) may still need them",
-            hint: "if a link leads to it, put it in the link's place; if it is a root that has gone for good, make it anew, empty; repeat the command once it is mended")
+            hint: "if a link leads to it, put it in the link's place; repeat the command once it is mended")
     }
 
     /// What lies behind a link counts if `follows` says so of the link's path.
@@ -35,24 +35,25 @@ struct KeyDependents {
 
     /// Those on record count, whatever the policy and the environment say by now.
     private func firstInRoots(meter: Meter) throws -> BytePath? {
-        let (app, container) = (store.identity.app, store.container)
-        let (recorded, isCopy) = try store.identity.device.withHome(.shared) {
-            try (RootRecord(of: app, in: $0).lines, Installation(of: app, root: container.root, in: $0).original() != nil)
+        let roots = try store.roots()
+        if let away = roots.first(where: \.isAway), doubts == .count {
+            throw away.absence.followed(by: "; the keys stay")
         }
-        guard !isCopy else { return nil }
-        for path in try Set(recorded.filter(\.holdsProtectedData).map(\.path) + store.roots().map(\.path)).sorted() {
-            guard try Host.status(of: path) != nil else {
-                // Its disk may be absent.
-                if doubts == .count, recorded.contains(where: { $0.path == path && $0.holdsProtectedData }) { return path }
-                continue
-            }
-            let root = try Container(root: path, policy: Policy())
-            if let found = try first(in: root, following: { _ in doubts == .count }, meter: meter) { return found }
+        let (app, container) = (store.identity.app, store.container)
+        let recorded = try store.identity.device.withHome(.shared) {
+            try Installation(of: app, root: container.root, in: $0).original() == nil
+                ? RootRecord(of: app, in: $0).lines : []
+        }
+        for path in Set(recorded.filter(\.holdsProtectedData).map(\.path) + roots.map(\.path)).sorted() {
+            guard let tree = try Host.resolve(path).map({ try Container(root: $0, policy: Policy()) }) else { continue }
+            if let found = try first(in: tree, following: { _ in doubts == .count }, meter: meter) { return found }
         }
         return nil
     }
 
-    private func first(in tree: Container, following follows: (BytePath) throws -> Bool, meter: Meter) throws -> BytePath? {
+    private func first(in tree: Container, following follows: (BytePath) throws -> Bool, meter: Meter) throws
+        -> BytePath?
+    {
         let root = tree.root
         let links = try LinkLedger(root: root)
         var outside: [BytePath] = []

@@ -66,10 +66,20 @@ package struct FirstRunCommand: ContainerCommand {
 
     /// Whether there is a file outside the places that `purge` wipes or that are always kept.
     private func hasData(_ context: PlanningContext) throws -> Bool {
-        let matcher = context.matcher(for: self)
+        if try hasData(in: context.container, context) { return true }
+        var finder = RootFinder(of: context.container, app: context.identity?.app)
+        finder.allowsDangerousTargets = context.options.allowsDangerousTargets
+        return try finder.roots(under: context.container.policy).roots.contains { root in
+            try root.isUnmounted || root.container.map { try hasData(in: $0, context) } == true
+        }
+    }
+
+    private func hasData(in tree: Container, _ context: PlanningContext) throws -> Bool {
+        let matcher = RuleMatcher(
+            tree.policy, commands: consultedRules, signs: DirectorySigns(in: Tree(root: tree.root)))
         let exclusions = try context.exclusions()
         var found = false
-        try Tree(root: context.container.root).walk { entry in
+        try Tree(root: tree.root).walk { entry in
             try HalfConverted.refuse(entry)
             guard !found, !exclusions.contains(entry.status), !ReservedName.isReserved(entry.name),
                 entry.path != "lost+found"

@@ -57,13 +57,22 @@ package struct LogoutCommand: ContainerCommand {
 
     private func warnOfNoRuleForAccounts(_ context: PlanningContext) {
         let rules = ([context.container.policy] + context.roots.map(\.policy)).flatMap(\.rules)
-        guard !rules.contains(where: { $0.actions[.logout] != nil && $0.globs.contains(where: \.namesAccount) }) else { return }
+        guard !rules.contains(where: { $0.actions[.logout] != nil && $0.globs.contains(where: \.namesAccount) }) else {
+            return
+        }
         context.builder.warn("no rule for logout has \(Glob.account) in it, so only the account's items go")
     }
 
     /// An earlier version of the session's files goes with them.
     package func rulingInAside(own: Ruling?, original: Ruling?) -> Ruling? {
-        original.changes ? original?.with(.wipe) : nil
+        original.changes ? original?.with(.wipe) : own.wipes && own?.rule.isBuiltIn == false ? own : nil
+    }
+
+    package func end(_ context: PlanningContext, after walk: WalkSummary) {
+        guard let account = context.container.policy.account, !context.builder.hasWork, !walk.hasWorkInRoots else {
+            return
+        }
+        context.builder.warn("there is no file or item of the account '\(account.printable)'")
     }
 
     package func looksInside(_ ruling: Ruling?, rulesReachInside: @autoclosure () -> Bool) -> Bool {

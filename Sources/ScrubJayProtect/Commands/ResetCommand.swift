@@ -72,7 +72,8 @@ package struct ResetCommand: ContainerCommand {
         }
         if ruling.changes {
             var decision = try Decision(following: ruling, for: file)
-            decision.comesLast = ruling?.rule.isBuiltIn == true && file.transparency == .outside && Browser.lastMarks.contains(file.path)
+            decision.comesLast =
+                ruling?.rule.isBuiltIn == true && file.transparency == .outside && Browser.lastMarks.contains(file.path)
             return decision
         }
         if try file.form().isOurs { return ruling == nil ? .wipe(Self.underErasedKeys) : Decision(.keepWithKeys) }
@@ -93,7 +94,9 @@ package struct ResetCommand: ContainerCommand {
         try context.addClearing("the app's keychain items", keeping: keptFiles.map(\.pattern), in: .closing)
         try context.addDesktopClearing()
         let conversions = try context.conversions()
-        if !context.builder.hasWork, !walk.hasWorkInRoots, conversions.lost.isEmpty, try context.store.map(ResetStamp.init)?.holds() == true {
+        if !context.builder.hasWork, !walk.hasWorkInRoots, conversions.lost.isEmpty,
+            try context.store.map(ResetStamp.init)?.holds() == true
+        {
             return
         }
         let obstacle =
@@ -138,11 +141,15 @@ package struct ResetCommand: ContainerCommand {
         }
     }
 
-    private func keptFilesWithLiftedSecrets(of identity: AppIdentity, in context: PlanningContext) throws -> [LiftedFile] {
+    private func keptFilesWithLiftedSecrets(of identity: AppIdentity, in context: PlanningContext) throws
+        -> [LiftedFile]
+    {
         guard Self.keepsAnything(context) else { return [] }
         var matcher = LiftedFileMatcher(commands: [.reset])
         return try LiftedFile.all(of: identity, in: context.container, roots: context.roots).filter {
-            try matcher.rules(for: $0).first(for: .reset).keeps && Host.status(of: context.container.fullPath(of: $0.shown)) != nil
+            try matcher.rules(for: $0).first(for: .reset).keeps
+                && (Host.status(of: context.container.fullPath(of: $0.shown)) != nil
+                    || context.roots.contains(where: \.isAway))
         }
     }
 
@@ -168,6 +175,9 @@ package struct ResetCommand: ContainerCommand {
         if let closed = walk.closedDirectory {
             return ScrubJayError(
                 .locked, "the app's file keys were not erased, since \(closed) must be emptied first", remedy: .unlock)
+        }
+        if let root = context.roots.first(where: \.isAway), Self.keepsAnything(context) {
+            return root.absence.followed(by: "; the app's file keys were not erased, since a rule may keep files there")
         }
         guard let path = walk.unexamined, Self.keepsAnything(context) else { return nil }
         return ScrubJayError(

@@ -40,7 +40,7 @@ package enum ContainerPlanner {
             refusal = try considerOriginal(context, sharedKeys: command.habits.sharedKeys)
         }
         if command.habits.walksFiles {
-            try RunningBrowser.refuse(in: context.container)
+            if [.purge, .logout, .reset, .sanitize].contains(name) { try RunningBrowser.refuse(in: context) }
             try context.findRoots(for: command)
         }
         try command.begin(context)
@@ -62,18 +62,23 @@ package enum ContainerPlanner {
         if let refusal { throw refusal }
         let parts = try ([context] + roots).map { try $0.finish() }
         // No snapshot has a root, so a rollback would take the keys of what is changed there.
-        if parts.dropFirst().contains(where: { $0.steps.contains { $0.status == .planned && $0.instruction.traits.copies } }) {
+        if parts.dropFirst().contains(where: {
+            $0.steps.contains { $0.status == .planned && $0.instruction.traits.copies }
+        }) {
             try container.requireNoAttempt(of: identity?.app, evenLive: true)
         }
         return try Plan(joining: parts)
     }
 
-    private static func planRoots(of main: PlanningContext, for command: any ContainerCommand, adding summary: inout WalkSummary)
+    private static func planRoots(
+        of main: PlanningContext, for command: any ContainerCommand, adding summary: inout WalkSummary
+    )
         throws -> [PlanningContext]
     {
         try main.roots.compactMap(\.container).map { root in
             let name = main.builder.command
-            let context = try PlanningContext(name, container: root, identity: main.identity, options: main.options, meter: main.meter)
+            let context = try PlanningContext(
+                name, container: root, identity: main.identity, options: main.options, meter: main.meter)
             let own = try command.inRoot(context)
             let walk = try ContainerWalk(own, in: context)
             summary.add(try walk.run(), of: root)

@@ -37,17 +37,24 @@ struct Guards {
     }
 
     /// A policy names a root by variables, so one must not come to stand for what all of a user's apps share.
-    init(forRoot: Void) throws {
-        try self.init(forContainer: false)
+    static func forRoot() throws -> Guards {
+        var guards = try Guards(forContainer: false)
         // Without a home directory there are no such places.
         let home = try? RootPlace.directory("HOME")
-        let usual = (Array(RootPlace.shared.values) + [".local", ".mozilla", ".var/app"]).compactMap { home?.appending($0) }
+        let usual = (Array(RootPlace.shared.values) + [".local", ".mozilla", ".var/app"]).compactMap {
+            home?.appending($0)
+        }
         let named = (Array(RootPlace.shared.keys) + ["XDG_RUNTIME_DIR"]).compactMap { try? RootPlace.directory($0) }
         for path in usual + named {
-            guard let status = try ignoring(.accessDenied, .link, in: { try Host.status(of: path.appending(".")) }) ?? nil
-            else { continue }
-            known[status.identity] = known[status.identity] ?? "a directory that all apps share"
+            guard let real = try ignoring(.accessDenied, .link, in: { try Host.resolve(path) }) ?? nil else { continue }
+            for place in sequence(first: real, next: { $0.parent == $0 ? nil : $0.parent }) {
+                guard let identity = try Host.status(of: place)?.identity, guards.known[identity] == nil else {
+                    continue
+                }
+                guards.known[identity] = "\(place == real ? "" : "above ")a directory that all apps share"
+            }
         }
+        return guards
     }
 
     /// `directory` is the target itself if that is one, and otherwise the directory that holds it.

@@ -154,6 +154,13 @@ final class PlanBuilder {
         append(placed(Plan.Step(skipping: path, as: action, reason, error: error)), in: phase)
     }
 
+    /// For copies that only the end of the walk shows to be wrong.
+    func fail(where isWrong: (Work) -> Bool, with error: ScrubJayError) {
+        for index in copying.indices where copying[index].error == nil && isWrong(copying[index].instruction.work) {
+            copying[index].stop(error.about(copying[index].path))
+        }
+    }
+
     func warn(_ warning: String) { plan.warnings.append(warning) }
 
     func warnOnce(_ warning: String) { if !plan.warnings.contains(warning) { warn(warning) } }

@@ -21,6 +21,8 @@ package final class PlanningContext {
     package private(set) var roots: [AppRoot] = []
     /// The classes that transparent directories must have at least, for the sake of the data in them.
     var classFloors: [BytePath: ProtectionClass] = [:]
+    /// For the schemes without authentication: how many more files their password seems to open than it does not.
+    var openedByOldSchemes: [OldScheme: Int] = [:]
     private(set) lazy var strays: StrayFinder = StrayFinder(identity: identity, loans: container.loans)
     private(set) lazy var aside: AsidePlanner = AsidePlanner(root: container.root, builder: builder)
     /// As the user gave it, without its profile.
@@ -68,7 +70,7 @@ package final class PlanningContext {
     func findRoots(for command: any ContainerCommand) throws {
         var finder = RootFinder(of: container, app: identity?.app)
         finder.allowsDangerousTargets = options.allowsDangerousTargets
-        finder.includesBrowserCache = [.purge, .logout, .reset].contains(builder.command)
+        finder.includesBrowserCache = [.purge, .logout, .reset, .sanitize].contains(builder.command)
         let policy =
             try command.consultedRules.isEmpty
             ? container.recall().policyIfAny(given: ownPolicy, app: identity?.app) : container.policy
@@ -76,7 +78,17 @@ package final class PlanningContext {
         // Without rules, all that a command can have to do there is about the app's keys.
         let needsRules = [.purge, .logout, .sanitize].contains(builder.command)
         roots = found.roots.filter { $0.origin != .record || !needsRules }
-        if let original = found.original { builder.warn("this is a copy of \(original), so the app's roots are left to that") }
+        for root in roots where root.isAway || root.isUnmounted {
+            // One that is merely gone has been deleted, for all that a command can tell, and so is empty.
+            if root.isUnmounted && builder.command != .upgrade || builder.command == .revert {
+                builder.skip(root.path, "a root of the app", error: root.absence)
+            } else {
+                builder.warn(root.absence.message)
+            }
+        }
+        if let original = found.original {
+            builder.warn("this is a copy of \(original), so the app's roots are left to that")
+        }
     }
 
     /// Made on first use: compiling the rules takes longer than a run that has nothing to do.
@@ -179,6 +191,10 @@ package final class PlanningContext {
     }
 
     package func finish() throws -> Plan {
+        for (scheme, lead) in openedByOldSchemes where lead < 0 {
+            builder.fail(
+                where: { if case .reencrypt(scheme, _, _) = $0 { true } else { false } }, with: scheme.chanceMatch)
+        }
         var plan = try builder.finish()
         plan.root = container.root.path
         plan.profile = container.policy.profile

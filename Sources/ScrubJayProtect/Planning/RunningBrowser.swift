@@ -5,11 +5,26 @@ import ScrubJayWipe
 /// A browser keeps its session in memory and writes it out again, so nothing is changed under one that runs.
 enum RunningBrowser {
     /// Throws `busy` if the container's profile is a browser's, and that is using it.
-    static func refuse(in container: Container) throws {
-        guard let browser = Browser(container.policy.profile), try isRunning(browser, in: container.root) else { return }
+    static func refuse(in context: PlanningContext) throws {
+        let container = context.container
+        guard let browser = Browser(container.policy.profile) else { return }
+        let top = try browser == .chromium ? directoryOfAllProfiles(above: container.root) : nil
+        if let top, context.builder.command != .purge {
+            context.builder.warn(
+                "this is one profile; the browser keeps the addresses that it has visited in \(top.path) too, so give that directory"
+            )
+        }
+        guard try isRunning(browser, in: container.root) || top.map(hasLiveSingleton) == true else { return }
         throw ScrubJayError(
             .busy, "a browser is running on \(container.root.path); nothing was changed",
             hint: "quit it, then repeat the command")
+    }
+
+    private static func directoryOfAllProfiles(above root: Directory) throws -> Directory? {
+        try ignoring(.accessDenied) {
+            let above = try Directory(root: (Host.resolve(root.path) ?? root.path).parent)
+            return try above.status(of: "Local State") == nil ? nil : above
+        } ?? nil
     }
 
     private static func isRunning(_ browser: Browser, in root: Directory) throws -> Bool {

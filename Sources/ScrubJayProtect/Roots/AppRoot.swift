@@ -14,17 +14,37 @@ package struct AppRoot: Sendable {
 
     package let name: String
     let text: String
-    /// Absolute, and without links as far as it exists.
+    /// Absolute. It had no links when the home first recorded it, and stays its name if it is moved and a link takes its place.
     package let path: BytePath
     package let origin: Origin
     /// Resolved.
     package let policy: Policy
+    /// Whether the policy's words lead elsewhere by now, or nowhere.
+    var isFormer: Bool = false
     /// Nil if it is absent.
     package internal(set) var container: Container?
     var holdsProtectedData: Bool = false
+    /// Whether the file system that the home has seen it on is not mounted, and nothing is there.
+    var isUnmounted: Bool = false
 
-    func line(holdsProtectedData: Bool) -> RootRecord.Line {
-        RootRecord.Line(name: name, text: text, path: path, holdsProtectedData: holdsProtectedData)
+    /// Whether it had protected data, which may still exist elsewhere.
+    var isAway: Bool { holdsProtectedData && (container == nil || isUnmounted) }
+
+    var absence: ScrubJayError {
+        ScrubJayError(
+            .missing,
+            "the root '\(name.printable)' is not at \(path), \(isUnmounted ? "since its disk is not mounted" : "where it had protected data")",
+            hint:
+                "mount it or put it back, for which a link will do; if it is gone for good, make that directory with any file in it"
+        )
+    }
+
+    func line(holdsProtectedData: Bool) throws -> RootRecord.Line {
+        // What was in memory does not come back with a mount.
+        let volume = try container.map { try Volume(of: $0.root) }.flatMap { $0.type == "tmpfs" ? nil : $0 }
+        return RootRecord.Line(
+            name: name, text: text, path: path, mountPoint: volume?.mountPoint ?? "/",
+            holdsProtectedData: holdsProtectedData)
     }
 }
 

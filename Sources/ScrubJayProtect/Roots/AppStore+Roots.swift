@@ -8,6 +8,7 @@ extension AppStore {
     /// Runs `body` on the store that has the path, with the path in that. Nil if that is a root which is absent.
     package func reading<Value>(_ path: BytePath, _ body: (AppStore, BytePath) throws -> Value?) throws -> Value? {
         guard let (root, rest) = try root(holding: path) else { return try body(self, path) }
+        if root.isUnmounted { throw root.absence }
         return try store(for: root).flatMap { try body($0, rest) }
     }
 
@@ -22,20 +23,21 @@ extension AppStore {
     /// The same, and a root that is absent is made.
     package func writing<Value>(_ path: BytePath, _ body: (AppStore, BytePath) throws -> Value) throws -> Value {
         guard let (root, rest) = try root(holding: path) else { return try body(self, path) }
-        if let store = store(for: root) { return try body(store, rest) }
+        if root.isUnmounted { throw root.absence }
+        if let store = try store(for: root) { return try body(store, rest) }
         var above = root.path.parent
         while try Host.status(of: above) == nil { above = above.parent }
         _ = try Tree(root: Directory(root: above)).directory(at: root.path.relative(to: above) ?? "", creating: true)
-        guard let store = try self.root(holding: path).flatMap({ store(for: $0.root) }) else {
+        guard let store = try self.root(holding: path).flatMap({ try store(for: $0.root) }) else {
             throw ScrubJayError.changed(root.path)
         }
         return try body(store, rest)
     }
 
-    func store(for root: AppRoot) -> AppStore? {
-        root.container.map {
+    func store(for root: AppRoot) throws -> AppStore? {
+        try root.container.map {
             var store = AppStore(container: $0, identity: identity)
-            store.owner = (container, root.line(holdsProtectedData: true))
+            store.owner = (container, try root.line(holdsProtectedData: true))
             return store
         }
     }
@@ -46,7 +48,9 @@ extension AppStore {
         // A link may lead to the root, but none is followed in it.
         for top in sequence(first: path.parent, next: { $0.parent == $0 ? nil : $0.parent }).reversed() {
             let real = try Host.resolve(top) ?? top
-            guard let root = roots.first(where: { $0.path == real }), let rest = path.relative(to: top) else { continue }
+            guard let root = roots.first(where: { $0.path == real || $0.container?.root.path == real }),
+                let rest = path.relative(to: top)
+            else { continue }
             return (root, rest)
         }
         return nil

@@ -51,11 +51,17 @@ package struct PartRunner {
 
     /// Comes before the first step, so that nothing is protected in a place that the home does not know.
     package func recordRoots() throws {
-        guard parts[0].command == .migrate, let workspace = parts[0].workspace, let identity = workspace.identity else { return }
+        guard parts[0].command == .migrate, let workspace = parts[0].workspace, let identity = workspace.identity else {
+            return
+        }
         let protecting = parts.filter { $0.steps.contains { $0.status == .planned && $0.instruction.traits.copies } }
         let paths = Set(protecting.compactMap(\.workspace?.container.scope))
-        let declared = workspace.roots.filter { $0.origin == .policy }
-        try RootRecord.add(declared.map { $0.line(holdsProtectedData: paths.contains($0.path)) }, of: identity)
+        let kept = workspace.roots.filter {
+            $0.origin == .policy && !$0.isUnmounted && (!$0.isFormer || paths.contains($0.path))
+        }
+        try RootRecord.add(
+            kept.map { try $0.line(holdsProtectedData: paths.contains($0.path)) },
+            areAll: !workspace.isCopy && !workspace.roots.contains(where: \.isUnmounted), of: identity)
     }
 
     package func run() -> [Plan.Step] {

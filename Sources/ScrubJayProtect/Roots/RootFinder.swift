@@ -34,15 +34,26 @@ package struct RootFinder {
         var roots = try declared(in: policy, recorded: recorded, cache: cache)
         try requireApart(roots)
         if let cache, try isApart(cache.path, from: roots) {
-            let root = try cache.added(to: Policy.Root(name: "browser cache", place: RootPlace("/cache")), at: cache.path)
-            roots.append(AppRoot(name: root.name, text: "", path: cache.path, origin: .browser, policy: try policy.part(for: root)))
+            let root = try cache.added(
+                to: Policy.Root(name: "browser cache", place: RootPlace("/cache")), at: cache.path)
+            roots.append(
+                AppRoot(
+                    name: root.name, text: "", path: cache.path, origin: .browser, policy: try policy.part(for: root)))
         }
         for line in recorded where try isApart(line.path, from: roots) && line.holdsProtectedData {
-            roots.append(AppRoot(name: line.name, text: line.text, path: line.path, origin: .record, policy: try policy.part(for: nil)))
+            roots.append(
+                AppRoot(
+                    name: line.name, text: line.text, path: line.path, origin: .record,
+                    policy: try policy.part(for: nil)))
         }
         for index in roots.indices {
-            roots[index].holdsProtectedData = recorded.contains { $0.path == roots[index].path && $0.holdsProtectedData }
-            roots[index].container = try open(roots[index])
+            let line = recorded.first { $0.path == roots[index].path }
+            let opened = try open(roots[index])
+            roots[index].container = opened
+            roots[index].holdsProtectedData = line?.holdsProtectedData == true
+            roots[index].isUnmounted =
+                try line.map { try $0.mountPoint != "/" && !Volume.isMounted(at: $0.mountPoint) } == true
+                && opened?.root.names().isEmpty != false
         }
         return (roots, nil)
     }
@@ -69,18 +80,22 @@ package struct RootFinder {
     /// Each where the environment puts it now, and where the same words have led at a migration.
     private func declared(in policy: Policy, recorded: [RootRecord.Line], cache: BrowserCache?) throws -> [AppRoot] {
         try policy.roots.flatMap { root in
-            var paths = recorded.filter { $0.name == root.name && $0.text == root.place.text }.map(\.path)
+            var former = recorded.filter { $0.name == root.name && $0.text == root.place.text }.map(\.path)
+            var present: BytePath?
             do {
-                let path = try Self.real(root.place.path())
-                paths = [path] + paths.filter { $0 != path }
+                let real = try Self.real(root.place.path())
+                present = try recorded.map(\.path).first { try Self.real($0) == real } ?? real
             } catch let error as ScrubJayError {
-                guard error.code == .policy, !paths.isEmpty else {
+                guard error.code == .policy, !former.isEmpty else {
                     throw error.about("the root '\(root.name.printable)'").followed(by: "; nothing was changed")
                 }
             }
-            return try paths.map { path in
+            former.removeAll { $0 == present }
+            return try ([present].compactMap { $0 } + former).map { path in
                 let part = try policy.part(for: cache?.added(to: root, at: path) ?? root)
-                return AppRoot(name: root.name, text: root.place.text, path: path, origin: .policy, policy: part)
+                return AppRoot(
+                    name: root.name, text: root.place.text, path: path, origin: .policy, policy: part,
+                    isFormer: present != nil && path != present)
             }
         }
     }
@@ -88,43 +103,50 @@ package struct RootFinder {
     private func requireApart(_ roots: [AppRoot]) throws {
         for (index, root) in roots.enumerated() where try !isApart(root.path, from: Array(roots[..<index])) {
             throw ScrubJayError(
-                .policy, "the root '\(root.name.printable)' is \(root.path), which overlaps the container or another root",
+                .policy,
+                "the root '\(root.name.printable)' is \(root.path), which overlaps the container or another root",
                 hint: "name each directory once, and give the rules for what lies in one to that one")
         }
         let others = try inHome { home in
             try home.owners().filter { !$0.isGroup && $0 != app }.flatMap { other in
-                try RootRecord(of: other, in: home).lines.filter(\.holdsProtectedData).map { (app: other, path: $0.path) }
+                try RootRecord(of: other, in: home).lines.filter(\.holdsProtectedData).map {
+                    (app: other, path: $0.path)
+                }
             }
         }
         for root in roots {
             guard app != nil, let other = others?.first(where: { Self.overlap($0.path, root.path) }) else { continue }
             throw ScrubJayError(
-                .conflict, "the root '\(root.name.printable)' is \(root.path), where \(other.app.name) has protected data",
+                .conflict,
+                "the root '\(root.name.printable)' is \(root.path), where \(other.app.name) has protected data",
                 hint: "give each app and each instance roots of its own")
         }
     }
 
     private func isApart(_ path: BytePath, from roots: [AppRoot]) throws -> Bool {
-        try !([ownPath()] + roots.map(\.path)).contains { Self.overlap($0, path) }
+        try !([ownPath()] + roots.map(\.path)).contains { try Self.overlap(Self.real($0), Self.real(path)) }
     }
 
     private func open(_ root: AppRoot) throws -> Container? {
-        guard let status = try Host.status(of: root.path) else { return nil }
+        let place = try Self.real(root.path)
+        guard let status = try Host.status(of: place) else { return nil }
         guard status.kind == .directory else {
             throw ScrubJayError(
                 .usage, "the root '\(root.name.printable)' is \(root.path), which is no directory",
                 hint: "if it is a link to a disk that is absent, mount that")
         }
-        var opened = try Container(root: root.path, policy: root.policy) { [loans = container.loans] in try loans.device() }
+        var opened = try Container(root: place, policy: root.policy) { [loans = container.loans] in try loans.device() }
         opened.scope = root.path
         if !allowsDangerousTargets {
-            var guards = try Guards(forRoot: ())
+            var guards = try Guards.forRoot()
             try guards.check(root.path, status: status, within: opened.root)
         }
         if try DirectoryLabel(around: opened.root) != nil { throw ScrubJayError.encryptedInRoot(root.path) }
-        if try opened.root.status(of: Marker.name) != nil {
+        for top in sequence(first: place, next: { $0.parent == $0 ? nil : $0.parent })
+        where try Host.status(of: top.appending(Marker.name)) != nil {
             throw ScrubJayError(
-                .conflict, "the root '\(root.name.printable)' is \(root.path), which is a container itself",
+                .conflict,
+                "the root '\(root.name.printable)' is \(root.path), which \(top == place ? "is a container itself" : "lies in the container \(top)")",
                 hint: "take it out of 'roots', and run the command on that container too")
         }
         return opened
@@ -136,7 +158,9 @@ package struct RootFinder {
 
     private func ownPath() throws -> BytePath { try Host.resolve(container.root.path) ?? container.root.path }
 
-    private static func overlap(_ one: BytePath, _ other: BytePath) -> Bool { one.isWithin(other) || other.isWithin(one) }
+    private static func overlap(_ one: BytePath, _ other: BytePath) -> Bool {
+        one.isWithin(other) || other.isWithin(one)
+    }
 
     /// Without links, as far as it exists.
     private static func real(_ path: BytePath) throws -> BytePath {

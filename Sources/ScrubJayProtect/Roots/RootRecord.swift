@@ -8,45 +8,64 @@ struct RootRecord {
         /// As the policy wrote it.
         let text: String
         let path: BytePath
+        let mountPoint: BytePath
         var holdsProtectedData: Bool
     }
 
-    private static let fileName: BytePath = "roots"
-
-    private(set) var lines: [Line]
+    let lines: [Line]
 
     init(of app: KeyOwner, in home: Home) throws {
-        lines = try (home.read(.roots, name: Self.fileName, of: app)?.fields ?? []).map { kind, value in
-            let words = value.split(separator: " ", omittingEmptySubsequences: false).compactMap { [UInt8](hex: String($0)) }
-            guard words.count == 3 else {
-                throw ScrubJayError.damaged("a line is malformed").about(app.description.bytePath.appending(Self.fileName))
+        lines = try (home.read(.roots, name: Home.rootsName, of: app)?.fields ?? []).map { kind, value in
+            let words = value.split(separator: " ", omittingEmptySubsequences: false).compactMap {
+                [UInt8](hex: String($0))
+            }
+            guard words.count == 4 else {
+                throw ScrubJayError.damaged("a line is malformed").about(
+                    app.description.bytePath.appending(Home.rootsName))
             }
             return Line(
                 name: words[0].lossyText, text: words[1].lossyText, path: BytePath(bytes: words[2]),
-                holdsProtectedData: kind == "protected")
+                mountPoint: BytePath(bytes: words[3]), holdsProtectedData: kind == "protected")
         }
     }
 
-    /// Durably adds these, or notes that they hold protected data now.
-    static func add(_ new: [Line], of identity: AppIdentity) throws {
-        guard !new.isEmpty else { return }
-        try identity.device.withHome(.exclusive) { home in
+    /// Durably adds these, or brings them up to date. If they are `all`, the other places without protected data are forgotten.
+    static func add(_ new: [Line], areAll: Bool = false, of identity: AppIdentity) throws {
+        try change(of: identity) { lines in
+            lines.removeAll { old in areAll && !old.holdsProtectedData && !new.contains { $0.path == old.path } }
+            for var line in new {
+                guard let index = lines.firstIndex(where: { $0.path == line.path }) else {
+                    lines.append(line)
+                    continue
+                }
+                line.holdsProtectedData = line.holdsProtectedData || lines[index].holdsProtectedData
+                lines[index] = line
+            }
+        }
+    }
+
+    /// Once nothing is under the app's keys.
+    static func release(of identity: AppIdentity) throws {
+        try change(of: identity) { lines in for index in lines.indices { lines[index].holdsProtectedData = false } }
+    }
+
+    private static func change(of identity: AppIdentity, _ edit: (inout [Line]) -> Void) throws {
+        func edited(in home: Home) throws -> [Line]? {
             let old = try RootRecord(of: identity.app, in: home).lines
             var lines = old
-            for line in new {
-                if let index = lines.firstIndex(where: { ($0.name, $0.text, $0.path) == (line.name, line.text, line.path) }) {
-                    if line.holdsProtectedData { lines[index] = line }
-                } else {
-                    lines.append(line)
-                }
-            }
-            guard lines != old else { return }
+            edit(&lines)
+            return lines == old ? nil : lines
+        }
+        guard try identity.device.withHome(.shared, edited) != nil else { return }
+        try identity.device.withHome(.exclusive) { home in
+            guard let lines = try edited(in: home) else { return }
             var record = Record(.roots)
             for line in lines {
-                let words = [Array(line.name.utf8), Array(line.text.utf8), line.path.bytes].map(\.hex)
+                let words = [Array(line.name.utf8), Array(line.text.utf8), line.path.bytes, line.mountPoint.bytes].map(
+                    \.hex)
                 record.add(line.holdsProtectedData ? "protected" : "root", words.joined(separator: " "))
             }
-            try home.write(record, name: fileName, of: identity.app, predecessor: .unlink)
+            try home.write(record, name: Home.rootsName, of: identity.app, predecessor: .unlink)
         }
     }
 }

@@ -17,7 +17,9 @@ package final class StoreCheck {
     }
 
     package func run() throws -> CheckReport {
-        for tree in try [app.container] + app.roots().compactMap(\.container) { try checkFiles(in: tree) }
+        let roots = try app.roots()
+        for tree in [app.container] + roots.compactMap(\.container) { try checkFiles(in: tree) }
+        report.problems += roots.filter(\.isAway).map { Problem(path: $0.path, error: $0.absence) }
         try checkItems()
         for store in Stores.all { try store.checkRecords(in: self) }
         return report

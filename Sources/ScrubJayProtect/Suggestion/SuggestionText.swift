@@ -8,7 +8,7 @@ struct SuggestionText {
         "A suggested policy. It guesses by names, so read it, and then try it with:",
         "    scrubjay migrate DIR --policy THIS-FILE --dry-run", "",
         "For each command, the first rule that matches a file decides. A file without one is kept, unless the profile has one.",
-        "    protect   encrypts the file; 'scrubjay revert' undoes that",
+        "    protect   encrypts the file, so an unmodified program no longer finds it; 'scrubjay revert' undoes that",
         "    lift      moves its secrets into the keychain; 'scrubjay run' hands them to the program",
         "    wipe      destroys it for good",
         "'scrubjay logout' names each token that stays. Its rule then needs \"logout\": \"redact\", \"wipe\" or, if it is no session, \"keep\".",

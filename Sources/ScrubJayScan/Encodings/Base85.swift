@@ -59,8 +59,9 @@ enum Base85 {
                 while isText(at: end) { end += 5 }
                 // A line of one sign is no data.
                 guard text[start..<end].contains(where: { $0 != text[start] }) else { return nil }
-                // The text may begin or end in the middle of a group.
-                if start - 5 >= floor, radix.group(in: text, at: start - 5) != nil { start -= 5 }
+                // The text may be only a part of what was encoded.
+                while start - 5 >= floor, radix.group(in: text, at: start - 5) != nil { start -= 5 }
+                while radix.group(in: text, at: end) != nil { end += 5 }
                 return start..<text[end...].prefix(5).prefix(while: radix.isDigit).endIndex
             }
         }

@@ -48,13 +48,13 @@ enum EncodedRuns {
     }
 
     private static func run(at range: Range<Int>, in text: Text, isThorough: Bool) -> Run? {
-        // PostgreSQL writes `\x` before bytes, and others `0x`.
-        let marker = text[range].prefix(2).firstIndex(of: UInt8(ascii: "x")).map { $0 + 1 } ?? range.lowerBound
+        let marker = startOfHexadecimal(in: text[range], isThorough: isThorough)
         let start = text[marker..<range.upperBound].prefix(32)
         if start.allSatisfy({ $0.hexValue != nil }) {
             let size = (range.upperBound - marker) / 2
             let mayBePacked =
-                isThorough && size >= 24 && !isDigest(of: size, Radix.hexadecimal.decode(text[marker..<range.upperBound]))
+                isThorough && size >= 24
+                && !isDigest(of: size, Radix.hexadecimal.decode(text[marker..<range.upperBound]))
             let head = Radix.hexadecimal.decode(start) ?? []
             // auditd parts a command's words with zeros.
             let isWords = isText(head.lazy.map { $0 == 0 ? 0x20 : $0 }) && head.count(where: \.isLetter) >= 4
@@ -83,6 +83,14 @@ enum EncodedRuns {
             small > 0 && small * 8 <= sample.count * 5 && sample.count(where: \.isUppercase) * 6 >= sample.count
         let isName = sample.contains { $0.isAny(of: "_-") } && !Noise.isNoise(text[range], alphabet: 90)
         return (isMixed && !isName) || hasZeros(sample) ? (range, .base64) : nil
+    }
+
+    /// PostgreSQL writes `\x` before bytes, and others `0x`. A binary format's type and length may be letters too.
+    private static func startOfHexadecimal(in run: Slice<Text>, isThorough: Bool) -> Int {
+        let marked = run.prefix(2).firstIndex(of: UInt8(ascii: "x")).map { $0 + 1 } ?? run.startIndex
+        guard isThorough, run.count >= 40 else { return marked }
+        let first = run.prefix(4).lastIndex { $0.hexValue == nil }.map { $0 + 1 } ?? marked
+        return (first..<first + 3).first { Radix.hexadecimal.decode(run[$0..<$0 + 32]).map(isText) == true } ?? marked
     }
 
     /// About half of a digest's bytes have their high bit set. Text with a few bytes around it may have the same size.

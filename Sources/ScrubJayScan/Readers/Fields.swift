@@ -23,7 +23,9 @@ enum PasswordList {
     case logins
 
     private static let loginWords: Set<ArraySlice<UInt8>> = Set(
-        words: "pass passwd password passwords creds credentials secrets auth login logins psk pskfile pwfile")
+        words:
+            "pass passwd password passwords creds credentials secrets auth login logins psk pskfile pwfile users htusers"
+    )
 
     init?(name: [UInt8]) {
         let name = name.map(\.lowercased)

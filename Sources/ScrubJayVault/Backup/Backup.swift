@@ -81,7 +81,7 @@ package struct Backup {
     /// The files of an app's folder that it holds as they are.
     static let records: KeyValuePairs<BytePath, Record.Kind> = [
         Home.installName: .installRecord, Home.policyName: .policy, DirectoryRecord.fileName: .directories,
-        FormerKeys.fileName: .formerKeys,
+        FormerKeys.fileName: .formerKeys, Home.rootsName: .roots,
     ]
 
     var sections: [Section] = []

@@ -34,6 +34,7 @@ package struct Home {
     package static let installName: BytePath = "install"
     /// The one that holds its remembered policy.
     package static let policyName: BytePath = "policy"
+    package static let rootsName: BytePath = "roots"
     package static let deviceKeyName: BytePath = "device.key"
     /// Its successor, while a rotation replaces it.
     static let nextDeviceKeyName: BytePath = "device-next.key"

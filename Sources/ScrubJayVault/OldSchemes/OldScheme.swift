@@ -96,6 +96,12 @@ package struct OldScheme: Hashable, Sendable {
         return try SecretBytes(copying: value)
     }
 
+    package var chanceMatch: ScrubJayError {
+        ScrubJayError(
+            .damaged, "the password in \(key) fails on most such files, and may open this one only by chance",
+            hint: "it was left as it is; correct the item, or give the files that it does not open a rule of their own")
+    }
+
     private var mismatch: ScrubJayError {
         ScrubJayError(
             .damaged, "the password in \(key) does not open it as '\(name.rawValue)', or it is damaged",

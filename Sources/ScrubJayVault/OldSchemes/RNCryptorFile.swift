@@ -4,7 +4,9 @@ enum RNCryptorFile {
     private static let tagSize: Int64 = 32
     private static let rounds: Int32 = 10_000
 
-    static func hasHeader(_ head: [UInt8], size: Int64) -> Bool { head.starts(with: [3, 1]) && size > headerSize + tagSize }
+    static func hasHeader(_ head: [UInt8], size: Int64) -> Bool {
+        head.starts(with: [3, 1]) && size > headerSize + tagSize && (size - headerSize - tagSize) % 16 == 0
+    }
 
     /// Nil unless all of it is authentic.
     static func open(_ content: any ReadableContent, password: SecretBytes) throws -> CBCContent? {

@@ -8,9 +8,8 @@ struct OldSchemeStore: Store {
     func migrating(_ file: some FileFacts, under ruling: Ruling?) throws -> Decision? {
         guard let protecting = ruling.protecting, let ruling, let scheme = protecting.source else { return nil }
         let form = try file.form()
-        // An empty file holds nothing under any scheme, and a sidecar follows its database.
+        // An empty file holds nothing under any scheme.
         guard file.size > 0, form == .plain || form.isWrapping else { return nil }
-        if scheme.name == .sqlcipher, Sidecar.mainName(of: file.path) != nil { return .keep }
         let reason = "\(ruling.reason); it is decrypted from \(scheme.name.rawValue) first"
         do {
             guard try file.isUnder(scheme) else { return nil }
@@ -20,7 +19,8 @@ struct OldSchemeStore: Store {
         let protection = form.protection.flatMap { protecting.protection.isWeaker(than: $0) ? $0 : nil }
         let work = Work.reencrypt(scheme, protection ?? protecting.protection, isWrapped: form.isWrapping)
         guard scheme.name != .sqlcipher else {
-            return Decision(.change(.protect, work, reason: reason, sidecars: .absorbed, obstacle: try file.obstacleToCheckpoint()))
+            return Decision(
+                .change(.protect, work, reason: reason, sidecars: .absorbed, obstacle: try file.obstacleToCheckpoint()))
         }
         let obstacle = try form.isWrapping ? nil : file.obstacleToRenaming()
         var decision = Decision(.change(.protect, work, reason: reason, sidecars: .untouched, obstacle: obstacle))
@@ -37,7 +37,8 @@ struct OldSchemeStore: Store {
             Sidecar.mainName(of: file.path) == nil
         else { return nil }
         let error = ScrubJayError(
-            .unsupported, "\(file.fullPath) cannot be decrypted from \(scheme.name.rawValue) in a transparent directory",
+            .unsupported,
+            "\(file.fullPath) cannot be decrypted from \(scheme.name.rawValue) in a transparent directory",
             hint: "migrate without a transparent directory first, and then with it")
         return Decision(.refuse(.protect, reason: "it is under an old scheme", error))
     }
@@ -49,7 +50,9 @@ extension StoredForm {
 }
 
 extension ExaminedFile {
-    package func begins(like scheme: OldScheme) throws -> Bool { try scheme.mayHaveWritten(PlainContent(stored.file())) }
+    package func begins(like scheme: OldScheme) throws -> Bool {
+        try scheme.mayHaveWritten(PlainContent(stored.file()))
+    }
 
     /// While the keys are locked, a plain file is taken to be, and its step finds out.
     package func isUnder(_ scheme: OldScheme) throws -> Bool {
@@ -58,11 +61,22 @@ extension ExaminedFile {
         let answer = try context.keys.attempt { keys in
             try naming(fullPath) {
                 if !isWrapped, try scheme.databaseKey(of: stored.file(), with: keychain) != nil { return true }
-                let content: any ReadableContent = try isWrapped ? keys.reader(of: stored.file()) : PlainContent(stored.file())
-                if isWrapped, try !scheme.mayHaveWritten(content) { return false }
-                _ = try scheme.plaintext(of: content, with: keychain)
+                let content: any ReadableContent =
+                    try isWrapped ? keys.reader(of: stored.file()) : PlainContent(stored.file())
+                let hasMark = try scheme.mayHaveWritten(content)
+                if isWrapped, !hasMark { return false }
+                let opened = Result { try scheme.plaintext(of: content, with: keychain) }
+                if hasMark, !scheme.isAuthenticated {
+                    context.openedByOldSchemes[scheme, default: 0] += (try? opened.get()) == nil ? -1 : 1
+                }
+                _ = try opened.get()
                 return true
             }
+        }
+        if answer == nil, try keychain.items().contains(where: { $0.id == scheme.key }),
+            isWrapped || !scheme.isAuthenticated
+        {
+            throw ScrubJayError(.locked, "cannot tell whether \(fullPath) is under its old password", remedy: .unlock)
         }
         return answer ?? !isWrapped
     }
