@@ -21,7 +21,7 @@ TEST_PACKAGES := age sqlite3 openssl strace keyutils e2fsprogs xfsprogs btrfs-pr
 MANUAL := $(wildcard docs/*.md docs/shop.py docs/guides/* docs/reference/* docs/recipes/* docs/example/Package.swift docs/example/Sources/*/*)
 SCRIPTS := $(wildcard .ci/*) Tests/Fuzz/run Tests/Boot/guest.sh docs/demo.sh $(wildcard docs/recipes/*.sh)
 
-.PHONY: build libraries demo test test-boot test-tools test-install test-last-release test-memory test-sqlite torture fuzz bench lint install dist clean
+.PHONY: build libraries demo test test-long test-boot test-tools test-install test-last-release test-memory test-sqlite torture fuzz bench lint install dist clean
 
 build: libraries
 	swift build -c release --static-swift-stdlib --product scrubjay $(SWIFT_FLAGS)
@@ -42,6 +42,11 @@ test: libraries
 	swift build --build-tests
 	env $(PYPI_PEERS) swift test --skip-build
 	env $(PYPI_PEERS) PATH="$$PATH:$(VENV)/bin" $(PYTHON) Tests/side_by_side.py Tests/EndToEnd
+
+# Tests the debug build, or $SCRUBJAY_BINARY.
+test-long: libraries test-tools
+	swift build --build-tests
+	env $(PYPI_PEERS) PATH="$$PATH:$(VENV)/bin" $(PYTHON) Tests/side_by_side.py --long Tests/EndToEnd
 	env $(PYPI_PEERS) $(SYSTEM_PYTHON) Tests/side_by_side.py Tests/Torture
 
 test-tools:

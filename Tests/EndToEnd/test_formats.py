@@ -167,7 +167,8 @@ class AuditFormats(ProductCase):
     def assert_whole(self):
         self.assertEqual(self.scrubjay("policy", "c").stdout, (self.scratch / "policy.json").read_bytes())
         former = self.scrubjay("key", "export", "--app", "acme", "--former-keys").stdout
-        self.assertEqual(former, (self.scratch / "former").read_bytes())
+        # That of the directory which has lost its encryption follows.
+        self.assertEqual(former.splitlines()[:-1], (self.scratch / "former").read_bytes().splitlines())
         self.assertTrue(self.report("status")["appDetails"][0]["needsRotation"])
         self.assertIn(b"should be a transparent directory", self.scrubjay("run", "c", "--", "true", expect=125).stderr)
 

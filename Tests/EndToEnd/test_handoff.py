@@ -270,7 +270,7 @@ class Verdicts(ProductCase):
         self.write("p.json", '{"version": 1, "accept": [{"match": "a"}]}')
         text = self.scrubjay("sanitize", "c", "--yes", "--receipt", "r", "--policy", "p.json", "-v").stdout.decode()
         self.assertIn("accepted: c/a  high  github-token", text)
-        self.assertIn(b"signed by a key", self.scrubjay("verify", "c", "--receipt", "r", expect=1).stdout)
+        self.assertIn(b"unsigned receipt", self.scrubjay("verify", "c", "--receipt", "r", expect=1).stdout)
         subprocess.run(["openssl", "genpkey", "-algorithm", "ed25519", "-out", self.scratch / "k"], check=True)
         self.write("k.pub", subprocess.check_output(["openssl", "pkey", "-in", self.scratch / "k", "-pubout"]))
         self.scrubjay("sanitize", "c", "--yes", "--receipt", "r", "--policy", "p.json", "--sign-key", "k")

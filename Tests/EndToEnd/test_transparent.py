@@ -211,7 +211,7 @@ class Refusals(Case):
     def test_a_file_system_that_cannot_encrypt(self):
         with mounted(self.scratch / "plain", "-o", "loop", make_image(self.scratch / "other", size="16M")) as point:
             (point / "c").mkdir()
-            self.assert_refused("(?s)not turned on.*--enable-encryption.*--volume 16M", root=point / "c")
+            self.assert_refused("(?s)not turned on.*--volume 16M.*--enable-encryption", root=point / "c")
         with mounted(self.scratch / "plain", "-t", "tmpfs", "none") as point:
             (point / "c").mkdir()
             self.assert_refused("(?s)tmpfs file system cannot encrypt.*--volume 256M", root=point / "c")

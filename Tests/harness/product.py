@@ -27,6 +27,12 @@ needs_shared = unittest.skipUnless(SHARED.is_dir(), "needs ../shared")
 Word = str | bytes | Path
 
 
+def long(test: Any) -> Any:
+    """Marks a test or a class for `make test-long`, so that `make test` stays quick."""
+    test.is_long = True
+    return test
+
+
 def require(*programs: str) -> None:
     """Skips the test, by name, on a machine where a peer or tool could not be installed."""
     for program in programs:
