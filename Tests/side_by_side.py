@@ -1,4 +1,4 @@
-"""Runs the test modules of a directory, a few at a time. With --long it runs the tests marked `@long`, else the rest."""
+"""Runs the test modules of a directory, a few at a time: the tests marked `@long` with --long, else the rest."""
 
 import argparse
 import os

@@ -1,23 +1,29 @@
 import ScrubJayFiles
+import ScrubJayFormats
 import ScrubJayScan
+import ScrubJayTrees
 
 /// Marks a file that still holds a copy of a secret which `sanitize` has taken out elsewhere. The value is known only to that
 /// run, so without the mark the next one would call the file clean.
 ///
-/// It says nothing of the value, and holds until the file is written or renamed.
+/// It says nothing of the value, and holds until the file is renamed or edited. What a program does at its work is no edit:
+/// adding to a file, or any write to a database.
 package enum CopyMark {
     static let attribute: BytePath = "user.scrubjay.copy"
+
+    private static let wayOut: String =
+        "give --wipe-findings; or take the copy out by hand, and run 'setfattr -x \(attribute)' on the file"
 
     static let finding: Finding = Finding(
         path: "", location: "as an earlier run has found", line: nil, rule: DetectionRule.knownValue.id,
         severity: .high,
         fix:
-            "it holds a copy of a secret that was taken out elsewhere: give --wipe-findings, or edit or remove it by hand",
+            "it holds a copy of a secret that was taken out elsewhere: \(wayOut)",
         isMaskable: false)
 
     package static let obstacle: ScrubJayError = ScrubJayError(
         .conflict, "it holds a copy of a secret that an earlier run has taken out elsewhere",
-        hint: "give --wipe-findings, or edit or remove it by hand")
+        hint: wayOut)
 
     package static func set(on file: File, named name: BytePath) throws {
         try file.setAttribute(attribute, to: stamp(of: file, named: name))
@@ -28,7 +34,12 @@ package enum CopyMark {
     }
 
     static func holds(for file: File, named name: BytePath) throws -> Bool {
-        try file.attribute(attribute) == stamp(of: file, named: name)
+        let mark = try file.attribute(attribute)
+        let (old, new) = try (
+            mark.lossyText.split(separator: " "), stamp(of: file, named: name).lossyText.split(separator: " ")
+        )
+        guard old != new, old.count == 4, new.count == 4, old[..<2] == new[..<2] else { return old == new }
+        return try Int64(new[2]) ?? 0 > Int64(old[2]) ?? 0 || SQLiteFile.hasMagic(file.read(count: 16, at: 0))
     }
 
     /// Its version, the length of the name and, for a regular file, the size and the time.

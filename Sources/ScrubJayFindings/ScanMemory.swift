@@ -27,7 +27,7 @@ package final class ScanMemory: Sendable {
 
     /// Beyond these, content is simply scanned again.
     private static let entryLimit: Int = 1_500_000
-    private static let matchLimit: Int = 50_000
+    private static let matchLimit: Int = 10_000
     private static let decodedLimit: Int = 16 << 20
     private static let sizeLimit: Int64 = 1 << 30
 

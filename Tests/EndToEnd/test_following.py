@@ -4,6 +4,7 @@ import base64
 import binascii
 import gzip
 import json
+import pickle
 import shutil
 import sqlite3
 import zipfile
@@ -183,3 +184,37 @@ class Following(ProductCase):
         self.scrubjay("sanitize", "c", "--output", "o", "--wipe-findings")
         inner = self.write("b.zip", zipfile.ZipFile(self.scratch / "o/a.zip").read("b.zip"))
         self.assertEqual(zipfile.ZipFile(inner).namelist(), ["ok"])
+
+
+class AfterTheFirstRun(ProductCase):
+    def setUp(self):
+        super().setUp()
+        self.write("c/.env", f"DB_PASSWORD={PASSWORD}\n")
+        self.database = self.enterContext(closing(sqlite3.connect(self.scratch / "c/n.db", isolation_level=None)))
+        self.database.execute("CREATE TABLE t (a)")
+
+    def test_an_apps_own_writes_do_not_clear_the_mark(self):
+        self.database.execute("INSERT INTO t VALUES (?)", [pickle.dumps(PASSWORD)])
+        self.database.close()
+        self.write("c/state.bin", pickle.dumps(PASSWORD))
+        self.report("sanitize", "c", "--mask", "--yes", expect=3)
+        self.sh("sqlite3 c/n.db 'INSERT INTO t VALUES (1)'; echo more >> c/state.bin")
+        findings = self.report("sanitize", "c", "--mask", "--yes", expect=3)["findings"]
+        self.assertEqual({each["path"] for each in findings if each["rule"] == "known-value"}, {"n.db", "state.bin"})
+
+    def test_what_php_has_serialized_in_a_cell_keeps_its_length(self):
+        text = f's:{len(PASSWORD) + 4}:"see {PASSWORD}";'
+        self.database.executemany("INSERT INTO t VALUES (?)", [[text], [f"a:1:{{i:0;{text}}}"]])
+        self.database.close()
+        self.report("sanitize", "c", "--mask", "--output", "o")
+        lengths = self.sh("sqlite3 o/n.db 'SELECT length(a) FROM t'").split()
+        self.assertEqual(list(map(int, lengths)), [len(text), len(text) + 10])
+
+    def test_a_redaction_ends_what_an_earlier_logout_has_named(self):
+        self.database.execute("INSERT INTO t VALUES (?)", [PASSWORD])
+        self.database.close()
+        self.scrubjay("init", "--no-passcode")
+        wipe = {"match": ".env", "logout": "wipe"}
+        self.report("logout", "c", "--yes", "--policy", self.write_policy(wipe), expect=3)
+        redact = {"match": "n.db", "logout": "redact", "sql": ["DELETE FROM t"]}
+        self.report("logout", "c", "--yes", "--policy", self.write_policy(wipe, redact))

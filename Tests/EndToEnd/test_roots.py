@@ -109,9 +109,10 @@ class Roots(ServiceCase):
         self.addCleanup(unmount_below, self.scratch)
         self.sh(f"mkdir {self.state}; mount --bind {disk} {self.state}")
         self.migrate()
-        self.sh(f"umount {self.state}")
-        for command in (["key", "rotate"], ["logout"], ["migrate"], ["revert"]):
+        self.sh(f"umount {self.state}; echo started > {self.state}/log")
+        for command in (["key", "rotate"], ["logout"], ["migrate"], ["revert"], ["revert"], ["key", "rotate"]):
             self.assertIn(b"not mounted", self.scrubjay(*command, "c", "--yes", expect=1).stderr)
+        self.assertEqual(set(contents(self.state)), {"log"})
         self.sh(f"mount --bind {disk} {self.state}")
         self.assertEqual(self.cat(self.state / "notes"), b"in the root")
 
@@ -121,6 +122,17 @@ class Roots(ServiceCase):
         moved = self.state.rename(self.scratch / "moved")
         self.report("reset", "c", "--yes", expect=1)
         moved.rename(self.state)
+        self.assertEqual(self.cat(self.state / "notes"), b"in the root")
+
+    def test_a_directory_in_a_roots_place_is_not_that_root_until_the_user_says_so(self):
+        self.migrate()
+        moved = self.state.rename(self.scratch / "moved")
+        self.write(self.state / "log")
+        self.migrate(expect=None)
+        self.report("key", "rotate", "c", "--yes", expect=1)
+        shutil.copy(moved / "notes.age", self.state)
+        self.report("key", "rotate", "c", "--yes", "--shared-keys")
+        self.report("key", "rotate", "c", "--yes")
         self.assertEqual(self.cat(self.state / "notes"), b"in the root")
 
     def test_a_backup_knows_the_roots(self):

@@ -61,6 +61,11 @@ extension Report {
 
     private var nextStepText: [String] {
         let options = plan.options.sanitize
+        if remaining.contains(where: { $0.member?.holds(".git/objects/") == true }) {
+            return [
+                "A repository in an archive cannot be rewritten. Unpack the archive, and sanitize that with --output."
+            ]
+        }
         guard !remaining.isEmpty, !(options.masks && options.wipesFindings) else { return [] }
         return [
             options.masks

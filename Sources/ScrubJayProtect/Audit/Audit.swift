@@ -48,7 +48,9 @@ package final class Audit {
             report.scan = scan
             if command == .reset, isDone { try ResetStamp(of: store).write() }
             let isAllPlain = command == .reset || (command == .revert && !options.rollback.undoesPlans)
-            if isAllPlain, isDone, !isCopy { try RootRecord.release(of: store.identity) }
+            if isAllPlain, isDone, !isCopy {
+                try RootRecord.release(store.roots().filter { command == .reset || !$0.isAway }, of: store.identity)
+            }
         } catch {
             var step = Plan.Step(skipping: ".", "the result was to be checked")
             step.stop(ScrubJayError(error))

@@ -100,14 +100,18 @@ final class SessionAudit: Sendable {
                 unruled.add(1, ordering: .relaxed)
             }
             let interest = interest(rules)
-            return { try self.examine(entry, shownAs: tree.shown(entry.path), with: finder, for: interest, meter: meter) }
+            return {
+                try self.examine(entry, shownAs: tree.shown(entry.path), with: finder, for: interest, meter: meter)
+            }
         }
         return try scan.run()
     }
 
     /// After `run`: whether it has seen that a new plan of `logout` could have no step, which saves a walk.
     func showsNoWork() throws -> Bool {
-        guard command == .logout, policy.secretService.isEmpty, !hasMetRuledEntry.load(ordering: .relaxed) else { return false }
+        guard command == .logout, policy.secretService.isEmpty, !hasMetRuledEntry.load(ordering: .relaxed) else {
+            return false
+        }
         let keychain = store.identity.keychain
         return try keychain.tags().count == LiftedSecrets(keychain: keychain).all().files.flatMap(\.items).count
     }
@@ -138,7 +142,9 @@ final class SessionAudit: Sendable {
         return .secrets(ruling.rule)
     }
 
-    private func examine(_ entry: Entry, shownAs shown: BytePath, with finder: LeakFinder, for interest: Interest, meter: Meter) throws
+    private func examine(
+        _ entry: Entry, shownAs shown: BytePath, with finder: LeakFinder, for interest: Interest, meter: Meter
+    ) throws
         -> ScanReport
     {
         let file = StoredFile(entry)
@@ -160,11 +166,16 @@ final class SessionAudit: Sendable {
         var matcher = LiftedFileMatcher(commands: [.reset, .logout, .migrate])
         for file in try LiftedFile.all(of: store.identity, in: store.container, roots: roots) {
             let rules = try matcher.rules(for: file)
-            let ids = file.items.map(\.id).filter { id in !isKept(rules) && !policy.keptItems.contains { $0.matches(id) } }
+            let ids = file.items.map(\.id).filter { id in
+                !isKept(rules) && !policy.keptItems.contains { $0.matches(id) }
+            }
             do {
                 let secrets = try store.identity.keychain.secrets(ids).compactMap { $0 }
                 let found = try examine(secrets, liftedFrom: file, for: interest(rules), meter: meter)
-                report.add(found, root: file.shown.isAbsolute ? BytePath(bytes: file.shown.bytes.dropLast(file.path.bytes.count + 1)) : store.root)
+                report.add(
+                    found,
+                    root: file.shown.isAbsolute
+                        ? BytePath(bytes: file.shown.bytes.dropLast(file.path.bytes.count + 1)) : store.root)
             } catch let error as ScrubJayError where error.code != .cancelled {
                 report.unreadable.append(Problem(path: file.shown, error: error))
             }
@@ -203,10 +214,13 @@ final class SessionAudit: Sendable {
         }
     }
 
-    private func noteCopies(in report: inout ScanReport, at path: BytePath, changed: Int, named name: BytePath, by finder: LeakFinder)
-    {
+    private func noteCopies(
+        in report: inout ScanReport, at path: BytePath, changed: Int, named name: BytePath, by finder: LeakFinder
+    ) {
         let isAssumed = earlier.times[path] == KnownCopies.anyTime && report.bytes > 0
-        if isAssumed || earlier.times[path] == changed, !report.findings.contains(where: \.isCopy) {
+        // A redaction keeps the file's time, so that counts only while the values cannot be looked for.
+        let isUnchanged = earlier.times[path] == changed && (earlier.lock != nil || earlier.values.isEmpty)
+        if isAssumed || isUnchanged, !report.findings.contains(where: \.isCopy) {
             var found = Examination(findings: [Finding(.knownValue, at: "found by an earlier run")])
             finder.judge.apply(to: &found, at: name, hasContent: false)
             report.findings += found.report(at: finder.rules.censor.path(name)).findings

@@ -70,7 +70,8 @@ package struct FirstRunCommand: ContainerCommand {
         var finder = RootFinder(of: context.container, app: context.identity?.app)
         finder.allowsDangerousTargets = context.options.allowsDangerousTargets
         return try finder.roots(under: context.container.policy).roots.contains { root in
-            try root.isUnmounted || root.container.map { try hasData(in: $0, context) } == true
+            if root.isAway { context.builder.warn(root.absence.message) }
+            return try root.isUnmounted || root.container.map { try hasData(in: $0, context) } == true
         }
     }
 

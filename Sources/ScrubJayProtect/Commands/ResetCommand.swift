@@ -176,8 +176,8 @@ package struct ResetCommand: ContainerCommand {
             return ScrubJayError(
                 .locked, "the app's file keys were not erased, since \(closed) must be emptied first", remedy: .unlock)
         }
-        if let root = context.roots.first(where: \.isAway), Self.keepsAnything(context) {
-            return root.absence.followed(by: "; the app's file keys were not erased, since a rule may keep files there")
+        if let root = context.roots.first(where: { $0.isAway && ($0.isUnmounted || Self.keepsAnything(context)) }) {
+            return root.absence.followed(by: "; the app's file keys were not erased, since files there may need them")
         }
         guard let path = walk.unexamined, Self.keepsAnything(context) else { return nil }
         return ScrubJayError(

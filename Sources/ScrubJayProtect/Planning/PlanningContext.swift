@@ -70,6 +70,7 @@ package final class PlanningContext {
     func findRoots(for command: any ContainerCommand) throws {
         var finder = RootFinder(of: container, app: identity?.app)
         finder.allowsDangerousTargets = options.allowsDangerousTargets
+        finder.adoptsRoots = options.keys.sharesKeys
         finder.includesBrowserCache = [.purge, .logout, .reset, .sanitize].contains(builder.command)
         let policy =
             try command.consultedRules.isEmpty
@@ -78,9 +79,9 @@ package final class PlanningContext {
         // Without rules, all that a command can have to do there is about the app's keys.
         let needsRules = [.purge, .logout, .sanitize].contains(builder.command)
         roots = found.roots.filter { $0.origin != .record || !needsRules }
-        for root in roots where root.isAway || root.isUnmounted {
+        for root in roots where (root.isAway || root.isUnmounted) && !options.keys.sharesKeys {
             // One that is merely gone has been deleted, for all that a command can tell, and so is empty.
-            if root.isUnmounted && builder.command != .upgrade || builder.command == .revert {
+            if root.isUnmounted && builder.command != .upgrade || builder.command == .revert && !root.isReplaced {
                 builder.skip(root.path, "a root of the app", error: root.absence)
             } else {
                 builder.warn(root.absence.message)

@@ -24,18 +24,20 @@ package struct AppRoot: Sendable {
     /// Nil if it is absent.
     package internal(set) var container: Container?
     var holdsProtectedData: Bool = false
-    /// Whether the file system that the home has seen it on is not mounted, and nothing is there.
+    /// Whether the file system that the home has seen it on is not mounted.
     var isUnmounted: Bool = false
+    /// Whether it had protected data, and another directory has taken its place.
+    var isReplaced: Bool = false
 
     /// Whether it had protected data, which may still exist elsewhere.
-    var isAway: Bool { holdsProtectedData && (container == nil || isUnmounted) }
+    var isAway: Bool { holdsProtectedData && (container == nil || isReplaced) }
 
     var absence: ScrubJayError {
         ScrubJayError(
             .missing,
-            "the root '\(name.printable)' is not at \(path), \(isUnmounted ? "since its disk is not mounted" : "where it had protected data")",
+            "the root '\(name.printable)' is not at \(path), \(isUnmounted ? "since its disk is not mounted" : "as it was when data was protected there")",
             hint:
-                "mount it or put it back, for which a link will do; if it is gone for good, make that directory with any file in it"
+                "mount it or put it back, for which a link will do; if its data is gone for good, or has been restored here, say so with 'scrubjay key rotate DIR --shared-keys'"
         )
     }
 
@@ -44,6 +46,7 @@ package struct AppRoot: Sendable {
         let volume = try container.map { try Volume(of: $0.root) }.flatMap { $0.type == "tmpfs" ? nil : $0 }
         return RootRecord.Line(
             name: name, text: text, path: path, mountPoint: volume?.mountPoint ?? "/",
+            inode: container?.root.status.identity.inode ?? 0,
             holdsProtectedData: holdsProtectedData)
     }
 }

@@ -51,6 +51,9 @@ package struct PartRunner {
 
     /// Comes before the first step, so that nothing is protected in a place that the home does not know.
     package func recordRoots() throws {
+        if parts[0].options.keys.sharesKeys, let workspace = parts[0].workspace, let identity = workspace.identity {
+            try RootRecord.adopt(workspace.roots, of: identity)
+        }
         guard parts[0].command == .migrate, let workspace = parts[0].workspace, let identity = workspace.identity else {
             return
         }

@@ -6,6 +6,8 @@ import ScrubJayVault
 /// Works out an app's roots from its policy, the environment and the home's record, and refuses those that are too wide.
 package struct RootFinder {
     package var allowsDangerousTargets: Bool = false
+    /// Whether what is at a root's place now is that root, whatever the home has on record.
+    var adoptsRoots: Bool = false
     /// Whether a browser's own cache counts.
     var includesBrowserCache: Bool = false
     private let container: Container
@@ -51,9 +53,17 @@ package struct RootFinder {
             let opened = try open(roots[index])
             roots[index].container = opened
             roots[index].holdsProtectedData = line?.holdsProtectedData == true
-            roots[index].isUnmounted =
-                try line.map { try $0.mountPoint != "/" && !Volume.isMounted(at: $0.mountPoint) } == true
-                && opened?.root.names().isEmpty != false
+            guard let line, !adoptsRoots else { continue }
+            let now = try roots[index].line(holdsProtectedData: line.holdsProtectedData)
+            let isSame =
+                now.inode == line.inode && (now.mountPoint == line.mountPoint || roots[index].path != opened?.root.path)
+            roots[index].isReplaced = line.holdsProtectedData && opened != nil && now.inode != line.inode
+            guard !isSame, line.mountPoint != "/", try !Volume.isMounted(at: line.mountPoint),
+                try line.holdsProtectedData || opened?.root.names().isEmpty != false
+            else { continue }
+            // What lies under the mount point is not the root.
+            roots[index].isUnmounted = true
+            roots[index].container = nil
         }
         return (roots, nil)
     }

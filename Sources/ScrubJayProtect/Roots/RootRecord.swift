@@ -8,7 +8,9 @@ struct RootRecord {
         /// As the policy wrote it.
         let text: String
         let path: BytePath
-        let mountPoint: BytePath
+        var mountPoint: BytePath
+        /// That of the directory, or 0.
+        var inode: UInt64
         var holdsProtectedData: Bool
     }
 
@@ -16,16 +18,15 @@ struct RootRecord {
 
     init(of app: KeyOwner, in home: Home) throws {
         lines = try (home.read(.roots, name: Home.rootsName, of: app)?.fields ?? []).map { kind, value in
-            let words = value.split(separator: " ", omittingEmptySubsequences: false).compactMap {
-                [UInt8](hex: String($0))
-            }
-            guard words.count == 4 else {
+            let texts = value.split(separator: " ", omittingEmptySubsequences: false)
+            let words = texts.dropLast().compactMap { [UInt8](hex: String($0)) }
+            guard words.count == 4, let inode = texts.last.flatMap({ UInt64($0) }) else {
                 throw ScrubJayError.damaged("a line is malformed").about(
                     app.description.bytePath.appending(Home.rootsName))
             }
             return Line(
                 name: words[0].lossyText, text: words[1].lossyText, path: BytePath(bytes: words[2]),
-                mountPoint: BytePath(bytes: words[3]), holdsProtectedData: kind == "protected")
+                mountPoint: BytePath(bytes: words[3]), inode: inode, holdsProtectedData: kind == "protected")
         }
     }
 
@@ -38,15 +39,29 @@ struct RootRecord {
                     lines.append(line)
                     continue
                 }
-                line.holdsProtectedData = line.holdsProtectedData || lines[index].holdsProtectedData
+                if lines[index].holdsProtectedData {
+                    (line.mountPoint, line.inode, line.holdsProtectedData) = (
+                        lines[index].mountPoint, lines[index].inode, true
+                    )
+                }
                 lines[index] = line
             }
         }
     }
 
-    /// Once nothing is under the app's keys.
-    static func release(of identity: AppIdentity) throws {
-        try change(of: identity) { lines in for index in lines.indices { lines[index].holdsProtectedData = false } }
+    /// Once nothing in these is under the app's keys.
+    static func release(_ roots: [AppRoot], of identity: AppIdentity) throws {
+        try change(of: identity) { lines in
+            for index in lines.indices where roots.contains(where: { $0.path == lines[index].path }) {
+                lines[index].holdsProtectedData = false
+            }
+        }
+    }
+
+    /// Takes what is at these places now for the roots, and what is absent for gone.
+    static func adopt(_ roots: [AppRoot], of identity: AppIdentity) throws {
+        let present = try roots.map { try $0.line(holdsProtectedData: $0.holdsProtectedData && $0.container != nil) }
+        try change(of: identity) { lines in lines = lines.map { old in present.first { $0.path == old.path } ?? old } }
     }
 
     private static func change(of identity: AppIdentity, _ edit: (inout [Line]) -> Void) throws {
@@ -63,7 +78,8 @@ struct RootRecord {
             for line in lines {
                 let words = [Array(line.name.utf8), Array(line.text.utf8), line.path.bytes, line.mountPoint.bytes].map(
                     \.hex)
-                record.add(line.holdsProtectedData ? "protected" : "root", words.joined(separator: " "))
+                record.add(
+                    line.holdsProtectedData ? "protected" : "root", (words + ["\(line.inode)"]).joined(separator: " "))
             }
             try home.write(record, name: Home.rootsName, of: identity.app, predecessor: .unlink)
         }

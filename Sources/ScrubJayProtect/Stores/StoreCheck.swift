@@ -19,7 +19,9 @@ package final class StoreCheck {
     package func run() throws -> CheckReport {
         let roots = try app.roots()
         for tree in [app.container] + roots.compactMap(\.container) { try checkFiles(in: tree) }
-        report.problems += roots.filter(\.isAway).map { Problem(path: $0.path, error: $0.absence) }
+        report.problems += roots.filter { $0.isAway && !$0.isReplaced }.map {
+            Problem(path: $0.path, error: $0.absence)
+        }
         try checkItems()
         for store in Stores.all { try store.checkRecords(in: self) }
         return report

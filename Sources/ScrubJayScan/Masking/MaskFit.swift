@@ -32,7 +32,9 @@ struct MaskFit {
     func within(_ text: [UInt8]) -> MaskFit {
         func holds(_ part: String) -> Bool { text.offset(of: Array(part.utf8), from: 0) != nil }
         var fit = self
-        fit.countsBytes = countsBytes || holds("\";s:") || holds("\";}") && holds("{s:") || holds("|s:")
+        fit.countsBytes =
+            countsBytes || holds("\";s:") || holds("\";") && ["{s:", ";s:"].contains(where: holds) || holds("|s:")
+            || text.starts(with: "s:".utf8) && text.last == UInt8(ascii: ";")
         // Words that each end in a zero have no lengths.
         let hasControls = text.contains { $0 < 0x20 && !$0.isSpace && $0 != 0x1B && ($0 != 0 || text.last != 0) }
         let isEscapedBinary =

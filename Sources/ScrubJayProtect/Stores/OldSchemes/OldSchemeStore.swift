@@ -76,7 +76,10 @@ extension ExaminedFile {
         if answer == nil, try keychain.items().contains(where: { $0.id == scheme.key }),
             isWrapped || !scheme.isAuthenticated
         {
-            throw ScrubJayError(.locked, "cannot tell whether \(fullPath) is under its old password", remedy: .unlock)
+            throw ScrubJayError(
+                .locked,
+                "cannot tell whether \(fullPath) is under its old password; once all is migrated, delete the item \(scheme.key)",
+                remedy: .unlock)
         }
         return answer ?? !isWrapped
     }
