@@ -278,3 +278,5 @@ const char *scrubjay_argument(int index) { return index < argument_count ? argum
 bool scrubjay_holds(const void *text, size_t length, const void *part, size_t part_length) {
     return length > 0 && memmem(text, length, part, part_length) != NULL;
 }
+
+void scrubjay_release_freed_memory(void) { malloc_trim(0); }

@@ -190,13 +190,16 @@ package struct ArchiveScan {
         -> Examination
     {
         var whole = Examination()
-        // What is accepted under one name of a file need not be under another.
-        var withAccepted: [BytePath: ListedMember] = [:]
+        // What is accepted under one name of a file need not be under another, nor what is kept there.
+        var holders: [BytePath: ListedMember] = [:]
         try members.forEach { member in
             var found = judged(member, by: judging)
-            if !found.accepted.isEmpty { withAccepted[member.name] = member }
-            if case .hardLink(let name) = member.kind, let target = withAccepted[name] {
-                var shared = Examination(findings: judged(target, by: judging).accepted.filter { !$0.isInHeader })
+            let isGathered = { (finding: Finding) in !finding.values.isEmpty }
+            if !found.accepted.isEmpty || found.findings.contains(where: isGathered) { holders[member.name] = member }
+            if case .hardLink(let name) = member.kind, let target = holders[name] {
+                let theirs = judged(target, by: judging)
+                var shared = Examination(
+                    findings: (theirs.accepted + theirs.findings.filter(isGathered)).filter { !$0.isInHeader })
                 judging.apply(to: &shared, at: member.name, hasContent: false)
                 found.findings += shared.findings
             }

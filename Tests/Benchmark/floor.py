@@ -18,6 +18,10 @@ if work == "migrate":
         with open(name, "rb", buffering=0) as source, open(f"{name}.copy", "wb", buffering=0) as copy:
             copy.write(source.read())
     library.syncfs(top)
+    for name in names:
+        with open(f"{name}.copy", "rb", buffering=0) as copy:
+            os.posix_fadvise(copy.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            copy.read()
 for byte in b"abc":
     for name in names:
         file = os.open(name, os.O_WRONLY)

@@ -62,6 +62,7 @@ class Judge:
             # A file on its way out may have outlived its keys or its sidecars, but not its bytes.
             is_doomed = old and not new and entry.stored and entry.stored == old.stored
             is_passing = entry.form == "sidecar" or (entry.form, entry.content) == ("record", b"pending")
+            is_passing = is_passing or (entry.form == "plain" and name in self.job.checkpointed)
             is_early_sidecar = new and new.form == "sidecar" and entry.stored == new.stored
             is_emptied = entry.form == "directory" and not new
             require(

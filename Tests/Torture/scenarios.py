@@ -33,6 +33,8 @@ class Job:
     stdin: bytes = b""
     # Files whose time is that of the run.
     new: list[str] = field(default_factory=list)
+    # Databases that the judge cannot read, and that take in their logs on the way. The next run shows them to be whole.
+    checkpointed: list[str] = field(default_factory=list)
     receipt: Path | None = None
     # Whose keys it replaces, "app" or "device". What the owner reads does not change then.
     renews: str | None = None
@@ -158,7 +160,11 @@ def migrate_sqlcipher(world: World) -> Job:
     (password, words), row = old_scheme(world, format="sqlcipher", version=3), world.secret()
     script = f"PRAGMA journal_mode = WAL; CREATE TABLE notes (id, body); INSERT INTO notes VALUES (1, '{row}')"
     old_schemes.sqlcipher(world.container / "Documents/app.db", password, 3, script, crashes=True)
-    return Job(words, {"Documents/app.db": f"1|{row}\n".encode(), "Documents/app.db-wal": None})
+    return Job(
+        words,
+        {"Documents/app.db": f"1|{row}\n".encode(), "Documents/app.db-wal": None},
+        checkpointed=["Documents/app.db"],
+    )
 
 
 def database_as_files(world: World) -> tuple[dict[str, bytes], list[Word]]:

@@ -130,6 +130,9 @@ int scrubjay_exclude_from_dumps(void *address, size_t length);
 int scrubjay_forbid_dumps(void);
 /* Has malloc give large blocks back at once, where it would otherwise keep them for each thread. */
 void scrubjay_return_large_blocks(void);
+
+/* Gives the free pages of all threads' heaps back to the kernel. */
+void scrubjay_release_freed_memory(void);
 /* The process's argument with this index, or NULL past the last. */
 const char *scrubjay_argument(int index);
 

@@ -124,6 +124,9 @@ package enum Host {
     /// Ends the process at once. Nothing is buffered, and libcrypto's exit handler would take a tenth of a short run.
     package static func exit(_ code: Int32) -> Never { _exit(code) }
 
+    /// What one thread has freed is otherwise of no use to the others.
+    package static func releaseFreedMemory() { scrubjay_release_freed_memory() }
+
     package static func sleep(microseconds: UInt32) { usleep(microseconds) }
 
     static func path(_ text: UnsafePointer<CChar>) -> BytePath {

@@ -96,7 +96,11 @@ struct Handoff: HandoffWork {
         try look(&survey)
         let unsearched: DirectoryTree?
         (finder, followed, unsearched) = try survey.finish(with: finder)
-        return { try unsearched?.lookAhead() }
+        return {
+            Host.releaseFreedMemory()
+            try unsearched?.lookAhead()
+            Host.releaseFreedMemory()
+        }
     }
 
     /// For the survey, and once that is made for the rest of the run.
@@ -154,7 +158,8 @@ struct Handoff: HandoffWork {
             report.scan = try scan(shipment, skipping: options.writtenPaths, unfinished: unfinished, meter: meter)
             for (handoff, root) in roots {
                 let own = Set(unfinished.compactMap { $0.relative(to: handoff.scope) })
-                let found = try handoff.scan(.directory(root), skipping: options.writtenPaths, unfinished: own, meter: meter)
+                let found = try handoff.scan(
+                    .directory(root), skipping: options.writtenPaths, unfinished: own, meter: meter)
                 report.scan?.add(found, root: root.path)
             }
             report.outsideScope = try outsideScope(of: shipment, media: report.scan?.userData.media ?? 0)
