@@ -13,7 +13,7 @@ import zipfile
 import zlib
 
 from harness.handoff import PASSWORD, TOKEN, all_bytes, tar, zipped
-from harness.product import BINARY, ProductCase, require
+from harness.product import BINARY, ProductCase, long, require
 
 ENV = f"PORT=80\nDB_PASSWORD={PASSWORD}\n"
 
@@ -112,6 +112,7 @@ class Archives(ProductCase):
         self.write("a.tar", tar({f"keys/{TOKEN}": "a"}))
         self.assertEqual(self.found("a.tar"), {("a.tar", "keys/***", "github-token")})
 
+    @long
     def test_what_cannot_be_examined_decides_the_exit_code(self):
         require("zip")
         self.write("a.env", ENV)

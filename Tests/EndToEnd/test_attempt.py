@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness import hosts
 from harness.mounts import run
-from harness.product import CHECKOUT, ProductCase, files_holding, require
+from harness.product import CHECKOUT, ProductCase, files_holding, long, require
 from harness.rollback import ASIDE, ServiceCase
 from harness.transparent import fill, picture, plant, policy_of
 
@@ -243,6 +243,7 @@ class OnProtectedFiles(Attempts, ProductCase):
         self.assertEqual(files_holding(["a row", "x7Gq93"], self.scratch), [])
 
 
+@long
 class OnAHost(Attempts):
     def test_no_plaintext_of_a_failure_reaches_the_disk(self):
         self.scrubjay(*self.words('echo written-by-the-release > "$1/empty/f"; sync; false'), expect=1)
@@ -309,6 +310,7 @@ class OnAVolume(OnAHost, hosts.HostCase):
         self.assertEqual(self.state(), self.before)
 
 
+@long
 class OnAMountPoint(Attempts, hosts.HostCase):
     layout = hosts.MOUNT_POINT
 
@@ -340,6 +342,7 @@ class OnAMountPoint(Attempts, hosts.HostCase):
         self.assertEqual((report["error"]["code"], (self.scratch / "ran").exists()), ("no-space", False))
 
 
+@long
 class OnAnOverlay(Attempts, hosts.HostCase):
     layout = hosts.OVERLAY
 
@@ -353,6 +356,7 @@ class OnAnOverlay(Attempts, hosts.HostCase):
         self.mount()
 
 
+@long
 class OnXFS(Attempts, hosts.HostCase):
     layout = hosts.XFS
 
@@ -365,6 +369,7 @@ class OnXFS(Attempts, hosts.HostCase):
         self.assertEqual(self.state(), before)
 
 
+@long
 class OnBtrfs(Attempts, hosts.HostCase):
     layout = hosts.BTRFS
 

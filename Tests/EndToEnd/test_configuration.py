@@ -10,7 +10,7 @@ import unittest
 from pathlib import Path
 from xml.sax.saxutils import escape, quoteattr
 
-from harness.product import CHECKOUT, SHARED, needs_shared, require
+from harness.product import CHECKOUT, SHARED, long, needs_shared, require
 from harness.rollback import ServiceCase, contents
 
 PYTHON = "/usr/bin/python3"
@@ -118,6 +118,7 @@ class Cases(ServiceCase):
                 self.revert(expect=0 if expected else 1)
                 self.assertEqual((file.read_text(), len(self.items())), (expected or after, 0 if expected else 1))
 
+    @long
     def test_random_files_of_words_come_back_byte_for_byte(self):
         dice = random.Random("words")
         lines = ["", "# c", "port 1", "host a", "host b", "user a", "  requirepass <>", "masterauth <>", "password <>"]
@@ -295,6 +296,7 @@ class Writer:
         return self.pick("", "  ") + key + self.pick("=", " = ", ":", " ", "\t: ") + value
 
 
+@long
 class RealReaders(ServiceCase):
     def read(self, name, files):
         command = [PYTHON, CHECKOUT / "Tests/harness/readers.py", name, *(self.root / file for file in files)]

@@ -13,7 +13,7 @@ import string
 import subprocess
 import zlib
 
-from harness.product import CHECKOUT, SHARED, ProductCase, needs_shared, require
+from harness.product import CHECKOUT, SHARED, ProductCase, long, needs_shared, require
 
 PYTHON = "/usr/bin/python3"
 # A file, and whether it holds a secret.
@@ -247,6 +247,7 @@ class Finding(ProductCase):
         self.scrubjay("sanitize", "c", "--yes", "--profile", "rootfs")
         self.scrubjay("sanitize", "c", "--yes", "--profile", "rootfs", "--rules", "c/rules.toml", expect=3)
 
+    @long
     def test_no_key_of_djangos_is_missed(self):
         generator, alphabet = random.Random(1), string.ascii_lowercase + string.digits + "!@#$%^&*(-_=+)"
         names = {f"{number}/{name}" for number in range(1000) for name in ("settings.py", ".env")}
@@ -255,6 +256,7 @@ class Finding(ProductCase):
             self.write(f"c/{name}", f"SECRET_KEY='{key}'\n")
         self.assertEqual(names - self.with_high_findings("c"), set())
 
+    @long
     def test_no_random_password_is_missed_as_pyyaml_writes_it(self):
         if subprocess.run([PYTHON, "-c", "import yaml"], capture_output=True).returncode:
             self.skipTest("needs python3-yaml")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.mounts import make_image, mounted, require_mounts, run
 from harness.oddities import pretend
-from harness.product import ProductCase
+from harness.product import ProductCase, long
 
 MARK = b"DELETED-MARK-16b"
 
@@ -63,6 +63,7 @@ class FreeSpace(ProductCase):
         with open(self.image, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
             return data.find(MARK) >= 0
 
+    @long
     def test_nothing_remains_on_ext4(self):
         layouts = [["-b", "1024"], ["-b", "2048"], ["-b", "4096"], ["-O", "^has_journal"], ["-t", "ext3"]]
         for options in layouts:

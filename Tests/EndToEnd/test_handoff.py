@@ -19,7 +19,7 @@ import tomllib
 
 from harness.handoff import PASSWORD, TOKEN, all_bytes, tar, zipped
 from harness.legacy import abandoned_database
-from harness.product import CHECKOUT, SHARED, ProductCase, needs_shared, require
+from harness.product import CHECKOUT, SHARED, ProductCase, long, needs_shared, require
 
 MASK, TOKEN_MASK = "REDACTED-password-1", "REDACTED-github-token-1"
 KEY = "-----BEGIN RSA PRIVATE KEY-----\n%s\n-----END RSA PRIVATE KEY-----\n"
@@ -125,6 +125,7 @@ class Masks(ProductCase):
         table = self.masked("a.csv", 'name,password\nann,"Kq""zt,47mwrpx"\n')
         self.assertEqual(list(csv.reader(io.StringIO(table.decode())))[1], ["ann", MASK])
 
+    @long
     def test_gzip_and_zip_read_what_was_compressed_in_many_blocks(self):
         require("gzip", "unzip")
         line, masked = f"token={TOKEN}\n".encode(), f"token={TOKEN_MASK}\n".encode()

@@ -8,7 +8,17 @@ import shutil
 import subprocess
 
 from harness.legacy import APP, DATABASE, METADATA, PREFERENCES, empty_container, legacy_container
-from harness.product import SHARED, ProductCase, files_holding, leftovers, needs_root, needs_shared, require, snapshot
+from harness.product import (
+    SHARED,
+    ProductCase,
+    files_holding,
+    leftovers,
+    long,
+    needs_root,
+    needs_shared,
+    require,
+    snapshot,
+)
 
 
 class Migrate(ProductCase):
@@ -228,6 +238,7 @@ class Migrate(ProductCase):
 
 
 @needs_shared
+@long
 class GeneratedContainers(ProductCase):
     def generate(self, seed):
         command = [SHARED / "tools/make-container", self.scratch / "c", "--seed", str(seed)]

@@ -13,12 +13,13 @@ from string import Template
 from harness import hosts
 from harness.legacy import APP, legacy_container
 from harness.mounts import make_image, mounted
-from harness.product import DOCS, ProductCase, files_holding, needs_root, require, snapshot
+from harness.product import DOCS, ProductCase, files_holding, long, needs_root, require, snapshot
 from harness.transparent import ENCRYPT, picture, plant, policy_of, require_encryption
 
 RECIPES = DOCS / "recipes"
 
 
+@long
 class RecipeCase(ProductCase):
     # Without one, the steps that would change a file system are left out.
     has_own_disk = False
@@ -341,6 +342,7 @@ class OnAnyHost(UnitCase):
         self.assert_upgraded_once_and_protected()
 
 
+@long
 class DeadHost(hosts.HostCase):
     layout = hosts.ENCRYPTING
     text = b"planted-Zq8vN3kLp0Xw7Rt5\n"

@@ -6,7 +6,7 @@ import subprocess
 import threading
 
 from harness.legacy import APP, DATABASE, PREFERENCES, legacy_container
-from harness.product import CHECKOUT, ProductCase, needs_root, require, snapshot
+from harness.product import CHECKOUT, ProductCase, long, needs_root, require, snapshot
 from harness.transparent import VolumeCase, add_key, fill, picture, plant, policy_of
 
 CLASSES = ("complete", "complete-unless-open", "until-first-unlock", "none")
@@ -203,6 +203,7 @@ class TheDevice(Case):
         self.scrubjay("passcode", "--new-passcode-file", self.write("old", "correct horse"))
         return "--passcode-file", "old"
 
+    @long
     def test_an_old_copy_of_the_home_opens_nothing_afterwards(self):
         old, new = self.set_passcode(), ("--passcode-file", self.write("new", "battery staple"))
         bound = (*OWNERS[0], "--service", "pin", "--account", "a")

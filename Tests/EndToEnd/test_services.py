@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harness import hosts
-from harness.product import NOBODY, require
+from harness.product import NOBODY, long, require
 from harness.transparent import VolumeCase, policy_of
 
 NAME = "plantedname"
@@ -61,6 +61,7 @@ def output(*command):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
+@long
 class Service:
     """A subclass says how its service is set up, started, written to and read."""
 

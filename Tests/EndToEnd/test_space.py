@@ -7,6 +7,7 @@ import subprocess
 from contextlib import closing, contextmanager
 
 from harness.mounts import make_image, mounted, require_mounts, run
+from harness.product import long
 from harness.rollback import ServiceCase, contents
 from harness.transparent import fill, picture
 
@@ -58,6 +59,7 @@ def store(root):
         (root / name).write_bytes(os.urandom(2 * MB))
 
 
+@long
 class Space(ServiceCase):
     def setUp(self):
         super().setUp()

@@ -7,9 +7,10 @@ import subprocess
 import time
 
 from harness.mounts import make_image, mounted, require_mounts, run
-from harness.product import ProductCase
+from harness.product import ProductCase, long
 
 
+@long
 class Residue(ProductCase):
     def plant(self, directory):
         directory.mkdir()

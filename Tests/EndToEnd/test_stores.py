@@ -9,7 +9,7 @@ import unittest
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness.product import files_holding, require
+from harness.product import files_holding, long, require
 from harness.rollback import ASIDE, ServiceCase, contents
 
 PYTHON = "/usr/bin/python3"
@@ -279,6 +279,7 @@ class Git(Store, ServiceCase):
         self.assertFalse(self.store.exists())
 
 
+@long
 class PostgreSQL(Store, ServiceCase):
     size = 100
 

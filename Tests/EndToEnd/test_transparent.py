@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 
 from harness.legacy import abandoned_database
 from harness.mounts import make_image, mounted
-from harness.product import CHECKOUT
+from harness.product import CHECKOUT, long
 from harness.transparent import VolumeCase, add_key, fill, picture, plant, policy_of
 
 TEXT = b"planted-Zq8vN3kLp0Xw7Rt5\n"
@@ -130,6 +130,7 @@ class Conversion(Case):
         self.migrate()
         self.assertEqual(self.scrubjay("run", self.root, "--", "cat", self.root / "upload").stdout, TEXT)
 
+    @long
     def test_a_volume_that_is_short_of_inodes_goes_in_batches(self):
         for number in range(os.statvfs(self.volume).f_favail - 100):
             ((self.root if number < 150 else self.volume / "lost+found") / str(number)).touch()

@@ -10,7 +10,7 @@ import time
 from contextlib import closing
 
 from harness.handoff import TOKEN, all_bytes, tar, write_image
-from harness.product import ProductCase, remove_tree, require
+from harness.product import ProductCase, long, remove_tree, require
 
 
 class Case(ProductCase):
@@ -141,6 +141,7 @@ class Rules(Case):
         self.assertEqual(file.read_text(), "text")
 
 
+@long
 class Limits(Case):
     def assert_unexamined(self, cause):
         self.assertIn(cause, self.scrubjay("scan", "--strict", "a.tar", expect=1).stderr.decode())

@@ -248,7 +248,8 @@ struct TextSearch {
         for reading in promising { try inspection.examine(decoded: reading, as: .note(armor.rawValue), isLone: isLone) }
         // A reading that begins further in may do so by chance.
         let covered = promising.map { $0.count * 5 / 4 }.max() ?? 0
-        guard covered + 8 < run.count else { return }
+        let hasSkippedOneGroup = (4...6).contains(run.count - covered) && isLone
+        guard covered + 8 < run.count || hasSkippedOneGroup else { return }
         // All readings but one are noise. Text or a long run of zeros shows that it is binary data, and in which alphabet.
         let readings = Base85.readings(of: run)
         let isTelling = isLone && readings.contains { $0.offset(of: [UInt8](repeating: 0, count: 64), from: 0) != nil }
