@@ -14,7 +14,9 @@ extension AppContainer {
     ///
     /// - Throws: As ``migrate(options:)`` does.
     @discardableResult
-    public func purge(options: Plan.Options = Plan.Options()) async throws -> Report { try await complete(.purge, options) }
+    public func purge(options: Plan.Options = Plan.Options()) async throws -> Report {
+        try await complete(.purge, options)
+    }
 
     /// Wipes the session and clears the app's items, then scans what stays. Close the databases that it is to change first.
     ///
@@ -37,7 +39,9 @@ extension AppContainer {
     ///
     /// - Throws: As ``logout(account:options:)`` does.
     @discardableResult
-    public func reset(options: Plan.Options = Plan.Options()) async throws -> Report { try await complete(.reset, options) }
+    public func reset(options: Plan.Options = Plan.Options()) async throws -> Report {
+        try await complete(.reset, options)
+    }
 
     private func complete(_ command: Plan.Command, _ options: Plan.Options) async throws -> Report {
         try await Meter.run(progress: nil) { meter in

@@ -211,10 +211,14 @@ public struct AppContainer: Sendable {
     ) throws
         -> ProtectedFileWriter
     {
-        try store.writing(path.bytePath) { try AppFiles(store: $0).create($1, protection: protection, fallsBack: fallsBack) }
+        try store.writing(path.bytePath) {
+            try AppFiles(store: $0).create($1, protection: protection, fallsBack: fallsBack)
+        }
     }
 
-    package func hasContent(at path: BytePath) throws -> Bool { try store.reading(path) { try AppFiles(store: $0).hasContent($1) } ?? false }
+    package func hasContent(at path: BytePath) throws -> Bool {
+        try store.reading(path) { try AppFiles(store: $0).hasContent($1) } ?? false
+    }
 
     /// Wipes a protected file, even while locked.
     ///
@@ -277,7 +281,9 @@ public struct AppContainer: Sendable {
     package func openDatabaseOfAnyClass(at path: BytePath, creating protection: ProtectionClass?) throws
         -> ProtectedDatabase
     {
-        let open = { (store: AppStore, path: BytePath) in try AppDatabases(store: store).open(path, creating: protection) }
+        let open = { (store: AppStore, path: BytePath) in
+            try AppDatabases(store: store).open(path, creating: protection)
+        }
         return try protection == nil ? store.requiring(path, open) : store.writing(path, open)
     }
 
@@ -286,7 +292,9 @@ public struct AppContainer: Sendable {
         throws
     {
         // In a transparent directory the rules for single files do not apply.
-        let named = try store.reading(path) { try $0.transparentClass(of: $1.confined()) == nil ? $0.namedClass(of: $1) : nil }
+        let named = try store.reading(path) {
+            try $0.transparentClass(of: $1.confined()) == nil ? $0.namedClass(of: $1) : nil
+        }
         for case let other? in [wanted, named]
         where database.protection.isWeaker(than: other) {
             throw ScrubJayError(

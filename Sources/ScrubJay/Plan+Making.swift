@@ -121,6 +121,7 @@ extension ScanReport {
         }
         return try TreeScan.scan(
             paths, rules: ScanRules(policy, options),
-            policy: { try PolicyRecall(for: $0, device: device).policyForScanning(given: policy) }, roots: roots, meter: meter)
+            policy: { try PolicyRecall(for: $0, device: device).policyForScanning(given: policy) }, roots: roots,
+            meter: meter)
     }
 }

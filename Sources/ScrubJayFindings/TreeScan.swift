@@ -95,7 +95,9 @@ package final class TreeScan: TreeVisitor {
                         path: real.name, status: try parent.openFile(real.name).status(), directory: parent)
                     report.add(try loose.findings(in: StoredFile(entry), meter: meter), root: real.parent)
                 }
-            } catch let error as ScrubJayError where ![.cancelled, .policy, .wrongPasscode, .dangerousTarget].contains(error.code) {
+            } catch let error as ScrubJayError
+                where ![.cancelled, .policy, .wrongPasscode, .dangerousTarget].contains(error.code)
+            {
                 report.unreadable.append(Problem(path: path, error: error))
             }
         }

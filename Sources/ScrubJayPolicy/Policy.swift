@@ -80,7 +80,9 @@ public struct Policy: Sendable {
         var policy = self
         policy.account = account
         policy.rules = try rules.map { try $0.narrowed(to: account) }
-        for index in roots.indices { policy.roots[index].rules = try roots[index].rules.map { try $0.narrowed(to: account) } }
+        for index in roots.indices {
+            policy.roots[index].rules = try roots[index].rules.map { try $0.narrowed(to: account) }
+        }
         return policy
     }
 
@@ -214,7 +216,9 @@ extension Policy {
 
         package func matches(_ id: Keychain.ItemID) -> Bool {
             if exceptions.contains(.account(id.accountBytes)) || exceptions.contains(.service(id.name)) { return false }
-            return zip([service, server, account], [id.service, id.server, id.account]).allSatisfy { $0 == nil || $0 == $1 }
+            return zip([service, server, account], [id.service, id.server, id.account]).allSatisfy {
+                $0 == nil || $0 == $1
+            }
         }
     }
 

@@ -10,7 +10,8 @@ enum PolicyReader {
     /// The keys of a rule that are the arguments of actions.
     private static let arguments: [(key: String, takers: [RuleAction.Word])] = [
         ("class", [.protect]), ("accessible", [.lift]), ("keys", [.lift, .redact]), ("format", [.lift, .redact]),
-        ("sql", [.redact]), ("columns", [.mask]), ("rebuild", [.protect, .keep]), ("transparent", [.protect]), ("from", [.protect]),
+        ("sql", [.redact]), ("columns", [.mask]), ("rebuild", [.protect, .keep]), ("transparent", [.protect]),
+        ("from", [.protect]),
     ]
 
     static func read(_ node: JSONNode) throws -> Policy {
@@ -21,7 +22,10 @@ enum PolicyReader {
                 : mistake(version, "'version' must be 1")
         }
         try allow(
-            ["version", "app", "extends", "roots", "rules", "secretService", "keepItems", "keepDirectories", "accept", "sites", "detect"],
+            [
+                "version", "app", "extends", "roots", "rules", "secretService", "keepItems", "keepDirectories",
+                "accept", "sites", "detect",
+            ],
             in: node)
         _ = try required("version", in: node)
         var policy = Policy(profile: try node["extends"].map { try choice($0, "extends") })
@@ -78,7 +82,8 @@ enum PolicyReader {
         if let value = node["root"], rule.isTransparent {
             throw mistake(value, "only the container can have a transparent directory")
         }
-        for key in ["keys", "sql"] where try node[key].map({ try texts($0, key) })?.contains(where: { $0.contains(Glob.account) }) == true {
+        for key in ["keys", "sql"]
+        where try node[key].map({ try texts($0, key) })?.contains(where: { $0.contains(Glob.account) }) == true {
             throw mistake(node, "\(Glob.account) can stand in 'match', but not in '\(key)'")
         }
         if let value = node["if"] {

@@ -21,10 +21,14 @@ public struct PolicyRule: Sendable {
         public static let lift: Action = Action(word: "lift")
 
         /// Encrypts them, one by one or as a transparent directory. `from` says how an earlier release has encrypted them.
-        public static func protect(_ protection: ProtectionClass? = nil, transparent: Bool = false, from scheme: Scheme? = nil) -> Action {
+        public static func protect(
+            _ protection: ProtectionClass? = nil, transparent: Bool = false, from scheme: Scheme? = nil
+        ) -> Action {
             Action(
                 word: "protect",
-                arguments: ["class": protection?.rawValue.value, "transparent": transparent ? .yes : nil, "from": scheme?.value])
+                arguments: [
+                    "class": protection?.rawValue.value, "transparent": transparent ? .yes : nil, "from": scheme?.value,
+                ])
         }
 
         /// Moves these entries to the keychain.
@@ -38,7 +42,9 @@ public struct PolicyRule: Sendable {
         }
 
         /// Replaces the findings in them with masks, and all of these columns.
-        public static func mask(columns: [String]? = nil) -> Action { Action(word: "mask", arguments: ["columns": columns?.value]) }
+        public static func mask(columns: [String]? = nil) -> Action {
+            Action(word: "mask", arguments: ["columns": columns?.value])
+        }
     }
 
     /// An earlier release's encryption. `key` names the keychain item with its password, as `SERVICE:ACCOUNT`.
@@ -68,7 +74,8 @@ public struct PolicyRule: Sendable {
         }
 
         /// A SQLCipher database of version 3 or 4, under a passphrase.
-        public static func sqlcipher(key: String, version: Int, iterations: Int? = nil, pageSize: Int? = nil) -> Scheme {
+        public static func sqlcipher(key: String, version: Int, iterations: Int? = nil, pageSize: Int? = nil) -> Scheme
+        {
             let numbers = ["version": version, "iterations": iterations, "pageSize": pageSize]
             return Scheme("sqlcipher", key, numbers.mapValues { $0.map(PolicyValue.number) })
         }
@@ -123,7 +130,8 @@ extension Policy {
         }
         _ = try Policy(parsing: text(with: []), name: "the policy")
         for rule in rules {
-            _ = try Policy(parsing: text(with: [rule]), name: "the rule for \(rule.globs.joined(separator: ", ").printable)")
+            _ = try Policy(
+                parsing: text(with: [rule]), name: "the rule for \(rule.globs.joined(separator: ", ").printable)")
         }
         try self.init(parsing: text(with: rules), name: "the policy")
     }

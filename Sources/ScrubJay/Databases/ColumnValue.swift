@@ -27,7 +27,9 @@ extension ProtectedDatabase.Value {
         case "t", "f": self = .integer(text == "true" ? 1 : 0)
         case "n": self = .null
         default:
-            guard let number = Int64(text).map(Self.integer) ?? (value is any BinaryInteger ? nil : Double(text).map(Self.real))
+            guard
+                let number = Int64(text).map(Self.integer)
+                    ?? (value is any BinaryInteger ? nil : Double(text).map(Self.real))
             else { throw ScrubJayError.notStorable("a whole number past 63 bits") }
             self = number
         }
@@ -63,17 +65,25 @@ extension Optional: ColumnValue where Wrapped: Decodable {
         value == .null ? .some(nil) : value.decoded(as: Wrapped.self).map { .some($0) }
     }
 
-    func column() throws -> ProtectedDatabase.Value { try ProtectedDatabase.Value(encoding: flatMap { $0 as? any Encodable }) }
+    func column() throws -> ProtectedDatabase.Value {
+        try ProtectedDatabase.Value(encoding: flatMap { $0 as? any Encodable })
+    }
 }
 
 extension String: ColumnValue {
-    static func read(_ value: ProtectedDatabase.Value) -> String? { if case .text(let text) = value { text } else { nil } }
+    static func read(_ value: ProtectedDatabase.Value) -> String? {
+        if case .text(let text) = value { text } else { nil }
+    }
     func column() -> ProtectedDatabase.Value { .text(self) }
 }
 
 extension Int: ColumnValue {
     static func read(_ value: ProtectedDatabase.Value) -> Int? {
-        if case .integer(let number) = value { Int(exactly: number) } else { Double.read(value).flatMap { Int(exactly: $0) } }
+        if case .integer(let number) = value {
+            Int(exactly: number)
+        } else {
+            Double.read(value).flatMap { Int(exactly: $0) }
+        }
     }
 
     func column() -> ProtectedDatabase.Value { .integer(Int64(self)) }
@@ -114,7 +124,8 @@ extension URL: ColumnValue {
 }
 
 extension Date: ColumnValue {
-    private static let style: ISO8601FormatStyle = ISO8601FormatStyle(dateTimeSeparator: .space, includingFractionalSeconds: true)
+    private static let style: ISO8601FormatStyle = ISO8601FormatStyle(
+        dateTimeSeparator: .space, includingFractionalSeconds: true)
 
     /// Text as SQLite's date functions give it, or seconds since 1970.
     static func read(_ value: ProtectedDatabase.Value) -> Date? {

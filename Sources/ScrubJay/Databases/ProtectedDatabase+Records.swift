@@ -31,14 +31,18 @@ extension ProtectedDatabase {
     /// ```
     ///
     /// - Throws: As ``execute(_:arguments:)`` does; `sql` too for a column that is missing or holds another type.
-    public func fetchAll<Record: Decodable>(_ type: Record.Type, _ sql: String, arguments: [(any Encodable)?] = []) throws -> [Record] {
+    public func fetchAll<Record: Decodable>(_ type: Record.Type, _ sql: String, arguments: [(any Encodable)?] = [])
+        throws -> [Record]
+    {
         try rows(sql, arguments: arguments).map { try $0.decode(type) }
     }
 
     /// The first row as a record. Nil if there is none, or if a plain value is asked for and that is NULL.
     ///
     /// - Throws: As ``fetchAll(_:_:arguments:)`` does.
-    public func fetchOne<Record: Decodable>(_ type: Record.Type, _ sql: String, arguments: [(any Encodable)?] = []) throws -> Record? {
+    public func fetchOne<Record: Decodable>(_ type: Record.Type, _ sql: String, arguments: [(any Encodable)?] = [])
+        throws -> Record?
+    {
         guard let row = try rows(sql, arguments: arguments).first else { return nil }
         return try RowDecoder(row: row).record(type) ?? row.value(Record?.self, at: 0)
     }
@@ -49,7 +53,9 @@ extension ProtectedDatabase {
     @discardableResult
     public func insert(_ record: some Encodable, into table: String) throws -> Int64 {
         let columns = try RowEncoder.columns(of: record)
-        let quoted = { (name: String) in "\"" + name.unicodeScalars.map { $0 == "\"" ? "\"\"" : String($0) }.joined() + "\"" }
+        let quoted = { (name: String) in
+            "\"" + name.unicodeScalars.map { $0 == "\"" ? "\"\"" : String($0) }.joined() + "\""
+        }
         let names = columns.map { quoted($0.name) }.joined(separator: ", ")
         let marks = columns.map { _ in "?" }.joined(separator: ", ")
         return try withConnection {

@@ -37,8 +37,10 @@ extension ProtectedDatabase {
         func value<Content: Decodable>(_ type: Content.Type, at index: Int) throws -> Content {
             guard let content = values[index].decoded(as: type) else {
                 throw ScrubJayError(
-                    .sql, "the column '\(columns[index].printable)' holds \(values[index].kind), which is no \("\(type)")",
-                    hint: values[index] == .null ? "read it as an optional" : "read it as the type that it was stored as")
+                    .sql,
+                    "the column '\(columns[index].printable)' holds \(values[index].kind), which is no \("\(type)")",
+                    hint: values[index] == .null
+                        ? "read it as an optional" : "read it as the type that it was stored as")
             }
             return content
         }
@@ -56,13 +58,21 @@ struct RowDecoder: Decoder {
         var allKeys: [Key] { row.columns.compactMap(Key.init) }
 
         func contains(_ key: Key) -> Bool { row.index(of: key.stringValue) != nil }
-        func decodeNil(forKey key: Key) -> Bool { row.index(of: key.stringValue).map { row.values[$0] == .null } ?? true }
-        func decode<Content: Decodable>(_ type: Content.Type, forKey key: Key) throws -> Content { try row[key.stringValue] }
+        func decodeNil(forKey key: Key) -> Bool {
+            row.index(of: key.stringValue).map { row.values[$0] == .null } ?? true
+        }
+        func decode<Content: Decodable>(_ type: Content.Type, forKey key: Key) throws -> Content {
+            try row[key.stringValue]
+        }
         func superDecoder() -> any Decoder { RowDecoder(row: row) }
         func superDecoder(forKey key: Key) -> any Decoder { RowDecoder(row: row) }
-        func nestedUnkeyedContainer(forKey key: Key) throws -> any UnkeyedDecodingContainer { throw ScrubJayError.nestedRecord }
+        func nestedUnkeyedContainer(forKey key: Key) throws -> any UnkeyedDecodingContainer {
+            throw ScrubJayError.nestedRecord
+        }
 
-        func nestedContainer<Inner: CodingKey>(keyedBy type: Inner.Type, forKey key: Key) throws -> KeyedDecodingContainer<Inner> {
+        func nestedContainer<Inner: CodingKey>(keyedBy type: Inner.Type, forKey key: Key) throws
+            -> KeyedDecodingContainer<Inner>
+        {
             throw ScrubJayError.nestedRecord
         }
     }
@@ -81,7 +91,9 @@ struct RowDecoder: Decoder {
         }
     }
 
-    func container<Key: CodingKey>(keyedBy type: Key.Type) -> KeyedDecodingContainer<Key> { KeyedDecodingContainer(Columns(row: row)) }
+    func container<Key: CodingKey>(keyedBy type: Key.Type) -> KeyedDecodingContainer<Key> {
+        KeyedDecodingContainer(Columns(row: row))
+    }
     func unkeyedContainer() throws -> any UnkeyedDecodingContainer { throw NoRecord() }
     func singleValueContainer() throws -> any SingleValueDecodingContainer { throw NoRecord() }
 }

@@ -10,7 +10,9 @@ final class RowEncoder: Encoder {
         func superEncoder(forKey key: Key) -> any Encoder { encoder }
         func nestedUnkeyedContainer(forKey key: Key) -> any UnkeyedEncodingContainer { encoder.unkeyedContainer() }
 
-        func nestedContainer<Inner: CodingKey>(keyedBy type: Inner.Type, forKey key: Key) -> KeyedEncodingContainer<Inner> {
+        func nestedContainer<Inner: CodingKey>(keyedBy type: Inner.Type, forKey key: Key) -> KeyedEncodingContainer<
+            Inner
+        > {
             Refusal(encoder).nestedContainer(keyedBy: type)
         }
 
@@ -65,7 +67,9 @@ final class RowEncoder: Encoder {
         return encoder.columns
     }
 
-    func container<Key: CodingKey>(keyedBy type: Key.Type) -> KeyedEncodingContainer<Key> { KeyedEncodingContainer(Columns(encoder: self)) }
+    func container<Key: CodingKey>(keyedBy type: Key.Type) -> KeyedEncodingContainer<Key> {
+        KeyedEncodingContainer(Columns(encoder: self))
+    }
     func unkeyedContainer() -> any UnkeyedEncodingContainer { Refusal(self) }
     func singleValueContainer() -> any SingleValueEncodingContainer { Refusal(self) }
 }

@@ -56,7 +56,8 @@ package struct ProcessTable {
     /// Those of `/proc/ID/stat` after the name: the state, the parent, and at index 19 the start.
     static func statusFields(of id: Int32) -> [String]? {
         // A process may end at any moment.
-        guard let line = try? Host.readIfAccessible("/proc/\(id)/stat".bytePath), let end = line.lastIndex(of: UInt8(ascii: ")"))
+        guard let line = try? Host.readIfAccessible("/proc/\(id)/stat".bytePath),
+            let end = line.lastIndex(of: UInt8(ascii: ")"))
         else { return nil }
         let fields = line[(end + 1)...].split(separator: UInt8(ascii: " ")).map { String(decoding: $0, as: UTF8.self) }
         return fields.count > 19 ? fields : nil

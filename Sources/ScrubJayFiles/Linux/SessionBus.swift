@@ -38,18 +38,23 @@ package final class SessionBus {
         self.library = library
         let open: @convention(c) (UnsafeMutablePointer<Handle>) -> Int32 = try function("open_user")
         let result = open(&bus)
-        if result == -ENOMEDIUM { throw ScrubJayError(.io, "neither DBUS_SESSION_BUS_ADDRESS nor XDG_RUNTIME_DIR is set") }
+        if result == -ENOMEDIUM {
+            throw ScrubJayError(.io, "neither DBUS_SESSION_BUS_ADDRESS nor XDG_RUNTIME_DIR is set")
+        }
         try check(result, "connect to the session bus")
     }
 
     deinit { release(bus, by: "close_unref") }
 
-    package func call(_ destination: String, at path: String, _ member: (interface: String, method: String), _ arguments: Value...)
+    package func call(
+        _ destination: String, at path: String, _ member: (interface: String, method: String), _ arguments: Value...
+    )
         throws -> [Value]
     {
         let make: @convention(c) (Handle, UnsafeMutablePointer<Handle>, Text, Text, Text, Text) -> Int32 = try function(
             "message_new_method_call")
-        let send: @convention(c) (Handle, Handle, UInt64, Handle, UnsafeMutablePointer<Handle>) -> Int32 = try function("call")
+        let send: @convention(c) (Handle, Handle, UInt64, Handle, UnsafeMutablePointer<Handle>) -> Int32 = try function(
+            "call")
         var message: Handle = nil
         var reply: Handle = nil
         defer { for one in [message, reply] { release(one, by: "message_unref") } }
@@ -72,7 +77,8 @@ package final class SessionBus {
         case .path(let path): try check(basic(message, Self.code("o"), path), "write a message")
         case .bytes: throw ScrubJayError(.unsupported, "no bytes are ever sent")
         case .container(let kind, let signature, let values):
-            try check((function("message_open_container") as OnValue)(message, Self.code(kind), signature), "write a message")
+            try check(
+                (function("message_open_container") as OnValue)(message, Self.code(kind), signature), "write a message")
             for value in values { try append(value, to: message) }
             try check((function("message_close_container") as OnHandle)(message), "write a message")
         }
@@ -80,8 +86,9 @@ package final class SessionBus {
 
     /// Up to the end of the container at hand.
     private func values(in message: Handle) throws -> [Value] {
-        let peek: @convention(c) (Handle, UnsafeMutablePointer<CChar>, UnsafeMutablePointer<Text>) -> Int32 = try function(
-            "message_peek_type")
+        let peek: @convention(c) (Handle, UnsafeMutablePointer<CChar>, UnsafeMutablePointer<Text>) -> Int32 =
+            try function(
+                "message_peek_type")
         var values: [Value] = []
         var kind: CChar = 0
         var contents: Text = nil
@@ -94,8 +101,10 @@ package final class SessionBus {
     private func value(of kind: CChar, holding signature: String?, in message: Handle) throws -> Value {
         var start: UnsafeRawPointer?
         if kind == Self.code("a"), signature == "y" {
-            let read: @convention(c) (Handle, CChar, UnsafeMutablePointer<UnsafeRawPointer?>, UnsafeMutablePointer<Int>) -> Int32 =
-                try function("message_read_array")
+            let read:
+                @convention(c) (Handle, CChar, UnsafeMutablePointer<UnsafeRawPointer?>, UnsafeMutablePointer<Int>) ->
+                    Int32 =
+                    try function("message_read_array")
             var count = 0
             try check(read(message, Self.code("y"), &start, &count), "read a message")
             return .bytes(Array(UnsafeRawBufferPointer(start: start, count: count)))
@@ -106,8 +115,11 @@ package final class SessionBus {
             try check((function("message_exit_container") as OnHandle)(message), "read a message")
             return .container(kind: Unicode.Scalar(UInt8(truncatingIfNeeded: kind)), signature: signature, inner)
         }
-        guard kind == Self.code("s") || kind == Self.code("o") else { throw ScrubJayError(.io, "its answer is not understood") }
-        let read: @convention(c) (Handle, CChar, UnsafeMutablePointer<UnsafeRawPointer?>) -> Int32 = try function("message_read_basic")
+        guard kind == Self.code("s") || kind == Self.code("o") else {
+            throw ScrubJayError(.io, "its answer is not understood")
+        }
+        let read: @convention(c) (Handle, CChar, UnsafeMutablePointer<UnsafeRawPointer?>) -> Int32 = try function(
+            "message_read_basic")
         try check(read(message, kind, &start), "read a message")
         let text = start.map { String(cString: $0.assumingMemoryBound(to: CChar.self)) } ?? ""
         return kind == Self.code("o") ? .path(text) : .text(text)

@@ -75,7 +75,8 @@ extension Finding {
             isMaskable: !match.isInShownText,
             keyPath: match.keyPath,
             mayBeSecret: match.rule.severity == .high && match.severity >= .medium, isSession: match.rule.findsSession,
-            isCertain: match.isCertain, source: match.source, followedValue: match.followedValue, values: match.values, isKeyBlock: match.rule.findsKeyBlock
+            isCertain: match.isCertain, source: match.source, followedValue: match.followedValue, values: match.values,
+            isKeyBlock: match.rule.findsKeyBlock
         )
     }
 }

@@ -112,7 +112,8 @@ struct Survey {
                 let entries = try? document.removable(keys).compactMap(document.entry)
             else { continue }
             for entry in entries {
-                result.note(add(entry.value, rule: "redacted", isKeyBlock: false, isGuess: false), in: scope.appending(path))
+                result.note(
+                    add(entry.value, rule: "redacted", isKeyBlock: false, isGuess: false), in: scope.appending(path))
             }
             result.origins.insert(scope.appending(path))
         }

@@ -29,7 +29,8 @@ package final class SanitizeCommand: ContainerCommand {
             let roots = context.roots.compactMap(\.container)
             let inRoots = try roots.map { container in
                 let inputs = try Receipt.inside(container.root, paths: options.ownPaths)
-                return DirectoryTree(root: container.root, finder: handoff.inRoot(container).finder, inputs: inputs, meter: tree.meter)
+                return DirectoryTree(
+                    root: container.root, finder: handoff.inRoot(container).finder, inputs: inputs, meter: tree.meter)
             }
             let lookAhead = try handoff.survey { survey in
                 try survey.add(tree, rules: TreeRules(resolved, signs: tree.signs))

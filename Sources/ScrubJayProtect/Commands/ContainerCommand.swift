@@ -125,6 +125,8 @@ extension Policy {
     /// A warning for a directory to which no rules apply, so that the command takes only `reach`.
     package func warnings(ofNoRulesFor root: BytePath, layout: Profile, reach: String) -> [String] {
         guard profile == nil, layout == .plain, text.isEmpty else { return [] }
-        return ["\(root) is not an iOS app container or a browser's profile, so without --policy or --profile only \(reach) will go"]
+        return [
+            "\(root) is not an iOS app container or a browser's profile, so without --policy or --profile only \(reach) will go"
+        ]
     }
 }

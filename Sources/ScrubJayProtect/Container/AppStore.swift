@@ -33,7 +33,8 @@ package struct AppStore: Sendable {
     /// The class that the policy's rule for the path names.
     package func namedClass(of path: BytePath) throws -> ProtectionClass? {
         let policy =
-            try container.isRoot ? container.policy : container.recall().policyIfAny(given: container.policy, app: identity.app)
+            try container.isRoot
+            ? container.policy : container.recall().policyIfAny(given: container.policy, app: identity.app)
         return try RuleMatcher(policy, commands: [.migrate]).match(path.confined(), isDirectory: false)
             .first(for: .migrate).protecting?.namedClass
     }

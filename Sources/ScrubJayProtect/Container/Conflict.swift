@@ -80,7 +80,10 @@ struct Conflict {
                 remedy: .chooseWinner)
     }
 
-    private static func differ(_ plain: StoredFile?, _ protected: StoredFile?, _ keys: KeyProbe, _ meter: Meter, _ content: (StoredFile) throws -> any ReadableContent) throws
+    private static func differ(
+        _ plain: StoredFile?, _ protected: StoredFile?, _ keys: KeyProbe, _ meter: Meter,
+        _ content: (StoredFile) throws -> any ReadableContent
+    ) throws
         -> Bool
     {
         guard let plain, let protected else { return false }

@@ -110,7 +110,8 @@ extension Plan {
             let answers: [FirstRun?] = [nil, .freshInstall, .sameInstall]
             try require(answers.contains(assumption), "only fresh-install or same-install can be assumed")
             let isName = account.map { !["", ".", ".."].contains($0) && !$0.utf8.contains { $0.isAny(of: "/\0") } }
-            try require(isName != false, "an account's name must be one that a file can have: not empty, and without a slash")
+            try require(
+                isName != false, "an account's name must be one that a file can have: not empty, and without a slash")
         }
     }
 

@@ -22,7 +22,8 @@ package final class Instruction: Sendable {
         static let conversion: Prerequisite = Prerequisite(
             actions: [.convert], consequence: "it was left, since its directory was not converted")
         static let allWipes: Prerequisite = Prerequisite(
-            actions: [.wipe, .redact], consequence: "it stays until all else is wiped, since it shows whose directory this is")
+            actions: [.wipe, .redact],
+            consequence: "it stays until all else is wiped, since it shows whose directory this is")
         static let newKeys: Prerequisite = Prerequisite(
             actions: [.makeKeys], consequence: "it was left, since the new keys were not made")
     }

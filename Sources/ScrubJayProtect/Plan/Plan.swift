@@ -82,7 +82,9 @@ public struct Plan: Sendable {
                 .planChanged, "the plan is now \(id), not the reviewed \(expected.printable); nothing was changed",
                 remedy: .reviewPlan)
         }
-        if options.isAllOrNothing, let cause = steps.lazy.compactMap(\.error).first ?? allParts.lazy.compactMap(\.shortage).first {
+        if options.isAllOrNothing,
+            let cause = steps.lazy.compactMap(\.error).first ?? allParts.lazy.compactMap(\.shortage).first
+        {
             throw ScrubJayError(
                 .wouldFail, "nothing was changed, since not all can be done: \(cause.message)",
                 remedy: cause.remedy ?? .relaxAllOrNothing)

@@ -83,10 +83,12 @@ package enum Work: Hashable, Sendable {
     /// Whether two names of one file get the same copy from it, which can then have both names too.
     var givesLinkableCopy: Bool {
         switch self {
-        case .protect, .protectDatabase, .reencrypt, .upgrade, .upgradeDatabase, .unprotect, .unprotectDatabase, .unprotectStray:
+        case .protect, .protectDatabase, .reencrypt, .upgrade, .upgradeDatabase, .unprotect, .unprotectDatabase,
+            .unprotectStray:
             true
         case .nothing, .wipe, .removeDirectory, .wipeUnlisted, .truncate, .lift, .redact, .mask, .putBack, .setAside,
-            .saveAside, .rebuild, .convert, .enableEncryption, .clearItems, .clearDesktopItems, .eraseKeys, .makeFileKeys, .makeDeviceKeys,
+            .saveAside, .rebuild, .convert, .enableEncryption, .clearItems, .clearDesktopItems, .eraseKeys,
+            .makeFileKeys, .makeDeviceKeys,
             .rotateItems,
             .eraseOldKeys, .mark, .remember, .fill, .trim, .clearJournal:
             false

@@ -7,17 +7,16 @@ extension AppStore {
 
     /// Runs `body` on the store that has the path, with the path in that. Nil if that is a root which is absent.
     package func reading<Value>(_ path: BytePath, _ body: (AppStore, BytePath) throws -> Value?) throws -> Value? {
-        guard let (root, rest) = try root(holding: path) else { return try body(self, path) }
-        if root.isUnmounted { throw root.absence }
-        return try store(for: root).flatMap { try body($0, rest) }
+        guard let place = try place(of: path) else { return nil }
+        return try body(place.store, place.path)
     }
 
     /// The same, and a root that is absent is an error.
     package func requiring<Value>(_ path: BytePath, _ body: (AppStore, BytePath) throws -> Value) throws -> Value {
-        guard let value = try reading(path, { try body($0, $1) as Value? }) else {
+        guard let place = try place(of: path) else {
             throw ScrubJayError(.notFound, "there is no \(path), since its root is absent", hint: "check the path")
         }
-        return value
+        return try body(place.store, place.path)
     }
 
     /// The same, and a root that is absent is made.
@@ -32,6 +31,18 @@ extension AppStore {
             throw ScrubJayError.changed(root.path)
         }
         return try body(store, rest)
+    }
+
+    private struct Place {
+        let store: AppStore
+        let path: BytePath
+    }
+
+    private func place(of path: BytePath) throws -> Place? {
+        guard let found = try root(holding: path) else { return Place(store: self, path: path) }
+        if found.root.isUnmounted { throw found.root.absence }
+        guard let store = try store(for: found.root) else { return nil }
+        return Place(store: store, path: found.rest)
     }
 
     func store(for root: AppRoot) throws -> AppStore? {

@@ -34,7 +34,9 @@ protocol Store: Sendable {
 
 enum Stores {
     /// A new store needs a folder beside theirs, and a place here. The first to decide on a file has it.
-    static let all: [any Store] = [OldSchemeStore(), LiftedSecretStore(), TransparentStore(), DatabaseStore(), AgeFileStore()]
+    static let all: [any Store] = [
+        OldSchemeStore(), LiftedSecretStore(), TransparentStore(), DatabaseStore(), AgeFileStore(),
+    ]
 
     static func first<Answer>(_ ask: (any Store) throws -> Answer?) rethrows -> Answer? {
         for store in all { if let answer = try ask(store) { return answer } }

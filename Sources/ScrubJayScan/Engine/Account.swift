@@ -94,7 +94,9 @@ final class Account {
     /// A key or a signature by its size, or what Sealed Secrets writes: a wrapped key after its size, and then the rest.
     private static func isMadeToBeShown(_ subject: Subject) -> Bool {
         let size = subject.source.size
-        guard size >= keySizes[0], subject.head.withUnsafeBufferPointer({ Noise.isNoise($0[...]) }) else { return false }
+        guard size >= keySizes[0], subject.head.withUnsafeBufferPointer({ Noise.isNoise($0[...]) }) else {
+            return false
+        }
         let wrapped = Int64(subject.head.bigEndian(at: 0, size: 2) ?? 0)
         let isSealed = subject.name.isEmpty && [256, 512].contains(wrapped) && size > wrapped + 16
         return isSealed || (!subject.isLone && keySizes.contains { (0...1).contains(size - $0) })

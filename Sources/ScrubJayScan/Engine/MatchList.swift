@@ -140,7 +140,7 @@ final class MatchList {
                 severity: $0.key.severity, isRemnant: $0.key.trail.isRemnant,
                 isInShownText: $0.key.trail.contains(.shownText), spot: $0.spot,
                 source: $0.key.knownValue.map(known.source), followedValue: $0.key.knownValue.flatMap(known.hash),
- digest: try digest(of: $0, known: &digests))
+                digest: try digest(of: $0, known: &digests))
         }
         for (kind, values) in gathered {
             // One that a second reader has found is not listed if its line has another.

@@ -159,7 +159,9 @@ package struct Masker {
             case .encoded(let range, let armor):
                 if armor.isEscaping, add(target, in: range, to: &masks) { continue }
                 guard decodedRuns.insert(range).inserted else { continue }
-                if try !recode(range, under: armor, for: targets, masks: &masks), !armor.isEscaping { masks.freeze(range) }
+                if try !recode(range, under: armor, for: targets, masks: &masks), !armor.isEscaping {
+                    masks.freeze(range)
+                }
             case .spelled(let start): try plan(target, spelledAt: start, masks: &masks)
             case .line(let number):
                 let range =
@@ -221,7 +223,8 @@ package struct Masker {
         let text = masks.text
         // Escapes have cut it out of a longer run, whose digits must stay in step.
         let (before, after) = (text[..<run.lowerBound], text[run.upperBound...])
-        let endsAtEscape = after.first == UInt8(ascii: "=") && after.dropFirst().prefix(2).count { $0.hexValue != nil } == 2
+        let endsAtEscape =
+            after.first == UInt8(ascii: "=") && after.dropFirst().prefix(2).count { $0.hexValue != nil } == 2
         let padding = armor == .base64 && !endsAtEscape ? after.prefix(2).prefix { $0 == UInt8(ascii: "=") }.count : 0
         let range = run.lowerBound..<run.upperBound + padding
         let isPiece =

@@ -89,7 +89,9 @@ struct DocumentOpener: Opener {
         inspection.note(.understood)
         if document?.format != .json { inspection.isFlat = false }
         if document?.format == .keyValue, hint == nil, inspection.detector.decodesAll {
-            try inspection.account.explaining { try TextSearch(inspection, scope: .base85).search(rest, placing: .lines) }
+            try inspection.account.explaining {
+                try TextSearch(inspection, scope: .base85).search(rest, placing: .lines)
+            }
         }
         let marks = document.flatMap(inspection.detector.marks)
         guard marks?.isEmpty != true else { return true }

@@ -33,7 +33,8 @@ final class MACContext {
     func restart() throws {
         let result: Int32 =
             Self.restartsWithoutKey
-            ? EVP_MAC_init(context, nil, 0, nil) : key.withBytes { EVP_MAC_init(context, $0.bytePointer, $0.count, nil) }
+            ? EVP_MAC_init(context, nil, 0, nil)
+            : key.withBytes { EVP_MAC_init(context, $0.bytePointer, $0.count, nil) }
         try require(result, "HMAC")
     }
 

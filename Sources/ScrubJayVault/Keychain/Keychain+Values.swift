@@ -10,7 +10,9 @@ extension Keychain {
     /// ```
     ///
     /// - Throws: As ``set(_:for:accessibility:label:)`` does, and whatever encoding throws.
-    public func set(_ value: some Encodable, service: String, account: String, accessibility: Accessibility? = nil) throws {
+    public func set(_ value: some Encodable, service: String, account: String, accessibility: Accessibility? = nil)
+        throws
+    {
         let data = try value as? Data ?? (value as? String).map { Data($0.utf8) } ?? JSONEncoder().encode(value)
         try set(data, for: ItemID(service: service, account: account), accessibility: accessibility)
     }

@@ -62,7 +62,9 @@ package struct SecretService {
         } catch let error as ScrubJayError {
             throw ScrubJayError(
                 .io, "the desktop's keyring cannot be reached, so the app's items in it stay: \(error.message)",
-                hint: "repeat the command in the user's desktop session; without a desktop, take \"secretService\" out of the policy")
+                hint:
+                    "repeat the command in the user's desktop session; without a desktop, take \"secretService\" out of the policy"
+            )
         }
     }
 }

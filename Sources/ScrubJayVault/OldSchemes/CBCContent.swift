@@ -20,7 +20,8 @@ struct CBCContent: ReadableContent {
         self.vector = vector
         start = range.lowerBound
         let last = try bytes(size - Self.block..<size)
-        guard let count = last.last, (1...16).contains(count), last.suffix(Int(count)).allSatisfy({ $0 == count }) else {
+        guard let count = last.last, (1...16).contains(count), last.suffix(Int(count)).allSatisfy({ $0 == count })
+        else {
             return nil
         }
         size -= Int64(count)

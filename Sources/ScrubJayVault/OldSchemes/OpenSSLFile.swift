@@ -19,7 +19,9 @@ package enum OpenSSLFile {
     static func open(_ given: any ReadableContent, password: SecretBytes, by derivation: Derivation, iterations: Int32?)
         throws -> CBCContent?
     {
-        guard given.size > headerSize, let content = try withoutBase64(given), content.size > headerSize else { return nil }
+        guard given.size > headerSize, let content = try withoutBase64(given), content.size > headerSize else {
+            return nil
+        }
         let salt = try content.bytes(8..<headerSize)
         let both: SecretBytes =
             switch derivation {
@@ -28,14 +30,16 @@ package enum OpenSSLFile {
             case .md5: try password.bytesToKey(salt: salt, digest: "MD5")
             }
         return try CBCContent(
-            content, in: headerSize..<content.size, key: both.slice(0..<32), vector: both.withBytes { Array($0[32...]) })
+            content, in: headerSize..<content.size, key: both.slice(0..<32), vector: both.withBytes { Array($0[32...]) }
+        )
     }
 
     private static func withoutBase64(_ content: any ReadableContent) throws -> (any ReadableContent)? {
         guard try content.bytes(0..<8) != mark else { return content }
         guard content.size <= base64Limit else {
             throw ScrubJayError(
-                .tooLarge, "it is in base64, and over \(base64Limit >> 20) MiB", hint: "decode it with 'openssl base64 -d' first")
+                .tooLarge, "it is in base64, and over \(base64Limit >> 20) MiB",
+                hint: "decode it with 'openssl base64 -d' first")
         }
         return Base64.decode(try content.bytes(0..<content.size)).map(MemoryContent.init)
     }

@@ -186,7 +186,10 @@ package final class SQLiteConnection {
         return code
     }
 
-    private func each(_ sql: String, _ bindings: [SQLValue], first: (SQLiteStatement) -> Void = { _ in }, row: (SQLiteStatement) -> Void) throws {
+    private func each(
+        _ sql: String, _ bindings: [SQLValue], first: (SQLiteStatement) -> Void = { _ in },
+        row: (SQLiteStatement) -> Void
+    ) throws {
         func run(_ statement: SQLiteStatement) throws {
             defer { statement.reset() }
             try check { statement.bind(bindings) }

@@ -27,7 +27,8 @@ final class Encryption: FileOperation {
         let keys = try job.site.keys.files(forWriting: protection)
         let claims = try job.claimFiles()
         func decrypted(_ content: any ReadableContent, of source: Claim) throws -> any ReadableContent {
-            try naming(source.path) { try scheme?.plaintext(of: content, with: job.site.keys.identity().keychain) } ?? content
+            try naming(source.path) { try scheme?.plaintext(of: content, with: job.site.keys.identity().keychain) }
+                ?? content
         }
         if let removal {
             let file = try claims[0].contents()

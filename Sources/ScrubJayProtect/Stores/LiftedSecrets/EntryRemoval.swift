@@ -29,7 +29,8 @@ final class EntryRemoval: FileOperation {
         let (entries, rest) = try naming(source.path) { try document.lifting(keyPaths) }
         let losing = Set(job.site.options.rollback.conflictWinner == .protected ? settled : [])
         try LiftedSecrets(keychain: job.site.keys.identity().keychain).store(
-            entries.filter { !losing.contains($0.keyPath) }, from: job.site.container().shown(job.step.path), as: accessibility, replacing: settled,
+            entries.filter { !losing.contains($0.keyPath) }, from: job.site.container().shown(job.step.path),
+            as: accessibility, replacing: settled,
             isShared: job.site.isCopy)
         try job.rewrite(source, with: rest)
     }

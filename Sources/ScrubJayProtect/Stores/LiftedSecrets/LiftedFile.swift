@@ -15,11 +15,13 @@ struct LiftedFile {
     static func all(of identity: AppIdentity, in container: Container, roots: [AppRoot]) throws -> [LiftedFile] {
         try LiftedSecrets(keychain: identity.keychain).all().files.map { shown, items in
             guard shown.isAbsolute else {
-                return LiftedFile(path: shown, shown: shown, items: items, policy: container.policy, directory: container.root)
+                return LiftedFile(
+                    path: shown, shown: shown, items: items, policy: container.policy, directory: container.root)
             }
             let root = roots.first { shown.isWithin($0.path) }
             return LiftedFile(
-                path: root.flatMap { shown.relative(to: $0.path) } ?? shown, shown: shown, items: items, policy: root?.policy,
+                path: root.flatMap { shown.relative(to: $0.path) } ?? shown, shown: shown, items: items,
+                policy: root?.policy,
                 directory: root?.container?.root)
         }
     }
@@ -38,7 +40,8 @@ struct LiftedFileMatcher {
     init(commands: [Plan.Command]) { self.commands = commands }
 
     mutating func rules(for file: LiftedFile, modified: Int? = nil) throws -> MatchedRules {
-        let scope: BytePath = file.policy == nil ? "/" : BytePath(bytes: file.shown.bytes.dropLast(file.path.bytes.count))
+        let scope: BytePath =
+            file.policy == nil ? "/" : BytePath(bytes: file.shown.bytes.dropLast(file.path.bytes.count))
         let matcher = matchers[scope] ?? RuleMatcher(file.policy ?? Policy(), commands: commands)
         matchers[scope] = matcher
         return try matcher.match(file.path, isDirectory: false, modified: modified)

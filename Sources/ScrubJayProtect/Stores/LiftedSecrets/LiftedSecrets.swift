@@ -23,7 +23,9 @@ package struct LiftedSecrets {
     }
 
     /// Those of the files in one directory, by their paths in it. `scope` is empty for the container, and a root's path.
-    package func all(in scope: BytePath) throws -> (files: [(path: BytePath, items: [LiftedItem])], damaged: [ScrubJayError]) {
+    package func all(in scope: BytePath) throws -> (
+        files: [(path: BytePath, items: [LiftedItem])], damaged: [ScrubJayError]
+    ) {
         let (files, damaged) = try all()
         let own = files.filter { $0.path.isAbsolute != scope.isEmpty }
         return (own.compactMap { path, items in path.relative(to: scope).map { ($0, items) } }, damaged)

@@ -58,7 +58,7 @@ struct Recovery {
                 throw ScrubJayError.damagedDatabase(main.path, "it has both a WAL and a hot journal")
             }
             let pageSize: Int? =
-try codec?.pageSize ?? DatabaseHeader.pageSize(main.read(count: DatabaseHeader.size, at: 0))
+                try codec?.pageSize ?? DatabaseHeader.pageSize(main.read(count: DatabaseHeader.size, at: 0))
             guard size > 0, pageSize == log.pageSize else {
                 throw ScrubJayError.damagedDatabase(main.path, "its WAL does not fit it")
             }

@@ -51,7 +51,8 @@ struct Notebook {
 
     private func database() throws -> ProtectedDatabase {
         let database = try app.openDatabase(at: "notes.db", creating: .untilFirstUnlock)
-        try database.execute("CREATE TABLE IF NOT EXISTS notes (id INTEGER PRIMARY KEY, body TEXT, tags TEXT, written TEXT)")
+        try database.execute(
+            "CREATE TABLE IF NOT EXISTS notes (id INTEGER PRIMARY KEY, body TEXT, tags TEXT, written TEXT)")
         return database
     }
 }
