@@ -21,7 +21,7 @@ class TimedResult(unittest.TextTestResult):
     def stopTest(self, test: unittest.TestCase) -> None:
         super().stopTest(test)
         if (seconds := time.monotonic() - self.start) >= 3:
-            self.stream.writeln(f"{seconds:.0f} s for {test.id()}")
+            self.stream.writeln(f"{seconds:.0f} s for {test}")
 
 
 def tests_in(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
@@ -30,7 +30,10 @@ def tests_in(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
 
 
 def is_long(test: unittest.TestCase) -> bool:
-    return any(hasattr(owner, "is_long") for owner in (test, getattr(test, test.id().rpartition(".")[2], None)))
+    return any(
+        hasattr(owner, "is_long")
+        for owner in (test, getattr(test, unittest.TestCase.id(test).rpartition(".")[2], None))
+    )
 
 
 def run_module(module: Path, wants_long: bool) -> None:
