@@ -218,3 +218,10 @@ class AfterTheFirstRun(ProductCase):
         self.report("logout", "c", "--yes", "--policy", self.write_policy(wipe), expect=3)
         redact = {"match": "n.db", "logout": "redact", "sql": ["DELETE FROM t"]}
         self.report("logout", "c", "--yes", "--policy", self.write_policy(wipe, redact))
+
+    def test_a_snappy_stream_in_base64_is_no_digest_although_it_has_that_size(self):
+        self.database.close()
+        self.write("c/.env", "DB_PASSWORD=yUHNaQkLRGmgU2QEdeKNimo7q\n")
+        self.write("c/copy", "glNOQVBQWQAAAAABAAAAAQAAACwqpHicq5izmufrB2-eM984i8778ptylfh6fv12-sxZc30WhvzrHMsBEi8PZw==")
+        self.report("sanitize", "c", "--wipe-findings", "--output", "o")
+        self.assertFalse((self.scratch / "o/copy").exists())

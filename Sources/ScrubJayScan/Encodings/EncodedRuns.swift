@@ -151,7 +151,7 @@ enum EncodedRuns {
         let first = Base64.number(of: start)
         let lead = UInt8(first >> 40)
         let second = UInt8(truncatingIfNeeded: first >> 32)
-        let mayBeBinary = second == 0 || lead >= 0xEF || lead.isAny(of: "\0\u{4}\u{1F}(BPcx")
+        let mayBeBinary = second == 0 || lead >= 0xEF || lead == 0x82 || lead.isAny(of: "\0\u{4}\u{1F}(BPcx")
         guard mayBeBinary || isText((0..<6).lazy.map { UInt8(truncatingIfNeeded: first >> (40 - 8 * $0)) }) else {
             return false
         }
