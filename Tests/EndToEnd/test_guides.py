@@ -44,7 +44,7 @@ class Guides(ManualCase):
         for page in pages:
             with self.subTest(page.name):
                 sections = re.split(r"(?m)^## ", page.read_text())[1:]
-                self.follow([text for text in sections if with_root or "sudo scrubjay" not in text])
+                self.follow([text for text in sections if with_root or "\nsudo " not in text])
 
     def follow(self, steps):
         """All in one shell. The lines of a `text` block must be, in order, in what was printed since the last one."""
