@@ -299,7 +299,7 @@ public struct AppContainer: Sendable {
         where database.protection.isWeaker(than: other) {
             throw ScrubJayError(
                 .conflict,
-                "\(path.isAbsolute ? path : root.appending(path)) is of class \(database.protection.rawValue), which is weaker than \(other.rawValue)",
+                "\(store.container.fullPath(of: path)) is of class \(database.protection.rawValue), which is weaker than \(other.rawValue)",
                 remedy: .raiseClass)
         }
     }

@@ -5,6 +5,7 @@ enum Help {
     static let purpose: String =
         "find unprotected data, move what must be kept into encrypted stores, and destroy the rest"
     private static let width: Int = 100
+    private static let heading: [String] = ["scrubjay: \(purpose)", "", "Usage: scrubjay COMMAND [OPTIONS]"]
 
     /// The four jobs, each with its guide and its commands in their order.
     private static let jobs: [(title: String, guide: String, commands: [String])] = [
@@ -31,9 +32,7 @@ enum Help {
 
     /// What the command prints without any argument.
     static var overview: [String] {
-        ["scrubjay: \(purpose)", "", "Usage: scrubjay COMMAND [OPTIONS]"] + introduction + [
-            "'scrubjay --help' lists all commands."
-        ]
+        heading + introduction + ["'scrubjay --help' lists all commands."]
     }
 
     private static var introduction: [String] {
@@ -73,7 +72,7 @@ enum Help {
         let commands = Command.all.filter { command in
             family.map { command.name.hasPrefix("\($0) ") } ?? true
         }
-        var lines: [String] = ["scrubjay: \(purpose)", "", "Usage: scrubjay COMMAND [OPTIONS]"]
+        var lines: [String] = heading
         if family == nil { lines += introduction }
         for group in Command.Group.allCases where commands.contains(where: { $0.group == group }) {
             lines +=

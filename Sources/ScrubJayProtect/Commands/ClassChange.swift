@@ -9,14 +9,15 @@ package enum ClassChange {
     {
         let whole = store.root.appending(path)
         try store.main.requireNoAttempt(of: store.identity.app, evenLive: store.container.isRoot)
-        if let own = try store.transparentClass(of: path), own != wanted {
+        let ofDirectory = try store.transparentClass(of: path)
+        if let own = ofDirectory, own != wanted {
             throw ScrubJayError(
                 .conflict, "\(whole) is in a transparent directory, and so has its class, \(own.rawValue)",
                 hint: "give the directory another class in the policy, and migrate")
         }
         let context = try PlanningContext(
             .upgrade, container: store.container, identity: store.identity, options: Plan.Options(), meter: meter)
-        guard try store.transparentClass(of: path) == nil else { return try context.finish() }
+        guard ofDirectory == nil else { return try context.finish() }
         if let named = try store.namedClass(of: path), wanted.isWeaker(than: named) {
             throw ScrubJayError(
                 .conflict,

@@ -76,8 +76,7 @@ package struct FirstRunCommand: ContainerCommand {
     }
 
     private func hasData(in tree: Container, _ context: PlanningContext) throws -> Bool {
-        let matcher = RuleMatcher(
-            tree.policy, commands: consultedRules, signs: DirectorySigns(in: Tree(root: tree.root)))
+        let matcher = context.matcher(for: self, in: tree)
         let exclusions = try context.exclusions()
         var found = false
         try Tree(root: tree.root).walk { entry in

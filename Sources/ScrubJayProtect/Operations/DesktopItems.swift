@@ -18,7 +18,7 @@ extension PlanningContext {
     private static let accountAttributes: [String] = ["account", "username", "user"]
 
     /// Adds the step that clears them, if the policy names any and there are some. It fails if the keyring cannot be reached.
-    func addDesktopClearing(in phase: PlanBuilder.Phase = .freeing) throws {
+    func addDesktopClearing() throws {
         let patterns = container.policy.secretService.flatMap(narrowed)
         guard !patterns.isEmpty else { return }
         let reason = "the app's items in the desktop's keyring"
@@ -26,9 +26,10 @@ extension PlanningContext {
             let items = try SecretService().items(matching: patterns)
             guard !items.isEmpty else { return }
             let work = Work.clearDesktopItems(patterns, names: items.map(\.path))
-            builder.add(Instruction(.clearItems, work, "\(reason): \(items.count)"), path: Self.desktopPath, in: phase)
+            builder.add(
+                Instruction(.clearItems, work, "\(reason): \(items.count)"), path: Self.desktopPath, in: .freeing)
         } catch let error as ScrubJayError {
-            builder.skip(Self.desktopPath, as: .clearItems, reason, error: error, in: phase)
+            builder.skip(Self.desktopPath, as: .clearItems, reason, error: error, in: .freeing)
         }
     }
 

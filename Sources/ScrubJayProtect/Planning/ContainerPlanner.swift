@@ -62,9 +62,7 @@ package enum ContainerPlanner {
         if let refusal { throw refusal }
         let parts = try ([context] + roots).map { try $0.finish() }
         // No snapshot has a root, so a rollback would take the keys of what is changed there.
-        if parts.dropFirst().contains(where: {
-            $0.steps.contains { $0.status == .planned && $0.instruction.traits.copies }
-        }) {
+        if parts.dropFirst().contains(where: \.makesCopies) {
             try container.requireNoAttempt(of: identity?.app, evenLive: true)
         }
         return try Plan(joining: parts)

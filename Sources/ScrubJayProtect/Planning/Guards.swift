@@ -47,7 +47,7 @@ struct Guards {
         let named = (Array(RootPlace.shared.keys) + ["XDG_RUNTIME_DIR"]).compactMap { try? RootPlace.directory($0) }
         for path in usual + named {
             guard let real = try ignoring(.accessDenied, .link, in: { try Host.resolve(path) }) ?? nil else { continue }
-            for place in sequence(first: real, next: { $0.parent == $0 ? nil : $0.parent }) {
+            for place in real.withAncestors {
                 guard let identity = try Host.status(of: place)?.identity, guards.known[identity] == nil else {
                     continue
                 }

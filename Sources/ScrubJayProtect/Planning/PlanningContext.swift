@@ -113,9 +113,11 @@ package final class PlanningContext {
         return conversions
     }
 
-    package func matcher(for command: any ContainerCommand) -> RuleMatcher {
-        let tree = Tree(root: container.root)
-        return RuleMatcher(container.policy, commands: command.consultedRules, signs: DirectorySigns(in: tree))
+    /// For the container, or for one of the app's roots.
+    package func matcher(for command: any ContainerCommand, in other: Container? = nil) -> RuleMatcher {
+        let own = other ?? container
+        return RuleMatcher(
+            own.policy, commands: command.consultedRules, signs: DirectorySigns(in: Tree(root: own.root)))
     }
 
     func exclusions() throws -> Exclusions {

@@ -59,7 +59,12 @@ extension Container {
     package func shown(_ path: BytePath) -> BytePath { scope.appending(path) }
 
     /// The whole path for one that is shown so.
-    func fullPath(of shown: BytePath) -> BytePath { shown.isAbsolute ? shown : root.path.appending(shown) }
+    package func fullPath(of shown: BytePath) -> BytePath { shown.isAbsolute ? shown : root.path.appending(shown) }
+}
+
+extension BytePath {
+    /// An absolute path, and each directory above it up to `/`.
+    var withAncestors: [BytePath] { Array(sequence(first: self) { $0.parent == $0 ? nil : $0.parent }) }
 }
 
 extension ScrubJayError {

@@ -57,7 +57,7 @@ extension AppStore {
         guard path.isAbsolute else { return nil }
         let roots = try roots()
         // A link may lead to the root, but none is followed in it.
-        for top in sequence(first: path.parent, next: { $0.parent == $0 ? nil : $0.parent }).reversed() {
+        for top in path.parent.withAncestors.reversed() {
             let real = try Host.resolve(top) ?? top
             guard let root = roots.first(where: { $0.path == real || $0.container?.root.path == real }),
                 let rest = path.relative(to: top)

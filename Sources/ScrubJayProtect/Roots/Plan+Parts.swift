@@ -5,6 +5,9 @@ import ScrubJayVault
 extension Plan {
     package var allParts: [Plan] { parts.isEmpty ? [self] : parts }
 
+    /// Whether a step that is still to be done writes its file anew.
+    var makesCopies: Bool { steps.contains { $0.status == .planned && $0.instruction.traits.copies } }
+
     /// The steps are shown in the order in which `PartRunner` takes them.
     package init(joining parts: [Plan]) throws {
         self = parts[0]
@@ -57,8 +60,7 @@ package struct PartRunner {
         guard parts[0].command == .migrate, let workspace = parts[0].workspace, let identity = workspace.identity else {
             return
         }
-        let protecting = parts.filter { $0.steps.contains { $0.status == .planned && $0.instruction.traits.copies } }
-        let paths = Set(protecting.compactMap(\.workspace?.container.scope))
+        let paths = Set(parts.filter(\.makesCopies).compactMap(\.workspace?.container.scope))
         let kept = workspace.roots.filter {
             $0.origin == .policy && !$0.isUnmounted && (!$0.isFormer || paths.contains($0.path))
         }

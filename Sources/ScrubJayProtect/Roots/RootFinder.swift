@@ -152,7 +152,7 @@ package struct RootFinder {
             try guards.check(root.path, status: status, within: opened.root)
         }
         if try DirectoryLabel(around: opened.root) != nil { throw ScrubJayError.encryptedInRoot(root.path) }
-        for top in sequence(first: place, next: { $0.parent == $0 ? nil : $0.parent })
+        for top in place.withAncestors
         where try Host.status(of: top.appending(Marker.name)) != nil {
             throw ScrubJayError(
                 .conflict,
