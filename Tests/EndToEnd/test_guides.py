@@ -55,11 +55,11 @@ class Guides(ManualCase):
                 expected.append([part.strip(" ") for part in re.split(r"\n|\.\.\.", text)])
             else:
                 script += re.sub(r"(?m)^(.*?) +# exits (\d).*", r"status=0; \1 || status=$?; test $status = \2", text)
-        outputs = self.execute("bash", "-ec", script).split("<next>\n")
+        outputs = self.execute("bash", "-ec", script + 'cd && rm -rf "$practice"\n').split("<next>\n")
         self.assertGreater(len(expected), 4)
         for lines, output in zip(expected, outputs[:-1], strict=True):
             self.assertRegex(output, "(?s)" + ".*?".join(re.escape(line) for line in lines if line))
-        self.assertEqual(os.listdir(self.scratch / "user"), [])
+        self.assertEqual(os.listdir(self.scratch / "temporary") + os.listdir(self.scratch / "user"), [])
         self.assertFalse(self.home.exists())
 
     def test_as_a_plain_user_without_the_steps_that_need_root(self):
