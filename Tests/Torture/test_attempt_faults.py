@@ -1,13 +1,18 @@
 """An attempt that fails and one that holds, under faults, power cuts, a full disk and rivals."""
 
 import functools
+import itertools
 import json
+import tempfile
 import unittest
+from pathlib import Path
 
+from injection import Fault
 from trials import Trial, try_points
-from world import require
+from volumes import volume
+from world import SCRATCH, require
 
-from harness.transparent import picture, plant
+from harness.transparent import picture, plant, policy_of, require_encryption
 
 TEXT = b"planted-Zq8vN3kLp0Xw7Rt5\n"
 ITEM = "--app acme --service api --account me"
@@ -68,6 +73,20 @@ class Attempt(Trial):
 
 
 class Attempts(unittest.TestCase):
+    def test_a_rotation_that_was_unfinished_is_so_again(self):
+        require_encryption()
+        with tempfile.TemporaryDirectory(prefix="scrubjay-torture-", dir=SCRATCH) as scratch:
+            with volume(Path(scratch, "v"), "64M", ["-O", "encrypt"]) as disk:
+                trial = Attempt("transparent", False, disk)
+                key, keys = policy_of(trial.root), disk.point / "home/apps/acme/files.key"
+                old, rotate = keys.read_bytes(), ["key", "rotate", trial.root, "--yes"]
+                for at in itertools.takewhile(lambda _: keys.read_bytes() == old, range(1, 99)):
+                    trial.trace.write_bytes(b"")
+                    trial.spawn(*rotate, fault=Fault("kill", at)).communicate()
+                self.assertEqual((keys.read_bytes() != old, policy_of(trial.root)), (True, key))
+                trial.call("attempt", trial.root, "--", "sh", "-c", '"$@"; false', "-", "scrubjay", *rotate, codes=[1])
+                self.assertEqual((trial.state(), policy_of(trial.root)), (trial.before, key))
+
     def sweep(self, protection):
         for holds in (False, True):
             with self.subTest(holds=holds):

@@ -137,7 +137,11 @@ final class Rollback {
         let label = try DirectoryLabel(on: container.root)
         let isVolume = try ImageVolume.isMount(container.root)
         guard label != record.label || isVolume != record.isVolume else { return }
-        try convert { try $0.add($0.assess("", from: label?.protection, to: record.label?.protection), at: "") }
+        try convert { planner in
+            var conversion = try planner.assess("", from: label?.protection, to: record.label?.protection)
+            conversion.earlierLabel = record.label
+            try planner.add(conversion, at: "")
+        }
     }
 
     private func convert(_ adding: (ConversionPlanner) throws -> Void) throws {

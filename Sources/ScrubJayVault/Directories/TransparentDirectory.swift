@@ -38,7 +38,7 @@ public struct TransparentDirectory: Sendable {
 }
 
 /// The attribute at the top of a transparent directory, which names app and class for those who have no key.
-package struct DirectoryLabel: Equatable, Sendable {
+package struct DirectoryLabel: Hashable, Sendable {
     package static let attributeName: BytePath = "user.scrubjay"
 
     package let app: KeyOwner

@@ -14,6 +14,8 @@ package struct Conversion: Hashable, Sendable {
     var old: ProtectionClass?
     var new: ProtectionClass?
     var way: Way
+    /// For a rollback: the key that it had, which need not be the app's newest.
+    var earlierLabel: DirectoryLabel?
     var bytes: Int64 = 0
     /// For `reset`: it is plain only while the keys are replaced, and must not be forgotten if that is interrupted.
     var keepsRecord: Bool = false

@@ -63,7 +63,7 @@ struct Converting: LoneOperation {
         if conversion.keepsRecord {
             try Tree(root: replacer.openTree()).requireEmptied { ResetCommand().outlivesKeys($0.path) }
         }
-        let new = try conversion.new.map { try label($0, site: site) }
+        let new = try conversion.earlierLabel ?? conversion.new.map { try label($0, site: site) }
         if let old, !conversion.keepsRecord {
             try FormerKeys.keep([old], of: old.app, on: site.keys.identity().device)
         }
