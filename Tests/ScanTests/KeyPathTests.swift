@@ -17,6 +17,10 @@ import Testing
         ("SECRET_KEY_BASE", "9f86d081884c7d659a2feaa0c55ad015"), ("X-API-Key", token), ("PHPSESSID", token),
         ("Authorization", "Bearer " + token), ("url", "postgres://app:hunter2@db/app"), ("note", jwt),
         ("aws_secret_access_key", "/" + token), ("note", "4111-1111-1111-1111"), ("password2", "Tr0ub4dor&3"),
+        ("SYNC_PASSWORD", "swordfish"), ("LOAD_BALANCER_PASSWORD", "hunter2"), ("last-sync-pw", "8d1f4c2b7a9e03d6f1"),
+        ("PUBLIC_DB_PASSWORD", "hunter2"), ("LABEL_STUDIO_PASSWORD", "Tr0ub4dor&3"), ("PROMPT_LAYER_TOKEN", token),
+        ("APNS_PRIVATE_KEY", token), ("PUSH_GATEWAY_TOKEN", token), ("SYNC_REFRESH_TOKEN", token),
+        ("PASSWORD_FOR_HOST", "Tr0ub4dor&3"), ("MYSQL_PASSWORD_USER", "Tr0ub4dor&3"),
         ("state", #"{\"user\": {\"password\": \"hunter2\"}}"#), ("state", "eyJwYXNzd29yZCI6ICJodW50ZXIyIn0="),
     ])
     func aSecretIsLifted(key: String, value: String) throws {
@@ -30,6 +34,8 @@ import Testing
         ("js-tokens", "^4.0.0"), ("PWD", "/home/sam"), ("nextPageToken", token), ("publicKey", token),
         ("secretary", "Sam2000"), ("tokenizer", token), ("author", token), ("bypass", "rule42x"),
         ("sessionID", "0B6F5E0C-7A1D-4E55-9C3B-2F8A61D4E907"), ("user_id", "4111111111111111"),
+        ("show_password", "always"), ("forgot_password", "Forgot it?"), ("max_tokens", "16384000"),
+        ("fcm_registration_token", token), ("push_token", token), ("publishable_key", token), ("auth_user", token),
         ("tokenExpiry", "2024-02-29T12:00:00Z"), ("email", "sam@example.com"), ("url", "https://user:password@host/"),
     ])
     func whatOnlyLooksLikeASecretStays(key: String, value: String) throws {

@@ -8,6 +8,10 @@ final class KeyJudge {
     private static let namingKeys: [StaticString] = [
         "existing_secret", "pull_secret", "pull_secrets", "signingkey", "password_key",
     ]
+    /// These hold a secret whatever comes before them.
+    private static let plainKeys: [StaticString] = [
+        "secret", "secret_key", "api_key", "apikey", "access_token", "auth_token",
+    ]
     private static let slots: Int = 256
 
     private let scanner: Scanner
@@ -51,10 +55,16 @@ final class KeyJudge {
                 let range = words.withUnsafeBufferPointer({ matcher.find(pattern, in: $0) })
             else { continue }
             var traits = matches.first?.key ?? Self.traits(of: key, words: words)
-            traits.isExact = range.upperBound == words.count
+            traits.isExact = range.upperBound == words.count && !Self.speaksOfSecret(words, named: range)
             matches.append((compiled, traits))
         }
         return matches
+    }
+
+    private static func speaksOfSecret(_ words: [UInt8], named range: Range<Int>) -> Bool {
+        let before = words[..<range.lowerBound].split(separator: UInt8(ascii: "_"))
+        return before.contains(where: DetectionRule.wordsAboutSecrets.contains)
+            && !plainKeys.contains { words.ends(inAnyCase: $0) }
     }
 
     private static func traits(of key: Text, words: [UInt8]) -> KeyTraits {

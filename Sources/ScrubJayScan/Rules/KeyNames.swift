@@ -9,6 +9,10 @@ extension DetectionRule {
     ]
     static let shortStems: Set<String> = ["pw", "pin", "sid", "_pat"]
 
+    /// A key with one of these mostly speaks of a secret, as `show_password` does. `LABEL_STUDIO_PASSWORD` holds one, so its value decides.
+    static let wordsAboutSecrets: Set<ArraySlice<UInt8>> = Set(
+        words: "is has show hide use enable allow min max num forgot enter invalid wrong hint label prompt btn change")
+
     static let keyNames: [DetectionRule] = [
         DetectionRule(
             "password", .high, .password, fix: keychainFix,
@@ -52,9 +56,12 @@ extension DetectionRule {
     /// Matches a key with one of `words` in it, unless the rest of the key says that its value is something else.
     /// The match reaches the end of the key if that word is what the value is.
     private static func named(_ words: String) -> String {
-        let before: String =
-            "is|has|show|hide|use|enable|allow|min|max|num|forgot|enter|invalid|wrong|public|publishable|page"
-            + "|hint|label|prompt|btn|load|continuation|sync|change|cursor|push|fcm|apns|cancellation"
+        let published = "(?:public|publishable)_(?!.*(?:secret|api_?key|(?:access|auth)_token|pass|pw))"
+        // Such a token is a place in a list, or a device's address.
+        let marker: String =
+            "(?:page|load|continuation|sync|cursor|push|fcm|apns|cancellation)_"
+            + "(?:(?:notifications?|device|registration|state)_)?(?=token|sess|sid|cookie|pin)"
+        let owner = "s?_for_|(?<=password|pass)_user$"
         let after: String =
             "type|kind|length|len|size|count|url|uri|endpoint|host|domain|name|username|user|email|file|path|dir|id"
             + "|label|title|hint|prompt|placeholder|message|msg|error|description|policy|regex|pattern|format|mode"
@@ -62,7 +69,7 @@ extension DetectionRule {
             + "|address|addr|symbol|last|forgot|at|date|time|timestamp|version|enabled|required|command|cmd|helper|arn|ref|env|var|class|sha[0-9]*|md5|checksum|digest"
             + "|encryption$|encoding|history|age|attempts|changed|updated|rotated|rotation|storage|source|backend|location|characters|keyboards|hasher|complexity|scheme|encoder|strength|validators?"
         let same = "s|value|text|string|str|field|data|hash|key|base|b64|base64|plain|v?[0-9]+"
-        return "(?:\(words))(?=s?(?:_|[0-9]|$)|\(same))(?!.*_(?:\(after))(?:_|$))(?:(?:_?(?:\(same)))*+$)?"
-            + "|(?<![a-z])(?:\(before))_(?!.*(?:secret|api_?key|(?:access|auth)_token))(*COMMIT)(*FAIL)"
+        return "(?:\(words))(?=s?(?:_|[0-9]|$)|\(same))(?!(?!\(owner)).*_(?:\(after))(?:_|$))"
+            + "(?:(?:_?(?:\(same)))*+$)?|(?<![a-z])(?:\(published)|\(marker))(*COMMIT)(*FAIL)"
     }
 }
