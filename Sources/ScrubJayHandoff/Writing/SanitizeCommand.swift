@@ -5,7 +5,8 @@ import ScrubJayProtect
 /// Sanitizes a directory in place: each file's fate becomes steps of a plan, which `Replacer` carries out.
 package final class SanitizeCommand: ContainerCommand {
     package let consultedRules: [Plan.Command] = [.sanitize]
-    package let habits: CommandHabits = CommandHabits(mustDestroy: true, endsWithScan: true)
+    package let habits: CommandHabits = CommandHabits(
+        mustDestroy: true, endsWithScan: true, clearsBrowser: true, visitsFormerRoots: false)
     private let options: Plan.SanitizeOptions
     private var handoff: Handoff?
 

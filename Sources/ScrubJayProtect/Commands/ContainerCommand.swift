@@ -54,6 +54,14 @@ package struct CommandHabits {
         case asInside
     }
 
+    /// What a root means to it that is not where the home last saw it.
+    package enum MissingRoots {
+        case warnedOf
+        case failIfUnmounted
+        /// It needs the protected data there, unless another directory has taken that root's place.
+        case fail
+    }
+
     /// Whether it has any steps on files.
     var walksFiles: Bool = true
     /// Whether it refuses a container that the home does not know.
@@ -77,12 +85,18 @@ package struct CommandHabits {
     var endsWithScan: Bool = false
     /// Whether it can have steps in a transparent directory, and so needs its key.
     var entersTransparentDirectories: Bool = true
+    /// Whether it destroys what a browser keeps. It then refuses one that runs, and takes in its cache.
+    var clearsBrowser: Bool = false
+    /// Whether it has work in a root that the policy no longer names, and that still holds protected data.
+    var visitsFormerRoots: Bool = true
+    var missingRoots: MissingRoots = .failIfUnmounted
 
     package init(
         walksFiles: Bool = true, needsKnownInstall: Bool = false, sharedKeys: SharedKeys = .spares,
         settlesConflicts: Bool = false, makesFilesOrdinary: Bool = false, mustDestroy: Bool = false,
         followsAppRules: Bool = false, strays: Strays = .ignored, holdsToRecord: Bool = false,
-        joinsProtectedSidecars: Bool = false, endsWithScan: Bool = false, entersTransparentDirectories: Bool = true
+        joinsProtectedSidecars: Bool = false, endsWithScan: Bool = false, entersTransparentDirectories: Bool = true,
+        clearsBrowser: Bool = false, visitsFormerRoots: Bool = true, missingRoots: MissingRoots = .failIfUnmounted
     ) {
         self.walksFiles = walksFiles
         self.needsKnownInstall = needsKnownInstall
@@ -96,6 +110,9 @@ package struct CommandHabits {
         self.joinsProtectedSidecars = joinsProtectedSidecars
         self.endsWithScan = endsWithScan
         self.entersTransparentDirectories = entersTransparentDirectories
+        self.clearsBrowser = clearsBrowser
+        self.visitsFormerRoots = visitsFormerRoots
+        self.missingRoots = missingRoots
     }
 }
 

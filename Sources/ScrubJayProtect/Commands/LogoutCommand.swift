@@ -8,7 +8,8 @@ import ScrubJayVault
 package struct LogoutCommand: ContainerCommand {
     package let consultedRules: [Plan.Command] = [.logout]
     package let habits: CommandHabits = CommandHabits(
-        needsKnownInstall: true, sharedKeys: .destroys, mustDestroy: true, followsAppRules: true)
+        needsKnownInstall: true, sharedKeys: .destroys, mustDestroy: true, followsAppRules: true, clearsBrowser: true,
+        visitsFormerRoots: false)
 
     /// Whether the policy has been narrowed to one account.
     private let isForOneAccount: Bool

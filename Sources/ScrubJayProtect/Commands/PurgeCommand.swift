@@ -4,7 +4,8 @@ import ScrubJayPolicy
 /// Wipes the caches.
 package struct PurgeCommand: ContainerCommand {
     package let consultedRules: [Plan.Command] = [.purge]
-    package let habits: CommandHabits = CommandHabits(followsAppRules: true)
+    package let habits: CommandHabits = CommandHabits(
+        followsAppRules: true, clearsBrowser: true, visitsFormerRoots: false)
 
     package init() {}
 

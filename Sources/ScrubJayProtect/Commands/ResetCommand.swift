@@ -15,7 +15,7 @@ package struct ResetCommand: ContainerCommand {
     package let consultedRules: [Plan.Command] = [.reset, .logout, .purge, .migrate]
     package let habits: CommandHabits = CommandHabits(
         needsKnownInstall: true, sharedKeys: .destroys, mustDestroy: true, followsAppRules: true, strays: .asInside,
-        holdsToRecord: true)
+        holdsToRecord: true, clearsBrowser: true)
 
     package init() {}
 

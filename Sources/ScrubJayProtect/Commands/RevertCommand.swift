@@ -6,7 +6,7 @@ package struct RevertCommand: ContainerCommand {
     package let consultedRules: [Plan.Command] = []
     package let habits: CommandHabits = CommandHabits(
         needsKnownInstall: true, sharedKeys: .usesUp, settlesConflicts: true, makesFilesOrdinary: true,
-        strays: .madePlain, joinsProtectedSidecars: true)
+        strays: .madePlain, joinsProtectedSidecars: true, missingRoots: .fail)
 
     package init() {}
 

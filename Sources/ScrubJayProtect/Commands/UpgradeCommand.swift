@@ -3,7 +3,7 @@ import ScrubJayPolicy
 /// Re-encrypts the files that were written while the device was locked.
 package struct UpgradeCommand: ContainerCommand {
     package let consultedRules: [Plan.Command] = [.migrate]
-    package let habits: CommandHabits = CommandHabits(entersTransparentDirectories: false)
+    package let habits: CommandHabits = CommandHabits(entersTransparentDirectories: false, missingRoots: .warnedOf)
 
     package init() {}
 

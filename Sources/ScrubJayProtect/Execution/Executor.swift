@@ -40,8 +40,8 @@ package final class Executor {
         batch.flush()
     }
 
-    /// For a step of this kind that has failed elsewhere, so that those which wait for all such are left.
-    func noteUndone(_ action: Plan.Step.Action) { log.noteUndone(action) }
+    /// After a failure elsewhere, so that the steps which wait for this are left.
+    func noteUnmet(_ prerequisite: Instruction.Prerequisite) { log.noteUnmet(prerequisite) }
 
     /// Returns the steps with their outcomes. One that fails does not stop the others.
     package func run() -> [Plan.Step] {

@@ -20,6 +20,9 @@ final class StepLog {
     /// For each action that is a prerequisite, how far the steps have been looked at, and whether all of its were done.
     private var prerequisites: [Plan.Step.Action: (end: Int, isMet: Bool)] = [:]
 
+    /// The prerequisites that have failed in another part of the plan.
+    private var unmet: [[Plan.Step.Action]] = []
+
     init(_ steps: [Plan.Step]) { self.steps = steps }
 
     func unit(startingAt start: Int) -> Range<Int>? {
@@ -35,7 +38,7 @@ final class StepLog {
         return steps[unit.lowerBound].status == .planned
     }
 
-    func noteUndone(_ action: Plan.Step.Action) { prerequisites[action] = (0, false) }
+    func noteUnmet(_ prerequisite: Instruction.Prerequisite) { unmet.append(prerequisite.actions) }
 
     func requirePrerequisite(of index: Int) throws {
         guard let prerequisite = steps[index].instruction.prerequisite else { return }
@@ -49,7 +52,9 @@ final class StepLog {
             let known = prerequisites[action] ?? (0, true)
             let isMet = known.isMet && steps[known.end..<index].allSatisfy { $0.action != action || $0.status == .done }
             prerequisites[action] = (index, isMet)
-            if !isMet { throw ScrubJayError(.conflict, "\(prerequisite.consequence)", hint: "repeat the command") }
+            if !isMet || unmet.contains(prerequisite.actions) {
+                throw ScrubJayError(.conflict, "\(prerequisite.consequence)", hint: "repeat the command")
+            }
         }
     }
 

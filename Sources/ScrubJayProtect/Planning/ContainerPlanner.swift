@@ -40,7 +40,7 @@ package enum ContainerPlanner {
             refusal = try considerOriginal(context, sharedKeys: command.habits.sharedKeys)
         }
         if command.habits.walksFiles {
-            if [.purge, .logout, .reset, .sanitize].contains(name) { try RunningBrowser.refuse(in: context) }
+            if command.habits.clearsBrowser { try RunningBrowser.refuse(in: context) }
             try context.findRoots(for: command)
         }
         try command.begin(context)

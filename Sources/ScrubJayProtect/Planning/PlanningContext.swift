@@ -71,17 +71,21 @@ package final class PlanningContext {
         var finder = RootFinder(of: container, app: identity?.app)
         finder.allowsDangerousTargets = options.allowsDangerousTargets
         finder.adoptsRoots = options.keys.sharesKeys
-        finder.includesBrowserCache = [.purge, .logout, .reset, .sanitize].contains(builder.command)
+        finder.includesBrowserCache = command.habits.clearsBrowser
         let policy =
             try command.consultedRules.isEmpty
             ? container.recall().policyIfAny(given: ownPolicy, app: identity?.app) : container.policy
         let found = try finder.roots(under: policy)
-        // Without rules, all that a command can have to do there is about the app's keys.
-        let needsRules = [.purge, .logout, .sanitize].contains(builder.command)
-        roots = found.roots.filter { $0.origin != .record || !needsRules }
+        roots = found.roots.filter { $0.origin != .record || command.habits.visitsFormerRoots }
         for root in roots where (root.isAway || root.isUnmounted) && !options.keys.sharesKeys {
-            // One that is merely gone has been deleted, for all that a command can tell, and so is empty.
-            if root.isUnmounted && builder.command != .upgrade || builder.command == .revert && !root.isReplaced {
+            // One that is merely gone has been deleted, for all that most commands can tell, and so is empty.
+            let fails =
+                switch command.habits.missingRoots {
+                case .warnedOf: false
+                case .failIfUnmounted: root.isUnmounted
+                case .fail: root.isUnmounted || !root.isReplaced
+                }
+            if fails {
                 builder.skip(root.path, "a root of the app", error: root.absence)
             } else {
                 builder.warn(root.absence.message)

@@ -74,7 +74,7 @@ package struct PartRunner {
         for (executor, part) in zip(executors, parts) { executor.run(upTo: part.leadingCount) }
         executors[0].run(upTo: parts[0].pause)
         let inRoots = executors.dropFirst().map { $0.run() }
-        if inRoots.joined().contains(where: { $0.error != nil }) { executors[0].noteUndone(.redact) }
+        if inRoots.joined().contains(where: { $0.error != nil }) { executors[0].noteUnmet(.allWipes) }
         return Plan.steps(of: [executors[0].run()] + inRoots, in: parts)
     }
 }
