@@ -3,7 +3,7 @@ import ScrubJayWipe
 
 /// Takes steps on files through the replacer, as many at a time as can share their syncs.
 final class Batch {
-    /// How many plain wipes go ahead together. Their passes overlap the truncation of the last and the claims of the next.
+    /// How many like steps go ahead together. Their waits for the device overlap the work on other waves.
     private static let wave: Int = 256
 
     private let log: StepLog
@@ -12,7 +12,7 @@ final class Batch {
     private let keepsSources: Bool
     private var directories: DirectoryRemover
     private var jobs: [Job] = []
-    /// The wipes that have gone ahead. They count against the capacity until the batch is committed.
+    /// The jobs that have gone ahead. They count against the capacity until the batch is committed.
     private var ahead: [Job] = []
     private let waves: Background = Background()
     private var capacity: BatchCapacity = BatchCapacity()
@@ -37,15 +37,16 @@ final class Batch {
             restart(with: unit)
         }
         try ensureRoom(for: unit)
-        // Other work may need the room that those wipes make, or look for their files.
-        if log.steps[unit.lowerBound].instruction.work != .wipe { waves.wait() }
+        let work = log.steps[unit.lowerBound].instruction.work
+        // Other work may need the room that those waves make, or look for their files.
+        if work != ahead.last?.step.instruction.work { waves.wait() }
         let job = Job(unit, operation: operation(), log: log, site: site, batch: self)
         job.change.keepsSources = keepsSources
         job.prepare()
         jobs.append(job)
         if alone || job.needsOwnBatch {
             commit()
-        } else if jobs.count == Self.wave, jobs.allSatisfy({ $0.step.instruction.work == .wipe }) {
+        } else if jobs.count == Self.wave, work.goesInWaves, jobs.allSatisfy({ $0.step.instruction.work == work }) {
             sendAhead()
         }
     }
@@ -60,7 +61,8 @@ final class Batch {
 
     /// Whether a job in the batch has claimed the file. Opening it again would break that claim.
     func hasClaimed(_ path: BytePath) -> Bool {
-        jobs.contains { $0.change.sources.contains { $0.path == path } }
+        waves.wait()
+        return jobs.contains { $0.change.sources.contains { $0.path == path } }
     }
 
     private func restart(with unit: Range<Int>) {
@@ -73,8 +75,8 @@ final class Batch {
         (jobs, uses) = ([], UseDetector(volumes: site.volumes))
         ahead += wave
         waves.add { [replacer] in
-            replacer.commit(wave.map(\.change))
-            for job in wave { job.closeFiles() }
+            Self.carryOut(wave, with: replacer)
+            for job in wave where !job.needsFilesToFinish { job.closeFiles() }
         }
     }
 
@@ -85,21 +87,25 @@ final class Batch {
         guard !taken.isEmpty || !ahead.isEmpty else { return }
 
         uses = UseDetector(volumes: site.volumes)
-        let writing = taken.filter { $0.change.failure == nil && !$0.change.drafts.isEmpty }
-        for (job, result) in zip(writing, inParallel(writing.count) { try writing[$0].write() }) {
-            job.change.attempt(result.get)
-        }
-        replacer.commit(taken.map(\.change))
+        Self.carryOut(taken, with: replacer)
         waves.wait()
         let all = ahead + taken
         ahead = []
         let again = all.filter { !record($0, hadCompany: all.count > 1) }.map(\.unit)
         // Closing a file that has been removed is what frees its inode.
-        _ = inParallel(taken.count) { taken[$0].closeFiles() }
+        _ = inParallel(all.count) { all[$0].closeFiles() }
         for unit in again {
             guard case .onFiles(let operation) = log.steps[unit.lowerBound].instruction.work.operation else { continue }
             log.attempt(unit) { try add(unit, operation, alone: true) }
         }
+    }
+
+    private static func carryOut(_ jobs: [Job], with replacer: Replacer) {
+        let writing = jobs.filter { $0.change.failure == nil && !$0.change.drafts.isEmpty }
+        for (job, result) in zip(writing, inParallel(writing.count) { try writing[$0].write() }) {
+            job.change.attempt(result.get)
+        }
+        replacer.commit(jobs.map(\.change))
     }
 
     /// Returns false if the unit is to be tried again, by itself.

@@ -52,6 +52,11 @@ final class Job {
         }
     }
 
+    /// Whether its drafts are still needed once its change is committed: to record them, or to try again.
+    var needsFilesToFinish: Bool {
+        change.failure != nil || change.keepsSources || origins.contains { $0.source.links > 1 }
+    }
+
     func closeFiles() {
         operation = nil
         metadata = []
@@ -153,8 +158,8 @@ final class Job {
         let main = claims[0]
         if try DatabaseFiles(main: main.contents()).isLocked() { throw ScrubJayError.inUse(main.path) }
         for name in Sidecar.names(of: main.name) where !claims.contains(where: { $0.name == name }) {
-            if try main.directory.status(of: name)?.kind == .regular,
-                !batch.hasClaimed(main.directory.path.appending(name)),
+            if !batch.hasClaimed(main.directory.path.appending(name)),
+                try main.directory.status(of: name)?.kind == .regular,
                 try Sidecar.startsLikeOne(ByteSource(main.directory.openFile(name)), named: name)
             {
                 throw ScrubJayError.changed(main.path)

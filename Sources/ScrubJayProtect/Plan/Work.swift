@@ -80,6 +80,9 @@ package enum Work: Hashable, Sendable {
         return if case .protect = self { true } else { false }
     }
 
+    /// Whether its steps depend on nothing but their own files, so that many can go ahead while the next are claimed.
+    var goesInWaves: Bool { if case .protect = self { true } else { self == .wipe } }
+
     /// Whether two names of one file get the same copy from it, which can then have both names too.
     var givesLinkableCopy: Bool {
         switch self {
