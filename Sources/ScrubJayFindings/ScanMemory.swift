@@ -31,9 +31,10 @@ package final class ScanMemory: Sendable {
     private static let decodedLimit: Int = 16 << 20
     private static let sizeLimit: Int64 = 1 << 30
 
+    private let tagger: ContentTagger
     private let state: Mutex<State> = Mutex(State())
 
-    package init() {}
+    package init() throws { tagger = try ContentTagger() }
 
     /// `scan` does the work where there is no answer.
     func scan(
@@ -43,7 +44,7 @@ package final class ScanMemory: Sendable {
         guard source.size <= Self.sizeLimit,
             let bearing = rules.scanner.bearing(of: place.fullPath, head: head, provenance: place.provenance),
             case let name = place.fullPath.name.bytes,
-            let key = try Fingerprint.sha256.of(source, after: name.lengthPrefixed + Array(bearing.utf8).lengthPrefixed)
+            let key = try tagger.tag(of: source, after: name.lengthPrefixed + Array(bearing.utf8).lengthPrefixed)
                 .flatMap(Digest.init)
         else { return try scan() }
         func holdsKnownValue() throws -> Bool {

@@ -74,7 +74,7 @@ package final class ScanRules: Sendable {
     ) throws {
         self.baseline = baseline
         self.book = book
-        self.memory = memory ?? (options.gathers ? ScanMemory() : nil)
+        self.memory = try memory ?? (options.gathers ? ScanMemory() : nil)
         self.policy = policy
         self.options = options
         self.known = known

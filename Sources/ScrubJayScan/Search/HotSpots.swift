@@ -3,12 +3,18 @@ import ScrubJayFormats
 
 /// Finds the few parts of a text in which a known value may stand, in one quick pass. It misses none.
 struct HotSpots: Sendable {
+    private static let blockSize: Int = 256
+    /// 1 for each byte that counts, and 0 for a blank or a zero.
+    private static let weights: [UInt8] = (0...UInt8.max).map { isPassedOver($0) ? 0 : 1 }
+
     /// The last eight bytes of each spelling without its blanks and zeros, or the last four of a shorter one.
     private var ends: HashFilter
     /// The same under another hash. A chance hit costs a search of thousands of bytes.
     private var endsAgain: HashFilter
-    /// A bit for each hash of the last four bytes. Among few values, this alone turns nearly every place away.
+    /// A bit for each hash of four bytes among the last seven. Among few values, this alone turns nearly every place away.
     private var mayEnd: [UInt64] = Array(repeating: 0, count: 1 << 12)
+    /// For how many places one look at `mayEnd` answers.
+    private var stride: Int = 4
     private var hasShortEnds: Bool = false
     /// Whether a spelling is too short to have an end.
     private var isUseless: Bool = false
@@ -37,7 +43,10 @@ struct HotSpots: Sendable {
         let end = count < 8 ? word & 0xFFFF_FFFF : word
         ends.insert(end)
         endsAgain.insert(~end.byteSwapped)
-        mayEnd[Self.slot(of: word) >> 6] |= 1 &<< Self.slot(of: word)
+        for slot in (0..<(count < 7 ? 1 : 4)).map({ Self.slot(of: word >> (8 * $0)) }) {
+            mayEnd[slot >> 6] |= 1 &<< slot
+        }
+        if count < 7 { stride = 1 }
         hasShortEnds = hasShortEnds || count < 8
         isUseless = isUseless || count < 4
         longest = max(longest, spelling.count)
@@ -49,37 +58,50 @@ struct HotSpots: Sendable {
     func plain(in text: Text) -> [Range<Int>] {
         guard !isUseless else { return [text.indices] }
         var spots = RangeList()
-        var (index, word): (Int, UInt64) = (0, 0)
-        while next(in: text, from: &index, word: &word) {
-            guard isEnd(word) || (hasShortEnds && isEnd(word & 0xFFFF_FFFF)) else { continue }
-            spots.append(max(0, index - 2 * longest - 257)..<min(text.count, index + longestTail))
+        // The last eight bytes that count are kept in front of the next block's.
+        withUnsafeTemporaryAllocation(of: UInt8.self, capacity: Self.blockSize + 8) { kept in
+            kept.initialize(repeating: 0)
+            let raw = UnsafeMutableRawBufferPointer(kept)
+            for start in Swift.stride(from: 0, to: text.count, by: Self.blockSize) {
+                let end = min(text.count, start + Self.blockSize)
+                let count = Self.gather(Text(rebasing: text[start..<end]), into: kept)
+                if hasEnd(among: count, in: raw) {
+                    spots.append(max(0, start - 2 * longest - 257)..<min(text.count, end + longestTail))
+                }
+                raw.storeBytes(of: raw.loadUnaligned(fromByteOffset: count, as: UInt64.self), as: UInt64.self)
+            }
         }
         return spots.ranges
     }
 
-    /// Goes on until just after a byte at which a spelling may end. `word` has the last bytes that count.
-    @inline(never) private func next(in text: Text, from start: inout Int, word last: inout UInt64) -> Bool {
-        mayEnd.withUnsafeBufferPointer { mayEnd in
-            var (index, word) = (start, last)
-            defer { (start, last) = (index, word) }
-            while index < text.count {
-                // Programs are full of zeros.
-                if index & 7 == 0, index &+ 8 <= text.count,
-                    UnsafeRawBufferPointer(text).loadUnaligned(fromByteOffset: index, as: UInt64.self) == 0
-                {
-                    index &+= 8
-                    continue
+    /// Puts the bytes that count behind the first eight of `kept`, and returns how many they are.
+    @inline(never) private static func gather(_ block: Text, into kept: UnsafeMutableBufferPointer<UInt8>) -> Int {
+        weights.withUnsafeBufferPointer { weights in
+            var count = 0
+            // Without a branch, which blanks would make hard to foresee.
+            for byte in block {
+                kept[count &+ 8] = byte
+                count &+= Int(weights[Int(byte)])
+            }
+            return count
+        }
+    }
+
+    @inline(never) private func hasEnd(among count: Int, in kept: UnsafeMutableRawBufferPointer) -> Bool {
+        func word(endingAt index: Int) -> UInt64 {
+            UInt64(bigEndian: kept.loadUnaligned(fromByteOffset: index &+ 1, as: UInt64.self))
+        }
+        return mayEnd.withUnsafeBufferPointer { [stride] mayEnd in
+            var index = 0
+            while index < count {
+                let slot = Self.slot(of: word(endingAt: index))
+                if mayEnd[slot >> 6] &>> slot & 1 == 1 {
+                    for last in index..<min(count, index + stride) {
+                        let word = word(endingAt: last)
+                        if isEnd(word) || (hasShortEnds && isEnd(word & 0xFFFF_FFFF)) { return true }
+                    }
                 }
-                let end = min(text.count, (index | 7) &+ 1)
-                while index < end {
-                    let byte = UInt64(text[index])
-                    index &+= 1
-                    // Without a branch, which blanks would make hard to foresee.
-                    let kept = (Self.blanks &>> min(byte, 63) & 1) &- 1
-                    word = word &<< (kept & 8) | byte & kept
-                    let slot = Self.slot(of: word)
-                    if mayEnd[slot >> 6] &>> slot & kept & 1 == 1 { return true }
-                }
+                index &+= stride
             }
             return false
         }

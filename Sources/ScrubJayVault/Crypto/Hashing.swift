@@ -92,6 +92,28 @@ package enum Fingerprint: Sendable {
     }
 }
 
+/// Tells contents apart within one run, several times as fast as SHA-256.
+///
+/// It is Poly1305 under a random key. Nobody can make two contents alike for it as long as no tag leaves the process.
+package struct ContentTagger: Sendable {
+    private let key: [UInt8]
+
+    package init() throws { key = try .random(count: 32) }
+
+    /// Nil where libcrypto is set up to refuse the algorithm.
+    package func tag(of source: ByteSource, after prefix: [UInt8]) throws -> [UInt8]? {
+        guard let poly1305 else { return nil }
+        let context = EVP_MAC_CTX_new(poly1305)
+        defer { EVP_MAC_CTX_free(context) }
+        try require(context == nil ? 0 : EVP_MAC_init(context, key, key.count, nil), "Poly1305")
+        try require(EVP_MAC_update(context, prefix, prefix.count), "Poly1305")
+        try source.forEachPiece { try require(EVP_MAC_update(context, $0, $0.count), "Poly1305") }
+        var (tag, count) = ([UInt8](repeating: 0, count: 16), 0)
+        try require(EVP_MAC_final(context, &tag, &count, 16), "Poly1305")
+        return tag
+    }
+}
+
 extension [UInt8] {
     /// The count as four big-endian bytes, then the bytes.
     package var lengthPrefixed: [UInt8] {
@@ -152,6 +174,7 @@ extension SecretBytes {
 
 // Fetched once; an algorithm object is immutable.
 nonisolated(unsafe) private let hkdf: OpaquePointer? = EVP_KDF_fetch(nil, "HKDF", nil)
+nonisolated(unsafe) private let poly1305: OpaquePointer? = EVP_MAC_fetch(nil, "POLY1305", nil)
 
 /// An `OSSL_PARAM` list, and the memory that it points into.
 private final class Parameters {
