@@ -1,8 +1,7 @@
 """How much of the torture to run, and the counts of what was run.
 
-SCRUBJAY_TORTURE=all takes every point; otherwise a seed chooses a share. A full run's seed is the commit's id.
-A quick run has a fixed one, for as long as other seeds fail; docs/testing.md lists those. SCRUBJAY_TORTURE_SEED
-overrides either.
+SCRUBJAY_TORTURE=all takes every point; otherwise a seed chooses a share. The seed is the commit's id, or
+SCRUBJAY_TORTURE_SEED.
 """
 
 import atexit
@@ -29,7 +28,7 @@ def _commit() -> str:
 
 
 EVERYTHING = os.environ.get("SCRUBJAY_TORTURE") == "all"
-SEED = os.environ.get("SCRUBJAY_TORTURE_SEED") or (_commit() if EVERYTHING else "510b86b60ff7")
+SEED = os.environ.get("SCRUBJAY_TORTURE_SEED") or _commit()
 WORKERS = min(len(os.sched_getaffinity(0)), 8)
 
 Item = TypeVar("Item")
