@@ -68,6 +68,7 @@ package struct ContentScan: Sendable {
         if let archive = try object ?? source.archive(head: head, within: allowance) {
             defer { if place.depth == 0 { meter.add(source.size) } }
             var found = try examine(archive, in: source, at: place, allowance: allowance)
+            found.isOfArchive = true
             found.updateFindings { $0.isInArchive = true }
             found.coverage = found.coverage.packed(into: source.size)
             return found

@@ -21,6 +21,14 @@ package enum CopyMark {
             "it holds a copy of a secret that was taken out elsewhere: \(wayOut)",
         isMaskable: false)
 
+    /// In place an archive is the only copy of its other members, so it is not wiped for its mark.
+    static let findingInArchive: Finding = {
+        var finding = Self.finding
+        finding.isInArchive = true
+        finding.fix = "a member holds a copy of a secret that was taken out elsewhere: with --output, \(wayOut)"
+        return finding
+    }()
+
     package static let obstacle: ScrubJayError = ScrubJayError(
         .conflict, "it holds a copy of a secret that an earlier run has taken out elsewhere",
         hint: wayOut)

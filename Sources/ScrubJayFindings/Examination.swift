@@ -12,6 +12,7 @@ package struct Examination: Sendable {
     package var userData: UserData = UserData()
     package var coverage: Coverage = Coverage()
     var trustedPackages: Set<String> = []
+    var isOfArchive: Bool = false
     /// Those of the members in which anything is found, for the lists of a tree that lies around their archive.
     var checksums: [(member: BytePath?, checksums: Checksums)] = []
 

@@ -90,7 +90,9 @@ package struct LeakFinder: Sendable {
         outside.findings += try names.flatMap(rules.scanner.addresses)
         // The closing scan meets this run's own marks. A user who lists the value has it masked.
         let explainsMark = found.findings.contains { $0.source == .listed || ($0.isFollowed && onFollowed != nil) }
-        if isMarked, !explainsMark { outside.findings.append(CopyMark.finding) }
+        if isMarked, !explainsMark {
+            outside.findings.append(found.isOfArchive ? CopyMark.findingInArchive : CopyMark.finding)
+        }
         judge.apply(to: &outside, at: entry.path, hasContent: false)
         found.add(outside)
         if let holder, found.findings.contains(where: \.isFollowed) {

@@ -74,6 +74,25 @@ class Following(ProductCase):
         self.scrubjay("sanitize", "c", "--yes", "--mask", "--wipe-findings")
         self.assertEqual(list(snapshot(self.scratch / "c")), [".env"])
 
+    def test_a_second_run_spares_the_archive_that_the_first_has_spared(self):
+        archive = self.write("c/a.zip", zipped({"state.bin": b"\1\0\0\x0e" + PASSWORD.encode(), "letter": "Dear Jo"}))
+        for _ in range(2):
+            self.scrubjay("sanitize", "c", "--yes", "--mask", "--wipe-findings", expect=3)
+            self.assertTrue(archive.exists())
+        self.scrubjay("sanitize", "c", "--mask", "--wipe-findings", "--output", "o")
+        self.assertEqual(list(snapshot(self.scratch / "o")), [".env"])
+
+    def test_the_lines_after_an_encoded_copy_stay_as_they_are(self):
+        run = base64.b64encode(f"the job has sent {PASSWORD}".ljust(51).encode()).decode()
+        other = base64.b64encode(b"and this line is another record, of the very same size"[:51]).decode()
+        rests = ["12:00:03 done\n", "Thanks\n", "INFO ok\n", "a b\n", f"{other}\n"]
+        for number, rest in enumerate(rests):
+            self.write(f"c/{number}.log", f"{run}\n{rest}")
+        self.scrubjay("sanitize", "c", "--yes", "--mask")
+        for number, rest in enumerate(rests):
+            first, after = (self.scratch / f"c/{number}.log").read_text().split("\n", 1)
+            self.assertEqual((base64.b64decode(first)[:25], after), (b"the job has sent REDACTED", rest))
+
     def test_compiled_python_of_another_tree_stays(self):
         self.write("c/old.zip", zipped({"app/config.py": f'A = "{PASSWORD}"\n'}))
         only_copy = self.write("c/app/config.pyc", "compiled")
@@ -201,6 +220,13 @@ class AfterTheFirstRun(ProductCase):
         self.sh("sqlite3 c/n.db 'INSERT INTO t VALUES (1)'; echo more >> c/state.bin")
         findings = self.report("sanitize", "c", "--mask", "--yes", expect=3)["findings"]
         self.assertEqual({each["path"] for each in findings if each["rule"] == "known-value"}, {"n.db", "state.bin"})
+
+    def test_a_quote_with_an_accent_after_it_stays_text(self):
+        self.database.execute('CREATE TABLE "u""\u0301" (a)')
+        self.database.execute('INSERT INTO "u""\u0301" VALUES (?)', [f"it'\u0301s {PASSWORD}"])
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        with closing(sqlite3.connect(self.scratch / "o/n.db")) as copy:
+            self.assertEqual(copy.execute('SELECT a FROM "u""\u0301"').fetchall(), [(f"it'\u0301s {MASK}",)])
 
     def test_what_php_has_serialized_in_a_cell_keeps_its_length(self):
         text = f's:{len(PASSWORD) + 4}:"see {PASSWORD}";'

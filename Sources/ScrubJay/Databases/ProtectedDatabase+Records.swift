@@ -1,3 +1,5 @@
+import ScrubJayFormats
+
 /// Rows as Swift values.
 ///
 /// Numbers, `Bool`, `String`, `Data`, `UUID`, `URL` and enums of these are stored as they are, and a `Date` as UTC text to the
@@ -53,13 +55,10 @@ extension ProtectedDatabase {
     @discardableResult
     public func insert(_ record: some Encodable, into table: String) throws -> Int64 {
         let columns = try RowEncoder.columns(of: record)
-        let quoted = { (name: String) in
-            "\"" + name.unicodeScalars.map { $0 == "\"" ? "\"\"" : String($0) }.joined() + "\""
-        }
-        let names = columns.map { quoted($0.name) }.joined(separator: ", ")
+        let names = columns.map(\.name.sqlName).joined(separator: ", ")
         let marks = columns.map { _ in "?" }.joined(separator: ", ")
         return try withConnection {
-            try $0.execute("INSERT INTO \(quoted(table)) (\(names)) VALUES (\(marks))", columns.map(\.value.stored))
+            try $0.execute("INSERT INTO \(table.sqlName) (\(names)) VALUES (\(marks))", columns.map(\.value.stored))
             return $0.lastRowID
         }
     }

@@ -73,7 +73,7 @@ extension BytePath {
     /// As one word of a shell's command line.
     fileprivate var quoted: String {
         if !isEmpty, bytes.allSatisfy({ $0.isAlphanumeric || $0.isAny(of: "/._-@+=:,") }) { return description }
-        if description == text { return "'" + description.replacing("'", with: #"'\''"#) + "'" }
+        if description == text { return bytes.quoted(by: "'") { $0 == "'" ? #"'\''"# : nil }.lossyText }
         return "$'" + bytes.map { "\\x" + [$0].hex }.joined() + "'"
     }
 }

@@ -43,7 +43,7 @@ extension ScrubJayError {
 
 extension [UInt8] {
     /// The bytes between two quotes, with each byte for which `escape` has a spelling replaced by that.
-    func quoted(by quote: String, escape: (Character) -> String?) -> [UInt8] {
+    package func quoted(by quote: String, escape: (Character) -> String?) -> [UInt8] {
         let body = flatMap { byte in
             (byte < 0x80 ? escape(Character(Unicode.Scalar(byte))) : nil).map { [UInt8]($0.utf8) } ?? [byte]
         }
@@ -57,6 +57,12 @@ extension [UInt8] {
             return byte.isAny(of: "\"\\") ? "\\\(character)" : byte < 0x20 || byte == 0x7F ? "\\u00\([byte].hex)" : nil
         }
     }
+}
+
+/// These go by bytes. As a character, a quote with an accent after it would not be seen.
+extension String {
+    package var sqlName: String { Array(utf8).quoted(by: "\"") { $0 == "\"" ? "\"\"" : nil }.lossyText }
+    package var sqlText: String { Array(utf8).quoted(by: "'") { $0 == "'" ? "''" : nil }.lossyText }
 }
 
 extension [Node] {

@@ -91,7 +91,7 @@ struct CellUpdates {
         let text = cell.bytes.lossyText
         if cell.kind == .integer || cell.kind == .real { return Double(text)?.isFinite == true ? text : "0" }
         let isPlain = !cell.bytes.hasZero && String(validating: cell.bytes, as: UTF8.self) != nil
-        return isPlain ? "'\(text.replacing("'", with: "''"))'" : "CAST(x'\(cell.bytes.hex)' AS TEXT)"
+        return isPlain ? text.sqlText : "CAST(x'\(cell.bytes.hex)' AS TEXT)"
     }
 
     /// A stand-in may be what another row still holds, which a unique column refuses. So each cell first gets a value that none has.

@@ -107,7 +107,7 @@ final class ColumnMasking {
         .flatMap { column in
             let table = column.table.split(separator: UInt8(ascii: ".")).map { Masker.quoted(Array($0)) }.joined(
                 separator: ".")
-            let texts = [table, column.name.lossyText].map { "'\($0.replacing("'", with: "''"))'" }.joined(
+            let texts = [table, column.name.lossyText].map(\.sqlText).joined(
                 separator: ", ")
             return
                 "SELECT pg_catalog.setval(pg_catalog.pg_get_serial_sequence(\(texts)), max(\(Masker.quoted(column.name)))) FROM \(table);\n"

@@ -52,8 +52,7 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
             case .rebuilding: try withSidecars().isEmpty ? [] : edit.map(leftByStatements) ?? []
             case .empty: []
             }
-        // In place an archive is the only copy of its other members, and is not wiped for the sake of one.
-        return try left.contains { !(masking.isInPlace && $0.isInArchive) && !$0.isDoubtfulCode } || remainsInHeader()
+        return try left.contains { !isSpared($0) && !$0.isDoubtfulCode } || remainsInHeader()
     }
 
     func canLoseMembers() throws -> Bool {
@@ -93,6 +92,9 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
         case .rebuilding(let sql, let masks): return try rebuilt(after: sql + masks)
         }
     }
+
+    /// In place an archive is the only copy of its other members, and is not wiped for the sake of one.
+    private func isSpared(_ finding: Finding) -> Bool { masking.isInPlace && finding.isInArchive }
 
     private func leftByStatements(_ edit: Edit) throws -> [Finding] {
         do { return try examine(content(after: edit)) } catch let error as ScrubJayError where error.code == .sql {
@@ -160,7 +162,7 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
 
     /// A name cannot be masked. An attribute can, and is if the file's findings are.
     private func remainsInHeader() throws -> Bool {
-        if try isMarked() { return true }
+        if let mark = try all().first(where: \.isCopyMark) { return !isSpared(mark) }
         guard try all().contains(where: { $0.isInOwnHeader && !$0.isRenamable }) else { return false }
         return !masking.masksAttributes || masking.rules.censor.path(file.path.name) != file.path.name
     }

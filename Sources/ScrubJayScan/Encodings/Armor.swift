@@ -50,6 +50,20 @@ enum Armor: String, Sendable {
         return Array(lines.joined(separator: separator))
     }
 
+    /// For lines that may only look like one run: every digit stays that the change does not reach. Nil if that cannot be done.
+    func patch(_ lines: ArraySlice<UInt8>, from old: [UInt8], to new: [UInt8], before rest: ArraySlice<UInt8>)
+        -> [UInt8]?
+    {
+        guard let before = encode(old, like: lines), let after = encode(new, like: lines) else { return nil }
+        guard old.count == new.count else {
+            let endsItsLine = rest.first?.isAny(of: "\r\n\"'\\<") != false
+            return endsItsLine && before.elementsEqual(lines) ? after : nil
+        }
+        // The last digits may have bits that belong to no byte.
+        guard lines.starts(with: before.dropLast(4)), before.count <= lines.count else { return nil }
+        return zip(lines, zip(before, after)).map { $1.0 == $1.1 ? $0 : $1.1 } + lines.dropFirst(before.count)
+    }
+
     /// In a string of JSON, `\n` stands between the lines.
     private static func withoutLineEscapes(_ text: some Collection<UInt8>) -> [UInt8] {
         guard text.contains(UInt8(ascii: "\\")) else { return Array(text) }

@@ -10,6 +10,9 @@ enum EncodedRuns {
     /// Those of MD5, SHA-1 and the SHA-2 family, in bytes.
     private static let digestSizes: Set<Int> = [16, 20, 28, 32, 48, 64]
 
+    /// The first bytes of wide text, zip, cookies, zlib and each compression that has a mark.
+    private static let leads: [UInt8] = Array(Set("\0Pcx".utf8).union(Compression.marks.map { $0.bytes[0] }))
+
     /// Unless it `isThorough`, only those that begin like text or like a format that can be opened.
     static func all(in text: Text, isThorough: Bool) -> [Run] {
         guard text.count >= 16 else { return [] }
@@ -151,7 +154,7 @@ enum EncodedRuns {
         let first = Base64.number(of: start)
         let lead = UInt8(first >> 40)
         let second = UInt8(truncatingIfNeeded: first >> 32)
-        let mayBeBinary = second == 0 || lead >= 0xEF || lead == 0x82 || lead.isAny(of: "\0\u{4}\u{1F}(BPcx")
+        let mayBeBinary = second == 0 || lead >= 0xEF || leads.contains(lead)
         guard mayBeBinary || isText((0..<6).lazy.map { UInt8(truncatingIfNeeded: first >> (40 - 8 * $0)) }) else {
             return false
         }

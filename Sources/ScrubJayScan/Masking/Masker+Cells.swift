@@ -29,12 +29,12 @@ extension Masker {
             let literal =
                 value.kind == .data
                 ? "x'\(value.bytes.hex)'"
-                : "'\(value.bytes.lossyText.replacing("'", with: "''").replacing("\0", with: "' || char(0) || '"))'"
+                : value.bytes.lossyText.sqlText.replacing("\0", with: "' || char(0) || '")
             return "UPDATE " + place.replacing("\0", with: literal)
         }
     }
 
     package static func quoted(_ name: [UInt8]) -> String {
-        "\"\(name.lossyText.replacing("\"", with: "\"\"").replacing("\0", with: ""))\""
+        name.filter { $0 != 0 }.lossyText.sqlName
     }
 }

@@ -231,9 +231,15 @@ package struct Masker {
             [.base64, .base32, .hexadecimal].contains(armor)
             && (endsAtEscape || after.first == UInt8(ascii: "%") || before.last == UInt8(ascii: "%")
                 || Self.breaksSoftly(text, at: run.upperBound) || Self.breaksSoftly(text, at: run.lowerBound - 2))
+        // Without padding, nothing says that its lines belong together. The last may be the first word of another text.
+        let isJoined = padding == 0 && text[run].contains { !$0.isBase64 }
+        let keepsLength = masks.keepsLength || isPiece || isJoined
         guard let decoded = Array(text[run]).withUnsafeBufferPointer(armor.decode),
-            let masked = try maskedInside(decoded, for: targets, keepingLength: masks.keepsLength || isPiece),
-            let encoded = armor.encode(masked, like: text[range]), !isPiece || encoded.count == range.count
+            let masked = try maskedInside(decoded, for: targets, keepingLength: keepsLength),
+            let encoded = isJoined
+                ? armor.patch(text[range], from: decoded, to: masked, before: after)
+                : armor.encode(masked, like: text[range]),
+            !isPiece || encoded.count == range.count
         else { return false }
         masks.replace(range, with: encoded)
         return true

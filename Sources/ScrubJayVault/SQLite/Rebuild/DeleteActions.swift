@@ -1,5 +1,6 @@
 internal import CScrubJaySQLite
 import ScrubJayFiles
+import ScrubJayFormats
 
 /// Carries out a schema's `ON DELETE` actions for the rows that are deleted from now on.
 ///

@@ -1,5 +1,6 @@
 internal import CScrubJaySQLite
 import ScrubJayFiles
+import ScrubJayFormats
 
 /// A row of `sqlite_master`.
 struct SchemaEntry {
@@ -100,13 +101,5 @@ extension SQLValue {
         case .text(let bytes), .blob(let bytes): String(decoding: bytes, as: UTF8.self)
         case .null, .integer, .real: ""
         }
-    }
-}
-
-extension String {
-    /// Quoted as an identifier.
-    var sqlName: String {
-        let quote = UInt8(ascii: "\"")
-        return "\"" + String(decoding: utf8.flatMap { $0 == quote ? [quote, quote] : [$0] }, as: UTF8.self) + "\""
     }
 }
