@@ -1,4 +1,4 @@
-"""Many small files are wiped, or encrypted, in waves that overlap. Each file must still get every pass and every sync."""
+"""Many small files are wiped or encrypted in waves that overlap. Each must still get every pass and every sync."""
 
 import os
 from collections import defaultdict

@@ -6,6 +6,8 @@ enum Base85 {
     /// So many groups of printable bytes are hardly ever chance.
     private static let tellingGroups: Int = 4
     private static let probeSize: Int = 24
+    /// The first digits of the groups from four tabs up to four times 0x7F.
+    private static let leadsOfText: ClosedRange<Int8> = 2...40
 
     /// What the text is in each of the alphabets that has all its characters.
     static func readings(of text: Text) -> [[UInt8]] {
@@ -52,7 +54,10 @@ enum Base85 {
     private static func runOfText(around probe: Int, after floor: Int, in text: Text) -> Range<Int>? {
         for radix in Radix.base85 {
             func isText(at offset: Int) -> Bool { radix.group(in: text, at: offset).map(isPrintable) == true }
-            for first in probe..<probe + 5 where (0..<tellingGroups).allSatisfy({ isText(at: first + 5 * $0) }) {
+            for first in probe..<probe + 5
+            where radix.isDigit(text[first], among: leadsOfText)
+                && (0..<tellingGroups).allSatisfy({ isText(at: first + 5 * $0) })
+            {
                 var start = first
                 var end = first
                 while start - 5 >= floor, isText(at: start - 5) { start -= 5 }

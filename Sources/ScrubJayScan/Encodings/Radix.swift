@@ -72,6 +72,8 @@ struct Radix: Sendable {
 
     func isDigit(_ character: UInt8) -> Bool { values[Int(character)] >= 0 }
 
+    func isDigit(_ character: UInt8, among range: ClosedRange<Int8>) -> Bool { range.contains(values[Int(character)]) }
+
     /// What the group of digits at this offset stands for. Nil if there is none.
     @inline(__always) func group(in text: Text, at offset: Int) -> UInt64? {
         guard offset >= 0, offset + digitCount <= text.count else { return nil }

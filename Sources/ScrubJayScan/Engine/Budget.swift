@@ -9,7 +9,11 @@ final class Budget {
     private let workbench: Workbench
     private var isOnWorkbench: Bool = false
 
+    /// How much of what is unpacked out of the file is worth keeping, so that it need not be scanned again.
+    let keptBytes: Int
+
     init(_ limits: Limits, fileSize: Int64, workbench: Workbench) {
+        keptBytes = Int(min(fileSize / 8, 1 << 22))
         self.limits = limits
         self.workbench = workbench
         spareBytes = limits.parsedBytes

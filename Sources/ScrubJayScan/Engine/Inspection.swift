@@ -85,11 +85,18 @@ final class Inspection {
     /// Examines decoded bytes one level further in.
     func examine(decoded bytes: [UInt8], as segment: Segment?, isLone: Bool = false) throws {
         guard mayExpand(by: bytes.count) else { return }
-        let staysFlat = isFlat && detector.gathers && decoded.count + bytes.count < Limits.decodedKept
+        try descend(segment, into: bytes, keepingUpTo: max(Limits.decodedKept, budget.keptBytes)) {
+            try examine(Subject(source: .memory(bytes), head: Array(bytes.prefix(512)), isLone: isLone))
+        }
+    }
+
+    /// The same as `descend`, for a `body` that looks at nothing but `bytes`. If they are few, the file stays flat.
+    func descend(_ segment: Segment?, into bytes: [UInt8], keepingUpTo limit: Int, _ body: () throws -> Void) rethrows {
+        let staysFlat = isFlat && detector.gathers && decoded.count + bytes.count < limit
         if staysFlat { decoded += bytes + [0x0A] }
         try descend(segment) {
             isFlat = staysFlat
-            try examine(Subject(source: .memory(bytes), head: Array(bytes.prefix(512)), isLone: isLone))
+            try body()
         }
     }
 

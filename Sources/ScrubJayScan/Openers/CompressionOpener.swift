@@ -136,7 +136,7 @@ struct CompressionOpener: Opener {
                 ? ConfigurationSearch.likelyName(for: bytes)
                 : ConfigurationSearch.readsMore($0.unpacked, than: $0) ? $0.unpacked : nil
         }
-        try inspection.descend(.note(name)) {
+        try inspection.descend(.note(name), into: bytes, keepingUpTo: hasMore ? 0 : budget.keptBytes) {
             let head: [UInt8] = Array(bytes.prefix(512))
             if hasMore, try reader != nil || Self.needsWhole(head, meter: inspection.meter) {
                 let spool = Spool()

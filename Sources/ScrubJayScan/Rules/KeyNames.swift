@@ -59,7 +59,7 @@ extension DetectionRule {
         let published = "(?:public|publishable)_(?!.*(?:secret|api_?key|(?:access|auth)_token|pass|pw))"
         // Such a token is a place in a list, or a device's address.
         let marker: String =
-            "(?:page|load|continuation|sync|cursor|push|fcm|apns|cancellation)_"
+            "(?:page|load|change|continuation|sync|cursor|push|fcm|apns|cancellation)_"
             + "(?:(?:notifications?|device|registration|state)_)?(?=token|sess|sid|cookie|pin)"
         let owner = "s?_for_|(?<=password|pass)_user$"
         let after: String =
