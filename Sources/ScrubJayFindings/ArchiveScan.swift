@@ -234,7 +234,8 @@ package struct ArchiveScan {
         if let fix = FileRole.fix(forBound: name) { return fix }
         if finding.isRenamable { return finding.fix }
         if finding.isInHeader { return Self.headerFix }
-        if finding.isDoubtfulCode || finding.isFollowed { return finding.fix }
+        if finding.isDoubtfulCode { return finding.fix }
+        if finding.isFollowed { return Finding.followedMemberFix }
         return finding.isMaskable ? Self.fix : Self.unmaskableFix
     }
 

@@ -25,7 +25,8 @@ package enum CopyMark {
     static let findingInArchive: Finding = {
         var finding = Self.finding
         finding.isInArchive = true
-        finding.fix = "a member holds a copy of a secret that was taken out elsewhere: with --output, \(wayOut)"
+        finding.fix =
+            "a member holds a copy of a secret that was taken out elsewhere: take out the member that the earlier run has named; or leave out all of it, with --output and --wipe-findings"
         return finding
     }()
 

@@ -2,6 +2,9 @@
 
 import base64
 import binascii
+import email.charset
+import email.header
+import email.policy
 import gzip
 import json
 import pickle
@@ -85,13 +88,59 @@ class Following(ProductCase):
     def test_the_lines_after_an_encoded_copy_stay_as_they_are(self):
         run = base64.b64encode(f"the job has sent {PASSWORD}".ljust(51).encode()).decode()
         other = base64.b64encode(b"and this line is another record, of the very same size"[:51]).decode()
-        rests = ["12:00:03 done\n", "Thanks\n", "INFO ok\n", "a b\n", f"{other}\n"]
+        rests = ["12:00:03 done\n", "Thanks\n", "INFO ok\n", "a b\n", "my_key=1\n", "name: value\n", f"{other}\n"]
         for number, rest in enumerate(rests):
             self.write(f"c/{number}.log", f"{run}\n{rest}")
         self.scrubjay("sanitize", "c", "--yes", "--mask")
         for number, rest in enumerate(rests):
             first, after = (self.scratch / f"c/{number}.log").read_text().split("\n", 1)
             self.assertEqual((base64.b64decode(first)[:25], after), (b"the job has sent REDACTED", rest))
+
+    def test_each_secret_of_a_pair_or_a_list_is_followed(self):
+        tokens = ["NqVwYS81VP7Hb1DX8pPd5khxE3pyIgKp", "Ty4mW8kQ2zLp9XvB6nRc3HdJ7sFa1GeU"]
+        self.write("c/.env", f"BASIC_AUTH=deploy:{PASSWORD}\nAPI_TOKENS={','.join(tokens)}\n")
+        notes = self.write("c/notes", f"try {PASSWORD} or {tokens[1]}\nas deploy:{PASSWORD}\n")
+        self.scrubjay("sanitize", "c", "--yes", "--mask")
+        self.assertRegex(notes.read_text(), r"^try REDACTED\S+ or REDACTED\S+\nas deploy:REDACTED\S+\n$")
+
+    def test_a_name_and_a_password_in_a_file_of_users(self):
+        users = self.write("c/users", "ann:Plum-Otter-7741x\nbob:Fig-Heron-9923q\n")
+        self.write("c/log", f"Authorization: Basic {base64.b64encode(b'ann:Plum-Otter-7741x').decode()}\n")
+        self.scrubjay("sanitize", "c", "--yes", "--mask")
+        self.assertRegex(users.read_text(), r"^ann:REDACTED\S+\nbob:REDACTED\S+\n$")
+
+    def test_a_copy_that_the_words_of_a_mails_header_cut_in_two(self):
+        texts = [f"Schlüssel {'f' * count} {PASSWORD} für dich" for count in range(20, 60, 3)]
+        for number, text in enumerate(texts):
+            charset = email.charset.Charset("utf-8")
+            charset.header_encoding = [email.charset.QP, email.charset.BASE64][number % 2]
+            self.write(f"c/{number}.eml", f"Subject: {email.header.Header(text, charset).encode()}\nTo: jo\n\nHi\n")
+        self.scrubjay("sanitize", "c", "--yes", "--mask")
+        for number, text in enumerate(texts):
+            mail = email.message_from_bytes(
+                (self.scratch / f"c/{number}.eml").read_bytes(), policy=email.policy.default
+            )
+            self.assertEqual((mail["Subject"], mail["To"]), (text.replace(PASSWORD, MASK), "jo"))
+
+    def test_a_secret_on_a_folded_line_of_a_calendar(self):
+        for secret in (PASSWORD, "ghp_R8x2LmQ7vT4nB9cK1wZ5yH3jD6fS0aP2eU7i"):
+            for cut in (6, 10):
+                note = f"DESCRIPTION:we use {secret[:cut]}\r\n {secret[cut:]} here\r\n"
+                self.write(f"c/{len(secret)}-{cut}.ics", f"BEGIN:VCALENDAR\r\n{note}END:VCALENDAR\r\n")
+        self.scrubjay("sanitize", "c", "--yes", "--mask")
+        for path in (self.scratch / "c").glob("*.ics"):
+            self.assertRegex(path.read_bytes(), rb"DESCRIPTION:we use REDACTED\S+ here\r\nEND")
+
+    def test_a_copy_that_a_compiler_has_cut_into_pieces(self):
+        require("clang")
+        self.write("m.c", f'int puts(const char *); int main(void) {{ char key[] = "{PASSWORD}"; return puts(key); }}')
+        self.sh("clang -O2 -o c/m m.c")
+        self.assertEqual(self.remaining(), {"m"})
+
+    def test_a_member_that_is_left_out_is_named(self):
+        self.write("c/a.zip", zipped({"cache.pickle": pickle.dumps(PASSWORD), "letter": "Dear Jo"}))
+        result = self.scrubjay("sanitize", "c", "--mask", "--wipe-findings", "--output", "o")
+        self.assertIn(b"a.zip for its findings: cache.pickle", result.stdout + result.stderr)
 
     def test_compiled_python_of_another_tree_stays(self):
         self.write("c/old.zip", zipped({"app/config.py": f'A = "{PASSWORD}"\n'}))

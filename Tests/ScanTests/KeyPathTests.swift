@@ -20,6 +20,10 @@ import Testing
         ("SYNC_PASSWORD", "swordfish"), ("LOAD_BALANCER_PASSWORD", "hunter2"), ("last-sync-pw", "8d1f4c2b7a9e03d6f1"),
         ("PUBLIC_DB_PASSWORD", "hunter2"), ("LABEL_STUDIO_PASSWORD", "Tr0ub4dor&3"), ("PROMPT_LAYER_TOKEN", token),
         ("APNS_PRIVATE_KEY", token), ("PUSH_GATEWAY_TOKEN", token), ("SYNC_REFRESH_TOKEN", token),
+        ("SYNC_SESSION_SECRET", token), ("sync_pinecone_api_key", token), ("SSHPASS", token),
+        ("NEXUS_CREDS_PSW", "hunter2"),
+        ("REGISTRY_CREDS", "deploy:" + token), ("VAULT_SECRET_ID", "841771dc-11c9-bbc7-bcac-6a3945a69cd9"),
+        ("SONAR_LOGIN", token), ("BUNDLE_GEMS__SHOP__COM", "8f3a91bc:d27e40a5"), ("OP_SESSION_acme", token),
         ("PASSWORD_FOR_HOST", "Tr0ub4dor&3"), ("MYSQL_PASSWORD_USER", "Tr0ub4dor&3"),
         ("state", #"{\"user\": {\"password\": \"hunter2\"}}"#), ("state", "eyJwYXNzd29yZCI6ICJodW50ZXIyIn0="),
     ])
@@ -35,6 +39,7 @@ import Testing
         ("secretary", "Sam2000"), ("tokenizer", token), ("author", token), ("bypass", "rule42x"),
         ("sessionID", "0B6F5E0C-7A1D-4E55-9C3B-2F8A61D4E907"), ("user_id", "4111111111111111"),
         ("show_password", "always"), ("forgot_password", "Forgot it?"), ("max_tokens", "16384000"),
+        ("hint_password", "Min8chars!"), ("password_for_key_algorithm", "PBKDF2WithHmacSHA256"), ("ChangeToken", token),
         ("fcm_registration_token", token), ("push_token", token), ("publishable_key", token), ("auth_user", token),
         ("tokenExpiry", "2024-02-29T12:00:00Z"), ("email", "sam@example.com"), ("url", "https://user:password@host/"),
     ])

@@ -108,6 +108,14 @@ class WavesOfEncryption(WorldCase):
         self.assertTrue((self.container / "Documents/link.age").samefile(self.container / "Documents/0.age"))
         self.assert_protected_and_whole()
 
+    def test_a_second_name_that_comes_just_after_a_wave(self):
+        name = sorted(self.contents)[256]
+        (self.container / name).unlink()
+        os.link(self.files[0], self.container / name)
+        self.contents[name] = self.contents["Documents/0"]
+        self.migrate(expect=0)
+        self.assert_protected_and_whole()
+
     def test_a_fault_in_any_wave_loses_nothing(self):
         numbers = [call.number for call in self.migrate(expect=0).calls]
         for kind in ("kill", "eio", "enospc"):

@@ -133,6 +133,9 @@ struct Masking {
             try ArchiveCopy(tree, rules: TreeRules(Policy(), signs: DirectorySigns()), in: run).write(
                 archive, to: spool.append)
         }
+        for step in run.steps where step.reason == Sanitizer.dropReason {
+            notes.add(takenOut: step.path, of: rules.censor.path(vantage.place.fullPath))
+        }
         return run.hasChanged ? try spool.finish() : nil
     }
 

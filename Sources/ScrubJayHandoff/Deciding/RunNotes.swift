@@ -18,6 +18,14 @@ final class RunNotes: Sendable {
         }
     }
 
+    /// For a member of an archive that is itself a file of the tree.
+    func add(takenOut member: BytePath, of archive: BytePath) {
+        state.withLock { state in
+            guard state.seen.insert(archive.appending(member)).inserted else { return }
+            state.waiting.append("taken out of \(archive) for its findings: \(member)")
+        }
+    }
+
     func add(rewritten history: HistoryWriter, of path: BytePath, hadStash: Bool) {
         func text(_ id: ObjectID) -> String { id.hex.lossyText }
         let ids = Dictionary(uniqueKeysWithValues: history.newIDs.map { (text($0), text($1)) })

@@ -33,7 +33,9 @@ final class Batch {
 
     func add(_ unit: Range<Int>, _ operation: () -> any FileOperation, alone: Bool = false) throws {
         // A step whose file does not exist yet commits the batch first, since an earlier step may create it.
-        if alone || log.steps[unit.lowerBound].stamp == nil || !capacity.admit(log.steps[unit], isFirst: jobs.isEmpty) {
+        if alone || log.steps[unit.lowerBound].stamp == nil
+            || !capacity.admit(log.steps[unit], isFirst: jobs.isEmpty && ahead.isEmpty)
+        {
             restart(with: unit)
         }
         try ensureRoom(for: unit)

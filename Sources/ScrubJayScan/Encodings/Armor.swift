@@ -10,6 +10,7 @@ enum Armor: String, Sendable {
     case percent = "percent-encoding"
     case quotedPrintable = "quoted-printable"
     case backslashes
+    case encodedWords = "encoded words"
 
     /// Whether it leaves letters and digits as they are.
     var isEscaping: Bool { self == .percent || self == .quotedPrintable || self == .backslashes }
@@ -26,6 +27,7 @@ enum Armor: String, Sendable {
         case .percent: Escaping.percent.undo(text)?.bytes
         case .quotedPrintable: Escaping.quotedPrintable.undo(text)?.bytes
         case .backslashes: Escaping.backslash.undo(text)?.bytes
+        case .encodedWords: EncodedWords.decode(text)
         }
     }
 
@@ -40,6 +42,7 @@ enum Armor: String, Sendable {
             if old.contains(where: { $0.isAny(of: "-_") }) { digits = Base64.forURLs(digits) }
             let lacksPadding = !Self.withoutLineEscapes(old).count(where: { !$0.isSpace }).isMultiple(of: 4)
             if lacksPadding { digits.removeAll { $0 == UInt8(ascii: "=") } }
+        case .encodedWords: return EncodedWords.encode(bytes, like: Array(old))
         case .base32, .base85, .uuencode, .hexDump, .percent, .quotedPrintable, .backslashes: return nil
         }
         let width = old.prefix { $0.isBase64 || $0 == UInt8(ascii: "=") }.count

@@ -6,8 +6,8 @@ enum Base85 {
     /// So many groups of printable bytes are hardly ever chance.
     private static let tellingGroups: Int = 4
     private static let probeSize: Int = 24
-    /// The first digits of the groups from four tabs up to four times 0x7F.
-    private static let leadsOfText: ClosedRange<Int8> = 2...40
+    /// The first digits of the groups up to four times 0x7F.
+    private static let leadsOfText: ClosedRange<Int8> = 0...40
 
     /// What the text is in each of the alphabets that has all its characters.
     static func readings(of text: Text) -> [[UInt8]] {
@@ -75,8 +75,11 @@ enum Base85 {
 
     @inline(__always) private static func isPrintable(_ group: UInt64) -> Bool {
         guard group & ~0x7F7F_7F7F == 0 else { return false }
+        // In wide text every other byte is zero.
+        let filled =
+            group & 0x00FF_00FF == 0 ? group | group >> 8 : group & 0xFF00_FF00 == 0 ? group | group << 8 : group
         return (0..<4).allSatisfy { place in
-            let byte = UInt8(truncatingIfNeeded: group >> (8 * place))
+            let byte = UInt8(truncatingIfNeeded: filled >> (8 * place))
             return byte >= 0x20 || byte.isSpace
         }
     }

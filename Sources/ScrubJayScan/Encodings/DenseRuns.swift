@@ -49,7 +49,12 @@ enum DenseRuns {
 
     /// Whether a run that cannot be decoded is random, and no minified code or the like.
     static func isRandom(_ run: Text) -> Bool {
-        let sample = run.prefix(1024)
+        // Zeros may lie around it.
+        let kept = run.indices.lazy.filter { $0 < 2 || run[$0] != run[$0 - 1] || run[$0] != run[$0 - 2] }
+        return Array(kept.prefix(1024).map { run[$0] }).withUnsafeBufferPointer { isRandom(sample: $0[...]) }
+    }
+
+    private static func isRandom(sample: Slice<Text>) -> Bool {
         let hasWord =
             sample.count < 200
             && [\UInt8.isLowercase, \.isUppercase].contains { isOfCase in

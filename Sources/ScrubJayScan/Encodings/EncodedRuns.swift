@@ -136,9 +136,23 @@ enum EncodedRuns {
             guard next > end, next < text.count, text[next].isBase64, !text[next...].starts(with: "-----".utf8) else {
                 return end
             }
+            if isOtherText(text[next...].prefix(width + 4), afterLinesOf: width) { return end }
             if digestSizes.contains(width / 2), text[lineStart..<end].allSatisfy({ $0.hexValue != nil }) { return end }
             end = next
         }
+    }
+
+    /// A run's last line has nothing after it but a closing sign, and is no plain word.
+    private static func isOtherText(_ line: Slice<Text>, afterLinesOf width: Int) -> Bool {
+        let digits = line.prefix(while: \.isBase64)
+        let padding = line[digits.endIndex...].prefix(2).prefix { $0 == UInt8(ascii: "=") }
+        let rest = line[padding.endIndex...]
+        guard digits.count < width else { return false }
+        let goesOn =
+            rest.drop { $0.isAny(of: " .([") }.first.map { $0.isAlphanumeric || $0 == UInt8(ascii: ":") } == true
+        let isWord = padding.isEmpty && digits.count >= 4 && digits.dropFirst().allSatisfy(\.isLowercase)
+        let isHexadecimal = digits.allSatisfy { $0.hexValue != nil }
+        return goesOn || (isWord && !isHexadecimal)
     }
 
     /// With the next line's indentation. It is 0 if no line ends there, in fact or as an escape.

@@ -22,33 +22,50 @@ enum EscapedRuns {
         return runs
     }
 
-    /// The lines that soft line breaks join, and a text that is nothing but a short line of escaped binary data.
+    /// The lines that soft line breaks join, and those with two escapes in a row.
     static func quotedPrintable(in text: Text) -> [EncodedRuns.Run] {
-        if text.count <= 320, text.count(where: { $0 == UInt8(ascii: "=") }) * 8 > text.count,
-            text.indices.count(where: { text[$0] == UInt8(ascii: "=") && text.hexByte(at: $0 + 1) != nil }) * 8
-                > text.count
-        {
-            return [(text.indices, .quotedPrintable)]
-        }
         var runs: [EncodedRuns.Run] = []
-        for ending: StaticString in ["=\n", "=\r\n"] {
-            var index = 0
-            while let sign = text.offset(of: ending, from: index) {
-                index = sign + ending.utf8CodeUnitCount
-                // Binary data may stand before the first line.
-                let start = text[..<sign].suffix(77).lastIndex { $0 == 0x0A || $0 < 9 }.map { $0 + 1 } ?? 0
-                // An encoder breaks a line at 76 characters, but not within an escape.
-                guard (72...75).contains(sign - start), !isEndOfBase64(text[start..<sign]) else { continue }
-                let end = text[index...].prefix(78).firstIndex(where: \.isLineBreak) ?? min(text.count, index + 78)
-                // A short line between two long ones is of the same data.
-                if let last = runs.last, (last.range.lowerBound...last.range.upperBound + 160).contains(start) {
-                    runs[runs.count - 1].range = last.range.lowerBound..<end
-                } else {
-                    runs.append((start..<end, .quotedPrintable))
-                }
+        var index = 0
+        while let sign = text.offset(of: "=", from: index) {
+            index = sign + 1
+            let isPair = isEscape(at: sign, in: text) && isEscape(at: sign + 3, in: text)
+            guard isPair || isSoftBreak(at: sign, in: text) else { continue }
+            let floor = runs.last?.range.upperBound ?? 0
+            // Other text, or binary data, may stand before the first line.
+            let before = text[floor..<sign].suffix(160)
+            let start = before.lastIndex { $0 == 0x0A || $0 < 9 }.map { $0 + 1 } ?? before.startIndex
+            index = endOfLines(from: sign, in: text)
+            // A short line between two long ones is of the same data.
+            if let last = runs.last, start <= floor + 160 {
+                runs[runs.count - 1].range = last.range.lowerBound..<index
+            } else {
+                runs.append((start..<index, .quotedPrintable))
             }
         }
         return runs
+    }
+
+    @inline(__always) private static func isEscape(at sign: Int, in text: Text) -> Bool {
+        text.hexByte(at: sign + 1) != nil && text[sign] == UInt8(ascii: "=") && !text[sign + 1].isLowercase
+            && !text[sign + 2].isLowercase
+    }
+
+    /// An encoder breaks a line at 76 characters, but not within an escape. A longer one counts if escapes stand around its end.
+    @inline(__always) private static func isSoftBreak(at sign: Int, in text: Text) -> Bool {
+        guard sign + 1 < text.count, text[sign + 1].isLineBreak, sign >= 72 else { return false }
+        let start = text[..<sign].suffix(77).lastIndex { $0 == 0x0A || $0 < 9 }.map { $0 + 1 } ?? 0
+        guard sign - start > 75 else { return sign - start >= 72 && !isEndOfBase64(text[start..<sign]) }
+        return text[sign - 1] != UInt8(ascii: "=")
+            && (sign - 72..<min(text.count, sign + 76)).contains { isEscape(at: $0, in: text) }
+    }
+
+    private static func endOfLines(from start: Int, in text: Text) -> Int {
+        var end = start
+        while true {
+            end = text[end...].prefix(160).prefix { !$0.isLineBreak && $0 >= 9 }.endIndex
+            guard end < text.count, text[end].isLineBreak, text[end - 1] == UInt8(ascii: "=") else { return end }
+            end += text[end...].starts(with: "\r\n".utf8) ? 2 : 1
+        }
     }
 
     /// Binary data as Python, C and PostgreSQL quote it.

@@ -15,7 +15,9 @@ enum Escaping: CaseIterable {
     case syslog
     /// The tags by which HTML sets a word apart, if that word has a digit or is a label.
     case emphasis
-    /// Line breaks and spaces inside base64 and hexadecimal.
+    /// A calendar, a vCard and LDIF go on in the next line after a blank.
+    case continuation
+    /// Line breaks and spaces inside base64 and hexadecimal, and the zeros of wide text.
     case folding
 
     private static let entities: [(name: String, value: UInt32)] = [
@@ -87,7 +89,8 @@ enum Escaping: CaseIterable {
         case .colour: text.offset(of: "\u{1B}[", from: start)
         case .syslog: text.offset(of: "#0", from: start)
         case .emphasis: text.offset(of: "<", from: start)
-        case .folding: text[start...].firstIndex(where: \.isSpace)
+        case .continuation: text.offset(of: "\n ", from: start).map { $0 > start && text[$0 - 1] == 0x0D ? $0 - 1 : $0 }
+        case .folding: text[start...].firstIndex { $0.isSpace || $0 == 0 }
         }
     }
 
@@ -112,6 +115,7 @@ enum Escaping: CaseIterable {
         if self == .colour {
             return text[(index + 1)...].prefix(32).firstIndex { !$0.isDigit && !$0.isAny(of: ";:?") }.map { $0 + 1 }
         }
+        if self == .continuation { return letter == 0x0A ? index + 2 : index + 1 }
         if self == .emphasis { return Self.endOfEmphasis(in: text, at: index) }
         if self == .syslog {
             guard let byte = UInt8(Array(text[index...].prefix(3)).lossyText, radix: 8),

@@ -208,7 +208,13 @@ struct TextSearch {
             }
             try examine(part, under: armor, isLone: inspection.account.isLone && part.count * 5 >= text.count * 4)
         case .wideText:
-            try stride(from: 0, to: part.count, by: 2).map { part[$0] }.withUnsafeBufferPointer { narrow in
+            let bytes = stride(from: 0, to: part.count, by: 2).map { part[$0] }
+            if bytes.contains(where: { $0.isAny(of: "\\%&") }) {
+                try inspection.descend(nil, into: bytes, keepingUpTo: Limits.decodedKept) {
+                    try TextSearch(inspection, scope: .missingKnownValues).search(bytes, placing: .nowhere)
+                }
+            }
+            try bytes.withUnsafeBufferPointer { narrow in
                 for run in encodedRuns(in: narrow, at: inspection.detector.clues(in: narrow)) {
                     try inspection.account.explaining {
                         try examine(Text(rebasing: narrow[run.range]), under: run.armor, isLone: false)
@@ -306,6 +312,12 @@ struct TextSearch {
             }
             if let body { runs = runs.filter { !$0.range.overlaps(body.range) } + [body] }
         }
+        for start in clues.encodedWords
+        where runs.last.map({ $0.armor != .encodedWords || $0.range.upperBound <= start }) ?? true {
+            if let words = EncodedWords.run(at: start, in: text) {
+                runs = runs.filter { !$0.range.overlaps(words) } + [(words, .encodedWords)]
+            }
+        }
         for start in clues.hexDumps
         where runs.last.map({ $0.armor != .hexDump || $0.range.upperBound <= start }) ?? true {
             if let dump = DenseRuns.hexDump(from: start, in: text) { runs.append(dump) }
@@ -324,7 +336,9 @@ struct TextSearch {
         let kept = plain.filter { !mail.holds($0.range) && !($0.isCard && dumps.overlaps($0.range)) }
         let secrets = RangeList(kept.compactMap { if case .rule(_, .high, _) = $0.kind { $0.range } else { nil } })
         // What a dump or a mail shows beside it is another matter.
-        let wanted = runs.filter { $0.armor == .hexDump || $0.armor == .quotedPrintable || !secrets.overlaps($0.range) }
+        let wanted = runs.filter {
+            [.hexDump, .quotedPrintable, .encodedWords].contains($0.armor) || !secrets.overlaps($0.range)
+        }
         return kept + wanted.map { Hit(range: $0.range, kind: .encoded($0.armor)) }
     }
 

@@ -29,12 +29,24 @@ package enum Following {
         if value.count >= 12, let decoded = Base64.decode(value),
             decoded.allSatisfy({ (0x20..<0x7F).contains($0) || $0.isLineBreak })
         {
-            // A user's name and a colon may come first.
-            all += [
-                decoded.trimmed, Array(decoded.drop { $0 != UInt8(ascii: ":") }.dropFirst().prefix { !$0.isSpace }),
-            ]
+            all.append(decoded.trimmed)
         }
-        return all.filter { !couldOccurByChance($0) }
+        return all.flatMap(secrets).filter { !couldOccurByChance($0) }
+    }
+
+    /// A value may be a user's name with a password, or a list. Each secret in it may stand by itself elsewhere.
+    private static func secrets(in value: [UInt8]) -> [[UInt8]] {
+        let name = value.prefix { $0.isAlphanumeric || $0.isAny(of: "_.@-") }
+        let rest = value.dropFirst(name.count)
+        if rest.first == UInt8(ascii: ":"), !rest.starts(with: "://".utf8),
+            case let password = Array(rest.dropFirst().prefix { !$0.isSpace }), !couldOccurByChance(password)
+        {
+            let isPlainName =
+                name.count >= 3 && !Shape(name).isRandom && !name.dropFirst().contains(where: \.isUppercase)
+            return isPlainName && password.count == rest.count - 1 ? [password] : [value, password]
+        }
+        let items = value.split { $0.isSpace || $0.isAny(of: ",;|") }
+        return [value] + items.filter { items.count > 1 && $0.count >= 16 && Shape($0).isToken }.map(Array.init)
     }
 
     static func couldOccurByChance(_ value: [UInt8]) -> Bool {

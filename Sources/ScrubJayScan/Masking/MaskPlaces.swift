@@ -11,6 +11,7 @@ struct MaskPlaces {
     private let source: SourceText?
     /// Where escapes spell binary data, whose lengths and checksums a mask would break.
     private lazy var frozen: RangeList = text.withUnsafeBufferPointer(EscapedRuns.binary)
+    private lazy var mail: RangeList = RangeList(text.withUnsafeBufferPointer(EscapedRuns.quotedPrintable).map(\.range))
     private var frozenRuns: RangeList = RangeList()
     private var edits: TextEdits
     private(set) var changed: [Range<Int>] = []
@@ -27,6 +28,9 @@ struct MaskPlaces {
     mutating func freeze(_ range: Range<Int>) { frozenRuns.append(range) }
 
     private mutating func isFrozen(_ range: Range<Int>) -> Bool { frozen.overlaps(range) || frozenRuns.overlaps(range) }
+
+    /// Whether quoted-printable may have cut it out of something longer.
+    mutating func isInMail(_ range: Range<Int>) -> Bool { mail.overlaps(range) }
 
     var keepsLength: Bool { fit.countsBytes }
     var isEmpty: Bool { edits.isEmpty }

@@ -225,14 +225,16 @@ package struct Masker {
         let (before, after) = (text[..<run.lowerBound], text[run.upperBound...])
         let endsAtEscape =
             after.first == UInt8(ascii: "=") && after.dropFirst().prefix(2).count { $0.hexValue != nil } == 2
-        let padding = armor == .base64 && !endsAtEscape ? after.prefix(2).prefix { $0 == UInt8(ascii: "=") }.count : 0
+        let isWhole = text[run].count(where: \.isBase64).isMultiple(of: 4) && !text[run].contains(UInt8(ascii: "\\"))
+        let padding =
+            armor == .base64 && !endsAtEscape && !isWhole ? after.prefix(2).prefix { $0 == UInt8(ascii: "=") }.count : 0
         let range = run.lowerBound..<run.upperBound + padding
         let isPiece =
             [.base64, .base32, .hexadecimal].contains(armor)
             && (endsAtEscape || after.first == UInt8(ascii: "%") || before.last == UInt8(ascii: "%")
-                || Self.breaksSoftly(text, at: run.upperBound) || Self.breaksSoftly(text, at: run.lowerBound - 2))
+                || masks.isInMail(run))
         // Without padding, nothing says that its lines belong together. The last may be the first word of another text.
-        let isJoined = padding == 0 && text[run].contains { !$0.isBase64 }
+        let isJoined = armor != .encodedWords && padding == 0 && text[run].contains { !$0.isBase64 }
         let keepsLength = masks.keepsLength || isPiece || isJoined
         guard let decoded = Array(text[run]).withUnsafeBufferPointer(armor.decode),
             let masked = try maskedInside(decoded, for: targets, keepingLength: keepsLength),
@@ -243,12 +245,6 @@ package struct Masker {
         else { return false }
         masks.replace(range, with: encoded)
         return true
-    }
-
-    /// Whether quoted-printable continues a full line there.
-    private static func breaksSoftly(_ text: [UInt8], at offset: Int) -> Bool {
-        guard offset >= 75, text[offset...].starts(with: "=\n".utf8), offset + 2 < text.count else { return false }
-        return offset - (text[..<offset].suffix(77).lastIndex(of: 0x0A) ?? -1) == 76
     }
 
     /// For a value that stands in the text as it is, and has a secret encoded in it. Returns whether that could be done.

@@ -11,10 +11,14 @@ struct PlainLine {
 
     /// The lines around these offsets, which are in order, that have anything to undo.
     static func all(in text: Text, around offsets: [Int]) -> [PlainLine] {
-        let isMail =
-            !offsets.isEmpty && Text(rebasing: text.prefix(1 << 16)).offset(of: "quoted-printable", from: 0) != nil
+        guard !offsets.isEmpty else { return [] }
+        let head = Text(rebasing: text.prefix(1 << 16))
+        let isMail = head.offset(of: "quoted-printable", from: 0) != nil
+        let isFolded =
+            head.offset(of: "BEGIN:V", from: 0) != nil || head.starts(with: "dn: ".utf8)
+            || head.offset(of: "\ndn: ", from: 0) != nil
         let escapings: [Escaping] =
-            (isMail ? [.quotedPrintable] : []) + [
+            (isFolded ? [.continuation] : []) + (isMail ? [.quotedPrintable] : []) + [
                 .syslog, .backslash, .backslash, .backslash, .colour, .entity, .emphasis,
             ]
         var lines: [PlainLine] = []
@@ -24,7 +28,11 @@ struct PlainLine {
             let start = before.lastIndex(of: 0x0A).map { $0 + 1 } ?? before.startIndex
             let rest = Text(rebasing: text[offset...].prefix(reach))
             var length = rest.offset(of: "\n", from: 0) ?? rest.count
-            while isMail, length < rest.count, rest[..<length].suffix(2).contains(UInt8(ascii: "=")) {
+            func goesOn() -> Bool {
+                (isMail && rest[..<length].suffix(2).contains(UInt8(ascii: "=")))
+                    || (isFolded && rest[length...].starts(with: "\n ".utf8))
+            }
+            while length < rest.count, goesOn() {
                 length = rest.offset(of: "\n", from: length + 1) ?? rest.count
             }
             end = offset + max(1, length)

@@ -3,7 +3,7 @@ extension DetectionRule {
     /// Every key that a built-in rule matches holds one of these. Those at the end mark a neighbour, a JSON web key and a cookie.
     static let keyStems: [String] = [
         "pass", "kennwort", "wachtwoord", "senha", "contrase", "pw", "psk", "pin", "cvv", "cvc", "mnemonic", "seed",
-        "token", "key", "secret", "auth", "credential",
+        "token", "key", "secret", "auth", "credential", "creds", "psw", "hmac", "sonar", "bundle_",
         "jwt", "bearer", "cookie", "sess", "sid", "remember", "salt", "pepper", "_pat", "samlresponse", "sensitive",
         "secure", "masked", "noecho", "concealed", "kty", "httponly",
     ]
@@ -17,7 +17,7 @@ extension DetectionRule {
         DetectionRule(
             "password", .high, .password, fix: keychainFix,
             key: named(
-                "pass_?(?:word|phrase|code)|passwd|passwort|kennwort|wachtwoord|senha|contrase[n_]a|mot_?de_?passe|authtok(?!en)|requirepass|masterauth|(?<![a-z])(?:pwd|psk)|^pw$|(?<=_)(?:pass|pw)|mnemonic|seed_phrase"
+                "pass_?(?:word|phrase|code)|passwd|passwort|kennwort|wachtwoord|senha|contrase[n_]a|mot_?de_?passe|authtok(?!en)|requirepass|masterauth|(?<![a-z])(?:pwd|psk|pswd?)|^pw$|(?<=_)(?:pass|pw)|mnemonic|seed_phrase"
             )
         ),
         DetectionRule("pin", .high, .pin, fix: keychainFix, key: named("(?<![a-z])z?(?:pin(?:_?code)?|cv[vc])")),
@@ -31,7 +31,8 @@ extension DetectionRule {
         DetectionRule(
             "token", .high, .looseCredential, fix: keychainFix,
             key: named(
-                "token|credential|(?<=_)pat$|(?<![a-z])(?:o?auth(?!_events)|jwt|bearer|pass|cookie|app_key|client_key)")
+                "token|credential|(?<![a-z])creds|(?<=_)pat$|(?<![a-z])(?:o?auth(?!_events)|jwt|bearer|pass|cookie|app_key|client_key)"
+            )
         ),
         DetectionRule(
             "session", .high, .session, fix: keychainFix,
@@ -39,11 +40,13 @@ extension DetectionRule {
         DetectionRule(
             "service-password", .high, .looseCredential, fix: keychainFix,
             key:
-                "(?:smtp|ftp|imap|mail|db|sql|ldap|admin|root|user|control|store|key|bind|proxy|auth)(?:pass|pw)$|^npm_auth_ident$"
+                "(?:smtp|ftp|imap|mail|db|sql|ldap|admin|root|user|control|store|key|bind|proxy|auth|ssh)(?:pass|pw)$"
+                + "|^(?:npm_auth_ident|sonar_login|op_session_.+|bundle_.+_(?:com|org|net|io))$|(?:vault|role)_(?:.+_)?secret_id$"
         ),
         DetectionRule(
             "key-variable", .high, .someKey, fix: keychainFix,
-            key: "^(?!.*(?:pub|gpg|pgp|cache|site|host|idempoten|partition|object|s3_))(?:.+_)?(?:keys?|salt|pepper)$"
+            key:
+                "^(?!.*(?:pub|gpg|pgp|cache|site|host|idempoten|partition|object|project|s3_))(?:.+_)?(?:keys?|salt|pepper|hmac)$"
         ),
         // Stores such as Realm and deleted rows put only a length or a type between a key and its value.
         DetectionRule(
@@ -56,12 +59,14 @@ extension DetectionRule {
     /// Matches a key with one of `words` in it, unless the rest of the key says that its value is something else.
     /// The match reaches the end of the key if that word is what the value is.
     private static func named(_ words: String) -> String {
-        let published = "(?:public|publishable)_(?!.*(?:secret|api_?key|(?:access|auth)_token|pass|pw))"
         // Such a token is a place in a list, or a device's address.
         let marker: String =
             "(?:page|load|change|continuation|sync|cursor|push|fcm|apns|cancellation)_"
-            + "(?:(?:notifications?|device|registration|state)_)?(?=token|sess|sid|cookie|pin)"
-        let owner = "s?_for_|(?<=password|pass)_user$"
+            + "(?:(?:notifications?|device|reg|registration|state|start|next)_)?(?=token|sess|sid|cookie|pin)"
+        let before: String =
+            "(?:(?:public|publishable)_(?!.*(?:pass|pw))|\(marker)|(?:hint|label|prompt|btn|min|num)_(?=pass))"
+            + "(?!.*(?:secret|api_?key|(?:access|auth)_token))"
+        let owner = "s?_for_[^_]+$|(?<=password|pass)_user$"
         let after: String =
             "type|kind|length|len|size|count|url|uri|endpoint|host|domain|name|username|user|email|file|path|dir|id"
             + "|label|title|hint|prompt|placeholder|message|msg|error|description|policy|regex|pattern|format|mode"
@@ -70,6 +75,6 @@ extension DetectionRule {
             + "|encryption$|encoding|history|age|attempts|changed|updated|rotated|rotation|storage|source|backend|location|characters|keyboards|hasher|complexity|scheme|encoder|strength|validators?"
         let same = "s|value|text|string|str|field|data|hash|key|base|b64|base64|plain|v?[0-9]+"
         return "(?:\(words))(?=s?(?:_|[0-9]|$)|\(same))(?!(?!\(owner)).*_(?:\(after))(?:_|$))"
-            + "(?:(?:_?(?:\(same)))*+$)?|(?<![a-z])(?:\(published)|\(marker))(*COMMIT)(*FAIL)"
+            + "(?:(?:_?(?:\(same)))*+$)?|(?<![a-z])\(before)(*COMMIT)(*FAIL)"
     }
 }
