@@ -8,6 +8,7 @@ import email.policy
 import gzip
 import json
 import pickle
+import plistlib
 import shutil
 import sqlite3
 import zipfile
@@ -141,6 +142,11 @@ class Following(ProductCase):
         self.write("c/a.zip", zipped({"cache.pickle": pickle.dumps(PASSWORD), "letter": "Dear Jo"}))
         result = self.scrubjay("sanitize", "c", "--mask", "--wipe-findings", "--output", "o")
         self.assertIn(b"a.zip for its findings: cache.pickle", result.stdout + result.stderr)
+
+    def test_a_mask_for_wide_text_is_wide(self):
+        path = self.write("c/a.plist", plistlib.dumps({"body": PASSWORD.encode("utf-16")}))
+        self.scrubjay("sanitize", "c", "--yes", "--mask")
+        self.assertEqual(plistlib.loads(path.read_bytes())["body"].decode("utf-16"), MASK)
 
     def test_compiled_python_of_another_tree_stays(self):
         self.write("c/old.zip", zipped({"app/config.py": f'A = "{PASSWORD}"\n'}))

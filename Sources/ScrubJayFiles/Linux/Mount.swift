@@ -11,6 +11,11 @@ struct Mount {
     let source: BytePath
     let options: Set<String>
     let forbidsPrograms: Bool
+    /// For one in another namespace, a process that lives there.
+    var viewer: BytePath?
+
+    /// For a message.
+    var place: BytePath { viewer.map { point.adding(suffix: " (as process \($0) sees it)") } ?? point }
 
     static func all() throws -> [Mount] { parse(try Host.readIfAccessible("/proc/self/mountinfo") ?? []) }
 
@@ -25,7 +30,11 @@ struct Mount {
             let namespace = Host.identity(ofTarget: process.appending("ns/mnt"))
             guard namespace == nil || seen.insert(namespace).inserted else { continue }
             // A process may end at any moment.
-            mounts += parse((try? Host.readIfAccessible(process.appending("mountinfo"))) ?? [])
+            mounts += parse((try? Host.readIfAccessible(process.appending("mountinfo"))) ?? []).map {
+                var mount = $0
+                mount.viewer = pid
+                return mount
+            }
         }
         return mounts.filter { !$0.isOfRemovedEntry }
     }

@@ -75,7 +75,7 @@ package struct Volume: Sendable {
         return try Mount.inAllNamespaces().reduce(into: [:]) { points, other in
             guard other.device == mount.device, other.id != mount.id, let inner = other.root.relative(to: directory)
             else { return }
-            points[inner] = other.point
+            points[inner] = other.place
         }
     }
 

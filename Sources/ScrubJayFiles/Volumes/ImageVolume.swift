@@ -118,7 +118,7 @@ package struct ImageVolume: Sendable {
 
     /// A place where the file system of this top is mounted, here or for any process that can be looked into.
     package static func anyMountPoint(of top: Directory) throws -> BytePath? {
-        try Mount.inAllNamespaces().first { $0.device == top.status.identity.deviceNumbers }?.point
+        try Mount.inAllNamespaces().first { $0.device == top.status.identity.deviceNumbers }?.place
     }
 
     /// The room on the file system that holds the image. Nil if the volume's mount hides all of that.

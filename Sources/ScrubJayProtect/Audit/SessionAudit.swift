@@ -72,6 +72,10 @@ final class SessionAudit: Sendable {
         var report = try scan(store.container, meter: meter)
         for root in roots.compactMap(\.container) { report.add(try scan(root, meter: meter), root: root.root.path) }
         report.findings.removeAll { $0.rule == "scrubjay-aside" }
+        for index in report.findings.indices where report.findings[index].path.components.contains(Aside.name) {
+            report.findings[index].fix =
+                "it was set aside: take what you need from \(Aside.name), and 'scrubjay wipe -r' that"
+        }
         try addLiftedSecrets(to: &report, meter: meter)
         report.unreadable = withOneLock(
             report.unreadable.filter { $0.path != "lost+found" }, filesChecked: report.files)

@@ -19,7 +19,8 @@ enum EncodedRuns {
         let escaped = EscapedRuns.percent(in: text, isThorough: isThorough) + EscapedRuns.quotedPrintable(in: text)
         let usual = alphanumeric(in: text, isThorough: isThorough) + escaped
         guard isThorough else { return usual }
-        return usual + EscapedRuns.backslashes(in: text) + Base85.runs(in: text).map { ($0, .base85) }
+        return usual + EscapedRuns.backslashes(in: text) + EscapedRuns.quotedLines(in: text)
+            + Base85.runs(in: text).map { ($0, .base85) }
     }
 
     /// Runs of base64, base32 and hexadecimal digits, across line breaks.
@@ -72,6 +73,10 @@ enum EncodedRuns {
             if isWanted { return (range, .base32) }
         }
         if isPromising(base64: Text(rebasing: sample.prefix(shortest))) { return (range, .base64) }
+        let isWhole = range.count.isMultiple(of: 8) || text[range.upperBound...].first == UInt8(ascii: "=")
+        if isThorough, range.count < 64, isWhole, sample.allSatisfy(isBase32) {
+            return (range, .base32)
+        }
         guard isThorough, range.count >= 36, !sample.starts(with: "sha".utf8),
             !isDigest(of: range.count * 3 / 4, Base64.decode(Array(sample)))
         else { return nil }
@@ -93,7 +98,10 @@ enum EncodedRuns {
         let marked = run.prefix(2).firstIndex(of: UInt8(ascii: "x")).map { $0 + 1 } ?? run.startIndex
         guard isThorough, run.count >= 40 else { return marked }
         let first = run.prefix(4).lastIndex { $0.hexValue == nil }.map { $0 + 1 } ?? marked
-        return (first..<first + 3).first { Radix.hexadecimal.decode(run[$0..<$0 + 32]).map(isText) == true } ?? marked
+        let followsBinary = run.base[..<run.startIndex].last.map { $0 >= 0x7F || ($0 < 0x20 && !$0.isSpace) } == true
+        guard followsBinary || first > run.startIndex || !run.count.isMultiple(of: 2) else { return first }
+        return (first..<first + 3).first { Radix.hexadecimal.decode(run[$0..<$0 + 32]).map(isPromising) == true }
+            ?? marked
     }
 
     /// About half of a digest's bytes have their high bit set. Text with a few bytes around it may have the same size.
@@ -105,9 +113,11 @@ enum EncodedRuns {
 
     /// Digits in base32 can give a long stretch of nothing but capitals.
     private static func isBase32(_ sample: Text) -> Bool {
-        let digits = sample.prefix { $0.isUppercase || (0x32...0x37).contains($0) }
+        let digits = sample.prefix(while: isBase32)
         return digits.count >= 64 || (digits.count >= 32 && digits.contains(where: \.isDigit))
     }
+
+    private static func isBase32(_ digit: UInt8) -> Bool { digit.isUppercase || (0x32...0x37).contains(digit) }
 
     /// A bit for each of the 64 bytes from `offset` on, set where it is a digit of base64.
     @inline(__always) private static func base64Bits(in text: Text, at offset: Int) -> UInt64 {

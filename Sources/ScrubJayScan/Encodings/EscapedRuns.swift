@@ -22,14 +22,14 @@ enum EscapedRuns {
         return runs
     }
 
-    /// The lines that soft line breaks join, and those with two escapes in a row.
+    /// The lines that soft line breaks join, and those with two escapes in a row, or two escaped line breaks.
     static func quotedPrintable(in text: Text) -> [EncodedRuns.Run] {
         var runs: [EncodedRuns.Run] = []
         var index = 0
         while let sign = text.offset(of: "=", from: index) {
             index = sign + 1
             let isPair = isEscape(at: sign, in: text) && isEscape(at: sign + 3, in: text)
-            guard isPair || isSoftBreak(at: sign, in: text) else { continue }
+            guard isPair || isSoftBreak(at: sign, in: text) || joinsLines(at: sign, in: text) else { continue }
             let floor = runs.last?.range.upperBound ?? 0
             // Other text, or binary data, may stand before the first line.
             let before = text[floor..<sign].suffix(160)
@@ -48,6 +48,11 @@ enum EscapedRuns {
     @inline(__always) private static func isEscape(at sign: Int, in text: Text) -> Bool {
         text.hexByte(at: sign + 1) != nil && text[sign] == UInt8(ascii: "=") && !text[sign + 1].isLowercase
             && !text[sign + 2].isLowercase
+    }
+
+    @inline(__always) private static func joinsLines(at sign: Int, in text: Text) -> Bool {
+        text.hexByte(at: sign + 1) == 0x0A
+            && Text(rebasing: text[(sign + 3)...].prefix(80)).offset(of: "=0A", from: 0) != nil
     }
 
     /// An encoder breaks a line at 76 characters, but not within an escape. A longer one counts if escapes stand around its end.
@@ -95,12 +100,36 @@ enum EscapedRuns {
         return runs
     }
 
-    /// The runs of all three kinds that are no text once they are decoded.
-    static func binary(in text: Text) -> RangeList {
-        let runs = (percent(in: text) + quotedPrintable(in: text) + backslashes(in: text)).filter { range, armor in
-            armor.decode(Text(rebasing: text[range]))?.contains { $0 < 9 } == true
+    /// The strings in which `\n` parts the lines of base64 or of a hex dump, as when a log quotes a document.
+    static func quotedLines(in text: Text) -> [EncodedRuns.Run] {
+        func isQuote(_ offset: Int) -> Bool {
+            text[offset].isLineBreak || (text[offset].isAny(of: "\"'") && (offset == 0 || text[offset - 1] != 0x5C))
         }
-        return RangeList(runs.map(\.range))
+        var runs: [EncodedRuns.Run] = []
+        var index = 0
+        while let sign = text.offset(of: "\\n", from: index) {
+            index = sign + 2
+            let isInBase64 = text[..<sign].suffix(40).reversed().prefix(while: \.isBase64).count == 40
+            guard isInBase64 || text[index...].starts(with: "00000010".utf8) else { continue }
+            let floor = max(runs.last?.range.upperBound ?? 0, sign - 4096)
+            let start = (floor..<sign).last(where: isQuote).map { $0 + 1 } ?? floor
+            index = (index..<text.count).first(where: isQuote) ?? text.count
+            runs.append((start..<index, .backslashes))
+        }
+        return runs
+    }
+
+    /// The runs of all three kinds that are no text once they are decoded.
+    static func binary(in text: Text) -> RangeList { RangeList(binaryRuns(in: text, layers: 3)) }
+
+    private static func binaryRuns(in text: Text, layers: Int) -> [Range<Int>] {
+        guard layers > 0 else { return [] }
+        let runs = percent(in: text) + quotedPrintable(in: text) + backslashes(in: text)
+        return runs.filter { range, armor in
+            guard let decoded = armor.decode(Text(rebasing: text[range])) else { return false }
+            return decoded.contains { $0 < 9 }
+                || decoded.withUnsafeBufferPointer { !binaryRuns(in: $0, layers: layers - 1).isEmpty }
+        }.map(\.range)
     }
 
     private static func isEndOfBase64(_ line: Slice<Text>) -> Bool {

@@ -98,7 +98,7 @@ final class Account {
             return false
         }
         let wrapped = Int64(subject.head.bigEndian(at: 0, size: 2) ?? 0)
-        let isSealed = subject.name.isEmpty && [256, 512].contains(wrapped) && size > wrapped + 16
-        return isSealed || (!subject.isLone && keySizes.contains { (0...1).contains(size - $0) })
+        let isSealed = [256, 512].contains(wrapped) && size > wrapped + 16
+        return !subject.isLone && (isSealed || keySizes.contains { (0...1).contains(size - $0) })
     }
 }

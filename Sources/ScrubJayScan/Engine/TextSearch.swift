@@ -21,8 +21,8 @@ struct TextSearch {
         case narrowText
         /// Only the rules' patterns, for a text whose keys and values have been judged.
         case patterns
-        /// Only base85, for a text that has been cut at its equals signs.
-        case base85
+        /// Only base85 and quoted-printable, for a text that has been cut at its equals signs.
+        case cutArmors
         case missingKnownValues
         /// Only the rules of a gitleaks file, for the file at this path.
         case imported(BytePath)
@@ -149,7 +149,10 @@ struct TextSearch {
         if case .imported(let path) = scope {
             return inspection.detector.importedHits(in: text, of: path).inOrder
         }
-        if scope == .base85 { return Base85.runs(in: text).map { Hit(range: $0, kind: .encoded(.base85)) }.inOrder }
+        if scope == .cutArmors {
+            let runs = Base85.runs(in: text).map { ($0, .base85) } + EscapedRuns.quotedPrintable(in: text)
+            return runs.map { Hit(range: $0, kind: .encoded($1)) }.inOrder
+        }
         var found: [Hit] = []
         if scope != .missingKnownValues {
             let clues = inspection.detector.clues(in: text)
@@ -209,7 +212,9 @@ struct TextSearch {
             try examine(part, under: armor, isLone: inspection.account.isLone && part.count * 5 >= text.count * 4)
         case .wideText:
             let bytes = stride(from: 0, to: part.count, by: 2).map { part[$0] }
-            if bytes.contains(where: { $0.isAny(of: "\\%&") }) {
+            if bytes.mayBeNested {
+                try inspection.examine(decoded: bytes, as: .inside)
+            } else if bytes.contains(where: { $0.isAny(of: "\\%&") }) {
                 try inspection.descend(nil, into: bytes, keepingUpTo: Limits.decodedKept) {
                     try TextSearch(inspection, scope: .missingKnownValues).search(bytes, placing: .nowhere)
                 }

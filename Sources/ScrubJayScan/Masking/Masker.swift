@@ -297,11 +297,12 @@ package struct Masker {
     /// Nil if the secrets cannot be told from the rest of the value, which must not be lost.
     func masked(value node: Node, for targets: [Target]) throws -> Node? {
         let kind: Node.Kind = node.kind == .data ? .data : .string
-        let text = (try? DecodedText(node.bytes))?.utf8
-        if let whole = targets.first(where: { $0.spot.secret == node.bytes || $0.spot.secret == text }) {
+        let text = try? DecodedText(node.bytes)
+        if let whole = targets.first(where: { $0.spot.secret == node.bytes || $0.spot.secret == text?.utf8 }) {
             let form = node.isNumber ? .number : kind == .data ? .plain : fit.form(for: whole.spot.secret)
-            return Node(
-                node.isNumber ? .integer : kind, book.mask(for: whole.spot.secret, rule: whole.rule.id, as: form))
+            let mask = book.mask(for: whole.spot.secret, rule: whole.rule.id, as: form)
+            let isAsItStands = whole.spot.secret == node.bytes
+            return Node(node.isNumber ? .integer : kind, isAsItStands ? mask : text?.encode(mask) ?? mask)
         }
         var masks = MaskPlaces(in: node.bytes, book: book, fit: fit)
         if Self.isText(node.bytes), targets.allSatisfy({ add($0, in: node.bytes.indices, to: &masks) }) {

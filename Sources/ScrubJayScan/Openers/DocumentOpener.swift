@@ -90,7 +90,7 @@ struct DocumentOpener: Opener {
         if document?.format != .json { inspection.isFlat = false }
         if document?.format == .keyValue, hint == nil, inspection.detector.decodesAll {
             try inspection.account.explaining {
-                try TextSearch(inspection, scope: .base85).search(rest, placing: .lines)
+                try TextSearch(inspection, scope: .cutArmors).search(rest, placing: .lines)
             }
         }
         let marks = document.flatMap(inspection.detector.marks)

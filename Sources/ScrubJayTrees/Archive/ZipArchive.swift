@@ -126,10 +126,12 @@ struct ZipArchive: EditableArchive {
         try source.read(16, at: max(0, Int64(ZipDirectory(source).start) - 16)).elementsEqual("APK Sig Block 42".utf8)
     }
 
-    /// A script, a program, a Java module or a browser's extension only comes before it.
+    /// A script, a program, a Java module or a browser's extension only comes before it. With data on both sides, it lies in something else.
     func isEmbedded() throws -> Bool {
         let head = try source.read(4, at: 0)
-        return !["PK", "#!", "MZ", "\u{7F}ELF", "JM", "Cr24"].contains { head.starts(with: $0.utf8) }
+        guard !head.starts(with: "PK".utf8) else { return false }
+        let followsProgram = ["#!", "MZ", "\u{7F}ELF", "JM", "Cr24"].contains { head.starts(with: $0.utf8) }
+        return try !followsProgram || !ZipDirectory(source).trailer.isEmpty
     }
 
     /// Android maps what is stored, and so wants it at a multiple of 4, and a library at one of a page's size.
