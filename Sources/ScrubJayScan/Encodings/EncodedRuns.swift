@@ -64,6 +64,7 @@ enum EncodedRuns {
             let isWords = isText(head.lazy.map { $0 == 0 ? 0x20 : $0 }) && head.count(where: \.isLetter) >= 4
             return mayBePacked || isWords || isPromising(head) ? (marker..<range.upperBound, .hexadecimal) : nil
         }
+        if isThorough, let padded = paddedBase32(endingIn: range, in: text) { return (padded, .base32) }
         let sample = Text(rebasing: text[range].prefix(128))
         // Zeros in base64 are capitals too.
         if range.count >= 32, isBase32(sample),
@@ -74,9 +75,7 @@ enum EncodedRuns {
         }
         if isPromising(base64: Text(rebasing: sample.prefix(shortest))) { return (range, .base64) }
         let isWhole = range.count.isMultiple(of: 8) || text[range.upperBound...].first == UInt8(ascii: "=")
-        if isThorough, range.count < 64, isWhole, sample.allSatisfy(isBase32) {
-            return (range, .base32)
-        }
+        if isThorough, range.count < 64, isWhole, sample.allSatisfy(isBase32) { return (range, .base32) }
         guard isThorough, range.count >= 36, !sample.starts(with: "sha".utf8),
             !isDigest(of: range.count * 3 / 4, Base64.decode(Array(sample)))
         else { return nil }
@@ -91,6 +90,13 @@ enum EncodedRuns {
             small > 0 && small * 8 <= sample.count * 5 && sample.count(where: \.isUppercase) * 6 >= sample.count
         let isName = sample.contains { $0.isAny(of: "_-") } && !Noise.isNoise(text[range], alphabet: 90)
         return (isMixed && !isName) || hasZeros(sample) ? (range, .base64) : nil
+    }
+
+    /// Its padding tells where it begins, if a binary format's type and length look like digits.
+    private static func paddedBase32(endingIn range: Range<Int>, in text: Text) -> Range<Int>? {
+        let padding = text[range.upperBound...].prefix(6).prefix { $0 == UInt8(ascii: "=") }.count
+        let own = range.dropFirst((range.count + padding) % 8)
+        return padding > 0 && own.count + 2 >= range.count && text[own].allSatisfy(isBase32) ? own : nil
     }
 
     /// PostgreSQL writes `\x` before bytes, and others `0x`. A binary format's type and length may be letters too.

@@ -98,7 +98,9 @@ final class Account {
             return false
         }
         let wrapped = Int64(subject.head.bigEndian(at: 0, size: 2) ?? 0)
-        let isSealed = [256, 512].contains(wrapped) && size > wrapped + 16
-        return !subject.isLone && (isSealed || keySizes.contains { (0...1).contains(size - $0) })
+        // A block that deflate has stored begins with its size and the complement of that.
+        let isStored = subject.head.littleEndian(at: 1, size: 2) ^ subject.head.littleEndian(at: 3, size: 2) == 0xFFFF
+        let isSealed = subject.name.isEmpty && [256, 512].contains(wrapped) && size > wrapped + 16 && !isStored
+        return isSealed || (!subject.isLone && keySizes.contains { (0...1).contains(size - $0) })
     }
 }

@@ -1,5 +1,6 @@
 import ScrubJayFiles
 import ScrubJayFormats
+import ScrubJayTrees
 
 /// Opens property lists, JSON, dotenv and INI files, cookie jars, and text in any Unicode encoding.
 struct DocumentOpener: Opener {
@@ -20,6 +21,8 @@ struct DocumentOpener: Opener {
             encoding = .utf8
             mark = 0
         }
+        // Snappy leaves the start of wide text as it is.
+        if encoding != .utf8, mark == 0, Block.snappy(try source.read(1 << 16, at: 0)) != nil { return false }
         if encoding != .utf8 { inspection.isFlat = false }
         guard !isSource || encoding != .utf8 else { return false }
         let isBinaryFormat = head.starts(with: "bplist0".utf8) || BinaryCookies.hasMagic(head)
