@@ -102,7 +102,7 @@ class Following(ProductCase):
         self.write("c/.env", f"BASIC_AUTH=deploy:{PASSWORD}\nAPI_TOKENS={','.join(tokens)}\n")
         notes = self.write("c/notes", f"try {PASSWORD} or {tokens[1]}\nas deploy:{PASSWORD}\n")
         self.scrubjay("sanitize", "c", "--yes", "--mask")
-        self.assertRegex(notes.read_text(), r"^try REDACTED\S+ or REDACTED\S+\nas deploy:REDACTED\S+\n$")
+        self.assertRegex(notes.read_text(), r"^try REDACTED\S+ or REDACTED\S+\nas REDACTED\S+\n$")
 
     def test_a_name_and_a_password_in_a_file_of_users(self):
         users = self.write("c/users", "ann:Plum-Otter-7741x\nbob:Fig-Heron-9923q\n")
@@ -113,7 +113,7 @@ class Following(ProductCase):
     def test_a_copy_that_the_words_of_a_mails_header_cut_in_two(self):
         texts = [f"Schlüssel {'f' * count} {PASSWORD} für dich" for count in range(20, 60, 3)]
         for number, text in enumerate(texts):
-            charset = email.charset.Charset("utf-8")
+            charset = email.charset.Charset(["utf-8", "iso-8859-15", "windows-1252"][number % 3])
             charset.header_encoding = [email.charset.QP, email.charset.BASE64][number % 2]
             self.write(f"c/{number}.eml", f"Subject: {email.header.Header(text, charset).encode()}\nTo: jo\n\nHi\n")
         self.scrubjay("sanitize", "c", "--yes", "--mask")
@@ -125,8 +125,8 @@ class Following(ProductCase):
 
     def test_a_secret_on_a_folded_line_of_a_calendar(self):
         for secret in (PASSWORD, "ghp_R8x2LmQ7vT4nB9cK1wZ5yH3jD6fS0aP2eU7i"):
-            for cut in (6, 10):
-                note = f"DESCRIPTION:we use {secret[:cut]}\r\n {secret[cut:]} here\r\n"
+            for cut, blank in ((2, " "), (6, "\t"), (10, " ")):
+                note = f"DESCRIPTION:we use {secret[:cut]}\r\n{blank}{secret[cut:]} here\r\n"
                 self.write(f"c/{len(secret)}-{cut}.ics", f"BEGIN:VCALENDAR\r\n{note}END:VCALENDAR\r\n")
         self.scrubjay("sanitize", "c", "--yes", "--mask")
         for path in (self.scratch / "c").glob("*.ics"):
@@ -142,6 +142,21 @@ class Following(ProductCase):
         self.write("c/a.zip", zipped({"cache.pickle": pickle.dumps(PASSWORD), "letter": "Dear Jo"}))
         result = self.scrubjay("sanitize", "c", "--mask", "--wipe-findings", "--output", "o")
         self.assertIn(b"a.zip for its findings: cache.pickle", result.stdout + result.stderr)
+
+    def test_a_token_in_the_last_line_of_base64_that_other_text_follows(self):
+        for count in range(30, 36):
+            lines = base64.encodebytes(f"{'a ' * 20}"[:count].encode() + b" ghp_R8x2LmQ7vT4nB9cK1wZ5yH3jD6fS0aP2eU7i\n")
+            self.write(f"d/{count}.log", lines.rstrip() + b" status=200\n")
+        found = {one["path"] for one in self.report("scan", "d", expect=3)["findings"]}
+        self.assertEqual(len(found), 6)
+
+    def test_settings_that_only_look_like_quoted_printable_are_masked(self):
+        key = base64.b64encode(bytes(range(100, 156))).decode()
+        settings = self.write("c/a.env", f"SECRET_KEY_BASE={key}\nUMASK=022\n")
+        log = self.write("c/a.log", f"trace=0A41f span=0A77 time=03 password={PASSWORD}\n")
+        self.scrubjay("sanitize", "c", "--yes", "--mask")
+        self.assertRegex(settings.read_text(), rf"^SECRET_KEY_BASE=(?!{key[:9]})\S+\nUMASK=022\n$")
+        self.assertEqual(log.read_text(), f"trace=0A41f span=0A77 time=03 password={MASK}\n")
 
     def test_a_mask_for_wide_text_is_wide(self):
         path = self.write("c/a.plist", plistlib.dumps({"body": PASSWORD.encode("utf-16")}))

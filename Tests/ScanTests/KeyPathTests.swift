@@ -23,7 +23,8 @@ import Testing
         ("SYNC_SESSION_SECRET", token), ("sync_pinecone_api_key", token), ("SSHPASS", token),
         ("NEXUS_CREDS_PSW", "hunter2"),
         ("REGISTRY_CREDS", "deploy:" + token), ("VAULT_SECRET_ID", "841771dc-11c9-bbc7-bcac-6a3945a69cd9"),
-        ("SONAR_LOGIN", token), ("BUNDLE_GEMS__SHOP__COM", "8f3a91bc:d27e40a5"), ("OP_SESSION_acme", token),
+        ("SONAR_LOGIN", token), ("TOKEN_FOR_DEPLOY_USER", token), ("SYNC_TOKEN_PASSWORD", token),
+        ("BUNDLE_GEMS__SHOP__COM", "8f3a91bc:d27e40a5"), ("OP_SESSION_acme", token),
         ("PASSWORD_FOR_HOST", "Tr0ub4dor&3"), ("MYSQL_PASSWORD_USER", "Tr0ub4dor&3"),
         ("state", #"{\"user\": {\"password\": \"hunter2\"}}"#), ("state", "eyJwYXNzd29yZCI6ICJodW50ZXIyIn0="),
     ])

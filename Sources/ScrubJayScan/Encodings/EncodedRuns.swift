@@ -158,17 +158,24 @@ enum EncodedRuns {
         }
     }
 
-    /// A run's last line has nothing after it but a closing sign, and is no plain word.
+    /// For a short line after a run's full ones: whether it is a word, or the start of a sentence, and no end of that run.
     private static func isOtherText(_ line: Slice<Text>, afterLinesOf width: Int) -> Bool {
         let digits = line.prefix(while: \.isBase64)
         let padding = line[digits.endIndex...].prefix(2).prefix { $0 == UInt8(ascii: "=") }
         let rest = line[padding.endIndex...]
-        guard digits.count < width else { return false }
-        let goesOn =
-            rest.drop { $0.isAny(of: " .([") }.first.map { $0.isAlphanumeric || $0 == UInt8(ascii: ":") } == true
-        let isWord = padding.isEmpty && digits.count >= 4 && digits.dropFirst().allSatisfy(\.isLowercase)
-        let isHexadecimal = digits.allSatisfy { $0.hexValue != nil }
-        return goesOn || (isWord && !isHexadecimal)
+        let isPadded =
+            !padding.isEmpty && (digits.count + padding.count).isMultiple(of: 4) && rest.first?.isAlphanumeric != true
+        let isHexadecimal = digits.count >= 6 && digits.allSatisfy { $0.hexValue != nil }
+        let isLongAndMixed =
+            digits.count >= 12 && digits.count(where: \.isUppercase) * 4 >= digits.count
+            && digits.contains(where: \.isLowercase)
+        guard digits.count < width, !isPadded, !isHexadecimal, !isLongAndMixed else { return false }
+        let decoded = Base64.decode(Array(digits)) ?? []
+        guard decoded.isEmpty || !decoded.allSatisfy({ (0x20..<0x7F).contains($0) || $0.isSpace }) else { return false }
+        let goesOn = rest.drop { $0.isAny(of: " .([") }.first.map { $0.isAlphanumeric || $0 == UInt8(ascii: ":") }
+        let isWord =
+            digits.count >= 4 && digits.dropFirst().allSatisfy(\.isLowercase) && digits.contains { $0.hexValue == nil }
+        return goesOn == true || isWord
     }
 
     /// With the next line's indentation. It is 0 if no line ends there, in fact or as an escape.

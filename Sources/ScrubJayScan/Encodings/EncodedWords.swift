@@ -13,13 +13,21 @@ enum EncodedWords {
 
     /// Each word then fits into a line, also with a long name of a character set.
     private static let bytesPerWord: Int = 39
+    private static let longestWord: Int = 1000
 
-    /// The words that follow one another, from the one that has this offset in its character set. Nil for a single word.
-    static func run(at offset: Int, in text: Text) -> Range<Int>? {
-        guard let mark = text[..<offset].suffix(16).lastIndex(of: UInt8(ascii: "?")), mark > 0,
-            case let all = words(from: mark - 1, in: text), all.count > 1, let last = all.last
-        else { return nil }
-        return mark - 1..<last.end
+    /// Where several words follow one another.
+    static func runs(in text: Text) -> [Range<Int>] {
+        var runs: [Range<Int>] = []
+        var index = 0
+        while let end = text.offset(of: "?=", from: index) {
+            let marks = (max(index, end - longestWord)..<end).reversed().lazy.filter { text[$0] == UInt8(ascii: "?") }
+            // Only a word in Q can have `?=` near its start too.
+            let start = Array(marks.prefix(3)).map { $0 - 1 }.first { $0 >= index && word(at: $0, in: text) != nil }
+            let all = start.map { words(from: $0, in: text) } ?? []
+            index = max(end + 1, all.last?.end ?? 0)
+            if let start, all.count > 1 { runs.append(start..<index) }
+        }
+        return runs
     }
 
     static func decode(_ text: Text) -> [UInt8] {
@@ -58,7 +66,7 @@ enum EncodedWords {
     }
 
     private static func word(at start: Int, in text: Text) -> Word? {
-        let fields = text[start...].prefix(1000).split(
+        let fields = text[start...].prefix(longestWord).split(
             separator: UInt8(ascii: "?"), maxSplits: 4, omittingEmptySubsequences: false)
         guard fields.count == 5, fields[0].elementsEqual("=".utf8), fields[4].first == UInt8(ascii: "="),
             fields[2].count == 1, let letter = fields[2].first?.lowercased, letter.isAny(of: "bq")

@@ -45,13 +45,21 @@ enum EscapedRuns {
         return runs
     }
 
+    /// Whether each equals sign in such a run is an escape or a soft break. Settings and logs have others.
+    static func isOnlyMail(_ run: Range<Int>, in text: Text) -> Bool {
+        run.allSatisfy { offset in
+            text[offset] != UInt8(ascii: "=") || isEscape(at: offset, in: text)
+                || text[(offset + 1)...].first?.isLineBreak != false
+        }
+    }
+
     @inline(__always) private static func isEscape(at sign: Int, in text: Text) -> Bool {
         text.hexByte(at: sign + 1) != nil && text[sign] == UInt8(ascii: "=") && !text[sign + 1].isLowercase
             && !text[sign + 2].isLowercase
     }
 
     @inline(__always) private static func joinsLines(at sign: Int, in text: Text) -> Bool {
-        text.hexByte(at: sign + 1) == 0x0A
+        text.hexByte(at: sign + 1) == 0x0A && isEscape(at: sign, in: text)
             && Text(rebasing: text[(sign + 3)...].prefix(80)).offset(of: "=0A", from: 0) != nil
     }
 
@@ -124,7 +132,9 @@ enum EscapedRuns {
 
     private static func binaryRuns(in text: Text, layers: Int) -> [Range<Int>] {
         guard layers > 0 else { return [] }
-        let runs = percent(in: text) + quotedPrintable(in: text) + backslashes(in: text)
+        let runs =
+            percent(in: text) + quotedPrintable(in: text).filter { isOnlyMail($0.range, in: text) }
+            + backslashes(in: text)
         return runs.filter { range, armor in
             guard let decoded = armor.decode(Text(rebasing: text[range])) else { return false }
             return decoded.contains { $0 < 9 }

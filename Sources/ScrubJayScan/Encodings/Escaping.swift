@@ -89,7 +89,7 @@ enum Escaping: CaseIterable {
         case .colour: text.offset(of: "\u{1B}[", from: start)
         case .syslog: text.offset(of: "#0", from: start)
         case .emphasis: text.offset(of: "<", from: start)
-        case .continuation: text.offset(of: "\n ", from: start).map { $0 > start && text[$0 - 1] == 0x0D ? $0 - 1 : $0 }
+        case .continuation: text.fold(from: start).map { $0 > start && text[$0 - 1] == 0x0D ? $0 - 1 : $0 }
         case .folding: text[start...].firstIndex { $0.isSpace || $0 == 0 }
         }
     }
@@ -158,5 +158,17 @@ enum Escaping: CaseIterable {
         guard let value = UInt32(digits, radix: isHex ? 16 : 10), value <= 0x10FFFF else { return nil }
         bytes.append(codePoint: value)
         return end + 1
+    }
+}
+
+extension Text {
+    /// The next line feed after which a blank goes on with the same line.
+    func fold(from start: Int) -> Int? {
+        var index = start
+        while let end = offset(of: "\n", from: index), end + 1 < count {
+            if self[end + 1].isBlank { return end }
+            index = end + 1
+        }
+        return nil
     }
 }

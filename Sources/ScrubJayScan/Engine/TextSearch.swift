@@ -317,11 +317,9 @@ struct TextSearch {
             }
             if let body { runs = runs.filter { !$0.range.overlaps(body.range) } + [body] }
         }
-        for start in clues.encodedWords
-        where runs.last.map({ $0.armor != .encodedWords || $0.range.upperBound <= start }) ?? true {
-            if let words = EncodedWords.run(at: start, in: text) {
-                runs = runs.filter { !$0.range.overlaps(words) } + [(words, .encodedWords)]
-            }
+        if inspection.detector.genre.isData, case let words = EncodedWords.runs(in: text), !words.isEmpty {
+            let held = RangeList(words)
+            runs = runs.filter { !held.holds($0.range) } + words.map { ($0, .encodedWords) }
         }
         for start in clues.hexDumps
         where runs.last.map({ $0.armor != .hexDump || $0.range.upperBound <= start }) ?? true {
@@ -335,7 +333,8 @@ struct TextSearch {
         let runs = encodedRuns(in: text, at: clues)
         guard !runs.isEmpty else { return plain }
         // In mail a rule sees only a part of a value, or `3D` before it. What is decoded shows all.
-        let mail = RangeList(runs.filter { $0.armor == .quotedPrintable }.map(\.range))
+        let mail = RangeList(
+            runs.filter { $0.armor == .quotedPrintable && EscapedRuns.isOnlyMail($0.range, in: text) }.map(\.range))
         // A dump's groups of four digits are no card's.
         let dumps = RangeList(runs.filter { $0.armor == .hexDump }.map(\.range))
         let kept = plain.filter { !mail.holds($0.range) && !($0.isCard && dumps.overlaps($0.range)) }

@@ -22,31 +22,31 @@ package enum Following {
         let unescaped = [Escaping.percent, .backslash, .entity].compactMap {
             value.withUnsafeBufferPointer($0.undo)?.bytes
         }
-        var all = [value] + unescaped.filter { EncodedRuns.isText($0) }
+        var all = parts(of: value) + [value] + unescaped.filter { EncodedRuns.isText($0) }
         for sign in "$%'".utf8 where value.holds([sign, sign]) {
             all.append(value.replacing([sign, sign], with: [sign]))
         }
         if value.count >= 12, let decoded = Base64.decode(value),
             decoded.allSatisfy({ (0x20..<0x7F).contains($0) || $0.isLineBreak })
         {
-            all.append(decoded.trimmed)
+            // Mostly that is a user's name and a password, and the name may stay wherever else the two stand.
+            let name = decoded.prefix { $0.isLowercase || $0.isDigit || $0.isAny(of: "_.@") }
+            let own = parts(of: decoded.trimmed)
+            all += own.contains { $0.count + name.count + 1 == decoded.trimmed.count } ? own : own + [decoded.trimmed]
         }
-        return all.flatMap(secrets).filter { !couldOccurByChance($0) }
+        return all.filter { !couldOccurByChance($0) }
     }
 
     /// A value may be a user's name with a password, or a list. Each secret in it may stand by itself elsewhere.
-    private static func secrets(in value: [UInt8]) -> [[UInt8]] {
-        let name = value.prefix { $0.isAlphanumeric || $0.isAny(of: "_.@-") }
-        let rest = value.dropFirst(name.count)
+    private static func parts(of value: [UInt8]) -> [[UInt8]] {
+        let rest = value.drop { $0.isAlphanumeric || $0.isAny(of: "_.@-") }
         if rest.first == UInt8(ascii: ":"), !rest.starts(with: "://".utf8),
             case let password = Array(rest.dropFirst().prefix { !$0.isSpace }), !couldOccurByChance(password)
         {
-            let isPlainName =
-                name.count >= 3 && !Shape(name).isRandom && !name.dropFirst().contains(where: \.isUppercase)
-            return isPlainName && password.count == rest.count - 1 ? [password] : [value, password]
+            return [password]
         }
         let items = value.split { $0.isSpace || $0.isAny(of: ",;|") }
-        return [value] + items.filter { items.count > 1 && $0.count >= 16 && Shape($0).isToken }.map(Array.init)
+        return items.filter { items.count > 1 && $0.count >= 16 && Shape($0).isToken }.map(Array.init)
     }
 
     static func couldOccurByChance(_ value: [UInt8]) -> Bool {

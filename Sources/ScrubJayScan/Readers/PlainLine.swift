@@ -11,9 +11,8 @@ struct PlainLine {
 
     /// The lines around these offsets, which are in order, that have anything to undo.
     static func all(in text: Text, around offsets: [Int]) -> [PlainLine] {
-        guard !offsets.isEmpty else { return [] }
         let head = Text(rebasing: text.prefix(1 << 16))
-        let isMail = head.offset(of: "quoted-printable", from: 0) != nil
+        let isMail = !offsets.isEmpty && head.offset(of: "quoted-printable", from: 0) != nil
         let isFolded =
             head.offset(of: "BEGIN:V", from: 0) != nil || head.starts(with: "dn: ".utf8)
             || head.offset(of: "\ndn: ", from: 0) != nil
@@ -23,14 +22,16 @@ struct PlainLine {
             ]
         var lines: [PlainLine] = []
         var end = 0
-        for offset in offsets where offset >= end {
+        // A fold may cut the very clue in two.
+        let folds = (isFolded ? text.fold(from: 0) : nil).map { Array(sequence(first: $0) { text.fold(from: $0 + 1) }) }
+        for offset in folds.map({ (offsets + $0).sorted() }) ?? offsets where offset >= end {
             let before = text[end..<offset].suffix(reach)
             let start = before.lastIndex(of: 0x0A).map { $0 + 1 } ?? before.startIndex
             let rest = Text(rebasing: text[offset...].prefix(reach))
             var length = rest.offset(of: "\n", from: 0) ?? rest.count
             func goesOn() -> Bool {
                 (isMail && rest[..<length].suffix(2).contains(UInt8(ascii: "=")))
-                    || (isFolded && rest[length...].starts(with: "\n ".utf8))
+                    || (isFolded && rest[(length + 1)...].first?.isBlank == true)
             }
             while length < rest.count, goesOn() {
                 length = rest.offset(of: "\n", from: length + 1) ?? rest.count

@@ -46,7 +46,7 @@ extension DetectionRule {
         DetectionRule(
             "key-variable", .high, .someKey, fix: keychainFix,
             key:
-                "^(?!.*(?:pub|gpg|pgp|cache|site|host|idempoten|partition|object|project|s3_))(?:.+_)?(?:keys?|salt|pepper|hmac)$"
+                "^(?!.*(?:pub|gpg|pgp|cache|site|host|idempoten|partition|object|project_key|s3_))(?:.+_)?(?:keys?|salt|pepper|hmac)$"
         ),
         // Stores such as Realm and deleted rows put only a length or a type between a key and its value.
         DetectionRule(
@@ -62,11 +62,11 @@ extension DetectionRule {
         // Such a token is a place in a list, or a device's address.
         let marker: String =
             "(?:page|load|change|continuation|sync|cursor|push|fcm|apns|cancellation)_"
-            + "(?:(?:notifications?|device|reg|registration|state|start|next)_)?(?=token|sess|sid|cookie|pin)"
+            + "(?:(?:notifications?|device|reg|registration|state|start|next)_)?(?=token|sess|sid|cookie|pin)(?!.*(?:pass|pw))"
         let before: String =
             "(?:(?:public|publishable)_(?!.*(?:pass|pw))|\(marker)|(?:hint|label|prompt|btn|min|num)_(?=pass))"
             + "(?!.*(?:secret|api_?key|(?:access|auth)_token))"
-        let owner = "s?_for_[^_]+$|(?<=password|pass)_user$"
+        let owner = "s?_for_(?:[^_]+|.+_(?:user|host))$|(?<=password|pass)_user$"
         let after: String =
             "type|kind|length|len|size|count|url|uri|endpoint|host|domain|name|username|user|email|file|path|dir|id"
             + "|label|title|hint|prompt|placeholder|message|msg|error|description|policy|regex|pattern|format|mode"

@@ -16,8 +16,6 @@ struct Clues {
     /// Where the header of a uuencoded file, or the first line of a hex dump, may begin.
     var uuHeaders: [Int] = []
     var hexDumps: [Int] = []
-    /// Where the character set of an encoded word in a mail's header ends.
-    var encodedWords: [Int] = []
     /// Where the name of one of the `Program`s stands, the blank before a `-p`, and the name of a call that takes a secret.
     var programs: [(index: Int, name: Range<Int>)] = []
     var shortOptions: [Int] = []
@@ -42,8 +40,7 @@ final class ClueFinder: Sendable {
         case program(index: Int, count: Int)
         /// A stem so short that it counts only as a word of its own, or as the end of one.
         case shortStem(count: Int)
-        case stem, call, login, shortOption, colour, wideText, binaryPlist, zipMember, uuHeader, hexDump, tableEnd,
-            encodedWord
+        case stem, call, login, shortOption, colour, wideText, binaryPlist, zipMember, uuHeader, hexDump, tableEnd
     }
 
     private static let made: Mutex<[[Bool]: ClueFinder]> = Mutex([:])
@@ -95,7 +92,6 @@ final class ClueFinder: Sendable {
             (Needle(outline: "begin 000 "), .uuHeader), (Needle("0000000: ".utf8), .hexDump),
             (Needle("000000 ".utf8), .hexDump),
         ]
-        all += ["-8?b?", "-8?q?", "-1?b?", "-1?q?"].map { (Needle($0.utf8, inAnyCase: true), .encodedWord) }
         all += SortedTable.marks.map { (Needle($0), .tableEnd) }
         all += Compression.marks.map { (Needle($0.bytes), .stream($0.compression)) }
         all += [0x01, 0x5E, 0x9C, 0xDA].map { (Needle([0x78, $0]), .stream(.zlib)) }
@@ -128,7 +124,6 @@ final class ClueFinder: Sendable {
             case .binaryPlist: clues.binaryPlists.append(offset)
             case .tableEnd: clues.hasTableEnd = true
             case .zipMember: clues.zipMembers.append(offset)
-            case .encodedWord: clues.encodedWords.append(offset)
             case .uuHeader: clues.uuHeaders.append(offset)
             case .hexDump:
                 clues.hexDumps.append(offset - text[..<offset].suffix(2).reversed().prefix { $0 == 0x30 }.count)
