@@ -38,17 +38,32 @@ enum Base85 {
     /// The stretches that stand for text. Those need not look random, and so are found by decoding a sample of each long word.
     private static func runsOfText(in text: Text) -> [Range<Int>] {
         var runs: [Range<Int>] = []
-        var printable = 0
-        for end in stride(from: 8, through: text.count, by: 8) {
-            printable = Lanes.count(Lanes(text, at: end - 8).within(0x21, 0x7E)) == 8 ? printable + 8 : 0
-            guard printable == probeSize else { continue }
-            printable = 0
+        var end = probeSize
+        while end <= text.count {
+            // From the back, so that a blank lets it pass over all before that.
+            if let gap = stride(from: 8, through: probeSize, by: 8).first(where: {
+                !Lanes.all(Lanes(text, at: end - $0).within(0x21, 0x7E))
+            }) {
+                end += probeSize + 8 - gap
+                continue
+            }
             let floor = runs.last?.upperBound ?? 0
-            if end - probeSize >= floor, let run = runOfText(around: end - probeSize, after: floor, in: text) {
+            if end - probeSize >= floor, !isName(at: end - probeSize, in: text),
+                let run = runOfText(around: end - probeSize, after: floor, in: text)
+            {
                 runs.append(run)
             }
+            end += probeSize
         }
         return runs
+    }
+
+    /// Nearly all long words are names and paths. One probe of base85 in 400 has only their characters.
+    private static func isName(at probe: Int, in text: Text) -> Bool {
+        stride(from: probe, to: probe + probeSize, by: 8).allSatisfy {
+            let lanes = Lanes(text, at: $0)
+            return Lanes.all(lanes.within(0x61, 0x7A, fold: 0x20) | lanes.within(0x2D, 0x39) | lanes.equal(0x5F))
+        }
     }
 
     private static func runOfText(around probe: Int, after floor: Int, in text: Text) -> Range<Int>? {

@@ -20,6 +20,8 @@ struct Lanes {
 
     @inline(__always) func equal(_ byte: UInt64) -> UInt64 { within(byte, byte) }
 
+    @inline(__always) static func all(_ passed: UInt64) -> Bool { passed == 0x80 &* ones }
+
     /// How many bytes have passed a test.
     @inline(__always) static func count(_ passed: UInt64) -> Int {
         Int(truncatingIfNeeded: (passed >> 7 &* ones) >> 56)
