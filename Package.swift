@@ -51,7 +51,7 @@ let package: Package = Package(
             dependencies: ["CScrubJayArchive", "ScrubJayFiles", "ScrubJayFormats", "ScrubJayVault"]),
         .target(
             name: "ScrubJayScan",
-            dependencies: ["CScrubJayPCRE2", "ScrubJayTrees"]),
+            dependencies: ["CScrubJayPCRE2", "CScrubJayShim", "ScrubJayTrees"]),
         .target(name: "ScrubJayPolicy", dependencies: ["ScrubJayScan"]),
         .target(name: "ScrubJayFindings", dependencies: ["ScrubJayPolicy"]),
         .target(name: "ScrubJayProtect", dependencies: ["ScrubJayFindings"]),

@@ -6,6 +6,7 @@ import ScrubJayTrees
 /// Chooses what to do about a secret that is known only by its key, by what the file allows.
 struct Advice {
     private let isDatabase: Bool
+    private let isMaskable: Bool
     /// The entries with a finding that could be taken out one by one. Nil if the file cannot be edited at all.
     private var removable: [Match]?
     /// Whether a `lift` rule without keys would work.
@@ -13,6 +14,7 @@ struct Advice {
 
     init(for source: ByteSource, at path: BytePath, scanner: Scanner, meter: Meter) throws {
         isDatabase = try SQLiteFile.hasMagic(source.read(16, at: 0)) || Sidecar.mainName(of: path.name) != nil
+        isMaskable = try Masker.canMask(source.read(512, at: 0))
         guard !isDatabase, source.size <= 1 << 20 else { return }
         let bytes = try source.read(Int(source.size), at: 0)
         // Why an edit would be refused is for the plan to say.
@@ -32,7 +34,11 @@ struct Advice {
                 : "it is in a database: protect that with 'scrubjay migrate', or delete the rows with a \"redact\" rule"
         }
         guard let removable else {
-            return "it is in a file that cannot be edited: take it out by hand, or protect or wipe the whole file"
+            let first =
+                isMaskable
+                ? "it is in text that has no entries to lift: mask it with 'scrubjay sanitize --mask', "
+                : "it is in a file that cannot be edited: "
+            return first + "take it out by hand, or protect or wipe the whole file"
         }
         guard
             let entry = removable.first(where: {

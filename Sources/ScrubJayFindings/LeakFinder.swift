@@ -39,6 +39,9 @@ package struct LeakFinder: Sendable {
         return finder
     }
 
+    /// Advice costs another scan. Of a handoff's scans, only the closing one is shown.
+    private var advises: Bool { !rules.options.gathers && (counts || !rules.options.accounts) }
+
     func contentScan(meter: Meter) -> ContentScan { ContentScan(rules: rules, counts: counts, meter: meter) }
 
     /// For an entry of any kind: its content, its name, its attributes and a link's target.
@@ -135,7 +138,7 @@ package struct LeakFinder: Sendable {
         place.objectName = objectName
         var found = try contentScan(meter: meter).examine(
             source, at: place, database: database, limits: limits,
-            advisedPath: rules.options.gathers ? nil : path)
+            advisedPath: advises ? path : nil)
         if counts || found.isNotable, source.size > 0, let name = try packages?.package(of: source, at: path) {
             found.vouch(by: name)
         }

@@ -7,12 +7,16 @@ import email.header
 import email.policy
 import gzip
 import json
+import marshal
 import pickle
 import plistlib
 import shutil
 import sqlite3
+import subprocess
 import zipfile
+import zlib
 from contextlib import closing
+from urllib.parse import quote
 
 from harness.handoff import PASSWORD, all_bytes, zipped
 from harness.product import CHECKOUT, ProductCase, require, snapshot
@@ -195,6 +199,55 @@ class Following(ProductCase):
         findings = self.report("scan", "marked", expect=3)["findings"]
         self.assertIn(("state.bin", "known-value"), [(one["path"], one["rule"]) for one in findings])
         self.scrubjay("verify", "clean", "--receipt", "receipt.json", "--key", "key.pub")
+
+    def test_an_encoded_copy_whose_start_or_end_is_hard_to_tell(self):
+        note = f"and at noon {PASSWORD} was read".encode()
+        uuencoded = b"begin 644 a\n" + binascii.b2a_uu(zlib.compress(PASSWORD.encode() * 2), backtick=True) + b"`\nend\n"
+        copies = {
+            f"pickle-{count}": pickle.dumps(base64.encodebytes(binascii.hexlify(note + b"." * count)))
+            for count in range(8)
+        }
+        copies["marshal"] = base64.urlsafe_b64encode(marshal.dumps(zipped({"a": PASSWORD * 3})))
+        copies["quoted"] = b"\0" * 9 + json.dumps({"body": uuencoded.decode()}).encode() + b"\0"
+        copies["string"] = b"\0" * 9 + json.dumps(base64.a85encode(b"\x1f\x00" + note * 4).decode()).encode() + b"\0"
+        copies["mail"] = binascii.b2a_qp(uuencoded, istext=False)
+        for name, data in copies.items():
+            self.write(f"c/{name}", data)
+        self.report("sanitize", "c", "--wipe-findings", "--output", "o")
+        self.assertEqual(list((self.scratch / "o").iterdir()), [])
+
+    def test_a_mask_changes_no_length_in_escaped_or_wide_binary_data(self):
+        def block(literal):
+            """Snappy's, of up to 60 bytes."""
+            return bytes([len(literal), 4 * len(literal) - 4]) + literal
+
+        note = f"{PASSWORD} was read at noon by nobody".encode()
+        copies = {
+            "wide": block(PASSWORD.encode("utf-16")),
+            "log": b"started\ngot " + binascii.b2a_qp(block(note)) + b"\ndone\n",
+            "twice": quote(quote(b"\x82SNAPPY" + bytes(8) + block(note))).encode(),
+        }
+        for name, data in copies.items():
+            self.write(f"c/{name}", data)
+        self.report("sanitize", "c", "--mask", "--wipe-findings", "--output", "o")
+        for file in (self.scratch / "o").glob("[!.]*"):
+            self.assertNotIn(PASSWORD.encode(), file.read_bytes().replace(b"\0", b""))
+            self.assertEqual(file.stat().st_size, len(copies[file.name]), file.name)
+
+    def test_a_key_that_an_armor_spells_by_chance_is_not_masked(self):
+        require("xxd")
+        dump = subprocess.check_output("xxd", input=json.dumps({"id": 7, "body": "the job ran " * 20}).encode())
+        for shift in range(4):
+            self.write(f"c/{shift}", base64.a85encode(b" " * shift + dump))
+        self.report("sanitize", "c", "--mask", "--output", "o")
+        for file in (self.scratch / "c").glob("[0-9]"):
+            self.assertEqual((self.scratch / "o" / file.name).read_bytes(), file.read_bytes())
+
+    def test_a_stream_that_ends_in_its_header(self):
+        for mark in (b"\x82SNAPPY\0" + bytes([0, 0, 0, 1]) * 2, b"\xff\x06\0\0sNaPpY", b"mozLz40\0\x20\0\0\0"):
+            for count in range(8, len(mark) + 1):
+                self.write(f"c/{mark[:1].hex()}-{count}", mark[:count])
+        self.assertIn(self.scrubjay("scan", "--strict", "c", expect=None).returncode, (1, 3))
 
     def test_a_uuencoded_archive_is_opened(self):
         data = zipped({"a.txt": PASSWORD * 3})

@@ -173,6 +173,14 @@ class Reading(ProductCase):
             {one["path"] for one in self.counted("c")}, {"bundle", "store", "bare", "printed", "saml", "url"}
         )
 
+    def test_a_generated_password_with_few_turns_or_a_term_in_it(self):
+        values = "5bktnMD7dgcg7q osxhigneUipK7q cXaHLrYJaeht x7ntz789kf I0Y0RYFDLY db1baf9218 md9zvhk0yfhdkzzx".split()
+        for value in values:
+            self.write(f"c/{value}.py", f'DB_PASSWORD = "{value}"\n')
+        self.write("c/terms.py", 'SECRET_KEY = "HmacSHA256"\npassword = "ChangePasswordForm"\n')
+        found = {one["path"] for one in self.report("scan", "c", expect=3)["findings"] if one["severity"] == "high"}
+        self.assertEqual({path.removeprefix("c/") for path in found}, {f"{value}.py" for value in values})
+
 
 class Baselines(ProductCase):
     def setUp(self):

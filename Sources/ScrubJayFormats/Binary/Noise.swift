@@ -26,22 +26,29 @@ package enum Noise {
     /// How many of the bytes lie in runs of noise.
     package static func amount(in bytes: UnsafeBufferPointer<UInt8>) -> Int {
         var total = 0
-        var start = 0
-        func endRun(at end: Int) {
-            guard end - start >= shortestRun else { return }
-            // Each part is judged by itself, since a table may lie next to what is random.
-            for offset in stride(from: start, to: end, by: 1024) {
-                let part = bytes[max(start, min(offset, end - shortestRun))..<min(end, offset + 1024)]
-                if isNoise(part), !isTable(part) { total += min(end, offset + 1024) - offset }
+        var offset = 0
+        while offset + shortestRun <= bytes.count {
+            // From the back, so that a plain block lets it pass over all before that.
+            if let plain = stride(from: offset + shortestRun - blockSize, through: offset, by: -blockSize).first(
+                where: { !mayBeNoise(bytes, at: $0) })
+            {
+                offset = plain + blockSize
+                continue
             }
+            let start = offset
+            while offset + blockSize <= bytes.count, mayBeNoise(bytes, at: offset) { offset += blockSize }
+            total += amount(in: bytes, among: start..<(offset + blockSize > bytes.count ? bytes.count : offset))
         }
-        for offset in stride(from: 0, through: bytes.count - blockSize, by: blockSize)
-        where !mayBeNoise(bytes, at: offset) {
-            endRun(at: offset)
-            start = offset + blockSize
-        }
-        endRun(at: bytes.count)
         return total
+    }
+
+    /// Each part is judged by itself, since a table may lie next to what is random.
+    private static func amount(in bytes: UnsafeBufferPointer<UInt8>, among run: Range<Int>) -> Int {
+        stride(from: run.lowerBound, to: run.upperBound, by: 1024).reduce(0) { total, offset in
+            let end = min(run.upperBound, offset + 1024)
+            let part = bytes[min(offset, run.upperBound - shortestRun)..<end]
+            return isNoise(part) && !isTable(part) ? total + end - offset : total
+        }
     }
 
     /// In a table of numbers, the high bytes of neighbours are nearly the same.

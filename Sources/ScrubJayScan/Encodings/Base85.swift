@@ -6,6 +6,7 @@ enum Base85 {
     /// So many groups of printable bytes are hardly ever chance.
     private static let tellingGroups: Int = 4
     private static let probeSize: Int = 24
+    private static let wholeProbe: UInt64 = 1 << 24 - 1
     /// The first digits of the groups up to four times 0x7F.
     private static let leadsOfText: ClosedRange<Int8> = 0...40
 
@@ -38,32 +39,36 @@ enum Base85 {
     /// The stretches that stand for text. Those need not look random, and so are found by decoding a sample of each long word.
     private static func runsOfText(in text: Text) -> [Range<Int>] {
         var runs: [Range<Int>] = []
-        var end = probeSize
-        while end <= text.count {
-            // From the back, so that a blank lets it pass over all before that.
-            if let gap = stride(from: 8, through: probeSize, by: 8).first(where: {
-                !Lanes.all(Lanes(text, at: end - $0).within(0x21, 0x7E))
-            }) {
-                end += probeSize + 8 - gap
+        var probe = 0
+        while probe + probeSize <= text.count {
+            let printable = Lanes.bits(in: text, at: probe) { $0.printable }
+            guard printable & wholeProbe == wholeProbe else {
+                let starts = printable.startsOfRuns(of: probeSize)
+                probe += starts == 0 ? 64 - (~printable).leadingZeroBitCount : starts.trailingZeroBitCount
                 continue
             }
             let floor = runs.last?.upperBound ?? 0
-            if end - probeSize >= floor, !isName(at: end - probeSize, in: text),
-                let run = runOfText(around: end - probeSize, after: floor, in: text)
+            if probe >= floor, !isWording(at: probe, in: text),
+                let run = runOfText(around: probe, after: floor, in: text)
             {
                 runs.append(run)
             }
-            end += probeSize
+            probe += probeSize
         }
         return runs
     }
 
-    /// Nearly all long words are names and paths. One probe of base85 in 400 has only their characters.
-    private static func isName(at probe: Int, in text: Text) -> Bool {
-        stride(from: probe, to: probe + probeSize, by: 8).allSatisfy {
-            let lanes = Lanes(text, at: $0)
-            return Lanes.all(lanes.within(0x61, 0x7A, fold: 0x20) | lanes.within(0x2D, 0x39) | lanes.equal(0x5F))
+    @inline(__always) private static func bits(at probe: Int, in text: Text, where test: (Lanes) -> UInt64) -> UInt64 {
+        test(Lanes(text, at: probe)) | test(Lanes(text, at: probe + probeSize - Lanes.count))
+            << (probeSize - Lanes.count)
+    }
+
+    /// Nearly all long words are names, paths and code. About one probe of base85 in 300 looks like those.
+    private static func isWording(at probe: Int, in text: Text) -> Bool {
+        let inName = bits(at: probe, in: text) {
+            $0.within(0x61, 0x7A, fold: 0x20) | $0.within(0x2D, 0x39) | $0.equal(0x5F)
         }
+        return inName == wholeProbe || bits(at: probe, in: text) { $0.within(0x61, 0x7A) }.nonzeroBitCount >= 17
     }
 
     private static func runOfText(around probe: Int, after floor: Int, in text: Text) -> Range<Int>? {

@@ -83,22 +83,18 @@ enum DenseRuns {
         // Zero bytes are zeros in two of the alphabets, and a `z` in the third.
         let rest = start.filter { !$0.isAny(of: "0z!") }
         let symbols = rest.count { !$0.isBase64 && !$0.isAny(of: ".:=\r\n") }
-        return symbols >= 2 && rest.count(where: \.isUppercase) * 8 >= rest.count ? (text.indices, .base85) : nil
+        return symbols >= (text.count < blockSize ? 1 : 2) && rest.count(where: \.isUppercase) * 8 >= rest.count
+            ? (text.indices, .base85) : nil
     }
 
     @inline(__always) private static func isDense(_ text: Text, at offset: Int) -> Bool {
-        var printable = 0
-        var capitals = 0
-        var plain = 0
-        for part in stride(from: offset, to: offset + blockSize, by: 8) {
-            let lanes = Lanes(text, at: part)
-            printable &+= Lanes.count(lanes.within(0x21, 0x7E))
-            guard printable &+ 4 >= part &+ 8 &- offset else { return false }
-            capitals &+= Lanes.count(lanes.within(0x41, 0x5A))
-            plain &+= Lanes.count(
-                lanes.within(0x61, 0x7A) | lanes.within(0x2D, 0x39) | lanes.equal(0x2B) | lanes.equal(0x5F))
+        let printable = Lanes.bits(in: text, at: offset) { $0.printable }
+        guard printable.nonzeroBitCount >= blockSize - 4 else { return false }
+        let capitals = Lanes.bits(in: text, at: offset) { $0.within(0x41, 0x5A) }
+        let plain = Lanes.bits(in: text, at: offset) {
+            $0.within(0x61, 0x7A) | $0.within(0x2D, 0x39) | $0.equal(0x2B) | $0.equal(0x5F)
         }
-        guard capitals >= 8, printable - capitals - plain >= 5 else { return false }
+        guard capitals.nonzeroBitCount >= 8, (printable & ~capitals & ~plain).nonzeroBitCount >= 5 else { return false }
         return Noise.isNoise(text[offset..<offset + blockSize], alphabet: 85)
     }
 }

@@ -31,19 +31,15 @@ enum EncodedRuns {
         var bits = base64Bits(in: text, at: 0)
         for offset in stride(from: 0, through: text.count - shortest, by: 64) {
             let next = base64Bits(in: text, at: offset + 64)
-            var long = UInt128(next) << 64 | UInt128(bits)
-            long &= long >> 1
-            long &= long >> 2
-            long &= long >> 4
-            long &= long >> 8
-            long &= long >> (shortest - 16)
+            let long = (UInt128(next) << 64 | UInt128(bits)).startsOfRuns(of: shortest)
             var starts = UInt64(truncatingIfNeeded: long) & ~(bits << 1 | before >> 63)
             before = bits
             bits = next
             while starts != 0 {
-                let start = offset + starts.trailingZeroBitCount
+                let first = offset + starts.trailingZeroBitCount
                 starts &= starts - 1
-                guard start >= floor else { continue }
+                guard first >= floor else { continue }
+                let start = isThorough ? startOfDigits(from: first, in: text) : first
                 floor = endOfRun(from: start, in: text)
                 if let run = run(at: start..<floor, in: text, isThorough: isThorough) { runs.append(run) }
             }
@@ -88,7 +84,9 @@ enum EncodedRuns {
         let small = sample.count(where: \.isLowercase)
         let isMixed =
             small > 0 && small * 8 <= sample.count * 5 && sample.count(where: \.isUppercase) * 6 >= sample.count
-        let isName = sample.contains { $0.isAny(of: "_-") } && !Noise.isNoise(text[range], alphabet: 90)
+        let isName =
+            sample.contains { $0.isAny(of: "_-") } && sample.offset(of: "AAA", from: 0) == nil
+            && !Noise.isNoise(text[range], alphabet: 90)
         return (isMixed && !isName) || hasZeros(sample) ? (range, .base64) : nil
     }
 
@@ -104,15 +102,16 @@ enum EncodedRuns {
         let marked = run.prefix(2).firstIndex(of: UInt8(ascii: "x")).map { $0 + 1 } ?? run.startIndex
         guard isThorough, run.count >= 40 else { return marked }
         let first = run.prefix(4).lastIndex { $0.hexValue == nil }.map { $0 + 1 } ?? marked
-        let followsBinary = run.base[..<run.startIndex].last.map { $0 >= 0x7F || ($0 < 0x20 && !$0.isSpace) } == true
+        let followsBinary = run.base[..<run.startIndex].last?.isInText == false
         guard followsBinary || first > run.startIndex || !run.count.isMultiple(of: 2) else { return first }
         return (first..<first + 3).first { Radix.hexadecimal.decode(run[$0..<$0 + 32]).map(isPromising) == true }
             ?? marked
     }
 
-    /// About half of a digest's bytes have their high bit set. Text with a few bytes around it may have the same size.
+    /// About half of a digest's bytes have their high bit set, and few are zero. Other data may have the same size.
     private static func isDigest(of size: Int, _ decoded: @autoclosure () -> [UInt8]?) -> Bool {
-        digestSizes.contains(size) && decoded().map { $0.count { $0 >= 0x80 } * 4 > $0.count } != false
+        digestSizes.contains(size)
+            && decoded().map { $0.count { $0 >= 0x80 } * 4 > $0.count && !$0.holds([0, 0, 0]) } != false
     }
 
     private static func hasZeros(_ sample: Text) -> Bool { sample.offset(of: "AAAAAAAA", from: 0) != nil }
@@ -127,16 +126,27 @@ enum EncodedRuns {
 
     /// A bit for each of the 64 bytes from `offset` on, set where it is a digit of base64.
     @inline(__always) private static func base64Bits(in text: Text, at offset: Int) -> UInt64 {
-        var bits: UInt64 = 0
-        var part = 0
-        while part < 64, offset &+ part < text.count {
-            let lanes = Lanes(text, at: offset &+ part)
-            // The slash comes just before the digits.
-            let digits = lanes.within(0x61, 0x7A, fold: 0x20) | lanes.within(0x2F, 0x39)
-            bits |= Lanes.packed(digits | lanes.equal(0x2B) | lanes.equal(0x2D) | lanes.equal(0x5F)) &<< part
-            part &+= 8
+        // The slash comes just before the digits.
+        Lanes.bits(in: text, at: offset) {
+            $0.within(0x61, 0x7A, fold: 0x20) | $0.within(0x2F, 0x39) | $0.equal(0x2B) | $0.equal(0x2D) | $0.equal(0x5F)
         }
-        return bits
+    }
+
+    /// Where the digits of base64 end that begin at `start`.
+    private static func endOfDigits(from start: Int, in text: Text) -> Int {
+        var end = start
+        while base64Bits(in: text, at: end) == .max { end += 64 }
+        return end + (~base64Bits(in: text, at: end)).trailingZeroBitCount
+    }
+
+    /// A binary format's type and length may look like digits, and put those of base64 out of step.
+    private static func startOfDigits(from start: Int, in text: Text) -> Int {
+        guard start > 0, !text[start - 1].isInText else { return start }
+        let end = endOfDigits(from: start, in: text)
+        let padding = text[end...].prefix(2).prefix { $0 == UInt8(ascii: "=") }.count
+        let own = start + (end - start + padding) % 4
+        let mayBeData = own > start && own + shortest <= end
+        return mayBeData && isPromising(base64: Text(rebasing: text[own..<own + shortest])) ? own : start
     }
 
     /// Lines belong together while they have the first one's width. A list of hashes is no run.
@@ -145,7 +155,7 @@ enum EncodedRuns {
         var width = 0
         while true {
             let lineStart = end
-            while end < text.count, text[end].isBase64 { end += 1 }
+            end = endOfDigits(from: end, in: text)
             if width == 0 { width = end - lineStart }
             guard end - lineStart == width, width >= 40, width <= 128 else { return end }
             let next = end + lengthOfLineEnd(text[end...].prefix(256))
@@ -221,6 +231,8 @@ enum EncodedRuns {
 }
 
 extension UInt8 {
+    fileprivate var isInText: Bool { (0x20..<0x7F).contains(self) || isSpace }
+
     var isBase64: Bool {
         isAlphanumeric || self == UInt8(ascii: "+") || self == UInt8(ascii: "/") || self == UInt8(ascii: "-")
             || self == UInt8(ascii: "_")

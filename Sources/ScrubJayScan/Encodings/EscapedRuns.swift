@@ -53,6 +53,17 @@ enum EscapedRuns {
         }
     }
 
+    /// Mail and strings escape some of base85's own digits, which may be all that shows of them.
+    static func escapings(inDense run: Text) -> [Armor] {
+        let isMail = run.offset(of: "=3D", from: 0) != nil && isOnlyMail(run.indices, in: run)
+        var (index, isString): (Int, Bool) = (0, false)
+        while let sign = run.offset(of: "\\", from: index) {
+            isString = run[(sign + 1)...].first?.isAny(of: "\\\"'") != false
+            index = isString ? sign + 2 : run.count
+        }
+        return (isMail ? [.quotedPrintable] : []) + (isString ? [.backslashes] : [])
+    }
+
     @inline(__always) private static func isEscape(at sign: Int, in text: Text) -> Bool {
         text.hexByte(at: sign + 1) != nil && text[sign] == UInt8(ascii: "=") && !text[sign + 1].isLowercase
             && !text[sign + 2].isLowercase
@@ -108,23 +119,33 @@ enum EscapedRuns {
         return runs
     }
 
-    /// The strings in which `\n` parts the lines of base64 or of a hex dump, as when a log quotes a document.
+    /// The strings in which `\n` parts the lines of base64, uuencode or a hex dump, as when a log quotes a document.
     static func quotedLines(in text: Text) -> [EncodedRuns.Run] {
-        func isQuote(_ offset: Int) -> Bool {
-            text[offset].isLineBreak || (text[offset].isAny(of: "\"'") && (offset == 0 || text[offset - 1] != 0x5C))
+        func isEnd(_ offset: Int, ofStringIn quote: UInt8?) -> Bool {
+            let isQuote = quote.map { text[offset] == $0 } ?? text[offset].isAny(of: "\"'")
+            return text[offset].isLineBreak || (isQuote && (offset == 0 || text[offset - 1] != 0x5C))
         }
         var runs: [EncodedRuns.Run] = []
         var index = 0
         while let sign = text.offset(of: "\\n", from: index) {
             index = sign + 2
             let isInBase64 = text[..<sign].suffix(40).reversed().prefix(while: \.isBase64).count == 40
-            guard isInBase64 || text[index...].starts(with: "00000010".utf8) else { continue }
+            guard
+                isInBase64 || text[index...].starts(with: "00000010".utf8)
+                    || isUUHeader(text[..<sign], before: text[index...])
+            else { continue }
             let floor = max(runs.last?.range.upperBound ?? 0, sign - 4096)
-            let start = (floor..<sign).last(where: isQuote).map { $0 + 1 } ?? floor
-            index = (index..<text.count).first(where: isQuote) ?? text.count
-            runs.append((start..<index, .backslashes))
+            let opening = (floor..<sign).last { isEnd($0, ofStringIn: nil) }
+            let quote = opening.flatMap { text[$0].isLineBreak ? nil : text[$0] }
+            index = (index..<text.count).first { isEnd($0, ofStringIn: quote) } ?? text.count
+            runs.append(((opening.map { $0 + 1 } ?? floor)..<index, .backslashes))
         }
         return runs
+    }
+
+    private static func isUUHeader(_ line: Slice<Text>, before rest: Slice<Text>) -> Bool {
+        rest.prefix(16).allSatisfy { (0x20...0x60).contains($0) }
+            && Text(rebasing: line.suffix(128)).offset(of: "begin ", from: 0) != nil
     }
 
     /// The runs of all three kinds that are no text once they are decoded.
@@ -133,13 +154,18 @@ enum EscapedRuns {
     private static func binaryRuns(in text: Text, layers: Int) -> [Range<Int>] {
         guard layers > 0 else { return [] }
         let runs =
-            percent(in: text) + quotedPrintable(in: text).filter { isOnlyMail($0.range, in: text) }
+            percent(in: text, isThorough: true)
+            + quotedPrintable(in: text).filter { isOnlyMail($0.range, in: text) || hasEscapedZeros(text[$0.range]) }
             + backslashes(in: text)
         return runs.filter { range, armor in
             guard let decoded = armor.decode(Text(rebasing: text[range])) else { return false }
             return decoded.contains { $0 < 9 }
                 || decoded.withUnsafeBufferPointer { !binaryRuns(in: $0, layers: layers - 1).isEmpty }
         }.map(\.range)
+    }
+
+    private static func hasEscapedZeros(_ run: Slice<Text>) -> Bool {
+        Text(rebasing: run).offset(of: "=00=", from: 0) != nil
     }
 
     private static func isEndOfBase64(_ line: Slice<Text>) -> Bool {

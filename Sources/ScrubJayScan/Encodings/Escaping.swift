@@ -60,6 +60,7 @@ enum Escaping: CaseIterable {
         var copied = 0
         var index = 0
         while let sign = nextSign(in: text, from: index) {
+            if index == 0 { plain.bytes.reserveCapacity(text.count) }
             plain.bytes += Text(rebasing: text[copied..<sign])
             copied = sign
             index = sign + 1

@@ -91,10 +91,17 @@ final class Account {
         if programNoise * 4 > size * 3 { opaqueBytes += programNoise }
     }
 
+    /// Headers and padding have four equal bytes in a row, and chance hardly ever does.
+    private static func hasRepeats(_ bytes: [UInt8]) -> Bool {
+        bytes.indices.dropLast(3).contains { start in bytes[start..<start + 4].allSatisfy { $0 == bytes[start] } }
+    }
+
     /// A key or a signature by its size, or what Sealed Secrets writes: a wrapped key after its size, and then the rest.
     private static func isMadeToBeShown(_ subject: Subject) -> Bool {
         let size = subject.source.size
-        guard size >= keySizes[0], subject.head.withUnsafeBufferPointer({ Noise.isNoise($0[...]) }) else {
+        guard size >= keySizes[0], subject.head.withUnsafeBufferPointer({ Noise.isNoise($0[...]) }),
+            !hasRepeats(subject.head)
+        else {
             return false
         }
         let wrapped = Int64(subject.head.bigEndian(at: 0, size: 2) ?? 0)

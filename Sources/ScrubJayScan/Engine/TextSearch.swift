@@ -247,7 +247,10 @@ struct TextSearch {
         else {
             return try inspection.account.explaining { try examine(run, under: armor, isLone: isLone) }
         }
-        guard armor != .base85 else { return try examine(base85: run, isLone: isLone) }
+        guard armor != .base85 else {
+            for escaping in EscapedRuns.escapings(inDense: run) { try examine(run, under: escaping, isLone: isLone) }
+            return try examine(base85: run, isLone: isLone)
+        }
         if let decoded = armor.decode(run) {
             try inspection.examine(decoded: decoded, as: .note(armor.rawValue), isLone: isLone)
         }
@@ -263,7 +266,9 @@ struct TextSearch {
         guard covered + 8 < run.count || hasSkippedOneGroup else { return }
         // All readings but one are noise. Text or a long run of zeros shows that it is binary data, and in which alphabet.
         let readings = Base85.readings(of: run)
-        let isTelling = isLone && readings.contains { $0.offset(of: [UInt8](repeating: 0, count: 64), from: 0) != nil }
+        let isTelling =
+            (isLone || run.count >= 4096)
+            && readings.contains { $0.offset(of: [UInt8](repeating: 0, count: 64), from: 0) != nil }
         if isTelling {
             let withText = readings.filter { $0.split { !$0.isAlphanumeric && $0 != 0x20 }.contains { $0.count >= 12 } }
             for reading in withText.isEmpty ? readings : withText {
@@ -315,7 +320,7 @@ struct TextSearch {
             let body = text[header...].prefix(512).firstIndex(of: 0x0A).flatMap {
                 DenseRuns.uuencoded(from: $0 + 1, in: text)
             }
-            if let body { runs = runs.filter { !$0.range.overlaps(body.range) } + [body] }
+            if let body { runs = runs.filter { !body.range.contains($0.range.lowerBound) } + [body] }
         }
         if inspection.detector.genre.isData, case let words = EncodedWords.runs(in: text), !words.isEmpty {
             let held = RangeList(words)
@@ -337,13 +342,24 @@ struct TextSearch {
             runs.filter { $0.armor == .quotedPrintable && EscapedRuns.isOnlyMail($0.range, in: text) }.map(\.range))
         // A dump's groups of four digits are no card's.
         let dumps = RangeList(runs.filter { $0.armor == .hexDump }.map(\.range))
-        let kept = plain.filter { !mail.holds($0.range) && !($0.isCard && dumps.overlaps($0.range)) }
+        // These have most of ASCII, and so spell a key and its value by chance.
+        let dense = RangeList(plain.isEmpty ? [] : runs.filter { Self.isSurelyDense($0, in: text) }.map(\.range))
+        let kept = plain.filter { hit in
+            let isByChance = hit.isCard ? dumps.overlaps(hit.range) : dense.holds(hit.range) && hit.isGuess
+            return !mail.holds(hit.range) && !isByChance
+        }
         let secrets = RangeList(kept.compactMap { if case .rule(_, .high, _) = $0.kind { $0.range } else { nil } })
         // What a dump or a mail shows beside it is another matter.
         let wanted = runs.filter {
             [.hexDump, .quotedPrintable, .encodedWords].contains($0.armor) || !secrets.overlaps($0.range)
         }
         return kept + wanted.map { Hit(range: $0.range, kind: .encoded($0.armor)) }
+    }
+
+    private static func isSurelyDense(_ run: EncodedRuns.Run, in text: Text) -> Bool {
+        guard run.armor == .base85 else { return run.armor == .uuencode }
+        let readings = Base85.promisingReadings(of: Text(rebasing: text[run.range].prefix(256)))
+        return readings.contains { $0.count >= 128 && EncodedRuns.isText($0.dropLast(4)) }
     }
 
     /// What begins at the very start has been tried as a whole.
@@ -387,6 +403,7 @@ struct TextSearch {
 
 extension Hit {
     fileprivate var isCard: Bool { if case .rule(let rule, _, _) = kind { rule.check == .card } else { false } }
+    fileprivate var isGuess: Bool { if case .rule(let rule, _, _) = kind { !rule.isCertain } else { false } }
     fileprivate var isHigh: Bool { if case .rule(_, .high, _) = kind { true } else { false } }
 }
 
@@ -401,16 +418,13 @@ extension Text {
 
     /// A line ends in LF, CRLF or CR.
     func lineBreaks(in range: Range<Int>) -> Int {
-        var (count, offset): (Int, Int) = (0, range.lowerBound)
-        while offset < range.upperBound {
-            let lanes = Lanes(self, at: offset)
-            var ends = lanes.equal(0x0A)
-            if case let returns = lanes.equal(0x0D), returns != 0 {
-                ends |= returns & ~Lanes(self, at: offset + 1).equal(0x0A)
+        var count = 0
+        for offset in stride(from: range.lowerBound, to: range.upperBound, by: 64) {
+            var ends = Lanes.bits(in: self, at: offset) { $0.equal(0x0A) }
+            if case let returns = Lanes.bits(in: self, at: offset, where: { $0.equal(0x0D) }), returns != 0 {
+                ends |= returns & ~Lanes.bits(in: self, at: offset + 1) { $0.equal(0x0A) }
             }
-            if range.upperBound &- offset < 8 { ends &= ~(.max &<< (8 &* (range.upperBound &- offset))) }
-            if ends != 0 { count &+= Int((ends >> 7 &* 0x0101_0101_0101_0101) >> 56) }
-            offset &+= 8
+            count &+= (ends & ~(.max << (range.upperBound &- offset))).nonzeroBitCount
         }
         return count
     }

@@ -26,7 +26,7 @@ extension Shape {
 
     private var words: [ArraySlice<UInt8>] { bytes.split { !$0.isAlphanumeric } }
 
-    private var hasKeyWord: Bool {
+    var hasKeyWord: Bool {
         let lower = bytes.map(\.lowercased)
         return Self.keyWords.contains(where: lower.holds)
     }
@@ -124,6 +124,18 @@ extension Shape {
         return (8...24).contains(count) && spaces == 0 && uppercase * 5 >= count && runs.count >= 2 && !hasSyllables
             && !isWordy
             && !isSyntax && !has(anyOf: "/:.\\") && runs.count { $0.count <= 2 } * 2 >= runs.count
+    }
+
+    /// Letters and digits that spell no name. A generated value may have too few turns to be known as random.
+    var isJumble: Bool {
+        count >= 10 && spaces + symbols == 0 && !has(anyOf: "/.:=") && !isNumber && !isUUID && !isWordy && !hasKeyWord
+            && !(has(anyOf: "-_") && (hasWord || lowercase == 0)) && !isTerm
+    }
+
+    /// Such as `HmacSHA256` or `sha256WithRSA`.
+    var isTerm: Bool {
+        ["128", "256", "384", "512", "1024", "2048", "4096", "25519"].contains { bytes.holds($0.utf8) }
+            && hasOnlyTermDigits
     }
 
     /// A capitalised word or a few, and a number: `Lighthouse_92`.

@@ -168,7 +168,8 @@ enum ValueTrials {
             !$0.isQuoted && $0.shape.isQualifiedName && $0.shape.isFieldName
         },
         Trial("generated", is: .sure, like: example(generated, setting: bare)) {
-            $0.shape.isToken || ($0.check == .password && $0.key.isExact && !$0.isLoose && $0.shape.isScrambled)
+            let isPasswords = $0.check == .password && $0.key.isExact && !$0.isLoose
+            return $0.shape.isToken || (isPasswords && ($0.shape.isScrambled || $0.shape.isJumble))
         },
         Trial("a longer key, or words without quotes", is: .nothing, like: example("not valid", setting: bare)) {
             !$0.key.isExact || ($0.shape.spaces > 0 && !$0.isQuoted)

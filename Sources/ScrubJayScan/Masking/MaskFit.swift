@@ -38,9 +38,9 @@ struct MaskFit {
         // Words that each end in a zero have no lengths.
         let hasControls = text.contains { $0 < 0x20 && !$0.isSpace && $0 != 0x1B && ($0 != 0 || text.last != 0) }
         let isEscapedBinary =
-            text.count < 512 && text.prefix(2).contains { $0.isAny(of: "%=") }
-            && [Armor.percent, .quotedPrintable].contains {
-                text.withUnsafeBufferPointer($0.decode).map(Self.isBinary) == true
+            text.count < 512
+            && [Armor.percent, .quotedPrintable].compactMap({ text.withUnsafeBufferPointer($0.decode) }).contains {
+                text.prefix(2).contains { $0.isAny(of: "%=") } ? Self.isBinary($0) : Block.snappy($0) != nil
             }
         fit.countsBytes = fit.countsBytes || hasControls || isEscapedBinary || Block.snappy(text) != nil
         fit.needsBase64 = holds("apiVersion") && holds("Secret") || holds("!!binary")
@@ -52,12 +52,23 @@ struct MaskFit {
         let isCounted =
             (before.last.map(Int.init) == secret.count
                 && before.dropLast().last.map { $0 & 7 == 2 && $0 < 0x20 } == true)
-        if countsBytes || isCounted { return .exactly(secret.count) }
+        if countsBytes || isCounted || Self.endsInEscapedBinary(before) { return .exactly(secret.count) }
         if isSQL {
             if Shape(secret).isUUID { return .uuid }
             return secret.allSatisfy(\.isDigit) ? .number : .atMost(secret.count)
         }
         return isBase64(secret) ? .base64 : .plain
+    }
+
+    /// Whether a word of the line begins with an escape for a byte that is no text, as a quoted length or kind does.
+    private static func endsInEscapedBinary(_ text: ArraySlice<UInt8>) -> Bool {
+        let line = Array(text.suffix(256).reversed().prefix { !$0.isLineBreak }.reversed())
+        return line.split(separator: 0x20).contains { word in
+            let start = Array(word.prefix(12))
+            guard let sign = start.prefix(2).first(where: { $0.isAny(of: "%=") }) else { return false }
+            let armor: Armor = sign == UInt8(ascii: "%") ? .percent : .quotedPrintable
+            return start.withUnsafeBufferPointer(armor.decode).map(EncodedRuns.isText) == false
+        }
     }
 
     /// Many a password could be read as base64. It counts as that if it is padded, or holds text.

@@ -53,7 +53,7 @@ struct MaskPlaces {
     /// For a run whose decoded content has been masked.
     mutating func replace(_ range: Range<Int>, with bytes: [UInt8]) {
         guard prose(in: range, isKey: false) == [range], !keepsLength || bytes.count == range.count,
-            !frozenRuns.overlaps(range)
+            !isFrozen(range)
         else { return }
         changed.append(range)
         edits.replace(range, with: bytes)

@@ -84,7 +84,10 @@ package struct Masker {
         guard let decoded = try? DecodedText(bytes), Self.isText(decoded.utf8) else {
             return try bytes.asWords == nil ? nil : masked(text: bytes)
         }
-        return try fitted(to: Array(decoded.utf8.prefix(1 << 16))).masked(text: decoded.utf8).map(decoded.encode)
+        var masker = self
+        // Its length may look like a character of wide text.
+        masker.keepsLength = keepsLength || Block.snappy(bytes) != nil
+        return try masker.fitted(to: Array(decoded.utf8.prefix(1 << 16))).masked(text: decoded.utf8).map(decoded.encode)
     }
 
     /// In source code, only what is certain is masked.

@@ -78,16 +78,7 @@ struct DocumentOpener: Opener {
             }
             return false
         }
-        // Without a name that says so, a lone `a=b` is as likely a query or a line of a log.
-        if document?.format == .keyValue, hint == nil, inspection.trail.depth > 0, root?.weight ?? 0 <= 2 {
-            return false
-        }
-        // These are commands, or lines of a log, and the value ends at the semicolon.
-        if document?.format == .keyValue, hint == nil,
-            root?.children.contains(where: { $0.bytes.holds("; ".utf8) }) == true
-        {
-            return false
-        }
+        if let root, document?.format == .keyValue, hint == nil, onlyLooksLikeSettings(root) { return false }
         if let document, inspection.trail.depth == 0 { inspection.format = document.format }
         inspection.note(.understood)
         if document?.format != .json { inspection.isFlat = false }
@@ -110,6 +101,16 @@ struct DocumentOpener: Opener {
             try search(rest, without: walked, placing: isText ? .lines : .offsets(0))
         }
         return true
+    }
+
+    /// For keys and values in a file whose name does not say that they are.
+    private func onlyLooksLikeSettings(_ root: Node) -> Bool {
+        // A lone `a=b` is as likely a query or a line of a log, and `a==` is base64 or base32.
+        let isLone = root.weight <= 2
+        let isPadding = root.children.allSatisfy { $0.bytes.allSatisfy { $0 == UInt8(ascii: "=") } }
+        // In commands, and in lines of a log, the value ends at the semicolon.
+        return (isLone && (inspection.trail.depth > 0 || isPadding))
+            || root.children.contains { $0.bytes.holds("; ".utf8) }
     }
 
     /// Searches `bytes` with zeros in place of `ranges`. Their line breaks stay, to be counted.

@@ -21,7 +21,7 @@ struct HotSpots: Sendable {
     private var longest: Int = 0
     /// The most blanks and zeros that one ends in.
     private var longestTail: Int = 0
-    private var shortest: Int = .max
+    private(set) var shortest: Int = .max
     /// The bytes that a spelling may have in it once it is escaped.
     private var isInWord: [Bool] = (0...UInt8.max).map { $0.isBase64 || $0.isAny(of: "\\%&#;=\u{1B}[") }
 
@@ -116,14 +116,17 @@ struct HotSpots: Sendable {
     /// The words that have an escape in them, and are long enough.
     func escaped(in text: Text) -> [Range<Int>] {
         var words: [Range<Int>] = []
-        for sign: StaticString in ["\\", "%", "&", "=", "\u{1B}["] {
-            var index = 0
-            while let offset = text.offset(of: sign, from: index) {
-                index = offset + 1
-                guard Self.isEscape(at: offset, in: text), case let word = word(around: offset, in: text) else {
-                    continue
-                }
-                index = word.upperBound
+        var floor = 0
+        for start in Swift.stride(from: 0, to: text.count, by: 64) where start + 64 > floor {
+            var signs = Lanes.bits(in: text, at: start) {
+                $0.equal(0x5C) | $0.within(0x25, 0x26) | $0.equal(0x3D) | $0.equal(0x1B)
+            }
+            while signs != 0 {
+                let offset = start + signs.trailingZeroBitCount
+                signs &= signs - 1
+                guard offset >= floor, Self.isEscape(at: offset, in: text) else { continue }
+                let word = word(around: offset, in: text)
+                floor = word.upperBound
                 if word.count > shortest { words.append(word) }
             }
         }
@@ -143,6 +146,7 @@ struct HotSpots: Sendable {
         case "%": text.hexByte(at: sign + 1) != nil
         case "=": text.hexByte(at: sign + 1) != nil || text[sign + 1].isLineBreak
         case "&": text[sign...].prefix(11).contains(UInt8(ascii: ";"))
+        case "\u{1B}": text[sign + 1] == UInt8(ascii: "[")
         default: true
         }
     }

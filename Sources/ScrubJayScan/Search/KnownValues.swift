@@ -4,6 +4,8 @@ final class KnownValues: Sendable {
     /// A longer list is not looked for in base32, base85 and uuencode as it stands, but only where those are decoded.
     private static let rareLimit: Int = 10_000
 
+    private static let escapings: [Escaping] = Escaping.allCases
+
     let values: ValueList
     private let needles: NeedleIndex
     private let hotSpots: HotSpots
@@ -49,27 +51,31 @@ final class KnownValues: Sendable {
         for start in stride(from: 0, to: text.count, by: Self.window) {
             let piece = Text(rebasing: text[start...].prefix(Self.window + Limits.overlap))
             guard fragments?.occur(in: piece) != false else { continue }
-            for (parts, escapings) in [
-                (hotSpots.plain(in: piece), [.folding]), (hotSpots.escaped(in: piece), Escaping.allCases),
-            ] {
-                for part in parts {
-                    search(Text(rebasing: piece[part]), undoing: escapings, layers: 2) { offset, value in
-                        if part.lowerBound + offset < Self.window { found(start + part.lowerBound + offset, value) }
-                    }
+            func report(_ offset: Int, _ value: Int) { if offset < Self.window { found(start + offset, value) } }
+            for part in hotSpots.plain(in: piece) {
+                match(Text(rebasing: piece[part])) { report(part.lowerBound + $0, $1) }
+                search(Text(rebasing: piece[part]), undoing: [.folding], layers: 1) { report(part.lowerBound + $0, $1) }
+            }
+            for part in hotSpots.escaped(in: piece) {
+                search(Text(rebasing: piece[part]), undoing: Self.escapings, layers: 2) {
+                    report(part.lowerBound + $0, $1)
                 }
             }
         }
     }
 
+    /// Finds only what stands under one or more of these.
     private func search(_ text: Text, undoing escapings: [Escaping], layers: Int, found: (Int, Int) -> Void) {
-        match(text, found: found)
-        guard layers > 0 else { return }
         for escaping in escapings {
-            guard let plain = escaping.undo(text) else { continue }
+            guard let plain = escaping.undo(text), plain.bytes.count >= hotSpots.shortest else { continue }
+            func report(_ offset: Int, _ value: Int) {
+                // Without its spaces, any text may happen to spell a short value.
+                if escaping != .folding || values[value].count >= 10 { found(plain.origin(of: offset), value) }
+            }
             plain.bytes.withUnsafeBufferPointer { bytes in
-                search(bytes, undoing: escapings, layers: escaping == .folding ? 0 : layers - 1) { offset, value in
-                    // Without its spaces, any text may happen to spell a short value.
-                    if escaping != .folding || values[value].count >= 10 { found(plain.origin(of: offset), value) }
+                match(bytes, found: report)
+                if layers > 1, escaping != .folding {
+                    search(bytes, undoing: escapings, layers: layers - 1, found: report)
                 }
             }
         }

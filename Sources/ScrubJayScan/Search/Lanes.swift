@@ -1,32 +1,37 @@
-/// Eight bytes of a text, to be tested at once. A test sets the high bit of each byte that passes.
+internal import CScrubJayShim
+
+/// Sixteen bytes of a text, to be tested at once. A test gives a bit for each byte that passes, the first one's lowest.
 struct Lanes {
-    private static var ones: UInt64 { 0x0101_0101_0101_0101 }
-    private let word: UInt64
+    static var count: Int { 16 }
+
+    private let bytes: SIMD16<UInt8>
 
     /// With zeros for the bytes beyond the end.
-    @inline(__always) init(_ text: Text, at offset: Int) {
-        word =
-            offset &+ 8 <= text.count
-            ? UnsafeRawBufferPointer(text).loadUnaligned(fromByteOffset: offset, as: UInt64.self)
-            : unsafeBitCast(text.block(at: offset), to: (UInt64, UInt64).self).0
+    @inline(__always) init(_ text: Text, at offset: Int) { bytes = text.block(at: offset) }
+
+    /// With `fold` 0x20, a capital counts as its small letter.
+    @inline(__always) func within(_ lowest: UInt8, _ highest: UInt8, fold: UInt8 = 0) -> UInt64 {
+        UInt64(scrubjay_within(bytes, lowest, highest, fold))
     }
 
-    /// Both bounds are ASCII. With `fold` 0x20, a capital counts as its small letter.
-    @inline(__always) func within(_ lowest: UInt64, _ highest: UInt64, fold: UInt64 = 0) -> UInt64 {
-        let low = word & (0x7F &* Self.ones) | fold &* Self.ones
-        return (low &+ (0x80 &- lowest) &* Self.ones) & ~(low &+ (0x7F &- highest) &* Self.ones) & ~word
-            & (0x80 &* Self.ones)
+    @inline(__always) func equal(_ byte: UInt8) -> UInt64 { within(byte, byte) }
+
+    @inline(__always) var printable: UInt64 { within(0x21, 0x7E) }
+
+    /// The same for the 64 bytes from `offset` on.
+    @inline(__always) static func bits(in text: Text, at offset: Int, where test: (Lanes) -> UInt64) -> UInt64 {
+        let low = test(Lanes(text, at: offset)) | test(Lanes(text, at: offset &+ 16)) &<< 16
+        return low | test(Lanes(text, at: offset &+ 32)) &<< 32 | test(Lanes(text, at: offset &+ 48)) &<< 48
     }
+}
 
-    @inline(__always) func equal(_ byte: UInt64) -> UInt64 { within(byte, byte) }
-
-    @inline(__always) static func all(_ passed: UInt64) -> Bool { passed == 0x80 &* ones }
-
-    /// How many bytes have passed a test.
-    @inline(__always) static func count(_ passed: UInt64) -> Int {
-        Int(truncatingIfNeeded: (passed >> 7 &* ones) >> 56)
+extension FixedWidthInteger where Self: UnsignedInteger {
+    /// The bits at which so many set ones begin, from 16 to 32.
+    @inline(__always) func startsOfRuns(of length: Int) -> Self {
+        var starts = self & self &>> 1
+        starts &= starts &>> 2
+        starts &= starts &>> 4
+        starts &= starts &>> 8
+        return starts & starts &>> (length &- 16)
     }
-
-    /// The result of a test as eight bits, the first byte's lowest.
-    @inline(__always) static func packed(_ passed: UInt64) -> UInt64 { (passed &* 0x0002_0408_1020_4081) >> 56 }
 }

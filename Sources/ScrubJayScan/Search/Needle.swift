@@ -56,6 +56,10 @@ extension Text {
         guard offset &+ 16 > count else {
             return UnsafeRawBufferPointer(self).loadUnaligned(fromByteOffset: offset, as: Needle.Block.self)
         }
+        return lastBlock(at: offset)
+    }
+
+    @inline(never) private func lastBlock(at offset: Int) -> Needle.Block {
         var block = Needle.Block.zero
         guard let start = baseAddress, offset < count else { return block }
         Swift.withUnsafeMutableBytes(of: &block) {

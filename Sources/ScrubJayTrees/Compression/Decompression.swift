@@ -34,10 +34,10 @@ package final class Decompression {
     }
 
     /// How much of the source has been used.
-    package var offset: Int64 { frame?.offset ?? end }
+    package var offset: Int64 { min(frame?.offset ?? end, source.size) }
 
     /// What follows the stream, once that has ended.
-    package var remainder: ByteSource { source.slice(offset..<max(offset, source.size)) }
+    package var remainder: ByteSource { source.slice(offset..<source.size) }
 
     /// The next piece, which is never empty.
     package func next() throws -> [UInt8]? {
