@@ -18,6 +18,7 @@ package enum FileRole {
 
     /// What to do about a secret in a file that is never masked or wiped. Nil for any other.
     package static func fix(forBound path: BytePath) -> String? {
+        if path.name == "packed-refs" { return "it is in the name of a branch or a tag: rename that in the source" }
         guard FileRole(of: path) == .bound else { return nil }
         if path.holds("lfs/objects/") {
             return "it is in Git LFS, under its hash: change it, and add a rule that wipes **/lfs/objects"

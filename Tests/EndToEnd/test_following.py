@@ -202,7 +202,9 @@ class Following(ProductCase):
 
     def test_an_encoded_copy_whose_start_or_end_is_hard_to_tell(self):
         note = f"and at noon {PASSWORD} was read".encode()
-        uuencoded = b"begin 644 a\n" + binascii.b2a_uu(zlib.compress(PASSWORD.encode() * 2), backtick=True) + b"`\nend\n"
+        uuencoded = (
+            b"begin 644 a\n" + binascii.b2a_uu(zlib.compress(PASSWORD.encode() * 2), backtick=True) + b"`\nend\n"
+        )
         copies = {
             f"pickle-{count}": pickle.dumps(base64.encodebytes(binascii.hexlify(note + b"." * count)))
             for count in range(8)
@@ -248,6 +250,51 @@ class Following(ProductCase):
             for count in range(8, len(mark) + 1):
                 self.write(f"c/{mark[:1].hex()}-{count}", mark[:count])
         self.assertIn(self.scrubjay("scan", "--strict", "c", expect=None).returncode, (1, 3))
+
+    def test_a_key_is_followed_in_any_digits(self):
+        key, other = bytes(range(131, 250, 7))[:16], bytes(byte * 89 % 256 for byte in range(3, 35))
+        self.write("c/.env", f"SIGNING_SECRET={key.hex()}\nJWT_SECRET={base64.b64encode(other).decode()}\n")
+        copies = [key.hex().upper(), key.hex(), base64.b64encode(key).decode(), other.hex()]
+        copies += [base64.urlsafe_b64encode(other).decode().rstrip("="), base64.b64encode(other).decode()]
+        self.write("c/a.log", "".join(f"saw {copy} there\n" for copy in copies) + f"GET /v1/{key.hex()}/x\n")
+        with closing(sqlite3.connect(self.scratch / "c/a.db")) as database, database:
+            database.execute("CREATE TABLE notes AS SELECT ? AS body", [key])
+        self.report("sanitize", "c", "--output", "o", "--mask")
+        lines = (self.scratch / "o/a.log").read_text().splitlines()
+        for line in lines[:-1]:
+            self.assertRegex(line, r"^saw (REDACTED-|UkVEQUNURUQt)\S+ there$")
+        self.assertRegex(lines[-1], r"^GET /v1/REDACTED-\S+/x$")
+        self.assertNotIn(key, all_bytes(self.scratch / "o"))
+
+    def test_a_phrase_groups_of_letters_and_misread_accents_are_followed(self):
+        self.write(
+            "c/.env", "A_PASSWORD='kazo wirt hebu plod'\nB_PASSWORD=MapleTundraOrbit\nC_PASSWORD=Grün-Wald77kx9\n"
+        )
+        self.write("c/db.env", "ADMIN_PASSWORD=postgres\n")
+        self.write("c/a.log", "kazo wirt hebu plod\nkazowirthebuplod\nMapleTundraOrbit\nGrÃ¼n-Wald77kx9\n")
+        result = self.scrubjay("sanitize", "c", "--output", "o", "--mask")
+        self.assertRegex((self.scratch / "o/a.log").read_text(), r"^(REDACTED-[\w-]+\n){4}$")
+        self.assertIn(b"for that: 1, such as in db.env.", result.stdout)
+
+    def test_a_binary_patch_a_dump_of_characters_and_a_header_that_is_partly_encoded(self):
+        require("git")
+        self.write("c/mail.env", "MAIL_PASSWORD='Grün-Wald 77 kx9!'\n")
+        self.write("c/q.eml", "Subject: Zugang =?utf-8?q?Gr=C3=BCn-Wald?= 77 kx9!\n\nhi\n")
+        self.write("c/b.eml", "Subject: Zugang =?utf-8?b?R3LDvG4tV2FsZA==?= 77 kx9!\n\nhi\n")
+        self.write("short", f"\0\1 {PASSWORD} \0")
+        self.write("long", "\0" + "".join(f"line {number} of many\n" for number in range(300)) + PASSWORD)
+        self.write("harmless", "\0" + "".join(f"line {number} of many\n" for number in range(300)))
+        for name in ("short", "long", "harmless"):
+            self.sh(f"git diff --no-index --binary /dev/null {name} > c/{name}.patch || true")
+        self.sh("od -c short > c/od.txt")
+        self.assertEqual(self.remaining(), {"q.eml", "b.eml", "short.patch", "long.patch", "od.txt"})
+
+    def test_the_default_of_a_variable_keeps_its_sign(self):
+        self.write("c/a.env", "DB_PASSWORD=${DB_PW:-Kx7pQ2mVz9Ln}\n")
+        self.write("c/compose.yml", "environment:\n  - DB_PASSWORD=${DB_PW:-Kx7pQ2mVz9Ln}\n")
+        self.report("sanitize", "c", "--output", "o", "--mask")
+        for name in ("a.env", "compose.yml"):
+            self.assertRegex((self.scratch / "o" / name).read_text(), r"DB_PASSWORD=\$\{DB_PW:-REDACTED-[\w-]+\}\n$")
 
     def test_a_uuencoded_archive_is_opened(self):
         data = zipped({"a.txt": PASSWORD * 3})

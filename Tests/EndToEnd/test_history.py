@@ -48,6 +48,23 @@ class RepositoryCase(ProductCase):
 
 
 class Rewriting(RepositoryCase):
+    def test_a_message_names_the_new_id_of_a_commit(self):
+        self.make()
+        self.sh("""
+            cd r; git revert --no-edit side; git checkout -q --orphan a; git rm -qrf .
+            git commit -q --allow-empty -m "Like $(git rev-parse --short main), and 1234567"
+        """)
+        self.report("sanitize", "r", "--mask", "--output", "o")
+        self.assert_sound("o")
+        self.assertIn(f"reverts commit {self.id('o', 'side')}".encode(), self.sh("git -C o log -1 main"))
+        self.assertIn(f"Like {self.id('o', 'main')[:7]}, and 1234567".encode(), self.sh("git -C o log -1 a"))
+
+    def test_a_secret_in_the_name_of_a_branch(self):
+        self.make()
+        self.sh(f"git -C r branch fix-{TOKEN}")
+        result = self.scrubjay("sanitize", "r", "--mask", "--wipe-findings", "--output", "o", expect=3)
+        self.assertIn(b"rename that in the source", result.stdout)
+
     def test_a_work_tree_keeps_its_branches_tags_merges_and_notes(self):
         self.make()
         before = snapshot(self.scratch / "r", times=True)

@@ -46,6 +46,12 @@ class SupportBundles(ProductCase):
         mac = re.search(r"ether (\S+) brd ff:ff:ff:ff:ff:ff", (out / "ip_addr").read_text())[1]
         self.assertIn(mac.replace(":", "-"), (out / "ipconfig").read_text())
 
+    def test_versions_and_remotes_are_no_addresses(self):
+        text = 'ii  libfoo  2.14.0.3  amd64\nkernel 5.15.0.91\n{"ver":"2.14.0.3"}\ngit@git.example.org:a/b.git\n'
+        self.write("v/a.log", text)
+        self.report("sanitize", "v", "--mask", "--personal-data", "--output", "w")
+        self.assertEqual((self.scratch / "w/a.log").read_text(), text)
+
     def test_other_spellings(self):
         lines = [
             "81.2.69.142.443 > 81.2.70.5.51234: Flags [S]",

@@ -54,8 +54,9 @@ extension Report {
 
     /// No rule has named these, so their loss may come as a surprise.
     private var leftOutText: [String] {
-        let gone = takenOutForFindings
-        return gone.prefix(20).map { "taken out for its findings: \($0.path)" }
+        // A history has several versions of one path.
+        let gone = Set(takenOutForFindings.map(\.path)).sorted()
+        return gone.prefix(20).map { "taken out for its findings: \($0)" }
             + (gone.count > 20 ? ["and \((gone.count - 20).grouped) more; -v lists them"] : [])
     }
 
@@ -77,8 +78,9 @@ extension Report {
     /// Empty unless it is one of `sanitize`.
     var verdictText: [String] {
         guard plan.command == .sanitize, let data = scan?.userData else { return [] }
+        let places = secrets.filesOfUnfollowed.map(\.description).joined(separator: ", ")
         let following =
-            "Secrets that were taken out and looked for everywhere else: \(secrets.followed.grouped). Too short or common for that: \(secrets.notFollowed.grouped)."
+            "Secrets that were taken out and looked for everywhere else: \(secrets.followed.grouped). Too short or common for that: \(secrets.notFollowed.grouped)\(places.isEmpty ? "" : ", such as in \(places)")."
         return (secrets.followed + secrets.notFollowed > 0 ? [following] : []) + outsideScope + [
             "It still holds \(data.files.of("file")) of data, \(data.bytes.asSize), with \(data.databases.of("database")).",
             isClean ? "Verdict: clean." : "Verdict: not clean; \(objections.joined(separator: ", ")).",

@@ -94,9 +94,10 @@ struct Survey {
     {
         let isImagesOwn = finding.blob != nil && finding.member == nil && !Image.isSeenByContainer(finding.keyPath)
         guard finding.isHidden || isImagesOwn || rulings.contains(where: sanitizer.removesFindings) else { return }
-        let count = followed.count
+        let (count, passedOver) = (followed.count, result.counts.notFollowed)
         result.note(add(finding.values, of: finding), in: scope.appending(path))
         if followed.count > count { result.origins.insert(scope.appending(path)) }
+        if result.counts.notFollowed > passedOver { result.note(unfollowedIn: scope.appending(path)) }
         let own = finding.member.map { holder.appending($0.throughArchives) } ?? holder
         if own.removing(suffix: ".py") != nil, finding.severity == .high || rulings.contains(where: \.changes) {
             result.changedSources.insert(own)
@@ -145,6 +146,11 @@ struct Followed: Sendable {
 
     mutating func note(_ values: [[UInt8]], in path: BytePath) {
         if !values.isEmpty { taught[Sidecar.mainName(of: path) ?? path, default: []] += values.map(\.hashValue) }
+    }
+
+    mutating func note(unfollowedIn path: BytePath) {
+        let files = counts.filesOfUnfollowed
+        if files.count < 5, !files.contains(path) { counts.filesOfUnfollowed.append(path) }
     }
 
     func values(learntFrom path: BytePath) -> Set<Int> { Set(taught[Sidecar.mainName(of: path) ?? path] ?? []) }

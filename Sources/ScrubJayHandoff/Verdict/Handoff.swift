@@ -170,6 +170,7 @@ struct Handoff: HandoffWork {
             report.scan = ScanReport(unreadable: [Problem(path: ".", error: ScrubJayError(error))])
         }
         report.secrets = followed.counts
+        report.secrets.filesOfUnfollowed = followed.counts.filesOfUnfollowed.map(finder.rules.censor.path)
         report.plan.steps += unusedColumns
         report.plan.warnings += notes.take() + ([self] + roots.map(\.handoff)).compactMap(\.copies.warning)
         var pageDigest: String?

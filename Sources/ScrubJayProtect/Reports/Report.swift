@@ -40,6 +40,8 @@ public struct Report: Sendable {
         public package(set) var followed: Int = 0
         /// Those that could occur by chance, such as `postgres`.
         public package(set) var notFollowed: Int = 0
+        /// The first few files that had one of those.
+        package var filesOfUnfollowed: [BytePath] = []
 
         package init() {}
     }

@@ -5,8 +5,10 @@ import ScrubJayFormats
 enum Armor: String, Sendable {
     case base64, base32, base85, uuencode
     case hexadecimal
-    /// What `xxd`, `hexdump -C` and `od -t x1` print.
+    /// What `xxd`, `hexdump -C`, `od -t x1` and `od -c` print.
     case hexDump = "hex dump"
+    /// Base85 in lines that each begin with their length.
+    case gitPatch = "binary patch"
     case percent = "percent-encoding"
     case quotedPrintable = "quoted-printable"
     case backslashes
@@ -24,6 +26,7 @@ enum Armor: String, Sendable {
         case .uuencode: Self.decodeUU(text)
         case .hexadecimal: Radix.hexadecimal.decode(Self.withoutLineEscapes(text))
         case .hexDump: Self.decodeDump(text)
+        case .gitPatch: Self.decodePatch(text)
         case .percent: Escaping.percent.undo(text)?.bytes
         case .quotedPrintable: Escaping.quotedPrintable.undo(text)?.bytes
         case .backslashes: Escaping.backslash.undo(text)?.bytes
@@ -43,7 +46,7 @@ enum Armor: String, Sendable {
             let lacksPadding = !Self.withoutLineEscapes(old).count(where: { !$0.isSpace }).isMultiple(of: 4)
             if lacksPadding { digits.removeAll { $0 == UInt8(ascii: "=") } }
         case .encodedWords: return EncodedWords.encode(bytes, like: Array(old))
-        case .base32, .base85, .uuencode, .hexDump, .percent, .quotedPrintable, .backslashes: return nil
+        case .base32, .base85, .uuencode, .hexDump, .gitPatch, .percent, .quotedPrintable, .backslashes: return nil
         }
         let width = old.prefix { $0.isBase64 || $0 == UInt8(ascii: "=") }.count
         guard width < old.count, width > 0 else { return digits }
@@ -86,9 +89,36 @@ enum Armor: String, Sendable {
         }
     }
 
+    /// The same for a line of a binary patch.
+    static func countOfPatch(line: some Collection<UInt8>) -> Int? {
+        guard let first = line.first, first.isLetter, line.allSatisfy(Radix.git.isDigit) else { return nil }
+        let count = Int(first & 31) + (first.isLowercase ? 26 : 0)
+        return line.count == 1 + (count + 3) / 4 * 5 ? count : nil
+    }
+
+    private static func decodePatch(_ text: Text) -> [UInt8] {
+        text.split(whereSeparator: \.isLineBreak).flatMap { line in
+            (Radix.git.decode(line.dropFirst()) ?? []).prefix(countOfPatch(line: line) ?? 0)
+        }
+    }
+
+    /// `od -c` gives each byte four columns, with a character, an escape or three octal digits in them.
+    private static func characters(inDump line: Slice<Text>) -> [UInt8]? {
+        let cells = stride(from: line.startIndex + 7, through: line.endIndex - 4, by: 4).map { line[$0..<$0 + 4] }
+        guard line.count == 7 + 4 * cells.count, cells.allSatisfy({ $0.first == 0x20 }),
+            cells.contains(where: { $0.starts(with: "  ".utf8) })
+        else { return nil }
+        return cells.compactMap { cell in
+            let signs = Array(cell.drop { $0 == 0x20 })
+            if signs.count == 2 { return signs[1] == 0x30 ? 0 : signs[1].unescaped }
+            return signs.count == 3 ? UInt8(signs.lossyText, radix: 8) : signs.first ?? 0x20
+        }
+    }
+
     /// A line is an offset, up to 16 bytes in groups, and perhaps the same as text. A `*` stands for repeated lines.
     private static func decodeDump(_ text: Text) -> [UInt8] {
         text.split(whereSeparator: \.isLineBreak).flatMap { line -> [UInt8] in
+            if let characters = characters(inDump: line) { return characters }
             let rest = Array(line.drop { !$0.isBlank }.drop(while: \.isBlank))
             // Only xxd, whose offsets end in a colon, has nothing but two blanks before its text.
             let isXXD = line.prefix { !$0.isBlank }.last == UInt8(ascii: ":")

@@ -31,9 +31,11 @@ enum DenseRuns {
 
     private static func isDigit(_ byte: UInt8) -> Bool { byte > 0x20 && byte < 0x7F }
 
-    /// The lines from this offset on that are uuencoded.
-    static func uuencoded(from start: Int, in text: Text) -> EncodedRuns.Run? {
-        lines(from: start, in: text) { Armor.countOfUU(line: $0) != nil }.map { ($0, .uuencode) }
+    /// The lines from this offset on that are uuencoded, or of a binary patch. Each says how many bytes it has.
+    static func countedLines(from start: Int, in text: Text, under armor: Armor) -> EncodedRuns.Run? {
+        lines(from: start, in: text) {
+            (armor == .gitPatch ? Armor.countOfPatch(line: $0) : Armor.countOfUU(line: $0)) != nil
+        }.map { ($0, armor) }
     }
 
     /// The lines from this offset on that are a dump.
@@ -76,7 +78,7 @@ enum DenseRuns {
 
     /// A text that is nothing else.
     private static func lone(_ text: Text) -> EncodedRuns.Run? {
-        if let run = uuencoded(from: 0, in: text), run.range.count + 8 > text.count { return run }
+        if let run = countedLines(from: 0, in: text, under: .uuencode), run.range.count + 8 > text.count { return run }
         let start = text.prefix(1024)
         guard start.allSatisfy({ isDigit($0) || $0.isLineBreak }), text.offset(of: " ", from: 0) == nil
         else { return nil }

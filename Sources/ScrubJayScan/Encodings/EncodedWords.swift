@@ -30,12 +30,19 @@ enum EncodedWords {
         return runs
     }
 
-    static func decode(_ text: Text) -> [UInt8] {
-        words(from: 0, in: text).flatMap { word -> [UInt8] in
-            guard !word.isBase64 else { return Base64.decode(Array(text[word.digits])) ?? [] }
-            let spaced = text[word.digits].map { $0 == UInt8(ascii: "_") ? 0x20 : $0 }
-            return spaced.withUnsafeBufferPointer(Escaping.quotedPrintable.undo)?.bytes ?? spaced
-        }
+    static func decode(_ text: Text) -> [UInt8] { words(from: 0, in: text).flatMap { decode($0, in: text) } }
+
+    /// Appends the words that begin at `start`, if any do, and returns their end.
+    static func decode(_ text: Text, from start: Int, into bytes: inout [UInt8]) -> Int? {
+        let all = words(from: start, in: text)
+        bytes += all.flatMap { decode($0, in: text) }
+        return all.last?.end
+    }
+
+    private static func decode(_ word: Word, in text: Text) -> [UInt8] {
+        guard !word.isBase64 else { return Base64.decode(Array(text[word.digits])) ?? [] }
+        let spaced = text[word.digits].map { $0 == UInt8(ascii: "_") ? 0x20 : $0 }
+        return spaced.withUnsafeBufferPointer(Escaping.quotedPrintable.undo)?.bytes ?? spaced
     }
 
     /// In the character set of `old`, and with what stands between its first two words.

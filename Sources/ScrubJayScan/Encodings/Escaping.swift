@@ -9,6 +9,8 @@ enum Escaping: CaseIterable {
     case entity
     /// Mail.
     case quotedPrintable
+    /// The encoded words of a mail's header, among plain ones.
+    case encodedWord
     /// A terminal's colours.
     case colour
     /// rsyslog writes a control character as `#` and three octal digits.
@@ -54,6 +56,9 @@ enum Escaping: CaseIterable {
         }
     }
 
+    /// Those after which each byte can be traced to its own place, and so be masked.
+    static let traceable: [Escaping] = allCases.filter { $0 != .folding && $0 != .encodedWord }
+
     /// Nil if nothing is escaped in this way.
     func undo(_ text: Text) -> Plain? {
         var plain = Plain()
@@ -87,6 +92,7 @@ enum Escaping: CaseIterable {
         case .percent: text.offset(of: "%", from: start)
         case .entity: text.offset(of: "&", from: start)
         case .quotedPrintable: text.offset(of: "=", from: start)
+        case .encodedWord: text.offset(of: "=?", from: start)
         case .colour: text.offset(of: "\u{1B}[", from: start)
         case .syslog: text.offset(of: "#0", from: start)
         case .emphasis: text.offset(of: "<", from: start)
@@ -116,6 +122,7 @@ enum Escaping: CaseIterable {
         if self == .colour {
             return text[(index + 1)...].prefix(32).firstIndex { !$0.isDigit && !$0.isAny(of: ";:?") }.map { $0 + 1 }
         }
+        if self == .encodedWord { return EncodedWords.decode(text, from: index - 1, into: &bytes) }
         if self == .continuation { return letter == 0x0A ? index + 2 : index + 1 }
         if self == .emphasis { return Self.endOfEmphasis(in: text, at: index) }
         if self == .syslog {

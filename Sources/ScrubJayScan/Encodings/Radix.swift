@@ -14,6 +14,8 @@ struct Radix: Sendable {
         "0123456789" + capitals.lowercased() + capitals + ".-:+=^!/*?&<>()[]{}@%$#",
     ].map { Radix($0, digits: 5, bytes: 4) }
 
+    static var git: Radix { base85[1] }
+
     private let alphabet: [UInt8]
     private let values: [Int8]
     private let digitCount: Int

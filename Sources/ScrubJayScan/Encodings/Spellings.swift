@@ -3,7 +3,7 @@ import ScrubJayFormats
 /// The ways in which a value is written in files, apart from escapes.
 enum Spellings {
     /// No value has more spellings than this.
-    static let mostPerValue: Int = 33
+    static let mostPerValue: Int = 34
     static let rarePerValue: Int = 26
     /// Only this much of a value is compared, so that every spelling fits into the overlap of two windows.
     private static let longestValue: Int = 1024
@@ -48,6 +48,10 @@ enum Spellings {
         for (signs, escape): (StaticString, UInt8?) in [("$", nil), ("%", nil), ("$`\"", 0x60), ("&|<>^", 0x5E)]
         where value.contains(where: { $0.isAny(of: signs) }) {
             spellings.append(value.flatMap { $0.isAny(of: signs) ? [escape ?? $0, $0] : [$0] })
+        }
+        // UTF-8 that a program has read as Latin-1.
+        if value.contains(where: { $0 >= 0x80 }), EncodedRuns.isText(value) {
+            spellings.append(value.reduce(into: []) { $0.append(codePoint: UInt32($1)) })
         }
         // Indexes of words have them in lower case.
         if value.count >= 14, value.contains(where: \.isUppercase) { spellings.append(value.map(\.lowercased)) }

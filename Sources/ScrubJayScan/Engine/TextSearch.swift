@@ -316,11 +316,14 @@ struct TextSearch {
 
     private func encodedRuns(in text: Text, at clues: Clues) -> [EncodedRuns.Run] {
         var runs = EncodedRuns.all(in: text, isThorough: inspection.detector.decodesAll)
-        for header in clues.uuHeaders {
-            let body = text[header...].prefix(512).firstIndex(of: 0x0A).flatMap {
-                DenseRuns.uuencoded(from: $0 + 1, in: text)
+        let bodies = clues.headers.compactMap { header, armor in
+            text[header...].prefix(512).firstIndex(of: 0x0A).flatMap {
+                DenseRuns.countedLines(from: $0 + 1, in: text, under: armor)
             }
-            if let body { runs = runs.filter { !body.range.contains($0.range.lowerBound) } + [body] }
+        }
+        if !bodies.isEmpty {
+            let held = RangeList(bodies.map(\.range))
+            runs = runs.filter { !held.overlaps($0.range.prefix(1)) } + bodies
         }
         if inspection.detector.genre.isData, case let words = EncodedWords.runs(in: text), !words.isEmpty {
             let held = RangeList(words)
@@ -351,13 +354,13 @@ struct TextSearch {
         let secrets = RangeList(kept.compactMap { if case .rule(_, .high, _) = $0.kind { $0.range } else { nil } })
         // What a dump or a mail shows beside it is another matter.
         let wanted = runs.filter {
-            [.hexDump, .quotedPrintable, .encodedWords].contains($0.armor) || !secrets.overlaps($0.range)
+            [.hexDump, .gitPatch, .quotedPrintable, .encodedWords].contains($0.armor) || !secrets.overlaps($0.range)
         }
         return kept + wanted.map { Hit(range: $0.range, kind: .encoded($0.armor)) }
     }
 
     private static func isSurelyDense(_ run: EncodedRuns.Run, in text: Text) -> Bool {
-        guard run.armor == .base85 else { return run.armor == .uuencode }
+        guard run.armor == .base85 else { return run.armor == .uuencode || run.armor == .gitPatch }
         let readings = Base85.promisingReadings(of: Text(rebasing: text[run.range].prefix(256)))
         return readings.contains { $0.count >= 128 && EncodedRuns.isText($0.dropLast(4)) }
     }

@@ -17,6 +17,11 @@ extension DetectionRule {
         return localPart.count >= 2 && match.count >= 8 && !text[match].contains(where: \.isUppercase)
     }
 
+    /// As in `git@example.com:shop.git`.
+    static func isGitsAccount(before match: Range<Int>, in text: Text) -> Bool {
+        text[..<match.lowerBound].suffix(4).reversed().prefix(while: \.isInName).elementsEqual("tig".utf8)
+    }
+
     /// One in ten of all long numbers passes Luhn's test.
     func severity(ofCard match: Range<Int>, in text: Text, key: [UInt8], genre: Genre, isAmongNumbers: Bool)
         -> Severity?

@@ -34,7 +34,32 @@ package enum Following {
             let own = parts(of: decoded.trimmed)
             all += own.contains { $0.count + name.count + 1 == decoded.trimmed.count } ? own : own + [decoded.trimmed]
         }
-        return all.filter { !couldOccurByChance($0) }
+        let followed = all.filter { !couldOccurByChance($0) }
+        return followed + followed.flatMap(otherForms)
+    }
+
+    /// A key is bytes, which the next program may write in other digits. Groups are only there to be read.
+    private static func otherForms(of value: [UInt8]) -> [[UInt8]] {
+        let groups = value.split { $0.isAny(of: " -") }
+        let joined = Array(groups.joined())
+        let isUUID = Shape(value).isUUID
+        if groups.count == 1 || isUUID, joined.count >= 24, joined.count.isMultiple(of: 2),
+            joined.allSatisfy({ $0.hexValue != nil })
+        {
+            let capitals = value.map { $0.isLowercase ? $0 - 0x20 : $0 }
+            return [Radix.hexadecimal.decode(joined), isUUID && capitals != value ? capitals : nil].compactMap { $0 }
+        }
+        if groups.count >= 3, joined.count >= 12, joined.allSatisfy(\.isAlphanumeric),
+            groups.allSatisfy({ $0.count == groups[0].count })
+        {
+            return [joined]
+        }
+        // Any letters and digits could be base64. Those of 256 bits are, even without their padding.
+        let isBase64 = value.last == UInt8(ascii: "=") || value.contains { $0.isAny(of: "+/") } || value.count == 43
+        guard isBase64, Shape(value).isToken, let bytes = Base64.decode(value), bytes.count >= 15,
+            !EncodedRuns.isText(bytes)
+        else { return [] }
+        return [bytes]
     }
 
     /// A value may be a user's name with a password, or a list. Each secret in it may stand by itself elsewhere.
@@ -66,6 +91,8 @@ package enum Following {
         if shape.isMixed || value.contains(where: { $0 >= 0x80 }) { return false }
         // Of words alone, it takes a phrase. Letters that cannot be spoken are no word.
         let hasClump = value.split { !$0.isLetter || $0.lowercased.isAny(of: "aeiouy") }.contains { $0.count >= 5 }
-        return shape.namesAKey || (value.count < 20 && !(hasClump && value.count >= 10) && !shape.isNoisy)
+        let words = value.split { !$0.isLowercase }.count { $0.count >= 3 }
+        let isPhrase = value.count >= (words >= 3 ? 16 : 20)
+        return shape.namesAKey || (!isPhrase && !(hasClump && value.count >= 10) && !shape.isNoisy)
     }
 }

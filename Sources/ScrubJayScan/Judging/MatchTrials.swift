@@ -161,7 +161,9 @@ extension DetectionRule {
             let isAlgorithm = ["@openssh.com", "@libssh.org"].contains {
                 text[whole].reversed().starts(with: $0.utf8.reversed())
             }
-            return Self.isAddress(whole, in: text) && !isAlgorithm ? severity : nil
+            let isRemote =
+                text[whole.upperBound...].first == UInt8(ascii: ":") && Self.isGitsAccount(before: whole, in: text)
+            return Self.isAddress(whole, in: text) && !isAlgorithm && !isRemote ? severity : nil
         case .card: return severity(ofCard: whole, in: text, key: key, genre: genre, isAmongNumbers: isAmongNumbers)
         case .token: trials = MatchTrials.tokens
         case .randomToken: trials = MatchTrials.prefixedTokens

@@ -64,7 +64,7 @@ struct MaskPlaces {
         func find(in bytes: [UInt8], layers: Int) -> [Range<Int>] {
             let plain = bytes.offsets(of: secret).map { $0..<$0 + secret.count }
             guard plain.isEmpty, layers > 0 else { return plain }
-            for escaping in Escaping.allCases where escaping != .folding {
+            for escaping in Escaping.traceable {
                 guard let undone = bytes.withUnsafeBufferPointer(escaping.undo) else { continue }
                 let found = find(in: undone.bytes, layers: layers - 1)
                 if !found.isEmpty {

@@ -162,7 +162,9 @@ package struct Masker {
             case .encoded(let range, let armor):
                 if armor.isEscaping, add(target, in: range, to: &masks) { continue }
                 guard decodedRuns.insert(range).inserted else { continue }
-                if try !recode(range, under: armor, for: targets, masks: &masks), !armor.isEscaping {
+                // A key's own digits may be masked as text.
+                let mayChange = armor.isEscaping || !EncodedRuns.isText(secret)
+                if try !recode(range, under: armor, for: targets, masks: &masks), !mayChange {
                     masks.freeze(range)
                 }
             case .spelled(let start): try plan(target, spelledAt: start, masks: &masks)
@@ -239,8 +241,14 @@ package struct Masker {
         // Without padding, nothing says that its lines belong together. The last may be the first word of another text.
         let isJoined = armor != .encodedWords && padding == 0 && text[run].contains { !$0.isBase64 }
         let keepsLength = masks.keepsLength || isPiece || isJoined
-        guard let decoded = Array(text[run]).withUnsafeBufferPointer(armor.decode),
-            let masked = try maskedInside(decoded, for: targets, keepingLength: keepsLength),
+        guard let decoded = Array(text[run]).withUnsafeBufferPointer(armor.decode) else { return false }
+        if !isPiece, !isJoined, !EncodedRuns.isText(decoded), armor == .base64 || armor == .hexadecimal,
+            let key = targets.first(where: { $0.spot.secret == decoded })
+        {
+            masks.mask(range, holding: Array(text[range]), rule: key.rule)
+            return true
+        }
+        guard let masked = try maskedInside(decoded, for: targets, keepingLength: keepsLength),
             let encoded = isJoined
                 ? armor.patch(text[range], from: decoded, to: masked, before: after)
                 : armor.encode(masked, like: text[range]),

@@ -90,7 +90,9 @@ struct Pair {
         {
             return nil
         }
-        if text[start] == UInt8(ascii: ">") || text[start] == UInt8(ascii: "=") { start += 1 }
+        let isDefault =
+            text[sign...].starts(with: ":-".utf8) && text[..<key.lowerBound].suffix(2).elementsEqual("${".utf8)
+        if isDefault || text[start].isAny(of: ">=") { start += 1 }
         let limit = min(text.count, start + longestValue)
         while start < limit, text[start].isBlank || text[start] == UInt8(ascii: "\\") { start += 1 }
         if text[sign] == UInt8(ascii: ":"), start > sign + 1 { start = afterTag(at: start, in: text) }

@@ -13,8 +13,8 @@ struct Clues {
     var binaryPlists: [Int] = []
     var zipMembers: [Int] = []
     var streams: [(offset: Int, compression: Compression)] = []
-    /// Where the header of a uuencoded file, or the first line of a hex dump, may begin.
-    var uuHeaders: [Int] = []
+    /// Where the header of a uuencoded file or a binary patch, or the first line of a hex dump, may begin.
+    var headers: [(offset: Int, armor: Armor)] = []
     var hexDumps: [Int] = []
     /// Where the name of one of the `Program`s stands, the blank before a `-p`, and the name of a call that takes a secret.
     var programs: [(index: Int, name: Range<Int>)] = []
@@ -37,10 +37,11 @@ final class ClueFinder: Sendable {
         /// A literal that begins with a digit, and counts only at the start of a number.
         case number(rule: Int, count: Int)
         case stream(Compression)
+        case header(Armor)
         case program(index: Int, count: Int)
         /// A stem so short that it counts only as a word of its own, or as the end of one.
         case shortStem(count: Int)
-        case stem, call, login, shortOption, colour, wideText, binaryPlist, zipMember, uuHeader, hexDump, tableEnd
+        case stem, call, login, shortOption, colour, wideText, binaryPlist, zipMember, hexDump, tableEnd
     }
 
     private static let made: Mutex<[[Bool]: ClueFinder]> = Mutex([:])
@@ -89,7 +90,8 @@ final class ClueFinder: Sendable {
         all.append((Needle((0..<14).map { $0.isMultiple(of: 2) ? 9...255 : 0...0 }), .wideText))
         all += [(Needle("bplist00".utf8), .binaryPlist), (Needle("PK\u{3}\u{4}".utf8), .zipMember)]
         all += [
-            (Needle(outline: "begin 000 "), .uuHeader), (Needle("0000000: ".utf8), .hexDump),
+            (Needle(outline: "begin 000 "), .header(.uuencode)), (Needle(outline: "literal 0"), .header(.gitPatch)),
+            (Needle(outline: "delta 0"), .header(.gitPatch)), (Needle("0000000: ".utf8), .hexDump),
             (Needle("000000 ".utf8), .hexDump),
         ]
         all += SortedTable.marks.map { (Needle($0), .tableEnd) }
@@ -124,7 +126,7 @@ final class ClueFinder: Sendable {
             case .binaryPlist: clues.binaryPlists.append(offset)
             case .tableEnd: clues.hasTableEnd = true
             case .zipMember: clues.zipMembers.append(offset)
-            case .uuHeader: clues.uuHeaders.append(offset)
+            case .header(let armor): clues.headers.append((offset, armor))
             case .hexDump:
                 clues.hexDumps.append(offset - text[..<offset].suffix(2).reversed().prefix { $0 == 0x30 }.count)
             case .stream(let compression):

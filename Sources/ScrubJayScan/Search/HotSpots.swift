@@ -23,7 +23,7 @@ struct HotSpots: Sendable {
     private var longestTail: Int = 0
     private(set) var shortest: Int = .max
     /// The bytes that a spelling may have in it once it is escaped.
-    private var isInWord: [Bool] = (0...UInt8.max).map { $0.isBase64 || $0.isAny(of: "\\%&#;=\u{1B}[") }
+    private var isInWord: [Bool] = (0...UInt8.max).map { $0.isBase64 || $0.isAny(of: "\\%&#;=?\u{1B}[") }
 
     init(capacity: Int) {
         ends = HashFilter(words: min(max(capacity, 1 << 10), 1 << 21))
@@ -144,7 +144,7 @@ struct HotSpots: Sendable {
         guard sign + 1 < text.count else { return false }
         return switch Unicode.Scalar(text[sign]) {
         case "%": text.hexByte(at: sign + 1) != nil
-        case "=": text.hexByte(at: sign + 1) != nil || text[sign + 1].isLineBreak
+        case "=": text.hexByte(at: sign + 1) != nil || text[sign + 1].isAny(of: "?\r\n")
         case "&": text[sign...].prefix(11).contains(UInt8(ascii: ";"))
         case "\u{1B}": text[sign + 1] == UInt8(ascii: "[")
         default: true

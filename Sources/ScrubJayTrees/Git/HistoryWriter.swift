@@ -12,6 +12,7 @@ package final class HistoryWriter {
     package private(set) var unsigned: [ObjectID] = []
     package private(set) var hasSubmodules: Bool = false
     private let history: GitHistory
+    private let mentions: GitMentions
     private let pack: File
     private var written: Set<ObjectID> = []
     /// By a member's index. Nil for one that is left out.
@@ -25,6 +26,7 @@ package final class HistoryWriter {
 
     package init(_ history: GitHistory) throws {
         self.history = history
+        mentions = GitMentions(of: history.records.lazy.map(\.id))
         records = Dictionary(history.records.map { ($0.id, ($0.kind, $0.record)) }) { $1 }
         pack = try File(inMemory: "the new objects")
         try pack.write([UInt8](repeating: 0, count: 12), at: nil)
@@ -45,7 +47,7 @@ package final class HistoryWriter {
             }
         }
         edited = Set(history.members.lazy.filter { self.files[$0.value] != nil }.map(\.key.id))
-        for record in history.records { _ = try rewritten(record.id) }
+        for record in history.records { try rewriteAfterAllThatItNames(record.id) }
         var repository = history.repository
         let moved = try repository.references.compactMap { name, id in try rewritten(id).map { (renamed(name), $0) } }
         repository.references = Dictionary(moved) { $1 }
@@ -55,6 +57,29 @@ package final class HistoryWriter {
         }
         try finishPack()
         return repository
+    }
+
+    /// A message may name a commit of another branch, whose turn has not come. That branch may be too long for recursion.
+    private func rewriteAfterAllThatItNames(_ first: ObjectID) throws {
+        var waiting = [first]
+        var begun: Set<ObjectID> = []
+        while let id = waiting.last {
+            guard let record = records[id]?.record, begun.insert(id).inserted else {
+                _ = try rewritten(waiting.removeLast())
+                continue
+            }
+            let named = record.links.map(\.id) + mentions.all(in: record.text).map(\.id)
+            waiting += named.filter { records[$0] != nil && !begun.contains($0) }
+        }
+    }
+
+    /// With an old id, a guess at a masked value could be tested.
+    private func withNewIDs(_ text: [UInt8]) -> [UInt8] {
+        var edits = TextEdits(in: text)
+        for (range, id) in mentions.all(in: text) {
+            if let new = newIDs[id] { edits.replace(range, with: Array(new.hex.prefix(range.count))) }
+        }
+        return edits.applied()
     }
 
     /// A replacement is named by the object that it replaces.
@@ -79,8 +104,8 @@ package final class HistoryWriter {
                 : history.noteCommits.contains(id) ? notes(old[index]) : root(old[index])
         }
         let text = history.members[Sighting(place: GitHistory.texts, id: id)].flatMap { texts.removeValue(forKey: $0) }
-        guard text != nil || record.links.map(\.id) != old else { return id }
-        record.text = text ?? record.text
+        record.text = withNewIDs(text ?? original.text)
+        guard record.text != original.text || record.links.map(\.id) != old else { return id }
         if record.isSigned { unsigned.append(id) }
         newIDs[id] = try add(kind, .memory(record.bytes))
         return newIDs[id]
