@@ -245,6 +245,16 @@ class Following(ProductCase):
         for file in (self.scratch / "c").glob("[0-9]"):
             self.assertEqual((self.scratch / "o" / file.name).read_bytes(), file.read_bytes())
 
+    def test_a_password_beside_an_armor_is_masked(self):
+        run, other = base64.a85encode(b"the job ran at noon " * 15).decode(), "Xk9mQ2vLp7Rt4z"
+        self.write("c/a.txt", f"{run}\npassword={other}\n")
+        self.write("c/a.log", f"GET /x?body={run}&password={other[::-1]}&a=1\nINFO n=12 password={other[:8]}\n")
+        self.write("c/b.txt", f"begin 644 a\n{binascii.b2a_uu(b'a' * 45).decode()}PASSWORD={'X7Q2MK9' * 8}\n")
+        self.write("c/link", "https://example.com/A?Id=Q7xB92KfLm3ZpW")
+        self.report("sanitize", "c", "--mask", "--output", "o")
+        for name, count in {"a.txt": 1, "a.log": 2, "b.txt": 1}.items():
+            self.assertEqual((self.scratch / "o" / name).read_text().count("=REDACTED-password-"), count, name)
+
     def test_a_stream_that_ends_in_its_header(self):
         for mark in (b"\x82SNAPPY\0" + bytes([0, 0, 0, 1]) * 2, b"\xff\x06\0\0sNaPpY", b"mozLz40\0\x20\0\0\0"):
             for count in range(8, len(mark) + 1):

@@ -36,6 +36,18 @@ enum Base85 {
         return dense + runsOfText(in: text).filter { $0 != dense.first }
     }
 
+    /// Whether these digits, and two groups before them, are those of text.
+    static func standsForText(_ digits: Range<Int>, in text: Text) -> Bool {
+        Radix.base85.contains { radix in
+            (digits.lowerBound - 14...digits.lowerBound - 10).contains { first in
+                let end = max(digits.upperBound - 4, first + 5 * tellingGroups)
+                return stride(from: first, to: end, by: 5).allSatisfy {
+                    radix.group(in: text, at: $0).map(isPrintable) == true
+                }
+            }
+        }
+    }
+
     /// The stretches that stand for text. Those need not look random, and so are found by decoding a sample of each long word.
     private static func runsOfText(in text: Text) -> [Range<Int>] {
         var runs: [Range<Int>] = []

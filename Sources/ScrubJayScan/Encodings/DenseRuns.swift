@@ -38,6 +38,11 @@ enum DenseRuns {
         }.map { ($0, armor) }
     }
 
+    /// Other text may happen to have the form of such a last line.
+    static func withoutLastLine(_ lines: Range<Int>, in text: Text) -> Range<Int> {
+        lines.lowerBound..<(text[lines].dropLast(2).lastIndex(where: \.isLineBreak) ?? lines.lowerBound)
+    }
+
     /// The lines from this offset on that are a dump.
     static func hexDump(from start: Int, in text: Text) -> EncodedRuns.Run? {
         guard start == 0 || text[start - 1].isLineBreak || text[start...].prefix(9).last == UInt8(ascii: ":") else {
@@ -80,7 +85,8 @@ enum DenseRuns {
     private static func lone(_ text: Text) -> EncodedRuns.Run? {
         if let run = countedLines(from: 0, in: text, under: .uuencode), run.range.count + 8 > text.count { return run }
         let start = text.prefix(1024)
-        guard start.allSatisfy({ isDigit($0) || $0.isLineBreak }), text.offset(of: " ", from: 0) == nil
+        guard start.allSatisfy({ isDigit($0) || $0.isLineBreak }), text.offset(of: " ", from: 0) == nil,
+            !start.starts(with: "http".utf8)
         else { return nil }
         // Zero bytes are zeros in two of the alphabets, and a `z` in the third.
         let rest = start.filter { !$0.isAny(of: "0z!") }

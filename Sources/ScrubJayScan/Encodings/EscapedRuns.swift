@@ -54,14 +54,14 @@ enum EscapedRuns {
     }
 
     /// Mail and strings escape some of base85's own digits, which may be all that shows of them.
-    static func escapings(inDense run: Text) -> [Armor] {
+    static func escaping(inDense run: Text) -> Armor? {
         let isMail = run.offset(of: "=3D", from: 0) != nil && isOnlyMail(run.indices, in: run)
         var (index, isString): (Int, Bool) = (0, false)
         while let sign = run.offset(of: "\\", from: index) {
             isString = run[(sign + 1)...].first?.isAny(of: "\\\"'") != false
             index = isString ? sign + 2 : run.count
         }
-        return (isMail ? [.quotedPrintable] : []) + (isString ? [.backslashes] : [])
+        return isMail ? .quotedPrintable : isString ? .backslashes : nil
     }
 
     @inline(__always) private static func isEscape(at sign: Int, in text: Text) -> Bool {

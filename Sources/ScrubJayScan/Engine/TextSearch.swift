@@ -248,7 +248,7 @@ struct TextSearch {
             return try inspection.account.explaining { try examine(run, under: armor, isLone: isLone) }
         }
         guard armor != .base85 else {
-            for escaping in EscapedRuns.escapings(inDense: run) { try examine(run, under: escaping, isLone: isLone) }
+            if let escaping = EscapedRuns.escaping(inDense: run) { try examine(run, under: escaping, isLone: isLone) }
             return try examine(base85: run, isLone: isLone)
         }
         if let decoded = armor.decode(run) {
@@ -346,9 +346,15 @@ struct TextSearch {
         // A dump's groups of four digits are no card's.
         let dumps = RangeList(runs.filter { $0.armor == .hexDump }.map(\.range))
         // These have most of ASCII, and so spell a key and its value by chance.
-        let dense = RangeList(plain.isEmpty ? [] : runs.filter { Self.isSurelyDense($0, in: text) }.map(\.range))
+        let counted = RangeList(
+            runs.filter { $0.armor == .uuencode || $0.armor == .gitPatch }.map {
+                DenseRuns.withoutLastLine($0.range, in: text)
+            })
+        let dense = RangeList(runs.filter { $0.armor == .base85 }.map(\.range))
         let kept = plain.filter { hit in
-            let isByChance = hit.isCard ? dumps.overlaps(hit.range) : dense.holds(hit.range) && hit.isGuess
+            let isInArmor =
+                counted.holds(hit.range) || (dense.holds(hit.range) && Base85.standsForText(hit.range, in: text))
+            let isByChance = hit.isCard ? dumps.overlaps(hit.range) : isInArmor && hit.isGuess
             return !mail.holds(hit.range) && !isByChance
         }
         let secrets = RangeList(kept.compactMap { if case .rule(_, .high, _) = $0.kind { $0.range } else { nil } })
@@ -357,12 +363,6 @@ struct TextSearch {
             [.hexDump, .gitPatch, .quotedPrintable, .encodedWords].contains($0.armor) || !secrets.overlaps($0.range)
         }
         return kept + wanted.map { Hit(range: $0.range, kind: .encoded($0.armor)) }
-    }
-
-    private static func isSurelyDense(_ run: EncodedRuns.Run, in text: Text) -> Bool {
-        guard run.armor == .base85 else { return run.armor == .uuencode || run.armor == .gitPatch }
-        let readings = Base85.promisingReadings(of: Text(rebasing: text[run.range].prefix(256)))
-        return readings.contains { $0.count >= 128 && EncodedRuns.isText($0.dropLast(4)) }
     }
 
     /// What begins at the very start has been tried as a whole.

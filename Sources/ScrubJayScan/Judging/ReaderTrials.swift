@@ -208,7 +208,7 @@ extension Shape {
     }
 
     fileprivate var isWordWithDigit: Bool {
-        count >= 10 && digits > 0 && digits + lowercase + uppercase == count && !isNumber && !hasKeyWord && !isTerm
+        count >= 10 && digits > 0 && digits + lowercase + uppercase == count && !isNumber && !hasKeyWord && !isSpelled
     }
 
     /// Such as `id=4f2a` or `SHA256:…`.

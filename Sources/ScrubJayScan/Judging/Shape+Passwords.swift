@@ -129,13 +129,22 @@ extension Shape {
     /// Letters and digits that spell no name. A generated value may have too few turns to be known as random.
     var isJumble: Bool {
         count >= 10 && spaces + symbols == 0 && !has(anyOf: "/.:=") && !isNumber && !isUUID && !isWordy && !hasKeyWord
-            && !(has(anyOf: "-_") && (hasWord || lowercase == 0)) && !isTerm
+            && !(has(anyOf: "-_") && (hasWord || lowercase == 0)) && !isSpelled
     }
 
-    /// Such as `HmacSHA256` or `sha256WithRSA`.
-    var isTerm: Bool {
-        ["128", "256", "384", "512", "1024", "2048", "4096", "25519"].contains { bytes.holds($0.utf8) }
-            && hasOnlyTermDigits
+    /// Words, acronyms and terms, such as `bcryptHash`, `PKCS12Store` or `AES256GCM`.
+    var isSpelled: Bool {
+        guard digits == 0 || hasOnlyTermDigits else { return false }
+        if ["128", "256", "384", "512", "1024", "2048", "4096", "25519"].contains(where: { bytes.holds($0.utf8) }) {
+            return true
+        }
+        let runs = bytes.split { !$0.isLowercase }
+        let areSyllables = runs.allSatisfy { run in
+            run.count >= 3
+                && bytes[max(0, run.startIndex - 1)..<run.endIndex].contains { $0.lowercased.isAny(of: "aeiouy") }
+        }
+        let rarity = bytes.count { $0.lowercased.isAny(of: "jkqvxz") } + bytes.count { $0.lowercased.isAny(of: "jqz") }
+        return !runs.isEmpty && areSyllables && rarity <= 1 && (uppercase > 0 || digits > 0)
     }
 
     /// A capitalised word or a few, and a number: `Lighthouse_92`.

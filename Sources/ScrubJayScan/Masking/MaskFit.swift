@@ -52,12 +52,12 @@ struct MaskFit {
         let isCounted =
             (before.last.map(Int.init) == secret.count
                 && before.dropLast().last.map { $0 & 7 == 2 && $0 < 0x20 } == true)
-        if countsBytes || isCounted || Self.endsInEscapedBinary(before) { return .exactly(secret.count) }
+        if countsBytes || isCounted { return .exactly(secret.count) }
         if isSQL {
             if Shape(secret).isUUID { return .uuid }
             return secret.allSatisfy(\.isDigit) ? .number : .atMost(secret.count)
         }
-        return isBase64(secret) ? .base64 : .plain
+        return isBase64(secret) ? .base64 : Self.endsInEscapedBinary(before) ? .exactly(secret.count) : .plain
     }
 
     /// Whether a word of the line begins with an escape for a byte that is no text, as a quoted length or kind does.
@@ -65,7 +65,9 @@ struct MaskFit {
         let line = Array(text.suffix(256).reversed().prefix { !$0.isLineBreak }.reversed())
         return line.split(separator: 0x20).contains { word in
             let start = Array(word.prefix(12))
-            guard let sign = start.prefix(2).first(where: { $0.isAny(of: "%=") }) else { return false }
+            // After a letter it is a setting, unless it is how Snappy begins a long literal.
+            let isSetting = start.first?.isLetter == true && !start.dropFirst(2).starts(with: "F0".utf8)
+            guard !isSetting, let sign = start.prefix(2).first(where: { $0.isAny(of: "%=") }) else { return false }
             let armor: Armor = sign == UInt8(ascii: "%") ? .percent : .quotedPrintable
             return start.withUnsafeBufferPointer(armor.decode).map(EncodedRuns.isText) == false
         }
