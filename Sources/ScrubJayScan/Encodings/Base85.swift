@@ -51,21 +51,14 @@ enum Base85 {
     /// The stretches that stand for text. Those need not look random, and so are found by decoding a sample of each long word.
     private static func runsOfText(in text: Text) -> [Range<Int>] {
         var runs: [Range<Int>] = []
-        var probe = 0
-        while probe + probeSize <= text.count {
-            let printable = Lanes.bits(in: text, at: probe) { $0.printable }
-            guard printable & wholeProbe == wholeProbe else {
-                let starts = printable.startsOfRuns(of: probeSize)
-                probe += starts == 0 ? 64 - (~printable).leadingZeroBitCount : starts.trailingZeroBitCount
-                continue
+        var floor = 0
+        Lanes.forEachRun(of: probeSize, in: text, where: { $0.printable }) { probe in
+            guard !isWording(at: probe, in: text), let run = runOfText(around: probe, after: floor, in: text) else {
+                return probe + probeSize
             }
-            let floor = runs.last?.upperBound ?? 0
-            if probe >= floor, !isWording(at: probe, in: text),
-                let run = runOfText(around: probe, after: floor, in: text)
-            {
-                runs.append(run)
-            }
-            probe += probeSize
+            runs.append(run)
+            floor = run.upperBound
+            return max(floor, probe + probeSize)
         }
         return runs
     }

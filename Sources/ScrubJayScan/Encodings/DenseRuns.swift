@@ -97,7 +97,8 @@ enum DenseRuns {
 
     @inline(__always) private static func isDense(_ text: Text, at offset: Int) -> Bool {
         let printable = Lanes.bits(in: text, at: offset) { $0.printable }
-        guard printable.nonzeroBitCount >= blockSize - 4 else { return false }
+        // At most four bytes are other ones.
+        guard (0..<4).reduce(~printable, { gaps, _ in gaps & (gaps &- 1) }) == 0 else { return false }
         let capitals = Lanes.bits(in: text, at: offset) { $0.within(0x41, 0x5A) }
         let plain = Lanes.bits(in: text, at: offset) {
             $0.within(0x61, 0x7A) | $0.within(0x2D, 0x39) | $0.equal(0x2B) | $0.equal(0x5F)

@@ -26,23 +26,11 @@ enum EncodedRuns {
     /// Runs of base64, base32 and hexadecimal digits, across line breaks.
     private static func alphanumeric(in text: Text, isThorough: Bool) -> [Run] {
         var runs: [Run] = []
-        var floor = 0
-        var before: UInt64 = 0
-        var bits = base64Bits(in: text, at: 0)
-        for offset in stride(from: 0, through: text.count - shortest, by: 64) {
-            let next = base64Bits(in: text, at: offset + 64)
-            let long = (UInt128(next) << 64 | UInt128(bits)).startsOfRuns(of: shortest)
-            var starts = UInt64(truncatingIfNeeded: long) & ~(bits << 1 | before >> 63)
-            before = bits
-            bits = next
-            while starts != 0 {
-                let first = offset + starts.trailingZeroBitCount
-                starts &= starts - 1
-                guard first >= floor else { continue }
-                let start = isThorough ? startOfDigits(from: first, in: text) : first
-                floor = endOfRun(from: start, in: text)
-                if let run = run(at: start..<floor, in: text, isThorough: isThorough) { runs.append(run) }
-            }
+        Lanes.forEachRun(of: shortest, in: text, where: { $0.base64 }) { first in
+            let start = isThorough ? startOfDigits(from: first, in: text) : first
+            let end = endOfRun(from: start, in: text)
+            if let run = run(at: start..<end, in: text, isThorough: isThorough) { runs.append(run) }
+            return end
         }
         return runs
     }
@@ -124,19 +112,11 @@ enum EncodedRuns {
 
     private static func isBase32(_ digit: UInt8) -> Bool { digit.isUppercase || (0x32...0x37).contains(digit) }
 
-    /// A bit for each of the 64 bytes from `offset` on, set where it is a digit of base64.
-    @inline(__always) private static func base64Bits(in text: Text, at offset: Int) -> UInt64 {
-        // The slash comes just before the digits.
-        Lanes.bits(in: text, at: offset) {
-            $0.within(0x61, 0x7A, fold: 0x20) | $0.within(0x2F, 0x39) | $0.equal(0x2B) | $0.equal(0x2D) | $0.equal(0x5F)
-        }
-    }
-
     /// Where the digits of base64 end that begin at `start`.
     private static func endOfDigits(from start: Int, in text: Text) -> Int {
         var end = start
-        while base64Bits(in: text, at: end) == .max { end += 64 }
-        return end + (~base64Bits(in: text, at: end)).trailingZeroBitCount
+        while Lanes.bits(in: text, at: end, where: { $0.base64 }) == .max { end += 64 }
+        return end + (~Lanes.bits(in: text, at: end) { $0.base64 }).trailingZeroBitCount
     }
 
     /// A binary format's type and length may look like digits, and put those of base64 out of step.

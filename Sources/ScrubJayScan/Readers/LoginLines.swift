@@ -53,19 +53,30 @@ enum LoginLines {
         for offset in offsets where offset >= end {
             let start = text[end..<offset].suffix(reach).lastIndex(where: \.isLineBreak) ?? max(end, offset - reach)
             end = text[offset...].prefix(reach).firstIndex(where: \.isLineBreak) ?? min(text.count, offset + reach)
-            var word = start
-            for index in start...end where index == end || parts(text[index]) {
+            var index = start
+            while let capital = nextCapital(in: text, among: index..<end) {
+                let first = text[start..<capital].lastIndex(where: parts).map { $0 + 1 } ?? start
+                let word = first..<(text[capital..<end].firstIndex(where: parts) ?? end)
+                index = word.upperBound
                 let isWhole =
-                    (word == 0 || parts(text[word - 1]))
+                    (word.lowerBound == 0 || parts(text[word.lowerBound - 1]))
                     && (index == text.count || (parts(text[index]) && text[index] != UInt8(ascii: "=")))
-                if (8...32).contains(index - word), isWhole, mayBeChosen(text[word..<index]) {
-                    let stop = text[index - 1] == UInt8(ascii: ".") ? index - 1 : index
-                    candidates.append(Candidate(value: word..<stop, setting: .nearby, key: "password"))
-                }
-                word = index + 1
+                guard (8...32).contains(word.count), isWhole, mayBeChosen(text[word]) else { continue }
+                let value = word.dropLast(text[index - 1] == UInt8(ascii: ".") ? 1 : 0)
+                candidates.append(Candidate(value: value, setting: .nearby, key: "password"))
             }
         }
         return candidates
+    }
+
+    private static func nextCapital(in text: Text, among range: Range<Int>) -> Int? {
+        for offset in stride(from: range.lowerBound, to: range.upperBound, by: Lanes.count) {
+            let capitals = Lanes(text, at: offset).within(0x41, 0x5A)
+            if capitals != 0, case let first = offset + capitals.trailingZeroBitCount {
+                return first < range.upperBound ? first : nil
+            }
+        }
+        return nil
     }
 
     private static func isDressedUp(_ word: Shape) -> Bool {
