@@ -10,6 +10,7 @@ import json
 import marshal
 import pickle
 import plistlib
+import shlex
 import shutil
 import sqlite3
 import subprocess
@@ -298,6 +299,45 @@ class Following(ProductCase):
             self.sh(f"git diff --no-index --binary /dev/null {name} > c/{name}.patch || true")
         self.sh("od -c short > c/od.txt")
         self.assertEqual(self.remaining(), {"q.eml", "b.eml", "short.patch", "long.patch", "od.txt"})
+
+    def test_a_password_is_followed_as_its_program_reads_it(self):
+        answer = base64.b64encode("Zq8mT4xLp9wAdministratorPassword".encode("utf-16-le")).decode()
+        sources = [
+            ("a.sql", "CREATE USER a IDENTIFIED BY 'Kq7vZr8m\\'9tLwXe4b';", "Kq7vZr8m'9tLwXe4b"),
+            ("wp-config.php", "<?php define('DB_PASSWORD', 'Kq7vZr8m\\'9t\"LwXe4b');", "Kq7vZr8m'9t\"LwXe4b"),
+            ("wp-config.php", "<?php define('DB_PASSWORD', 'Kq7vZr8m 9tLwXe4b');", "Kq7vZr8m 9tLwXe4b"),
+            (".env", "DSN=app:Zq8mT4x/Lp9w@tcp(db:3306)/x", "Zq8mT4x/Lp9w"),
+            ("a.log", "POST /login u=ann&password=Tr7%21horse+Lp9w&n=1", "Tr7!horse Lp9w"),
+            ("a.sh", "export DB_PASSWORD='Kq7vZr8m'\\''9tLwXe4b'", "Kq7vZr8m'9tLwXe4b"),
+            ("a.sh", "export DB_PASSWORD=" + shlex.quote("Kq7vZr8m'9tLwXe4b"), "Kq7vZr8m'9tLwXe4b"),
+            ("a.json", '{"db": "Driver={x};UID=a;PWD={Zq8mT4xLp9w};"}', "Zq8mT4xLp9w"),
+            ("alembic.ini", "[a]\nsqlalchemy.url = postgresql://u:Zq8%%40mT4xLp9w@db/x", "Zq8@mT4xLp9w"),
+            ("a.ps1", 'ConvertTo-SecureString "Zq8`$mT4xLp9w" -AsPlainText -Force', "Zq8$mT4xLp9w"),
+            ("a.bat", "set DB_PASSWORD=Zq8^&mT4xLp9w", "Zq8&mT4xLp9w"),
+            ("unattend.xml", f"<AdministratorPassword><Value>{answer}</Value></AdministratorPassword>", "Zq8mT4xLp9w"),
+        ]
+        for index, (name, text, password) in enumerate(sources):
+            with self.subTest(text):
+                self.write(f"c{index}/{name}", text + "\n")
+                self.write(f"c{index}/out.log", f"saw {password} ok\nssh h {shlex.quote(shlex.quote(password))}\n")
+                self.report("sanitize", f"c{index}", "--output", f"o{index}", "--mask")
+                self.assertRegex((self.scratch / f"o{index}/out.log").read_text(), r"^saw REDACTED-[\w-]+ ok\n")
+                self.assertNotIn(password[-4:].encode(), all_bytes(self.scratch / f"o{index}"))
+        self.assertIn("PWD={REDACTED-password-1};", (self.scratch / "o7/a.json").read_text())
+
+    def test_a_copy_in_an_export_of_the_registry(self):
+        digits = PASSWORD.encode("utf-16-le").hex(",")
+        text = f'Windows Registry Editor Version 5.00\r\n\r\n[A]\r\n"y"=hex(2):{digits[:30]}\\\r\n  {digits[30:]}\r\n'
+        self.write("c/a.reg", text.encode("utf-16"))
+        self.assertEqual(self.remaining(), {"a.reg"})
+
+    def test_a_pull_secret_is_clean_once_it_is_masked(self):
+        for index, user in enumerate(["u", "us", "use"]):
+            auth = base64.b64encode(f"{user}:{PASSWORD}".encode()).decode()
+            data = base64.b64encode(json.dumps({"auths": {"r": {"auth": auth}}}).encode()).decode()
+            self.write(f"c/{index}.yaml", f"apiVersion: v1\ndata:\n  .dockerconfigjson: {data}\nkind: Secret\n")
+        self.report("sanitize", "c", "--output", "o", "--mask")
+        self.scrubjay("scan", "o")
 
     def test_the_default_of_a_variable_keeps_its_sign(self):
         self.write("c/a.env", "DB_PASSWORD=${DB_PW:-Kx7pQ2mVz9Ln}\n")

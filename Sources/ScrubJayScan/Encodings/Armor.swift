@@ -9,6 +9,8 @@ enum Armor: String, Sendable {
     case hexDump = "hex dump"
     /// Base85 in lines that each begin with their length.
     case gitPatch = "binary patch"
+    /// The bytes of a `.reg` file, with commas between them.
+    case hexList = "list of bytes"
     case percent = "percent-encoding"
     case quotedPrintable = "quoted-printable"
     case backslashes
@@ -26,6 +28,7 @@ enum Armor: String, Sendable {
         case .uuencode: Self.decodeUU(text)
         case .hexadecimal: Radix.hexadecimal.decode(Self.withoutLineEscapes(text))
         case .hexDump: Self.decodeDump(text)
+        case .hexList: Radix.hexadecimal.decode(text.filter { $0.hexValue != nil })
         case .gitPatch: Self.decodePatch(text)
         case .percent: Escaping.percent.undo(text)?.bytes
         case .quotedPrintable: Escaping.quotedPrintable.undo(text)?.bytes
@@ -46,7 +49,8 @@ enum Armor: String, Sendable {
             let lacksPadding = !Self.withoutLineEscapes(old).count(where: { !$0.isSpace }).isMultiple(of: 4)
             if lacksPadding { digits.removeAll { $0 == UInt8(ascii: "=") } }
         case .encodedWords: return EncodedWords.encode(bytes, like: Array(old))
-        case .base32, .base85, .uuencode, .hexDump, .gitPatch, .percent, .quotedPrintable, .backslashes: return nil
+        case .base32, .base85, .uuencode, .hexDump, .hexList, .gitPatch, .percent, .quotedPrintable, .backslashes:
+            return nil
         }
         let width = old.prefix { $0.isBase64 || $0 == UInt8(ascii: "=") }.count
         guard width < old.count, width > 0 else { return digits }

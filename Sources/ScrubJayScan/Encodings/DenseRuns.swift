@@ -31,8 +31,25 @@ enum DenseRuns {
 
     private static func isDigit(_ byte: UInt8) -> Bool { byte > 0x20 && byte < 0x7F }
 
+    /// What follows one of the clues' headers, if it is under that armor.
+    static func body(after header: Int, in text: Text, under armor: Armor) -> EncodedRuns.Run? {
+        guard armor == .hexList else {
+            return text[header...].prefix(512).firstIndex(of: 0x0A).flatMap {
+                countedLines(from: $0 + 1, in: text, under: armor)
+            }
+        }
+        guard let colon = text[header...].prefix(8).firstIndex(of: UInt8(ascii: ":")) else { return nil }
+        var end = colon + 1
+        while text.hexByte(at: end) != nil {
+            end += 2
+            guard text[end...].first == UInt8(ascii: ",") else { break }
+            end = text[(end + 1)...].prefix(16).prefix { $0 == 0x5C || $0.isSpace }.endIndex
+        }
+        return end - colon > 24 ? (colon + 1..<end, armor) : nil
+    }
+
     /// The lines from this offset on that are uuencoded, or of a binary patch. Each says how many bytes it has.
-    static func countedLines(from start: Int, in text: Text, under armor: Armor) -> EncodedRuns.Run? {
+    private static func countedLines(from start: Int, in text: Text, under armor: Armor) -> EncodedRuns.Run? {
         lines(from: start, in: text) {
             (armor == .gitPatch ? Armor.countOfPatch(line: $0) : Armor.countOfUU(line: $0)) != nil
         }.map { ($0, armor) }

@@ -3,12 +3,42 @@ import ScrubJayFormats
 /// The ways in which a value is written in files, apart from escapes.
 enum Spellings {
     /// No value has more spellings than this.
-    static let mostPerValue: Int = 34
+    static let mostPerValue: Int = 36
     static let rarePerValue: Int = 26
     /// Only this much of a value is compared, so that every spelling fits into the overlap of two windows.
     private static let longestValue: Int = 1024
     /// A value is longest in UTF-32, and as the hexadecimal of its UTF-16.
     static let longest: Int = 4 * longestValue
+
+    /// How programs write the signs that mean something to them.
+    private static let quotings: [(signs: StaticString, write: @Sendable (UInt8) -> [UInt8])] = [
+        // A form has a plus for a space.
+        (" ", { _ in Array("+".utf8) }),
+        // SQL and CSV double their quotes; Compose, make, systemd and INI files a sign of their own.
+        ("\"", { [$0, $0] }), ("'", { [$0, $0] }), ("$", { [$0, $0] }), ("%", { [$0, $0] }),
+        // A shell closes its quotes around a quote, and once more for each further shell.
+        ("'", { _ in Array(#"'\''"#.utf8) }), ("'", { _ in Array(#"'"'"'"#.utf8) }),
+        ("'", { _ in Array(#"'"'"'"'"'"'"'"'"'"#.utf8) }),
+        // PowerShell and cmd put another sign before them.
+        ("$`\"", { [0x60, $0] }), ("&|<>^", { [0x5E, $0] }), ("&|<>^!()", { [0x5E, $0] }),
+    ]
+
+    /// What a value may stand for, if it is itself written under one escape or quoting.
+    static func meanings(of value: [UInt8]) -> [[UInt8]] {
+        guard !value.allSatisfy(\.isInName) else { return [] }
+        let unescaped = [Escaping.percent, .backslash, .entity].compactMap {
+            value.withUnsafeBufferPointer($0.undo)?.bytes
+        }
+        // In base64 a plus is a digit.
+        let unquoted = quotings.dropFirst(Shape(value).isToken ? 1 : 0).map { quoting in
+            quoting.signs.description.utf8.reduce(value) { $0.replacing(quoting.write($1), with: [$1]) }
+        }
+        // A reader that cannot put a shell's word together gives all of it.
+        let isQuoted = value.first?.isAny(of: "'\"") == true && value.last == value.first
+        return (unescaped + unquoted + (isQuoted ? [Array(value.dropFirst().dropLast())] : [])).filter {
+            $0 != value && EncodedRuns.isText($0)
+        }
+    }
 
     /// A spelling may come more than once.
     static func forEach(of whole: ArraySlice<UInt8>, _ body: ([UInt8]) -> Void) {
@@ -24,7 +54,10 @@ enum Spellings {
         for bytes in [value, wide] {
             body(bytes.hexDigits(uppercase: false))
             body(bytes.hexDigits(uppercase: true))
-            for shift in 0..<3 { inBase64(bytes, after: shift, body) }
+            for core in (0..<3).map({ inBase64(bytes, after: $0) }) where core.count >= 7 {
+                body(core)
+                if core.contains(where: { $0.isAny(of: "+/") }) { body(Base64.forURLs(core)) }
+            }
         }
         if value.count <= 6 { body(Base64.encode(value)) }
     }
@@ -32,23 +65,11 @@ enum Spellings {
     /// Those that a mask can simply take the place of.
     static func inText(of value: [UInt8]) -> [[UInt8]] {
         var spellings: [[UInt8]] = []
-        // Forms write a space as a plus; SQL and CSV double their quotes; numbers are stored without their grouping.
-        if value.contains(UInt8(ascii: " ")) {
-            spellings.append(value.map { $0 == UInt8(ascii: " ") ? UInt8(ascii: "+") : $0 })
+        for quoting in quotings where value.contains(where: { $0.isAny(of: quoting.signs) }) {
+            spellings.append(value.flatMap { $0.isAny(of: quoting.signs) ? quoting.write($0) : [$0] })
         }
-        for quote in #""'"#.utf8 where value.contains(quote) {
-            spellings.append(value.flatMap { $0 == quote ? [$0, $0] : [$0] })
-        }
+        // Numbers are stored without their grouping.
         if value.allSatisfy({ $0.isDigit || $0.isAny(of: " -") }) { spellings.append(value.filter(\.isDigit)) }
-        // A shell closes its quotes around a quote.
-        for quoted in [#"'\''"#, #"'"'"'"#] where value.contains(UInt8(ascii: "'")) {
-            spellings.append(value.flatMap { $0 == UInt8(ascii: "'") ? Array(quoted.utf8) : [$0] })
-        }
-        // Compose, make, systemd and INI files double a sign of their own. PowerShell and cmd put another before it.
-        for (signs, escape): (StaticString, UInt8?) in [("$", nil), ("%", nil), ("$`\"", 0x60), ("&|<>^", 0x5E)]
-        where value.contains(where: { $0.isAny(of: signs) }) {
-            spellings.append(value.flatMap { $0.isAny(of: signs) ? [escape ?? $0, $0] : [$0] })
-        }
         // UTF-8 that a program has read as Latin-1.
         if value.contains(where: { $0 >= 0x80 }), EncodedRuns.isText(value) {
             spellings.append(value.reduce(into: []) { $0.append(codePoint: UInt32($1)) })
@@ -78,11 +99,8 @@ enum Spellings {
     }
 
     /// In base64 a value has three spellings, by where it begins. Its neighbours affect the characters at its ends.
-    private static func inBase64(_ bytes: [UInt8], after shift: Int, _ body: ([UInt8]) -> Void) {
+    static func inBase64(_ bytes: [UInt8], after shift: Int) -> [UInt8] {
         let whole = Base64.encode([UInt8](repeating: 0, count: shift) + bytes)
-        let core = Array(whole[(shift * 8 + 5) / 6..<(shift + bytes.count) * 8 / 6])
-        guard core.count >= 7 else { return }
-        body(core)
-        if core.contains(where: { $0.isAny(of: "+/") }) { body(Base64.forURLs(core)) }
+        return Array(whole[(shift * 8 + 5) / 6..<(shift + bytes.count) * 8 / 6])
     }
 }

@@ -316,11 +316,7 @@ struct TextSearch {
 
     private func encodedRuns(in text: Text, at clues: Clues) -> [EncodedRuns.Run] {
         var runs = EncodedRuns.all(in: text, isThorough: inspection.detector.decodesAll)
-        let bodies = clues.headers.compactMap { header, armor in
-            text[header...].prefix(512).firstIndex(of: 0x0A).flatMap {
-                DenseRuns.countedLines(from: $0 + 1, in: text, under: armor)
-            }
-        }
+        let bodies = clues.headers.compactMap { DenseRuns.body(after: $0, in: text, under: $1) }
         if !bodies.isEmpty {
             let held = RangeList(bodies.map(\.range))
             runs = runs.filter { !held.overlaps($0.range.prefix(1)) } + bodies

@@ -200,7 +200,7 @@ struct ValueWalker {
     /// A document in base64 whose secrets have been masked is no secret itself. Its other values are judged where it is decoded.
     private static func holdsMaskedDocument(_ value: [UInt8]) -> Bool {
         (value.starts(with: "eyJ".utf8) || value.starts(with: "ewo".utf8))
-            && Base64.decode(value)?.holds(MaskBook.prefix) == true
+            && Base64.decode(value).map(MaskBook.occurs) == true
     }
 
     private func searchKnownValues(in bytes: [UInt8]) throws {

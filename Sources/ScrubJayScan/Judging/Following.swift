@@ -19,14 +19,9 @@ package enum Following {
             return secret.withUnsafeBufferPointer(Armor.base64.decode).flatMap { $0.count >= 32 ? [$0] : nil } ?? []
         }
         let value = Array(secret.dropFirst(Shape.lengthOfScheme(secret)).prefix(longest)).trimmed
-        let unescaped = [Escaping.percent, .backslash, .entity].compactMap {
-            value.withUnsafeBufferPointer($0.undo)?.bytes
-        }
-        var all = parts(of: value) + [value] + unescaped.filter { EncodedRuns.isText($0) }
-        for sign in "$%'".utf8 where value.holds([sign, sign]) {
-            all.append(value.replacing([sign, sign], with: [sign]))
-        }
-        if value.count >= 12, let decoded = Base64.decode(value),
+        let readings = Spellings.meanings(of: value).flatMap { [$0] + Spellings.meanings(of: $0) }
+        var all = parts(of: value) + [value] + Set(readings).sorted { $0.lexicographicallyPrecedes($1) }
+        if value.count >= 12, let decoded = Base64.decode(value).map(narrowed),
             decoded.allSatisfy({ (0x20..<0x7F).contains($0) || $0.isLineBreak })
         {
             // Mostly that is a user's name and a password, and the name may stay wherever else the two stand.
@@ -36,6 +31,13 @@ package enum Following {
         }
         let followed = all.filter { !couldOccurByChance($0) }
         return followed + followed.flatMap(otherForms)
+    }
+
+    /// Windows encodes UTF-16, and in an answer file adds the name of the setting to it.
+    private static func narrowed(_ bytes: [UInt8]) -> [UInt8] {
+        guard bytes.hasZero, let text = TextEncoding.utf16LittleEndian.decode(bytes[...]) else { return bytes }
+        let name = ["AdministratorPassword", "Password"].first { text.reversed().starts(with: $0.utf8.reversed()) }
+        return text.dropLast(name?.utf8.count ?? 0)
     }
 
     /// A key is bytes, which the next program may write in other digits. Groups are only there to be read.

@@ -73,6 +73,10 @@ enum MatchTrials {
         Trial("chosen by a person", is: inOwnData, like: example("Summer19")) {
             $0.shape.isChosen && $0.shape.count >= 6 && ($0.shape.digits > 0 || $0.shape.isNoisy)
         },
+        Trial("words, of which one is a strong password", is: inOwnData, like: example("my Summer2019")) {
+            $0.shape.spaces <= 4
+                && $0.shape.bytes.split(whereSeparator: \.isSpace).contains { Shape($0).isStrongPassword }
+        },
     ]
 
     /// A word where nothing but a password can stand.

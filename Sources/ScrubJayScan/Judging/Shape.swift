@@ -128,7 +128,7 @@ struct Shape {
         if lower.holds("example".utf8) || lower.holds("xxxxxx".utf8) { return true }
         // What is cut short to be shown.
         if count < 48, lower.suffix(3).elementsEqual("...".utf8), symbols == 0 { return true }
-        if MaskBook.isMask(bytes) || bytes.holds(MaskBook.prefix) || isSealed { return true }
+        if MaskBook.isMask(bytes) || MaskBook.occurs(in: bytes) || isSealed { return true }
         if Self.sealedPrefixes.contains(where: { bytes.starts(with: $0.utf8) }) { return true }
         let isEnclosed = (first == UInt8(ascii: "<") && last == UInt8(ascii: ">")) || lower.starts(with: "${".utf8)
         if isEnclosed, !isNoisy || (lower.starts(with: "${".utf8) && lower.contains(UInt8(ascii: "}"))) { return true }

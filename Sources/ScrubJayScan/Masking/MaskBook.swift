@@ -22,6 +22,7 @@ package final class MaskBook: Sendable {
 
     static let prefix: [UInt8] = Array("REDACTED-".utf8)
     private static let base64Prefix: [UInt8] = Base64.encode(prefix)
+    private static let signs: [[UInt8]] = [prefix] + (0..<3).map { Spellings.inBase64(prefix, after: $0) }
     private static let uuidPrefix: [UInt8] = Array("00000000-0000-4000-8000-".utf8)
     /// With six more digits, it still fits into 32 bits.
     private static let numberPrefix: [UInt8] = Array("999".utf8)
@@ -38,6 +39,9 @@ package final class MaskBook: Sendable {
             || (value.count <= 14 && value.starts(with: "xx".utf8) && value.drop { $0 == UInt8(ascii: "x") }.count <= 4)
             || (value.starts(with: numberPrefix) && value.count == 9 && value.allSatisfy(\.isDigit))
     }
+
+    /// Whether a mask stands in it, as it is or anywhere in base64.
+    static func occurs(in value: [UInt8]) -> Bool { value.count >= prefix.count && signs.contains(where: value.holds) }
 
     /// A name with a stand-in for each of these parts.
     package func renamed(_ name: [UInt8], at parts: [(range: Range<Int>, rule: DetectionRule)]) -> [UInt8] {

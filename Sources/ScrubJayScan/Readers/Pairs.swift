@@ -104,6 +104,9 @@ struct Pair {
                 key: key, value: value,
                 setting: .text(isQuoted: true, isDoubtful: text.lead(of: key.lowerBound).isComment))
         }
+        if text[sign] == UInt8(ascii: "="), let value = inBraces(at: start..<limit, in: text) {
+            return Pair(key: key, value: value, setting: .text(isQuoted: true, isDoubtful: false))
+        }
         let quote: UInt8? = text[start].isAny(of: "\"'") ? text[start] : nil
         if text[sign] == UInt8(ascii: "="), key.upperBound == sign {
             // An empty variable, before the next one or inside quotes that close.
@@ -143,13 +146,22 @@ struct Pair {
             setting: .text(isQuoted: isLiteral, isDoubtful: isComment || (isJoined && text[sign] == UInt8(ascii: ":"))))
     }
 
+    /// ODBC quotes a value so. A template has a name there.
+    private static func inBraces(at place: Range<Int>, in text: Text) -> Range<Int>? {
+        guard text[place.lowerBound] == UInt8(ascii: "{") else { return nil }
+        let value = text[place].dropFirst().prefix { $0 > 0x20 && !$0.isAny(of: "{}\"") }
+        return text[value.endIndex...].first == UInt8(ascii: "}") && Shape(value).isStrongPassword
+            && !Shape(value).hasKeyWord ? value.indices : nil
+    }
+
     /// Whether a sign that ends most values is a part of this one: noise follows it, and no further key.
     private static func isInsideWord(_ sign: Int, in text: Text) -> Bool {
         guard text[sign].isAny(of: "&,;)}") else { return false }
         let rest = text[(sign + 1)...].prefix(64).prefix { $0 > 0x20 && !$0.isAny(of: "\"'`<>\\") }
         let word = rest.prefix(while: \.isAlphanumeric)
         let isNoise =
-            word.dropFirst().contains(where: \.isUppercase) && word.contains(where: \.isLowercase)
+            word.dropFirst(text[sign] == UInt8(ascii: "&") ? 0 : 1).contains(where: \.isUppercase)
+            && word.contains(where: \.isLowercase)
             && word.contains(where: \.isDigit)
         return isNoise && !rest.contains { $0.isAny(of: "=:(") }
     }

@@ -20,12 +20,12 @@ extension DetectionRule {
             "stated-password", .high, .argument, fix: changeFix,
             literals: "PASSWORD '|password '|define(|ENV |WORD:-|CRET:-|OKEN:-|PASS:-|WORD:=|CRET:=|OKEN:=|PASS:=",
             pattern:
-                #"(?|(?i:(?<= )password) '((?:[^'\n]|''){4,200})'|(?:WORD|CRET|OKEN|PASS):[-=]([^\s{}"']{6,200})\}"#
-                + #"|define\( ?['"]\w{0,40}(?:PASSWORD|PASS|SECRET|TOKEN|(?:API|SECRET|AUTH|ACCESS)_KEY)['"], {0,20}['"]([^'"\n]{4,200})"#
+                #"(?|(?i:(?<= )password) \#(inSingleQuotes)|(?:WORD|CRET|OKEN|PASS):[-=]([^\s{}"']{6,200})\}"#
+                + #"|define\( ?['"]\w{0,40}(?:PASSWORD|PASS|SECRET|TOKEN|(?:API|SECRET|AUTH|ACCESS)_KEY)['"], {0,20}\#(quoted)"#
                 + #"|ENV \w{0,40}(?:PASSWORD|SECRET|TOKEN|(?:API|SECRET|ACCESS)_KEY) +["']?([^\s"']{4,200}))"#),
         DetectionRule(
             "dsn-password", .high, .urlPassword, fix: "take the password out of the address, and change it",
-            literals: "@tcp(|@unix(", reach: 130, pattern: #":([^\s:"'/]{3,128})@(?:tcp|unix)\($"#),
+            literals: "@tcp(|@unix(", reach: 130, pattern: #":(?!//)([^\s:"']{3,128})@(?:tcp|unix)\($"#),
         DetectionRule(
             "piped-password", .high, .statement, fix: changeFix,
             literals: "chpasswd|-stdin|sudo -S|kinit|cryptsetup|-fd 0", reach: 260,
@@ -40,10 +40,10 @@ extension DetectionRule {
             literals:
                 "IDENTIFIED |identified |IDENTIFIED\\040|identified\\040|PASSWORD('|machine |variable \"|ConvertTo-SecureString |stats auth "
                 + "|echo '|echo \"| pass:|jdbc:oracle:|sqlplus |expdp |impdp |sqlldr |rman target |.connect(\"| on >| on ~",
-            pattern: #"(?|(?:(?i:identified (?:with \w{1,40} )?by) |PASSWORD\()'((?:[^'\n]|''){4,200})'"#
+            pattern: #"(?|(?:(?i:identified (?:with \w{1,40} )?by) |PASSWORD\()\#(inSingleQuotes)"#
                 + #"|machine [\w.:-]{1,200}\s{1,20}login \S{1,200}\s{1,20}password "?([^\s"]{4,200})"#
-                + #"|variable "[\w-]{0,60}(?i:password|secret|token|(?:api|secret|access)_key)" \{[^{}]{0,300}?\sdefault += "([^"\n]{4,200})""#
-                + #"|ConvertTo-SecureString (?:-String )?["']([^"'\n]{4,200})["'] -AsPlainText|stats auth [^\s:]{1,60}:(\S{4,200})"#
+                + #"|variable "[\w-]{0,60}(?i:password|secret|token|(?:api|secret|access)_key)" \{[^{}]{0,300}?\sdefault += \#(inDoubleQuotes)"#
+                + #"|ConvertTo-SecureString (?:-String )?\#(quoted) -AsPlainText|stats auth [^\s:]{1,60}:(\S{4,200})"#
                 + #"|echo ["'][\w.-]{1,32}:([^\s"']{4,200})["'] ?\| ?(?:sudo )?chpasswd"#
                 + #"| pass:(?<=-passin.{6}|-passout.{6}|-password.{6}|-pass.{6})([^\s"']{4,200})"#
                 + #"|(?:jdbc:oracle:\w{3,4}:|sqlplus (?:-[sS] )?|(?:expdp|impdp|sqlldr|rman target) (?:userid=)?|\.connect\(")\w{1,30}/([^\s@"'/]{4,100})@"#
@@ -79,8 +79,8 @@ extension DetectionRule {
             literals:
                 "_connect(|mysqli(|PDO(|getConnection(|.login(|>login(|Sequelize(|Credential(|Credentials(|Auth(|auth=(",
             pattern:
-                #"(?|(?:_connect(?<=mysql.{8}|mysqli.{8})|mysqli|PDO|getConnection|Sequelize)\( ?(?:\#(argument), ?){2}["']([^"'\s]{4,200})["']"#
-                + #"|(?:[.>]login|Credentials?|Auth|auth=)\( ?(?:\#(argument), ?){0,2}["'][^"'\n]{1,100}["'], ?["']([^"'\s]{4,200})["'] ?\))"#
+                #"(?|(?:_connect(?<=mysql.{8}|mysqli.{8})|mysqli|PDO|getConnection|Sequelize)\( ?(?:\#(argument), ?){2}(?=["']\S{4,200}["'])\#(quoted)"#
+                + #"|(?:[.>]login|Credentials?|Auth|auth=)\( ?(?:\#(argument), ?){0,2}["'][^"'\n]{1,100}["'], ?(?=["']\S{4,200}["'])\#(quoted) ?\))"#
         ),
     ]
 
@@ -90,6 +90,11 @@ extension DetectionRule {
         key: "(*FAIL)")
 
     private static let changeFix: String = "change the password, and protect or wipe the file"
-    private static let shellWord: String = #"(?|'([^'\n]{4,200})'|"([^"\n]{4,200})"|([^\s"';|&)]{4,200}))"#
+    private static let shellWord: String = #"(?|\#(quoted)|([^\s"';|&)]{4,200}))"#
+    private static let quoted: String = #"(?|\#(inSingleQuotes)|\#(inDoubleQuotes))"#
+    /// With each language's way to write the quote itself. Where a backslash escapes nothing, it may end the string.
+    private static let inSingleQuotes: String =
+        #"'(?![^'\n]{0,3}'(?:[;,)\s]|$))((?:\\\\|\\'(?![;,)\s])|'\\''|'"'"'|''|[^'\n])++)'"#
+    private static let inDoubleQuotes: String = #""(?![^"\n]{0,3}"(?:[;,)\s]|$))((?:\\\\|[\\`]"(?![;,)\s])|[^"\n])++)""#
     private static let argument: String = #"(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|[\w$]{1,40})"#
 }

@@ -13,7 +13,7 @@ struct Clues {
     var binaryPlists: [Int] = []
     var zipMembers: [Int] = []
     var streams: [(offset: Int, compression: Compression)] = []
-    /// Where the header of a uuencoded file or a binary patch, or the first line of a hex dump, may begin.
+    /// Where the header of a uuencoded file, a binary patch or a list of bytes, or the first line of a hex dump, may begin.
     var headers: [(offset: Int, armor: Armor)] = []
     var hexDumps: [Int] = []
     /// Where the name of one of the `Program`s stands, the blank before a `-p`, and the name of a call that takes a secret.
@@ -90,7 +90,8 @@ final class ClueFinder: Sendable {
         all.append((Needle((0..<14).map { $0.isMultiple(of: 2) ? 9...255 : 0...0 }), .wideText))
         all += [(Needle("bplist00".utf8), .binaryPlist), (Needle("PK\u{3}\u{4}".utf8), .zipMember)]
         all += [
-            (Needle(outline: "begin 000 "), .header(.uuencode)), (Needle(outline: "literal 0"), .header(.gitPatch)),
+            (Needle(outline: "begin 000 "), .header(.uuencode)), (Needle("=hex".utf8), .header(.hexList)),
+            (Needle(outline: "literal 0"), .header(.gitPatch)),
             (Needle(outline: "delta 0"), .header(.gitPatch)), (Needle("0000000: ".utf8), .hexDump),
             (Needle("000000 ".utf8), .hexDump),
         ]
