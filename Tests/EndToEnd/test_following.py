@@ -6,6 +6,7 @@ import email.charset
 import email.header
 import email.policy
 import gzip
+import hashlib
 import json
 import marshal
 import pickle
@@ -263,7 +264,7 @@ class Following(ProductCase):
         self.assertIn(self.scrubjay("scan", "--strict", "c", expect=None).returncode, (1, 3))
 
     def test_a_key_is_followed_in_any_digits(self):
-        key, other = bytes(range(131, 250, 7))[:16], bytes(byte * 89 % 256 for byte in range(3, 35))
+        key, other = hashlib.md5(b"a").digest(), hashlib.sha256(b"a").digest()
         self.write("c/.env", f"SIGNING_SECRET={key.hex()}\nJWT_SECRET={base64.b64encode(other).decode()}\n")
         copies = [key.hex().upper(), key.hex(), base64.b64encode(key).decode(), other.hex()]
         copies += [base64.urlsafe_b64encode(other).decode().rstrip("="), base64.b64encode(other).decode()]
@@ -276,6 +277,15 @@ class Following(ProductCase):
             self.assertRegex(line, r"^saw (REDACTED-|UkVEQUNURUQt)\S+ there$")
         self.assertRegex(lines[-1], r"^GET /v1/REDACTED-\S+/x$")
         self.assertNotIn(key, all_bytes(self.scratch / "o"))
+
+    def test_the_bytes_of_a_made_up_key_and_a_joined_name_are_not_followed(self):
+        keys = [bytes(range(16)), bytes.fromhex("0123456789abcdeffedcba9876543210"), b"Xk9mQ2vLp7Rt4zAa"]
+        lines = [f"{name}_SECRET={key.hex()}\n" for name, key in zip("ABC", keys, strict=True)]
+        self.write("c/.env", "".join(lines) + "DB_PASSWORD=shop_local_devel\n")
+        self.write("c/table", bytes(range(64)) + keys[1])
+        self.write("c/a.py", "import shop_local_devel\n")
+        self.report("sanitize", "c", "--output", "o", "--mask")
+        self.assertRegex((self.scratch / "o/.env").read_text(), r"^(\w+=REDACTED-[\w-]+\n){4}$")
 
     def test_a_phrase_groups_of_letters_and_misread_accents_are_followed(self):
         self.write(
@@ -297,8 +307,9 @@ class Following(ProductCase):
         self.write("harmless", "\0" + "".join(f"line {number} of many\n" for number in range(300)))
         for name in ("short", "long", "harmless"):
             self.sh(f"git diff --no-index --binary /dev/null {name} > c/{name}.patch || true")
-        self.sh("od -c short > c/od.txt")
-        self.assertEqual(self.remaining(), {"q.eml", "b.eml", "short.patch", "long.patch", "od.txt"})
+        self.write("c/other.env", "X_PASSWORD=ПарольСекрет77кх\n")
+        self.sh("od -c short > c/od.txt; echo ПарольСекрет77кх | od -c > c/octal.txt")
+        self.assertEqual(self.remaining(), {"q.eml", "b.eml", "short.patch", "long.patch", "od.txt", "octal.txt"})
 
     def test_a_password_is_followed_as_its_program_reads_it(self):
         answer = base64.b64encode("Zq8mT4xLp9wAdministratorPassword".encode("utf-16-le")).decode()

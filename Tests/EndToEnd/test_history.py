@@ -53,11 +53,16 @@ class Rewriting(RepositoryCase):
         self.sh("""
             cd r; git revert --no-edit side; git checkout -q --orphan a; git rm -qrf .
             git commit -q --allow-empty -m "Like $(git rev-parse --short main), and 1234567"
+            git commit -q --allow-empty -m "Notes at $(git rev-parse --short refs/notes/commits)"
+            git notes add -m "Backport of $(git rev-parse side)" main
         """)
         self.report("sanitize", "r", "--mask", "--output", "o")
         self.assert_sound("o")
         self.assertIn(f"reverts commit {self.id('o', 'side')}".encode(), self.sh("git -C o log -1 main"))
-        self.assertIn(f"Like {self.id('o', 'main')[:7]}, and 1234567".encode(), self.sh("git -C o log -1 a"))
+        self.assertIn(f"Like {self.id('o', 'main')[:7]}, and 1234567".encode(), self.sh("git -C o log a"))
+        self.assertIn(self.id("o", "side").encode(), self.sh("git -C o notes show main"))
+        self.assertIn(b"and REDACTED", self.sh("git -C o log main"))
+        self.assertNotIn(self.id("r", "side").encode(), self.objects("o"))
 
     def test_a_secret_in_the_name_of_a_branch(self):
         self.make()

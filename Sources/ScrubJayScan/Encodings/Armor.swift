@@ -109,8 +109,9 @@ enum Armor: String, Sendable {
     /// `od -c` gives each byte four columns, with a character, an escape or three octal digits in them.
     private static func characters(inDump line: Slice<Text>) -> [UInt8]? {
         let cells = stride(from: line.startIndex + 7, through: line.endIndex - 4, by: 4).map { line[$0..<$0 + 4] }
+        let isOctal = cells.allSatisfy { UInt8(Array($0.dropFirst()).lossyText, radix: 8) != nil }
         guard line.count == 7 + 4 * cells.count, cells.allSatisfy({ $0.first == 0x20 }),
-            cells.contains(where: { $0.starts(with: "  ".utf8) })
+            isOctal || cells.contains(where: { $0.starts(with: "  ".utf8) })
         else { return nil }
         return cells.compactMap { cell in
             let signs = Array(cell.drop { $0 == 0x20 })

@@ -48,8 +48,9 @@ package enum Following {
         if groups.count == 1 || isUUID, joined.count >= 24, joined.count.isMultiple(of: 2),
             joined.allSatisfy({ $0.hexValue != nil })
         {
-            let capitals = value.map { $0.isLowercase ? $0 - 0x20 : $0 }
-            return [Radix.hexadecimal.decode(joined), isUUID && capitals != value ? capitals : nil].compactMap { $0 }
+            let cases = [value.map(\.lowercased), value.map { $0.isLowercase ? $0 - 0x20 : $0 }].filter { $0 != value }
+            guard let bytes = Radix.hexadecimal.decode(joined), areOnlyAKeys(bytes) else { return cases }
+            return [bytes] + (isUUID ? cases : [])
         }
         if groups.count >= 3, joined.count >= 12, joined.allSatisfy(\.isAlphanumeric),
             groups.allSatisfy({ $0.count == groups[0].count })
@@ -58,10 +59,15 @@ package enum Following {
         }
         // Any letters and digits could be base64. Those of 256 bits are, even without their padding.
         let isBase64 = value.last == UInt8(ascii: "=") || value.contains { $0.isAny(of: "+/") } || value.count == 43
-        guard isBase64, Shape(value).isToken, let bytes = Base64.decode(value), bytes.count >= 15,
-            !EncodedRuns.isText(bytes)
+        guard isBase64, Shape(value).isToken, let bytes = Base64.decode(value), bytes.count >= 15, areOnlyAKeys(bytes)
         else { return [] }
         return [bytes]
+    }
+
+    /// Not if they are text, or go in even steps as a test's key does. Programs have tables of those.
+    private static func areOnlyAKeys(_ bytes: [UInt8]) -> Bool {
+        let steps = Set(zip(bytes, bytes.dropFirst()).prefix(32).map { $1 &- $0 })
+        return !EncodedRuns.isText(bytes) && steps.count * 2 > min(bytes.count, 32)
     }
 
     /// A value may be a user's name with a password, or a list. Each secret in it may stand by itself elsewhere.
@@ -94,7 +100,7 @@ package enum Following {
         // Of words alone, it takes a phrase. Letters that cannot be spoken are no word.
         let hasClump = value.split { !$0.isLetter || $0.lowercased.isAny(of: "aeiouy") }.contains { $0.count >= 5 }
         let words = value.split { !$0.isLowercase }.count { $0.count >= 3 }
-        let isPhrase = value.count >= (words >= 3 ? 16 : 20)
+        let isPhrase = value.count >= (words >= 3 && !shape.isJoinedName ? 16 : 20)
         return shape.namesAKey || (!isPhrase && !(hasClump && value.count >= 10) && !shape.isNoisy)
     }
 }

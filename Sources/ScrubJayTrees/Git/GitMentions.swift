@@ -10,10 +10,8 @@ struct GitMentions {
 
     init(of ids: some Sequence<ObjectID>) { self.ids = Dictionary(grouping: ids) { Self.key(of: $0.hex[...]) } }
 
-    /// `text` is a record's, with its headers.
-    func all(in text: [UInt8]) -> [(range: Range<Int>, id: ObjectID)] {
-        let message = text[(text.offset(of: [0x0A, 0x0A], from: 0) ?? text.count)...]
-        return message.split { !$0.isAlphanumeric }.compactMap { word in
+    func all(in message: ArraySlice<UInt8>) -> [(range: Range<Int>, id: ObjectID)] {
+        message.split { !$0.isAlphanumeric }.compactMap { word in
             // `git describe` puts a `g` before an id.
             let digits = word.dropFirst(word.first == UInt8(ascii: "g") ? 1 : 0)
             guard digits.count >= Self.shortest, digits.allSatisfy({ $0.hexValue != nil }),

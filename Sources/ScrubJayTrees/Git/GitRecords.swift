@@ -103,5 +103,7 @@ package struct GitRecord {
         text += message.prefix(signature.map { $0 + 1 } ?? message.count)
     }
 
+    var message: ArraySlice<UInt8> { text[(text.offset(of: [0x0A, 0x0A], from: 0) ?? text.count)...] }
+
     package var bytes: [UInt8] { links.flatMap { Array($0.field) + [0x20] + $0.id.hex + [0x0A] } + text }
 }

@@ -26,7 +26,8 @@ package final class HistoryWriter {
 
     package init(_ history: GitHistory) throws {
         self.history = history
-        mentions = GitMentions(of: history.records.lazy.map(\.id))
+        // Notes must keep their turn, after the commits that they are about.
+        mentions = GitMentions(of: history.records.map(\.id).filter { !history.noteCommits.contains($0) })
         records = Dictionary(history.records.map { ($0.id, ($0.kind, $0.record)) }) { $1 }
         pack = try File(inMemory: "the new objects")
         try pack.write([UInt8](repeating: 0, count: 12), at: nil)
@@ -35,8 +36,13 @@ package final class HistoryWriter {
     /// `edit` gives nil for a member that stays as it is. Returns the repository with its references moved.
     package func rewrite(edit: (Member) throws -> MemberEdit?) throws -> GitRepository {
         let firstText = history.members.count - history.records.count
+        let noteIndices = Set(history.members.lazy.filter { $0.key.place == GitHistory.notes }.map(\.value))
         _ = try history.forEach { member in
-            guard let edit = try edit(member) else { return }
+            let edit = try edit(member)
+            if noteIndices.contains(member.index), edit?.isDropped != true {
+                try hold(note: edit?.content ?? member.content, at: member.index)
+            }
+            guard let edit else { return }
             if member.index >= firstText {
                 // A commit cannot be left out, so it loses its message.
                 let headers = try member.content.bytes().split(separator: [0x0A, 0x0A], maxSplits: 1).first ?? []
@@ -68,18 +74,25 @@ package final class HistoryWriter {
                 _ = try rewritten(waiting.removeLast())
                 continue
             }
-            let named = record.links.map(\.id) + mentions.all(in: record.text).map(\.id)
+            let named = record.links.map(\.id) + mentions.all(in: record.message).map(\.id)
             waiting += named.filter { records[$0] != nil && !begun.contains($0) }
         }
     }
 
     /// With an old id, a guess at a masked value could be tested.
-    private func withNewIDs(_ text: [UInt8]) -> [UInt8] {
+    private func withNewIDs(_ text: [UInt8], in message: ArraySlice<UInt8>) -> [UInt8] {
         var edits = TextEdits(in: text)
-        for (range, id) in mentions.all(in: text) {
+        for (range, id) in mentions.all(in: message) {
             if let new = newIDs[id] { edits.replace(range, with: Array(new.hex.prefix(range.count))) }
         }
         return edits.applied()
+    }
+
+    /// One that names a commit waits for that commit's new id.
+    private func hold(note: ByteSource, at index: Int) throws {
+        guard note.size <= Spool.memoryLimit, case let text = try note.bytes(), !mentions.all(in: text[...]).isEmpty
+        else { return }
+        texts[index] = text
     }
 
     /// A replacement is named by the object that it replaces.
@@ -104,7 +117,8 @@ package final class HistoryWriter {
                 : history.noteCommits.contains(id) ? notes(old[index]) : root(old[index])
         }
         let text = history.members[Sighting(place: GitHistory.texts, id: id)].flatMap { texts.removeValue(forKey: $0) }
-        record.text = withNewIDs(text ?? original.text)
+        record.text = text ?? original.text
+        record.text = withNewIDs(record.text, in: record.message)
         guard record.text != original.text || record.links.map(\.id) != old else { return id }
         if record.isSigned { unsigned.append(id) }
         newIDs[id] = try add(kind, .memory(record.bytes))
@@ -140,6 +154,16 @@ package final class HistoryWriter {
         return id
     }
 
+    private func note(_ id: ObjectID) throws -> ObjectID? {
+        let sighting = Sighting(place: GitHistory.notes, id: id)
+        if let index = history.members[sighting], let text = texts.removeValue(forKey: index),
+            case let new = withNewIDs(text, in: text[...]), new != text
+        {
+            files[index] = try add(.blob, .memory(new))
+        }
+        return file(sighting)
+    }
+
     /// A note's path is its commit's id, with slashes in it if there are many. They are written again without those.
     private func notes(_ id: ObjectID) throws -> ObjectID {
         var count = 0
@@ -153,8 +177,8 @@ package final class HistoryWriter {
             }
         }
         let old = try all(in: id, prefix: [])
-        let new = old.compactMap { note in
-            file(Sighting(place: GitHistory.notes, id: note.id)).map {
+        let new = try old.compactMap { note in
+            try self.note(note.id).map {
                 GitEntry(
                     mode: note.mode, name: ObjectID(hex: note.name).flatMap { newIDs[$0]?.hex[...] } ?? note.name,
                     id: $0)
