@@ -237,6 +237,7 @@ def handoff() -> None:
         Rival("`scan --strict`", "scrubjay scan --strict mixed 2>&1 || test $? -le 3"),
         Rival("`sanitize --mask --output`", sanitize, lambda: shell("rm -rf out")),
         Rival("`cp -a` and `sync`", "cp -a mixed out; sync -f out", lambda: shell("rm -rf out")),
+        rounds=9,
     )
 
 

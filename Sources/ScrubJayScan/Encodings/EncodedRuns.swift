@@ -36,6 +36,8 @@ enum EncodedRuns {
     }
 
     private static func run(at range: Range<Int>, in text: Text, isThorough: Bool) -> Run? {
+        // The symbols of C++ and Rust are most of the long words in programs.
+        if text[range].starts(with: "_Z".utf8), text[range.upperBound...].first == 0 { return nil }
         let marker = startOfHexadecimal(in: text[range], isThorough: isThorough)
         let start = text[marker..<range.upperBound].prefix(32)
         if start.allSatisfy({ $0.hexValue != nil }) {

@@ -21,7 +21,7 @@ struct HotSpots: Sendable {
     private var longest: Int = 0
     /// The most blanks and zeros that one ends in.
     private var longestTail: Int = 0
-    private(set) var shortest: Int = .max
+    private var shortest: Int = .max
     /// The bytes that a spelling may have in it once it is escaped.
     private var isInWord: [Bool] = (0...UInt8.max).map { $0.isBase64 || $0.isAny(of: "\\%&#;=?\u{1B}[") }
 

@@ -4,7 +4,7 @@ final class KnownValues: Sendable {
     /// A longer list is not looked for in base32, base85 and uuencode as it stands, but only where those are decoded.
     private static let rareLimit: Int = 10_000
 
-    private static let escapings: [Escaping] = Escaping.allCases
+    private static let escapings: [Escaping] = Escaping.allCases.filter { $0 != .folding }
 
     let values: ValueList
     private let needles: NeedleIndex
@@ -51,31 +51,26 @@ final class KnownValues: Sendable {
         for start in stride(from: 0, to: text.count, by: Self.window) {
             let piece = Text(rebasing: text[start...].prefix(Self.window + Limits.overlap))
             guard fragments?.occur(in: piece) != false else { continue }
-            func report(_ offset: Int, _ value: Int) { if offset < Self.window { found(start + offset, value) } }
-            for part in hotSpots.plain(in: piece) {
-                match(Text(rebasing: piece[part])) { report(part.lowerBound + $0, $1) }
-                search(Text(rebasing: piece[part]), undoing: [.folding], layers: 1) { report(part.lowerBound + $0, $1) }
-            }
-            for part in hotSpots.escaped(in: piece) {
-                search(Text(rebasing: piece[part]), undoing: Self.escapings, layers: 2) {
-                    report(part.lowerBound + $0, $1)
-                }
-            }
+            search(piece, layers: 2) { offset, value in if offset < Self.window { found(start + offset, value) } }
         }
     }
 
-    /// Finds only what stands under one or more of these.
-    private func search(_ text: Text, undoing escapings: [Escaping], layers: Int, found: (Int, Int) -> Void) {
-        for escaping in escapings {
-            guard let plain = escaping.undo(text), plain.bytes.count >= hotSpots.shortest else { continue }
-            func report(_ offset: Int, _ value: Int) {
+    /// `layers` is how many escapes may lie over one another.
+    private func search(_ text: Text, layers: Int, found: (Int, Int) -> Void) {
+        for part in hotSpots.plain(in: text) {
+            let spot = Text(rebasing: text[part])
+            match(spot) { found(part.lowerBound + $0, $1) }
+            guard let joined = Escaping.folding.undo(spot) else { continue }
+            joined.bytes.withUnsafeBufferPointer { bytes in
                 // Without its spaces, any text may happen to spell a short value.
-                if escaping != .folding || values[value].count >= 10 { found(plain.origin(of: offset), value) }
+                match(bytes) { if values[$1].count >= 10 { found(part.lowerBound + joined.origin(of: $0), $1) } }
             }
-            plain.bytes.withUnsafeBufferPointer { bytes in
-                match(bytes, found: report)
-                if layers > 1, escaping != .folding {
-                    search(bytes, undoing: escapings, layers: layers - 1, found: report)
+        }
+        for part in layers > 0 ? hotSpots.escaped(in: text) : [] {
+            for escaping in Self.escapings {
+                guard let plain = escaping.undo(Text(rebasing: text[part])) else { continue }
+                plain.bytes.withUnsafeBufferPointer { bytes in
+                    search(bytes, layers: layers - 1) { found(part.lowerBound + plain.origin(of: $0), $1) }
                 }
             }
         }
