@@ -9,6 +9,9 @@ import ScrubJayTrees
 /// The first look at what is to be sanitized. It gathers each secret that the run is going to take out, so that its copies go too.
 /// The values stay in memory.
 struct Survey {
+    /// Each further form takes as much memory as its value.
+    private static let otherFormsLimit: Int = 10_000
+
     private let sanitizer: Sanitizer
     private let threshold: Severity
     /// In the order in which they were met, each with the rule that found it.
@@ -121,7 +124,8 @@ struct Survey {
     }
 
     private mutating func add(_ secret: [UInt8], rule: String, isKeyBlock: Bool, isGuess: Bool) -> [[UInt8]] {
-        let values = Following.values(for: secret, isKeyBlock: isKeyBlock)
+        var values = Following.values(for: secret, isKeyBlock: isKeyBlock)
+        if !isKeyBlock, secrets.count < Self.otherFormsLimit { values += values.flatMap(Following.otherForms) }
         for value in values { followed[value] = isGuess && followed[value] != false }
         guard seen.insert(secret).inserted else { return values }
         secrets.append((secret, rule))

@@ -29,8 +29,7 @@ package enum Following {
             let own = parts(of: decoded.trimmed)
             all += own.contains { $0.count + name.count + 1 == decoded.trimmed.count } ? own : own + [decoded.trimmed]
         }
-        let followed = all.filter { !couldOccurByChance($0) }
-        return followed + followed.flatMap(otherForms)
+        return all.filter { !couldOccurByChance($0) }
     }
 
     /// Windows encodes UTF-16, and in an answer file adds the name of the setting to it.
@@ -41,7 +40,7 @@ package enum Following {
     }
 
     /// A key is bytes, which the next program may write in other digits. Groups are only there to be read.
-    private static func otherForms(of value: [UInt8]) -> [[UInt8]] {
+    package static func otherForms(of value: [UInt8]) -> [[UInt8]] {
         let groups = value.split { $0.isAny(of: " -") }
         let joined = Array(groups.joined())
         let isUUID = Shape(value).isUUID

@@ -8,13 +8,8 @@ enum ReaderTrials {
         Trial("a PIN", is: .sureIf { $0.isOwn }, like: example("4821", as: .pin)) {
             $0.isPIN && $0.setting == .literal(.assigned)
         },
-        Trial("a jumble that its owner has assigned", is: .sure, like: example("cXaHLrYJaeht")) {
-            let isAssigned = $0.setting == .literal(.assigned) && $0.key.isExact && $0.isWrittenByOwner
-            return isAssigned && ($0.check == .password || $0.check == .credential) && $0.shape.isJumble
-                && !$0.shape.isAlphabet
-        },
         Trial("a type, a field, a module or a public key", is: .nothing, like: example("List[V2Reference]")) {
-            $0.shape.isTypeOrField || $0.shape.isModulePath || $0.check == .pin
+            ($0.shape.isTypeOrField && !$0.isAssignedJumble) || $0.shape.isModulePath || $0.check == .pin
                 || ($0.hasWeakKey && $0.shape.isPublicKeyOrID)
         },
         Trial(
@@ -68,9 +63,7 @@ enum ReaderTrials {
         Trial("a password or a passphrase", is: .sureIf { $0.isWrittenByOwner }, like: example("summer19")) {
             $0.shape.isPassword || $0.shape.isPassphrase || ($0.check == .password && $0.shape.isScrambled)
         },
-        Trial("any word with a digit in it", is: .sureIf { $0.isWrittenByOwner }, like: example("osxhigneUipK7q")) {
-            $0.check == .password && $0.setting == .literal(.assigned) && $0.shape.isWordWithDigit
-        },
+        Trial("a jumble", is: .sure, like: example("osxhigneUipK7q")) { $0.isAssignedJumble },
         Trial("a plain word", is: .sureIf { $0.genre != .code }, like: example("sunshine")) {
             $0.check == .password && $0.setting == .literal(.assigned) && $0.genre.isWritten && $0.shape.isPlainWord
                 && !$0.key.isPlural
@@ -193,6 +186,11 @@ extension KeyedValue {
         shape.isToken && !shape.isWordy && !shape.isDottedName && !shape.isAlphabet
             && !shape.bytes.starts(with: "urn:".utf8)
     }
+    fileprivate var isAssignedJumble: Bool {
+        setting == .literal(.assigned) && key.isExact && isWrittenByOwner
+            && (check == .password || check == .credential)
+            && shape.isJumble && !shape.isAlphabet
+    }
     /// One with punctuation, as Django and WordPress make them.
     fileprivate var isLongKey: Bool {
         shape.isLongNoise && !hasVagueKey && !shape.bytes.starts(with: "\\x".utf8) && !shape.isAlphabet
@@ -205,10 +203,6 @@ extension Shape {
     fileprivate var isPlainWord: Bool {
         lowercase == count && count >= 6
             && !["pass", "pwd", "secret", "option", "argument", "prompt", "value"].contains { bytes.holds($0.utf8) }
-    }
-
-    fileprivate var isWordWithDigit: Bool {
-        count >= 10 && digits > 0 && digits + lowercase + uppercase == count && !isNumber && !hasKeyWord && !isSpelled
     }
 
     /// Such as `id=4f2a` or `SHA256:…`.

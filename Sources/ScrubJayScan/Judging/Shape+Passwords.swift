@@ -128,7 +128,8 @@ extension Shape {
 
     /// Letters and digits that spell no name. A generated value may have too few turns to be known as random.
     var isJumble: Bool {
-        count >= 10 && spaces + symbols == 0 && !has(anyOf: "/.:=") && !isNumber && !isUUID && !isWordy && !hasKeyWord
+        count >= 10 && spaces + symbols == 0 && !has(anyOf: "/.:=") && !isNumber && !isUUID && (digits > 0 || !isWordy)
+            && !hasKeyWord
             && !(has(anyOf: "-_") && (hasWord || lowercase == 0)) && !isSpelled
     }
 

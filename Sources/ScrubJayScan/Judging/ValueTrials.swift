@@ -168,14 +168,16 @@ enum ValueTrials {
             !$0.isQuoted && $0.shape.isQualifiedName && $0.shape.isFieldName
         },
         Trial("generated", is: .sure, like: example(generated, setting: bare)) {
-            let isPasswords = $0.check == .password && $0.key.isExact && !$0.isLoose
-            return $0.shape.isToken || (isPasswords && ($0.shape.isScrambled || $0.shape.isJumble))
+            $0.shape.isToken || ($0.isPlainlyPasswords && $0.shape.isScrambled)
         },
         Trial("a longer key, or words without quotes", is: .nothing, like: example("not valid", setting: bare)) {
             !$0.key.isExact || ($0.shape.spaces > 0 && !$0.isQuoted)
         },
         Trial("chosen by a person", is: .sureIf { !$0.isLoose }, like: example(chosen, setting: bare)) {
             $0.hasVagueKey ? $0.shape.isPassword && $0.shape.count >= 12 : $0.shape.isChosen && $0.shape.count >= 6
+        },
+        Trial("a jumble", is: .sure, like: example("gltcmphzbojvp", setting: bare)) {
+            $0.isPlainlyPasswords && $0.shape.isJumble
         },
         Trial("no password in quotes", is: .nothing, like: example("sunshine", setting: bare)) {
             $0.check != .password || !$0.isQuoted
@@ -211,6 +213,7 @@ extension KeyedValue {
     /// Too weak where no format's reader has paired the two in data.
     fileprivate var hasWeakKey: Bool { !key.isExact || check == .session }
 
+    fileprivate var isPlainlyPasswords: Bool { check == .password && key.isExact && !isLoose }
     fileprivate var isSureIfGenerated: Bool { !isLoose && (genre.configures || (genre == .code && !hasVagueKey)) }
 
     /// Whether the owner of the code has written it as a value, and not as the name of something.
