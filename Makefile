@@ -103,6 +103,7 @@ lint:
 	.build/conda/shellcheck/bin/shellcheck $(SCRIPTS)
 	clang -fsyntax-only -Wall -Wextra -Werror -ICWipe/include -ISources/CScrubJayShim/include \
 		CWipe/*.c Sources/*/*.c $(wildcard Tests/*/*.c)
+	clang -fsyntax-only -Wall -Wextra -Werror -Wno-unused-function Sources/CScrubJayLanes/shim.h
 	clang++ -std=c++17 -fsyntax-only -Wall -Wextra -Werror -ISources/CScrubJayTOML/include Sources/*/*.cpp
 
 $(VENV)/%: Tests/versions.txt

@@ -31,6 +31,7 @@ let package: Package = Package(
                     "libsnappy-dev", "libbrotli-dev",
                 ])
             ]),
+        .systemLibrary(name: "CScrubJayLanes"),
         .target(name: "CScrubJayTOML", cxxSettings: [.define("NDEBUG")]),
         .target(name: "ScrubJayFiles", dependencies: ["CScrubJayShim"]),
         .target(name: "ScrubJayWipe", dependencies: ["CWipe", "ScrubJayFiles"]),
@@ -51,7 +52,7 @@ let package: Package = Package(
             dependencies: ["CScrubJayArchive", "ScrubJayFiles", "ScrubJayFormats", "ScrubJayVault"]),
         .target(
             name: "ScrubJayScan",
-            dependencies: ["CScrubJayPCRE2", "CScrubJayShim", "ScrubJayTrees"]),
+            dependencies: ["CScrubJayLanes", "CScrubJayPCRE2", "ScrubJayTrees"]),
         .target(name: "ScrubJayPolicy", dependencies: ["ScrubJayScan"]),
         .target(name: "ScrubJayFindings", dependencies: ["ScrubJayPolicy"]),
         .target(name: "ScrubJayProtect", dependencies: ["ScrubJayFindings"]),

@@ -11,6 +11,7 @@ import json
 import marshal
 import pickle
 import plistlib
+import re
 import shlex
 import shutil
 import sqlite3
@@ -324,6 +325,11 @@ class Following(ProductCase):
             ("a.json", '{"db": "Driver={x};UID=a;PWD={Zq8mT4xLp9w};"}', "Zq8mT4xLp9w"),
             ("alembic.ini", "[a]\nsqlalchemy.url = postgresql://u:Zq8%%40mT4xLp9w@db/x", "Zq8@mT4xLp9w"),
             ("a.ps1", 'ConvertTo-SecureString "Zq8`$mT4xLp9w" -AsPlainText -Force', "Zq8$mT4xLp9w"),
+            ("a.sh", "mysql -e " + shlex.quote("CREATE USER a IDENTIFIED BY 'Oa6pN4cYq';"), "Oa6pN4cYq"),
+            ("a.sh", "psql -c 'ALTER USER a PASSWORD '\\''Ui6jI4wSk'\\'';'", "Ui6jI4wSk"),
+            ("a.py", "c.execute('CREATE USER a IDENTIFIED BY \\'Fg9sR7fBt\\' ')", "Fg9sR7fBt"),
+            ("a.ps1", 'ConvertTo-SecureString "Wp2f""J7hSa" -AsPlainText -Force', 'Wp2f"J7hSa'),
+            ("a.log", "env DB_PASSWORD=Zq8mT4xA&Lp9w started", "Zq8mT4xA&Lp9w"),
             ("a.bat", "set DB_PASSWORD=Zq8^&mT4xLp9w", "Zq8&mT4xLp9w"),
             ("unattend.xml", f"<AdministratorPassword><Value>{answer}</Value></AdministratorPassword>", "Zq8mT4xLp9w"),
         ]
@@ -335,6 +341,18 @@ class Following(ProductCase):
                 self.assertRegex((self.scratch / f"o{index}/out.log").read_text(), r"^saw REDACTED-[\w-]+ ok\n")
                 self.assertNotIn(password[-4:].encode(), all_bytes(self.scratch / f"o{index}"))
         self.assertIn("PWD={REDACTED-password-1};", (self.scratch / "o7/a.json").read_text())
+
+    def test_a_mask_ends_with_a_string_whose_last_sign_escapes_nothing(self):
+        lines = {
+            "a.sh": "psql -c \"ALTER USER a PASSWORD '@'\" && echo 'done'\n",
+            "a.sql": "CREATE USER a IDENTIFIED BY '@'||'x';\n",
+        }
+        for name, line in lines.items():
+            self.write(f"c/{name}", line.replace("@", "Hd4kP8sYw\\"))
+        self.report("sanitize", "c", "--output", "o", "--mask")
+        for name, line in lines.items():
+            pattern = re.escape(line).replace("@", r"REDACTED-[\w-]+\\?")
+            self.assertRegex((self.scratch / "o" / name).read_text(), f"^{pattern}$")
 
     def test_a_copy_in_an_export_of_the_registry(self):
         digits = PASSWORD.encode("utf-16-le").hex(",")

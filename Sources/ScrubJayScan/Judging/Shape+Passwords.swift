@@ -130,7 +130,7 @@ extension Shape {
     var isJumble: Bool {
         count >= 10 && spaces + symbols == 0 && !has(anyOf: "/.:=") && !isNumber && !isUUID && (digits > 0 || !isWordy)
             && !hasKeyWord
-            && !(has(anyOf: "-_") && (hasWord || lowercase == 0)) && !isSpelled
+            && !(has(anyOf: "-_") && (hasWord || min(lowercase, uppercase, digits) == 0)) && !isSpelled
     }
 
     /// Words, acronyms and terms, such as `bcryptHash`, `PKCS12Store` or `AES256GCM`.

@@ -159,10 +159,12 @@ struct Pair {
         guard text[sign].isAny(of: "&,;)}") else { return false }
         let rest = text[(sign + 1)...].prefix(64).prefix { $0 > 0x20 && !$0.isAny(of: "\"'`<>\\") }
         let word = rest.prefix(while: \.isAlphanumeric)
+        let isCapitalised = !word.dropFirst().contains(where: \.isUppercase)
+        // A parameter's name may be capitalised, and may end in a number.
+        let isName = isCapitalised && (text[sign] != UInt8(ascii: "&") || word.last?.isDigit == true)
         let isNoise =
-            word.dropFirst(text[sign] == UInt8(ascii: "&") ? 0 : 1).contains(where: \.isUppercase)
-            && word.contains(where: \.isLowercase)
-            && word.contains(where: \.isDigit)
+            !isName
+            && [\UInt8.isUppercase, \.isLowercase, \.isDigit].allSatisfy { kind in word.contains { $0[keyPath: kind] } }
         return isNoise && !rest.contains { $0.isAny(of: "=:(") }
     }
 

@@ -59,7 +59,7 @@ extension DetectionRule {
         (
             "ip-address", nil,
             #"(?=\d)\#(start)(?<!\.|ersion: |ersion |ersion=|ersion":"|ersion": "|"ver":"|"ver": "|ernel )(?!(?<=\w/)\d+\.0\.|(?:0|10|127|2[45]\d|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01])|\d\.\d)\.)"#
-                + #"(?:\#(octet)\.){3}\#(octet)(?![A-Za-z0-9]| {2,60}+(?:amd64|arm64|i386)\b|-\d{1,2}(?!\d|\.)|\.\d(?!\d{1,4}(?![\w.])))"#
+                + #"(?:\#(octet)\.){3}\#(octet)(?![A-Za-z0-9]|-\d{1,2}(?!\d|\.)|\.\d(?!\d{1,4}(?![\w.])))"#
         ),
         // Clouds name a machine for its address.
         (

@@ -25,7 +25,7 @@ extension DetectionRule {
                 + #"|ENV \w{0,40}(?:PASSWORD|SECRET|TOKEN|(?:API|SECRET|ACCESS)_KEY) +["']?([^\s"']{4,200}))"#),
         DetectionRule(
             "dsn-password", .high, .urlPassword, fix: "take the password out of the address, and change it",
-            literals: "@tcp(|@unix(", reach: 130, pattern: #":(?!//)([^\s:"']{3,128})@(?:tcp|unix)\($"#),
+            literals: "@tcp(|@unix(", reach: 130, pattern: #":(?!//|\d+/)([^\s:"']{3,128})@(?:tcp|unix)\($"#),
         DetectionRule(
             "piped-password", .high, .statement, fix: changeFix,
             literals: "chpasswd|-stdin|sudo -S|kinit|cryptsetup|-fd 0", reach: 260,
@@ -92,9 +92,11 @@ extension DetectionRule {
     private static let changeFix: String = "change the password, and protect or wipe the file"
     private static let shellWord: String = #"(?|\#(quoted)|([^\s"';|&)]{4,200}))"#
     private static let quoted: String = #"(?|\#(inSingleQuotes)|\#(inDoubleQuotes))"#
-    /// With each language's way to write the quote itself. Where a backslash escapes nothing, it may end the string.
+    /// A quote inside a shell's quotes, or a language's.
+    private static let innerQuote: String = #"(?:'\\''|'"'"'|\\')"#
+    /// A backslash may escape nothing, so an inner quote counts only if a word goes on after it.
     private static let inSingleQuotes: String =
-        #"'(?![^'\n]{0,3}'(?:[;,)\s]|$))((?:\\\\|\\'(?![;,)\s])|'\\''|'"'"'|''|[^'\n])++)'"#
-    private static let inDoubleQuotes: String = #""(?![^"\n]{0,3}"(?:[;,)\s]|$))((?:\\\\|[\\`]"(?![;,)\s])|[^"\n])++)""#
+        #"(?|\#(innerQuote)([^'\n]{4,200}?)\#(innerQuote)|'(?![^'\n]{0,3}'(?:[;,)\s]|$)|"\$)((?:\\\\|\#(innerQuote)(?=\w)|''|[^'\n])++)')"#
+    private static let inDoubleQuotes: String = #""(?![^"\n]{0,3}"(?!\w))((?:\\\\|[\\`"]"(?=\w)|[^"\n])++)""#
     private static let argument: String = #"(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|[\w$]{1,40})"#
 }

@@ -1,4 +1,4 @@
-internal import CScrubJayShim
+internal import CScrubJayLanes
 
 /// Sixteen bytes of a text, to be tested at once. A test gives a bit for each byte that passes, the first one's lowest.
 struct Lanes {
