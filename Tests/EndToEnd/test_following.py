@@ -215,6 +215,12 @@ class Following(ProductCase):
         copies["marshal"] = base64.urlsafe_b64encode(marshal.dumps(zipped({"a": PASSWORD * 3})))
         copies["quoted"] = b"\0" * 9 + json.dumps({"body": uuencoded.decode()}).encode() + b"\0"
         copies["string"] = b"\0" * 9 + json.dumps(base64.a85encode(b"\x1f\x00" + note * 4).decode()).encode() + b"\0"
+        copies["padded"] = base64.b64encode(b"\x14L" + base64.b64encode(PASSWORD.encode()))
+        with closing(sqlite3.connect(":memory:")) as database:
+            database.execute("PRAGMA page_size = 512")
+            lines = base64.encodebytes(zlib.compress(str(list(range(500))).encode() + note))
+            database.execute("CREATE TABLE notes AS SELECT ? AS body", [lines.hex()])
+            copies["database"] = pickle.dumps(database.serialize())
         copies["mail"] = binascii.b2a_qp(uuencoded, istext=False)
         for name, data in copies.items():
             self.write(f"c/{name}", data)
@@ -330,6 +336,8 @@ class Following(ProductCase):
             ("a.py", "c.execute('CREATE USER a IDENTIFIED BY \\'Fg9sR7fBt\\' ')", "Fg9sR7fBt"),
             ("a.ps1", 'ConvertTo-SecureString "Wp2f""J7hSa" -AsPlainText -Force', 'Wp2f"J7hSa'),
             ("a.log", "env DB_PASSWORD=Zq8mT4xA&Lp9w started", "Zq8mT4xA&Lp9w"),
+            ("a.ini", "c=Driver={SQL};UID=a;PWD={Zx4x}}W2kGy};Database=x", "Zx4x}W2kGy"),
+            ("a.php", "<?php define('DB_PASSWORD', 'Tz5wq8Lm\\',8bKc2Lr'); echo 'x';", "Tz5wq8Lm',8bKc2Lr"),
             ("a.bat", "set DB_PASSWORD=Zq8^&mT4xLp9w", "Zq8&mT4xLp9w"),
             ("unattend.xml", f"<AdministratorPassword><Value>{answer}</Value></AdministratorPassword>", "Zq8mT4xLp9w"),
         ]

@@ -177,7 +177,8 @@ class Reading(ProductCase):
         values = "5bktnMD7dgcg7q osxhigneUipK7q cXaHLrYJaeht x7ntz789kf I0Y0RYFDLY db1baf9218 md9zvhk0yfhdkzzx".split()
         for value in values:
             self.write(f"c/{value}.py", f'DB_PASSWORD = "{value}"\n')
-        names = "HmacSHA256 ChangePasswordForm PBKDF2WithHmacSHA1 strengthCheck base64encoded bcryptHash PKCS12Store KxECDHE-PSK"
+        names = "HmacSHA256 ChangePasswordForm PBKDF2WithHmacSHA1 strengthCheck base64encoded bcryptHash PKCS12Store"
+        names += " KxECDHE-PSK"
         self.write("c/terms.py", "".join(f'SECRET = "{name}"\nPASSWORD = "{name}"\n' for name in names.split()))
         found = {one["path"] for one in self.report("scan", "c", expect=3)["findings"] if one["severity"] == "high"}
         self.assertEqual({path.removeprefix("c/") for path in found}, {f"{value}.py" for value in values})

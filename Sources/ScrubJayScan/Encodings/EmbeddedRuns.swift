@@ -1,7 +1,7 @@
 import ScrubJayFiles
 import ScrubJayFormats
 
-/// Finds the stretches of binary data that hold text in UTF-16, or a property list.
+/// Finds the stretches of binary data that hold text in UTF-16, a property list or a database.
 enum EmbeddedRuns {
     private static let shortestUTF16: Int = 8
 
@@ -23,6 +23,16 @@ enum EmbeddedRuns {
             }
         }
         return runs
+    }
+
+    /// The pages of the SQLite database that begins at `start`, if they are all there. SQLite's own code has its mark too.
+    static func database(at start: Int, in text: Text) -> Range<Int>? {
+        let header = Array(text[start...].prefix(32))
+        guard header.dropFirst(21).starts(with: [64, 32, 32]), let pageSize = header.bigEndian(at: 16, size: 2),
+            let pages = header.bigEndian(at: 28, size: 4), case let size = Int(pageSize * pages), size >= 512,
+            start + size <= text.count
+        else { return nil }
+        return start..<start + size
     }
 
     /// The binary property list that begins at `start`: up to the first trailer whose numbers add up.

@@ -62,7 +62,8 @@ enum EncodedRuns {
         if isPromising(base64: Text(rebasing: sample.prefix(shortest))) { return (range, .base64) }
         let isWhole = range.count.isMultiple(of: 8) || text[range.upperBound...].first == UInt8(ascii: "=")
         if isThorough, range.count < 64, isWhole, sample.allSatisfy(isBase32) { return (range, .base32) }
-        guard isThorough, range.count >= 36, !sample.starts(with: "sha".utf8),
+        let isPadded = range.count % 4 == 2 && text[range.upperBound...].starts(with: "==".utf8)
+        guard isThorough, range.count >= 36 || isPadded, !sample.starts(with: "sha".utf8),
             !isDigest(of: range.count * 3 / 4, Base64.decode(Array(sample)))
         else { return nil }
         if range.count >= 256, range.count + 4 >= text.count { return (range, .base64) }
@@ -75,7 +76,7 @@ enum EncodedRuns {
         let isMixed =
             small > 0 && small * 8 <= sample.count * 5 && sample.count(where: \.isUppercase) * 6 >= sample.count
         let isName =
-            sample.contains { $0.isAny(of: "_-") } && sample.offset(of: "AAA", from: 0) == nil
+            range.count < 256 && sample.contains { $0.isAny(of: "_-") } && sample.offset(of: "AAA", from: 0) == nil
             && !Noise.isNoise(text[range], alphabet: 90)
         return (isMixed && !isName) || hasZeros(sample) ? (range, .base64) : nil
     }

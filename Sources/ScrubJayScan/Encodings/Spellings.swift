@@ -3,7 +3,7 @@ import ScrubJayFormats
 /// The ways in which a value is written in files, apart from escapes.
 enum Spellings {
     /// No value has more spellings than this.
-    static let mostPerValue: Int = 36
+    static let mostPerValue: Int = 37
     static let rarePerValue: Int = 26
     /// Only this much of a value is compared, so that every spelling fits into the overlap of two windows.
     private static let longestValue: Int = 1024
@@ -14,8 +14,8 @@ enum Spellings {
     private static let quotings: [(signs: StaticString, write: @Sendable (UInt8) -> [UInt8])] = [
         // A form has a plus for a space.
         (" ", { _ in Array("+".utf8) }),
-        // SQL and CSV double their quotes; Compose, make, systemd and INI files a sign of their own.
-        ("\"", { [$0, $0] }), ("'", { [$0, $0] }), ("$", { [$0, $0] }), ("%", { [$0, $0] }),
+        // SQL and CSV double their quotes; Compose, make, systemd, ODBC and INI files a sign of their own.
+        ("\"", { [$0, $0] }), ("'", { [$0, $0] }), ("$", { [$0, $0] }), ("%", { [$0, $0] }), ("}", { [$0, $0] }),
         // A shell closes its quotes around a quote, and once more for each further shell.
         ("'", { _ in Array(#"'\''"#.utf8) }), ("'", { _ in Array(#"'"'"'"#.utf8) }),
         ("'", { _ in Array(#"'"'"'"'"'"'"'"'"'"#.utf8) }),

@@ -11,7 +11,7 @@ struct Hit {
         case packed(Compression)
         /// UTF-16 among binary data, which may hold an encoded run.
         case wideText
-        case binaryPlist
+        case binaryPlist, database
     }
 
     var range: Range<Int>

@@ -140,7 +140,7 @@ struct TextSearch {
             return text[start...].starts(with: value)
                 ? .exact(moved(start..<start + value.count)) : .spelled(base + start)
         case .encoded(let armor): return .encoded(moved(hit.range), armor)
-        case .binaryPlist, .packed, .wideText: return .nowhere
+        case .binaryPlist, .database, .packed, .wideText: return .nowhere
         }
     }
 
@@ -229,6 +229,10 @@ struct TextSearch {
         case .binaryPlist:
             try inspection.examine(decoded: Array(part), as: .inside)
             return hit.range.upperBound
+        case .database:
+            guard inspection.budget.canExpand else { break }
+            // In a disk image, other data may lie among its pages. So they are searched and weighed as they stand, too.
+            try inspection.account.explaining { try inspection.examine(decoded: Array(part), as: .inside) }
         case .packed(let compression):
             // Each attempt counts for something, so that a file of nothing but magic numbers ends early.
             guard inspection.mayExpand(by: 1 << 10), case let source = whole() else { break }
@@ -391,6 +395,9 @@ struct TextSearch {
             if inspection.detector.decodesAll, run.count >= 64 { found.append(Hit(range: run, kind: .wideText)) }
         }
         // What begins at the very start has been tried as a whole.
+        found += clues.databases.filter { $0 > 0 }.compactMap { EmbeddedRuns.database(at: $0, in: text) }.map {
+            Hit(range: $0, kind: .database)
+        }
         for start in clues.binaryPlists where start > 0 {
             let range: Range<Int>? = EmbeddedRuns.binaryPlist(at: start, in: text)
             guard inspection.mayExpand(by: range == nil ? text.count - start : 0) else { break }

@@ -149,8 +149,14 @@ struct Pair {
     /// ODBC quotes a value so. A template has a name there.
     private static func inBraces(at place: Range<Int>, in text: Text) -> Range<Int>? {
         guard text[place.lowerBound] == UInt8(ascii: "{") else { return nil }
-        let value = text[place].dropFirst().prefix { $0 > 0x20 && !$0.isAny(of: "{}\"") }
-        return text[value.endIndex...].first == UInt8(ascii: "}") && Shape(value).isStrongPassword
+        let word = text[place].dropFirst().prefix { $0 > 0x20 && !$0.isAny(of: "{\"") }
+        // A brace in the value is doubled.
+        let end = word.indices.first {
+            word[$0] == UInt8(ascii: "}") && word[($0 + 1)...].first?.isAlphanumeric != true
+                && !word[$0...].starts(with: "}}".utf8)
+        }
+        let value = word[..<(end ?? word.startIndex)]
+        return end != nil && Shape(value).isStrongPassword
             && !Shape(value).hasKeyWord ? value.indices : nil
     }
 

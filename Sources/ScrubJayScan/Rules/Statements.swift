@@ -96,7 +96,7 @@ extension DetectionRule {
     private static let innerQuote: String = #"(?:'\\''|'"'"'|\\')"#
     /// A backslash may escape nothing, so an inner quote counts only if a word goes on after it.
     private static let inSingleQuotes: String =
-        #"(?|\#(innerQuote)([^'\n]{4,200}?)\#(innerQuote)|'(?![^'\n]{0,3}'(?:[;,)\s]|$)|"\$)((?:\\\\|\#(innerQuote)(?=\w)|''|[^'\n])++)')"#
+        #"(?|\#(innerQuote)([^'\n]{4,200}?)\#(innerQuote)|'(?![^'\n]{0,3}'(?:[;,)\s]|$)|"\$)((?:\\\\|\#(innerQuote)(?=[,!#%*^-]?\w)|''|[^'\n])++)')"#
     private static let inDoubleQuotes: String = #""(?![^"\n]{0,3}"(?!\w))((?:\\\\|[\\`"]"(?=\w)|[^"\n])++)""#
     private static let argument: String = #"(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|[\w$]{1,40})"#
 }

@@ -8,9 +8,10 @@ struct Clues {
     var literals: [(rule: Int, range: Range<Int>)] = []
     /// Where a part of a telling key begins.
     var stems: [Int] = []
-    /// Where text in UTF-16, a binary property list, a zip file's member or a compressed stream may begin.
+    /// Where text in UTF-16, a binary property list, a SQLite database, a zip file's member or a compressed stream may begin.
     var wideText: [Int] = []
     var binaryPlists: [Int] = []
+    var databases: [Int] = []
     var zipMembers: [Int] = []
     var streams: [(offset: Int, compression: Compression)] = []
     /// Where the header of a uuencoded file, a binary patch or a list of bytes, or the first line of a hex dump, may begin.
@@ -27,7 +28,9 @@ struct Clues {
     var hasTableEnd: Bool = false
 
     /// Whether some are followed in another way, or not at all, unless the text is binary data.
-    var dependOnBinary: Bool { !(stems.isEmpty && logins.isEmpty && wideText.isEmpty && binaryPlists.isEmpty) }
+    var dependOnBinary: Bool {
+        !(stems.isEmpty && logins.isEmpty && wideText.isEmpty && binaryPlists.isEmpty && databases.isEmpty)
+    }
 }
 
 /// Gathers all clues in one pass.
@@ -41,7 +44,7 @@ final class ClueFinder: Sendable {
         case program(index: Int, count: Int)
         /// A stem so short that it counts only as a word of its own, or as the end of one.
         case shortStem(count: Int)
-        case stem, call, login, shortOption, colour, wideText, binaryPlist, zipMember, hexDump, tableEnd
+        case stem, call, login, shortOption, colour, wideText, binaryPlist, database, zipMember, hexDump, tableEnd
     }
 
     private static let made: Mutex<[[Bool]: ClueFinder]> = Mutex([:])
@@ -88,7 +91,10 @@ final class ClueFinder: Sendable {
             }
         }
         all.append((Needle((0..<14).map { $0.isMultiple(of: 2) ? 9...255 : 0...0 }), .wideText))
-        all += [(Needle("bplist00".utf8), .binaryPlist), (Needle("PK\u{3}\u{4}".utf8), .zipMember)]
+        all += [
+            (Needle("bplist00".utf8), .binaryPlist), (Needle("SQLite format 3\0".utf8), .database),
+            (Needle("PK\u{3}\u{4}".utf8), .zipMember),
+        ]
         all += [
             (Needle(outline: "begin 000 "), .header(.uuencode)), (Needle("=hex".utf8), .header(.hexList)),
             (Needle(outline: "literal 0"), .header(.gitPatch)),
@@ -125,6 +131,7 @@ final class ClueFinder: Sendable {
                 if offset > lastWide + 2 { clues.wideText.append(offset) }
                 lastWide = offset
             case .binaryPlist: clues.binaryPlists.append(offset)
+            case .database: clues.databases.append(offset)
             case .tableEnd: clues.hasTableEnd = true
             case .zipMember: clues.zipMembers.append(offset)
             case .header(let armor): clues.headers.append((offset, armor))
