@@ -264,6 +264,11 @@ class Following(ProductCase):
         for name, count in {"a.txt": 1, "a.log": 2, "b.txt": 1}.items():
             self.assertEqual((self.scratch / "o" / name).read_text().count("=REDACTED-password-"), count, name)
 
+    def test_a_long_symbol_is_not_opaque(self):
+        part = "St4pairIKS5_10ConfigTypeESaIS9_ENSt8__detail10_Select1stESt8equal_toIS5_ESt4hashIS5_ENSB_18_Mod_range"
+        self.write("c/symbols", f" _ZNKSt10_HashtableINSt7__cxx1112basic_stringIc{part * 3}@APTPKG_6.0 1.9\n" * 9)
+        self.report("sanitize", "c", "--mask", "--output", "o")
+
     def test_a_stream_that_ends_in_its_header(self):
         for mark in (b"\x82SNAPPY\0" + bytes([0, 0, 0, 1]) * 2, b"\xff\x06\0\0sNaPpY", b"mozLz40\0\x20\0\0\0"):
             for count in range(8, len(mark) + 1):

@@ -75,8 +75,10 @@ enum EncodedRuns {
         let small = sample.count(where: \.isLowercase)
         let isMixed =
             small > 0 && small * 8 <= sample.count * 5 && sample.count(where: \.isUppercase) * 6 >= sample.count
+        // Only a compiler makes a name of this length, and without hyphens.
+        let isTooLong = range.count >= 256 && sample.contains(UInt8(ascii: "-"))
         let isName =
-            range.count < 256 && sample.contains { $0.isAny(of: "_-") } && sample.offset(of: "AAA", from: 0) == nil
+            !isTooLong && sample.contains { $0.isAny(of: "_-") } && sample.offset(of: "AAA", from: 0) == nil
             && !Noise.isNoise(text[range], alphabet: 90)
         return (isMixed && !isName) || hasZeros(sample) ? (range, .base64) : nil
     }
