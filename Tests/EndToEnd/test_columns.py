@@ -120,7 +120,7 @@ class Dumps(ColumnCase):
             "bigint": "9223372036854775807",
             "timestamptz": "1911-03-04 10:11:12.5+00",
             "time": "23:59:01",
-            "double precision": "1.5e+300",
+            "double precision": "1.2345678912e+300",
             "text[]": "{Vash,b}",
         }
         columns = ", ".join(f"c{index} {kind}" for index, kind in enumerate(values))
