@@ -13,8 +13,9 @@ struct Advice {
     private var isLiftable: Bool = false
 
     init(for source: ByteSource, at path: BytePath, scanner: Scanner, meter: Meter) throws {
-        isDatabase = try SQLiteFile.hasMagic(source.read(16, at: 0)) || Sidecar.mainName(of: path.name) != nil
-        isMaskable = try Masker.canMask(source.read(512, at: 0))
+        let head = try source.read(512, at: 0)
+        isDatabase = SQLiteFile.hasMagic(head) || Sidecar.mainName(of: path.name) != nil
+        isMaskable = Masker.canMask(head)
         guard !isDatabase, source.size <= 1 << 20 else { return }
         let bytes = try source.read(Int(source.size), at: 0)
         // Why an edit would be refused is for the plan to say.

@@ -25,11 +25,11 @@ enum Armor: String, Sendable {
         case .base64: Base64.decode(Self.withoutLineEscapes(text))
         case .base32: Radix.base32.decode(text)
         case .base85: Base85.promisingReadings(of: text).first
-        case .uuencode: Self.decodeUU(text)
+        case .uuencode: Self.decodeLines(text, in: .uuencode, count: Self.countOfUU)
         case .hexadecimal: Radix.hexadecimal.decode(Self.withoutLineEscapes(text))
         case .hexDump: Self.decodeDump(text)
         case .hexList: Radix.hexadecimal.decode(text.filter { $0.hexValue != nil })
-        case .gitPatch: Self.decodePatch(text)
+        case .gitPatch: Self.decodeLines(text, in: .git, count: Self.countOfPatch)
         case .percent: Escaping.percent.undo(text)?.bytes
         case .quotedPrintable: Escaping.quotedPrintable.undo(text)?.bytes
         case .backslashes: Escaping.backslash.undo(text)?.bytes
@@ -87,12 +87,6 @@ enum Armor: String, Sendable {
         return line.count == 1 + (count + 2) / 3 * 4 ? count : nil
     }
 
-    private static func decodeUU(_ text: Text) -> [UInt8] {
-        text.split(whereSeparator: \.isLineBreak).flatMap { line in
-            (Radix.uuencode.decode(line.dropFirst()) ?? []).prefix(countOfUU(line: line) ?? 0)
-        }
-    }
-
     /// The same for a line of a binary patch.
     static func countOfPatch(line: some Collection<UInt8>) -> Int? {
         guard let first = line.first, first.isLetter, line.allSatisfy(Radix.git.isDigit) else { return nil }
@@ -100,9 +94,10 @@ enum Armor: String, Sendable {
         return line.count == 1 + (count + 3) / 4 * 5 ? count : nil
     }
 
-    private static func decodePatch(_ text: Text) -> [UInt8] {
+    /// Each line begins with the number of its bytes.
+    private static func decodeLines(_ text: Text, in radix: Radix, count: (Slice<Text>) -> Int?) -> [UInt8] {
         text.split(whereSeparator: \.isLineBreak).flatMap { line in
-            (Radix.git.decode(line.dropFirst()) ?? []).prefix(countOfPatch(line: line) ?? 0)
+            (radix.decode(line.dropFirst()) ?? []).prefix(count(line) ?? 0)
         }
     }
 

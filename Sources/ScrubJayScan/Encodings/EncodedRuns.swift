@@ -166,7 +166,7 @@ enum EncodedRuns {
             && digits.contains(where: \.isLowercase)
         guard digits.count < width, !isPadded, !isHexadecimal, !isLongAndMixed else { return false }
         let decoded = Base64.decode(Array(digits)) ?? []
-        guard decoded.isEmpty || !decoded.allSatisfy({ (0x20..<0x7F).contains($0) || $0.isSpace }) else { return false }
+        guard decoded.isEmpty || !decoded.allSatisfy(\.isInText) else { return false }
         let goesOn = rest.drop { $0.isAny(of: " .([") }.first.map { $0.isAlphanumeric || $0 == UInt8(ascii: ":") }
         let isWord =
             digits.count >= 4 && digits.dropFirst().allSatisfy(\.isLowercase) && digits.contains { $0.hexValue == nil }

@@ -134,7 +134,7 @@ extension Shape {
     }
 
     /// Words, acronyms and terms, such as `bcryptHash`, `PKCS12Store` or `AES256GCM`.
-    var isSpelled: Bool {
+    private var isSpelled: Bool {
         guard digits == 0 || hasOnlyTermDigits else { return false }
         if ["128", "256", "384", "512", "1024", "2048", "4096", "25519"].contains(where: { bytes.holds($0.utf8) }) {
             return true

@@ -155,9 +155,10 @@ struct Pair {
             word[$0] == UInt8(ascii: "}") && word[($0 + 1)...].first?.isAlphanumeric != true
                 && !word[$0...].starts(with: "}}".utf8)
         }
-        let value = word[..<(end ?? word.startIndex)]
-        return end != nil && Shape(value).isStrongPassword
-            && !Shape(value).hasKeyWord ? value.indices : nil
+        guard let end, case let shape = Shape(word[..<end]), shape.isStrongPassword, !shape.hasKeyWord else {
+            return nil
+        }
+        return word.startIndex..<end
     }
 
     /// Whether a sign that ends most values is a part of this one: noise follows it, and no further key.
