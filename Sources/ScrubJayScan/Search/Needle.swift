@@ -27,12 +27,12 @@ struct Needle {
         for index in 0..<count {
             lowest[index] = ranges[index].lowerBound
             span[index] = ranges[index].upperBound - ranges[index].lowerBound
-            width = max(width, Int(span[index]) + 1)
         }
     }
 
-    /// How many bytes its widest range has.
-    private(set) var width: Int = 1
+    var hasRanges: Bool { !(0..<count).allSatisfy(isExact) }
+
+    func isExact(at index: Int) -> Bool { span[index] == 0 }
 
     /// Visits the first `limit` of the bytes that can stand at an index below `count`.
     func forEachByte(at index: Int, limit: Int = 256, _ body: (Int) -> Void) {

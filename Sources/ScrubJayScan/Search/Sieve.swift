@@ -4,7 +4,12 @@
 /// places each bucket cannot have them. The entries of a text's bytes are shifted against one another and joined in a
 /// vector. A bit that stays clear names a place and a bucket, whose needles are then compared.
 final class Sieve: @unchecked Sendable {
-    private typealias Vector = SIMD2<UInt64>
+    /// With two lanes, the compiler would load each by itself.
+    private typealias Vector = SIMD4<UInt32>
+    /// The bits that have stayed clear for the eight bytes from this offset on.
+    private typealias Suspects = (offset: Int, bits: UInt64)
+
+    private static var batch: Int { 60 }
 
     private static let pairs: Int = 1 << 12
     private static let places: Int = 8
@@ -54,8 +59,7 @@ final class Sieve: @unchecked Sendable {
     /// A bucket is as lax as its shortest and widest needles, so like goes with like.
     private static func buckets(for needles: [Needle]) -> [Int] {
         needles.map { needle in
-            let width = needle.width
-            if width > 1 { return width > 128 ? 0 : 1 }
+            if needle.hasRanges { return needle.isExact(at: 0) && needle.isExact(at: 1) || needle.count < 8 ? 1 : 0 }
             let half = Int(needle.first & 1)
             return needle.count < 4 ? 2 : needle.count < 5 ? 3 + half : needle.count < 7 ? 5 : 6 + half
         }
@@ -66,47 +70,63 @@ final class Sieve: @unchecked Sendable {
         guard !text.isEmpty else { return }
         // No needle begins before the text.
         var (offset, carried): (Int, UInt64) = (0, .max >> 8)
-        while case var hits = next(in: text, from: &offset, carrying: &carried), hits != 0 {
-            while hits != 0 {
-                let bit = hits.trailingZeroBitCount
-                hits &= hits &- 1
-                let start = offset &- 8 &+ bit >> 3 &- (Self.places - 1)
-                guard start < text.count else { return }
-                let block = text.block(at: start)
-                let group = (bit & 7) << 8 | Int(block[0])
-                for index in starts[group]..<starts[group &+ 1]
-                where members[index].needle.matches(block) && start &+ members[index].needle.count <= text.count {
-                    found(members[index].number, start)
+        withUnsafeTemporaryAllocation(of: Suspects.self, capacity: Self.batch) { batch in
+            while offset < text.count &+ Self.places &- 1 {
+                for index in 0..<gather(in: text, from: &offset, carrying: &carried, into: batch) {
+                    compare(batch[index], in: text, found: found)
                 }
             }
         }
     }
 
-    /// Goes on, eight bytes at a time, until some bits stay clear. Returns those, or 0 at the end.
-    @inline(never) private func next(in text: Text, from start: inout Int, carrying state: inout UInt64) -> UInt64 {
+    @inline(__always) private func compare(_ suspects: Suspects, in text: Text, found: (Int, Int) -> Void) {
+        var bits = suspects.bits
+        while bits != 0 {
+            let bit = bits.trailingZeroBitCount
+            bits &= bits &- 1
+            let start = suspects.offset &+ bit >> 3 &- (Self.places - 1)
+            guard start < text.count else { return }
+            let block = text.block(at: start)
+            let group = (bit & 7) << 8 | Int(block[0])
+            for index in starts[group]..<starts[group &+ 1]
+            where members[index].needle.matches(block) && start &+ members[index].needle.count <= text.count {
+                found(members[index].number, start)
+            }
+        }
+    }
+
+    /// Goes on, eight bytes at a time, until the batch is full or the text ends. Returns how much of the batch it has filled.
+    @inline(never) private func gather(
+        in text: Text, from start: inout Int, carrying state: inout UInt64,
+        into batch: UnsafeMutableBufferPointer<Suspects>
+    ) -> Int {
         guard let bytes = text.baseAddress, let table = table.baseAddress else { return 0 }
-        var (offset, carried, hits): (Int, UInt64, UInt64) = (start, state, 0)
-        while hits == 0, offset &+ 9 <= text.count {
-            hits = Self.step(bytes + offset, table, &carried)
+        var (offset, carried, count): (Int, UInt64, Int) = (start, state, 0)
+        // Without a branch on the bits, which would be hard to foresee.
+        @inline(__always) func add(_ bits: UInt64) {
+            batch[count] = (offset, bits)
+            count &+= bits == 0 ? 0 : 1
             offset &+= 8
         }
-        while hits == 0, offset < text.count &+ Self.places &- 1 {
-            hits = withUnsafePointer(to: text.block(at: offset)) { Self.step($0, table, &carried) }
-            offset &+= 8
+        while count < Self.batch, offset &+ 9 <= text.count { add(Self.step(bytes + offset, table, &carried)) }
+        while count < Self.batch, offset < text.count &+ Self.places &- 1 {
+            add(withUnsafePointer(to: text.block(at: offset)) { Self.step($0, table, &carried) })
         }
         (start, state) = (offset, carried)
-        return hits
+        return count
     }
 
     @inline(__always) private static func step(
         _ bytes: UnsafeRawPointer, _ table: UnsafeRawPointer, _ carried: inout UInt64
     ) -> UInt64 {
+        let word = bytes.loadUnaligned(as: UInt64.self)
+        let last = UInt64(bytes.loadUnaligned(fromByteOffset: 7, as: UInt16.self))
         @inline(__always) func entry(_ index: Int) -> Vector {
-            let pair = Int(bytes.loadUnaligned(fromByteOffset: index, as: UInt16.self)) & (1 << 12 - 1)
+            let pair = Int(truncatingIfNeeded: index < 7 ? word &>> (8 * index) : last) & (1 << 12 - 1)
             return table.loadUnaligned(fromByteOffset: 16 &* pair &+ 8 &- index, as: Vector.self)
         }
         let first: Vector = (entry(0) | entry(1)) | (entry(2) | entry(3))
-        let joined: Vector = first | (entry(4) | entry(5)) | (entry(6) | entry(7))
+        let joined = unsafeBitCast(first | (entry(4) | entry(5)) | (entry(6) | entry(7)), to: SIMD2<UInt64>.self)
         defer { carried = joined[1] }
         return ~(joined[0] | carried)
     }
