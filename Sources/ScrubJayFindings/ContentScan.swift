@@ -101,10 +101,12 @@ package struct ContentScan: Sendable {
         let isDatabase = SQLiteFile.hasMagic(head) || Sidecar.mainName(of: place.fullPath.name) != nil
         let canBeMasked =
             isDatabase || Masker.canMask(head) || Compression(head: head, name: place.fullPath)?.canBeWritten == true
-        let isSource = Language(name: place.fullPath, head: head) != nil
+        let language = Language(name: place.fullPath, head: head)
         found.updateFindings { finding in
             finding.provenance = place.provenance
-            finding.isInCode = isSource || BinaryForm.isProgram(head)
+            finding.isInCode =
+                language.map { !DetectionRule.isSure(inCode: finding.rule, isShell: $0.isShell) }
+                ?? BinaryForm.isProgram(head)
             finding.isMaskable = finding.isMaskable && canBeMasked && !finding.isDoubtfulCode
             if !rules.options.gathers { finding.values = [] }
             if finding.isDoubtfulCode { finding.fix = Finding.doubtfulCodeFix }

@@ -34,6 +34,14 @@ package enum CopyMark {
         .conflict, "it holds a copy of a secret that an earlier run has taken out elsewhere",
         hint: wayOut)
 
+    static let historyFix: String =
+        "it is in git's history, and only this run or an earlier one has known the value: put that in a file, and give 'scrubjay sanitize --output --mask --find-file FILE'; or have a rule wipe .git"
+
+    /// A rewritten history would lose the mark, and keep the copy.
+    package static let obstacleInHistory: ScrubJayError = ScrubJayError(
+        .unsupported, "its history holds a copy of a secret that an earlier run has taken out elsewhere",
+        hint: "give that value with --find-file, or have a rule wipe the repository's directory")
+
     package static func set(on file: File, named name: BytePath) throws {
         try file.setAttribute(attribute, to: stamp(of: file, named: name))
     }

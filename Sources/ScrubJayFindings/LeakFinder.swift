@@ -103,7 +103,10 @@ package struct LeakFinder: Sendable {
             try onFollowed?(holder, entry.path, areAllListed ? Set(found.findings.compactMap(\.followedValue)) : nil)
         }
         if alias == nil, found.isNotable, let fix = FileRole.fix(forBound: entry.fullPath) {
-            found.updateFindings { if $0.severity > .low, $0.layer == nil { $0.fix = fix } }
+            found.updateFindings {
+                let needsValue = fix == FileRole.gitFix && ($0.isCopyMark || $0.isFollowed)
+                if $0.severity > .low, $0.layer == nil { $0.fix = needsValue ? CopyMark.historyFix : fix }
+            }
         }
         if let alias {
             found.enclose(in: rules.censor.path(alias))

@@ -7,6 +7,8 @@ import os
 import sqlite3
 import subprocess
 import unittest
+import uuid
+from time import strptime
 from contextlib import closing
 
 from harness.handoff import all_bytes
@@ -133,6 +135,41 @@ class Dumps(ColumnCase):
         old, new = (server.sql("SELECT * FROM t", name).split("|") for name in ("postgres", "copy"))
         self.assertEqual([one for one, other in zip(old, new, strict=True) if one == other], [])
 
+    def test_uuids_addresses_padding_and_generated_columns_of_mariadb(self):
+        server = MariaDB(self)
+        rows = ",".join(f"('{uuid.uuid4()}', '2a00:1450::{number}', 'Vash{number}')" for number in range(40))
+        server.sql(
+            "CREATE TABLE u (id uuid PRIMARY KEY, a inet6 NOT NULL, n varchar(20) UNIQUE, l varchar(20) AS (concat(n)) STORED);"
+            f"INSERT INTO u (id, a, n) VALUES {rows}; CREATE TABLE o (n varchar(20) REFERENCES u (n));"
+            "INSERT INTO o VALUES ('Vash1 ')"
+        )
+        server.load(self.masked("dump.sql", server.dump(), ["u.id", "u.a", "u.n"]), "copy")
+        counts = "SELECT count(DISTINCT id), count(DISTINCT a), count(o.n) FROM u LEFT JOIN o USING (n)"
+        self.assertEqual(server.sql(counts, "copy").split(), ["40", "40", "1"])
+
+    def test_equal_keys_in_other_spellings_and_dates_without_an_end(self):
+        server = PostgreSQL(self)
+        server.sql(
+            "CREATE TABLE u (c char(8) UNIQUE, n numeric(10,2) UNIQUE CHECK (n > 0), t timestamptz, d date, i inet);"
+            "CREATE TABLE o (c varchar(8) REFERENCES u (c), n numeric REFERENCES u (n));"
+            "INSERT INTO u VALUES ('abc', 5, 'infinity', '0044-03-15 BC', '81.2.69.142/24'), ('b', 5.5, now(), NULL, 'fe80::1');"
+            "INSERT INTO o VALUES ('abc', 5), ('b', 5.5)"
+        )
+        server.load(self.masked("dump.sql", server.dump(), ["u.*"]), "copy")
+        self.assertEqual(server.sql("SELECT count(*) FROM u JOIN o USING (c, n)", "copy").strip(), "2")
+
+    def test_a_check_that_would_refuse_the_stand_ins(self):
+        tables = {
+            "t (a date, b date, CHECK (a <= b))": "('2020-05-01', '2020-06-01'), ('2019-01-01', '2020-05-01')",
+            "t (a varchar(9) CHECK (a IN ('paid', 'open')))": "('paid')",
+            "t (a int CHECK (a BETWEEN 100000 AND 100001))": "(100000), (100001)",
+        }
+        for server in (PostgreSQL(self), MariaDB(self)):
+            for table, rows in tables.items():
+                with self.subTest(table):
+                    server.sql(f"DROP TABLE IF EXISTS t; CREATE TABLE {table}; INSERT INTO t VALUES {rows}")
+                    self.assertIn("a CHECK of", self.masked("dump.sql", server.dump(), ["t.*"], expect=1))
+
     def test_the_recipe_for_a_custom_dump(self):
         server = PostgreSQL(self)
         server.sql(script())
@@ -243,6 +280,14 @@ class OtherTables(ColumnCase):
         self.scrubjay("sanitize", "c", "--policy", "policy.json", "--yes")
         self.assert_gone(all_bytes(self.scratch / "c"))
         self.assertEqual(self.summary("c/app.db"), before)
+
+    def test_local_dates_small_numbers_and_a_row_that_is_cut(self):
+        text = "us,de,n\n" + "".join(f"12/{day + 20}/1990,{day + 20}.12.1990,{day}\n" for day in range(1, 9))
+        rows = list(csv.reader(self.masked("t.csv", text, ["t.*"]).decode().splitlines()))[1:]
+        dates = {(strptime(us, "%m/%d/%Y"), strptime(de, "%d.%m.%Y")) for us, de, _ in rows}
+        self.assertEqual((len(dates), len({row[2] for row in rows})), (8, 8))
+        self.assertEqual([day for day, row in enumerate(rows, 1) if row[2] == str(day)], [])
+        self.assertIn("2 cells", self.masked("t.csv", text + "1/2/1990,3.", ["us"], expect=1))
 
     def test_csv_as_people_save_it(self):
         for delimiter, encoding in [(",", "utf-8"), (";", "utf-8-sig"), ("\t", "utf-16")]:

@@ -7,6 +7,8 @@ import email.header
 import email.policy
 import gzip
 import hashlib
+import html
+import itertools
 import json
 import marshal
 import pickle
@@ -110,6 +112,80 @@ class Following(ProductCase):
         notes = self.write("c/notes", f"try {PASSWORD} or {tokens[1]}\nas deploy:{PASSWORD}\n")
         self.scrubjay("sanitize", "c", "--yes", "--mask")
         self.assertRegex(notes.read_text(), r"^try REDACTED\S+ or REDACTED\S+\nas REDACTED\S+\n$")
+
+    def test_the_secret_inside_a_value_and_a_short_phrase_are_followed(self):
+        key, session = "NqVwYS81VP7Hb1DX8pPd5khxE3pyIgKp", "Ty4mW8kQ2zLp9XvB6nRc3HdJ7sFa1GeU"
+        self.write(
+            "c/.env", f"API_KEYS=acme:{key},beta:{key[::-1]}\nA_PASSWORD=BlueTigerLamp\nB_PASSWORD=river_stone_maple\n"
+        )
+        self.write("c/a.properties", f"spring.security.user.password={{noop}}{PASSWORD}\n")
+        self.write("c/curl.log", f"Set-Cookie: connect.sid=s%3A{session}.{session[::-1]}%2Bx7; HttpOnly\n")
+        self.write("c/notes", f"{key} {key[::-1]} {session} {PASSWORD} BlueTigerLamp river_stone_maple ")
+        self.report("sanitize", "c", "--output", "o", "--mask")
+        self.assertRegex((self.scratch / "o/notes").read_text(), r"^(REDACTED-[\w-]+ ){6}$")
+
+    def test_a_password_without_quotes_runs_to_its_formats_delimiter(self):
+        forms = {
+            "json": '{"D": "Server=x;User Id=a;Password=%s;Encrypt=True"}',
+            "config": '<add name="D" connectionString="Server=x;Pwd=%s;User Id=a" />',
+            "yml": "environment:\n  - MYSQL_PASSWORD=%s\n",
+            "Dockerfile": "FROM x\nENV DB_PASSWORD=%s\n",
+            "libpq.log": "failed: host=x password=%s dbname=y\n",
+            "jdbc.log": "jdbc:postgresql://h/d?user=a&password=%s&ssl=true\n",
+        }
+        names = {}
+        for number, (sign, (suffix, form)) in enumerate(itertools.product("&,)}<>", forms.items())):
+            value = f"k{number}Z{sign}5KWLm2Z9dw{number}T" if number % 2 else f"Qw7rT{number}pLx2{sign}rUj8WU{number}a"
+            names[f"{number}.{suffix}"] = form
+            self.write(f"c/{number}.{suffix}", form % (html.escape(value) if suffix == "config" else value))
+        self.report("sanitize", "c", "--output", "o", "--mask")
+        for name, form in names.items():
+            with self.subTest(name):
+                self.assertEqual(re.sub(r"REDACTED-[a-z-]+\d+", "%s", (self.scratch / "o" / name).read_text()), form)
+
+    def test_what_follows_a_password_without_quotes_stays(self):
+        ends = [
+            ";export X",
+            "&&make",
+            "<br>",
+            "</a>",
+            "),",
+            ",200,GET",
+            ",USER=ann",
+            "&amp;user=a",
+            "&quot;,",
+            ";isAdmin=1",
+        ]
+        text = "".join(f"at /x?a=b&password=%s{end}\n" for end in ends) + "".join(
+            f"DB_PASSWORD=%s{end}\n" for end in ends[:5]
+        )
+        self.write("c/a.log", "a log\n" + text.replace("%s", PASSWORD))
+        self.report("sanitize", "c", "--output", "o", "--mask")
+        self.assertEqual(re.sub(r"REDACTED-[a-z-]+\d+", "%s", (self.scratch / "o/a.log").read_text()), "a log\n" + text)
+
+    def test_names_types_and_references_under_a_passwords_key_stay(self):
+        files = {
+            "schema.graphql": "type User {\n  password: String!\n}\n",
+            "t.yaml": "DB:\n  MasterUserPassword: !Ref DBPassword\n  password: !secret wifi_2024x\n",
+            "package.json": '{"scripts": {"reset-password": "prisma db seed"}, "bin": {"reset-password": "bin/r"}}',
+            ".eslintrc.json": '{"rules": {"sonarjs/no-hardcoded-passwords": "warn"}}',
+            "Cargo.toml": '[features]\npassword = ["argon2"]\n',
+            "Login.vue": '<template><L :password="state.pw1" /></template>\n',
+            "staticfiles.json": '{"paths": {"js/password_field.js": "js/password_field.017ea86b6ae4.js"}}',
+        }
+        for name, text in files.items():
+            self.write(f"d/{name}", text)
+        self.assertEqual(self.report("scan", "d")["findings"], [])
+
+    def test_a_forms_part_an_undo_file_and_what_php_has_serialized_in_a_dump(self):
+        token = "VcWXJWAdhg0xrWtigiWq8EwqAXkWcjFm25i1XDPc"
+        part = f'--b\r\nContent-Disposition: form-data; name="password"\r\n\r\n{token}\r\n--b--\r\n'
+        self.write("c/a.har", json.dumps({"postData": {"text": part}}))
+        self.write("c/dump.sql", rf"""INSERT INTO `o` VALUES (1,'p','a:1:{{s:1:\"k\";s:40:\"{token}\";}}','yes');""")
+        self.report("sanitize", "c", "--output", "o", "--mask")
+        self.assertRegex((self.scratch / "o/dump.sql").read_text(), r's:40:\\"REDACTED[\w-]{32}\\";')
+        self.write("d/undo", b"Vim\x9fUnDo\0\0\0$DB_PASSWORD=TzRAaeHsSUHEih1rCholRDKi5\x81\xe7\xaa")
+        self.report("scan", "d", expect=3)
 
     def test_a_name_and_a_password_in_a_file_of_users(self):
         users = self.write("c/users", "ann:Plum-Otter-7741x\nbob:Fig-Heron-9923q\n")

@@ -168,6 +168,25 @@ class Rewriting(RepositoryCase):
             errors = self.scrubjay("sanitize", *words, "--policy", "policy.json", expect=1).stderr
             self.assertEqual(errors.count(b"plan.txt is still in its repository's history"), 2)
 
+    def test_columns_of_a_tracked_file_and_a_work_tree_inside(self):
+        self.sh(
+            "git init -q r; cd r; printf 'id,name\\n1,Annabel\\n' > u.csv; git add .; git commit -qm a; git worktree add -q x"
+        )
+        self.write_policy({"match": "**/u.csv", "sanitize": "mask", "columns": ["name"]})
+        self.scrubjay("sanitize", "r", "--policy", "policy.json", "--output", "o")
+        self.assertNotIn(b"Annabel", self.objects("o") + (self.scratch / "o/x/u.csv").read_bytes())
+        self.assertFalse((self.scratch / "o/x/.git").exists())
+
+    def test_a_copy_in_history_that_only_an_earlier_run_has_known(self):
+        self.sh(f"""
+            git init -q r; cd r; echo ./deploy prod {PASSWORD} > n.txt; git add .; git commit -qm a
+            echo gone > n.txt; git commit -qam b; echo DB_PASSWORD={PASSWORD} > .env; echo {PASSWORD} > ../values
+        """)
+        self.assertIn(b"--find-file", self.scrubjay("sanitize", "r", "--mask", "--yes", expect=3).stdout)
+        self.assertIn(b"--find-file", self.scrubjay("sanitize", "r", "--mask", "--output", "p", expect=1).stderr)
+        self.scrubjay("sanitize", "r", "--mask", "--output", "o", "--find-file", "values")
+        self.assert_sound("o")
+
     def test_the_receipt_has_no_old_id_against_which_to_test_a_guess(self):
         self.make()
         self.scrubjay("sanitize", "r", "--mask", "--output", "o", "--receipt", "r.json", "--report", "r.html")
@@ -227,6 +246,7 @@ class NotClean(RepositoryCase):
             "a missing object": ("r", f"rm d/.git/objects/{blob[:2]}/{blob[2:]}"),
             "a cut object": ("r", f"truncate -s 12 d/.git/objects/{blob[:2]}/{blob[2:]}"),
             "a cut pack": ("p", "truncate -s -200 d/.git/objects/pack/*.pack"),
+            "cut references": ("p", "truncate -s -3 d/.git/packed-refs"),
             "a bad reference": ("r", "echo nonsense > d/.git/refs/heads/side"),
             "a cut bundle": ("r.bundle", "truncate -s -90 d"),
         }

@@ -54,6 +54,21 @@ class SupportBundles(ProductCase):
         self.assertEqual((self.scratch / "w/a.log").read_text(), text)
         self.assertNotIn("81.2.", (self.scratch / "w/b.log").read_text())
 
+    def test_one_address_in_each_spelling_colours_and_scripts(self):
+        harmless = "224.0.0.251 239.255.255.250 128.0.0.0 Firmware: 2.10.1.4\n"
+        macs = "3c:52:82:1a:2b:3c 3c52.821a.2b3c enx3c52821a2b3c cfg/01-3c-52-82-1a-2b-3c\n"
+        self.write("v/a.log", harmless + macs + "81.2.69.142 ec2-81-2-69-142\nUP\x1b[32mweb.corp-acme.net\x1b[0m\n")
+        self.write("v/up.sh", "#!/bin/sh\nping 81.2.69.142\nssh web.corp-acme.net\n")
+        self.report("sanitize", "v", *FLAGS, "--output", "w")
+        self.assertEqual(
+            (self.scratch / "w/a.log").read_text(),
+            harmless + "02:00:00:00:00:01 0200.0000.0001 enx020000000001 cfg/01-02-00-00-00-00-01\n"
+            "240.1.1.1 ec2-240-1-1-1\nUP\x1b[32mhost1.domain1.invalid\x1b[0m\n",
+        )
+        self.assertEqual(
+            (self.scratch / "w/up.sh").read_text(), "#!/bin/sh\nping 240.1.1.1\nssh host1.domain1.invalid\n"
+        )
+
     def test_other_spellings(self):
         lines = [
             "81.2.69.142.443 > 81.2.70.5.51234: Flags [S]",

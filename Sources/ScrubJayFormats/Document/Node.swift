@@ -48,6 +48,15 @@ package struct Node: Sendable {
     /// The line on which the entry begins; nil in a binary format.
     package var line: Int? { place.line > 0 ? place.line : nil }
 
+    /// Whether it is the name of what has the value, as after YAML's `!Ref` and `!secret`.
+    package var isReference: Bool { place.handling == .referring }
+
+    package static func refers(byTag tag: some Collection<UInt8>) -> Bool {
+        ["!Ref", "!GetAtt", "!ImportValue", "!secret", "!include", "!input", "!env_var", "!env", "!var"].contains {
+            tag.elementsEqual($0.utf8)
+        }
+    }
+
     /// Whether it is several words for a program, of which its key does not tell which is a secret.
     package var isCommand: Bool { place.handling == .command }
 
@@ -110,7 +119,7 @@ enum Handling: UInt8, Sendable {
     /// Its lines go, if it has them to itself.
     case cut
     /// The rest are refusals.
-    case computed, command, marked, interrupted, ambiguous
+    case computed, command, marked, referring, interrupted, ambiguous
 
     /// Why the value cannot be taken out.
     var obstacle: String? {
@@ -118,7 +127,7 @@ enum Handling: UInt8, Sendable {
         case .blank, .cut: nil
         case .computed: "is worked out from a variable or a command when it is read"
         case .command: "is a command line, which is more than its secret"
-        case .marked: "has an anchor, an alias or a tag"
+        case .marked, .referring: "has an anchor, an alias or a tag"
         case .interrupted: "has a comment or other markup inside it"
         case .ambiguous: "is not read the same by all versions of its reader"
         }

@@ -11,6 +11,7 @@ package struct SQLSchema {
     /// By their names in lower case.
     private var declared: [[UInt8]: Heading] = [:]
     private var primaryKeys: [[UInt8]: [UInt8]] = [:]
+    private var checks: [[UInt8]: [SQLCheck]] = [:]
     private var domains: [[UInt8]: [UInt8]] = [:]
     /// The columns whose next value PostgreSQL takes from a sequence.
     package private(set) var counted: [Column] = []
@@ -22,6 +23,8 @@ package struct SQLSchema {
     package var tables: [Heading] { Array(declared.values) }
 
     package subscript(table: [UInt8]) -> Heading? { declared[table.map(\.lowercased)] }
+
+    package func checks(of table: [UInt8]) -> [SQLCheck] { checks[table.map(\.lowercased)] ?? [] }
 
     /// Its first column, if it has several.
     package func primaryKey(of table: [UInt8]) -> [UInt8]? { primaryKeys[table.map(\.lowercased)] }
@@ -72,7 +75,7 @@ package struct SQLSchema {
         var names: [[UInt8]] = parent?.names ?? []
         var types: [[UInt8]] = parent?.types ?? []
         for part in parts {
-            noteReference(part, of: table, in: cursor)
+            noteConstraints(part, of: table, in: cursor)
             guard Self.isColumn(part, in: cursor), let first = part.firstIndex(where: { cursor.name($0) != nil }),
                 let name = cursor.name(part[first]), parent?.names.contains(name) != true
             else { continue }
@@ -118,7 +121,7 @@ package struct SQLSchema {
         if cursor.isWord(change.dropFirst(4).first, "generated") {
             counted.append((table, cursor.name(change.dropFirst(2).first) ?? []))
         }
-        guard cursor.isWord(change.first, "attach") else { return noteReference(change, of: table, in: cursor) }
+        guard cursor.isWord(change.first, "attach") else { return noteConstraints(change, of: table, in: cursor) }
         var rest = change.dropFirst(2)
         join(Self.tableName(&rest, in: cursor), to: self[table])
     }
@@ -129,7 +132,12 @@ package struct SQLSchema {
         references += parent.names.map { ((table, $0), (parent.table, $0)) }
     }
 
-    private mutating func noteReference(_ part: ArraySlice<SQLCursor.Token>, of table: [UInt8], in cursor: SQLCursor) {
+    private mutating func noteConstraints(_ part: ArraySlice<SQLCursor.Token>, of table: [UInt8], in cursor: SQLCursor)
+    {
+        // One that is not validated lets the rows in.
+        if !cursor.isWord(part.last, "valid") {
+            checks[table.map(\.lowercased), default: []] += SQLCheck.all(in: part, of: cursor)
+        }
         if let keyword = part.firstIndex(where: { cursor.isWord($0, "primary") }) {
             var rest = part[keyword...].dropFirst(2)
             primaryKeys[table.map(\.lowercased)] = cursor.name((Self.list(&rest).first ?? part).first)
@@ -167,7 +175,7 @@ package struct SQLSchema {
     }
 
     /// The parts between commas, if a parenthesis opens here.
-    private static func list(_ rest: inout ArraySlice<SQLCursor.Token>) -> [ArraySlice<SQLCursor.Token>] {
+    static func list(_ rest: inout ArraySlice<SQLCursor.Token>) -> [ArraySlice<SQLCursor.Token>] {
         guard case .sign(UInt8(ascii: "(")) = rest.first else { return [] }
         let all = rest
         var parts: [ArraySlice<SQLCursor.Token>] = []

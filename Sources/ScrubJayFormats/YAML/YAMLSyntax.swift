@@ -43,6 +43,7 @@ private struct YAMLReader {
         var isPlain: Bool = false
         var isFlow: Bool = false
         var hasProperties: Bool = false
+        var refers: Bool = false
         /// The name that a scalar is given, or that an alias refers to.
         var anchor: String?
     }
@@ -89,7 +90,7 @@ private struct YAMLReader {
         }
         node.place = TextPlace(
             start: range.lowerBound, value: range, end: range.upperBound, line: event.line, valueLine: event.line)
-        if !node.isContainer, event.hasProperties { node.place.handling = .marked }
+        if !node.isContainer, event.hasProperties { node.place.handling = event.refers ? .referring : .marked }
         // YAML 1.1 reads these as octal or with base 60, and 1.2 does not.
         if event.isPlain, node.kind == .string, Self.mayBeNumber(event.value) { node.place.handling = .ambiguous }
         return node
@@ -129,6 +130,7 @@ private struct YAMLReader {
             event.value = Array(UnsafeBufferPointer(start: scalar.value, count: scalar.length))
             event.isPlain = scalar.style == YAML_PLAIN_SCALAR_STYLE
             event.hasProperties = scalar.anchor != nil || scalar.tag != nil
+            event.refers = scalar.tag.map { Node.refers(byTag: String(cString: $0).utf8) } == true
             event.anchor = scalar.anchor.map { String(cString: $0) }
         }
         if raw.type == YAML_ALIAS_EVENT {

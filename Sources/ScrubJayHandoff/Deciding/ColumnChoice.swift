@@ -9,7 +9,7 @@ struct ColumnChoice {
         char character varchar varchar2 bpchar nchar nvarchar text tinytext mediumtext longtext citext name string clob \
         int integer int2 int4 int8 tinyint smallint mediumint bigint serial smallserial bigserial numeric decimal money \
         real float float4 float8 double date datetime time timetz timestamp timestamptz uuid json jsonb \
-        bytea blob tinyblob mediumblob longblob binary varbinary inet macaddr macaddr8
+        bytea blob tinyblob mediumblob longblob binary varbinary inet inet4 inet6 macaddr macaddr8
         """.split(separator: " ").map(String.init))
 
     private let entries: [(text: String, parts: [[UInt8]])]

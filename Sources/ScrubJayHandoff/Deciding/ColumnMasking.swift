@@ -10,7 +10,8 @@ final class ColumnMasking {
     private let masking: Masking
     private var choice: ColumnChoice
     /// Of the table at hand.
-    private var chosen: (heading: Heading, columns: [Int])?
+    private var chosen: (heading: Heading, columns: [Int], checks: RowChecks)?
+    private var schema: SQLSchema?
     private var failure: (any Error)?
     private var meter: Meter { masking.meter }
 
@@ -67,12 +68,15 @@ final class ColumnMasking {
             throw ScrubJayError(.unsupported, "it is no table whose columns can be masked", hint: hint)
         }
         if let dump = table.reader as? SQLDump {
-            table.ending = try sequenceUpdates(for: readSchema(of: dump, in: table.source))
+            schema = try readSchema(of: dump, in: table.source)
+            table.ending = try schema.map(sequenceUpdates) ?? []
         }
         return try finished(
             table.rewritten(wants: wants, meter: meter) { row in
                 try requireWidth(of: row)
-                return try edits(of: row)
+                let edits = try edits(of: row)
+                try chosen?.checks.require(row, after: edits)
+                return edits
             })
     }
 
@@ -118,7 +122,10 @@ final class ColumnMasking {
     /// In a row of another width, the cells may not stand under their headings.
     private func requireWidth(of row: TableRow) throws {
         let count = row.heading.names.count
-        let isShort = row.cells.count < count && !row.heading.types.isEmpty
+        // People leave out a row's empty cells, but a file that ends in such a row has been cut.
+        let isShort =
+            row.cells.count < count
+            && (!row.heading.types.isEmpty || row.cells.last?.range.upperBound == row.text.count)
         guard isShort || row.cells.dropFirst(count).contains(where: { !$0.range.isEmpty }) else { return }
         throw ScrubJayError(
             .damaged,
@@ -133,6 +140,13 @@ final class ColumnMasking {
         }
     }
 
+    /// Such a date or number says nothing of anybody, and letters in its place would be none.
+    private static func isBeyondMeasure(_ value: [UInt8], of type: [UInt8]) -> Bool {
+        value.count <= 9 && value.last?.isAny(of: "yN") == true
+            && ["infinity", "-infinity", "nan"].contains(value.lossyText.lowercased())
+            && ["date", "time", "numeric", "real", "double"].contains { type.starts(with: $0.utf8) }
+    }
+
     private func finished(_ result: ByteSource?) throws -> ByteSource? {
         if let failure { throw failure }
         return result
@@ -140,9 +154,20 @@ final class ColumnMasking {
 
     private func wants(_ heading: Heading) -> Bool {
         if chosen?.heading !== heading {
-            do { chosen = try (heading, choice.columns(of: heading)) } catch { failure = failure ?? error }
+            do { chosen = try choose(in: heading) } catch { failure = failure ?? error }
         }
         return failure == nil && chosen?.columns.isEmpty == false
+    }
+
+    /// MariaDB dumps what a generated column has made of the others, and works it out again when it loads them.
+    private func choose(in heading: Heading) throws -> (Heading, [Int], RowChecks) {
+        let named = try choice.columns(of: heading)
+        let generated = heading.types.indices.filter {
+            !named.isEmpty && heading.types[$0].elementsEqual("generated".utf8)
+        }
+        return (
+            heading, named + generated, RowChecks(schema?.checks(of: heading.table) ?? [], of: heading, masking: named)
+        )
     }
 
     private func edits(of row: TableRow) throws -> [CellEdit] {
@@ -159,11 +184,17 @@ final class ColumnMasking {
                 throw ScrubJayError(
                     .unsupported, "a cell of \(row.heading.table.lossyText.printable) is an expression, and no value")
             }
-            let isJSON = row.heading.types.dropFirst(column).first?.starts(with: "json".utf8) == true
+            let type = column < row.heading.types.count ? row.heading.types[column] : []
+            guard !Self.isBeyondMeasure(value, of: type) else { return nil }
+            let isJSON = type.starts(with: "json".utf8)
             let standIn =
                 isJSON && value.first != UInt8(ascii: "[")
                 ? Array("{}".utf8) : masking.rules.book.columns.standIn(for: value)
-            return (column, style.doublesBackslashes ? standIn.replacing("\\".utf8, with: "\\\\".utf8) : standIn)
+            return (
+                column,
+                style.doublesBackslashes && standIn.first == 0x5C
+                    ? standIn.replacing("\\".utf8, with: "\\\\".utf8) : standIn
+            )
         }
     }
 }

@@ -34,6 +34,7 @@ struct Survey {
         scope = root
         try tree.forEachFinding { finding in
             if finding.severity >= threshold, let store = finding.path.gitDirectory { result.stores.insert(store) }
+            if finding.isCopyMark, let store = finding.path.gitDirectory { result.markedStores.insert(store) }
             guard !finding.values.isEmpty else { return }
             // The rules are about the paths in an image's layers.
             let path = finding.blob == nil ? finding.path : finding.member ?? finding.path
@@ -144,6 +145,8 @@ struct Followed: Sendable {
 
     /// The directories of the repositories whose history has findings.
     var stores: Set<BytePath> = []
+    /// Those of them in which an earlier run has found a value that this one does not know.
+    var markedStores: Set<BytePath> = []
 
     /// By their `hashValue`, the values that a survey learns from each file. A database's sidecars count as it does.
     private var taught: [BytePath: [Int]] = [:]

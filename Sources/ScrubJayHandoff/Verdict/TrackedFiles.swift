@@ -18,7 +18,7 @@ struct TrackedFiles {
                 || (step.action == .mask && step.findings.isEmpty)
             return step.status == .done && takesAway
         }
-        rewritten = Set(report.histories.map(\.path))
+        rewritten = Set(report.histories.map { $0.path.relative(to: report.plan.root ?? "") ?? $0.path })
     }
 
     /// Adds a failed step for each. An index lists only today's files, so there is a warning for the others.
@@ -58,7 +58,7 @@ struct TrackedFiles {
                 let link = try? tree.directory(at: place).openFile(".git").read(count: 4096, at: 0).trimmed.dropFirst(
                     "gitdir: ".utf8.count)
                 let path = place.following(link.map { BytePath(bytes: Array($0)) } ?? ".git")
-                guard !rewritten.contains(root.path.appending(path)), let directory = try? tree.directory(at: path)
+                guard !rewritten.contains(path), let directory = try? tree.directory(at: path)
                 else { continue }
                 for name in try directory.names() where Self.isIndex(name) {
                     found.append((place, try directory.openFile(name).readAll(limit: Self.sizeLimit)))

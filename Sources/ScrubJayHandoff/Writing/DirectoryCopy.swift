@@ -1,4 +1,5 @@
 import ScrubJayFiles
+import ScrubJayFindings
 import ScrubJayFormats
 import ScrubJayTrees
 
@@ -55,6 +56,10 @@ final class DirectoryCopy: TreeVisitor {
         }
         guard try !tree.isOwn(entry) else {
             run.note(.remove, entry.path, CopyEditor<DirectoryTree>.ownReason)
+            return false
+        }
+        guard try !GitRepository.isLinkByFullPath(entry) else {
+            run.note(.remove, entry.path, "it leads to a repository outside the copy")
             return false
         }
         let directory = try leftOut == nil ? destination?.directory(at: target(of: entry.path.parent)) : nil
@@ -177,6 +182,7 @@ final class DirectoryCopy: TreeVisitor {
         guard isRuled || (takesFindings && (hasFindings || run.masking.rules.follows)) else { return }
         let rewritten: GitRepository
         do {
+            if run.masking.followed.markedStores.contains(path) { throw CopyMark.obstacleInHistory }
             let copy = try HistoryCopy(GitRepository(directory, meter: run.meter), at: directory.path, in: run)
             rewritten = try copy.rewrite(
                 under: policy, judge: tree.finder.judge, root: tree.root.path,

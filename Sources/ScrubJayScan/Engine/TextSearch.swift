@@ -313,7 +313,12 @@ struct TextSearch {
             kept.compactMap {
                 if case .rule(let rule, .high, _) = $0.kind { rule.extent(of: $0.range, in: text) } else { nil }
             })
-        let added = undone.filter { !held.holds($0.range) }
+        // Without its colour, a word may run into the host's name that follows it.
+        let addressEnds = Set(kept.filter(\.isAddress).map(\.range.upperBound))
+        let added = undone.filter { hit in
+            let joinsWord = hit.isAddress && text[hit.range].drop(while: \.isAlphanumeric).first == 0x1B
+            return !held.holds(hit.range) && !(joinsWord && addressEnds.contains(hit.range.upperBound))
+        }
         let covered = RangeList(added.map(\.range))
         return kept.filter { !covered.holds($0.range) || $0.isHigh } + added
     }
@@ -409,6 +414,7 @@ struct TextSearch {
 
 extension Hit {
     fileprivate var isCard: Bool { if case .rule(let rule, _, _) = kind { rule.check == .card } else { false } }
+    fileprivate var isAddress: Bool { if case .rule(let rule, _, _) = kind { rule.findsAddress } else { false } }
     fileprivate var isGuess: Bool { if case .rule(let rule, _, _) = kind { !rule.isCertain } else { false } }
     fileprivate var isHigh: Bool { if case .rule(_, .high, _) = kind { true } else { false } }
 }

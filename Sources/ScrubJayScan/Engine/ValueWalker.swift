@@ -11,6 +11,9 @@ struct ValueWalker {
     /// In a Kubernetes manifest these name a secret that is kept elsewhere.
     private static let namingKeys: Set<[UInt8]> = [Array("secret".utf8), Array("secretKey".utf8)]
 
+    /// The keys under these are the names of a package's parts, and say less of their values.
+    private static let catalogs: Set<[UInt8]> = Set(
+        ["scripts", "bin", "features", "rules", "exports", "imports"].map { Array($0.utf8) })
     private static let wrappedKeys: Set<[UInt8]> = [Array("BackupKeyBag".utf8), Array("ManifestKey".utf8)]
     /// Ends a key that only hints at what a value is, so that no rule takes it for exact.
     private static let inexact: [UInt8] = Array(".of".utf8)
@@ -119,6 +122,8 @@ struct ValueWalker {
                     own = key
                 } else if inherits, !child.isContainer, !detector.isTelling(own), !Shape(child.bytes).isDottedName {
                     own = key + [UInt8(ascii: ".")] + own + Self.inexact
+                } else if key.count <= 8, Self.catalogs.contains(key) {
+                    own += Self.inexact
                 }
                 try walk(child, key: own, setting: setting, isManifest: isManifest)
             }
@@ -167,7 +172,7 @@ struct ValueWalker {
             }
         }
         let verdicts =
-            node.isCommand || inspection.matches.tally.high > before.high
+            node.isCommand || node.isReference || inspection.matches.tally.high > before.high
                 || Self.holdsMaskedDocument(value) ? [] : verdicts(on: judged, under: key, setting: setting)
         if value.mayBeNested {
             try inspection.examine(decoded: value, as: .inside)

@@ -12,6 +12,11 @@ package enum Following {
             + "elasticsearch keycloak token key apikey default example localhost python sha utf base user_ test_ my_password"
     )
 
+    private static let namingWords: Set<ArraySlice<UInt8>> = Set(
+        words:
+            "local dev devel development prod production stage staging app api web service server client data database main config"
+    )
+
     /// The value, and what it stands for under an escape or in base64. None for one that could occur by chance.
     package static func values(for secret: [UInt8], isKeyBlock: Bool) -> [[UInt8]] {
         // Keys of one kind begin alike, so only all of one tells. Its base64 is one of its spellings.
@@ -20,13 +25,14 @@ package enum Following {
         }
         let value = Array(secret.dropFirst(Shape.lengthOfScheme(secret)).prefix(longest)).trimmed
         let readings = Spellings.meanings(of: value).flatMap { [$0] + Spellings.meanings(of: $0) }
-        var all = parts(of: value) + [value] + Set(readings).sorted { $0.lexicographicallyPrecedes($1) }
+        var all = [value] + Set(readings).sorted { $0.lexicographicallyPrecedes($1) }
+        all = password(in: value) + all.flatMap(pieces) + all
         if value.count >= 12, let decoded = Base64.decode(value).map(narrowed),
             decoded.allSatisfy({ (0x20..<0x7F).contains($0) || $0.isLineBreak })
         {
             // Mostly that is a user's name and a password, and the name may stay wherever else the two stand.
             let name = decoded.prefix { $0.isLowercase || $0.isDigit || $0.isAny(of: "_.@") }
-            let own = parts(of: decoded.trimmed)
+            let own = password(in: decoded.trimmed) + pieces(of: decoded.trimmed)
             all += own.contains { $0.count + name.count + 1 == decoded.trimmed.count } ? own : own + [decoded.trimmed]
         }
         return all.filter { !couldOccurByChance($0) }
@@ -41,6 +47,12 @@ package enum Following {
 
     /// A key is bytes, which the next program may write in other digits. Groups are only there to be read.
     package static func otherForms(of value: [UInt8]) -> [[UInt8]] {
+        // Without quotes, the value may have ended at that sign.
+        if let sign = value.firstIndex(where: { $0.isAny(of: "&,;<>)}") }), case let start = Array(value[..<sign]),
+            start.count >= 10, Shape(start).isMixed, !couldOccurByChance(start)
+        {
+            return [start]
+        }
         let groups = value.split { $0.isAny(of: " -") }
         let joined = Array(groups.joined())
         let isUUID = Shape(value).isUUID
@@ -69,16 +81,37 @@ package enum Following {
         return !EncodedRuns.isText(bytes) && steps.count * 2 > min(bytes.count, 32)
     }
 
-    /// A value may be a user's name with a password, or a list. Each secret in it may stand by itself elsewhere.
-    private static func parts(of value: [UInt8]) -> [[UInt8]] {
+    /// For a value that is a user's name with a password, which may stand by itself elsewhere.
+    private static func password(in value: [UInt8]) -> [[UInt8]] {
         let rest = value.drop { $0.isAlphanumeric || $0.isAny(of: "_.@-") }
         if rest.first == UInt8(ascii: ":"), !rest.starts(with: "://".utf8),
             case let password = Array(rest.dropFirst().prefix { !$0.isSpace }), !couldOccurByChance(password)
         {
             return [password]
         }
+        return []
+    }
+
+    /// The generated parts of a list or a signed cookie, and a password after the name of its scheme.
+    private static func pieces(of value: [UInt8]) -> [[UInt8]] {
+        let scheme = value.dropFirst().prefix(while: \.isAlphanumeric)
+        if value.first == UInt8(ascii: "{"), value[scheme.endIndex...].first == UInt8(ascii: "}"), !scheme.isEmpty {
+            return [Array(value[(scheme.endIndex + 1)...])]
+        }
         let items = value.split { $0.isSpace || $0.isAny(of: ",;|") }
-        return items.filter { items.count > 1 && $0.count >= 16 && Shape($0).isToken }.map(Array.init)
+        let inner = items.filter { !Array($0).holds("://".utf8) }.flatMap { item in
+            // A name before a colon may stay, and so may a token's header.
+            item.split(separator: UInt8(ascii: ":"), maxSplits: 1).suffix(1).flatMap { $0.split { $0.isAny(of: ":.") } }
+                .filter { !$0.starts(with: "eyJ".utf8) && $0.count >= 20 }
+        }
+        return (items + inner).filter { $0.count < value.count && $0.count >= 16 && Shape($0).isToken }.map(Array.init)
+    }
+
+    /// Whether none of its words is one of those from which programs make their names.
+    private static func areUnrelatedWords(_ value: [UInt8]) -> Bool {
+        !value.withUnsafeBufferPointer { [UInt8](wordsOf: $0) }.split(separator: UInt8(ascii: "_")).contains {
+            $0.count < 3 || commonStems.contains($0) || namingWords.contains($0) || Shape.plainWords.contains($0)
+        }
     }
 
     static func couldOccurByChance(_ value: [UInt8]) -> Bool {
@@ -99,7 +132,7 @@ package enum Following {
         // Of words alone, it takes a phrase. Letters that cannot be spoken are no word.
         let hasClump = value.split { !$0.isLetter || $0.lowercased.isAny(of: "aeiouy") }.contains { $0.count >= 5 }
         let words = value.split { !$0.isLowercase }.count { $0.count >= 3 }
-        let isPhrase = value.count >= (words >= 3 && !shape.isJoinedName ? 16 : 20)
+        let isPhrase = value.count >= (words < 3 ? 20 : areUnrelatedWords(value) ? 12 : shape.isJoinedName ? 20 : 16)
         return shape.namesAKey || (!isPhrase && !(hasClump && value.count >= 10) && !shape.isNoisy)
     }
 }

@@ -21,7 +21,8 @@ enum Genre: String, Sendable {
         (
             Genre.code,
             "c h cc cpp cxx hpp tcc m mm swift swiftinterface swiftdoc swiftmodule go rs java class kt scala cs js mjs cjs "
-                + "jsx ts tsx map css py pyi pyc rb ri pl pm php lua tcl tm el vim sh bash zsh fish awk m4 cmake mk a o"
+                + "jsx ts tsx map css py pyi pyc rb ri pl pm php lua tcl tm el vim sh bash zsh fish awk m4 cmake mk a o "
+                + "graphql graphqls gql proto thrift"
         ),
         (.illustration, "t pod md rst adoc texi info man po pot mo strings stringsdict example sample template"),
         (

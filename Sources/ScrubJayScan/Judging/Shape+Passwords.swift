@@ -11,7 +11,7 @@ extension Shape {
     )
     private static let keyWords: [[UInt8]] = Set(words: "passw pwd token secret key auth credential").map(Array.init)
     /// No passphrase has these. Names and messages do.
-    private static let plainWords: Set<ArraySlice<UInt8>> = Set(
+    static let plainWords: Set<ArraySlice<UInt8>> = Set(
         words:
             "the of is to for not no or be in on as by if this must error invalid required missing failed expired get set "
             + "new old name type id code value string file user reset change enter please")

@@ -7,11 +7,15 @@ struct Shape {
         "string", "hidden", "required", "optional", "enabled", "disabled", "todo", "n/a", "password", "passwd", "pass",
         "passphrase", "secret", "token", "bearer", "basic", "apikey", "api_key", "not set", "(null)", "off", "auto",
         "always", "never", "on_create", "integer", "boolean", "number", "object", "varchar(255)", "varchar2", "hashed",
-        "encrypted", "invalid", "confirmed", "nullable",
+        "encrypted", "invalid", "confirmed", "nullable", "warn", "error",
         "1password", "passwort", "kennwort", "wachtwoord", "senha", "contraseña", "mot de passe", "salasana",
         "lösenord",
         // The example in the openssl.cnf that every system has.
         "pass:insta",
+    ]
+    private static let assetSuffixes: [String] = [
+        ".js", ".mjs", ".jsx", ".ts", ".tsx", ".vue", ".css", ".scss", ".map", ".html", ".php", ".py", ".rb", ".png",
+        ".svg",
     ]
     private static let masks: [[UInt8]] = ["...", "***", "•••"].map { Array($0.utf8) }
     private static let substitutions: [(opening: String, closing: String)] = [
@@ -187,6 +191,7 @@ struct Shape {
         .contains(where: { bytes.starts(with: $0.utf8) }) {
             return true
         }
+        if namesAsset { return true }
         if first == UInt8(ascii: "/") || bytes.dropFirst().starts(with: ":\\".utf8) {
             let isOdd = (isNoisy && symbols > 1) || bytes.contains { $0.isAny(of: ";|<>\"`^!&?") }
             return !isOdd && (!isRandom || bytes.contains(UInt8(ascii: ".")))
@@ -199,6 +204,12 @@ struct Shape {
             ? (count < 30 || [".deb", ".rpm", ".gz", ".xz"].contains { bytes.suffix($0.count).elementsEqual($0.utf8) })
                 && uppercase == 0
             : number.count == 4 && next[0] == UInt8(ascii: "-") && next.last == UInt8(ascii: "-")
+    }
+
+    /// Whether it is the relative path of a script, a page or a picture.
+    private var namesAsset: Bool {
+        symbols + spaces == 0 && bytes.suffix(6).contains(UInt8(ascii: "."))
+            && Self.assetSuffixes.contains { bytes.suffix($0.utf8.count).elementsEqual($0.utf8) }
     }
 
     /// Whether it is a few words about a credential, such as a prompt.

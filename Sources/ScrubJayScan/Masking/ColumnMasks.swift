@@ -18,6 +18,7 @@ package final class ColumnMasks: Sendable {
         /// By a value's hash, in many tables so that growing one needs little room.
         var numbers: [[Int: UInt32]] = Array(repeating: [:], count: 256)
         var counts: [Int: UInt32] = [:]
+        var passedOver: [Int: UInt32] = [:]
     }
 
     private let key: UInt64 = .random(in: .min ... .max)
@@ -25,30 +26,84 @@ package final class ColumnMasks: Sendable {
 
     /// It has no quote, backslash or control character, apart from the start of PostgreSQL's bytes.
     package func standIn(for value: [UInt8]) -> [UInt8] {
-        let sign = value.first == UInt8(ascii: "-") ? 1 : 0
-        let digits = value.dropFirst(sign)
-        if digits.first != UInt8(ascii: "0") || digits.count == 1, digits.count < 20, digits.allSatisfy(\.isDigit),
-            let number = UInt64(Array(digits).lossyText)
-        {
-            return Array(value.prefix(sign)) + String(standIn(for: number, isNegative: sign == 1)).utf8
+        // To a database, blanks at the end are padding.
+        if value.last == 0x20, let last = value.lastIndex(where: { $0 != 0x20 }) {
+            return standIn(for: Array(value[...last])) + value[(last + 1)...]
         }
+        if value.first?.isAny(of: "{[") == true, value.last?.isAny(of: "]}") == true {
+            return [value[0], value[0] + 2]
+        }
+        let mayBeFigures = value.first?.isDigit == true || value.first == UInt8(ascii: "-")
+        let figures =
+            mayBeFigures ? standIn(forNumber: value) ?? standIn(forTime: value) ?? standIn(forLocalDate: value) : nil
+        return figures ?? standIn(forAddress: value) ?? standIn(forText: value)
+    }
+
+    /// Zeros at the end of a fraction stay, so that `5.00` and `5` are still equal.
+    private func standIn(forNumber value: [UInt8]) -> [UInt8]? {
+        let sign = value.prefix(value.first == UInt8(ascii: "-") ? 1 : 0)
+        let whole = value[sign.endIndex...].prefix(while: \.isDigit)
+        let rest = value[whole.endIndex...]
         // A number keeps its exponent, which its type has room for.
-        if let mark = value.firstIndex(where: { $0.isAny(of: "eE") }),
-            value.dropFirst(mark + 1).first?.isAny(of: "+-") == true,
+        if let mark = rest.firstIndex(where: { $0.isAny(of: "eE") }),
+            rest[(mark + 1)...].first?.isAny(of: "+-") == true,
             Double(value.lossyText) != nil
         {
             return standIn(forText: Array(value[..<mark])) + value[mark...]
         }
-        if let time = standIn(forTime: value) { return time }
-        if value.first?.isAny(of: "{[") == true, value.last?.isAny(of: "]}") == true {
-            return [value[0], value[0] + 2]
+        guard rest.isEmpty || (rest.first == UInt8(ascii: ".") && rest.dropFirst().allSatisfy(\.isDigit)),
+            let new = standIn(forDigits: whole, isNegative: !sign.isEmpty)
+        else { return nil }
+        guard let last = rest.dropFirst().lastIndex(where: { $0 != UInt8(ascii: "0") }) else {
+            return sign + new + rest
         }
-        let octets = value.count <= 15 && value.first?.isDigit == true ? value.split(separator: UInt8(ascii: ".")) : []
+        // Read backwards, a fraction is a number that begins with no zero.
+        return standIn(forDigits: Array(rest[...last].dropFirst().reversed())[...], isNegative: false).map {
+            sign + new + ".".utf8 + $0.reversed() + rest[(last + 1)...]
+        }
+    }
+
+    private func standIn(forDigits digits: ArraySlice<UInt8>, isNegative: Bool) -> [UInt8]? {
+        guard digits.first != UInt8(ascii: "0") || digits.count == 1, digits.count < 20,
+            let number = UInt64(Array(digits).lossyText)
+        else { return nil }
+        return Array(String(standIn(for: number, isNegative: isNegative)).utf8)
+    }
+
+    /// A private address. The length of its network's prefix stays.
+    private func standIn(forAddress value: [UInt8]) -> [UInt8]? {
+        guard value.count <= 49, value.allSatisfy({ $0.hexValue != nil || $0.isAny(of: ".:/") }) else { return nil }
+        let address = Array(value.prefix { $0 != UInt8(ascii: "/") })
+        let length = value[address.count...]
+        guard length.count <= 4, length.dropFirst().allSatisfy(\.isDigit) else { return nil }
+        let octets = address.split(separator: UInt8(ascii: "."))
         if octets.count == 4, octets.allSatisfy({ UInt8(Array($0).lossyText) != nil }) {
-            let number = count(value, among: 4)
-            return Array("10.\(number >> 16 & 255).\(number >> 8 & 255).\(number & 255)".utf8)
+            let number = count(address, among: 4)
+            return Array("10.\(number >> 16 & 255).\(number >> 8 & 255).\(number & 255)".utf8) + length
         }
-        return standIn(forText: value)
+        // A hardware address of eight bytes has that form too.
+        let isHardware = address.count == 23 && address.split(separator: UInt8(ascii: ":")).allSatisfy { $0.count == 2 }
+        guard !isHardware, let bytes = InternetAddress.version6(address) else { return nil }
+        let number = count(bytes, among: 6)
+        return Array("fd00::\(String(number >> 16, radix: 16)):\(String(number & 0xFFFF, radix: 16))".utf8) + length
+    }
+
+    /// A date with its year first or last, and any time after it. No number is over 12, so it is a date in either order of the others.
+    private func standIn(forLocalDate value: [UInt8]) -> [UInt8]? {
+        let date = value.prefix { $0 != 0x20 }
+        guard (8...10).contains(date.count), let separator = date.first(where: { !$0.isDigit }),
+            separator.isAny(of: "/.-"),
+            case let fields = date.split(separator: separator).map({ Int(Array($0).lossyText) ?? 0 }),
+            fields.count == 3,
+            let place = [2, 0].first(where: { (1800...2200).contains(fields[$0]) }),
+            fields.count(where: (1...31).contains) == 2, value.count <= 22,
+            value[date.endIndex...].allSatisfy({ $0.isDigit || $0.isAny(of: " :APM") })
+        else { return nil }
+        let number = Int(count(value, among: 3))
+        var new = [number % 12 + 1, number / 12 % 12 + 1].map { $0 < 10 && date.count == 10 ? "0\($0)" : "\($0)" }
+        new.insert(String(1901 + number / 144), at: place)
+        return Array(new.joined(separator: [separator].lossyText).utf8)
+            + value[date.endIndex...].map { $0.isDigit ? 0x31 : $0 }
     }
 
     private func hash(_ bytes: [UInt8], round: Int = 0) -> Int {
@@ -58,13 +113,20 @@ package final class ColumnMasks: Sendable {
         return hasher.finalize()
     }
 
-    /// How many other values of its kind were met before it.
-    private func count(_ value: [UInt8], among kind: Int) -> UInt64 {
+    /// How many other values of its kind were met before it. `own` is the count that would make it its own stand-in, which goes to the next.
+    private func count(_ value: [UInt8], among kind: Int, avoiding own: UInt64? = nil) -> UInt64 {
         let id = hash(value)
         return state.withLock { state in
             if let known = state.numbers[id & 255][id] { return UInt64(known) }
-            let number = state.counts[kind, default: 0]
-            state.counts[kind] = number &+ 1
+            func next() -> UInt32 {
+                defer { state.counts[kind, default: 0] &+= 1 }
+                return state.counts[kind, default: 0]
+            }
+            var number = state.passedOver.removeValue(forKey: kind) ?? next()
+            if UInt64(number) == own {
+                state.passedOver[kind] = number
+                number = next()
+            }
             state.numbers[id & 255][id] = number
             return UInt64(number)
         }
@@ -77,13 +139,19 @@ package final class ColumnMasks: Sendable {
         let range = max(1, Self.bounds[index - 1])..<Self.bounds[index]
         let kind = hash([], round: 2 * index + (isNegative ? 1 : 0) + 8)
         let size = range.upperBound - range.lowerBound
-        return range.lowerBound
-            + (UInt64(kind.magnitude) % size + count(Array("\(isNegative)\(number)".utf8), among: kind)) % size
+        let shift = UInt64(kind.magnitude) % size
+        let own = (number - range.lowerBound + size - shift) % size
+        // The last of a range has no other left.
+        let counted = count(Array("\(isNegative)\(number)".utf8), among: kind, avoiding: own + 1 < size ? own : nil)
+        return range.lowerBound + (shift + counted) % size
     }
 
     /// A date, a time of day, or both, with what follows them kept.
     private func standIn(forTime value: [UInt8]) -> [UInt8]? {
         guard value.first?.isDigit == true, value.count >= 8 else { return nil }
+        if value.suffix(3).elementsEqual(" BC".utf8) {
+            return standIn(forTime: value.dropLast(3)).map { $0 + " BC".utf8 }
+        }
         let form = value.prefix(19).map { $0.isDigit ? UInt8(ascii: "0") : $0 == UInt8(ascii: "T") ? 0x20 : $0 }
             .lossyText
         guard let known = ["0000-00-00 00:00:00", "0000-00-00", "00:00:00"].firstIndex(where: form.hasPrefix),
@@ -101,10 +169,11 @@ package final class ColumnMasks: Sendable {
 
     private func standIn(forText value: [UInt8]) -> [UInt8] {
         let isBytes = value.starts(with: "\\x".utf8) || value.starts(with: "0x".utf8)
+        let isUUID = value.count == 36 && Shape(value).isUUID
         let isHex =
             isBytes
             || (value.count >= 12 && value.allSatisfy { $0.hexValue != nil || $0.isAny(of: ":-") }
-                && value.contains { $0.isLetter } || Shape(value).isUUID)
+                && value.contains { $0.isLetter } || isUUID)
         // The end of an e-mail address says that it is none.
         let ending = value.contains(UInt8(ascii: "@")) ? value.reversed().prefix(while: \.isLetter).count : 0
         let start = isBytes ? 2 : 0
@@ -122,6 +191,11 @@ package final class ColumnMasks: Sendable {
                     : byte < 0x20 || byte.isAny(of: "\"'\\") ? 0x5F : byte)
         }
         result += repeatElement(UInt8(ascii: "x"), count: ending)
+        // MariaDB refuses a UUID whose version and variant are unknown.
+        if isUUID, result.count == 36 {
+            (result[14], result[19]) = (UInt8(ascii: "4"), UInt8(ascii: "8"))
+            slots.removeAll { $0.index == 14 || $0.index == 19 }
+        }
         // Values that differ only in case are equal to some databases, so their stand-ins differ in nothing else.
         let folded = value.map(\.lowercased)
         let room = slots.reduce(1.0) { min(Self.roomy, $0 * Double($1.size)) }

@@ -96,7 +96,11 @@ package struct Masker {
         masker.fit = MaskFit(name: path, start: start)
         if keepsLength { masker.fit.countsBytes = true }
         masker.language = Language(name: path, head: start)
-        if masker.language != nil { masker.isWanted = { [isWanted] in $0.severity == .high && isWanted($0) } }
+        if masker.language != nil {
+            masker.isWanted = { [isWanted, isShell = masker.language?.isShell == true] in
+                ($0.severity == .high || DetectionRule.isSure(inCode: $0.rule.id, isShell: isShell)) && isWanted($0)
+            }
+        }
         return masker
     }
 
@@ -160,7 +164,12 @@ package struct Masker {
             case .exact(let range):
                 masks.mask(range, holding: secret, rule: target.rule, isNumber: numbers.contains(range))
             case .encoded(let range, let armor):
-                if armor.isEscaping, add(target, in: range, to: &masks) { continue }
+                // What stands in a dense run as it is shows that to be no base85.
+                if armor.isEscaping || (armor == .base85 && secret.count >= MaskPlaces.unmistakable),
+                    add(target, in: range, to: &masks)
+                {
+                    continue
+                }
                 guard decodedRuns.insert(range).inserted else { continue }
                 // A key's own digits may be masked as text.
                 let mayChange = armor.isEscaping || !EncodedRuns.isText(secret)

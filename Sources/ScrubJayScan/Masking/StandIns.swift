@@ -41,7 +41,7 @@ package final class StandIns: Sendable {
         let standIn: String? =
             switch rule {
             case "ip-address": InternetAddress.version6(value).flatMap(version6) ?? version4(text)
-            case "device-id": hardwareAddress(text)
+            case "device-id" where text.count > 12 || !text.allSatisfy(\.isNumber): hardwareAddress(text)
             case "host-name": hostName(text)
             default: nil
             }
@@ -69,6 +69,7 @@ package final class StandIns: Sendable {
 
     /// From the reserved 240.0.0.0/4. A subnet's own address and its broadcast keep their ends.
     private func version4(_ text: String) -> String? {
+        if text.contains("-") { return version4(text.replacing("-", with: "."))?.replacing(".", with: "-") }
         let parts = text.split(separator: ".")
         guard parts.count == 4 else { return nil }
         let (wide, narrow) = (parts[..<2].joined(separator: "."), parts[..<3].joined(separator: "."))
@@ -91,13 +92,16 @@ package final class StandIns: Sendable {
             : "\(address[0] < 0x40 ? "2001" : "fd00"):db8:\(groups[0]):\(groups[1])::\(groups[2])"
     }
 
-    /// One that is locally administered.
+    /// One that is locally administered, in the same spelling.
     private func hardwareAddress(_ text: String) -> String? {
-        let parts = text.split { $0 == ":" || $0 == "-" }
-        guard parts.count == 6, text.count == 17 else { return nil }
+        let digits = text.utf8.filter { $0.hexValue != nil }
+        guard digits.count == 12 || (digits.count == 14 && text.hasPrefix("01")),
+            text.utf8.allSatisfy({ $0.hexValue != nil || $0.isAny(of: ":-.") })
+        else { return nil }
         var address: [UInt8] = [2, 0, 0]
-        address.append(bigEndian: UInt64(number(of: parts.joined(), in: "mac")), size: 3)
-        return address.map { [$0].hex }.joined(separator: text.contains("-") ? "-" : ":")
+        address.append(bigEndian: UInt64(number(of: Array(digits.suffix(12)).lossyText, in: "mac")), size: 3)
+        var new = (digits.dropLast(12) + address.hex.utf8)[...]
+        return text.utf8.map { $0.hexValue == nil ? $0 : new.popFirst() ?? $0 }.lossyText
     }
 
     /// Each label has its number, and the last two become a domain that is reserved.

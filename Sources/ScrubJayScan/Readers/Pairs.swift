@@ -27,7 +27,7 @@ struct Pair {
                     let key = key(before: sign, in: text)
                 {
                     visit(Text(rebasing: text[key])) {
-                        let pair = Pair(key: key, sign: sign, in: text)
+                        let pair = Pair(key: key, sign: sign, in: text, isBinary: isBinary)
                         // Without this, each of many keys in one long word would read all of the word again.
                         if let pair, pair.value.count == longestValue { index = pair.value.upperBound - longestKey }
                         return pair
@@ -76,8 +76,9 @@ struct Pair {
         return start..<end
     }
 
-    private static func assignment(_ key: Range<Int>, at sign: Int, in text: Text) -> Pair? {
+    private static func assignment(_ key: Range<Int>, at sign: Int, in text: Text, isBinary: Bool) -> Pair? {
         var start = sign + 1
+        guard !isBound(key, sign: sign, in: text) else { return nil }
         // A comparison, a scope or a URL's scheme is no assignment.
         guard text[start] != text[sign], text[sign] == UInt8(ascii: "=") || text[start] != UInt8(ascii: "/") else {
             return nil
@@ -122,15 +123,15 @@ struct Pair {
         let hasEscapes = quote == UInt8(ascii: "\"") && text[start - 1] != UInt8(ascii: "\\")
         if quote != nil { start += 1 }
         start += Shape.lengthOfScheme(text[start...])
-        var end = start
-        while end < limit, text[end] >= 0x20, text[end] != quote,
-            quote != nil
-                || !((text[end].isAny(of: " \"'`&,;<>\\)}") && !isInsideWord(end, in: text))
-                    || text.hasSyslogBreak(at: end))
-        {
+        var end = quote == nil ? BareValue(under: key, sign: sign, in: text).end(from: start, before: limit) : start
+        while let quote, end < limit, text[end] >= 0x20, text[end] != quote {
             end +=
                 hasEscapes && text[end] == UInt8(ascii: "\\") && end + 1 < limit && text[end + 1].isAny(of: "\"\\")
                 ? 2 : 1
+        }
+        // Among binary data, the next field follows straight on.
+        if isBinary, start < end, String(validating: text[start..<end], as: UTF8.self) == nil {
+            end = text[start..<end].firstIndex { $0 >= 0x80 } ?? end
         }
         // The quote has closed a text that ends in the key, as a label does.
         if quote != nil, end > start, text[start].isBlank, text[end...].first != quote { return nil }
@@ -161,28 +162,22 @@ struct Pair {
         return word.startIndex..<end
     }
 
-    /// Whether a sign that ends most values is a part of this one: noise follows it, and no further key.
-    private static func isInsideWord(_ sign: Int, in text: Text) -> Bool {
-        guard text[sign].isAny(of: "&,;)}") else { return false }
-        let rest = text[(sign + 1)...].prefix(64).prefix { $0 > 0x20 && !$0.isAny(of: "\"'`<>\\") }
-        let word = rest.prefix(while: \.isAlphanumeric)
-        let isCapitalised = !word.dropFirst().contains(where: \.isUppercase)
-        // A parameter's name may be capitalised, and may end in a number.
-        let isName = isCapitalised && (text[sign] != UInt8(ascii: "&") || word.last?.isDigit == true)
-        let isNoise =
-            !isName
-            && [\UInt8.isUppercase, \.isLowercase, \.isDigit].allSatisfy { kind in word.contains { $0[keyPath: kind] } }
-        return isNoise && !rest.contains { $0.isAny(of: "=:(") }
+    /// A template of Vue's or Angular's has an expression in such an attribute.
+    private static func isBound(_ key: Range<Int>, sign: Int, in text: Text) -> Bool {
+        let before = text[..<key.lowerBound]
+        guard text[sign...].starts(with: "=\"".utf8), let mark = before.last, mark.isAny(of: ":[") else { return false }
+        let lead = before.dropLast().suffix(8)
+        return lead.last?.isSpace == true || ["v-bind", "v-model"].contains { Array(lead).ends(inAnyCase: $0) }
     }
 
-    /// YAML may say of which kind a value is, as in `!!binary` or `!vault`.
+    /// YAML may say of which kind a value is, as in `!!binary` or `!vault`. After one such as `!Ref`, there is no value.
     private static func afterTag(at start: Int, in text: Text) -> Int {
         let tag = text[start...].prefix(64).prefix { $0 == UInt8(ascii: "!") || $0.isInName }
         let value = text[tag.endIndex...].prefix(8).drop(while: \.isBlank)
         let isTag =
             tag.first == UInt8(ascii: "!") && value.startIndex > tag.endIndex
             && value.first?.isAny(of: "#\r\n") == false
-        return isTag ? value.startIndex : start
+        return !isTag ? start : Node.refers(byTag: tag) ? text.count : value.startIndex
     }
 
     private static func element(_ key: Range<Int>, at close: Int, in text: Text) -> Pair? {
@@ -240,10 +235,10 @@ struct Pair {
 
 extension Pair {
     /// The value after a key's colon, equals sign or closing bracket.
-    init?(key: Range<Int>, sign: Int, in text: Text) {
+    init?(key: Range<Int>, sign: Int, in text: Text, isBinary: Bool = false) {
         guard
             let pair = text[sign] == UInt8(ascii: ">")
-                ? Self.element(key, at: sign, in: text) : Self.assignment(key, at: sign, in: text)
+                ? Self.element(key, at: sign, in: text) : Self.assignment(key, at: sign, in: text, isBinary: isBinary)
         else { return nil }
         self = pair
     }

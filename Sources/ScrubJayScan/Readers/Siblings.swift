@@ -28,7 +28,7 @@ enum Siblings: MentionReader {
         else { return [] }
         let end = mention.name.upperBound + (mention.after == UInt8(ascii: "}") ? 1 : 0)
         let own = mention.after.isAny(of: "\"'") ? elementText(from: end, in: mention.text) : nil
-        let value = own ?? value(beside: field.lowerBound..<end, in: mention.text)
+        let value = own ?? part(after: mention) ?? value(beside: field.lowerBound..<end, in: mention.text)
         return value.map { [Candidate(value: $0, setting: .literal(.assigned))] } ?? []
     }
 
@@ -57,6 +57,16 @@ enum Siblings: MentionReader {
         let rest = before.dropLast(between.count)
         let key = rest.suffix(rest.reversed().prefix(while: \.isInName).count)
         return key.isEmpty ? nil : key.indices
+    }
+
+    /// The one line of a form's part, after its header.
+    private static func part(after mention: Mention) -> Range<Int>? {
+        let text = mention.text
+        guard Array(text[..<mention.name.lowerBound].suffix(17)).ends(inAnyCase: "form-data; name=\""),
+            case let rest = text[mention.name.upperBound...].dropFirst(),
+            let gap = ["\r\n\r\n", "\n\n"].first(where: { rest.starts(with: $0.utf8) })
+        else { return nil }
+        return rest.dropFirst(gap.utf8.count).prefix(4096).prefix { !$0.isLineBreak }.indices
     }
 
     /// As in `<entry key="password">…</entry>`.

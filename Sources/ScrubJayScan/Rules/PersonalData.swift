@@ -8,6 +8,11 @@ extension DetectionRule {
         ["ip-address", "device-id", "host-name"].contains(id) && severity == .medium && keyPattern == nil
     }
 
+    /// Whether a finding of this rule leaves no doubt in source code. Outside a shell's scripts, an address may be a version.
+    package static func isSure(inCode id: String, isShell: Bool) -> Bool {
+        id == "host-name" || (isShell && id == "ip-address")
+    }
+
     /// The names that end in one of these domains.
     ///
     /// - Throws: `usage` for one that is no name.
@@ -58,19 +63,19 @@ extension DetectionRule {
         ("postal-address", "(?i)address$", #"\d{1,5}\w? \w{2}|\w{3}\.? \d{1,5}\b"#),
         (
             "ip-address", nil,
-            #"(?=\d)\#(start)(?<!\.|ersion: |ersion |ersion=|ersion":"|ersion": "|"ver":"|"ver": "|ernel )(?!(?<=\w/)\d+\.0\.|(?:0|10|127|2[45]\d|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01])|\d\.\d)\.)"#
+            #"(?=\d)\#(start)(?<!\.|ersion: |ersion |ersion=|ersion":"|ersion": "|"ver":"|"ver": "|ernel |irmware: )(?!\d+\.0\.0\.0|(?<=\w/)\d+\.0\.|(?:0|10|127|22[4-9]|2[3-5]\d|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01])|\d\.\d)\.)"#
                 + #"(?:\#(octet)\.){3}\#(octet)(?![A-Za-z0-9]|-\d{1,2}(?!\d|\.)|\.\d(?!\d{1,4}(?![\w.])))"#
         ),
         // Clouds name a machine for its address.
         (
             "ip-address", nil,
-            #"(?<=\bec2-|\bip-)(?!(?:10|127|192-168|172-(?:1[6-9]|2\d|3[01]))-)(?:\#(octet)-){3}\#(octet)(?![0-9])"#
+            #"(?<=\bec2-|\bip-)(?!(?:10|127|2[45]\d|192-168|172-(?:1[6-9]|2\d|3[01]))-)(?:\#(octet)-){3}\#(octet)(?![0-9])"#
         ),
-        // A firewall's two addresses, DHCP's and InfiniBand's, an interface's name, and Cisco's spelling.
+        // A firewall's two addresses, DHCP's, PXE's and InfiniBand's, an interface's name, and Cisco's spelling.
         (
             "device-id", nil,
-            #"(?<=MAC=|infiniband |brd )[0-9a-f]{2}(?::[0-9a-f]{2}){13,19}+|(?<![\w:])01(?::[0-9a-f]{2}){6}(?![\w:])"#
-                + #"|(?<=\benx|\bwlx)[0-9a-f]{12}\b|(?<![\w.])(?=[\d.]{0,13}[a-f])[0-9a-f]{4}\.[0-9a-f]{4}\.[0-9a-f]{4}(?![\w.])"#
+            #"(?<=MAC=|infiniband |brd )[0-9a-f]{2}(?::[0-9a-f]{2}){13,19}+|(?<![\w:-])01(?!.02.00.00)(?:(?::[0-9a-f]{2}){6}|(?:-[0-9a-f]{2}){6})(?![\w:]|-\w\w\b)"#
+                + #"|(?<=\benx|\bwlx)(?!020000)[0-9a-f]{12}\b|(?<![\w.])(?!0200\.00)(?=[\d.]{0,13}[a-f])[0-9a-f]{4}\.[0-9a-f]{4}\.[0-9a-f]{4}(?![\w.])"#
         ),
         ("device-id", nil, #"(?<=Machine ID: |Serial Number: )(?=[A-Za-z-]{0,63}\d)[\w-]{6,64}+(?![:\w])"#),
         (

@@ -28,6 +28,12 @@ package struct GitRepository {
             && directory.status(of: "refs")?.kind == .directory
     }
 
+    /// Whether it is the `.git` of a linked work tree. Git would read and change the source through a copy of it.
+    package static func isLinkByFullPath(_ entry: Entry) throws -> Bool {
+        try entry.name == ".git" && entry.status.kind == .regular
+            && entry.directory.openFile(entry.name).read(count: 16, at: 0).starts(with: "gitdir: /".utf8)
+    }
+
     package static func isBundle(_ head: [UInt8]) -> Bool { GitPack.hasMagic(head) && head.first == UInt8(ascii: "#") }
 
     /// Where the files of the repository at this path lie. That of a submodule says so in its `config`.
@@ -66,7 +72,11 @@ package struct GitRepository {
             try directory.openFileIfPresent(name)?.readAll(limit: 1 << 28).split(whereSeparator: \.isLineBreak) ?? []
         }
         var values: [BytePath: [UInt8]] = try ["HEAD": Array(text("HEAD").first ?? [])]
-        for line in try text("packed-refs") where line.first?.isAny(of: "#^") == false {
+        let packed = try directory.openFileIfPresent("packed-refs")?.readAll(limit: 1 << 28) ?? []
+        guard packed.last?.isLineBreak != false else {
+            throw ScrubJayError(.damaged, "its list of references is cut short", hint: "see what 'git fsck' says of it")
+        }
+        for line in packed.split(whereSeparator: \.isLineBreak) where line.first?.isAny(of: "#^") == false {
             values[BytePath(bytes: Array(line.drop { $0 != 0x20 }.dropFirst()))] = Array(line.prefix { $0 != 0x20 })
         }
         try Tree(root: directory.openDirectory("refs")).forEachEntry { entry in

@@ -1,0 +1,92 @@
+import ScrubJayFormats
+
+/// Finds where a value without quotes ends. A password may hold any punctuation, so what stands around a sign decides.
+struct BareValue {
+    private static let signs: StaticString = "&,;<>)}"
+    private static let entities: [(name: String, sign: Unicode.Scalar)] = [
+        ("&amp;", "&"), ("&lt;", "<"), ("&gt;", ">"),
+    ]
+
+    private let text: Text
+    /// What parts the fields of its list, as far as that shows before its key.
+    private let separator: UInt8
+    /// Whether only a blank parts it from the next, as with variables and in libpq's strings.
+    private let endsAtBlank: Bool
+
+    init(under key: Range<Int>, sign: Int, in text: Text) {
+        self.text = text
+        let before = text[..<key.lowerBound].suffix(80)
+        let isInQuery = before.last?.isAny(of: "&?") == true || before.suffix(5).elementsEqual("&amp;".utf8)
+        separator = UInt8(ascii: isInQuery ? "&" : ";")
+        let earlier = before.dropLast().reversed().prefix { !$0.isSpace }
+        let followsField =
+            before.last == 0x20 && earlier.contains(UInt8(ascii: "=")) && earlier.first?.isAny(of: ",;") == false
+        let isVariable = !text[key].contains(where: \.isLowercase) && before.last?.isAny(of: " \t\r\n\"'\0") != false
+        endsAtBlank = sign == key.upperBound && text[sign] == UInt8(ascii: "=") && (isVariable || followsField)
+    }
+
+    func end(from start: Int, before limit: Int) -> Int {
+        var end = start
+        while end < limit, Self.isInWord(text[end]), !text.hasSyslogBreak(at: end) {
+            guard text[end].isAny(of: Self.signs) else {
+                end += 1
+                continue
+            }
+            let entity = Self.entities.first { text[end...].starts(with: $0.name.utf8) }
+            let next = end + (entity?.name.utf8.count ?? 1)
+            guard goesOn(after: entity.map { UInt8(ascii: $0.sign) } ?? text[end], at: next) else { break }
+            end = next
+        }
+        return min(end, limit)
+    }
+
+    private func goesOn(after sign: UInt8, at start: Int) -> Bool {
+        let rest = text[start...].prefix(96).prefix(while: Self.isInWord)
+        guard !Self.isMarkup(rest, after: sign) else { return false }
+        let reachesSeparator = rest.indices.contains {
+            rest[$0] == separator && ($0 + 1 == rest.endIndex || beginsField(at: $0 + 1))
+                && !rest[..<$0].contains(UInt8(ascii: "&"))
+        }
+        if sign != separator, reachesSeparator, !beginsField(at: start) { return true }
+        guard rest.contains(where: \.isAlphanumeric), !(sign.isAny(of: "&,;") && beginsField(at: start)) else {
+            return false
+        }
+        guard endsAtBlank else { return Self.isNoise(rest.prefix { !$0.isAny(of: Self.signs) }, after: sign) }
+        // In a shell, the next command may follow.
+        return !sign.isAny(of: "&;") || !rest.allSatisfy { $0.isLowercase || $0.isAny(of: "&;./-_") }
+    }
+
+    /// A name, which may have two words as `User Id` does, and its sign.
+    private func beginsField(at start: Int) -> Bool {
+        func name(at offset: Int) -> Slice<Text> {
+            text[offset...].prefix(48).prefix { $0.isInName || $0.isAny(of: "[]%") }
+        }
+        let first = name(at: start)
+        let end =
+            text[first.endIndex...].first == 0x20 && first.first?.isUppercase == true
+                && first.dropFirst().allSatisfy(\.isLowercase) ? name(at: first.endIndex + 1).endIndex : first.endIndex
+        return !first.isEmpty && text[end...].first?.isAny(of: "=:") == true && !Shape(first).isRandom
+    }
+
+    /// A tag, or an entity for a quote or a blank.
+    private static func isMarkup(_ rest: Slice<Text>, after sign: UInt8) -> Bool {
+        guard sign == UInt8(ascii: "<") else {
+            return sign == UInt8(ascii: "&")
+                && ["quot;", "apos;", "nbsp;", "#"].contains { rest.starts(with: $0.utf8) }
+        }
+        let name = rest.prefix { $0.isLowercase || $0 == UInt8(ascii: "/") }
+        return rest.first?.isAny(of: "/!") == true || rest[name.endIndex...].first?.isAny(of: ">") != false
+    }
+
+    private static func isNoise(_ piece: Slice<Text>, after sign: UInt8) -> Bool {
+        let shape = Shape(piece)
+        let kinds = [shape.lowercase, shape.uppercase, shape.digits].count { $0 > 0 }
+        let isCapitalised = !piece.dropFirst().contains(where: \.isUppercase)
+        // A parameter's name may be capitalised, and may end in a number.
+        let isName = isCapitalised && (sign != UInt8(ascii: "&") || piece.last?.isDigit == true)
+        let isOdd = kinds == 3 ? !isName && !shape.isWordy : shape.isScrambled
+        return (isOdd || (kinds > 1 && shape.has(anyOf: "!#^*"))) && (!shape.has(anyOf: "(:") || shape.isNoisy)
+    }
+
+    private static func isInWord(_ byte: UInt8) -> Bool { byte > 0x20 && !byte.isAny(of: "\"'`\\") }
+}
