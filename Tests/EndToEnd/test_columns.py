@@ -8,8 +8,8 @@ import sqlite3
 import subprocess
 import unittest
 import uuid
-from time import strptime
 from contextlib import closing
+from time import strptime
 
 from harness.handoff import all_bytes
 from harness.product import DOCS, ProductCase
@@ -139,7 +139,8 @@ class Dumps(ColumnCase):
         server = MariaDB(self)
         rows = ",".join(f"('{uuid.uuid4()}', '2a00:1450::{number}', 'Vash{number}')" for number in range(40))
         server.sql(
-            "CREATE TABLE u (id uuid PRIMARY KEY, a inet6 NOT NULL, n varchar(20) UNIQUE, l varchar(20) AS (concat(n)) STORED);"
+            "CREATE TABLE u (id uuid PRIMARY KEY, a inet6 NOT NULL, n varchar(20) UNIQUE,"
+            "l varchar(20) AS (concat(n)) STORED);"
             f"INSERT INTO u (id, a, n) VALUES {rows}; CREATE TABLE o (n varchar(20) REFERENCES u (n));"
             "INSERT INTO o VALUES ('Vash1 ')"
         )
@@ -152,7 +153,8 @@ class Dumps(ColumnCase):
         server.sql(
             "CREATE TABLE u (c char(8) UNIQUE, n numeric(10,2) UNIQUE CHECK (n > 0), t timestamptz, d date, i inet);"
             "CREATE TABLE o (c varchar(8) REFERENCES u (c), n numeric REFERENCES u (n));"
-            "INSERT INTO u VALUES ('abc', 5, 'infinity', '0044-03-15 BC', '81.2.69.142/24'), ('b', 5.5, now(), NULL, 'fe80::1');"
+            "INSERT INTO u VALUES ('abc', 5, 'infinity', '0044-03-15 BC', '81.2.69.142/24'),"
+            "('b', 5.5, now(), NULL, 'fe80::1');"
             "INSERT INTO o VALUES ('abc', 5), ('b', 5.5)"
         )
         server.load(self.masked("dump.sql", server.dump(), ["u.*"]), "copy")

@@ -170,7 +170,8 @@ class Rewriting(RepositoryCase):
 
     def test_columns_of_a_tracked_file_and_a_work_tree_inside(self):
         self.sh(
-            "git init -q r; cd r; printf 'id,name\\n1,Annabel\\n' > u.csv; git add .; git commit -qm a; git worktree add -q x"
+            "git init -q r; cd r; printf 'id,name\\n1,Annabel\\n' > u.csv;"
+            "git add .; git commit -qm a; git worktree add -q x"
         )
         self.write_policy({"match": "**/u.csv", "sanitize": "mask", "columns": ["name"]})
         self.scrubjay("sanitize", "r", "--policy", "policy.json", "--output", "o")

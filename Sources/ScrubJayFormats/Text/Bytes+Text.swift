@@ -10,7 +10,9 @@ extension UInt8 {
     @inlinable package var isLetter: Bool { (self | 0x20).isLowercase }
     @inlinable package var isAlphanumeric: Bool { isDigit || isLetter }
     @inlinable package var lowercased: UInt8 { isUppercase ? self | 0x20 : self }
-    package var hexValue: UInt8? { isDigit ? self - 0x30 : (self | 0x20) &- 0x61 < 6 ? (self | 0x20) - 0x57 : nil }
+    @inlinable package var hexValue: UInt8? {
+        isDigit ? self - 0x30 : (self | 0x20) &- 0x61 < 6 ? (self | 0x20) - 0x57 : nil
+    }
 
     /// Whether this is one of the ASCII `characters`.
     @inlinable package func isAny(of characters: StaticString) -> Bool {

@@ -73,7 +73,8 @@ enum Base85 {
         let inName = bits(at: probe, in: text) {
             $0.within(0x61, 0x7A, fold: 0x20) | $0.within(0x2D, 0x39) | $0.equal(0x5F)
         }
-        return inName == wholeProbe || bits(at: probe, in: text) { $0.within(0x61, 0x7A) }.nonzeroBitCount >= 17
+        return inName == wholeProbe || bits(at: probe, in: text) { $0.within(0x41, 0x5A) | $0.within(0x30, 0x39) } == 0
+            || bits(at: probe, in: text) { $0.within(0x61, 0x7A) }.nonzeroBitCount >= 17
     }
 
     private static func runOfText(around probe: Int, after floor: Int, in text: Text) -> Range<Int>? {

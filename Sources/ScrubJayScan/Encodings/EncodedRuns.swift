@@ -37,7 +37,11 @@ enum EncodedRuns {
 
     private static func run(at range: Range<Int>, in text: Text, isThorough: Bool) -> Run? {
         // The symbols of C++ and Rust are most of the long words in programs.
-        if text[range].starts(with: "_Z".utf8), text[range.upperBound...].first == 0 { return nil }
+        if text[range.lowerBound] == UInt8(ascii: "_"), text[range.lowerBound + 1] == UInt8(ascii: "Z"),
+            text[range.upperBound...].first == 0
+        {
+            return nil
+        }
         let marker = startOfHexadecimal(in: text[range], isThorough: isThorough)
         let start = text[marker..<range.upperBound].prefix(32)
         if start.allSatisfy({ $0.hexValue != nil }) {
@@ -64,23 +68,33 @@ enum EncodedRuns {
         if isThorough, range.count < 64, isWhole, sample.allSatisfy(isBase32) { return (range, .base32) }
         let isPadded = range.count % 4 == 2 && text[range.upperBound...].starts(with: "==".utf8)
         guard isThorough, range.count >= 36 || isPadded, !sample.starts(with: "sha".utf8),
-            !isDigest(of: range.count * 3 / 4, Base64.decode(Array(sample)))
+            mayBeData(text[range], sample: sample), !isDigest(of: range.count * 3 / 4, Base64.decode(sample))
         else { return nil }
-        if range.count >= 256, range.count + 4 >= text.count { return (range, .base64) }
+        return (range, .base64)
+    }
+
+    /// For base64 that does not begin like anything.
+    private static func mayBeData(_ run: Slice<Text>, sample: Text) -> Bool {
+        if run.count >= 256, run.count + 4 >= run.base.count { return true }
         // Text after a short header need not mix its letters.
-        if Base64.decode(Array(sample.dropFirst(sample.count / 8 * 4).prefix(16))).map(isText) == true {
-            return (range, .base64)
+        let middle = Text(rebasing: sample.dropFirst(sample.count / 8 * 4).prefix(16))
+        if middle.count < 8 || beginsLikeText(Base64.number(of: middle)), Base64.decode(middle).map(isText) == true {
+            return true
         }
         // Names and paths are mostly small letters, and bytes in base64 are not.
         let small = sample.count(where: \.isLowercase)
         let isMixed =
             small > 0 && small * 8 <= sample.count * 5 && sample.count(where: \.isUppercase) * 6 >= sample.count
+        guard !hasZeros(sample) else { return true }
         // Only a compiler makes a name of this length, and without hyphens.
-        let isTooLong = range.count >= 256 && sample.contains(UInt8(ascii: "-"))
-        let isName =
-            !isTooLong && sample.contains { $0.isAny(of: "_-") } && sample.offset(of: "AAA", from: 0) == nil
-            && !Noise.isNoise(text[range], alphabet: 90)
-        return (isMixed && !isName) || hasZeros(sample) ? (range, .base64) : nil
+        let isTooLong = run.count >= 256 && sample.contains(UInt8(ascii: "-"))
+        return isMixed
+            && (isTooLong || !sample.contains { $0.isAny(of: "_-") } || sample.offset(of: "AAA", from: 0) != nil
+                || Noise.isNoise(run, alphabet: 90))
+    }
+
+    private static func beginsLikeText(_ sixBytes: UInt64) -> Bool {
+        isText((0..<6).lazy.map { UInt8(truncatingIfNeeded: sixBytes &>> (40 &- 8 &* $0)) })
     }
 
     /// Its padding tells where it begins, if a binary format's type and length look like digits.
@@ -187,9 +201,7 @@ enum EncodedRuns {
         let lead = UInt8(first >> 40)
         let second = UInt8(truncatingIfNeeded: first >> 32)
         let mayBeBinary = second == 0 || lead >= 0xEF || leads.contains(lead)
-        guard mayBeBinary || isText((0..<6).lazy.map { UInt8(truncatingIfNeeded: first >> (40 - 8 * $0)) }) else {
-            return false
-        }
+        guard mayBeBinary || beginsLikeText(first) else { return false }
         return Base64.decode(start).map(isPromising) == true
     }
 

@@ -6,18 +6,18 @@ enum EscapedRuns {
     /// Unless it `isThorough`, only those with an escape that a rule would have gone by.
     static func percent(in text: Text, isThorough: Bool = false) -> [EncodedRuns.Run] {
         var runs: [EncodedRuns.Run] = []
-        var index = 0
-        while let sign = text.offset(of: "%", from: index) {
-            index = sign + 1
-            guard let byte = text.hexByte(at: sign + 1) else { continue }
+        Lanes.forEachPair(in: text, where: { $0.equal(0x25) }, then: { $0.hexadecimal }) { sign in
+            var end = sign + 1
+            guard let byte = text.hexByte(at: sign + 1) else { return end }
             // `%02x` and the like are formats.
             let isBinary = byte < 0x20 && text[sign...].prefix(24).count { $0 == UInt8(ascii: "%") } >= 3
-            guard isThorough || isBinary || byte.isAny(of: ":=\" ") else { continue }
+            guard isThorough || isBinary || byte.isAny(of: ":=\" ") else { return end }
             let belongs: (UInt8) -> Bool = { $0.isAlphanumeric || $0.isAny(of: "%-_.~+*/") }
             var start = sign
             while start > runs.last?.range.upperBound ?? 0, belongs(text[start - 1]) { start -= 1 }
-            while index < text.count, belongs(text[index]) { index += 1 }
-            if index - start >= 16 { runs.append((start..<index, .percent)) }
+            while end < text.count, belongs(text[end]) { end += 1 }
+            if end - start >= 16 { runs.append((start..<end, .percent)) }
+            return end
         }
         return runs
     }
@@ -25,22 +25,22 @@ enum EscapedRuns {
     /// The lines that soft line breaks join, and those with two escapes in a row, or two escaped line breaks.
     static func quotedPrintable(in text: Text) -> [EncodedRuns.Run] {
         var runs: [EncodedRuns.Run] = []
-        var index = 0
-        while let sign = text.offset(of: "=", from: index) {
-            index = sign + 1
+        Lanes.forEachPair(in: text, where: { $0.equal(0x3D) }, then: { $0.within(0x30, 0x46) | $0.within(0x0A, 0x0D) })
+        { sign in
             let isPair = isEscape(at: sign, in: text) && isEscape(at: sign + 3, in: text)
-            guard isPair || isSoftBreak(at: sign, in: text) || joinsLines(at: sign, in: text) else { continue }
+            guard isPair || isSoftBreak(at: sign, in: text) || joinsLines(at: sign, in: text) else { return sign + 1 }
             let floor = runs.last?.range.upperBound ?? 0
             // Other text, or binary data, may stand before the first line.
             let before = text[floor..<sign].suffix(160)
             let start = before.lastIndex { $0 == 0x0A || $0 < 9 }.map { $0 + 1 } ?? before.startIndex
-            index = endOfLines(from: sign, in: text)
+            let index = endOfLines(from: sign, in: text)
             // A short line between two long ones is of the same data.
             if let last = runs.last, start <= floor + 160 {
                 runs[runs.count - 1].range = last.range.lowerBound..<index
             } else {
                 runs.append((start..<index, .quotedPrintable))
             }
+            return index
         }
         return runs
     }
@@ -95,13 +95,10 @@ enum EscapedRuns {
     /// Binary data as Python, C and PostgreSQL quote it.
     static func backslashes(in text: Text) -> [EncodedRuns.Run] {
         var runs: [EncodedRuns.Run] = []
-        var index = 0
-        while let sign = text.offset(of: "\\x", from: index) {
-            index = sign + 2
+        Lanes.forEachPair(in: text, where: { $0.equal(0x5C) }, then: { $0.equal(0x78) }) { sign in
+            var index = sign + 2
             guard text.hexByte(at: index) ?? 0 >= 0x80, text[index...].prefix(40).count(where: { $0 == 0x5C }) >= 3
-            else {
-                continue
-            }
+            else { return index }
             let floor = runs.last?.range.upperBound ?? 0
             let line =
                 text[floor..<sign].suffix(4096).lastIndex(where: \.isLineBreak).map { $0 + 1 }
@@ -115,6 +112,7 @@ enum EscapedRuns {
                 index += 1
             }
             runs.append(((quote.map { $0 + 1 } ?? line)..<index, .backslashes))
+            return index
         }
         return runs
     }
@@ -126,19 +124,19 @@ enum EscapedRuns {
             return text[offset].isLineBreak || (isQuote && (offset == 0 || text[offset - 1] != 0x5C))
         }
         var runs: [EncodedRuns.Run] = []
-        var index = 0
-        while let sign = text.offset(of: "\\n", from: index) {
-            index = sign + 2
+        Lanes.forEachPair(in: text, where: { $0.equal(0x5C) }, then: { $0.equal(0x6E) }) { sign in
+            var index = sign + 2
             let isInBase64 = text[..<sign].suffix(40).reversed().prefix(while: \.isBase64).count == 40
             guard
                 isInBase64 || text[index...].starts(with: "00000010".utf8)
                     || isUUHeader(text[..<sign], before: text[index...])
-            else { continue }
+            else { return index }
             let floor = max(runs.last?.range.upperBound ?? 0, sign - 4096)
             let opening = (floor..<sign).last { isEnd($0, ofStringIn: nil) }
             let quote = opening.flatMap { text[$0].isLineBreak ? nil : text[$0] }
             index = (index..<text.count).first { isEnd($0, ofStringIn: quote) } ?? text.count
             runs.append(((opening.map { $0 + 1 } ?? floor)..<index, .backslashes))
+            return index
         }
         return runs
     }

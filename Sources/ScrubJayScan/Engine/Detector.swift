@@ -50,12 +50,14 @@ struct Detector {
 
     func clues(in text: Text) -> Clues { scanner.clueFinder(for: genre).clues(in: text) }
 
-    /// Nil if any entry may hold something, as with a policy's rules or known values.
+    /// Nil if any entry may hold something, as with a policy's rules.
     func marks(in document: Document) -> Marks? {
-        guard document.format == .json, !known.occur(in: document.source), !hasCustomKeyRules,
-            scanner.searchedPatterns.isEmpty
-        else { return nil }
-        return document.source.withUnsafeBufferPointer { Marks(in: $0, clues: clues(in: $0), isThorough: decodesAll) }
+        guard document.format == .json, !hasCustomKeyRules, scanner.searchedPatterns.isEmpty else { return nil }
+        return document.source.withUnsafeBufferPointer { text in
+            var offsets: [Int] = []
+            known.search(text) { offset, _ in offsets.append(offset) }
+            return Marks(in: text, clues: clues(in: text), knownValues: offsets, isThorough: decodesAll)
+        }
     }
 
     /// Whether a rule could match a key in this text.

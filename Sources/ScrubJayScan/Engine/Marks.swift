@@ -1,13 +1,14 @@
 import ScrubJayFormats
 
-/// The places in a JSON text at which a built-in rule could find something. Most entries have none.
+/// The places in a JSON text at which a built-in rule could find something, or a known value stands. Most entries have none.
 struct Marks {
     private let offsets: [Int]
 
-    init(in text: Text, clues: Clues, isThorough: Bool) {
+    init(in text: Text, clues: Clues, knownValues: [Int] = [], isThorough: Bool) {
         var offsets =
             clues.stems + clues.calls + clues.shortOptions + clues.programs.map(\.name.lowerBound)
             + clues.literals.map(\.range.lowerBound)
+        offsets += knownValues
         offsets += EncodedRuns.all(in: text, isThorough: isThorough).flatMap {
             [$0.range.lowerBound, $0.range.upperBound - 1]
         }

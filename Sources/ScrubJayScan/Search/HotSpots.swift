@@ -11,7 +11,7 @@ struct HotSpots: Sendable {
     private var ends: HashFilter
     /// The same under another hash. A chance hit costs a search of thousands of bytes.
     private var endsAgain: HashFilter
-    /// A bit for each hash of four bytes among the last seven. Among few values, this alone turns nearly every place away.
+    /// Two bits for each hash of four bytes among the last seven. Among few values, this alone turns nearly every place away.
     private var mayEnd: [UInt64] = Array(repeating: 0, count: 1 << 12)
     /// For how many places one look at `mayEnd` answers.
     private var stride: Int = 4
@@ -24,6 +24,10 @@ struct HotSpots: Sendable {
     private var shortest: Int = .max
     /// The bytes that a spelling may have in it once it is escaped.
     private var isInWord: [Bool] = (0...UInt8.max).map { $0.isBase64 || $0.isAny(of: "\\%&#;=?\u{1B}[") }
+    /// Which of the bytes that are most common between words are among those.
+    private var hasLowBytes: Bool = false
+    private var hasBlank: Bool = false
+    private var hasHighBytes: Bool = false
 
     init(capacity: Int) {
         ends = HashFilter(words: min(max(capacity, 1 << 10), 1 << 21))
@@ -35,7 +39,12 @@ struct HotSpots: Sendable {
         var word: UInt64 = 0
         var count = 0
         for byte in spelling {
-            if byte != 0, mayBeEscaped { isInWord[Int(byte)] = true }
+            if byte != 0, mayBeEscaped, !isInWord[Int(byte)] {
+                isInWord[Int(byte)] = true
+                hasLowBytes = hasLowBytes || byte <= 8
+                hasBlank = hasBlank || byte == 0x20
+                hasHighBytes = hasHighBytes || byte >= 0x80
+            }
             guard !Self.isPassedOver(byte) else { continue }
             word = word &<< 8 | UInt64(byte)
             count += 1
@@ -43,9 +52,7 @@ struct HotSpots: Sendable {
         let end = count < 8 ? word & 0xFFFF_FFFF : word
         ends.insert(end)
         endsAgain.insert(~end.byteSwapped)
-        for slot in (0..<(count < 7 ? 1 : 4)).map({ Self.slot(of: word >> (8 * $0)) }) {
-            mayEnd[slot >> 6] |= 1 &<< slot
-        }
+        for (slot, bits) in (0..<(count < 7 ? 1 : 4)).map({ Self.place(of: word >> (8 * $0)) }) { mayEnd[slot] |= bits }
         if count < 7 { stride = 1 }
         hasShortEnds = hasShortEnds || count < 8
         isUseless = isUseless || count < 4
@@ -94,8 +101,8 @@ struct HotSpots: Sendable {
         return mayEnd.withUnsafeBufferPointer { [stride] mayEnd in
             var index = 0
             while index < count {
-                let slot = Self.slot(of: word(endingAt: index))
-                if mayEnd[slot >> 6] &>> slot & 1 == 1 {
+                let (slot, bits) = Self.place(of: word(endingAt: index))
+                if mayEnd[slot] & bits == bits {
                     for last in index..<min(count, index + stride) {
                         let word = word(endingAt: last)
                         if isEnd(word) || (hasShortEnds && isEnd(word & 0xFFFF_FFFF)) { return true }
@@ -109,8 +116,9 @@ struct HotSpots: Sendable {
 
     private func isEnd(_ word: UInt64) -> Bool { ends.mayHold(word) && endsAgain.mayHold(~word.byteSwapped) }
 
-    @inline(__always) private static func slot(of word: UInt64) -> Int {
-        Int((UInt32(truncatingIfNeeded: word) &* 0x9E37_79B1) >> 14)
+    @inline(__always) private static func place(of word: UInt64) -> (slot: Int, bits: UInt64) {
+        let hash = (word & 0xFFFF_FFFF) &* 0x9E37_79B9_7F4A_7C15
+        return (Int(hash >> 52), 1 &<< (hash >> 46) | 1 &<< (hash >> 40))
     }
 
     /// The words that have an escape in them, and are long enough.
@@ -121,6 +129,8 @@ struct HotSpots: Sendable {
             var signs = Lanes.bits(in: text, at: start) {
                 $0.equal(0x5C) | $0.within(0x25, 0x26) | $0.equal(0x3D) | $0.equal(0x1B)
             }
+            guard signs != 0 else { continue }
+            if shortest >= 7 { signs &= ~Self.amongBreaks(breaks(in: text, at: start)) }
             while signs != 0 {
                 let offset = start + signs.trailingZeroBitCount
                 signs &= signs - 1
@@ -131,6 +141,21 @@ struct HotSpots: Sendable {
             }
         }
         return RangeList(words).ranges
+    }
+
+    /// Some of the 64 bytes from this offset on that no word has.
+    @inline(__always) private func breaks(in text: Text, at start: Int) -> UInt64 {
+        let (lastLow, blank): (UInt8, UInt8) = (hasLowBytes ? 0 : 8, hasBlank ? 0 : 0x20)
+        let high: UInt64 = hasHighBytes ? 0 : .max
+        return Lanes.bits(in: text, at: start) {
+            $0.within(0, lastLow) | $0.equal(blank) | $0.within(0x80, 0xFF) & high
+        }
+    }
+
+    /// The bytes that have a break within four places on each side, and so are in a word of at most seven.
+    @inline(__always) private static func amongBreaks(_ breaks: UInt64) -> UInt64 {
+        let (before, after) = (breaks &<< 1 | breaks &<< 2, breaks &>> 1 | breaks &>> 2)
+        return (before | before &<< 2) & (after | after &>> 2)
     }
 
     /// A bit for each blank, and for zero.
