@@ -18,13 +18,18 @@ package final class Pipeline<Value> {
     /// The jobs must not share mutable state.
     package func add(weight: Int = 1, _ job: @escaping () throws -> Value) throws {
         guard jobs.capacity > 0 else { return try deliver(Result { try job() }) }
-        guard jobs.add(JobQueue.QueuedWork(weight: weight, run: job)) else { return }
-        try jobs.takeResults().forEach(deliver)
+        if jobs.add(JobQueue.QueuedWork(weight: weight, run: job)) { try collect() }
     }
+
+    /// Whether `add` might wait.
+    package var isFull: Bool { jobs.isFull }
+
+    /// Delivers the results that are ready.
+    package func collect() throws { try jobs.takeResults().forEach(deliver) }
 
     package func finish() throws {
         jobs.wait(dropping: false)
-        try jobs.takeResults().forEach(deliver)
+        try collect()
     }
 }
 
@@ -55,6 +60,8 @@ private final class JobQueue<Value>: @unchecked Sendable {
     private let room: DispatchSemaphore = DispatchSemaphore(value: 0)
 
     init(capacity: Int) { self.capacity = capacity }
+
+    var isFull: Bool { state.withLock { $0.load >= capacity } }
 
     /// Returns whether it had to wait, or many results may be ready.
     func add(_ job: QueuedWork) -> Bool {

@@ -35,7 +35,7 @@ package struct Node: Sendable {
         self.children = children
     }
 
-    package var isContainer: Bool { kind == .array || kind == .set || kind == .dictionary }
+    @inline(__always) package var isContainer: Bool { kind == .array || kind == .set || kind == .dictionary }
     /// The key as a component of a key path (RFC 6901).
     package var escapedKey: String {
         guard key.contains(where: { $0.isAny(of: "~/") }) else { return key.lossyText }
@@ -69,7 +69,9 @@ package struct Node: Sendable {
 
     /// The number of values in the tree.
     package var weight: Int {
-        children.indices.reduce(1) { $0 + (children[$1].children.isEmpty ? 1 : children[$1].weight) }
+        children.withUnsafeBufferPointer { all in
+            all.indices.reduce(1) { $0 + (all[$1].isContainer ? all[$1].weight : 1) }
+        }
     }
 
     /// Where the value lies in the source.

@@ -22,6 +22,7 @@ package struct TextEdits {
     /// Where ranges overlap, the longest takes the place of all.
     package func applied() -> [UInt8] {
         var result: [UInt8] = []
+        result.reserveCapacity(text.count)
         var done = 0
         var rest = edits.sorted {
             ($0.range.lowerBound, $0.range.count.signum()) < ($1.range.lowerBound, $1.range.count.signum())
@@ -37,7 +38,8 @@ package struct TextEdits {
             result += longest.replacement(range)
             done = range.upperBound
         }
-        return result + text[done...]
+        result += text[done...]
+        return result
     }
 }
 

@@ -109,8 +109,26 @@ struct JSONReader {
         cursor.skip(while: \.isDigit)
     }
 
+    /// Eight bytes at a time, while none is a quote, a backslash or a control character.
+    private mutating func skipPlain() {
+        let ones: UInt64 = .max / 255
+        cursor.offset = cursor.text.withUnsafeBytes { [start = cursor.offset] text in
+            var offset = start
+            while offset &+ 8 <= text.count {
+                let word = text.loadUnaligned(fromByteOffset: offset, as: UInt64.self)
+                let below = (word &- 0x20 &* ones) | ((word ^ 0x22 &* ones) &- ones) | ((word ^ 0x5C &* ones) &- ones)
+                guard below & ~word & (0x80 &* ones) == 0 else { break }
+                offset &+= 8
+            }
+            return offset
+        }
+        cursor.skip(while: \.isPlainInString)
+    }
+
     private mutating func string() throws -> [UInt8] {
-        var bytes = cursor.read(while: \.isPlainInString)
+        let first = cursor.offset
+        skipPlain()
+        var bytes = Array(cursor.text[first..<cursor.offset])
         while let byte = cursor.current, !byte.isLineBreak {
             cursor.offset += 1
             if byte == UInt8(ascii: "\"") {
@@ -119,7 +137,7 @@ struct JSONReader {
             }
             if byte != UInt8(ascii: "\\") {
                 let start = cursor.offset - 1
-                cursor.skip(while: \.isPlainInString)
+                skipPlain()
                 bytes += cursor.text[start..<cursor.offset]
             } else if cursor.take("u"), let unit = cursor.number(radix: 16, digits: 4...4) {
                 bytes.append(utf16Unit: unit)

@@ -124,8 +124,7 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
         try naming(file.fullPath) {
             let content = try file.source.content()
             let table = try ColumnMasking(columns, masking: masking).masked(content, named: file.path)
-            let findings = try all().isEmpty || table == nil ? all() : table.map(examine) ?? []
-            return try masking.masked(table ?? content, findings: findings, from: vantage()) ?? table
+            return try masking.masked(table ?? content, findings: all(), from: vantage()) ?? table
         }
     }
 

@@ -20,7 +20,14 @@ struct DirectoryTree: ScannedTree {
     /// None is kept, since there may be very many.
     func forEachFinding(_ body: (Finding) throws -> Void) throws { try newScan().forEachFinding(body) }
 
-    /// Shows the finder the files that a copy takes one by one, so that it learns which are quiet.
+    /// The work by which the finder learns whether a file is quiet. Whatever goes wrong there is met again when its turn comes.
+    func look(at entry: Entry) -> (@Sendable () -> Void)? {
+        guard entry.status.kind == .regular, FileRole(of: entry.fullPath) != .bound else { return nil }
+        return { [finder, meter = Meter(within: meter)] in _ = try? finder.findings(in: StoredFile(entry), meter: meter)
+        }
+    }
+
+    /// The same for all files, before a walk that changes them.
     func lookAhead() throws {
         let scan = newScan()
         scan.passesOver = { $0.status.kind != .regular || $0.path.gitDirectory != nil }

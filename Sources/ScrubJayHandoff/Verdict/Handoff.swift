@@ -90,17 +90,14 @@ struct Handoff: HandoffWork {
 
     var rules: ScanRules { finder.rules }
 
-    /// What it returns tells the finder which files are quiet. That only saves time, and may run beside the walk that asks.
-    mutating func survey(_ look: (inout Survey) throws -> Void) throws -> () throws -> Void {
+    /// Returns the tree that has yet to be searched for the followed values.
+    @discardableResult
+    mutating func survey(_ look: (inout Survey) throws -> Void) throws -> DirectoryTree? {
         var survey = Survey(options)
         try look(&survey)
         let unsearched: DirectoryTree?
         (finder, followed, unsearched) = try survey.finish(with: finder)
-        return {
-            Host.releaseFreedMemory()
-            try unsearched?.lookAhead()
-            Host.releaseFreedMemory()
-        }
+        return unsearched
     }
 
     /// For the survey, and once that is made for the rest of the run.

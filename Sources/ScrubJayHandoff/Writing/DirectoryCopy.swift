@@ -17,10 +17,12 @@ final class DirectoryCopy: TreeVisitor {
     private let destination: Tree?
     private let editor: CopyEditor<DirectoryTree>
     private let run: CopyRun
-    /// Each that waits keeps two files open, and the directory of one.
+    /// Each that waits keeps a file open, and up to two directories.
     private let writes: Pipeline<Void> = Pipeline(capacity: max(0, min(64, Host.spareDescriptors() / 4 - 16))) {
         try $0.get()
     }
+    /// Those on the walk's way into which files are being written.
+    private var unfinished: [BytePath: UnfinishedDirectory] = [:]
     private var firstNames: [Linked: BytePath] = [:]
     /// The files that have been written as parts of an image.
     private var inImages: Set<BytePath> = []
@@ -38,7 +40,11 @@ final class DirectoryCopy: TreeVisitor {
     }
 
     func write() throws {
-        try source.walk(visitor: self)
+        if tree.finder.rules.follows {
+            try source.walk(visitor: self, prepare: tree.look)
+        } else {
+            try source.walk(visitor: self)
+        }
         try writes.finish()
         try leave("")
     }
@@ -100,7 +106,8 @@ final class DirectoryCopy: TreeVisitor {
             return
         }
         let metadata = try metadata(of: source.directory(at: path).file, .directory(path))
-        try destination?.directory(at: target(of: path)).file.apply(metadata)
+        guard let copy = try destination?.directory(at: target(of: path)).file else { return }
+        try (unfinished.removeValue(forKey: path) ?? UnfinishedDirectory()).finish { try copy.apply(metadata) }
     }
 
     func failed(_ path: BytePath, _ error: ScrubJayError) throws { throw error }
@@ -110,14 +117,20 @@ final class DirectoryCopy: TreeVisitor {
         let original = try file.file()
         let metadata = try metadata(of: original, .file(file))
         guard let directory, try !link(entry, as: copied, into: directory) else { return }
-        let copy = try directory.createFile(target(of: entry.name))
-        let content = if case .content(let new) = copied { new } else { try file.content() }
-        // Only what lies on disk waits for its turn, so memory does not grow.
-        guard case .asItIs = copied else {
-            return try Self.fill(copy, with: content, metadata, like: entry, original, meter: run.meter)
+        let name = try target(of: entry.name)
+        // Only what lies on disk waits for its turn, so memory does not grow. A further link needs the file to be there.
+        guard case .asItIs = copied, entry.status.links == 1 else {
+            let content = if case .content(let new) = copied { new } else { try file.content() }
+            return try Self.fill(
+                directory.createFile(name), with: content, metadata, like: entry, original, meter: run.meter)
         }
+        let place = unfinished[entry.path.parent] ?? UnfinishedDirectory()
+        unfinished[entry.path.parent] = place
+        place.expect()
         try writes.add { [meter = run.meter] in
-            try Self.fill(copy, with: content, metadata, like: entry, original, meter: meter)
+            try Self.fill(
+                directory.createFile(name), with: ByteSource(original), metadata, like: entry, original, meter: meter)
+            try place.arrive()
         }
     }
 

@@ -33,13 +33,15 @@ package final class SanitizeCommand: ContainerCommand {
                 return DirectoryTree(
                     root: container.root, finder: handoff.inRoot(container).finder, inputs: inputs, meter: tree.meter)
             }
-            let lookAhead = try handoff.survey { survey in
+            let unsearched = try handoff.survey { survey in
                 try survey.add(tree, rules: TreeRules(resolved, signs: tree.signs))
                 for (container, tree) in zip(roots, inRoots) {
                     try survey.add(tree, rules: TreeRules(container.policy, signs: tree.signs), root: container.scope)
                 }
             }
-            try lookAhead()
+            Host.releaseFreedMemory()
+            try unsearched?.lookAhead()
+            Host.releaseFreedMemory()
             handoff.add(roots: roots)
             self.handoff = handoff
             return handoff.finder

@@ -74,11 +74,8 @@ package struct SanitizedCopy {
     /// keeps nothing of it.
     package func run(isDryRun: Bool, meter: Meter) throws -> Report {
         var surveyed = self
-        let lookAhead = try surveyed.handoff.survey { try survey(&$0, in: newRun(meter: Meter(within: meter))) }
-        // Both walks keep many files open.
-        let beside = Pipeline<Void>(capacity: Host.spareDescriptors() > 900 ? 1 : 0) { try $0.get() }
-        try beside.add(lookAhead)
-        defer { withExtendedLifetime(beside) {} }
+        try surveyed.handoff.survey { try survey(&$0, in: newRun(meter: Meter(within: meter))) }
+        Host.releaseFreedMemory()
         let run = surveyed.newRun(meter: meter)
         guard isDryRun else { return try surveyed.publish(in: run) }
         try surveyed.write(as: nil, in: run)

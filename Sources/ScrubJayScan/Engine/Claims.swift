@@ -25,7 +25,7 @@ struct Claims {
         var held = [Severity?](repeating: nil, count: text.count + 1)
         // By where they begin, the hits that go by a key.
         var keyed: [Int: Int] = [:]
-        var counts: [String: [Severity: Int]] = [:]
+        var counts: [(rule: String, severity: Severity, count: Int)] = []
         for claim in all {
             let (rule, severity, range) = (claim.compiled.rule, claim.severity, claim.range)
             if !claim.compiled.isCustom {
@@ -43,8 +43,10 @@ struct Claims {
                     continue
                 }
             }
-            counts[rule.id, default: [:]][severity, default: 0] += 1
-            guard counts[rule.id]?[severity] ?? 0 <= limitPerRule else { continue }
+            let kind = counts.lastIndex { $0.severity == severity && $0.rule == rule.id } ?? counts.count
+            if kind == counts.count { counts.append((rule.id, severity, 0)) }
+            counts[kind].count += 1
+            guard counts[kind].count <= limitPerRule else { continue }
             if claim.compiled.keyPattern != nil { keyed[range.lowerBound] = hits.count }
             hits.append(
                 Hit(

@@ -138,21 +138,24 @@ struct Detector {
         _ candidates: [(rule: Int, range: Range<Int>)], in text: Text,
         _ found: (CompiledRule, _ whole: Range<Int>, _ group: Range<Int>) -> Void
     ) {
-        var last: (rule: Int, end: Int) = (-1, 0)
-        for candidate in candidates where candidate.rule != last.rule || candidate.range.lowerBound >= last.end {
-            let compiled = scanner.textRules[candidate.rule]
-            guard let pattern = try? compiled.deferred?.get() else {
+        var rest = candidates[...]
+        while let rule = rest.first?.rule {
+            let own = rest.prefix { $0.rule == rule }
+            rest = rest[own.endIndex...]
+            let compiled = scanner.textRules[rule]
+            guard let pattern = try? compiled.deferred?.get().handle else {
                 matcher.gaveUp = true
                 continue
             }
+            var end = 0
             let reach = compiled.rule.reach
-            let part = reach > 0 ? Text(rebasing: text[..<candidate.range.upperBound]) : text
-            guard
-                let (whole, group) = matcher.find(
-                    pattern.handle, in: part, from: max(0, candidate.range.lowerBound - reach))
-            else { continue }
-            last = (candidate.rule, whole.upperBound)
-            found(compiled, whole, group)
+            for (_, range) in own where range.lowerBound >= end {
+                let part = reach > 0 ? Text(rebasing: text[..<range.upperBound]) : text
+                guard let (whole, group) = matcher.find(pattern, in: part, from: max(0, range.lowerBound - reach))
+                else { continue }
+                end = whole.upperBound
+                found(compiled, whole, group)
+            }
         }
     }
 

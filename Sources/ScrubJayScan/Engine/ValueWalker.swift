@@ -75,13 +75,17 @@ struct ValueWalker {
     }
 
     private func walk(dictionary node: Node, key: [UInt8], setting: Setting, isManifest: Bool) throws {
-        let named: Int? = node.children.indices.first {
-            Siblings.namesAValue(node.children[$0].key) && node.children[$0].isName
-                && detector.isTelling(node.children[$0].bytes)
+        let name: [UInt8]? = node.children.withUnsafeBufferPointer { all in
+            all.indices.first {
+                all[$0].kind == .string && Siblings.namesAValue(all[$0].key) && all[$0].isName
+                    && detector.isTelling(all[$0].bytes)
+            }
+            .map { all[$0].bytes }
         }
-        let name: [UInt8]? = named.map { node.children[$0].bytes }
         let inherits = detector.isTelling(key)
-        let isFlagged = !node.has("domain") && node.children.indices.contains { node.children[$0].flagsSecret }
+        let isFlagged =
+            node.children.withUnsafeBufferPointer { all in all.indices.contains { all[$0].flagsSecret } }
+            && !node.has("domain")
         let isWebKey = node.has("kty")
         let kind: String? = !node.has("apiVersion") ? nil : node["kind"]?.bytes.lossyText ?? ""
         let isManifest = kind.map { !["Secret", "ConfigMap"].contains($0) } ?? isManifest
@@ -224,8 +228,10 @@ struct ValueWalker {
 
 extension Node {
     fileprivate func has(_ key: StaticString) -> Bool {
-        children.indices.contains {
-            children[$0].key.count == key.utf8CodeUnitCount && key.withUTF8Buffer(children[$0].key.elementsEqual)
+        children.withUnsafeBufferPointer { all in
+            all.indices.contains {
+                all[$0].key.count == key.utf8CodeUnitCount && key.withUTF8Buffer(all[$0].key.elementsEqual)
+            }
         }
     }
 

@@ -37,11 +37,23 @@ struct PlainLine {
                 length = rest.offset(of: "\n", from: length + 1) ?? rest.count
             }
             end = offset + max(1, length)
-            if let line = PlainLine(Text(rebasing: text[start..<end]), at: start, undoing: escapings) {
+            if isMail || isFolded || hasSign(among: start..<end, in: text),
+                let line = PlainLine(Text(rebasing: text[start..<end]), at: start, undoing: escapings)
+            {
                 lines.append(line)
             }
         }
         return lines
+    }
+
+    /// Whether one of the escapes that any text may have begins there.
+    private static func hasSign(among range: Range<Int>, in text: Text) -> Bool {
+        stride(from: range.lowerBound, to: range.upperBound, by: 64).contains { offset in
+            let signs = Lanes.bits(in: text, at: offset) {
+                $0.equal(0x23) | $0.equal(0x5C) | $0.equal(0x1B) | $0.equal(0x26) | $0.equal(0x3C)
+            }
+            return signs != 0 && offset + signs.trailingZeroBitCount < range.upperBound
+        }
     }
 
     private init?(_ line: Text, at start: Int, undoing escapings: [Escaping]) {

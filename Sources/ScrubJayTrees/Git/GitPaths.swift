@@ -6,20 +6,27 @@ import ScrubJayVault
 struct GitPaths {
     private var parents: [ObjectID: (tree: ObjectID, name: [UInt8])] = [:]
     private var names: Set<[UInt8]> = []
+    /// A tree mostly follows another version of itself.
+    private var previous: [UInt8] = []
 
     var allNames: [UInt8] { Array(names.sorted { $0.lexicographicallyPrecedes($1) }.joined(separator: [0x0A])) }
 
     /// An entry is a mode, a blank, a name, a zero and an id.
     mutating func add(tree: ByteSource, id: [UInt8]) throws {
-        var rest = try tree.read(Spool.memoryLimit, at: 0)[...]
+        let bytes = try tree.read(Spool.memoryLimit, at: 0)
+        var rest = bytes[...]
+        defer { previous = bytes }
         while let zero = rest.firstIndex(of: 0), zero + 1 + id.count <= rest.endIndex {
-            let child = ObjectID(rest[zero + 1..<zero + 1 + id.count])
-            if parents[child] == nil, parents.count < Allowance.members {
+            let place = zero + 1..<zero + 1 + id.count
+            let isRepeated = place.upperBound <= previous.count && previous[place] == bytes[place]
+            if !isRepeated, case let child = ObjectID(bytes[place]), parents[child] == nil,
+                parents.count < Allowance.members
+            {
                 let name = Array(rest[..<zero].drop { $0 != 0x20 }.dropFirst())
                 parents[child] = (ObjectID(id[...]), name)
                 names.insert(name)
             }
-            rest = rest[(zero + 1 + id.count)...]
+            rest = rest[place.upperBound...]
         }
     }
 
