@@ -104,6 +104,12 @@ package struct ArchiveScan {
                 }
             }
             for leftover in leftovers { rest.add(try scan.examine(raw: leftover)) }
+            // A layer has a digest, and a compressed stream an end of its own. Some programs leave the tar's end out of those.
+            if let tar = archive as? FramedArchive, tar.isTar, tar.compression == nil, place.depth == 0, !isLayer,
+                leftovers.first?.size == 0
+            {
+                throw ScrubJayError.damaged("it is cut short after a member")
+            }
         } catch let error as ScrubJayError where [.damaged, .tooLarge, .unsupported].contains(error.code) {
             guard let source else { throw error }
             isWhole = false

@@ -96,6 +96,9 @@ package struct LeakFinder: Sendable {
         if isMarked, !explainsMark {
             outside.findings.append(found.isOfArchive ? CopyMark.findingInArchive : CopyMark.finding)
         }
+        if entry.status.kind != .regular {
+            outside.updateFindings { if $0.location.hasPrefix("its ") && !$0.isRenamable { $0.fix = Finding.nodeFix } }
+        }
         judge.apply(to: &outside, at: entry.path, hasContent: false)
         found.add(outside)
         if let holder, found.findings.contains(where: \.isFollowed) {
@@ -174,6 +177,12 @@ package struct LeakFinder: Sendable {
 }
 
 extension Finding {
+    fileprivate static let nodeFix: String =
+        "it is in the name of a directory or a link, or in a link's target: rename that in the source, or add a rule that wipes it"
+
+    /// False where `--wipe-findings` is known to leave it.
+    package var mayBeWiped: Bool { !isDoubtfulCode && fix != Self.nodeFix && FileRole(of: path) == .free }
+
     package static let home: Finding = Finding(
         path: "", location: "", line: nil, rule: "scrubjay-home", severity: .high,
         fix: "it holds the keys to protected data: move it out, or wipe it if that data may go")

@@ -279,7 +279,9 @@ package final class Scanner: Sendable {
             detector: try Detector(self, genre: genre, limitPerRule: limits.findingsPerRule),
             budget: Budget(limits, fileSize: source.size, workbench: workbench), meter: meter)
         if digests { inspection.matches.digestedPath = path }
-        if source.size < Limits.window { inspection.language = Language(name: path, head: head) }
+        let language = Language(name: path, head: head)
+        if source.size < Limits.window { inspection.language = language }
+        inspection.delimiters = language?.isShell == true ? ";&|<>" : BareValue.delimiters(ofTable: path, head: head)
         if gathersValues { inspection.matches.values = [:] }
         if genre.isData, !path.isEmpty { inspection.configurationPath = path }
         try inspection.examine(

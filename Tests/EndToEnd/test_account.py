@@ -52,6 +52,26 @@ class Kinds(ProductCase):
             shutil.copy(path, self.scratch / "c")
         self.assertEqual(self.report("scan", "--strict", "c", "--fail-on", "high")["verdict"]["coverage"]["opaque"], 0)
 
+    def test_patterns_primes_marks_public_keys_and_fonts_are_not_and_a_short_ciphertext_is(self):
+        noise = hashlib.shake_128(b"a").digest(256)
+        patterns = (
+            '_ESCAPE_RE = re.compile(r"%[a-fA-F0-9]{2}")\n_HOST_ESCAPE_RE = re.compile(r"%[a-fA-F0-9]{2}|%")\n'
+            '_NAME_RE = re.compile(r"^(?:[a-zA-Z][a-zA-Z0-9+-]*:|/)")\n'
+            '_BAD_HOST_CHAR_RE = re.compile(r"[\\x00-\\x20]")\n'
+        )
+        for offset in range(64):
+            self.write(f"c/url{offset}.py", "#" * offset + "\n" + patterns)
+        self.write("c/kex.py", f"P = 0x{'F' * 16}{noise[16:].hex().upper()}{'F' * 16}\n")
+        self.write(
+            "c/types.xml",
+            r'<match value="\xed\xab\xee\xdb" offset="0"/>' + "\n" + r'<match value="\xfd\x37\x7a\x58\x5a\x00"/>',
+        )
+        self.write("c/zone", ". IN DNSKEY 257 3 8 " + base64.b64encode(bytes([3, 1, 0, 1]) + noise).decode())
+        self.write("c/a.ttf", b"\0\1\0\0\0\x0b\0\x80\0\3\0\x30OS/2" + bytes(40) + b"\7\6'4111111111111111'\7")
+        self.report("scan", "c", "--strict")
+        self.sh("mkdir d; echo DB_PASSWORD=Xk7mQ2vLp9zRw4Tb | openssl enc -a -aes-256-cbc -pbkdf2 -k a > d/a")
+        self.report("scan", "d", "--strict", expect=1)
+
     def test_a_zip_whose_directory_lies_is_not_clean(self):
         data = bytearray(zipped({"a.txt": f"{TOKEN}\n" * 9}))
         struct.pack_into("<H", data, data.rindex(b"PK\1\2") + 10, zipfile.ZIP_STORED)

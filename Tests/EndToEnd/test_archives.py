@@ -124,6 +124,7 @@ class Archives(ProductCase):
         files = {
             "encrypted.zip": (self.scratch / "encrypted.zip").read_bytes(),
             "cut.tgz": tar({"a": random.Random(1).randbytes(9000).hex()}, "w:gz")[:-4000],
+            "cut.tar": tar({"a": "a" * 99, "b": "b"})[:1024],
             "cut.zip": zipped({"a": "a" * 99})[:-30],
             "deep.zip": deep,
             "bomb.tgz": gzip.compress(tar({"a": {"size": 0}})[:512]) + zeros,

@@ -163,6 +163,103 @@ class Following(ProductCase):
         self.report("sanitize", "c", "--output", "o", "--mask")
         self.assertEqual(re.sub(r"REDACTED-[a-z-]+\d+", "%s", (self.scratch / "o/a.log").read_text()), "a log\n" + text)
 
+    def test_brackets_tags_cells_and_commands_after_a_password_stay_and_its_copies_go(self):
+        forms = [
+            ("log", "x Db[user=bob, password=%s]\n"),
+            ("log", "x [--user=bob, --password=%s]\n"),
+            ("log", "x connect(user=bob,password=%s);\n"),
+            ("log", "x User{password=%s};\n"),
+            ("log", "x call(password=%s).then(go);\n"),
+            ("log", "x Config(password=%s),Other,thing;x=1\n"),
+            ("log", "x (USER=a PASSWORD=%s)(HOST=db1)\n"),
+            ("log", "DEBUG {'password': b'%s'}\n"),
+            ("csv", "id,note,age,name\n1,user=bob password=%s,42,alice\n"),
+            ("sh", "#!/bin/sh\nexport DB_PASSWORD=%s;python3 app\n"),
+            ("sh", "#!/bin/sh\nDB_PASSWORD=%s ./app\n"),
+            ("sh", "set -e\necho DB_PASSWORD=%s>out.txt\n"),
+            ("html", "<p>set DB_PASSWORD=%s<h2>next</h2>\n"),
+            ("html", "<p>set DB_PASSWORD=%s<BR>next\n"),
+            ("xml", "<a>set DB_PASSWORD=%s<lineBreak/>next</a>\n"),
+            ("conf", 'password => "%s",\n'),
+            ("Makefile", "DB_PASSWORD ?= %s\n"),
+            ("yml", "password: \"{{ vault_pw | default('%s') }}\"\n"),
+        ]
+        for (suffix, form), value in itertools.product(forms, ["Xk9fLq2vT", "Xk7mQ2vLp9zRw4Tb"]):
+            with self.subTest(form, value=value):
+                self.sh("rm -rf c o")
+                self.write(f"c/a.{suffix}", form % value)
+                self.write("c/notes", f"it is {value} now")
+                self.report("sanitize", "c", "--output", "o", "--mask")
+                for name, text in ((f"a.{suffix}", form), ("notes", "it is %s now")):
+                    masked = (self.scratch / "o" / name).read_text()
+                    self.assertEqual(re.sub(r"REDACTED-[a-z-]+\d+", "%s", masked), text)
+
+    def test_the_password_inside_a_wider_value_is_followed(self):
+        value = "9f86d081884C7d659a2feaa0c55Ad015"
+        files = {
+            ".env": f"NEO4J_AUTH=neo4j/{value}\n",
+            "a.log": f"DEBUG Config(user=a, password=Optional[{value}])\n",
+            "a.tfstate": json.dumps({"c": {"value": f"server=h;user=a;pw={value}", "sensitive": True}}),
+            "b.log": f"> Authorization: Basic {base64.b64encode(f'{value}:X'.encode()).decode()}\n",
+            ".git-credentials": f"https://{value}:x-oauth-basic@github.com\n",
+            "config": f"url = https://{value}@github.com/a/b\n",
+            "b.env": f"DB_PASSWORD={value}; export DB_PASSWORD\n",
+        }
+        for name, text in files.items():
+            with self.subTest(name):
+                self.sh("rm -rf c o")
+                self.write(f"c/{name}", text)
+                self.write("c/notes", f"it is {value} now")
+                self.report("sanitize", "c", "--output", "o", "--mask")
+                self.assertNotIn(value, "".join(path.read_text() for path in (self.scratch / "o").iterdir()))
+
+    def test_a_copy_in_named_entities_in_windows_1252_or_as_packed_wide_text_is_found(self):
+        value = "Grün€7vLp9!zRwß4"
+        wide = "q2PPLFs0cxk2mVmrJeanOrFs7q".encode("utf-16")
+        packed = b"\x36\xb0" + wide[:45] + b"\x05\x22\x0c" + wide[50:]
+        copies = [b"Gr&uuml;n&euro;7vLp9!zRw&szlig;4", f"x {value} y".encode("cp1252")]
+        for copy in [*copies, plistlib.dumps({"body": packed}, fmt=plistlib.FMT_BINARY)]:
+            with self.subTest(copy):
+                self.sh("rm -rf c o")
+                self.write("c/.env", f"A_PASSWORD='{value}'\nB_PASSWORD={wide.decode('utf-16')}\n")
+                self.write("c/copy", copy)
+                self.report("sanitize", "c", "--output", "o", "--mask", "--wipe-findings")
+                self.assertNotIn(copy, [path.read_bytes() for path in (self.scratch / "o").iterdir()])
+
+    def test_all_of_a_long_value_is_masked(self):
+        forms = {
+            "a.log": "x y token=%s end\n",
+            "b.log": 'x y {"token": "%s"} end\n',
+            "c.log": "Authorization: Bearer %s\n",
+            "d.json": '{"api_token": "%s"}',
+            ".env": "API_TOKEN=%s\n",
+            "Dockerfile": "FROM x\nENV API_TOKEN %s\n",
+        }
+        for size, (name, form) in itertools.product([300, 9000, 90_000], forms.items()):
+            with self.subTest(name, size=size):
+                self.sh("rm -rf c o")
+                self.write(f"c/{name}", form % base64.b64encode(hashlib.shake_128(b"a").digest(size)).decode())
+                self.report("sanitize", "c", "--output", "o", "--mask")
+                self.assertRegex((self.scratch / "o" / name).read_text(), re.escape(form) % r"[\w=-]{9,40}" + "$")
+
+    def test_a_value_that_repeats_itself_is_masked(self):
+        self.write("c/a.log", "password=a&" * 900)
+        self.report("sanitize", "c", "--output", "o", "--mask")
+        self.assertNotIn("a&", (self.scratch / "o/a.log").read_text())
+
+    def test_a_password_that_ends_like_a_file_or_stands_among_exports_is_found(self):
+        self.write("c/.env", "DB_PASSWORD=Summer2024.py\n")
+        self.write("c/a.json", '{"exports": {"DB_PASSWORD": "correcthorse"}}')
+        self.assertEqual(len(self.report("scan", "c", expect=3)["findings"]), 2)
+
+    def test_wiping_is_not_advised_for_a_links_target(self):
+        self.write("c/.env", f"DB_PASSWORD={PASSWORD}\n")
+        (self.scratch / "c/link").symlink_to(f"/run/{PASSWORD}")
+        result = self.scrubjay("sanitize", "c", "--output", "o", "--mask", expect=3)
+        self.assertNotIn("--wipe-findings", str(result))
+        self.write("p.json", '{"version": 1, "rules": [{"match": "link", "sanitize": "wipe"}]}')
+        self.report("sanitize", "c", "--output", "o2", "--mask", "--policy", "p.json")
+
     def test_names_types_and_references_under_a_passwords_key_stay(self):
         files = {
             "schema.graphql": "type User {\n  password: String!\n}\n",
@@ -170,6 +267,11 @@ class Following(ProductCase):
             "package.json": '{"scripts": {"reset-password": "prisma db seed"}, "bin": {"reset-password": "bin/r"}}',
             ".eslintrc.json": '{"rules": {"sonarjs/no-hardcoded-passwords": "warn"}}',
             "Cargo.toml": '[features]\npassword = ["argon2"]\n',
+            "main.tf": 'a "b" {\n  password = random_password.db1.result\n  secret = aws_iam_access_key.s3.secret\n}\n',
+            "a.ipynb": json.dumps({"source": ["neo4j_password = getpass()\n", "connect(password=neo4j_password)"]}),
+            "a.html": "<script>send({password:pass1.value})</script>",
+            "a.patch": "@@ -1 +1 @@\n-connect()\n+connect(password=cfg.db_pass2)\n",
+            "db.yaml": "spec:\n  passwordSecret: my-db-secret-01\n",
             "Login.vue": '<template><L :password="state.pw1" /></template>\n',
             "staticfiles.json": '{"paths": {"js/password_field.js": "js/password_field.017ea86b6ae4.js"}}',
         }

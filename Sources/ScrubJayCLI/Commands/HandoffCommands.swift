@@ -1,4 +1,5 @@
 import ScrubJay
+import ScrubJayFindings
 import ScrubJayFormats
 
 /// Sanitizing into a copy, and checking what was handed over.
@@ -67,7 +68,8 @@ extension Report {
                 "A repository in an archive cannot be rewritten. Unpack the archive, and sanitize that with --output."
             ]
         }
-        guard !remaining.isEmpty, !(options.masks && options.wipesFindings) else { return [] }
+        guard options.masks ? !options.wipesFindings && remaining.contains(where: \.mayBeWiped) : !remaining.isEmpty
+        else { return [] }
         return [
             options.masks
                 ? "What remains could not be masked. --wipe-findings takes out the files that hold it."

@@ -26,7 +26,7 @@ private final class ReadAhead<Visitor: TreeVisitor>: TreeVisitor {
 
     private static var batchSize: Int { 64 }
     /// While fewer events wait, the walk goes on for as long as there is room for its jobs.
-    private static var lead: Int { 1 << 13 }
+    private static var lead: Int { 1 << 11 }
 
     private let visitor: Visitor
     private let tree: Tree

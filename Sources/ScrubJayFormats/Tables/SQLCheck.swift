@@ -22,6 +22,8 @@ package struct SQLCheck {
     package let left: Operand
     package let right: Operand
     private let relation: String
+    /// Whether a `NOT` stands before it, so that its row may need it to fail.
+    package private(set) var mayBeNegated: Bool = false
 
     /// Numbers are compared as numbers, and dates as the text that they are.
     package func holds(_ one: [UInt8], _ other: [UInt8]) -> Bool {
@@ -34,6 +36,8 @@ package struct SQLCheck {
 
     static func all(in tokens: ArraySlice<SQLCursor.Token>, of cursor: SQLCursor) -> [SQLCheck] {
         let terms = terms(in: tokens.drop { !cursor.isWord($0, "check") }, of: cursor)
+        let firstNot =
+            terms.indices.first { terms[$0] == .keyword("not") && terms[..<$0].last != .keyword("is") } ?? terms.count
         func operand(at index: Int, beside next: Int) -> Operand? {
             guard terms.indices.contains(index), case .operand(let operand) = terms[index] else { return nil }
             return terms.indices.contains(next) && terms[next] == .other ? nil : operand
@@ -42,7 +46,7 @@ package struct SQLCheck {
             guard let left = operand(at: index - 1, beside: index - 2) else { return [] }
             func check(_ relation: String, with offset: Int) -> [SQLCheck] {
                 operand(at: index + offset, beside: index + offset + 1).map {
-                    [SQLCheck(left: left, right: $0, relation: relation)]
+                    [SQLCheck(left: left, right: $0, relation: relation, mayBeNegated: index > firstNot)]
                 } ?? []
             }
             switch terms[index] {
@@ -50,7 +54,7 @@ package struct SQLCheck {
             where term == .keyword("in") || terms[index...].starts(with: [.relation("="), .keyword("any")]):
                 return [SQLCheck(left: left, right: .list, relation: "=")]
             case .keyword("between"): return check(">=", with: 1) + check("<=", with: 3)
-            case .relation(let relation) where ["<", "<=", ">", ">="].contains(relation):
+            case .relation(let relation) where ["<", "<=", ">", ">=", "="].contains(relation):
                 return check(relation, with: 1)
             case .operand, .relation, .keyword, .other: return []
             }

@@ -25,7 +25,10 @@ struct RowChecks {
         for check in checks {
             guard let left = values(of: check.left) else { continue }
             let breaks =
-                values(of: check.right).map { check.holds(left.old, $0.old) && !check.holds(left.new, $0.new) }
+                values(of: check.right).map { right in
+                    let held = check.holds(left.old, right.old)
+                    return (held || check.mayBeNegated) && held != check.holds(left.new, right.new)
+                }
                 ?? (check.right == .list && left.old != left.new)
             guard breaks else { continue }
             let names = [check.left, check.right].compactMap {

@@ -84,6 +84,10 @@ enum DenseRuns {
             && [\UInt8.isLowercase, \.isUppercase].contains { isOfCase in
                 sample.split { !$0[keyPath: isOfCase] }.contains { $0.count >= 8 }
             }
+        // Code has blanks between its words, and base85 at most before a line.
+        guard zip(sample, sample.dropFirst()).count(where: { $0 > 0x20 && $1 == 0x20 }) * 64 < sample.count else {
+            return false
+        }
         // A list of characters in their order is no data.
         guard zip(sample, sample.dropFirst()).count(where: { $0 &+ 1 == $1 }) * 8 < sample.count else { return false }
         return !hasWord && Set(sample.filter { !$0.isBase64 && !$0.isSpace }).count >= min(12, sample.count / 8)

@@ -213,7 +213,7 @@ enum EncodedRuns {
             return head.withUnsafeBufferPointer { !EmbeddedRuns.utf16(in: $0, at: [head[0] == 0 ? 1 : 0]).isEmpty }
         }
         return Compression(head: head, name: "") != nil || head.starts(with: "PK\u{3}\u{4}".utf8)
-            || head.starts(with: "bplist0".utf8) || BinaryCookies.hasMagic(head)
+            || ArchiveOpener.isUnopened(head) || head.starts(with: "bplist0".utf8) || BinaryCookies.hasMagic(head)
     }
 
     /// Whether it has no control character, and no pair of bytes that UTF-8 does not have.

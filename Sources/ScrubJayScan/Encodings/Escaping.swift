@@ -22,10 +22,18 @@ enum Escaping: CaseIterable {
     /// Line breaks and spaces inside base64 and hexadecimal, and the zeros of wide text.
     case folding
 
-    private static let entities: [(name: String, value: UInt32)] = [
-        ("amp;", UInt32(UInt8(ascii: "&"))), ("lt;", UInt32(UInt8(ascii: "<"))), ("gt;", UInt32(UInt8(ascii: ">"))),
-        ("quot;", UInt32(UInt8(ascii: "\""))), ("apos;", UInt32(UInt8(ascii: "'"))),
-    ]
+    /// XML's, and HTML's for Latin-1 from 0xA0 on.
+    private static let entities: [ArraySlice<UInt8>: UInt32] = {
+        let latin: String =
+            "nbsp iexcl cent pound curren yen brvbar sect uml copy ordf laquo not shy reg macr deg plusmn sup2 "
+            + "sup3 acute micro para middot cedil sup1 ordm raquo frac14 frac12 frac34 iquest Agrave Aacute Acirc "
+            + "Atilde Auml Aring AElig Ccedil Egrave Eacute Ecirc Euml Igrave Iacute Icirc Iuml ETH Ntilde Ograve "
+            + "Oacute Ocirc Otilde Ouml times Oslash Ugrave Uacute Ucirc Uuml Yacute THORN szlig agrave aacute "
+            + "acirc atilde auml aring aelig ccedil egrave eacute ecirc euml igrave iacute icirc iuml eth ntilde "
+            + "ograve oacute ocirc otilde ouml divide oslash ugrave uacute ucirc uuml yacute thorn yuml "
+        let names = (latin + "amp lt gt quot apos euro").utf8.map { $0 }.split(separator: 0x20)
+        return Dictionary(uniqueKeysWithValues: zip(names, Array(0xA0...0xFF) + "&<>\"'€".unicodeScalars.map(\.value)))
+    }()
 
     private static let emphases: Set<ArraySlice<UInt8>> = Set(words: "b i u em strong code tt kbd span mark pre")
 
@@ -155,9 +163,11 @@ enum Escaping: CaseIterable {
             bytes.append(text[index...].starts(with: "e[".utf8) ? 0x1B : letter.unescaped)
             return index + 1
         }
-        if letter.isLowercase, let entity = Self.entities.first(where: { text[index...].starts(with: $0.name.utf8) }) {
-            bytes.append(codePoint: entity.value)
-            return index + entity.name.utf8.count
+        if case let name = text[index...].prefix(6).prefix(while: \.isAlphanumeric),
+            text[name.endIndex...].first == UInt8(ascii: ";"), let point = Self.entities[ArraySlice(name)]
+        {
+            bytes.append(codePoint: point)
+            return name.endIndex + 1
         }
         guard letter == UInt8(ascii: "#"), let end: Int = text[index...].prefix(10).firstIndex(of: UInt8(ascii: ";"))
         else { return nil }

@@ -10,6 +10,9 @@ enum Spellings {
     /// A value is longest in UTF-32, and as the hexadecimal of its UTF-16.
     static let longest: Int = 4 * longestValue
 
+    /// What Windows-1252 has from 0x80 on, where Latin-1 has no letters.
+    private static let windowsSigns: [UInt32] = "€ ‚ƒ„…†‡ˆ‰Š‹Œ Ž  ‘’“”•–—˜™š›œ žŸ".unicodeScalars.map(\.value)
+
     /// How programs write the signs that mean something to them.
     private static let quotings: [(signs: StaticString, write: @Sendable (UInt8) -> [UInt8])] = [
         // A form has a plus for a space.
@@ -48,7 +51,10 @@ enum Spellings {
         if value.contains(where: { $0 >= 0x80 }) {
             var points: [UInt32] = []
             value.forEachCodePoint { points.append($0) }
-            if points.allSatisfy({ $0 < 256 }) { body(points.map { UInt8($0) }) }
+            let narrow = points.compactMap { point in
+                UInt8(exactly: point) ?? windowsSigns.firstIndex(of: point).map { UInt8(0x80 + $0) }
+            }
+            if narrow.count == points.count { body(narrow) }
         }
         inText(of: value).forEach(body)
         for bytes in [value, wide] {

@@ -108,6 +108,8 @@ final class Account {
         // A block that deflate has stored begins with its size and the complement of that.
         let isStored = subject.head.littleEndian(at: 1, size: 2) ^ subject.head.littleEndian(at: 3, size: 2) == 0xFFFF
         let isSealed = subject.name.isEmpty && [256, 512].contains(wrapped) && size > wrapped + 16 && !isStored
-        return isSealed || (!subject.isLone && keySizes.contains { (0...1).contains(size - $0) })
+        // DNS puts an RSA key's exponent before it.
+        let isOfDNS = subject.head.starts(with: [3, 1, 0, 1]) && keySizes.contains(size - 4)
+        return isSealed || isOfDNS || (!subject.isLone && keySizes.contains { (0...1).contains(size - $0) })
     }
 }

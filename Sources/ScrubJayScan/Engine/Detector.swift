@@ -69,7 +69,8 @@ struct Detector {
 
     /// What the rules find in `text` as it stands.
     func hits(
-        in text: Text, at clues: Clues, isBinary: Bool, key: [UInt8], withPairs: Bool = true, language: Language? = nil
+        in text: Text, at clues: Clues, isBinary: Bool, key: [UInt8], withPairs: Bool = true, language: Language? = nil,
+        delimiters: StaticString = ""
     ) -> [Hit] {
         var claims = Claims()
         var numbers: [(CompiledRule, Range<Int>)] = []
@@ -101,7 +102,8 @@ struct Detector {
             }
         }
         if withPairs {
-            var search = NamedValueSearch(in: text, by: self, language: language, isBinary: isBinary)
+            var search = NamedValueSearch(
+                in: text, by: self, language: language, isBinary: isBinary, delimiters: delimiters)
             search.addClaims(at: clues, to: &claims)
         }
         return claims.settled(in: text, limitPerRule: 4 * limitPerRule)

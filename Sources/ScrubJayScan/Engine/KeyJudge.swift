@@ -6,7 +6,8 @@ final class KeyJudge {
     typealias KeyMatch = (compiled: CompiledRule, key: KeyTraits)
 
     private static let namingKeys: [StaticString] = [
-        "existing_secret", "pull_secret", "pull_secrets", "signingkey", "password_key",
+        "existing_secret", "pull_secret", "pull_secrets", "signingkey", "password_key", "password_secret",
+        "credentials_secret", "tls_secret",
     ]
     /// These hold a secret whatever comes before them.
     private static let plainKeys: [StaticString] = [

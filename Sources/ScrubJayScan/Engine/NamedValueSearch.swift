@@ -6,17 +6,19 @@ struct NamedValueSearch {
     private let detector: Detector
     private let language: Language?
     private let isBinary: Bool
+    private let delimiters: StaticString
     private var claims: Claims = Claims()
     /// It is read only once something depends on it.
     private lazy var source: SourceText? = language.flatMap { $0.isShell ? nil : SourceText(text, in: $0) }
     private var keys: KeyJudge { detector.keys }
     private var isCode: Bool { language?.isShell == false }
 
-    init(in text: Text, by detector: Detector, language: Language?, isBinary: Bool) {
+    init(in text: Text, by detector: Detector, language: Language?, isBinary: Bool, delimiters: StaticString) {
         self.text = text
         self.detector = detector
         self.language = language
         self.isBinary = isBinary
+        self.delimiters = delimiters
     }
 
     mutating func addClaims(at clues: Clues, to all: inout Claims) {
@@ -24,7 +26,9 @@ struct NamedValueSearch {
         defer { swap(&claims, &all) }
         let isRead = !isBinary && detector.genre != .samples
         if isRead { readCommands(at: clues) }
-        Pair.forEach(in: text, near: detector.hasCustomKeyRules ? nil : clues.stems, isBinary: isBinary) { key, read in
+        Pair.forEach(
+            in: text, near: detector.hasCustomKeyRules ? nil : clues.stems, isBinary: isBinary, delimiters: delimiters
+        ) { key, read in
             let matches = keys.matches(for: key)
             if !matches.isEmpty, let pair = read() { judge(pair, under: matches) }
         }

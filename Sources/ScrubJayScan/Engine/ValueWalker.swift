@@ -126,7 +126,7 @@ struct ValueWalker {
                     own = key
                 } else if inherits, !child.isContainer, !detector.isTelling(own), !Shape(child.bytes).isDottedName {
                     own = key + [UInt8(ascii: ".")] + own + Self.inexact
-                } else if key.count <= 8, Self.catalogs.contains(key) {
+                } else if key.count <= 8, Self.catalogs.contains(key), own.contains(where: \.isLowercase) {
                     own += Self.inexact
                 }
                 try walk(child, key: own, setting: setting, isManifest: isManifest)
@@ -167,7 +167,9 @@ struct ValueWalker {
         let before = inspection.matches.tally
         let wide: [UInt8]? = node.kind == .data || node.bytes.contains(0) ? Self.wideText(node.bytes) : nil
         let value = wide ?? node.bytes
-        let judged = value.withUnsafeBufferPointer(\.defaultValue).map { Array(value[$0]) } ?? value
+        let judged =
+            value.withUnsafeBufferPointer { $0.defaultValue ?? Self.afterArrow(in: $0) }.map { Array(value[$0]) }
+            ?? value
         let cookies = value.withUnsafeBufferPointer { detector.cookies(in: $0, from: 0, under: key) }
         for (_, range) in cookies {
             let cookie = Array(value[range])
@@ -206,6 +208,14 @@ struct ValueWalker {
         return text.withUnsafeBufferPointer { detector.keys.verdicts(on: $0, under: judged, setting: setting) }
     }
 
+    /// Of `key => "value"`, a reader of settings leaves all after the equals sign.
+    private static func afterArrow(in value: Text) -> Range<Int>? {
+        guard value.first == UInt8(ascii: ">"), case let rest = value.dropFirst().drop(while: \.isBlank),
+            let quote = rest.first, quote.isAny(of: "\"'"), let end = rest.dropFirst().lastIndex(of: quote)
+        else { return nil }
+        return rest.startIndex + 1..<end
+    }
+
     /// A document in base64 whose secrets have been masked is no secret itself. Its other values are judged where it is decoded.
     private static func holdsMaskedDocument(_ value: [UInt8]) -> Bool {
         (value.starts(with: "eyJ".utf8) || value.starts(with: "ewo".utf8))
@@ -216,11 +226,12 @@ struct ValueWalker {
         try TextSearch(inspection, scope: .missingKnownValues).search(bytes, placing: .nowhere)
     }
 
-    /// The text, if the bytes are nothing but UTF-16 or UTF-32.
+    /// The text, if the bytes are nothing but UTF-16 or UTF-32. Snappy leaves most of such text as it is.
     private static func wideText(_ bytes: [UInt8]) -> [UInt8]? {
         let (encoding, mark): (TextEncoding, Int) = TextEncoding.detect(bytes)
         guard encoding != .utf8, bytes.count <= Limits.window, let text = encoding.decode(bytes[mark...]),
-            !text.contains(where: { $0 < 9 }), bytes.count(where: { $0 == 0 }) * 3 > bytes.count
+            !text.contains(where: { $0 < 9 }), bytes.count(where: { $0 == 0 }) * 3 > bytes.count,
+            Block.snappy(bytes) == nil
         else { return nil }
         return text
     }

@@ -3,6 +3,7 @@ import ScrubJayFormats
 
 /// Decides what to look for elsewhere, once a secret has been taken out of one place.
 package enum Following {
+    /// A longer value is followed only as it stands.
     private static let longest: Int = 8 << 10
     /// Words with which a default or a test's password begins, and other text too.
     private static let commonStems: Set<ArraySlice<UInt8>> = Set(
@@ -23,7 +24,8 @@ package enum Following {
         if isKeyBlock {
             return secret.withUnsafeBufferPointer(Armor.base64.decode).flatMap { $0.count >= 32 ? [$0] : nil } ?? []
         }
-        let value = Array(secret.dropFirst(Shape.lengthOfScheme(secret)).prefix(longest)).trimmed
+        let value = Array(secret.dropFirst(Shape.lengthOfScheme(secret))).trimmed
+        guard value.count <= longest else { return couldOccurByChance(value) ? [] : [value] }
         let readings = Spellings.meanings(of: value).flatMap { [$0] + Spellings.meanings(of: $0) }
         var all = [value] + Set(readings).sorted { $0.lexicographicallyPrecedes($1) }
         all = password(in: value) + all.flatMap(pieces) + all
@@ -48,8 +50,10 @@ package enum Following {
     /// A key is bytes, which the next program may write in other digits. Groups are only there to be read.
     package static func otherForms(of value: [UInt8]) -> [[UInt8]] {
         // Without quotes, the value may have ended at that sign.
-        if let sign = value.firstIndex(where: { $0.isAny(of: "&,;<>)}") }), case let start = Array(value[..<sign]),
-            start.count >= 10, Shape(start).isMixed, !couldOccurByChance(start)
+        if let sign = value.firstIndex(where: { $0.isAny(of: "&,;<>)]}| ") }), case let start = Array(value[..<sign]),
+            case let shape = Shape(start),
+            value[sign] == 0x20 ? shape.isStrongPassword : shape.isMixed || shape.isJumble,
+            !couldOccurByChance(start)
         {
             return [start]
         }
@@ -81,15 +85,27 @@ package enum Following {
         return !EncodedRuns.isText(bytes) && steps.count * 2 > min(bytes.count, 32)
     }
 
-    /// For a value that is a user's name with a password, which may stand by itself elsewhere.
+    /// For a value that has a name with its password, which may stand by itself elsewhere.
     private static func password(in value: [UInt8]) -> [[UInt8]] {
-        let rest = value.drop { $0.isAlphanumeric || $0.isAny(of: "_.@-") }
-        if rest.first == UInt8(ascii: ":"), !rest.starts(with: "://".utf8),
-            case let password = Array(rest.dropFirst().prefix { !$0.isSpace }), !couldOccurByChance(password)
-        {
-            return [password]
+        let name = value.prefix { $0.isAlphanumeric || $0.isAny(of: "_.@-") }
+        let rest = value[name.endIndex...]
+        let word = rest.dropFirst().prefix { !$0.isSpace }
+        var parts: [ArraySlice<UInt8>] = []
+        if rest.first == UInt8(ascii: ":"), !rest.starts(with: "://".utf8) {
+            // Where the password is a dummy, the name is the key.
+            parts = [word.count < 4 && Shape(name).isToken ? name : word]
+        } else if rest.first == UInt8(ascii: "/"), (3...16).contains(name.count), !Shape(name).isRandom {
+            parts = Shape(word).isStrongPassword ? [word] : []
+        } else if rest.first?.isAny(of: "[(") == true, rest.last?.isAny(of: "])") == true, name.allSatisfy(\.isLetter) {
+            parts = [word.dropLast()]
         }
-        return []
+        for field in value.split(whereSeparator: { $0.isAny(of: ";& ") }) where field.count < value.count {
+            guard let sign = field.firstIndex(of: UInt8(ascii: "=")), case let key = Array(field[..<sign]),
+                Shape(key).hasKeyWord || key.ends(inAnyCase: "pw") || key.ends(inAnyCase: "pass")
+            else { continue }
+            parts.append(field[(sign + 1)...])
+        }
+        return parts.map(Array.init).filter { !couldOccurByChance($0) }
     }
 
     /// The generated parts of a list or a signed cookie, and a password after the name of its scheme.

@@ -2,6 +2,9 @@ import ScrubJayFormats
 
 /// What tells the words that people write from a secret.
 extension Shape {
+    private static let scopes: Set<ArraySlice<UInt8>> = Set(words: "var local module data each self this")
+    private static let fields: Set<ArraySlice<UInt8>> = Set(words: "value result text id arn")
+
     /// One word of letters with digits or symbols, as people choose passwords.
     var isChosen: Bool { isMixed && spaces == 0 }
     /// Words joined by underscores or hyphens, as constants in code are.
@@ -42,6 +45,22 @@ extension Shape {
             }
             && uppercase + symbols == 0
     }
+    /// A name in code, with the fields that lead to it, whose digits only number it: `neo4j_password`, `random_password.db1.result`.
+    var isVariable: Bool {
+        let parts = bytes.split(omittingEmptySubsequences: false) { $0 == UInt8(ascii: ".") }
+        let areNames = parts.allSatisfy { part in
+            part.first?.isLowercase == true && part.allSatisfy { $0.isAlphanumeric || $0.isAny(of: "_-") }
+                && !Shape(part).isScrambled && part.split { !$0.isDigit }.allSatisfy { $0.count == 1 }
+        }
+        func namesSecret(_ name: ArraySlice<UInt8>) -> Bool { Shape(name).hasKeyWord || Array(name).holds("pass".utf8) }
+        guard areNames, !isRandom || uppercase == 0, let last = parts.last else { return false }
+        guard parts.count > 1 else {
+            return namesSecret(last) && has(anyOf: "_") && hasOnlyTermDigits && last.last?.isLetter == true
+        }
+        return namesSecret(last) || Self.fields.contains(last) || Self.scopes.contains(parts[0])
+            || (has(anyOf: "_") && parts.contains(where: namesSecret))
+    }
+
     var isJoinedName: Bool { isResourceName && has(anyOf: "-_./:") }
     var isNegativeNumber: Bool { bytes.first == UInt8(ascii: "-") && digits == count - 1 }
     var isSentence: Bool { spaces >= 4 && bytes.first?.isLowercase == false && bytes.last == UInt8(ascii: ".") }

@@ -12,6 +12,8 @@ struct Shape {
         "lösenord",
         // The example in the openssl.cnf that every system has.
         "pass:insta",
+        // What stands in a password's place after a token.
+        "x-oauth-basic",
     ]
     private static let assetSuffixes: [String] = [
         ".js", ".mjs", ".jsx", ".ts", ".tsx", ".vue", ".css", ".scss", ".map", ".html", ".php", ".py", ".rb", ".png",
@@ -209,6 +211,7 @@ struct Shape {
     /// Whether it is the relative path of a script, a page or a picture.
     private var namesAsset: Bool {
         symbols + spaces == 0 && bytes.suffix(6).contains(UInt8(ascii: "."))
+            && (has(anyOf: "/") || hasKeyWord || (digits == 0 && (uppercase == 0 || isWordy)))
             && Self.assetSuffixes.contains { bytes.suffix($0.utf8.count).elementsEqual($0.utf8) }
     }
 

@@ -164,8 +164,8 @@ enum ValueTrials {
         Trial("an expression", is: .nothing, like: example("read(user)", setting: bare)) {
             !$0.isQuoted && $0.shape.has(anyOf: "([{") && !$0.shape.isRandom
         },
-        Trial("a template's variable", is: .nothing, like: example("form.password1", setting: bare)) {
-            !$0.isQuoted && $0.shape.isQualifiedName && $0.shape.isFieldName
+        Trial("a variable", is: .nothing, like: example("module.ec2.password", setting: bare)) {
+            !$0.isQuoted && $0.shape.isVariable
         },
         Trial("generated", is: .sure, like: example(generated, setting: bare)) {
             $0.shape.isToken || ($0.isPlainlyPasswords && $0.shape.isScrambled)

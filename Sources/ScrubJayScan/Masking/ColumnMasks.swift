@@ -101,7 +101,7 @@ package final class ColumnMasks: Sendable {
         else { return nil }
         let number = Int(count(value, among: 3))
         var new = [number % 12 + 1, number / 12 % 12 + 1].map { $0 < 10 && date.count == 10 ? "0\($0)" : "\($0)" }
-        new.insert(String(1901 + number / 144), at: place)
+        new.insert(String(1901 + number / 144 % 8000), at: place)
         return Array(new.joined(separator: [separator].lossyText).utf8)
             + value[date.endIndex...].map { $0.isDigit ? 0x31 : $0 }
     }
@@ -148,7 +148,7 @@ package final class ColumnMasks: Sendable {
 
     /// A date, a time of day, or both, with what follows them kept.
     private func standIn(forTime value: [UInt8]) -> [UInt8]? {
-        guard value.first?.isDigit == true, value.count >= 8 else { return nil }
+        guard value.first?.isDigit == true, (8...38).contains(value.count) else { return nil }
         if value.suffix(3).elementsEqual(" BC".utf8) {
             return standIn(forTime: value.dropLast(3)).map { $0 + " BC".utf8 }
         }

@@ -43,7 +43,8 @@ struct MaskFit {
                 text.prefix(2).contains { $0.isAny(of: "%=") } ? Self.isBinary($0) : Block.snappy($0) != nil
             }
         fit.countsBytes = fit.countsBytes || hasControls || isEscapedBinary || Block.snappy(text) != nil
-        fit.needsBase64 = holds("apiVersion") && holds("Secret") || holds("!!binary")
+        let hasData = !holds("stringData") || [" data:", "\ndata:", "\"data\""].contains(where: holds)
+        fit.needsBase64 = holds("apiVersion") && holds("Secret") && hasData || holds("!!binary")
         return fit
     }
 

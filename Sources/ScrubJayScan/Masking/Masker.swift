@@ -153,6 +153,8 @@ package struct Masker {
             + text.indices.filter { text[$0] == 0x0A || (text[$0] == 0x0D && text.dropFirst($0 + 1).first != 0x0A) }.map
         { $0 + 1 }
         var decodedRuns: Set<Range<Int>> = []
+        // A value that repeats itself is found many times in one place.
+        var (maskedEntries, spelledUpTo): ([Range<Int>: Bool], [[UInt8]: Int]) = ([:], [:])
         let numbers = Set(
             targets.compactMap {
                 if case .entry(let node) = $0.spot.anchor, node.isNumber { node.valueRange } else { nil }
@@ -176,7 +178,10 @@ package struct Masker {
                 if try !recode(range, under: armor, for: targets, masks: &masks), !mayChange {
                     masks.freeze(range)
                 }
-            case .spelled(let start): try plan(target, spelledAt: start, masks: &masks)
+            case .spelled(let start):
+                guard start >= spelledUpTo[secret] ?? 0 else { continue }
+                spelledUpTo[secret] = start + secret.count / 2
+                try plan(target, spelledAt: start, masks: &masks)
             case .line(let number):
                 let range =
                     (lineStarts.dropFirst(number - 1).first ?? 0)..<(lineStarts.dropFirst(number).first ?? text.count)
@@ -189,7 +194,10 @@ package struct Masker {
                 let isSpliced =
                     add(target, in: node.valueRange, to: &masks, isNumber: numbers.contains(node.valueRange))
                     || Self.anchoredValue(of: node.valueRange, in: text).map { add(target, in: $0, to: &masks) } == true
-                if try !isSpliced && !maskInside(node, for: target, masks: &masks) { entries.append(target) }
+                guard !isSpliced else { continue }
+                let isMasked = try maskedEntries[node.valueRange] ?? maskInside(node, for: target, masks: &masks)
+                maskedEntries[node.valueRange] = isMasked
+                if !isMasked { entries.append(target) }
             case .cell, .nowhere: break
             }
         }

@@ -26,6 +26,11 @@ struct Spot: Sendable {
 extension DetectionRule {
     /// All of the value of which a pattern has matched enough to tell.
     func extent(of range: Range<Int>, in text: Text) -> Range<Int> {
+        // Each pattern and reader stops at some length, and a value may go on beyond that.
+        if !findsKeyBlock, range.count >= 128, text[range.upperBound - 1].isBase64 {
+            let rest = text[range.upperBound...].prefix { $0.isBase64 || $0.isAny(of: "=.%~") }
+            if rest.contains(where: \.isAlphanumeric) { return range.lowerBound..<rest.endIndex }
+        }
         guard !literals.isEmpty || !outlines.isEmpty else { return range }
         if findsKeyBlock {
             let rest = Text(rebasing: text[range.lowerBound...].prefix(Limits.overlap))

@@ -20,9 +20,12 @@ enum ArchiveOpener: Opener {
     static func isUnopened(_ head: [UInt8]) -> Bool { unopened.contains { head.starts(with: $0.magic) } }
 
     static func open(_ subject: Subject, in inspection: Inspection) throws -> Bool {
-        if let format = unopened.first(where: {
-            subject.head.first == $0.magic[0] && subject.head.starts(with: $0.magic)
-        }) {
+        // A list of formats has their marks alone.
+        if subject.source.size > 16,
+            let format = unopened.first(where: {
+                subject.head.first == $0.magic[0] && subject.head.starts(with: $0.magic)
+            })
+        {
             inspection.matches.addGap("\(format.name) is not opened; it was searched as raw bytes")
             try inspection.account.explaining { try TextSearch(inspection).search(subject.source) }
             return true

@@ -109,8 +109,13 @@ struct DocumentOpener: Opener {
         let isLone = root.weight <= 2
         let isPadding = root.children.allSatisfy { $0.bytes.allSatisfy { $0 == UInt8(ascii: "=") } }
         // In commands, and in lines of a log, the value ends at the semicolon.
+        // In a script, a command may follow it.
+        let isScript = inspection.trail.depth == 0 && inspection.language != nil
         return (isLone && (inspection.trail.depth > 0 || isPadding))
-            || root.children.contains { $0.bytes.holds("; ".utf8) }
+            || root.children.contains {
+                $0.bytes.holds("; ".utf8)
+                    || (isScript && $0.bytes.contains { $0.isAny(of: " \t;&|") })
+            }
     }
 
     /// Searches `bytes` with zeros in place of `ranges`. Their line breaks stay, to be counted.

@@ -1,3 +1,4 @@
+import ScrubJayFiles
 import ScrubJayFormats
 
 /// Finds where a value without quotes ends. A password may hold any punctuation, so what stands around a sign decides.
@@ -7,17 +8,33 @@ struct BareValue {
         ("&amp;", "&"), ("&lt;", "<"), ("&gt;", ">"),
     ]
 
+    private static let brackets: [(opening: Unicode.Scalar, closing: Unicode.Scalar)] = [
+        ("(", ")"), ("[", "]"), ("{", "}"),
+    ]
+
     private let text: Text
+    /// Those that end it in any case.
+    private let delimiters: StaticString
+    /// What stands before its key on its line.
+    private let lead: Slice<Text>
+    /// Whether its key stands after `separator`, and so in such a list.
+    private let followsSeparator: Bool
     /// What parts the fields of its list, as far as that shows before its key.
     private let separator: UInt8
     /// Whether only a blank parts it from the next, as with variables and in libpq's strings.
     private let endsAtBlank: Bool
 
-    init(under key: Range<Int>, sign: Int, in text: Text) {
+    /// `delimiters` are those of its file, and count outside quotes.
+    init(under key: Range<Int>, sign: Int, in text: Text, delimiters: StaticString) {
         self.text = text
+        let lead = text.lead(of: key.lowerBound)
+        self.lead = lead
+        let isInQuotes = "\"'".utf8.contains { quote in !lead.count { $0 == quote }.isMultiple(of: 2) }
+        self.delimiters = isInQuotes ? "" : delimiters
         let before = text[..<key.lowerBound].suffix(80)
         let isInQuery = before.last?.isAny(of: "&?") == true || before.suffix(5).elementsEqual("&amp;".utf8)
         separator = UInt8(ascii: isInQuery ? "&" : ";")
+        followsSeparator = isInQuery || before.reversed().first { !$0.isBlank } == UInt8(ascii: ";")
         let earlier = before.dropLast().reversed().prefix { !$0.isSpace }
         let followsField =
             before.last == 0x20 && earlier.contains(UInt8(ascii: "=")) && earlier.first?.isAny(of: ",;") == false
@@ -25,9 +42,17 @@ struct BareValue {
         endsAtBlank = sign == key.upperBound && text[sign] == UInt8(ascii: "=") && (isVariable || followsField)
     }
 
+    /// None unless it is a CSV file, whose first line shows which sign parts its cells.
+    static func delimiters(ofTable path: BytePath, head: [UInt8]) -> StaticString {
+        guard path.bytes.ends(inAnyCase: ".csv") else { return "" }
+        let line = head.prefix { !$0.isLineBreak }
+        return line.count { $0 == UInt8(ascii: ";") } > line.count { $0 == UInt8(ascii: ",") } ? ";" : ","
+    }
+
     func end(from start: Int, before limit: Int) -> Int {
         var end = start
         while end < limit, Self.isInWord(text[end]), !text.hasSyslogBreak(at: end) {
+            if text[end].isAny(of: delimiters) || closesOuterBracket(at: end) { break }
             guard text[end].isAny(of: Self.signs) else {
                 end += 1
                 continue
@@ -40,11 +65,30 @@ struct BareValue {
         return min(end, limit)
     }
 
+    /// Whether a bracket that was opened before the key needs this one, since the rest of the line has too few others.
+    private func closesOuterBracket(at offset: Int) -> Bool {
+        guard text[offset].isAny(of: ")]}"),
+            let pair = Self.brackets.first(where: { UInt8(ascii: $0.closing) == text[offset] })
+        else { return false }
+        func unmatched(_ sign: Unicode.Scalar, by other: Unicode.Scalar, in part: some Sequence<UInt8>) -> Int {
+            var (count, inner): (Int, Int) = (0, 0)
+            for byte in part {
+                if byte == UInt8(ascii: other) { inner += 1 }
+                guard byte == UInt8(ascii: sign) else { continue }
+                if inner > 0 { inner -= 1 } else { count += 1 }
+            }
+            return count
+        }
+        let rest = text[(offset + 1)...].prefix(200).prefix { !$0.isLineBreak }
+        return unmatched(pair.closing, by: pair.opening, in: rest)
+            < unmatched(pair.opening, by: pair.closing, in: lead.reversed())
+    }
+
     private func goesOn(after sign: UInt8, at start: Int) -> Bool {
         let rest = text[start...].prefix(96).prefix(while: Self.isInWord)
         guard !Self.isMarkup(rest, after: sign) else { return false }
         let reachesSeparator = rest.indices.contains {
-            rest[$0] == separator && ($0 + 1 == rest.endIndex || beginsField(at: $0 + 1))
+            rest[$0] == separator && ((followsSeparator && $0 + 1 == rest.endIndex) || beginsField(at: $0 + 1))
                 && !rest[..<$0].contains(UInt8(ascii: "&"))
         }
         if sign != separator, reachesSeparator, !beginsField(at: start) { return true }
@@ -74,8 +118,12 @@ struct BareValue {
             return sign == UInt8(ascii: "&")
                 && ["quot;", "apos;", "nbsp;", "#"].contains { rest.starts(with: $0.utf8) }
         }
-        let name = rest.prefix { $0.isLowercase || $0 == UInt8(ascii: "/") }
-        return rest.first?.isAny(of: "/!") == true || rest[name.endIndex...].first?.isAny(of: ">") != false
+        let name = rest.prefix { $0.isAlphanumeric || $0.isAny(of: ":-") }
+        let after = rest[name.endIndex...]
+        let isHeading = name.count == 2 && name.first?.lowercased == UInt8(ascii: "h")
+        let isOfHTML = name.allSatisfy(\.isLowercase) || isHeading || (name.allSatisfy(\.isUppercase) && !after.isEmpty)
+        return rest.first?.isAny(of: "/!") == true || after.starts(with: "/>".utf8)
+            || (isOfHTML && after.first?.isAny(of: ">") != false)
     }
 
     private static func isNoise(_ piece: Slice<Text>, after sign: UInt8) -> Bool {

@@ -12,7 +12,8 @@ struct Pair {
     /// Finds `key = value`, `key: value`, `<key>value`, XML property list entries and, in binary data, the entries of MMKV and MessagePack.
     /// `visit` gets each key, and the means to read its value. With `stems`, only keys at those offsets count.
     static func forEach(
-        in text: Text, near stems: [Int]?, isBinary: Bool, visit: (_ key: Text, _ pair: () -> Pair?) -> Void
+        in text: Text, near stems: [Int]?, isBinary: Bool, delimiters: StaticString,
+        visit: (_ key: Text, _ pair: () -> Pair?) -> Void
     ) {
         var (index, nameEnd): (Int, Int) = (1, 0)
         for stem in stems ?? [0] where stem >= nameEnd {
@@ -27,7 +28,7 @@ struct Pair {
                     let key = key(before: sign, in: text)
                 {
                     visit(Text(rebasing: text[key])) {
-                        let pair = Pair(key: key, sign: sign, in: text, isBinary: isBinary)
+                        let pair = Pair(key: key, sign: sign, in: text, isBinary: isBinary, delimiters: delimiters)
                         // Without this, each of many keys in one long word would read all of the word again.
                         if let pair, pair.value.count == longestValue { index = pair.value.upperBound - longestKey }
                         return pair
@@ -50,7 +51,7 @@ struct Pair {
     private static func reach(ofKeyEndingAt start: Int, in text: Text) -> Int {
         var end = start
         while end < text.count, text[end].closesKey { end += 1 }
-        while end < text.count, text[end].isBlank { end += 1 }
+        while end < text.count, text[end].isBlank || text[end] == UInt8(ascii: "?") { end += 1 }
         return end < text.count && text[end] == UInt8(ascii: "<") ? end + "</key>".utf8.count : end + 1
     }
 
@@ -61,6 +62,8 @@ struct Pair {
                 end -= 5
             }
         } else {
+            // A Makefile gives a default so.
+            if text[(sign - 1)...].starts(with: "?=".utf8) { end -= 1 }
             while end > 0, sign - end < 40, text[end - 1].isBlank { end -= 1 }
             while end > 0, sign - end < 44, text[end - 1].closesKey { end -= 1 }
         }
@@ -76,7 +79,9 @@ struct Pair {
         return start..<end
     }
 
-    private static func assignment(_ key: Range<Int>, at sign: Int, in text: Text, isBinary: Bool) -> Pair? {
+    private static func assignment(
+        _ key: Range<Int>, at sign: Int, in text: Text, isBinary: Bool, delimiters: StaticString
+    ) -> Pair? {
         var start = sign + 1
         guard !isBound(key, sign: sign, in: text) else { return nil }
         // A comparison, a scope or a URL's scheme is no assignment.
@@ -108,6 +113,8 @@ struct Pair {
         if text[sign] == UInt8(ascii: "="), let value = inBraces(at: start..<limit, in: text) {
             return Pair(key: key, value: value, setting: .text(isQuoted: true, isDoubtful: false))
         }
+        // Python shows bytes with a letter before their quote.
+        if text[start].isAny(of: "bu"), text[start..<limit].dropFirst().first?.isAny(of: "\"'") == true { start += 1 }
         let quote: UInt8? = text[start].isAny(of: "\"'") ? text[start] : nil
         if text[sign] == UInt8(ascii: "="), key.upperBound == sign {
             // An empty variable, before the next one or inside quotes that close.
@@ -123,7 +130,10 @@ struct Pair {
         let hasEscapes = quote == UInt8(ascii: "\"") && text[start - 1] != UInt8(ascii: "\\")
         if quote != nil { start += 1 }
         start += Shape.lengthOfScheme(text[start...])
-        var end = quote == nil ? BareValue(under: key, sign: sign, in: text).end(from: start, before: limit) : start
+        var end =
+            quote == nil
+            ? BareValue(under: key, sign: sign, in: text, delimiters: delimiters).end(from: start, before: limit)
+            : start
         while let quote, end < limit, text[end] >= 0x20, text[end] != quote {
             end +=
                 hasEscapes && text[end] == UInt8(ascii: "\\") && end + 1 < limit && text[end + 1].isAny(of: "\"\\")
@@ -235,18 +245,26 @@ struct Pair {
 
 extension Pair {
     /// The value after a key's colon, equals sign or closing bracket.
-    init?(key: Range<Int>, sign: Int, in text: Text, isBinary: Bool = false) {
+    init?(key: Range<Int>, sign: Int, in text: Text, isBinary: Bool = false, delimiters: StaticString = "") {
         guard
             let pair = text[sign] == UInt8(ascii: ">")
-                ? Self.element(key, at: sign, in: text) : Self.assignment(key, at: sign, in: text, isBinary: isBinary)
+                ? Self.element(key, at: sign, in: text)
+                : Self.assignment(key, at: sign, in: text, isBinary: isBinary, delimiters: delimiters)
         else { return nil }
         self = pair
     }
 }
 
 extension Text {
-    /// For a text that begins with `${NAME:default}` or `${NAME:-default}`, where the default stands.
+    /// For a text that begins with `${NAME:default}`, `${NAME:-default}` or `{{ name | default('value') }}`, where the default stands.
     var defaultValue: Range<Int>? {
+        if starts(with: "{{".utf8), case let tag = Text(rebasing: prefix(512).prefix { !$0.isAny(of: "}\r\n") }),
+            let call = tag.offset(of: "default(", from: 0), case let rest = self[(call + 8)...].prefix(512),
+            let quote = rest.first, quote.isAny(of: "\"'")
+        {
+            let value = rest.dropFirst().prefix { $0 != quote && $0 >= 0x20 }
+            return rest[value.endIndex...].first == quote && !value.isEmpty ? value.indices : nil
+        }
         guard starts(with: "${".utf8), case let name = dropFirst(2).prefix(while: \.isInName), !name.isEmpty,
             self[name.endIndex...].first == UInt8(ascii: ":")
         else { return nil }

@@ -41,6 +41,12 @@ extension DetectionRule {
                 #":\\?/\\?/(?!git@)[^\x00-\x20\x7F/:"'<>\\]{0,100}+:(?![^@]{1,2}@[\w.:-]{1,256}+(?![\w!$%*+=^~@]))"#
                 // The last @ before the host ends the password.
                 + #"([^\x00-\x20\x7F/@"<>\\]{1,256}+(?:@[^\x00-\x20\x7F/@"<>\\?,;'&|]{1,128}+(?=@)){0,4}+)@[\w\[${]"#),
+        // A token may stand in the user's place. Sentry's key, before a project's number, is public.
+        DetectionRule(
+            "url-credentials", .high, .random, fix: "take the token out of the URL, and change it", literals: "://",
+            pattern:
+                #"(?<=http|https)://([\w-]{20,200}+)(?::(?:x-oauth-basic|api_token|[xX])?)?@[\w.:-]{2,200}+(?!/\d++(?![\w.-]))"#
+        ),
         // A database's driver also takes a password that has a slash in it.
         DetectionRule(
             "url-credentials", .high, .urlPassword, fix: "take the password out of the URL, and change it",

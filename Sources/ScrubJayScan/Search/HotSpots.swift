@@ -4,6 +4,8 @@ import ScrubJayFormats
 /// Finds the few parts of a text in which a known value may stand, in one quick pass. It misses none.
 struct HotSpots: Sendable {
     private static let blockSize: Int = 256
+    /// A spelling of more bytes is a long one.
+    private static let usualLength: Int = 256
     /// 1 for each byte that counts, and 0 for a blank or a zero.
     private static let weights: [UInt8] = (0...UInt8.max).map { isPassedOver($0) ? 0 : 1 }
 
@@ -11,6 +13,8 @@ struct HotSpots: Sendable {
     private var ends: HashFilter
     /// The same under another hash. A chance hit costs a search of thousands of bytes.
     private var endsAgain: HashFilter
+    /// Those of the long spellings, such as a private key's, for which a search must begin much further back.
+    private var longEnds: HashFilter = HashFilter(words: 1 << 12)
     /// Two bits for each hash of four bytes among the last seven. Among few values, this alone turns nearly every place away.
     private var mayEnd: [UInt64] = Array(repeating: 0, count: 1 << 12)
     /// For how many places one look at `mayEnd` answers.
@@ -52,6 +56,7 @@ struct HotSpots: Sendable {
         let end = count < 8 ? word & 0xFFFF_FFFF : word
         ends.insert(end)
         endsAgain.insert(~end.byteSwapped)
+        if spelling.count > Self.usualLength { longEnds.insert(end) }
         for (slot, bits) in (0..<(count < 7 ? 1 : 4)).map({ Self.place(of: word >> (8 * $0)) }) { mayEnd[slot] |= bits }
         if count < 7 { stride = 1 }
         hasShortEnds = hasShortEnds || count < 8
@@ -72,8 +77,8 @@ struct HotSpots: Sendable {
             for start in Swift.stride(from: 0, to: text.count, by: Self.blockSize) {
                 let end = min(text.count, start + Self.blockSize)
                 let count = Self.gather(Text(rebasing: text[start..<end]), into: kept)
-                if hasEnd(among: count, in: raw) {
-                    spots.append(max(0, start - 2 * longest - 257)..<min(text.count, end + longestTail))
+                if case let length = longestEnding(among: count, in: raw), length > 0 {
+                    spots.append(max(0, start - 2 * length - 257)..<min(text.count, end + longestTail))
                 }
                 raw.storeBytes(of: raw.loadUnaligned(fromByteOffset: count, as: UInt64.self), as: UInt64.self)
             }
@@ -94,23 +99,27 @@ struct HotSpots: Sendable {
         }
     }
 
-    @inline(never) private func hasEnd(among count: Int, in kept: UnsafeMutableRawBufferPointer) -> Bool {
+    /// How long a spelling that ends among these bytes may be, or 0.
+    @inline(never) private func longestEnding(among count: Int, in kept: UnsafeMutableRawBufferPointer) -> Int {
         func word(endingAt index: Int) -> UInt64 {
             UInt64(bigEndian: kept.loadUnaligned(fromByteOffset: index &+ 1, as: UInt64.self))
         }
         return mayEnd.withUnsafeBufferPointer { [stride] mayEnd in
             var index = 0
+            var length = 0
             while index < count {
                 let (slot, bits) = Self.place(of: word(endingAt: index))
                 if mayEnd[slot] & bits == bits {
                     for last in index..<min(count, index + stride) {
                         let word = word(endingAt: last)
-                        if isEnd(word) || (hasShortEnds && isEnd(word & 0xFFFF_FFFF)) { return true }
+                        guard isEnd(word) || (hasShortEnds && isEnd(word & 0xFFFF_FFFF)) else { continue }
+                        if longEnds.mayHold(word) || longEnds.mayHold(word & 0xFFFF_FFFF) { return longest }
+                        length = min(longest, Self.usualLength)
                     }
                 }
                 index &+= stride
             }
-            return false
+            return length
         }
     }
 
