@@ -106,7 +106,7 @@ package struct ArchiveScan {
             for leftover in leftovers { rest.add(try scan.examine(raw: leftover)) }
             // A layer has a digest, and a compressed stream an end of its own. Some programs leave the tar's end out of those.
             if let tar = archive as? FramedArchive, tar.isTar, tar.compression == nil, place.depth == 0, !isLayer,
-                leftovers.first?.size == 0
+                leftovers.first?.size == 0, source?.size.isMultiple(of: 512) == true
             {
                 throw ScrubJayError.damaged("it is cut short after a member")
             }

@@ -164,7 +164,9 @@ class Dumps(ColumnCase):
         tables = {
             "t (a date, b date, CHECK (a <= b))": "('2020-05-01', '2020-06-01'), ('2019-01-01', '2020-05-01')",
             "t (a varchar(9) CHECK (a IN ('paid', 'open')))": "('paid')",
-            "t (a int CHECK (NOT (a < 39990)))": ", ".join(f"({number})" for number in range(39990, 40000)),
+            "t (a int CHECK (NOT (a < 39990 OR a > 39999)))": ", ".join(
+                f"({number})" for number in range(39990, 40000)
+            ),
             "t (a int CHECK (a BETWEEN 100000 AND 100001))": "(100000), (100001)",
         }
         for server in (PostgreSQL(self), MariaDB(self)):

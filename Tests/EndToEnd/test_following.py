@@ -181,6 +181,15 @@ class Following(ProductCase):
             ("html", "<p>set DB_PASSWORD=%s<BR>next\n"),
             ("xml", "<a>set DB_PASSWORD=%s<lineBreak/>next</a>\n"),
             ("conf", 'password => "%s",\n'),
+            ("log", "x Cfg(password=Some(%s))\n"),
+            ("tf", 'locals {\n  password = sensitive("%s")\n}\n'),
+            ("yml", "data:\n  c.yaml: |\n    password: >-\n      %s\n    user: a\n"),
+            ("yml.j2", "password: |\n  %s\nuser: {{ a }}\n"),
+            ("tfvars", "db_password = <<EOT\n%s\nEOT\n"),
+            ("yml", "password: \"{{ '%s' | password_hash('sha512') }}\"\n"),
+            ("cron", "* * * * * root curl -fsu monitor:%s https://ci.lan/health\n"),
+            ("out", 'write(3, "AUTH %s\\r\\n", 40) = 40\n'),
+            ("log", "ran tool --password:%s --quiet\n"),
             ("Makefile", "DB_PASSWORD ?= %s\n"),
             ("yml", "password: \"{{ vault_pw | default('%s') }}\"\n"),
         ]
@@ -242,15 +251,46 @@ class Following(ProductCase):
                 self.report("sanitize", "c", "--output", "o", "--mask")
                 self.assertRegex((self.scratch / "o" / name).read_text(), re.escape(form) % r"[\w=-]{9,40}" + "$")
 
+    def test_no_piece_of_a_value_stays(self):
+        forms = [
+            ("a.log", "Authorization: Bearer %s\n", ["!", "%2B", "|"]),
+            ("compose.yml", "environment:\n  - DB_PASSWORD=%s\n  - A=b\n", [" ", "'", "&x=", " two words "]),
+            ("a.json", '{"Env": ["DB_PASSWORD=%s", "A=b"]}', [" ", "'"]),
+            ("a.json", '{"c": "Server=a;Password=%s;X=b"}', [" "]),
+            ("a.yml", "data:\n  c.properties: |\n    password=%s\n    a=b\n", [" "]),
+            (".netrc", 'machine h login u password "%s"\n', [" "]),
+            ("a.sh", "cat >.env <<'E'\nDB_PASSWORD=%s\nE\n", "&;|<'\""),
+            ("a.sh", "DB_PASSWORD='%s'\necho a\n", ["'\"'\"'", "'\\''"]),
+            ("a.sh", 'API_TOKEN="%s"\necho a\n', ["\\\n"]),
+            ("a.yml", 'password: "%s"\nuser: a\n', ["\\\n  "]),
+            ("a.txt", 'It had:\npassword: "%s"\nuser: a\n', ["\\\n  "]),
+            ("a.yml.bak", "password: >-\n  %s\nuser: a\n", ["\n  "]),
+            ("Dockerfile", 'FROM x\nENV API_TOKEN="%s"\n', ["\\\n"]),
+            ("a.ps1", '$password = "%s"\nexit\n', ['" +\n "']),
+            ("a.bas", 'Sub A()\n cs = "UID=a;" & _\n "PWD=" & "%s"\nEnd Sub\n', [""]),
+            ("a.php", "<?php define('DB_PASSWORD', '%s');\n", ["' . '"]),
+            ("a.py", 'h = {"Authorization": "Bearer %s"}\n', ['"\n  "']),
+        ]
+        head, tail = "Xk7mQ2vLp9zRw4Tb", "Hq3nV8sJm5xCt6Yd"
+        for name, form, glue in ((name, form, glue) for name, form, glues in forms for glue in glues):
+            with self.subTest(form, glue=glue):
+                self.sh("rm -rf c o")
+                self.write(f"c/{name}", form % (head + glue + tail))
+                self.report("sanitize", "c", "--output", "o", "--mask")
+                masked = re.sub(r"REDACTED-[a-z-]+\d+", "%s", (self.scratch / "o" / name).read_text())
+                # In code, the further literals are emptied.
+                self.assertIn(masked, [form, form.replace("%s", "%s" + glue)])
+
     def test_a_value_that_repeats_itself_is_masked(self):
         self.write("c/a.log", "password=a&" * 900)
         self.report("sanitize", "c", "--output", "o", "--mask")
         self.assertNotIn("a&", (self.scratch / "o/a.log").read_text())
 
-    def test_a_password_that_ends_like_a_file_or_stands_among_exports_is_found(self):
+    def test_a_password_that_looks_a_little_like_something_else_is_found(self):
         self.write("c/.env", "DB_PASSWORD=Summer2024.py\n")
+        self.write("c/a.log", "connecting to postgres://app:PUAEXxxbeg0Xow77q@db/shop\n")
         self.write("c/a.json", '{"exports": {"DB_PASSWORD": "correcthorse"}}')
-        self.assertEqual(len(self.report("scan", "c", expect=3)["findings"]), 2)
+        self.assertEqual(len(self.report("scan", "c", expect=3)["findings"]), 3)
 
     def test_wiping_is_not_advised_for_a_links_target(self):
         self.write("c/.env", f"DB_PASSWORD={PASSWORD}\n")
@@ -272,6 +312,16 @@ class Following(ProductCase):
             "a.html": "<script>send({password:pass1.value})</script>",
             "a.patch": "@@ -1 +1 @@\n-connect()\n+connect(password=cfg.db_pass2)\n",
             "db.yaml": "spec:\n  passwordSecret: my-db-secret-01\n",
+            "s.yaml": "kind: Secret\ndata:\n  password: {{ .Values.pw | b64enc | quote }}\n",
+            "ci.yml": "script: |\n  login({password: process.env.S3_PASSWORD})\npassword:\n  from_secret: s3_key_v2\n",
+            "a.pkr.hcl": "ssh_password = var.ec2_password\n",
+            "a.pp": "class { 'a': password => $db1_password }\n",
+            "b.yaml": "api_token: os.environ/S3_TOKEN\nsecret: op://prod/db1/password\n",
+            "a.service": "[Service]\nLoadCredential=dbpass:/etc/app/dbpass\n",
+            ".gitconfig": "[user]\n\tsigningkey = 99615130048f4160\n",
+            "messages_de.properties": "reset.password=Passwort zurücksetzen\n",
+            "ja.yml": "ja:\n  password: パスワード\n",
+            "a.css": ".a{--token:#a1b2c3d4;--x:1}",
             "Login.vue": '<template><L :password="state.pw1" /></template>\n',
             "staticfiles.json": '{"paths": {"js/password_field.js": "js/password_field.017ea86b6ae4.js"}}',
         }

@@ -123,15 +123,21 @@ enum Target {
             let new = try table?.rewritten(wants: { _ in true }, meter: Meter()) { row in
                 cells.append(row.cells.count)
                 return row.cells.indices.compactMap { column -> CellEdit? in
-                    guard let value = row[column], value.first?.isLetter == true else { return nil }
+                    guard let value = row[column], case let standIn = masks.standIn(for: value),
+                        value.first?.isLetter == true
+                    else { return nil }
                     if case .bare = row.cells[column].style { return nil }
-                    return (column, masks.standIn(for: value))
+                    return (column, standIn)
                 }
             }
             return (cells, new)
         }
         let (cells, new) = try rewritten(.memory(bytes))
-        guard let again = try new.map(rewritten) else { return }
+        // A mixture of narrow and wide text may be taken for the other kind afterwards.
+        guard let new, try TextEncoding.detect(new.read(1 << 16, at: 0)).0 == TextEncoding.detect(bytes).0 else {
+            return
+        }
+        let again = try rewritten(new)
         precondition(name == "a.csv" || again.cells == cells, "stand-ins changed the rows")
     }
 

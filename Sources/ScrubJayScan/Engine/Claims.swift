@@ -52,6 +52,15 @@ struct Claims {
                 Hit(
                     range: range, kind: .rule(rule, severity, secret: Array(text[range].prefix(256))),
                     value: claim.joined))
+            // It may be a chance neighbour, so the first piece stays a hit of its own.
+            guard claim.joined == nil, rule.findsSecret, !rule.findsKeyBlock, !claim.compiled.isCustom,
+                let tail = ValueTail(
+                    after: rule.extent(of: range, in: text), in: text, fillsLines: claim.compiled.keyPattern != nil)
+            else { continue }
+            hits.append(
+                Hit(
+                    range: tail.range, kind: .rule(rule, severity, secret: Array(tail.joined.prefix(256))),
+                    value: tail.joined))
         }
         return hits
     }

@@ -7,7 +7,7 @@ final class KeyJudge {
 
     private static let namingKeys: [StaticString] = [
         "existing_secret", "pull_secret", "pull_secrets", "signingkey", "password_key", "password_secret",
-        "credentials_secret", "tls_secret",
+        "credentials_secret", "tls_secret", "from_secret", "vars_secret",
     ]
     /// These hold a secret whatever comes before them.
     private static let plainKeys: [StaticString] = [
@@ -85,7 +85,7 @@ final class KeyJudge {
         var verdicts: [(CompiledRule, Severity)] = []
         var best: (CompiledRule, Severity)? = nil
         for (compiled, key) in matches
-        where !key.mayName || !(Shape(value).isResourceName || Shape(value).isFingerprint) {
+        where !key.mayName || !(Shape(value).isResourceName || Shape(value).isFingerprint || Shape(value).isKeyID) {
             if compiled.isCustom {
                 let isMatch = compiled.pattern.map { matcher.find($0, in: value) != nil } ?? !value.isEmpty
                 if isMatch { verdicts.append((compiled, compiled.rule.severity)) }

@@ -79,6 +79,12 @@ struct NamedValueSearch {
 
     private mutating func judge(_ offered: Candidate, under own: [KeyJudge.KeyMatch] = []) {
         guard offered.value.count >= 4 else { return }
+        // In a template, bars part filters and no cells.
+        if offered.setting == .cell, case let lead = text.lead(of: offered.value.lowerBound),
+            lead.last(where: { $0.isAny(of: "{}") }) == UInt8(ascii: "{"), Array(lead).holds("{{".utf8)
+        {
+            return
+        }
         var candidate = offered
         if case .argument = candidate.setting { candidate.joined = ShellWords.joined(candidate.value, in: text) }
         let matches = candidate.key.map { keys.matches(for: $0).filter { !$0.compiled.isCustom } } ?? own

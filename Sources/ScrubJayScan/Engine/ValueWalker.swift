@@ -14,6 +14,7 @@ struct ValueWalker {
     /// The keys under these are the names of a package's parts, and say less of their values.
     private static let catalogs: Set<[UInt8]> = Set(
         ["scripts", "bin", "features", "rules", "exports", "imports"].map { Array($0.utf8) })
+    private static let environments: Set<[UInt8]> = Set(["environment", "Env"].map { Array($0.utf8) })
     private static let wrappedKeys: Set<[UInt8]> = [Array("BackupKeyBag".utf8), Array("ManifestKey".utf8)]
     /// Ends a key that only hints at what a value is, so that no rule takes it for exact.
     private static let inexact: [UInt8] = Array(".of".utf8)
@@ -180,6 +181,17 @@ struct ValueWalker {
         let verdicts =
             node.isCommand || node.isReference || inspection.matches.tally.high > before.high
                 || Self.holdsMaskedDocument(value) ? [] : verdicts(on: judged, under: key, setting: setting)
+        // Compose and Docker list a container's variables so, and the value is all the rest.
+        if Self.environments.contains(key), case let name = value.prefix(while: \.isInName),
+            value.dropFirst(name.count).first == UInt8(ascii: "="),
+            case let own = Array(value.dropFirst(name.count + 1)),
+            own.contains(where: { $0.isAny(of: " \"'&;,") })
+        {
+            for (compiled, severity) in self.verdicts(on: own, under: Array(name), setting: setting)
+            where severity == .high {
+                inspection.matches.add(compiled.rule, severity, secret: own)
+            }
+        }
         if value.mayBeNested {
             try inspection.examine(decoded: value, as: .inside)
         } else {

@@ -97,7 +97,7 @@ package enum Following {
         } else if rest.first == UInt8(ascii: "/"), (3...16).contains(name.count), !Shape(name).isRandom {
             parts = Shape(word).isStrongPassword ? [word] : []
         } else if rest.first?.isAny(of: "[(") == true, rest.last?.isAny(of: "])") == true, name.allSatisfy(\.isLetter) {
-            parts = [word.dropLast()]
+            parts = [word.dropLast().trimmingPrefix { $0.isAny(of: "\"'") }.prefix { !$0.isAny(of: "\"'") }]
         }
         for field in value.split(whereSeparator: { $0.isAny(of: ";& ") }) where field.count < value.count {
             guard let sign = field.firstIndex(of: UInt8(ascii: "=")), case let key = Array(field[..<sign]),
@@ -118,7 +118,7 @@ package enum Following {
         let inner = items.filter { !Array($0).holds("://".utf8) }.flatMap { item in
             // A name before a colon may stay, and so may a token's header.
             item.split(separator: UInt8(ascii: ":"), maxSplits: 1).suffix(1).flatMap { $0.split { $0.isAny(of: ":.") } }
-                .filter { !$0.starts(with: "eyJ".utf8) && $0.count >= 20 }
+                .filter { !$0.starts(with: "eyJ".utf8) && $0.count >= 16 }
         }
         return (items + inner).filter { $0.count < value.count && $0.count >= 16 && Shape($0).isToken }.map(Array.init)
     }

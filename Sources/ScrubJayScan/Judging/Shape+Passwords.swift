@@ -73,7 +73,17 @@ extension Shape {
     var isCodeLike: Bool {
         has(anyOf: "()[]{}<>=,;:\"'\\/|") || bytes.first?.isAny(of: "*#%$@&") == true
             || (has(anyOf: "_.") && !has(anyOf: "!@$&^") && !(isRandom && symbols > 0) && words.count > 2)
-            || (symbols == 0 && has(anyOf: "_") && words.last?.allSatisfy(\.isDigit) == false && !isToken)
+            || (symbols == 0 && has(anyOf: "_") && words.last?.allSatisfy(\.isDigit) == false && !isToken
+                && !isDressedUp)
+    }
+
+    /// Two capitalised words, of which the first has a digit for a letter: `C0m3t_Maple7`.
+    private var isDressedUp: Bool {
+        guard words.count == 2, words.allSatisfy({ $0.first?.isUppercase == true }), uppercase == 2 else {
+            return false
+        }
+        return zip(words[0], words[0].dropFirst()).contains { $0.isAny(of: "0134") && $1.isLowercase }
+            && !hasOnlyTermDigits
     }
 
     /// One word with digits or symbols in it that is no name, term or syntax.

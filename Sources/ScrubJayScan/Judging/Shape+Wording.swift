@@ -2,7 +2,7 @@ import ScrubJayFormats
 
 /// What tells the words that people write from a secret.
 extension Shape {
-    private static let scopes: Set<ArraySlice<UInt8>> = Set(words: "var local module data each self this")
+    private static let scopes: Set<ArraySlice<UInt8>> = Set(words: "var local module data each self this args")
     private static let fields: Set<ArraySlice<UInt8>> = Set(words: "value result text id arn")
 
     /// One word of letters with digits or symbols, as people choose passwords.
@@ -52,7 +52,9 @@ extension Shape {
             part.first?.isLowercase == true && part.allSatisfy { $0.isAlphanumeric || $0.isAny(of: "_-") }
                 && !Shape(part).isScrambled && part.split { !$0.isDigit }.allSatisfy { $0.count == 1 }
         }
-        func namesSecret(_ name: ArraySlice<UInt8>) -> Bool { Shape(name).hasKeyWord || Array(name).holds("pass".utf8) }
+        func namesSecret(_ name: ArraySlice<UInt8>) -> Bool {
+            Shape(name).hasKeyWord || Array(name).holds("pass".utf8) || Array(name).ends(inAnyCase: "_pw")
+        }
         guard areNames, !isRandom || uppercase == 0, let last = parts.last else { return false }
         guard parts.count > 1 else {
             return namesSecret(last) && has(anyOf: "_") && hasOnlyTermDigits && last.last?.isLetter == true

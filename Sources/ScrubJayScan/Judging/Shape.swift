@@ -9,7 +9,7 @@ struct Shape {
         "always", "never", "on_create", "integer", "boolean", "number", "object", "varchar(255)", "varchar2", "hashed",
         "encrypted", "invalid", "confirmed", "nullable", "warn", "error",
         "1password", "passwort", "kennwort", "wachtwoord", "senha", "contraseña", "mot de passe", "salasana",
-        "lösenord",
+        "lösenord", "пароль", "Пароль",
         // The example in the openssl.cnf that every system has.
         "pass:insta",
         // What stands in a password's place after a token.
@@ -24,7 +24,7 @@ struct Shape {
         ("${", "}"), ("{{", "}}"), ("$(", ")"), ("%(", ")"), ("#{", "}"),
     ]
     private static let standIns: [[UInt8]] = [
-        "your", "changeme", "change_me", "change-me", "replace", "placeholder", "redacted", "filtered", "xxx",
+        "your", "changeme", "change_me", "change-me", "replace", "placeholder", "redacted", "filtered",
     ].map { Array($0.utf8) }
     /// How sops, Jasypt, Spring and Ansible begin a value that they have encrypted.
     private static let sealedPrefixes: [String] = ["ENC[", "ENC(", "{cipher}", "$ANSIBLE_VAULT;"]
@@ -86,6 +86,8 @@ struct Shape {
         (count == 16 || count == 40) && lowercase == 0 && bytes.allSatisfy { $0.hexValue != nil }
     }
 
+    /// The same as a short one, in small letters.
+    var isKeyID: Bool { count == 16 && bytes.allSatisfy { $0.hexValue != nil } }
     /// Whether it is a long key with punctuation, as WordPress makes them.
     var isLongNoise: Bool { count >= 32 && symbols > 2 && spaces < 4 && digits > 0 && turns * 10 > count * 4 }
 
@@ -151,6 +153,8 @@ struct Shape {
         }
         // Nobody adds both digits and punctuation to a word that only stands in.
         if digits == 0 || symbols == 0, Self.standIns.contains(where: lower.holds) { return true }
+        // A generated one has three of these by chance now and then.
+        if digits == 0 || (symbols == 0 && min(lowercase, uppercase) == 0), lower.holds("xxx".utf8) { return true }
         // The name of a variable.
         if lowercase + digits + symbols == 0,
             ["_KEY", "_TOKEN", "_SECRET", "_PASSWORD"].contains(where: { bytes.suffix($0.count).elementsEqual($0.utf8) }
@@ -160,7 +164,11 @@ struct Shape {
         }
         if first == UInt8(ascii: "$"), last == UInt8(ascii: "}") { return true }
         if first.isAny(of: "[{%@(") && last.isAny(of: "]}%@)") { return true }
-        if first.isAny(of: "$%"), symbols == 1, digits == 0 || lowercase == 0 { return true }
+        if first.isAny(of: "$%"), symbols == 1,
+            digits == 0 || lowercase == 0 || (hasKeyWord && has(anyOf: "_") && digits <= 2)
+        {
+            return true
+        }
         return false
     }
 
@@ -189,11 +197,19 @@ struct Shape {
             "http://", "https://", "file:", "./", "../", "~/", "arn:", "sha512-", "sha384-", "sha256-", "sha1-",
             // How npm names a package's source.
             "workspace:", "github:", "npm:", "link:", "git+", "catalog:",
+            // How programs name a variable, or a place in a vault.
+            "op://", "ref+", "os.environ", "process.env.", "import.meta.env.",
         ]
         .contains(where: { bytes.starts(with: $0.utf8) }) {
             return true
         }
-        if namesAsset { return true }
+        if namesAsset || (["var.", "local."].contains { bytes.starts(with: $0.utf8) } && isVariable) { return true }
+        // systemd gives a credential's name and its file.
+        if bytes.drop(while: \.isInName).starts(with: ":/".utf8), !has(anyOf: "@"), !isRandom, symbols == 0,
+            uppercase == 0
+        {
+            return true
+        }
         if first == UInt8(ascii: "/") || bytes.dropFirst().starts(with: ":\\".utf8) {
             let isOdd = (isNoisy && symbols > 1) || bytes.contains { $0.isAny(of: ";|<>\"`^!&?") }
             return !isOdd && (!isRandom || bytes.contains(UInt8(ascii: ".")))
@@ -218,8 +234,11 @@ struct Shape {
     /// Whether it is a few words about a credential, such as a prompt.
     var isLabel: Bool {
         let lower = bytes.map(\.lowercased)
-        return digits == 0 && (spaces > 0 || bytes.contains(UInt8(ascii: ".")))
-            && ["password", "passphrase", "passcode", "token", "secret"].contains { lower.holds($0.utf8) }
+        return digits == 0 && (spaces > 0 || bytes.contains { $0 == UInt8(ascii: ".") || $0 >= 0xE0 })
+            && [
+                "password", "passphrase", "passcode", "token", "secret", "passwort", "mot de passe", "contraseña",
+                "wachtwoord", "salasana", "lösenord", "パスワード", "密码", "密碼", "비밀번호",
+            ].contains { lower.holds($0.utf8) }
     }
 
     var isCard: Bool { hasCardPrefix && passesLuhn }

@@ -111,6 +111,11 @@ package struct Masker {
             guard !targets.isEmpty else { break }
             var masks = MaskPlaces(in: current, book: book, fit: fit, language: language)
             var entries = try isSpliceable ? plan(targets, masks: &masks) : targets
+            // A mask of a part of such an entry would hide the rest of it from the next round.
+            if isSpliceable, case let whole = try edited(current, entries: entries), whole != current {
+                current = whole
+                continue
+            }
             var next = masks.applied()
             if next != current,
                 !EditCheck(name: path, language: language).passes(next, after: current, changed: masks.changed)

@@ -21,7 +21,7 @@ enum ArchiveOpener: Opener {
 
     static func open(_ subject: Subject, in inspection: Inspection) throws -> Bool {
         // A list of formats has their marks alone.
-        if subject.source.size > 16,
+        if inspection.trail.depth == 0 || subject.source.size > 8,
             let format = unopened.first(where: {
                 subject.head.first == $0.magic[0] && subject.head.starts(with: $0.magic)
             })

@@ -12,7 +12,9 @@ enum CommandWords: MentionReader {
             case let name = mention.bytes.drop(while: { $0 == UInt8(ascii: "-") }),
             !switches.contains(where: { name.starts(with: $0.utf8) })
         else { return [] }
-        let isJoined = mention.after == UInt8(ascii: "=")
+        // A style sheet's own properties begin with hyphens too.
+        guard !mention.before.isAny(of: "{;") || mention.after != UInt8(ascii: ":") else { return [] }
+        let isJoined = mention.after.isAny(of: "=:")
         var words = ShellWords(
             mention.text, after: mention.name.upperBound + (isJoined ? 1 : 0),
             isScript: mention.language?.isShell == true)
@@ -78,7 +80,15 @@ enum CommandWords: MentionReader {
 
     private static func value(at place: Program.Place, among words: [Range<Int>], in text: Text) -> Range<Int>? {
         func value(of option: String, mayStandApart: Bool = true) -> Range<Int>? {
-            guard let index = words.firstIndex(where: { text[$0].starts(with: option.utf8) }) else { return nil }
+            guard let index = words.firstIndex(where: { text[$0].starts(with: option.utf8) }) else {
+                // It may be the last of several short ones, as in `-fsu`.
+                let last = words.firstIndex {
+                    option.utf8.count == 2 && (3...6).contains($0.count) && text[$0].first == option.utf8.first
+                        && text[$0].last == option.utf8.last && text[$0].dropFirst().allSatisfy(\.isLetter)
+                }
+                guard case .login = place else { return nil }
+                return last.flatMap { words.dropFirst($0 + 1).first }
+            }
             let rest = text[words[index]].dropFirst(option.utf8.count)
             guard rest.isEmpty else { return rest.drop { $0 == UInt8(ascii: "=") }.indices }
             return mayStandApart ? words.dropFirst(index + 1).first : nil

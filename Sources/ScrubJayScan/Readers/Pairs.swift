@@ -8,6 +8,9 @@ struct Pair {
 
     static let longestKey: Int = 80
     private static let longestValue: Int = 4096
+    private static let wrappings: [String] = [
+        "Some(", "Optional[", "Optional(", "sensitive(", "\" & ", "\" + ", "' . ",
+    ]
 
     /// Finds `key = value`, `key: value`, `<key>value`, XML property list entries and, in binary data, the entries of MMKV and MessagePack.
     /// `visit` gets each key, and the means to read its value. With `stems`, only keys at those offsets count.
@@ -103,6 +106,15 @@ struct Pair {
         while start < limit, text[start].isBlank || text[start] == UInt8(ascii: "\\") { start += 1 }
         if text[sign] == UInt8(ascii: ":"), start > sign + 1 { start = afterTag(at: start, in: text) }
         guard start < limit else { return nil }
+        if let line = firstLine(ofBlockAt: start, in: text) {
+            return Pair(
+                key: key, value: line,
+                setting: .text(isQuoted: false, isDoubtful: text.lead(of: key.lowerBound).isComment))
+        }
+        // Types wrap a value so, and code adds it to its key.
+        if let wrapping = wrappings.first(where: { text[start..<limit].dropLast().starts(with: $0.utf8) }) {
+            start += wrapping.utf8.count
+        }
         if let fallback = Text(rebasing: text[start..<limit].drop { $0.isAny(of: "\"'") }.prefix(512)).defaultValue {
             let offset = start + text[start..<limit].prefix { $0.isAny(of: "\"'") }.count
             let value = offset + fallback.lowerBound..<offset + fallback.upperBound
@@ -155,6 +167,17 @@ struct Pair {
         return Pair(
             key: key, value: start..<end,
             setting: .text(isQuoted: isLiteral, isDoubtful: isComment || (isJoined && text[sign] == UInt8(ascii: ":"))))
+    }
+
+    /// For YAML's `|` or `>` and a heredoc's `<<END`, the next line if that is one word.
+    private static func firstLine(ofBlockAt start: Int, in text: Text) -> Range<Int>? {
+        guard text[start].isAny(of: "|><"), case let mark = text[start...].prefix(32).prefix(while: { !$0.isSpace }),
+            mark.starts(with: "<<".utf8) || mark.dropFirst().allSatisfy({ $0.isAny(of: "+-") }),
+            text[mark.endIndex...].first?.isLineBreak == true
+        else { return nil }
+        let word = text[mark.endIndex...].prefix(longestValue).drop(while: \.isSpace).prefix { $0 > 0x20 }
+        let isLine = text[word.endIndex...].first?.isLineBreak != false && word.last != UInt8(ascii: ":")
+        return isLine && !word.isEmpty && !word.dropLast(2).contains(UInt8(ascii: "=")) ? word.indices : nil
     }
 
     /// ODBC quotes a value so. A template has a name there.
@@ -256,14 +279,15 @@ extension Pair {
 }
 
 extension Text {
-    /// For a text that begins with `${NAME:default}`, `${NAME:-default}` or `{{ name | default('value') }}`, where the default stands.
+    /// For a text that begins with `${NAME:default}`, `${NAME:-default}`, `{{ name | default('value') }}` or `{{ 'value' | filter }}`, where that value stands.
     var defaultValue: Range<Int>? {
         if starts(with: "{{".utf8), case let tag = Text(rebasing: prefix(512).prefix { !$0.isAny(of: "}\r\n") }),
-            let call = tag.offset(of: "default(", from: 0), case let rest = self[(call + 8)...].prefix(512),
+            case let rest = self[(tag.offset(of: "default(", from: 0).map { $0 + 8 } ?? 2)...].prefix(512).drop(
+                while: \.isBlank),
             let quote = rest.first, quote.isAny(of: "\"'")
         {
             let value = rest.dropFirst().prefix { $0 != quote && $0 >= 0x20 }
-            return rest[value.endIndex...].first == quote && !value.isEmpty ? value.indices : nil
+            return rest[value.endIndex...].first == quote && Shape(value).isPassword ? value.indices : nil
         }
         guard starts(with: "${".utf8), case let name = dropFirst(2).prefix(while: \.isInName), !name.isEmpty,
             self[name.endIndex...].first == UInt8(ascii: ":")

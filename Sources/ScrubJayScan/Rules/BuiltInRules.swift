@@ -56,7 +56,9 @@ extension DetectionRule {
         ),
         DetectionRule(
             "authorization-header", .high, .authorization, fix: keychainFix, literals: "Bearer |bearer |Basic |basic ",
-            pattern: #"[Bb](?:earer|asic) ([\w+/.~-]{8,4000}+=*)"#
+            // Salesforce, Laravel and a token that is percent-encoded have further signs.
+            pattern:
+                #"[Bb](?:earer|asic) (?:["'] ?[+.&] ?["'])?((?:\d{1,9}\|)?[\w+/.~-]{8,4000}+(?:[!%|][\w+/.~-]{2,4000}+){0,32}+=*)"#
         ).forSessions,
         passwordHash,
         // A line of the file in which curl, wget and Python keep cookies.

@@ -40,7 +40,7 @@ extension DetectionRule {
         DetectionRule(
             "service-password", .high, .looseCredential, fix: keychainFix,
             key:
-                "(?:smtp|ftp|imap|mail|db|sql|ldap|admin|root|user|control|store|key|bind|proxy|auth|ssh)(?:pass|pw)$"
+                "(?:smtp|ftp|imap|mail|db|sql|ldap|admin|root|user|control|store|key|bind|proxy|auth|ssh|dn)(?:pass|pw)$"
                 + "|^(?:npm_auth_ident|sonar_login|op_session_.+|bundle_.+_(?:com|org|net|io))$|(?:vault|role)_(?:.+_)?secret_id$"
         ),
         DetectionRule(

@@ -41,7 +41,7 @@ extension DetectionRule {
                 "IDENTIFIED |identified |IDENTIFIED\\040|identified\\040|PASSWORD('|machine |variable \"|ConvertTo-SecureString |stats auth "
                 + "|echo '|echo \"| pass:|jdbc:oracle:|sqlplus |expdp |impdp |sqlldr |rman target |.connect(\"| on >| on ~",
             pattern: #"(?|(?:(?i:identified (?:with \w{1,40} )?by) |PASSWORD\()\#(inSingleQuotes)"#
-                + #"|machine [\w.:-]{1,200}\s{1,20}login \S{1,200}\s{1,20}password "?([^\s"]{4,200})"#
+                + #"|machine [\w.:-]{1,200}\s{1,20}login \S{1,200}\s{1,20}password (?|"([^\n"]{4,200})"|"?([^\s"]{4,200}))"#
                 + #"|variable "[\w-]{0,60}(?i:password|secret|token|(?:api|secret|access)_key)" \{[^{}]{0,300}?\sdefault += \#(inDoubleQuotes)"#
                 + #"|ConvertTo-SecureString (?:-String )?\#(quoted) -AsPlainText|stats auth [^\s:]{1,60}:(\S{4,200})"#
                 + #"|echo ["'][\w.-]{1,32}:([^\s"']{4,200})["'] ?\| ?(?:sudo )?chpasswd"#
@@ -56,7 +56,7 @@ extension DetectionRule {
             pattern:
                 #"(?|(?:password|secret|key) [07] (\S{6,200})(?=[ \t]*\r?\n)|\w+ ?community (?!public|private)(\S{6,200})"#
                 + #"|AUTH PLAIN ([\w+/]{16,400}={0,2})|"AUTH" (?:"[^"]{1,60}" )?"([^"]{4,200})"(?! ")"#
-                + #"|(?<![^\n])AUTH (?:[a-z][\w.-]{0,60} )?(\S{8,200})(?=\r?\n)|(?<=\d) LOGIN "?[\w.@-]{2,80}"? "?([^\s"]{6,200})"?(?=\r?\n)"#
+                + #"|(?<![^\n"])AUTH (?:[a-z][\w.-]{0,60} )?(\S{8,200}?)(?=\r?\n|\\r\\n")|(?<=\d) LOGIN "?[\w.@-]{2,80}"? "?([^\s"]{6,200})"?(?=\r?\n)"#
                 + #"|"PASS ([^\s"]{6,200})"|(?<=[|\x01])554=([^\s|\x01]{4,200})"#
                 + #"|assword:"\s{1,20}\{?\s{0,20}send (?:-- )?"([^"\\]{4,200})\\[rn]")"#),
         // Settings and arguments whose names say nothing.

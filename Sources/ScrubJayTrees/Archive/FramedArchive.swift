@@ -104,7 +104,8 @@ package struct FramedArchive: EditableArchive {
             try put(framing.padding(at: offset))
         }
         // A tar ends in two empty blocks, and cpio in an entry of its own.
-        try (isTar && !keepingLeftovers ? .memory([UInt8](repeating: 0, count: 1024)) : leftovers[0]).forEachPiece(put)
+        let needsEnd = isTar && (!keepingLeftovers || leftovers[0].size == 0)
+        try (needsEnd ? .memory([UInt8](repeating: 0, count: 1024)) : leftovers[0]).forEachPiece(put)
         return leftovers.dropFirst(2).first
     }
 
