@@ -281,7 +281,8 @@ package final class Scanner: Sendable {
         if digests { inspection.matches.digestedPath = path }
         let language = Language(name: path, head: head)
         if source.size < Limits.window { inspection.language = language }
-        inspection.delimiters = language?.isShell == true ? ";&|<>" : BareValue.delimiters(ofTable: path, head: head)
+        inspection.syntax = PairSyntax(of: path, head: head, language: language)
+        inspection.syntax.hasBlocks = !genre.isData || Dialect(name: path)?.format != .yaml
         if gathersValues { inspection.matches.values = [:] }
         if genre.isData, !path.isEmpty { inspection.configurationPath = path }
         try inspection.examine(

@@ -2,16 +2,18 @@
 
 import csv
 import gzip
+import io
 import json
 import os
 import sqlite3
 import subprocess
 import unittest
 import uuid
+import zipfile
 from contextlib import closing
 from time import strptime
 
-from harness.handoff import all_bytes
+from harness.handoff import all_bytes, zipped
 from harness.product import DOCS, ProductCase
 from harness.servers import MariaDB, PostgreSQL
 
@@ -175,6 +177,20 @@ class Dumps(ColumnCase):
                     server.sql(f"DROP TABLE IF EXISTS t; CREATE TABLE {table}; INSERT INTO t VALUES {rows}")
                     self.assertIn("a CHECK of", self.masked("dump.sql", server.dump(), ["t.*"], expect=1))
 
+    def test_a_domains_check_digits_in_text_and_a_dump_that_is_cut_without_a_policy(self):
+        server = PostgreSQL(self)
+        server.sql(
+            "CREATE DOMAIN g AS text CHECK (VALUE IN ('m', 'f')); CREATE TABLE u (a g, password varchar(8) UNIQUE);"
+            "INSERT INTO u SELECT 'm', 48201937 + i * 7919 FROM generate_series(1, 120) i"
+        )
+        dump = server.dump()
+        self.assertIn("a CHECK of", self.masked("dump.sql", dump, ["u.a"], expect=1))
+        self.scrubjay("sanitize", self.write("whole.sql", dump), "--mask", "--output", "whole.out")
+        server.load((self.scratch / "whole.out").read_bytes(), "copy")
+        self.assertEqual(server.sql("SELECT count(*) FROM u WHERE password LIKE '4%'", "copy").strip(), "0")
+        cut = self.write("cut.sql", (self.scratch / "whole.sql").read_bytes().split(b"\n\\.")[0][:-4])
+        self.scrubjay("sanitize", cut, "--mask", "--output", "cut.out", expect=1)
+
     def test_the_recipe_for_a_custom_dump(self):
         server = PostgreSQL(self)
         server.sql(script())
@@ -285,6 +301,20 @@ class OtherTables(ColumnCase):
         self.scrubjay("sanitize", "c", "--policy", "policy.json", "--yes")
         self.assert_gone(all_bytes(self.scratch / "c"))
         self.assertEqual(self.summary("c/app.db"), before)
+
+    def test_nulls_of_an_export_stay_and_the_results_of_formulas_go(self):
+        self.assertEqual(self.masked("t.csv", "a,b\nNULL,\\N\n0,0\n", ["t.*"]), b"a,b\nNULL,\\N\n0,0\n")
+        text = '<c t="inlineStr"><is><t>%s</t></is></c>'
+        rows = [
+            text % "name" + text % "a" + text % "b",
+            text % "Zelda" + '<c t="str"><f>"Dear "&amp;A2</f><v>Dear Zelda</v></c>',
+        ]
+        rows[1] += "<c><f>1+1</f><v>2</v></c>"
+        sheet = f"<worksheet><sheetData><row>{'</row><row>'.join(rows)}</row></sheetData></worksheet>"
+        masked = self.masked("u.xlsx", zipped({"xl/worksheets/sheet1.xml": sheet}), ["name"])
+        new = zipfile.ZipFile(io.BytesIO(masked)).read("xl/worksheets/sheet1.xml")
+        self.assertNotIn(b"Zelda", new)
+        self.assertIn(b"A2</f></c><c><f>1+1</f><v>2</v>", new)
 
     def test_local_dates_small_numbers_and_a_row_that_is_cut(self):
         text = "us,de,n\n" + "".join(f"12/{day + 20}/1990,{day + 20}.12.1990,{day}\n" for day in range(1, 9))

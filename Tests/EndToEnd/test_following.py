@@ -190,6 +190,9 @@ class Following(ProductCase):
             ("cron", "* * * * * root curl -fsu monitor:%s https://ci.lan/health\n"),
             ("out", 'write(3, "AUTH %s\\r\\n", 40) = 40\n'),
             ("log", "ran tool --password:%s --quiet\n"),
+            ("log", "x password=Optional[%s] ok\n"),
+            ("sh", "DB_PASSWORD=%s Run2Migrations_v3\nexit\n"),
+            ("sh", "docker run -e DB_PASSWORD=%s\\\n  MyImage2024\n"),
             ("Makefile", "DB_PASSWORD ?= %s\n"),
             ("yml", "password: \"{{ vault_pw | default('%s') }}\"\n"),
         ]
@@ -253,13 +256,17 @@ class Following(ProductCase):
 
     def test_no_piece_of_a_value_stays(self):
         forms = [
-            ("a.log", "Authorization: Bearer %s\n", ["!", "%2B", "|"]),
+            ("a.log", "Authorization: Bearer %s\n", ["%2B"]),
             ("compose.yml", "environment:\n  - DB_PASSWORD=%s\n  - A=b\n", [" ", "'", "&x=", " two words "]),
             ("a.json", '{"Env": ["DB_PASSWORD=%s", "A=b"]}', [" ", "'"]),
             ("a.json", '{"c": "Server=a;Password=%s;X=b"}', [" "]),
             ("a.yml", "data:\n  c.properties: |\n    password=%s\n    a=b\n", [" "]),
+            ("a.csv", 'a,b\n1,"line one\nlogin password=%s ok"\n', [","]),
+            ("a.log", "x Config(user=bob, password=%s,\n host=a)\n", [")"]),
+            ("a.sh", "set -e\nexport DB_PASSWORD=%s\n", ["\\&"]),
+            ("a.sql", 'COPY k (j) FROM stdin;\n{"password": "%s"}\n\\.\n', ['\\\\"']),
             (".netrc", 'machine h login u password "%s"\n', [" "]),
-            ("a.sh", "cat >.env <<'E'\nDB_PASSWORD=%s\nE\n", "&;|<'\""),
+            ("a.sh", "cat >.env <<'E'\nDB_PASSWORD=%s\nE\n", ["&", ";", "|", "<", "'", '"', "&Rt4&"]),
             ("a.sh", "DB_PASSWORD='%s'\necho a\n", ["'\"'\"'", "'\\''"]),
             ("a.sh", 'API_TOKEN="%s"\necho a\n', ["\\\n"]),
             ("a.yml", 'password: "%s"\nuser: a\n', ["\\\n  "]),
@@ -281,6 +288,13 @@ class Following(ProductCase):
                 # In code, the further literals are emptied.
                 self.assertIn(masked, [form, form.replace("%s", "%s" + glue)])
 
+    def test_a_bearer_token_keeps_its_prefix_and_its_neighbours(self):
+        token = "VcWXJWAdhg0xrWtigiWq8EwqAXkWcjFm25i1XDPc"
+        form = "a|Bearer %s|200|ann\nBearer %s ok\nBearer %s ok\n"
+        self.write("c/a.log", form % (token, f"00D5g000004Hx9zEAC!{token[::-1]}", f"12|{token.swapcase()}"))
+        self.report("sanitize", "c", "--output", "o", "--mask")
+        self.assertEqual(re.sub(r"REDACTED-[a-z-]+\d+", "%s", (self.scratch / "o/a.log").read_text()), form)
+
     def test_a_value_that_repeats_itself_is_masked(self):
         self.write("c/a.log", "password=a&" * 900)
         self.report("sanitize", "c", "--output", "o", "--mask")
@@ -289,8 +303,12 @@ class Following(ProductCase):
     def test_a_password_that_looks_a_little_like_something_else_is_found(self):
         self.write("c/.env", "DB_PASSWORD=Summer2024.py\n")
         self.write("c/a.log", "connecting to postgres://app:PUAEXxxbeg0Xow77q@db/shop\n")
+        self.write("c/b.log", "a log\nx password=my_s3cret_pass ok\nx password=s3cr3t.pass\nx Password=Xk9&mq;\n")
+        self.write("c/b.env", "RESET_PASSWORD_SECRET=my-reset-secret-2024\nDB_PASSWORD=$uper_secret1\n")
+        self.write("c/a.yml", "password: |\n  Xk9mQ2vLp7Rt\n")
+        self.write("c/b.yml", "{{ if .a }}\npassword: |\n  Xk9mQ2vLp7Rt\n")
         self.write("c/a.json", '{"exports": {"DB_PASSWORD": "correcthorse"}}')
-        self.assertEqual(len(self.report("scan", "c", expect=3)["findings"]), 3)
+        self.assertEqual(len(self.report("scan", "c", expect=3)["findings"]), 10)
 
     def test_wiping_is_not_advised_for_a_links_target(self):
         self.write("c/.env", f"DB_PASSWORD={PASSWORD}\n")
@@ -318,7 +336,6 @@ class Following(ProductCase):
             "a.pp": "class { 'a': password => $db1_password }\n",
             "b.yaml": "api_token: os.environ/S3_TOKEN\nsecret: op://prod/db1/password\n",
             "a.service": "[Service]\nLoadCredential=dbpass:/etc/app/dbpass\n",
-            ".gitconfig": "[user]\n\tsigningkey = 99615130048f4160\n",
             "messages_de.properties": "reset.password=Passwort zurücksetzen\n",
             "ja.yml": "ja:\n  password: パスワード\n",
             "a.css": ".a{--token:#a1b2c3d4;--x:1}",

@@ -32,6 +32,17 @@ class SupportBundles(ProductCase):
         seen = (all_bytes(root) + "\n".join(map(str, root.rglob("*"))).encode()).lower()
         self.assertEqual([word for word in REAL if word.lower().encode() in seen], [])
 
+    def test_other_spellings_of_an_address_or_a_name_get_its_stand_in(self):
+        mac, host = "3c:0c:ef:1a:2b:9d", "db1.corp-acme.net"
+        self.write("t/a", f"{mac} {host}\nmsg#011{host}#012{mac}\n? (10.0.0.1) at 3c:c:ef:1a:2b:9d on en0\n")
+        self.write("t/b", "br0 8000.3c0cef1a2b9d no eth0\n")
+        self.scrubjay("sanitize", "t", *FLAGS, "--output", "o")
+        mac, host = "02:00:00:00:00:01", "host1.domain1.invalid"
+        self.assertEqual(
+            (self.scratch / "o/a").read_text(), f"{mac} {host}\nmsg#011{host}#012{mac}\n? (10.0.0.1) at {mac} on en0\n"
+        )
+        self.assertEqual((self.scratch / "o/b").read_text(), "br0 8000.020000000001 no eth0\n")
+
     def test_stand_ins_have_the_form_and_the_subnets_of_their_values(self):
         self.scrubjay("sanitize", "s", *FLAGS, "--output", "o")
         out = self.scratch / "o"

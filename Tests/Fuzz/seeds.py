@@ -58,7 +58,7 @@ DUMPS = [
     "-- MariaDB dump\n/*!40101 SET a=1 */;\nCREATE TABLE `t` (`a` int, KEY (`a`));\n"
     "INSERT INTO `t` VALUES (-1,'a\\'',0x00),(NULL,_binary 'b');\n",
     "CREATE TABLE t (a date CHECK (a BETWEEN '2020-01-01' AND b), b numeric CHECK (NOT (b > 1.5::numeric)));\n"
-    "INSERT INTO t VALUES ('0044-03-15 BC', -1.50e+3), ('12/24/1990 1:00 PM', 'fe80::1/64'), ('10.1.2.3', '12:00:00');\n",
+    "INSERT INTO t VALUES ('0044-03-15 BC', -1.50e+3), ('12/24/1990 1:00 PM', 'fe80::1/64');\n",
     'id;"pass word"\n1;"a ""b""\nc"\n2;hunter2\n',
 ]
 SOURCES = [

@@ -9,6 +9,8 @@ struct SheetCell {
     var prefix: Substring = ""
     var attributes: [String: [UInt8]] = [:]
     var sharedIndex: Int?
+    /// Where a formula's last result is kept.
+    var result: Range<Int>?
 
     var isNumber: Bool { !value.isEmpty && attributes["t"].map { $0.elementsEqual("n".utf8) } ?? true }
 
@@ -39,6 +41,7 @@ final class CellReader: XMLEvents {
     private var open: [Substring] = []
     private var cell: SheetCell = SheetCell()
     private var formula: [UInt8] = []
+    private var hasFormula: Bool = false
     private var size: Int = 0
 
     static func read(_ xml: [UInt8], shared: [SheetCell]) throws -> CellReader {
@@ -54,6 +57,8 @@ final class CellReader: XMLEvents {
         let name = whole.split(separator: ":").last ?? ""
         open.append(name)
         if name == "row" { rows.append([]) }
+        if name == "f" { hasFormula = true }
+        if name == "v", hasFormula { cell.result = parser.event }
         guard ["c", "si", "sheet"].contains(name) || Self.linkNames.contains(name) else { return }
         let named = Dictionary(
             attributes.map { (String($0.name.lossyText.split(separator: ":").last ?? ""), $0.value) }
@@ -80,6 +85,9 @@ final class CellReader: XMLEvents {
         if open.last.map(Self.linkNames.contains) == true, let start = links.last?.range {
             links[links.count - 1].range = start.lowerBound..<max(start.upperBound, parser.event.upperBound)
         }
+        if open.last == "v", let start = cell.result {
+            cell.result = start.lowerBound..<max(start.upperBound, parser.event.upperBound)
+        }
         guard let name = open.popLast(), name == "c" || name == "si" else { return }
         cell.range = cell.range.lowerBound..<max(cell.range.upperBound, parser.event.upperBound)
         if cell.attributes["t"]?.elementsEqual("s".utf8) == true {
@@ -88,7 +96,7 @@ final class CellReader: XMLEvents {
         }
         // One that has never been worked out counts by its text.
         if cell.value.isEmpty, !formula.isEmpty { (cell.value, cell.attributes["t"]) = (formula, Array("str".utf8)) }
-        formula = []
+        (formula, hasFormula) = ([], false)
         try add(cell)
     }
 

@@ -12,6 +12,7 @@ package struct Workbook {
     /// By their indices: the shared strings of the cells that have been replaced, and of those that stay.
     private var replaced: Set<Int> = []
     private var kept: Set<Int> = []
+    private var replacedWords: Set<[UInt8]> = []
 
     package static func isSheet(_ name: BytePath) -> Bool {
         name.parent == "xl/worksheets" && name.removing(suffix: ".xml") != nil
@@ -77,6 +78,7 @@ package struct Workbook {
             })
             where changed.insert(row[column].range.lowerBound).inserted {
                 edits.replace(row[column].range, with: row[column].element(holding: value))
+                replacedWords.formUnion(Self.words(of: row[column].value))
             }
         }
         for cell in all.joined() {
@@ -95,6 +97,25 @@ package struct Workbook {
         }
         if !ids.isEmpty { links = try links.map { try Self.text($0, without: ids) } }
         return try edits.isEmpty ? nil : Self.withoutFilterValues(edits.applied())
+    }
+
+    /// Once every sheet has come by: one without the formulas' results that repeat a word of a replaced cell. Nil if it has none.
+    ///
+    /// A program works those out again when it opens the file.
+    package func withoutOldResults(sheet xml: [UInt8]) throws -> [UInt8]? {
+        guard ["<f", ":f"].contains(where: { xml.offset(of: Array($0.utf8), from: 0) != nil }) else { return nil }
+        var edits = TextEdits(in: xml)
+        for cell in try CellReader.read(xml, shared: []).rows.joined() {
+            guard let result = cell.result, Self.words(of: cell.value).contains(where: replacedWords.contains) else {
+                continue
+            }
+            edits.replace(result, with: [])
+        }
+        return edits.isEmpty ? nil : edits.applied()
+    }
+
+    private static func words(of value: [UInt8]) -> [[UInt8]] {
+        value.split { !$0.isAlphanumeric && $0 < 0x80 }.map { $0.map(\.lowercased) }
     }
 
     /// For a sheet or a table. A filter repeats the cells that it shows.

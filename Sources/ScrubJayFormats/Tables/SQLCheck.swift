@@ -34,6 +34,12 @@ package struct SQLCheck {
         return first == second ? relation.hasSuffix("=") : relation.hasPrefix(first < second ? "<" : ">")
     }
 
+    /// A domain's check calls its column `VALUE`.
+    func applied(to column: [UInt8]) -> SQLCheck {
+        func named(_ operand: Operand) -> Operand { if case .column = operand { .column(column) } else { operand } }
+        return SQLCheck(left: named(left), right: named(right), relation: relation, mayBeNegated: mayBeNegated)
+    }
+
     static func all(in tokens: ArraySlice<SQLCursor.Token>, of cursor: SQLCursor) -> [SQLCheck] {
         let terms = terms(in: tokens.drop { !cursor.isWord($0, "check") }, of: cursor)
         let firstNot =

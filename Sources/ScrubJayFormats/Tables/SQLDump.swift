@@ -30,14 +30,16 @@ package struct SQLDump: TableReader {
         return Dialect(name: name) == nil && Language(name: name, head: start) == nil && !name.suffixes.contains("log")
     }
 
-    /// Once all has been read: whether it ends as a whole one does. The programs that write dumps say so in their last lines.
-    package func isWhole(_ source: ByteSource) throws -> Bool {
+    /// Once all has been read: whether it ends as a whole one does.
+    package func isWhole(_ source: ByteSource) throws -> Bool { try !isOpen && depth == 0 && !lacksItsEnd(source) }
+
+    /// The programs that write dumps say in their last lines that they have finished.
+    package func lacksItsEnd(_ source: ByteSource) throws -> Bool {
         let (start, end) = try (source.read(1024, at: 0), source.read(1 << 16, at: max(0, source.size - (1 << 16))))
         let frames = [("-- Dumped by pg_dump", " dump complete"), ("-- Server version", "-- Dump completed")]
-        return !isOpen && depth == 0
-            && frames.allSatisfy {
-                start.offset(of: Array($0.utf8), from: 0) == nil || end.offset(of: Array($1.utf8), from: 0) != nil
-            }
+        return frames.contains {
+            start.offset(of: Array($0.utf8), from: 0) != nil && end.offset(of: Array($1.utf8), from: 0) == nil
+        }
     }
 
     package init(start: [UInt8]) {

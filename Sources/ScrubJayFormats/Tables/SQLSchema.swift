@@ -12,7 +12,7 @@ package struct SQLSchema {
     private var declared: [[UInt8]: Heading] = [:]
     private var primaryKeys: [[UInt8]: [UInt8]] = [:]
     private var checks: [[UInt8]: [SQLCheck]] = [:]
-    private var domains: [[UInt8]: [UInt8]] = [:]
+    private var domains: [[UInt8]: (type: [UInt8], checks: [SQLCheck])] = [:]
     /// The columns whose next value PostgreSQL takes from a sequence.
     package private(set) var counted: [Column] = []
     /// The tables that get rows from a statement which cannot be read as rows.
@@ -50,7 +50,10 @@ package struct SQLSchema {
         if creates, cursor.isWord(tokens.dropFirst().first, "domain") {
             var rest = tokens.dropFirst(2)
             let name = Self.tableName(&rest, in: cursor).map(\.lowercased)
-            domains[name] = type(in: rest.drop { cursor.isWord($0, "as") }.prefix(3), in: cursor)
+            domains[name] = (
+                type(in: rest.drop { cursor.isWord($0, "as") }.prefix(3), in: cursor),
+                SQLCheck.all(in: rest, of: cursor)
+            )
         }
         if let keyword = tokens.prefix(8).firstIndex(where: { cursor.isWord($0, "owned") }) {
             var rest = tokens[keyword...].dropFirst(2).dropLast(2)
@@ -79,6 +82,9 @@ package struct SQLSchema {
             guard Self.isColumn(part, in: cursor), let first = part.firstIndex(where: { cursor.name($0) != nil }),
                 let name = cursor.name(part[first]), parent?.names.contains(name) != true
             else { continue }
+            var definition = part[(first + 1)...]
+            let domain = domains[Self.tableName(&definition, in: cursor).map(\.lowercased)]
+            checks[table.map(\.lowercased), default: []] += domain?.checks.map { $0.applied(to: name) } ?? []
             names.append(name)
             types.append(type(in: part[(first + 1)...], in: cursor))
         }
@@ -102,7 +108,7 @@ package struct SQLSchema {
         let name = Self.tableName(&rest, in: cursor).map(\.lowercased)
         let word = Array(name.split(separator: UInt8(ascii: ".")).last ?? [])
         // SQLite's columns need no type.
-        return domains[name]
+        return domains[name]?.type
             ?? (["not", "null", "primary", "unique", "default", "references", "check"].contains(word.lossyText)
                 ? [] : word)
     }

@@ -179,6 +179,8 @@ final class ColumnMasking {
             }
             guard let value = row[column], !value.isEmpty else { return nil }
             let style = row.cells[column].style
+            // Databases export a null so.
+            if case .plain = style, ["NULL", "\\N"].contains(where: { value.elementsEqual($0.utf8) }) { return nil }
             if case .bare = style, value.first?.isDigit != true, value.first?.isAny(of: "-.") != true {
                 guard !value.map(\.lowercased).elementsEqual("default".utf8) else { return nil }
                 throw ScrubJayError(

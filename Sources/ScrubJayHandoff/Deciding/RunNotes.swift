@@ -32,7 +32,7 @@ final class RunNotes: Sendable {
         let unsigned = history.unsigned.map(text)
         rewritten.withLock { $0[path] = Report.RewrittenHistory(path: path, commits: ids, lostSignatures: unsigned) }
         var warnings = [
-            "\(path): only what its references lead to is in the copy, so reflogs, staged changes and unreachable objects are left out"
+            "\(path): only what its references lead to is in the copy, so reflogs, staged changes, an unfinished merge or rebase and unreachable objects are left out"
         ]
         if hadStash { warnings.append("\(path): its stashes are left out") }
         if !ids.isEmpty {

@@ -1,3 +1,5 @@
+import ScrubJayFormats
+
 /// What the rules make of one text. Where built-in rules claim the same bytes, the first or a graver one stands.
 struct Claims {
     private struct Claim {
@@ -18,7 +20,7 @@ struct Claims {
         all.append(Claim(compiled: compiled, severity: severity, range: range, joined: joined, isWhole: isWhole))
     }
 
-    func settled(in text: Text, limitPerRule: Int) -> [Hit] {
+    func settled(in text: Text, language: Language?, limitPerRule: Int) -> [Hit] {
         guard !all.isEmpty else { return [] }
         var hits: [Hit] = []
         // For each byte, the gravest built-in finding that covers it.
@@ -26,6 +28,7 @@ struct Claims {
         // By where they begin, the hits that go by a key.
         var keyed: [Int: Int] = [:]
         var counts: [(rule: String, severity: Severity, count: Int)] = []
+        var lastTail = 0..<0
         for claim in all {
             let (rule, severity, range) = (claim.compiled.rule, claim.severity, claim.range)
             if !claim.compiled.isCustom {
@@ -54,9 +57,12 @@ struct Claims {
                     value: claim.joined))
             // It may be a chance neighbour, so the first piece stays a hit of its own.
             guard claim.joined == nil, rule.findsSecret, !rule.findsKeyBlock, !claim.compiled.isCustom,
+                !lastTail.contains(range.lowerBound),
                 let tail = ValueTail(
-                    after: rule.extent(of: range, in: text), in: text, fillsLines: claim.compiled.keyPattern != nil)
+                    after: rule.extent(of: range, in: text), in: text, language: language,
+                    fillsLines: claim.compiled.keyPattern != nil)
             else { continue }
+            lastTail = tail.range
             hits.append(
                 Hit(
                     range: tail.range, kind: .rule(rule, severity, secret: Array(tail.joined.prefix(256))),

@@ -101,6 +101,8 @@ struct ConfigurationSearch {
     }
 
     private func search(document bytes: [UInt8]) throws {
+        let hasLeftBlocks = !inspection.syntax.hasBlocks && ["|", ">"].contains { bytes.holds(": \($0)".utf8) }
+        inspection.syntax.hasBlocks = true
         do {
             let document = try Reading(bytes, name: path, dialect: nil, nodeLimit: budget.spareValues).document
             // XML often has all its entries in one line.
@@ -111,6 +113,7 @@ struct ConfigurationSearch {
         } catch let error as ScrubJayError where error.code != .cancelled {
             // What is not valid has been searched as text, and is none of that program's configuration.
             if error.code == .tooLarge { inspection.matches.addRawGap() }
+            if hasLeftBlocks { try TextSearch(inspection, scope: .narrowText).search(bytes, placing: .lines) }
         }
     }
 

@@ -70,7 +70,7 @@ struct Detector {
     /// What the rules find in `text` as it stands.
     func hits(
         in text: Text, at clues: Clues, isBinary: Bool, key: [UInt8], withPairs: Bool = true, language: Language? = nil,
-        delimiters: StaticString = ""
+        syntax: PairSyntax = PairSyntax()
     ) -> [Hit] {
         var claims = Claims()
         var numbers: [(CompiledRule, Range<Int>)] = []
@@ -103,10 +103,10 @@ struct Detector {
         }
         if withPairs {
             var search = NamedValueSearch(
-                in: text, by: self, language: language, isBinary: isBinary, delimiters: delimiters)
+                in: text, by: self, language: language, isBinary: isBinary, syntax: syntax)
             search.addClaims(at: clues, to: &claims)
         }
-        return claims.settled(in: text, limitPerRule: 4 * limitPerRule)
+        return claims.settled(in: text, language: language, limitPerRule: 4 * limitPerRule)
             + joinedHits(in: text, at: clues, language: language)
     }
 

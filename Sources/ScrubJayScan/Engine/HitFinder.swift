@@ -25,7 +25,7 @@ struct HitFinder {
             found = inspection.detector.hits(
                 in: text, at: clues, isBinary: isBinary, key: key, withPairs: scope != .patterns,
                 language: inspection.trail.depth == 0 ? inspection.language : nil,
-                delimiters: inspection.trail.depth == 0 && inspection.format == nil ? inspection.delimiters : "")
+                syntax: inspection.trail.depth == 0 && inspection.format == nil ? inspection.syntax : PairSyntax())
             if !isBinary, inspection.detector.genre.isData { found = withHitsInPlainLines(found, in: text, at: clues) }
             if isFirstLook, text.count >= 16 {
                 found = withEncodedHits(found, in: text, at: clues)

@@ -44,8 +44,8 @@ final class Inspection {
     var format: Format?
     /// The language of the file itself, if it is source code that is searched in one piece.
     var language: Language?
-    /// The signs that end a value without quotes in the file itself, as in a script or a table.
-    var delimiters: StaticString = ""
+    /// That of the file itself.
+    var syntax: PairSyntax = PairSyntax()
     /// The file's path, unless its name is not to choose a further reader.
     var configurationPath: BytePath?
     private var bytesCounted: Int64 = 0

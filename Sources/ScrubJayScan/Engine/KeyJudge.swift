@@ -6,9 +6,10 @@ final class KeyJudge {
     typealias KeyMatch = (compiled: CompiledRule, key: KeyTraits)
 
     private static let namingKeys: [StaticString] = [
-        "existing_secret", "pull_secret", "pull_secrets", "signingkey", "password_key", "password_secret",
-        "credentials_secret", "tls_secret", "from_secret", "vars_secret",
+        "existing_secret", "pull_secret", "pull_secrets", "signingkey", "password_key", "from_secret",
     ]
+    /// The same, only as Kubernetes and Helm spell them.
+    private static let kubernetesKeys: [String] = ["asswordSecret", "redentialsSecret", "tlsSecret", "VarsSecret"]
     /// These hold a secret whatever comes before them.
     private static let plainKeys: [StaticString] = [
         "secret", "secret_key", "api_key", "apikey", "access_token", "auth_token",
@@ -72,7 +73,8 @@ final class KeyJudge {
         func has(_ part: StaticString) -> Bool { words.withUnsafeBufferPointer { $0.offset(of: part, from: 0) != nil } }
         return KeyTraits(
             mayName: key.elementsEqual("secrets".utf8) || key.offset(of: ".io/", from: 0) != nil
-                || namingKeys.contains { words.ends(inAnyCase: $0) },
+                || namingKeys.contains { words.ends(inAnyCase: $0) }
+                || kubernetesKeys.contains { key.reversed().starts(with: $0.utf8.reversed()) },
             isVariable: words.contains(UInt8(ascii: "_")) && !key.contains(where: \.isLowercase),
             isPass: words.ends(inAnyCase: "pass") || words.ends(inAnyCase: "pw"),
             isPlural: words.ends(inAnyCase: "words"),
@@ -85,7 +87,7 @@ final class KeyJudge {
         var verdicts: [(CompiledRule, Severity)] = []
         var best: (CompiledRule, Severity)? = nil
         for (compiled, key) in matches
-        where !key.mayName || !(Shape(value).isResourceName || Shape(value).isFingerprint || Shape(value).isKeyID) {
+        where !key.mayName || !(Shape(value).isResourceName || Shape(value).isFingerprint) {
             if compiled.isCustom {
                 let isMatch = compiled.pattern.map { matcher.find($0, in: value) != nil } ?? !value.isEmpty
                 if isMatch { verdicts.append((compiled, compiled.rule.severity)) }

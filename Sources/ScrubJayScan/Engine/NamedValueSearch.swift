@@ -6,19 +6,19 @@ struct NamedValueSearch {
     private let detector: Detector
     private let language: Language?
     private let isBinary: Bool
-    private let delimiters: StaticString
+    private let syntax: PairSyntax
     private var claims: Claims = Claims()
     /// It is read only once something depends on it.
     private lazy var source: SourceText? = language.flatMap { $0.isShell ? nil : SourceText(text, in: $0) }
     private var keys: KeyJudge { detector.keys }
     private var isCode: Bool { language?.isShell == false }
 
-    init(in text: Text, by detector: Detector, language: Language?, isBinary: Bool, delimiters: StaticString) {
+    init(in text: Text, by detector: Detector, language: Language?, isBinary: Bool, syntax: PairSyntax) {
         self.text = text
         self.detector = detector
         self.language = language
         self.isBinary = isBinary
-        self.delimiters = delimiters
+        self.syntax = syntax
     }
 
     mutating func addClaims(at clues: Clues, to all: inout Claims) {
@@ -27,7 +27,7 @@ struct NamedValueSearch {
         let isRead = !isBinary && detector.genre != .samples
         if isRead { readCommands(at: clues) }
         Pair.forEach(
-            in: text, near: detector.hasCustomKeyRules ? nil : clues.stems, isBinary: isBinary, delimiters: delimiters
+            in: text, near: detector.hasCustomKeyRules ? nil : clues.stems, isBinary: isBinary, syntax: syntax
         ) { key, read in
             let matches = keys.matches(for: key)
             if !matches.isEmpty, let pair = read() { judge(pair, under: matches) }

@@ -108,6 +108,10 @@ struct TableSearch {
             }
             inspection.note(.understood)
         } catch let error as ScrubJayError where [.damaged, .tooLarge].contains(error.code) {
+            // What a person has written may just be more than the reader knows.
+            if error.code == .damaged, try (table.reader as? SQLDump)?.lacksItsEnd(table.source) == true {
+                return matches.addGap("the dump is cut short")
+            }
             matches.addRawGap(error.message)
         }
     }

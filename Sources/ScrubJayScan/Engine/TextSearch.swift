@@ -17,7 +17,7 @@ struct TextSearch {
         case everything
         /// For a format whose reader opens its streams itself.
         case withoutStreams
-        /// Only the rules, for bytes that have been searched as UTF-16 or UTF-32 already.
+        /// Only the rules, for bytes that have been searched in another way already, such as UTF-16.
         case narrowText
         /// Only the rules' patterns, for a text whose keys and values have been judged.
         case patterns

@@ -25,7 +25,9 @@ package enum Following {
             return secret.withUnsafeBufferPointer(Armor.base64.decode).flatMap { $0.count >= 32 ? [$0] : nil } ?? []
         }
         let value = Array(secret.dropFirst(Shape.lengthOfScheme(secret))).trimmed
-        guard value.count <= longest else { return couldOccurByChance(value) ? [] : [value] }
+        guard value.count <= longest else {
+            return couldOccurByChance(value) ? [] : [value, Array(value.prefix(longest))]
+        }
         let readings = Spellings.meanings(of: value).flatMap { [$0] + Spellings.meanings(of: $0) }
         var all = [value] + Set(readings).sorted { $0.lexicographicallyPrecedes($1) }
         all = password(in: value) + all.flatMap(pieces) + all
@@ -52,7 +54,8 @@ package enum Following {
         // Without quotes, the value may have ended at that sign.
         if let sign = value.firstIndex(where: { $0.isAny(of: "&,;<>)]}| ") }), case let start = Array(value[..<sign]),
             case let shape = Shape(start),
-            value[sign] == 0x20 ? shape.isStrongPassword : shape.isMixed || shape.isJumble,
+            value[sign].isAny(of: "| ")
+                ? shape.isStrongPassword && (shape.isRandom || shape.isScrambled) : shape.isMixed || shape.isJumble,
             !couldOccurByChance(start)
         {
             return [start]

@@ -61,7 +61,7 @@ enum Genre: String, Sendable {
         let named: Genre? = suffix.flatMap { Self.bySuffix[$0] ?? (Language.isKnown(suffix: $0) ? .code : nil) }
         if isBinary && has(suffix: "so") || place.isInManuals {
             self = .samples
-        } else if Media.isFont(head) {
+        } else if ["ttf", "otf", "ttc"].contains(where: has), Media.isFont(head) {
             self = .installed
         } else if !has(suffix: "env"), place.isInstalled || (place.mayBeListed && provenance == .unknown) {
             self = isBinary || isTest || place.isInTests ? .samples : .installed

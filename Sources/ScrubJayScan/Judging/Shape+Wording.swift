@@ -3,6 +3,9 @@ import ScrubJayFormats
 /// What tells the words that people write from a secret.
 extension Shape {
     private static let scopes: Set<ArraySlice<UInt8>> = Set(words: "var local module data each self this args")
+    private static let secrets: Set<ArraySlice<UInt8>> = Set(
+        words: "password passwd pass pwd pw secret token key credentials")
+    private static let spelledWithDigits: Set<ArraySlice<UInt8>> = Set(words: "neo4j k8s e2e")
     private static let fields: Set<ArraySlice<UInt8>> = Set(words: "value result text id arn")
 
     /// One word of letters with digits or symbols, as people choose passwords.
@@ -48,17 +51,20 @@ extension Shape {
     /// A name in code, with the fields that lead to it, whose digits only number it: `neo4j_password`, `random_password.db1.result`.
     var isVariable: Bool {
         let parts = bytes.split(omittingEmptySubsequences: false) { $0 == UInt8(ascii: ".") }
-        let areNames = parts.allSatisfy { part in
-            part.first?.isLowercase == true && part.allSatisfy { $0.isAlphanumeric || $0.isAny(of: "_-") }
-                && !Shape(part).isScrambled && part.split { !$0.isDigit }.allSatisfy { $0.count == 1 }
+        func words(of part: ArraySlice<UInt8>) -> [ArraySlice<UInt8>] {
+            part.withUnsafeBufferPointer { [UInt8](wordsOf: $0) }.split(separator: UInt8(ascii: "_"))
         }
-        func namesSecret(_ name: ArraySlice<UInt8>) -> Bool {
-            Shape(name).hasKeyWord || Array(name).holds("pass".utf8) || Array(name).ends(inAnyCase: "_pw")
+        func namesSecret(_ part: ArraySlice<UInt8>) -> Bool {
+            words(of: part).contains { Self.secrets.contains($0.prefix(while: \.isLetter)) }
+        }
+        let areNames = parts.allSatisfy { part in
+            part.first?.isLowercase == true && part.allSatisfy(\.isInName) && !Shape(part).isScrambled
+                && words(of: part).allSatisfy {
+                    $0.dropLast().allSatisfy(\.isLetter) || Self.spelledWithDigits.contains($0)
+                }
         }
         guard areNames, !isRandom || uppercase == 0, let last = parts.last else { return false }
-        guard parts.count > 1 else {
-            return namesSecret(last) && has(anyOf: "_") && hasOnlyTermDigits && last.last?.isLetter == true
-        }
+        guard parts.count > 1 else { return namesSecret(last) && has(anyOf: "_") && last.last?.isLetter == true }
         return namesSecret(last) || Self.fields.contains(last) || Self.scopes.contains(parts[0])
             || (has(anyOf: "_") && parts.contains(where: namesSecret))
     }

@@ -86,8 +86,6 @@ struct Shape {
         (count == 16 || count == 40) && lowercase == 0 && bytes.allSatisfy { $0.hexValue != nil }
     }
 
-    /// The same as a short one, in small letters.
-    var isKeyID: Bool { count == 16 && bytes.allSatisfy { $0.hexValue != nil } }
     /// Whether it is a long key with punctuation, as WordPress makes them.
     var isLongNoise: Bool { count >= 32 && symbols > 2 && spaces < 4 && digits > 0 && turns * 10 > count * 4 }
 
@@ -165,7 +163,7 @@ struct Shape {
         if first == UInt8(ascii: "$"), last == UInt8(ascii: "}") { return true }
         if first.isAny(of: "[{%@(") && last.isAny(of: "]}%@)") { return true }
         if first.isAny(of: "$%"), symbols == 1,
-            digits == 0 || lowercase == 0 || (hasKeyWord && has(anyOf: "_") && digits <= 2)
+            digits == 0 || lowercase == 0 || Shape(bytes.dropFirst()).isVariable
         {
             return true
         }
@@ -198,7 +196,7 @@ struct Shape {
             // How npm names a package's source.
             "workspace:", "github:", "npm:", "link:", "git+", "catalog:",
             // How programs name a variable, or a place in a vault.
-            "op://", "ref+", "os.environ", "process.env.", "import.meta.env.",
+            "op://", "ref+vault://", "ref+awssecrets://", "os.environ", "process.env.", "import.meta.env.",
         ]
         .contains(where: { bytes.starts(with: $0.utf8) }) {
             return true
@@ -234,11 +232,13 @@ struct Shape {
     /// Whether it is a few words about a credential, such as a prompt.
     var isLabel: Bool {
         let lower = bytes.map(\.lowercased)
-        return digits == 0 && (spaces > 0 || bytes.contains { $0 == UInt8(ascii: ".") || $0 >= 0xE0 })
+        if ["パスワード", "密码", "密碼", "비밀번호"].contains(where: { bytes.starts(with: $0.utf8) }) { return digits == 0 }
+        return digits == 0 && (spaces > 0 || bytes.contains(UInt8(ascii: ".")))
             && [
                 "password", "passphrase", "passcode", "token", "secret", "passwort", "mot de passe", "contraseña",
-                "wachtwoord", "salasana", "lösenord", "パスワード", "密码", "密碼", "비밀번호",
-            ].contains { lower.holds($0.utf8) }
+                "wachtwoord", "salasana", "lösenord",
+            ]
+            .contains { lower.holds($0.utf8) }
     }
 
     var isCard: Bool { hasCardPrefix && passesLuhn }

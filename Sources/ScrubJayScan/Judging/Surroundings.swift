@@ -36,7 +36,9 @@ struct Surroundings {
     private(set) var isTranslation: Bool = false
 
     init(_ names: ArraySlice<ArraySlice<UInt8>>, file: ArraySlice<UInt8>) {
-        isTranslation = file.starts(with: "messages_".utf8) && Array(file).ends(inAnyCase: ".properties")
+        isTranslation =
+            file.starts(with: "messages_".utf8) && file.dropFirst(11).first?.isAny(of: "._") == true
+            && Array(file).ends(inAnyCase: ".properties")
         for index in names.indices {
             let distance = names.endIndex - index
             let next = distance > 1 ? names[index + 1] : file

@@ -11,8 +11,11 @@ extension Masker {
             try judge.verdicts(on: row).compactMap { column, value, rule, severity in
                 guard !MaskBook.isMask(value), try isWanted(scanner.match(of: value, by: rule, severity, in: path))
                 else { return nil }
-                let form: MaskBook.Form =
-                    if case .bare = row.cells[column].style { .number } else { fit.form(for: value) }
+                var form = fit.form(for: value)
+                if form == .number, row.heading.types.dropFirst(column).first?.holds("char".utf8) == true {
+                    form = .atMost(value.count)
+                }
+                if case .bare = row.cells[column].style { form = .number }
                 return (column, book.mask(for: value, rule: rule.id, as: form))
             }
         }

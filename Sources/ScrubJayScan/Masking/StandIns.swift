@@ -94,6 +94,9 @@ package final class StandIns: Sendable {
 
     /// One that is locally administered, in the same spelling.
     private func hardwareAddress(_ text: String) -> String? {
+        if case let groups = text.split(separator: ":"), groups.count == 6, groups.contains(where: { $0.count == 1 }) {
+            return hardwareAddress(groups.map { $0.count == 1 ? "0" + $0 : $0 }.joined(separator: ":"))
+        }
         let digits = text.utf8.filter { $0.hexValue != nil }
         guard digits.count == 12 || (digits.count == 14 && text.hasPrefix("01")),
             text.utf8.allSatisfy({ $0.hexValue != nil || $0.isAny(of: ":-.") })

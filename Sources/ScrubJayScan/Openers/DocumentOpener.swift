@@ -78,7 +78,7 @@ struct DocumentOpener: Opener {
             }
             return false
         }
-        if let root, document?.format == .keyValue, hint == nil, onlyLooksLikeSettings(root) { return false }
+        if let root, document?.format == .keyValue, hint == nil, onlyLooksLikeSettings(root, in: rest) { return false }
         if let document, inspection.trail.depth == 0 { inspection.format = document.format }
         inspection.note(.understood)
         if document?.format != .json { inspection.isFlat = false }
@@ -104,7 +104,7 @@ struct DocumentOpener: Opener {
     }
 
     /// For keys and values in a file whose name does not say that they are.
-    private func onlyLooksLikeSettings(_ root: Node) -> Bool {
+    private func onlyLooksLikeSettings(_ root: Node, in source: [UInt8]) -> Bool {
         // A lone `a=b` is as likely a query or a line of a log, and `a==` is base64 or base32.
         let isLone = root.weight <= 2
         let isPadding = root.children.allSatisfy { $0.bytes.allSatisfy { $0 == UInt8(ascii: "=") } }
@@ -114,7 +114,8 @@ struct DocumentOpener: Opener {
         return (isLone && (inspection.trail.depth > 0 || isPadding))
             || root.children.contains {
                 $0.bytes.holds("; ".utf8)
-                    || (isScript && $0.bytes.contains { $0.isAny(of: " \t;&|") })
+                    || (isScript && source.dropFirst($0.valueRange.lowerBound).first?.isAny(of: "\"'") != true
+                        && $0.bytes.contains { $0.isAny(of: " \t;&|") })
             }
     }
 

@@ -1,4 +1,3 @@
-import ScrubJayFiles
 import ScrubJayFormats
 
 /// Finds where a value without quotes ends. A password may hold any punctuation, so what stands around a sign decides.
@@ -13,8 +12,7 @@ struct BareValue {
     ]
 
     private let text: Text
-    /// Those that end it in any case.
-    private let delimiters: StaticString
+    private let syntax: PairSyntax
     /// What stands before its key on its line.
     private let lead: Slice<Text>
     /// Whether its key stands after `separator`, and so in such a list.
@@ -24,13 +22,10 @@ struct BareValue {
     /// Whether only a blank parts it from the next, as with variables and in libpq's strings.
     private let endsAtBlank: Bool
 
-    /// `delimiters` are those of its file, and count outside quotes.
-    init(under key: Range<Int>, sign: Int, in text: Text, delimiters: StaticString) {
+    init(under key: Range<Int>, sign: Int, in text: Text, syntax: PairSyntax) {
         self.text = text
-        let lead = text.lead(of: key.lowerBound)
-        self.lead = lead
-        let isInQuotes = "\"'".utf8.contains { quote in !lead.count { $0 == quote }.isMultiple(of: 2) }
-        self.delimiters = isInQuotes ? "" : delimiters
+        self.syntax = syntax
+        lead = text.lead(of: key.lowerBound)
         let before = text[..<key.lowerBound].suffix(80)
         let isInQuery = before.last?.isAny(of: "&?") == true || before.suffix(5).elementsEqual("&amp;".utf8)
         separator = UInt8(ascii: isInQuery ? "&" : ";")
@@ -42,17 +37,16 @@ struct BareValue {
         endsAtBlank = sign == key.upperBound && text[sign] == UInt8(ascii: "=") && (isVariable || followsField)
     }
 
-    /// None unless it is a CSV file, whose first line shows which sign parts its cells.
-    static func delimiters(ofTable path: BytePath, head: [UInt8]) -> StaticString {
-        guard path.bytes.ends(inAnyCase: ".csv") else { return "" }
-        let line = head.prefix { !$0.isLineBreak }
-        return line.count { $0 == UInt8(ascii: ";") } > line.count { $0 == UInt8(ascii: ",") } ? ";" : ","
-    }
-
     func end(from start: Int, before limit: Int) -> Int {
         var end = start
-        while end < limit, Self.isInWord(text[end]), !text.hasSyslogBreak(at: end) {
-            if text[end].isAny(of: delimiters) || closesOuterBracket(at: end) { break }
+        while end < limit, !text.hasSyslogBreak(at: end) {
+            if syntax.isScript, text[end] == 0x5C, end + 1 < limit, text[end + 1].isAny(of: "&;|<>()$!#*") {
+                end += 2
+                continue
+            }
+            guard Self.isInWord(text[end]), !syntax.delimits(at: end, in: text, lead: lead),
+                !closesOuterBracket(at: end, around: start)
+            else { break }
             guard text[end].isAny(of: Self.signs) else {
                 end += 1
                 continue
@@ -66,8 +60,8 @@ struct BareValue {
     }
 
     /// Whether a bracket that was opened before the key needs this one, since the rest of the line has too few others.
-    private func closesOuterBracket(at offset: Int) -> Bool {
-        guard text[offset].isAny(of: ")]}"),
+    private func closesOuterBracket(at offset: Int, around start: Int) -> Bool {
+        guard text[offset].isAny(of: ")]}"), text[(offset + 1)...].first?.isAlphanumeric != true,
             let pair = Self.brackets.first(where: { UInt8(ascii: $0.closing) == text[offset] })
         else { return false }
         func unmatched(_ sign: Unicode.Scalar, by other: Unicode.Scalar, in part: some Sequence<UInt8>) -> Int {
@@ -81,14 +75,15 @@ struct BareValue {
         }
         let rest = text[(offset + 1)...].prefix(200).prefix { !$0.isLineBreak }
         return unmatched(pair.closing, by: pair.opening, in: rest)
-            < unmatched(pair.opening, by: pair.closing, in: lead.reversed())
+            < unmatched(pair.opening, by: pair.closing, in: text[lead.startIndex..<start].reversed())
     }
 
     private func goesOn(after sign: UInt8, at start: Int) -> Bool {
         let rest = text[start...].prefix(96).prefix(while: Self.isInWord)
         guard !Self.isMarkup(rest, after: sign) else { return false }
         let reachesSeparator = rest.indices.contains {
-            rest[$0] == separator && ((followsSeparator && $0 + 1 == rest.endIndex) || beginsField(at: $0 + 1))
+            rest[$0] == separator
+                && (((followsSeparator || $0 > start) && $0 + 1 == rest.endIndex) || beginsField(at: $0 + 1))
                 && !rest[..<$0].contains(UInt8(ascii: "&"))
         }
         if sign != separator, reachesSeparator, !beginsField(at: start) { return true }

@@ -15,7 +15,7 @@ struct Pair {
     /// Finds `key = value`, `key: value`, `<key>value`, XML property list entries and, in binary data, the entries of MMKV and MessagePack.
     /// `visit` gets each key, and the means to read its value. With `stems`, only keys at those offsets count.
     static func forEach(
-        in text: Text, near stems: [Int]?, isBinary: Bool, delimiters: StaticString,
+        in text: Text, near stems: [Int]?, isBinary: Bool, syntax: PairSyntax,
         visit: (_ key: Text, _ pair: () -> Pair?) -> Void
     ) {
         var (index, nameEnd): (Int, Int) = (1, 0)
@@ -31,7 +31,7 @@ struct Pair {
                     let key = key(before: sign, in: text)
                 {
                     visit(Text(rebasing: text[key])) {
-                        let pair = Pair(key: key, sign: sign, in: text, isBinary: isBinary, delimiters: delimiters)
+                        let pair = Pair(key: key, sign: sign, in: text, isBinary: isBinary, syntax: syntax)
                         // Without this, each of many keys in one long word would read all of the word again.
                         if let pair, pair.value.count == longestValue { index = pair.value.upperBound - longestKey }
                         return pair
@@ -83,7 +83,7 @@ struct Pair {
     }
 
     private static func assignment(
-        _ key: Range<Int>, at sign: Int, in text: Text, isBinary: Bool, delimiters: StaticString
+        _ key: Range<Int>, at sign: Int, in text: Text, isBinary: Bool, syntax: PairSyntax
     ) -> Pair? {
         var start = sign + 1
         guard !isBound(key, sign: sign, in: text) else { return nil }
@@ -106,7 +106,7 @@ struct Pair {
         while start < limit, text[start].isBlank || text[start] == UInt8(ascii: "\\") { start += 1 }
         if text[sign] == UInt8(ascii: ":"), start > sign + 1 { start = afterTag(at: start, in: text) }
         guard start < limit else { return nil }
-        if let line = firstLine(ofBlockAt: start, in: text) {
+        if syntax.hasBlocks, let line = firstLine(ofBlockAt: start, in: text) {
             return Pair(
                 key: key, value: line,
                 setting: .text(isQuoted: false, isDoubtful: text.lead(of: key.lowerBound).isComment))
@@ -144,9 +144,16 @@ struct Pair {
         start += Shape.lengthOfScheme(text[start...])
         var end =
             quote == nil
-            ? BareValue(under: key, sign: sign, in: text, delimiters: delimiters).end(from: start, before: limit)
+            ? BareValue(under: key, sign: sign, in: text, syntax: syntax).end(from: start, before: limit)
             : start
         while let quote, end < limit, text[end] >= 0x20, text[end] != quote {
+            // A dump doubles the backslash before a quote inside JSON.
+            if hasEscapes, text[end..<limit].starts(with: #"\\""#.utf8),
+                text[(end + 3)..<limit].first?.isAlphanumeric == true
+            {
+                end += 3
+                continue
+            }
             end +=
                 hasEscapes && text[end] == UInt8(ascii: "\\") && end + 1 < limit && text[end + 1].isAny(of: "\"\\")
                 ? 2 : 1
@@ -268,11 +275,11 @@ struct Pair {
 
 extension Pair {
     /// The value after a key's colon, equals sign or closing bracket.
-    init?(key: Range<Int>, sign: Int, in text: Text, isBinary: Bool = false, delimiters: StaticString = "") {
+    init?(key: Range<Int>, sign: Int, in text: Text, isBinary: Bool = false, syntax: PairSyntax = PairSyntax()) {
         guard
             let pair = text[sign] == UInt8(ascii: ">")
                 ? Self.element(key, at: sign, in: text)
-                : Self.assignment(key, at: sign, in: text, isBinary: isBinary, delimiters: delimiters)
+                : Self.assignment(key, at: sign, in: text, isBinary: isBinary, syntax: syntax)
         else { return nil }
         self = pair
     }

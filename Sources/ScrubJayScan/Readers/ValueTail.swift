@@ -4,13 +4,17 @@ import ScrubJayFormats
 struct ValueTail {
     private static let innerQuotes: [String] = [#"'"'"'"#, #"'\''"#]
 
+    private static let mostPieces: Int = 256
+
     private let text: Text
+    private let language: Language?
     /// From the first piece to the last.
     private(set) var range: Range<Int>
     private(set) var joined: [UInt8]
 
     /// Nil if the value ends with this piece. With `fillsLines`, one that has a line to itself may go on in the next.
-    init?(after first: Range<Int>, in text: Text, fillsLines: Bool) {
+    init?(after first: Range<Int>, in text: Text, language: Language?, fillsLines: Bool) {
+        self.language = language
         self.text = text
         range = text[first].last == UInt8(ascii: "\\") ? first.dropLast() : first
         guard text[range.upperBound...].first?.isAny(of: "\\\"'\r\n ;&|<>") == true else { return nil }
@@ -24,10 +28,12 @@ struct ValueTail {
             && (beforeKey.last?.isAny(of: "\";") != false
                 || ["- ", "export "].contains { beforeKey.elementsEqual($0.utf8) })
         let start = range
-        while standsAlone, takeAfterSign(lead: lead) {}
-        while takeQuote() || take(continuation()) || take(nextLiteral())
-            || (isBlock && take(nextLine(indentedBy: indent)))
-        {}
+        for _ in 0..<Self.mostPieces {
+            guard
+                (standsAlone && takeAfterSign(lead: lead)) || takeQuote() || take(continuation(mayIndent: standsAlone))
+                    || take(nextLiteral()) || (isBlock && take(nextLine(indentedBy: indent)))
+            else { break }
+        }
         if range == start { return nil }
     }
 
@@ -46,7 +52,9 @@ struct ValueTail {
 
     /// Where a setting has a line, a string or a field to itself, a blank, a quote or a shell's sign may be a part of its value.
     private mutating func takeAfterSign(lead: Slice<Text>) -> Bool {
-        guard let sign = rest.first, sign.isAny(of: "\"'") ? !lead.contains(sign) : sign.isAny(of: " ;&|<>") else {
+        guard let sign = rest.first,
+            sign.isAny(of: "\"'") ? !lead.contains(sign) : language == nil && sign.isAny(of: " ;&|<>")
+        else {
             return false
         }
         let piece = rest.dropFirst().prefix { $0 > 0x20 && !$0.isAny(of: "\"'\\;&|<>") }
@@ -71,19 +79,22 @@ struct ValueTail {
         return true
     }
 
-    private func continuation() -> Slice<Text>? {
+    /// In a command, an indented line begins the next word.
+    private func continuation(mayIndent: Bool) -> Slice<Text>? {
         guard rest.first == UInt8(ascii: "\\"), rest.dropFirst().first?.isLineBreak == true else { return nil }
-        return rest.dropFirst().drop(while: \.isSpace).prefix { $0 > 0x20 && !$0.isAny(of: "\"'\\") }
+        let piece = rest.dropFirst().drop(while: \.isSpace).prefix { $0 > 0x20 && !$0.isAny(of: "\"'\\") }
+        let isQuoted = text[..<range.lowerBound].last?.isAny(of: "\"'") == true
+        return isQuoted || (mayIndent && language == nil) || text[piece.startIndex - 1].isLineBreak ? piece : nil
     }
 
-    /// Without an operator it must be in the next line, and indented. Else it is the next word of a command, or the next row.
+    /// Without an operator it must be in source code, indented in the next line. Else it is the next word of a command, or the next row.
     private func nextLiteral() -> Slice<Text>? {
         guard let quote = rest.first, quote.isAny(of: "\"'") else { return nil }
         let gap = rest.dropFirst().prefix { $0.isSpace || $0.isAny(of: "+.&") }
         let signs = gap.count { !$0.isSpace }
         let isJoined =
             signs == 0
-            ? gap.contains(where: \.isLineBreak) && gap.last?.isBlank == true
+            ? language?.isShell == false && gap.contains(where: \.isLineBreak) && gap.last?.isBlank == true
             : signs == 1 || gap.count { $0 == UInt8(ascii: ".") } == 2
         guard isJoined, rest[gap.endIndex...].first == quote else { return nil }
         let piece = rest[gap.endIndex...].dropFirst().prefix { $0 >= 0x20 && $0 != quote }

@@ -45,7 +45,7 @@ extension DetectionRule {
         DetectionRule(
             "url-credentials", .high, .random, fix: "take the token out of the URL, and change it", literals: "://",
             pattern:
-                #"(?<=http|https)://([\w-]{20,200}+)(?::(?:x-oauth-basic|api_token|[xX])?)?@[\w.:-]{2,200}+(?!/\d++(?![\w.-]))"#
+                #"(?<=http|https)://([\w-]{20,200}+)(?::(?:x-oauth-basic|api_token|[xX])?)?@[\w.:-]{2,200}+(?!(?:/sentry)?/\d++(?![\w.-]))"#
         ),
         // A database's driver also takes a password that has a slash in it.
         DetectionRule(
@@ -58,7 +58,8 @@ extension DetectionRule {
             "authorization-header", .high, .authorization, fix: keychainFix, literals: "Bearer |bearer |Basic |basic ",
             // Salesforce, Laravel and a token that is percent-encoded have further signs.
             pattern:
-                #"[Bb](?:earer|asic) (?:["'] ?[+.&] ?["'])?((?:\d{1,9}\|)?[\w+/.~-]{8,4000}+(?:[!%|][\w+/.~-]{2,4000}+){0,32}+=*)"#
+                #"[Bb](?:earer|asic) (?:["'] ?[+.&] ?["'])?((?:\d{1,9}\||00D\w{12,15}!)?[\w+/.~-]{8,4000}+"#
+                + #"(?:%(?:2[BF]|3D)[\w+/.~-]{0,4000}+){0,32}+=*)"#
         ).forSessions,
         passwordHash,
         // A line of the file in which curl, wget and Python keep cookies.

@@ -39,7 +39,7 @@ extension DetectionRule {
 
     /// Where a word begins. That may be straight after an escape, and never inside one.
     private static let start: String =
-        #"(?:(?<![A-Za-z0-9])(?!(?<=\\)[nrtu]|(?<=%)[0-7][0-9A-Fa-f]|(?<=\x1b\[|\d;)[\d;]{1,9}m)|(?<=\[\dm|[\[;]\d\dm|\\[nrt]|%[0-7][0-9A-Fa-f]|\\u00[0-9a-fA-F]{2}|#01[125]))"#
+        #"(?:(?<![A-Za-z0-9])(?!(?<=\\)[nrtu]|(?<=#)01[125]|(?<=%)[0-7][0-9A-Fa-f]|(?<=\x1b\[|\d;)[\d;]{1,9}m)|(?<=\[\dm|[\[;]\d\dm|\\[nrt]|%[0-7][0-9A-Fa-f]|\\u00[0-9a-fA-F]{2}|#01[125]))"#
     private static let octet: String = #"(?:25[0-5]|2[0-4]\d|1?\d?\d)"#
     private static let maskFix: String = "mask it with 'sanitize --mask', or wipe the file"
     private static let version6: DetectionRule = DetectionRule(
@@ -71,16 +71,18 @@ extension DetectionRule {
             "ip-address", nil,
             #"(?<=\bec2-|\bip-)(?!(?:10|127|2[45]\d|192-168|172-(?:1[6-9]|2\d|3[01]))-)(?:\#(octet)-){3}\#(octet)(?![0-9])"#
         ),
-        // A firewall's two addresses, DHCP's, PXE's and InfiniBand's, an interface's name, and Cisco's spelling.
+        // A firewall's two addresses, DHCP's, PXE's and InfiniBand's, an interface's name, a bridge's id, and Cisco's spelling.
         (
             "device-id", nil,
             #"(?<=MAC=|infiniband |brd )[0-9a-f]{2}(?::[0-9a-f]{2}){13,19}+|(?<![\w:-])01(?!.02.00.00)(?:(?::[0-9a-f]{2}){6}|(?:-[0-9a-f]{2}){6})(?![\w:]|-\w\w\b)"#
-                + #"|(?<=\benx|\bwlx)(?!020000)[0-9a-f]{12}\b|(?<![\w.])(?!0200\.00)(?=[\d.]{0,13}[a-f])[0-9a-f]{4}\.[0-9a-f]{4}\.[0-9a-f]{4}(?![\w.])"#
+                + #"|(?<=\benx|\bwlx|\b8000\.)(?!020000)[0-9a-f]{12}\b|(?<![\w.])(?!0200\.00)(?=[\d.]{0,13}[a-f])[0-9a-f]{4}\.[0-9a-f]{4}\.[0-9a-f]{4}(?![\w.])"#
         ),
+        // BSD's arp leaves out leading zeros.
+        ("device-id", nil, #"(?<=\) at )(?=(?:\w\w:){0,5}\w\b)[0-9a-f]{1,2}(?::[0-9a-f]{1,2}){5}(?= on )"#),
         ("device-id", nil, #"(?<=Machine ID: |Serial Number: )(?=[A-Za-z-]{0,63}\d)[\w-]{6,64}+(?![:\w])"#),
         (
             "device-id", nil,
-            #"(?<![A-Za-z0-9]|\b[0-9A-Fa-f]{2}[:-])(?!0[02].00.00|(?i:ff.ff.ff))[0-9A-Fa-f]{2}([:-])(?:[0-9A-Fa-f]{2}\1){4}[0-9A-Fa-f]{2}(?![A-Za-z0-9]|[:-][0-9A-Fa-f]{2}\b)"#
+            #"(?:(?<![A-Za-z0-9]|\b[0-9A-Fa-f]{2}[:-])|(?<=#01[125]|\\[nt]))(?!0[02].00.00|(?i:ff.ff.ff))[0-9A-Fa-f]{2}([:-])(?:[0-9A-Fa-f]{2}\1){4}[0-9A-Fa-f]{2}(?![A-Za-z0-9]|[:-][0-9A-Fa-f]{2}\b)"#
         ),
         (
             "device-id",

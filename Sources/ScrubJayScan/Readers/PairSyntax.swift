@@ -1,0 +1,63 @@
+import ScrubJayFiles
+import ScrubJayFormats
+
+/// What the kind of a file says about the keys and values in its text.
+struct PairSyntax {
+    private enum Kind {
+        case other, script
+        /// A CSV file, with the sign that parts its cells and how often its first line has that.
+        case table(UInt8, count: Int)
+    }
+
+    private var kind: Kind = .other
+    /// Whether a value may begin in the line after its key. In a YAML file that is left to its reader.
+    var hasBlocks: Bool = true
+
+    var isScript: Bool { if case .script = kind { true } else { false } }
+
+    /// Whether this sign, at which a value without quotes has arrived, ends it for sure.
+    func delimits(at offset: Int, in text: Text, lead: Slice<Text>) -> Bool {
+        func isOpen(_ quote: Unicode.Scalar, in part: Slice<Text>) -> Bool {
+            !part.count { $0 == UInt8(ascii: quote) }.isMultiple(of: 2)
+        }
+        switch kind {
+        case .other: return false
+        case .script:
+            return text[offset].isAny(of: ";&|<>") && !lead.isComment && !isOpen("\"", in: lead)
+                && !isOpen("'", in: lead)
+                && !Self.isInHeredoc(offset, in: text)
+        case .table(let sign, let count):
+            guard text[offset] == sign else { return false }
+            let before = text[..<offset].suffix(4096).reversed().prefix { !$0.isLineBreak }.count
+            let line = text[(offset - before)...].prefix(8192).prefix { !$0.isLineBreak }
+            // A line of a quoted cell is no row.
+            return !isOpen("\"", in: line[..<offset]) && !isOpen("\"", in: line) && line.count { $0 == sign } >= count
+        }
+    }
+
+    private static func isInHeredoc(_ offset: Int, in text: Text) -> Bool {
+        var end: Slice<Text>?
+        for line in text[..<offset].suffix(1 << 14).split(separator: 0x0A, omittingEmptySubsequences: false).dropLast()
+        {
+            if let word = end {
+                if line.drop(while: \.isBlank).prefix(while: { !$0.isSpace }).elementsEqual(word) { end = nil }
+            } else if let mark = line.indices.first(where: { line[$0...].starts(with: "<<".utf8) }) {
+                let word = line[(mark + 2)...].drop { $0.isAny(of: "- '\"\\") }.prefix(while: \.isInName)
+                if word.first?.isLetter == true { end = word }
+            }
+        }
+        return end != nil
+    }
+}
+
+extension PairSyntax {
+    init(of path: BytePath, head: [UInt8], language: Language?) {
+        let line = head.prefix { !$0.isLineBreak }
+        let (commas, semicolons) = (line.count { $0 == UInt8(ascii: ",") }, line.count { $0 == UInt8(ascii: ";") })
+        if language?.isShell == true {
+            kind = .script
+        } else if path.bytes.ends(inAnyCase: ".csv"), commas + semicolons > 0 {
+            kind = .table(UInt8(ascii: semicolons > commas ? ";" : ","), count: max(commas, semicolons))
+        }
+    }
+}
