@@ -339,6 +339,7 @@ class Following(ProductCase):
             "messages_de.properties": "reset.password=Passwort zurücksetzen\n",
             "ja.yml": "ja:\n  password: パスワード\n",
             "a.css": ".a{--token:#a1b2c3d4;--x:1}",
+            "a.txt": 'String u = "jdbc:x?password=" + dbPass2Value + "&a=b";\n',
             "Login.vue": '<template><L :password="state.pw1" /></template>\n',
             "staticfiles.json": '{"paths": {"js/password_field.js": "js/password_field.017ea86b6ae4.js"}}',
         }

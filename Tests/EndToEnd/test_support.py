@@ -43,6 +43,12 @@ class SupportBundles(ProductCase):
         )
         self.assertEqual((self.scratch / "o/b").read_text(), "br0 8000.020000000001 no eth0\n")
 
+    def test_a_certificate_that_names_a_host_remains_a_finding(self):
+        require("openssl")
+        self.sh("mkdir t; openssl req -x509 -newkey ed25519 -nodes -keyout k -subj /CN=db1.corp-acme.net -out t/c.pem")
+        self.scrubjay("sanitize", "t", *FLAGS, "--output", "o", expect=3)
+        self.scrubjay("sanitize", "t", *FLAGS, "--wipe-findings", "--output", "o2")
+
     def test_stand_ins_have_the_form_and_the_subnets_of_their_values(self):
         self.scrubjay("sanitize", "s", *FLAGS, "--output", "o")
         out = self.scratch / "o"

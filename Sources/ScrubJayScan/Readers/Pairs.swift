@@ -8,9 +8,9 @@ struct Pair {
 
     static let longestKey: Int = 80
     private static let longestValue: Int = 4096
-    private static let wrappings: [String] = [
-        "Some(", "Optional[", "Optional(", "sensitive(", "\" & ", "\" + ", "' . ",
-    ]
+    private static let wrappings: [String] = ["Some(", "Optional[", "Optional(", "sensitive("]
+    /// The end of a literal, and the sign by which code adds to it.
+    private static let additions: [String] = ["\" & ", "\" + ", "' + ", "' . "]
 
     /// Finds `key = value`, `key: value`, `<key>value`, XML property list entries and, in binary data, the entries of MMKV and MessagePack.
     /// `visit` gets each key, and the means to read its value. With `stems`, only keys at those offsets count.
@@ -111,7 +111,12 @@ struct Pair {
                 key: key, value: line,
                 setting: .text(isQuoted: false, isDoubtful: text.lead(of: key.lowerBound).isComment))
         }
-        // Types wrap a value so, and code adds it to its key.
+        if additions.contains(where: { text[start..<limit].starts(with: $0.utf8) }) {
+            // Anything but another literal is a variable.
+            guard text[start..<limit].dropFirst(4).first == text[start] else { return nil }
+            start += 4
+        }
+        // Types wrap a value so.
         if let wrapping = wrappings.first(where: { text[start..<limit].dropLast().starts(with: $0.utf8) }) {
             start += wrapping.utf8.count
         }

@@ -30,7 +30,9 @@ extension DetectionRule {
         }
         // A file's name may have a word and a hyphen before a host's name, and those are taken for a part of it.
         let pattern =
-            #"(?i)\#(start)(?:[a-z0-9][a-z0-9-]{0,62}+\.){0,12}?(?:\#(names.sorted { $0.count > $1.count }.joined(separator: "|")))(?![a-z0-9])"#
+            #"(?i)\#(start)(?:[a-z0-9][a-z0-9-]{0,62}+\.){0,12}?(?:\#(names.sorted { $0.count > $1.count }.joined(separator: "|")))"#
+            // In a certificate, the next field's kind looks like a digit.
+            + #"(?![a-z2-9]|[01](?![\x00-\x1F\x80-\xFF]))"#
         return names.isEmpty
             ? [] : [DetectionRule(id: "host-name", severity: .medium, fix: maskFix, pattern: pattern, keyPattern: nil)]
     }
