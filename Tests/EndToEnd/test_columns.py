@@ -180,7 +180,8 @@ class Dumps(ColumnCase):
     def test_a_domains_check_digits_in_text_and_a_dump_that_is_cut_without_a_policy(self):
         server = PostgreSQL(self)
         server.sql(
-            "CREATE DOMAIN g AS text CHECK (VALUE IN ('male', 'female')); CREATE TABLE u (a g, password varchar(8) UNIQUE);"
+            "CREATE DOMAIN g AS text CHECK (VALUE IN ('male', 'female'));"
+            "CREATE TABLE u (a g, password varchar(8) UNIQUE);"
             "INSERT INTO u SELECT 'female', 48201937 + i * 7919 FROM generate_series(1, 120) i"
         )
         dump = server.dump()

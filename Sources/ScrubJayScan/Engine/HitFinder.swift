@@ -106,7 +106,7 @@ struct HitFinder {
         // In mail a rule sees only a part of a value, or `3D` before it. What is decoded shows all.
         let mail = RangeList(
             runs.filter { $0.armor == .quotedPrintable && EscapedRuns.isOnlyMail($0.range, in: text) }.map(\.range))
-        // A dump's groups of four digits are no card's.
+        // A dump's groups of four digits are no card's, and its offsets no answers to what ends the line before.
         let dumps = RangeList(runs.filter { $0.armor == .hexDump }.map(\.range))
         // These have most of ASCII, and so spell a key and its value by chance.
         let counted = RangeList(
@@ -117,7 +117,8 @@ struct HitFinder {
         let kept = plain.filter { hit in
             let isInArmor =
                 counted.holds(hit.range) || (dense.holds(hit.range) && Base85.standsForText(hit.range, in: text))
-            let isByChance = hit.isCard ? dumps.overlaps(hit.range) : isInArmor && hit.isGuess
+            let isOffset = dumps.holds(hit.range) && text[..<hit.range.lowerBound].last?.isLineBreak == true
+            let isByChance = hit.isCard ? dumps.overlaps(hit.range) : (isInArmor || isOffset) && hit.isGuess
             return !mail.holds(hit.range) && !isByChance
         }
         let secrets = RangeList(kept.compactMap { if case .rule(_, .high, _) = $0.kind { $0.range } else { nil } })
