@@ -265,6 +265,8 @@ class Following(ProductCase):
             ("a.log", "x Config(user=bob, password=%s,\n host=a)\n", [")"]),
             ("a.sh", "set -e\nexport DB_PASSWORD=%s\n", ["\\&"]),
             ("a.sql", 'COPY k (j) FROM stdin;\n{"password": "%s"}\n\\.\n', ['\\\\"']),
+            ("a.sh", 'echo "A=b\nDB_PASSWORD=%s\n" > .env\n', "&;"),
+            ("a.sh", "set -e\nexport DB_PASSWORD=%s\n", "&|"),
             (".netrc", 'machine h login u password "%s"\n', [" "]),
             ("a.sh", "cat >.env <<'E'\nDB_PASSWORD=%s\nE\n", ["&", ";", "|", "<", "'", '"', "&Rt4&"]),
             ("a.sh", "DB_PASSWORD='%s'\necho a\n", ["'\"'\"'", "'\\''"]),

@@ -31,7 +31,10 @@ package struct SQLDump: TableReader {
     }
 
     /// Once all has been read: whether it ends as a whole one does.
-    package func isWhole(_ source: ByteSource) throws -> Bool { try !isOpen && depth == 0 && !lacksItsEnd(source) }
+    package func isWhole(_ source: ByteSource) throws -> Bool { try !isInStatement && !lacksItsEnd(source) }
+
+    /// Once all has been read: whether it has stopped inside a statement.
+    package var isInStatement: Bool { isOpen || depth > 0 }
 
     /// The programs that write dumps say in their last lines that they have finished.
     package func lacksItsEnd(_ source: ByteSource) throws -> Bool {

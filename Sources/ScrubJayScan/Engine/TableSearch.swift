@@ -106,6 +106,9 @@ struct TableSearch {
                 line += text.lineBreaks(in: min(counted, text.count)..<text.count)
                 counted = 0
             }
+            if let dump = table.reader as? SQLDump, dump.isInStatement, try dump.lacksItsEnd(table.source) {
+                throw ScrubJayError.damaged("it ends inside a statement")
+            }
             inspection.note(.understood)
         } catch let error as ScrubJayError where [.damaged, .tooLarge].contains(error.code) {
             // What a person has written may just be more than the reader knows.

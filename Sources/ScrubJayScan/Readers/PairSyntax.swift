@@ -25,7 +25,7 @@ struct PairSyntax {
         case .script:
             return text[offset].isAny(of: ";&|<>") && !lead.isComment && !isOpen("\"", in: lead)
                 && !isOpen("'", in: lead)
-                && !Self.isInHeredoc(offset, in: text)
+                && Self.leadsToCommand(offset, in: text)
         case .table(let sign, let count):
             guard text[offset] == sign else { return false }
             let before = text[..<offset].suffix(4096).reversed().prefix { !$0.isLineBreak }.count
@@ -35,18 +35,15 @@ struct PairSyntax {
         }
     }
 
-    private static func isInHeredoc(_ offset: Int, in text: Text) -> Bool {
-        var end: Slice<Text>?
-        for line in text[..<offset].suffix(1 << 14).split(separator: 0x0A, omittingEmptySubsequences: false).dropLast()
-        {
-            if let word = end {
-                if line.drop(while: \.isBlank).prefix(while: { !$0.isSpace }).elementsEqual(word) { end = nil }
-            } else if let mark = line.indices.first(where: { line[$0...].starts(with: "<<".utf8) }) {
-                let word = line[(mark + 2)...].drop { $0.isAny(of: "- '\"\\") }.prefix(while: \.isInName)
-                if word.first?.isLetter == true { end = word }
-            }
-        }
-        return end != nil
+    /// Whether a program, a file or a variable follows. The line may as well be one of a heredoc, in which the sign means nothing.
+    private static func leadsToCommand(_ offset: Int, in text: Text) -> Bool {
+        let signs = text[offset...].prefix(2).prefix { $0.isAny(of: ";&|<>") }
+        let word = text[signs.endIndex...].prefix(96).prefix { $0 > 0x20 && !$0.isAny(of: ";&|<>)") }
+        guard !word.isEmpty else { return text[signs.endIndex...].first?.isSpace != false }
+        let isName =
+            word.count >= 3 && word.count(where: \.isDigit) <= 1 && word.first?.isDigit == false
+            && word.allSatisfy { ($0.isInName && !$0.isUppercase) || $0.isAny(of: "/~$") }
+        return isName && !signs.elementsEqual("&".utf8)
     }
 }
 

@@ -154,7 +154,8 @@ struct Pair {
         while let quote, end < limit, text[end] >= 0x20, text[end] != quote {
             // A dump doubles the backslash before a quote inside JSON.
             if hasEscapes, text[end..<limit].starts(with: #"\\""#.utf8),
-                text[(end + 3)..<limit].first?.isAlphanumeric == true
+                case let word = text[(end + 3)..<limit].prefix(while: \.isInName), !word.isEmpty,
+                text[word.endIndex...].first?.isAny(of: "=:") != true
             {
                 end += 3
                 continue
