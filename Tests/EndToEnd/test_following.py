@@ -193,6 +193,9 @@ class Following(ProductCase):
             ("log", "x password=Optional[%s] ok\n"),
             ("sh", "DB_PASSWORD=%s Run2Migrations_v3\nexit\n"),
             ("sh", "docker run -e DB_PASSWORD=%s\\\n  MyImage2024\n"),
+            ("md", "- NAS login: admin / %s\n"),
+            ("md", "Tom changed the root password on both hosts (now `%s`). Lena knows.\n"),
+            ("log", "[10:02] <mia> what's the pw for the jump box?\n[10:03] <raj> %s\n"),
             ("Makefile", "DB_PASSWORD ?= %s\n"),
             ("yml", "password: \"{{ vault_pw | default('%s') }}\"\n"),
         ]
@@ -307,10 +310,12 @@ class Following(ProductCase):
         self.write("c/a.log", "connecting to postgres://app:PUAEXxxbeg0Xow77q@db/shop\n")
         self.write("c/b.log", "a log\nx password=my_s3cret_pass ok\nx password=s3cr3t.pass\nx Password=Xk9&mq;\n")
         self.write("c/b.env", "RESET_PASSWORD_SECRET=my-reset-secret-2024\nDB_PASSWORD=$uper_secret1\n")
+        self.write("c/a.txt", "I reset her password to Ember_willow9 today.\n\n\ncreds are ann:Harb0r_violet9\n")
+        self.write("c/a.md", "Welcome.\n\n**Password:** rocket willow copper mango\n")
         self.write("c/a.yml", "password: |\n  Xk9mQ2vLp7Rt\n")
         self.write("c/b.yml", "{{ if .a }}\npassword: |\n  Xk9mQ2vLp7Rt\n")
         self.write("c/a.json", '{"exports": {"DB_PASSWORD": "correcthorse"}}')
-        self.assertEqual(len(self.report("scan", "c", expect=3)["findings"]), 10)
+        self.assertEqual(len(self.report("scan", "c", expect=3)["findings"]), 13)
 
     def test_wiping_is_not_advised_for_a_links_target(self):
         self.write("c/.env", f"DB_PASSWORD={PASSWORD}\n")
@@ -345,6 +350,9 @@ class Following(ProductCase):
             "Login.vue": '<template><L :password="state.pw1" /></template>\n',
             "staticfiles.json": '{"paths": {"js/password_field.js": "js/password_field.017ea86b6ae4.js"}}',
         }
+        files["sharedStrings.xml"] = (
+            '<sst xmlns="http://schemas.openxmlformats.org/a"><si><t>Password changed</t></si></sst>'
+        )
         for name, text in files.items():
             self.write(f"d/{name}", text)
         self.assertEqual(self.report("scan", "d")["findings"], [])

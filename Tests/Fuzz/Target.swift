@@ -120,6 +120,8 @@ enum Target {
         let masks = MaskBook().columns
         func rewritten(_ source: ByteSource) throws -> (cells: [Int], source: ByteSource?) {
             var (table, cells): (TableText?, [Int]) = (try TableText(source, named: name), [])
+            // A cell may have been all that told the dialect.
+            if let reader = try TableText(.memory(bytes), named: name)?.reader { table?.reader = reader }
             let new = try table?.rewritten(wants: { _ in true }, meter: Meter()) { row in
                 cells.append(row.cells.count)
                 return row.cells.indices.compactMap { column -> CellEdit? in

@@ -71,19 +71,20 @@ extension Shape {
 
     /// Whether it has the punctuation of code or of a path in it, or is a name with underscores.
     var isCodeLike: Bool {
-        has(anyOf: "()[]{}<>=,;:\"'\\/|") || bytes.first?.isAny(of: "*#%$@&") == true
-            || (has(anyOf: "_.") && !has(anyOf: "!@$&^") && !(isRandom && symbols > 0) && words.count > 2)
-            || (symbols == 0 && has(anyOf: "_") && words.last?.allSatisfy(\.isDigit) == false && !isToken
-                && !isDressedUp)
+        let isJoined =
+            (has(anyOf: "_.") && !has(anyOf: "!@$&^") && !(isRandom && symbols > 0) && words.count > 2)
+            || (symbols == 0 && has(anyOf: "_") && words.last?.allSatisfy(\.isDigit) == false && !isToken)
+        return has(anyOf: "()[]{}<>=,;:\"'\\/|") || bytes.first?.isAny(of: "*#%$@&") == true
+            || (isJoined && !isDressedUp && !isScrambled)
     }
 
-    /// Two capitalised words, of which the first has a digit for a letter: `C0m3t_Maple7`.
-    private var isDressedUp: Bool {
-        guard words.count == 2, words.allSatisfy({ $0.first?.isUppercase == true }), uppercase == 2 else {
-            return false
-        }
-        return zip(words[0], words[0].dropFirst()).contains { $0.isAny(of: "0134") && $1.isLowercase }
-            && !hasOnlyTermDigits
+    /// A capitalised word, another, and a digit at the end or for a letter: `Quarry_willow9`, `C0m3t_Maple`.
+    var isDressedUp: Bool {
+        guard words.count == 2, bytes.first?.isUppercase == true, !hasKeyWord, !hasOnlyTermDigits,
+            words.allSatisfy({ $0.count >= 4 && !$0.dropFirst().contains(where: \.isUppercase) })
+        else { return false }
+        return bytes.last?.isDigit == true
+            || zip(words[0], words[0].dropFirst()).contains { $0.isAny(of: "0134") && $1.isLowercase }
     }
 
     /// One word with digits or symbols in it that is no name, term or syntax.
@@ -133,7 +134,9 @@ extension Shape {
         let hasSyllables = runs.contains { $0.count >= 4 && $0.count { $0.isAny(of: "aeiou") } * 3 >= $0.count }
         return (8...24).contains(count) && spaces == 0 && uppercase * 5 >= count && runs.count >= 2 && !hasSyllables
             && !isWordy
-            && !isSyntax && !has(anyOf: "/:.\\") && runs.count { $0.count <= 2 } * 2 >= runs.count
+            && !isSyntax && !has(anyOf: "/:\\")
+            && (!has(anyOf: ".") || words.allSatisfy { $0.contains(where: \.isUppercase) && $0.count > 2 })
+            && runs.count { $0.count <= 2 } * 2 >= runs.count
     }
 
     /// Letters and digits that spell no name. A generated value may have too few turns to be known as random.

@@ -160,6 +160,7 @@ struct Shape {
         {
             return true
         }
+        if bytes.starts(with: "$$(".utf8) { return true }
         if first == UInt8(ascii: "$"), last == UInt8(ascii: "}") { return true }
         if first.isAny(of: "[{%@(") && last.isAny(of: "]}%@)") { return true }
         if first.isAny(of: "$%"), symbols == 1,

@@ -11,7 +11,9 @@ enum LoginLines {
         ]
     /// A sentence with one of these is about a password, and so are the lines that answer it.
     private static let plainWords: [String] =
-        wordsInCode + ["passw", "senha", "contrase", "kennwort", "wachtwoord", "密码", "密碼", "パスワード", "비밀번호", "ароль"]
+        wordsInCode + [
+            "passw", " pw ", "senha", "contrase", "kennwort", "wachtwoord", "密码", "密碼", "パスワード", "비밀번호", "ароль",
+        ]
     /// What follows one of these names a person or a place.
     private static let leads: Set<ArraySlice<UInt8>> = Prose.labels.union(
         Set(words: "for by from on in of at the a and to"))
@@ -28,7 +30,10 @@ enum LoginLines {
             let rest = text[offset...].prefix(reach).prefix { !$0.isLineBreak }
             let line = text[max(end, text.lead(of: offset).startIndex)..<rest.endIndex]
             end = max(offset + 1, rest.endIndex)
-            guard text[offset] >= 0x80 || (line.count(where: \.isBlank) >= 4 && !line.contains { $0.isAny(of: "={<") })
+            guard
+                text[offset] >= 0x80
+                    || (line.count(where: \.isBlank) >= 4
+                        && (line.last == UInt8(ascii: "?") || !line.contains { $0.isAny(of: "={<") }))
             else { continue }
             let later = text[rest.endIndex...].prefix(reach).split(maxSplits: 2, whereSeparator: \.isLineBreak).prefix(
                 2)
@@ -80,7 +85,7 @@ enum LoginLines {
     }
 
     private static func isDressedUp(_ word: Shape) -> Bool {
-        word.isWordAndNumber || (word.isScrambled && word.symbols > 0)
+        word.isWordAndNumber || word.isDressedUp || (word.isScrambled && word.symbols > 0)
     }
 
     private static func parts(_ byte: UInt8) -> Bool {

@@ -51,8 +51,23 @@ enum Prose: MentionReader {
         guard earlier.last?.isAny(of: harmless) != true else { return [] }
         let later = word.count < mention.name.count ? [] : values(after: mention.name.upperBound, in: text)
         return (later + value(before: earlier[...])).map {
-            Candidate(value: $0.value, setting: .prose(isNear: $0.isNear), key: key)
+            // A login is written as a name, a slash and a password.
+            let followsName =
+                text[..<$0.value.lowerBound].suffix(3).elementsEqual(" / ".utf8)
+                && word.first?.isAny(of: "cClL") == true
+            return Candidate(
+                value: withoutUser($0.value, in: text), setting: .prose(isNear: $0.isNear),
+                key: followsName ? "password" : key)
         }
+    }
+
+    private static func withoutUser(_ value: Range<Int>, in text: Text) -> Range<Int> {
+        let name = text[value].prefix(while: \.isLowercase)
+        let rest = text[value].dropFirst(name.count + 1)
+        guard name.count >= 2, text[value].dropFirst(name.count).first == UInt8(ascii: ":"), !name.isAny(of: labels),
+            Shape(rest).isUnmistakablePassword
+        else { return value }
+        return rest.indices
     }
 
     /// "Pass" is one, unless a user is named before it or a value follows.
@@ -78,7 +93,7 @@ enum Prose: MentionReader {
         var beforeThat = previous
         for (index, word) in words.enumerated() where word.endIndex < rest.endIndex || rest.endIndex == text.count {
             let isAfterColon = previous.contains(UInt8(ascii: ":")) && previous.last?.isAny(of: ":*") == true
-            let isLinked = index == 0 || isAfterColon || previous.isAny(of: links)
+            let isLinked = index == 0 || isAfterColon || previous.drop { $0 == UInt8(ascii: "(") }.isAny(of: links)
             let label = isAfterColon ? previous.dropLast() : beforeThat
             // In "the password of that account is", the verb belongs to the password.
             let isOwnVerb =
@@ -89,6 +104,11 @@ enum Prose: MentionReader {
                 break
             }
             if isLinked, let phrase = phrase(from: word.startIndex, in: rest) { return values + [(phrase, true)] }
+            if index == 0, isAfterColon, case let line = rest[word.startIndex...].prefix(while: { !$0.isLineBreak }),
+                line.allSatisfy({ $0.isLowercase || $0 == 0x20 }), Shape(line).isPassphrase
+            {
+                return [(line.indices, true)]
+            }
             if isLinked, !label.isAny(of: labels) || isOwnVerb {
                 values.append((bare(word), index <= 2 || previous.isAny(of: verbs)))
             }
@@ -116,6 +136,7 @@ enum Prose: MentionReader {
 
     /// Without the quotes and the punctuation of its sentence.
     private static func bare(_ word: Slice<Text>) -> Range<Int> {
+        if word.starts(with: "<code>".utf8) { return word.dropFirst(6).prefix { $0 != UInt8(ascii: "<") }.indices }
         var rest = word
         for _ in 0..<3 {
             rest = rest.dropLast(rest.reversed().prefix { $0.isAny(of: ".,;:") }.count)
