@@ -39,8 +39,8 @@ struct OfficeTextSearch {
             }
             if byte == UInt8(ascii: ">"), let name = tag?.name {
                 text += Self.breaks.contains(name) ? [0x0A] : Self.blanks.contains(name) ? [0x20] : []
-                // One cell does not go on with another's sentence, and a heading of two words is no line of configuration.
-                if name.elementsEqual("si".utf8) || name.elementsEqual("c".utf8) { text += "\n\n| ".utf8 }
+                // One cell does not go on with another's sentence.
+                if name.elementsEqual("si".utf8) || name.elementsEqual("c".utf8) { text += "\n\n".utf8 }
                 tag = nil
             } else if isWhole || byte == UInt8(ascii: "/") {
                 continue

@@ -29,6 +29,9 @@ enum Directives: MentionReader {
         // Most of these are two words of a sentence.
         guard literal != nil || isAlone || text[value].contains(where: \.isDigit) else { return nil }
         guard !verbs.contains(Array(text[key])[...]) else { return nil }
+        // A heading, such as "Password policy".
+        let isCapitalised = text[key].first?.isUppercase == true && text[key].dropFirst().allSatisfy(\.isLowercase)
+        guard literal != nil || !isCapitalised || !text[value].allSatisfy(\.isLowercase) else { return nil }
         let isLast = after?.isLineBreak ?? true
         let end =
             literal == nil && text[value.upperBound - 1].isAny(of: ";,.)\"'") ? value.upperBound - 1 : value.upperBound
