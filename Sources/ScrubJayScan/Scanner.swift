@@ -195,7 +195,7 @@ package final class Scanner: Sendable {
 
     /// The words of a key in small letters, whether it is in camel case or has separators.
     package static func words(of key: [UInt8]) -> [String] {
-        key.withUnsafeBufferPointer { [UInt8](wordsOf: $0) }.split { !$0.isAlphanumeric }.map { Array($0).lossyText }
+        [UInt8].words(of: key[...]).map { Array($0).lossyText }
     }
 
     /// Whether a known value stands in these bytes, in any spelling. Nothing is unpacked.

@@ -101,7 +101,7 @@ struct ConfigurationSearch {
     }
 
     private func search(document bytes: [UInt8]) throws {
-        let hasLeftBlocks = !inspection.syntax.hasBlocks && ["|", ">"].contains { bytes.holds(": \($0)".utf8) }
+        let hasLeftBlocks = !inspection.syntax.hasBlocks
         inspection.syntax.hasBlocks = true
         do {
             let document = try Reading(bytes, name: path, dialect: nil, nodeLimit: budget.spareValues).document
@@ -113,7 +113,9 @@ struct ConfigurationSearch {
         } catch let error as ScrubJayError where error.code != .cancelled {
             // What is not valid has been searched as text, and is none of that program's configuration.
             if error.code == .tooLarge { inspection.matches.addRawGap() }
-            if hasLeftBlocks { try TextSearch(inspection, scope: .narrowText).search(bytes, placing: .lines) }
+            if hasLeftBlocks, [": |", ": >"].contains(where: { bytes.holds($0.utf8) }) {
+                try TextSearch(inspection, scope: .narrowText).search(bytes, placing: .lines)
+            }
         }
     }
 

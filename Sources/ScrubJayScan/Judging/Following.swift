@@ -128,7 +128,7 @@ package enum Following {
 
     /// Whether none of its words is one of those from which programs make their names.
     private static func areUnrelatedWords(_ value: [UInt8]) -> Bool {
-        !value.withUnsafeBufferPointer { [UInt8](wordsOf: $0) }.split(separator: UInt8(ascii: "_")).contains {
+        ![UInt8].words(of: value[...]).contains {
             $0.count < 3 || commonStems.contains($0) || namingWords.contains($0) || Shape.plainWords.contains($0)
         }
     }

@@ -51,15 +51,12 @@ extension Shape {
     /// A name in code, with the fields that lead to it, whose digits only number it: `neo4j_password`, `random_password.db1.result`.
     var isVariable: Bool {
         let parts = bytes.split(omittingEmptySubsequences: false) { $0 == UInt8(ascii: ".") }
-        func words(of part: ArraySlice<UInt8>) -> [ArraySlice<UInt8>] {
-            part.withUnsafeBufferPointer { [UInt8](wordsOf: $0) }.split(separator: UInt8(ascii: "_"))
-        }
         func namesSecret(_ part: ArraySlice<UInt8>) -> Bool {
-            words(of: part).contains { Self.secrets.contains($0.prefix(while: \.isLetter)) }
+            [UInt8].words(of: part).contains { Self.secrets.contains($0.prefix(while: \.isLetter)) }
         }
         let areNames = parts.allSatisfy { part in
             part.first?.isLowercase == true && part.allSatisfy(\.isInName) && !Shape(part).isScrambled
-                && words(of: part).allSatisfy {
+                && [UInt8].words(of: part).allSatisfy {
                     $0.dropLast().allSatisfy(\.isLetter) || Self.spelledWithDigits.contains($0)
                 }
         }

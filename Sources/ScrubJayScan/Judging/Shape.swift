@@ -284,6 +284,11 @@ extension [UInt8] {
         }
     }
 
+    /// Those of a name, in lower case.
+    static func words(of name: ArraySlice<UInt8>) -> [ArraySlice<UInt8>] {
+        name.withUnsafeBufferPointer { [UInt8](wordsOf: $0) }.split(separator: UInt8(ascii: "_"))
+    }
+
     /// The key as lower-case words joined by underscores: `APIKey` and `api-key` both give `api_key`.
     init(wordsOf key: Text) {
         self.init(unsafeUninitializedCapacity: 2 * key.count) { words, count in

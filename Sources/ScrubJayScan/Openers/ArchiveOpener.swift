@@ -20,8 +20,7 @@ enum ArchiveOpener: Opener {
     static func isUnopened(_ head: [UInt8]) -> Bool { unopened.contains { head.starts(with: $0.magic) } }
 
     static func open(_ subject: Subject, in inspection: Inspection) throws -> Bool {
-        // A list of formats has their marks alone.
-        if inspection.trail.depth == 0 || subject.source.size > 8,
+        if !inspection.isMarkAlone(subject),
             let format = unopened.first(where: {
                 subject.head.first == $0.magic[0] && subject.head.starts(with: $0.magic)
             })

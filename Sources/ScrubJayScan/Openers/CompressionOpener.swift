@@ -20,8 +20,7 @@ struct CompressionOpener: Opener {
             return true
         }
         let marked = Compression(head: subject.head)
-        // A list of formats has their marks alone.
-        let isSure = marked != nil && (inspection.trail.depth == 0 || subject.source.size > 8)
+        let isSure = marked != nil && !inspection.isMarkAlone(subject)
         guard let compression = marked ?? (Inflater.mayBeZlib(subject.head) ? .zlib : nil),
             let end = try Self(inspection).open(subject.source, as: compression, isSure: isSure)
         else { return false }

@@ -81,12 +81,12 @@ enum CommandWords: MentionReader {
     private static func value(at place: Program.Place, among words: [Range<Int>], in text: Text) -> Range<Int>? {
         func value(of option: String, mayStandApart: Bool = true) -> Range<Int>? {
             guard let index = words.firstIndex(where: { text[$0].starts(with: option.utf8) }) else {
+                guard case .login = place else { return nil }
                 // It may be the last of several short ones, as in `-fsu`.
                 let last = words.firstIndex {
                     option.utf8.count == 2 && (3...6).contains($0.count) && text[$0].first == option.utf8.first
                         && text[$0].last == option.utf8.last && text[$0].dropFirst().allSatisfy(\.isLetter)
                 }
-                guard case .login = place else { return nil }
                 return last.flatMap { words.dropFirst($0 + 1).first }
             }
             let rest = text[words[index]].dropFirst(option.utf8.count)

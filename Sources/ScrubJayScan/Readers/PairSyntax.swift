@@ -49,11 +49,12 @@ struct PairSyntax {
 
 extension PairSyntax {
     init(of path: BytePath, head: [UInt8], language: Language?) {
-        let line = head.prefix { !$0.isLineBreak }
-        let (commas, semicolons) = (line.count { $0 == UInt8(ascii: ",") }, line.count { $0 == UInt8(ascii: ";") })
         if language?.isShell == true {
             kind = .script
-        } else if path.bytes.ends(inAnyCase: ".csv"), commas + semicolons > 0 {
+        } else if path.bytes.ends(inAnyCase: ".csv") {
+            let line = head.prefix { !$0.isLineBreak }
+            let (commas, semicolons) = (line.count { $0 == UInt8(ascii: ",") }, line.count { $0 == UInt8(ascii: ";") })
+            guard commas + semicolons > 0 else { return }
             kind = .table(UInt8(ascii: semicolons > commas ? ";" : ","), count: max(commas, semicolons))
         }
     }
