@@ -83,7 +83,7 @@ final class DirectoryCopy: TreeVisitor {
         switch subject {
         case .directory:
             // One in an image may have been made with that.
-            if try directory?.status(of: name) == nil { try directory?.makeDirectory(name) }
+            if try inImages.isEmpty || directory?.status(of: name) == nil { try directory?.makeDirectory(name) }
         case .node(_, _, let link?) where try target(of: link) != link:
             try directory?.makeLink(name, to: target(of: link))
         case .node: try directory?.makeNode(like: entry, as: name)

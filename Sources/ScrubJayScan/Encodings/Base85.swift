@@ -21,7 +21,10 @@ enum Base85 {
         let signs = text.indices.prefix(48).filter { text[$0].isAny(of: "\"':=~") }
         let starts = (signs.map { $0 + 1 } + text.indices.prefix(6)).sorted()
         return Radix.base85.flatMap { radix in
-            let promising = starts.filter { radix.decode(text[$0...].prefix(20)).map(EncodedRuns.isPromising) == true }
+            let promising = starts.filter { start in
+                radix.group(in: text, at: start).map { EncodedRuns.mayBePromising($0, size: 4) } != false
+                    && radix.decode(text[start...].prefix(20)).map(EncodedRuns.isPromising) == true
+            }
             // A later one that is in step with an earlier one is only a part of that.
             return (0..<5).compactMap { phase -> [UInt8]? in
                 guard let start = promising.first(where: { $0 % 5 == phase }) else { return nil }
@@ -32,8 +35,13 @@ enum Base85 {
     }
 
     static func runs(in text: Text) -> [Range<Int>] {
-        let dense = DenseRuns.all(in: text).map(\.range)
-        return dense + runsOfText(in: text).filter { $0 != dense.first }
+        var probes: [Int] = []
+        Lanes.forEachRun(of: probeSize, in: text, where: { $0.printable }) { probe in
+            if !isWording(at: probe, in: text) { probes.append(probe) }
+            return probe + probeSize
+        }
+        let dense = DenseRuns.all(in: text, around: probes).map(\.range)
+        return dense + runsOfText(in: text, around: probes).filter { $0 != dense.first }
     }
 
     /// Whether these digits, and two groups before them, are those of text.
@@ -49,16 +57,13 @@ enum Base85 {
     }
 
     /// The stretches that stand for text. Those need not look random, and so are found by decoding a sample of each long word.
-    private static func runsOfText(in text: Text) -> [Range<Int>] {
+    private static func runsOfText(in text: Text, around probes: [Int]) -> [Range<Int>] {
         var runs: [Range<Int>] = []
         var floor = 0
-        Lanes.forEachRun(of: probeSize, in: text, where: { $0.printable }) { probe in
-            guard !isWording(at: probe, in: text), let run = runOfText(around: probe, after: floor, in: text) else {
-                return probe + probeSize
-            }
+        for probe in probes where probe >= floor {
+            guard let run = runOfText(around: probe, after: floor, in: text) else { continue }
             runs.append(run)
             floor = run.upperBound
-            return max(floor, probe + probeSize)
         }
         return runs
     }

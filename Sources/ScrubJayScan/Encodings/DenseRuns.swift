@@ -5,12 +5,15 @@ import ScrubJayFormats
 enum DenseRuns {
     private static let blockSize: Int = 64
 
-    static func all(in text: Text) -> [EncodedRuns.Run] {
+    /// `probes` are the places, in their order, at which a long word is no name.
+    static func all(in text: Text, around probes: [Int]) -> [EncodedRuns.Run] {
         if let lone = lone(text) { return [lone] }
         var runs: [EncodedRuns.Run] = []
         var offset = 0
-        while offset + blockSize <= text.count {
-            guard isDense(text, at: offset) else {
+        // A probe may reach into the next block.
+        for block in probes.lazy.flatMap({ $0 / blockSize...$0 / blockSize + 1 }) where block * blockSize >= offset {
+            offset = block * blockSize
+            guard offset + blockSize <= text.count, isDense(text, at: offset) else {
                 offset += blockSize
                 continue
             }

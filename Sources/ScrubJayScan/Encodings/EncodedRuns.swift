@@ -10,8 +10,14 @@ enum EncodedRuns {
     /// Those of MD5, SHA-1 and the SHA-2 family, in bytes.
     private static let digestSizes: Set<Int> = [16, 20, 28, 32, 48, 64]
 
-    /// The first bytes of wide text, zip, cookies, zlib and each compression that has a mark.
-    private static let leads: [UInt8] = Array(Set("\0Pcx".utf8).union(Compression.marks.map { $0.bytes[0] }))
+    /// A bit for the first two bytes of each format that is known by them. Those of zlib and of skippable frames vary.
+    private static let openings: [UInt64] = {
+        let varying: [[UInt8]] = [0x01, 0x5E, 0x9C, 0xDA].map { [0x78, $0] } + (0x50...0x5F).map { [$0, 0x2A] }
+        let marks = Compression.marks.map(\.bytes) + ArchiveOpener.marks + ["PK", "cook"].map { Array($0.utf8) }
+        return (marks + varying).reduce(into: Array(repeating: 0, count: 1 << 10)) { bits, mark in
+            bits[Int(mark[0]) << 2 | Int(mark[1]) >> 6] |= 1 << (mark[1] & 63)
+        }
+    }()
 
     /// Unless it `isThorough`, only those that begin like text or like a format that can be opened.
     static func all(in text: Text, isThorough: Bool) -> [Run] {
@@ -78,7 +84,9 @@ enum EncodedRuns {
         if run.count >= 256, run.count + 4 >= run.base.count { return true }
         // Text after a short header need not mix its letters.
         let middle = Text(rebasing: sample.dropFirst(sample.count / 8 * 4).prefix(16))
-        if middle.count < 8 || beginsLikeText(Base64.number(of: middle)), Base64.decode(middle).map(isText) == true {
+        if middle.count < 8 || beginsLikeText(Base64.number(of: middle), size: 6),
+            Base64.decode(middle).map(isText) == true
+        {
             return true
         }
         // Names and paths are mostly small letters, and bytes in base64 are not.
@@ -93,8 +101,8 @@ enum EncodedRuns {
                 || Noise.isNoise(run, alphabet: 90))
     }
 
-    private static func beginsLikeText(_ sixBytes: UInt64) -> Bool {
-        isText((0..<6).lazy.map { UInt8(truncatingIfNeeded: sixBytes &>> (40 &- 8 &* $0)) })
+    @inline(__always) private static func beginsLikeText(_ number: UInt64, size: Int) -> Bool {
+        isText((1...size).lazy.map { UInt8(truncatingIfNeeded: number &>> (8 &* (size &- $0))) })
     }
 
     /// Its padding tells where it begins, if a binary format's type and length look like digits.
@@ -197,12 +205,14 @@ enum EncodedRuns {
 
     /// Nearly all runs are long names, and most of those are known by their first two bytes.
     private static func isPromising(base64 start: Text) -> Bool {
-        let first = Base64.number(of: start)
-        let lead = UInt8(first >> 40)
-        let second = UInt8(truncatingIfNeeded: first >> 32)
-        let mayBeBinary = second == 0 || lead >= 0xEF || leads.contains(lead)
-        guard mayBeBinary || beginsLikeText(first) else { return false }
-        return Base64.decode(start).map(isPromising) == true
+        mayBePromising(Base64.number(of: start), size: 6) && Base64.decode(start).map(isPromising) == true
+    }
+
+    /// A quick look at the first `size` bytes, which are given as a number.
+    @inline(__always) static func mayBePromising(_ first: UInt64, size: Int) -> Bool {
+        let pair = Int(first &>> (8 &* size &- 16) & 0xFFFF)
+        return pair & 0xFF == 0 || pair < 0x100 || pair >= 0xEF00 || openings[pair >> 6] &>> pair & 1 == 1
+            || beginsLikeText(first, size: size)
     }
 
     /// Whether ten or more decoded bytes begin like text or like a format that can be opened.

@@ -94,12 +94,26 @@ final class Inspection {
 
     /// The same as `descend`, for a `body` that looks at nothing but `bytes`. If they are few, the file stays flat.
     func descend(_ segment: Segment?, into bytes: [UInt8], keepingUpTo limit: Int, _ body: () throws -> Void) rethrows {
-        let staysFlat = isFlat && detector.gathers && decoded.count + bytes.count < limit
-        if staysFlat { decoded += bytes + [0x0A] }
-        try descend(segment) {
-            isFlat = staysFlat
+        try descendKeeping(segment) {
+            keep(bytes, upTo: limit)
             try body()
         }
+    }
+
+    /// The same, for a `body` that has to `keep` all that it looks at.
+    func descendKeeping(_ segment: Segment?, _ body: () throws -> Void) rethrows {
+        let wasFlat = isFlat
+        try descend(segment) {
+            isFlat = wasFlat
+            try body()
+        }
+    }
+
+    func keep(_ bytes: [UInt8], upTo limit: Int) {
+        isFlat = isFlat && detector.gathers && decoded.count + bytes.count < limit
+        guard isFlat else { return }
+        decoded += bytes
+        decoded.append(0x0A)
     }
 
     /// Runs `body` one level of nesting further in, unless that is too deep.

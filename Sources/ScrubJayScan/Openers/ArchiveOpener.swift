@@ -17,6 +17,8 @@ enum ArchiveOpener: Opener {
         ("PGP's encryption", Array("-----BEGIN PGP MESSAGE".utf8)),
     ]
 
+    static var marks: [[UInt8]] { unopened.map(\.magic) }
+
     static func isUnopened(_ head: [UInt8]) -> Bool { unopened.contains { head.starts(with: $0.magic) } }
 
     static func open(_ subject: Subject, in inspection: Inspection) throws -> Bool {

@@ -137,9 +137,10 @@ struct CompressionOpener: Opener {
                 ? ConfigurationSearch.likelyName(for: bytes)
                 : ConfigurationSearch.readsMore($0.unpacked, than: $0) ? $0.unpacked : nil
         }
-        try inspection.descend(.note(name), into: bytes, keepingUpTo: hasMore ? 0 : budget.keptBytes) {
+        try inspection.descendKeeping(.note(name)) {
             let head: [UInt8] = Array(bytes.prefix(512))
             if hasMore, try reader != nil || Self.needsWhole(head, meter: inspection.meter) {
+                inspection.isFlat = false
                 let spool = Spool()
                 try spool.append(bytes)
                 while let piece = try counted(next) { try spool.append(piece) }
@@ -151,6 +152,7 @@ struct CompressionOpener: Opener {
                 if hasMore { bytes.reserveCapacity(limit + (1 << 16)) }
                 try fill(to: limit)
                 defer { bytes = [] }
+                inspection.keep(bytes, upTo: hasMore ? 0 : budget.keptBytes)
                 try budget.holding(bytes: bytes.count) {
                     guard hasMore else { return try examine(.memory(bytes), head: head, by: reader) }
                     if head.mayBeNested { inspection.matches.addRawGap() }

@@ -3,7 +3,7 @@ import ScrubJayFormats
 
 /// Finds the few parts of a text in which a known value may stand, in one quick pass. It misses none.
 struct HotSpots: Sendable {
-    private static let blockSize: Int = 256
+    private static let blockSize: Int = 512
     /// A spelling of more bytes is a long one.
     private static let usualLength: Int = 256
     /// 1 for each byte that counts, and 0 for a blank or a zero.
@@ -57,7 +57,10 @@ struct HotSpots: Sendable {
         ends.insert(end)
         endsAgain.insert(~end.byteSwapped)
         if spelling.count > Self.usualLength { longEnds.insert(end) }
-        for (slot, bits) in (0..<(count < 7 ? 1 : 4)).map({ Self.place(of: word >> (8 * $0)) }) { mayEnd[slot] |= bits }
+        for back in 0..<(count < 7 ? 1 : 4) {
+            let (slot, bits) = Self.place(of: UInt32(truncatingIfNeeded: word >> (8 * back)).bigEndian)
+            mayEnd[slot] |= 1 &<< bits.0 | 1 &<< bits.1
+        }
         if count < 7 { stride = 1 }
         hasShortEnds = hasShortEnds || count < 8
         isUseless = isUseless || count < 4
@@ -99,25 +102,33 @@ struct HotSpots: Sendable {
         }
     }
 
-    /// How long a spelling that ends among these bytes may be, or 0.
-    @inline(never) private func longestEnding(among count: Int, in kept: UnsafeMutableRawBufferPointer) -> Int {
-        func word(endingAt index: Int) -> UInt64 {
-            UInt64(bigEndian: kept.loadUnaligned(fromByteOffset: index &+ 1, as: UInt64.self))
+    /// Whether any place among these bytes passes `mayEnd`. The loop has no other branch, and stays in registers.
+    @inline(never) private static func hasSuspect(
+        among count: Int, in kept: UnsafeMutableRawBufferPointer, by mayEnd: UnsafeBufferPointer<UInt64>,
+        from index: inout Int, every stride: Int
+    ) -> Bool {
+        var next = index
+        defer { index = next }
+        while next < count {
+            let (slot, bits) = place(of: kept.loadUnaligned(fromByteOffset: next &+ 5, as: UInt32.self))
+            if mayEnd[slot] &>> bits.0 & mayEnd[slot] &>> bits.1 & 1 == 1 { return true }
+            next &+= stride
         }
-        return mayEnd.withUnsafeBufferPointer { [stride] mayEnd in
-            var index = 0
-            var length = 0
-            while index < count {
-                let (slot, bits) = Self.place(of: word(endingAt: index))
-                if mayEnd[slot] & bits == bits {
-                    for last in index..<min(count, index + stride) {
-                        let word = word(endingAt: last)
-                        guard isEnd(word) || (hasShortEnds && isEnd(word & 0xFFFF_FFFF)) else { continue }
-                        if longEnds.mayHold(word) || longEnds.mayHold(word & 0xFFFF_FFFF) { return longest }
-                        length = min(longest, Self.usualLength)
-                    }
+        return false
+    }
+
+    /// How long a spelling that ends among these bytes may be, or 0.
+    private func longestEnding(among count: Int, in kept: UnsafeMutableRawBufferPointer) -> Int {
+        mayEnd.withUnsafeBufferPointer { mayEnd in
+            var (index, length): (Int, Int) = (0, 0)
+            while Self.hasSuspect(among: count, in: kept, by: mayEnd, from: &index, every: stride) {
+                for last in index..<min(count, index + stride) {
+                    let word = UInt64(bigEndian: kept.loadUnaligned(fromByteOffset: last &+ 1, as: UInt64.self))
+                    guard isEnd(word) || (hasShortEnds && isEnd(word & 0xFFFF_FFFF)) else { continue }
+                    if longEnds.mayHold(word) || longEnds.mayHold(word & 0xFFFF_FFFF) { return longest }
+                    length = min(longest, Self.usualLength)
                 }
-                index &+= stride
+                index += stride
             }
             return length
         }
@@ -125,9 +136,10 @@ struct HotSpots: Sendable {
 
     private func isEnd(_ word: UInt64) -> Bool { ends.mayHold(word) && endsAgain.mayHold(~word.byteSwapped) }
 
-    @inline(__always) private static func place(of word: UInt64) -> (slot: Int, bits: UInt64) {
-        let hash = (word & 0xFFFF_FFFF) &* 0x9E37_79B9_7F4A_7C15
-        return (Int(hash >> 52), 1 &<< (hash >> 46) | 1 &<< (hash >> 40))
+    /// For four bytes as they lie in memory. A shift takes only the lowest six bits of each of `bits`.
+    @inline(__always) private static func place(of bytes: UInt32) -> (slot: Int, bits: (UInt64, UInt64)) {
+        let hash = UInt64(bytes) &* 0x9E37_79B9_7F4A_7C15
+        return (Int(hash >> 52), (hash >> 46, hash >> 40))
     }
 
     /// The words that have an escape in them, and are long enough.
