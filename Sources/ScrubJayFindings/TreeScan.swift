@@ -214,6 +214,7 @@ package final class TreeScan: TreeVisitor {
 
     package func enter(_ path: BytePath, names: [BytePath]) throws {
         finder.packages?.note(path, holding: names)
+        if finder.counts, names.contains("HEAD"), names.contains("objects") { try checkHistory(at: path) }
         let holdsObjects = path.name == "objects" && names.contains("pack")
         guard holdsObjects || names.contains(where: Self.describers.contains) else { return }
         do {
@@ -233,6 +234,21 @@ package final class TreeScan: TreeVisitor {
             }
         } catch let error as ScrubJayError where error.code != .cancelled && error.code != .wrongPasscode {
             failed(path, error)
+        }
+    }
+
+    private func checkHistory(at path: BytePath) throws {
+        guard let directory = try? Tree(root: root).directory(at: path) else { return }
+        try pending.add { [meter] in
+            var found = Examination()
+            do {
+                if let damage = try GitRepository.damage(in: directory, meter: Meter(within: meter)) {
+                    found.addGap("the repository is not whole: \(damage.message)")
+                }
+            } catch let error as ScrubJayError where error.code != .cancelled {
+                found.addGap("the repository could not be checked: \(error.message)")
+            }
+            return found.report(at: path.isEmpty ? "." : path)
         }
     }
 

@@ -191,6 +191,8 @@ class Dumps(ColumnCase):
         self.assertEqual(server.sql("SELECT count(*) FROM u WHERE password LIKE '4%'", "copy").strip(), "0")
         cut = self.write("cut.sql", (self.scratch / "whole.sql").read_bytes().split(b"\n\\.")[0][:-4])
         self.scrubjay("sanitize", cut, "--mask", "--output", "cut.out", expect=1)
+        cut = self.write("rows.sql", (self.scratch / "whole.sql").read_bytes().split(b"\n\\.")[0] + b"\n\\.\n")
+        self.scrubjay("sanitize", cut, "--mask", "--output", "rows.out", expect=1)
         cut = self.write("m.sql", "-- MariaDB dump\n-- Server version 10\nINSERT INTO `u` VALUES\n(1,'x'),\n")
         self.scrubjay("sanitize", cut, "--mask", "--output", "m.out", expect=1)
 

@@ -42,6 +42,70 @@ class Following(ProductCase):
         report = self.report("sanitize", "c", "--output", "o", "--mask", *flags, expect=3)
         return {one["path"] for one in report["findings"] if one["rule"] == "known-value"}
 
+    def test_a_copy_that_a_program_has_shortened_or_wrapped(self):
+        token = "c7Hq2Lx9Vb4NkT8mZr3Wd6Wz1Yp5Gs0JfAe4Ru7Ki2Oy9Xn5Bv8Mj3Lc6Qt1Ph0Sg7Da4Fw9E"
+        self.write("c/.env", f"DB_PASSWORD=Tr7kQm92xLp4Zw8Bn\nAPI_TOKEN={token}\n")
+        self.write("c/php.log", "#0 i.php(3): open('app', 'Tr7kQm92xLp4Zw8...')\n")
+        self.write("c/test.log", f"E assert '{token[:12]}...{token[-13:]}' == 'x'\n")
+        self.write("c/box.txt", f"│ 1 │ {token[:60]} │\n│   │ {token[60:]} │\n")
+        lines = [{"log": f"got {token[:36]}", "stream": "stdout"}, {"log": f"{token[36:]}\n", "stream": "stdout"}]
+        self.write("c/docker.log", "".join(json.dumps(line) + "\n" for line in lines))
+        self.scrubjay("sanitize", "c", "--output", "o", "--mask")
+        left = all_bytes(self.scratch / "o")
+        for piece in ("Tr7kQm92", token[:8], token[30:38], token[44:52]):
+            self.assertNotIn(piece.encode(), left)
+        self.assertEqual(len(list(map(json.loads, (self.scratch / "o/docker.log").read_text().splitlines()))), 2)
+
+    def test_what_only_resembles_a_secret_stays(self):
+        self.write("c/.env", "API_TOKEN=9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d\nAUTH=Zq8xV3kP7wLm2Nc9:h4Tq9Lx2\n")
+        self.write("c/b.env", "API_KEY=sk_live_abcdefghijklmnopqrstuvwxyz7Kq2\n")
+        text = "order 9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6e of Zq8xV3kP7wLm2Nc9, in abcdefghijklmnopqrstuvwxyz\n"
+        self.write("c/notes.txt", text)
+        self.scrubjay("sanitize", "c", "--output", "o", "--mask")
+        self.assertEqual((self.scratch / "o/notes.txt").read_text(), text)
+
+    def keys(self):
+        require("openssl")
+        kinds = {"rsa": "RSA", "curve": "EC -pkeyopt ec_paramgen_curve:P-384"}
+        return {name: self.sh(f"openssl genpkey -quiet -algorithm {kind}").decode() for name, kind in kinds.items()}
+
+    def test_a_key_loses_each_line_whatever_stands_between_them(self):
+        layouts = {
+            "app.log": lambda lines: "".join(f"ERROR:root:{line}\n" for line in lines),
+            "node.log": lambda lines: " +\n".join(f"  '{line}\\n'" for line in lines),
+            "a.ipynb": lambda lines: json.dumps({"text": [line + "\n" for line in lines]}, indent=1),
+            "a.json": lambda lines: json.dumps({"private_key": lines}).replace("/", "\\/"),
+            "a.yaml": lambda lines: "out:\n" + "".join(f'  - "{line}"\n' for line in lines),
+            "a.csv": lambda lines: "n,text\n" + "".join(f"{n},{line}\n" for n, line in enumerate(lines)),
+            "a.html": lambda lines: "".join(f"<div>{line}</div>" for line in lines),
+            "add.patch": lambda lines: "".join(f"+{line}\n" for line in lines),
+            "remove.patch": lambda lines: "".join(f"-{line}\n" for line in lines),
+        }
+        for (kind, key), (name, layout) in itertools.product(self.keys().items(), layouts.items()):
+            with self.subTest(kind=kind, name=name):
+                lines = key.splitlines()
+                self.write(f"{kind}/{name}", layout(lines))
+                self.scrubjay("sanitize", f"{kind}/{name}", "--output", f"{kind}-{name}", "--mask")
+                left = (self.scratch / f"{kind}-{name}").read_text()
+                self.assertEqual([line for line in lines[1:-1] if line[-12:] in left.replace("\\/", "/")], [])
+                self.assertEqual(left.count("\n"), layout(lines).count("\n"))
+
+    def test_the_lines_of_a_key_in_rows_of_a_database_and_its_certificate(self):
+        for kind, key in self.keys().items():
+            with self.subTest(kind), closing(sqlite3.connect(self.scratch / f"c/{kind}.db")) as database:
+                with database:
+                    database.execute("CREATE TABLE log (line)")
+                    database.executemany("INSERT INTO log VALUES (?)", [[line] for line in key.splitlines()])
+                self.scrubjay("sanitize", f"c/{kind}.db", "--output", f"{kind}.db", "--mask", expect=3)
+                self.write(f"{kind}/server.key", key)
+                self.write(f"{kind}/tail.log", "".join(f"> {line}\n" for line in key.splitlines()[2:]))
+                for length in range(3):
+                    self.sh(f"cd {kind}; openssl req -x509 -key server.key -subj /CN=a{'b' * length} -out {length}.crt")
+                self.scrubjay("sanitize", kind, "--output", f"{kind}.out", "--mask")
+                secret = key.splitlines()[-4 if kind == "rsa" else 2]
+                self.assertNotIn(secret.encode(), all_bytes(self.scratch / f"{kind}.out"))
+                self.sh(f"for n in 0 1 2; do cmp {kind}/$n.crt {kind}.out/$n.crt; done")
+
     def test_copies_get_the_same_mask_and_no_output_has_the_value(self):
         self.write("c/notes.txt", f"Ask Ann, or try {PASSWORD}.\n")
         self.write("c/a.json", json.dumps({"blob": base64.b64encode(f"see {PASSWORD} there".encode()).decode()}))

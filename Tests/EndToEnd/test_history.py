@@ -256,6 +256,18 @@ class NotClean(RepositoryCase):
                 self.sh(f"rm -rf d o; cp -a {source} d; {script}")
                 self.assertIn(self.scrubjay("sanitize", "d", "--mask", "--output", "o", expect=None).returncode, (1, 3))
 
+    def test_a_missing_object_where_there_is_no_secret(self):
+        self.sh("git init -q h; cd h; for n in 1 2; do echo $n > a; git add a; git commit -qm $n; done")
+        self.sh("git clone -q --depth 1 file://$PWD/h shallow; git init -q empty")
+        self.sh("git -C h config uploadpack.allowFilter true; git clone -q --filter=blob:none file://$PWD/h partial")
+        for name in ("h", "shallow", "empty", "partial"):
+            self.scrubjay("sanitize", name, "--mask", "--output", f"{name}.out")
+        blob = self.id("h", "HEAD~1:a")
+        self.sh(f"rm -f h/.git/objects/{blob[:2]}/{blob[2:]}")
+        result = self.scrubjay("sanitize", "h", "--mask", "--output", "o", expect=1)
+        self.assertIn(b"the repository is not whole", result.stdout)
+        self.scrubjay("sanitize", "h", "--mask", "--output", "p", "--allow-unexamined", ".git")
+
     def test_a_token_in_the_name_of_a_branch_or_a_file(self):
         for script in (f"git branch {TOKEN}", f"touch {TOKEN}; git add .; git commit -qm x; git rm -q {TOKEN}"):
             with self.subTest(script):

@@ -3,6 +3,7 @@
 import base64
 import json
 import quopri
+import re
 
 from harness.handoff import TOKEN
 from harness.product import CHECKOUT, ProductCase, require
@@ -119,6 +120,27 @@ class Reading(ProductCase):
         self.write("c/d.txt", "I have reset his password to nwMfAhWxI3 and told him.\n")
         self.write("c/e.html", "<p><b>Password:</b> SEABWzNyppnA</p>\n")
         self.assertEqual(len(self.counted("c")), 5)
+
+    def test_what_people_write_in_any_order(self):
+        texts = [
+            "Wifi is BT-7KQ2XM and the key is <c7RfmT4aVdq9Le>. Signal is poor in the back.",
+            "Alan said that the PIN for the card reader has been changed to <730914>. Tell the others.",
+            "The alarm code is <49172>, you get thirty seconds after opening the door.",
+            "He gave me a token for production, <9f3c71ab52e84d06b7a1c4e9d2f8035b>, good until December.",
+            "It was on factory settings so I changed the admin login to <L33ds-br@nch-rtr> before leaving.",
+            'The staff SSID uses WPA2 with "<the kettle is always on>" as the passphrase.',
+            "Mum: what's the wifi password\nBen: <rufusthedog>\n",
+            "zed: rcon pass is <creeperAwMan> dont leak it",
+            "Fixed the login page, so that it is shown (closes: Bug#255472) since 5-Jun-95.",
+            "The password is unnecessary. The PIN was changed in 2019, and the password is mandatory.",
+        ]
+        for number, text in enumerate(texts):
+            self.write(f"c/{number}.txt", re.sub("[<>]", "", text))
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        masked = [(self.scratch / f"o/{number}.txt").read_text() for number in range(len(texts))]
+        self.assertEqual(
+            [re.sub(r"REDACTED-\w+-\d+", "#", text) for text in masked], [re.sub("<.*>", "#", text) for text in texts]
+        )
 
     def test_joined_literals(self):
         self.write("c/a.py", f'key = ("{TOKEN[:12]}"\n       "{TOKEN[12:]}")\nprint(key)\n')

@@ -15,6 +15,23 @@ package enum PrivateKeyData {
         return content(ofDER: head, size: size).map { content in starts.contains { content.starts(with: $0) } } ?? false
     }
 
+    /// For a key in DER or of OpenSSH's, about where its secret numbers lie. Nil for anything else.
+    package static func secretPart(of key: [UInt8]) -> Range<Int>? {
+        let isDER = isKey(key, size: Int64(key.count))
+        guard isDER || (key.count > 128 && key.starts(with: marks[0])) else { return nil }
+        // RSA's come after the public exponent. In DER a curve's comes before its point, and OpenSSH has it last.
+        let exponents = key.indices.dropLast(64).filter { key[$0...].starts(with: [3, 1, 0, 1]) }
+        if let exponent = exponents.last { return exponent..<key.count }
+        return isDER && key.count < 256 ? 0..<key.count * 2 / 5 + 1 : key.count * 3 / 5..<key.count
+    }
+
+    /// Whether this start of a key in DER says that more is to come.
+    package static func isCutShort(_ start: [UInt8]) -> Bool {
+        guard start.count >= 4, start[0] == 0x30, start[1] <= 0x82 else { return false }
+        let extra = start[1] < 0x80 ? 0 : Int(start[1] - 0x80)
+        return 2 + extra + Int(start.bigEndian(at: extra == 0 ? 1 : 2, size: max(1, extra)) ?? 0) > start.count
+    }
+
     package static func isStore(_ source: ByteSource, head: [UInt8]) throws -> Bool {
         guard head.count >= 40, source.size <= 16 << 20 else { return false }
         if content(ofDER: head, size: source.size)?.starts(with: [2, 1, 3, 0x30]) == true {

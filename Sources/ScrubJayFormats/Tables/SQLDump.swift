@@ -8,9 +8,10 @@ package struct SQLDump: TableReader {
         case copy(Heading, isWanted: Bool)
     }
 
-    private static let marks: [String] = [
-        " database dump", "-- MySQL dump", "-- MariaDB dump", "CREATE TABLE ", "INSERT INTO ", " FROM stdin;",
-    ]
+    /// Each begins with a rare byte, since that is looked for first.
+    private static let marks: [[UInt8]] = [
+        "L database dump", "-- MySQL dump", "-- MariaDB dump", "CREATE TABLE ", "INSERT INTO ", "FROM stdin;",
+    ].map { Array($0.utf8) }
 
     package private(set) var schema: SQLSchema = SQLSchema()
     /// Whether the text so far has ended without a semicolon.
@@ -18,13 +19,16 @@ package struct SQLDump: TableReader {
     /// How many blocks of a routine's or a trigger's body are open. Its statements have no rows.
     private var depth: Int = 0
     private let isMySQL: Bool
-    private var place: Place = .statements
+    package private(set) var hasRows: Bool = false
+    private var place: Place = .statements {
+        didSet { hasRows = true }
+    }
     private var cells: [TableCell] = []
 
     /// By its name or, if that says nothing else, by its start.
     package static func isOne(name: BytePath, start: [UInt8]) -> Bool {
         if name.suffixes.contains("sql") { return !start.starts(with: "PGDMP".utf8) }
-        guard marks.contains(where: { start.offset(of: Array($0.utf8), from: 0) != nil }), !start.hasZero else {
+        guard !start.hasZero, marks.contains(where: { start.offset(of: $0, from: 0) != nil }) else {
             return false
         }
         return Dialect(name: name) == nil && Language(name: name, head: start) == nil && !name.suffixes.contains("log")

@@ -50,6 +50,16 @@ struct Claims {
             if kind == counts.count { counts.append((rule.id, severity, 0)) }
             counts[kind].count += 1
             guard counts[kind].count <= limitPerRule else { continue }
+            if language == nil, rule.findsKeyBlock || rule.findsBareKey,
+                let lines = KeyLines(from: range.lowerBound, in: text)
+            {
+                let kind = Hit.Kind.rule(.privateKey, severity, secret: Array(lines.joined.prefix(256)))
+                for (index, line) in lines.ranges.enumerated() {
+                    hits.append(Hit(range: line, kind: kind, value: lines.joined, isSequel: index > 0))
+                    for index in line { held[index] = severity }
+                }
+                continue
+            }
             if claim.compiled.keyPattern != nil { keyed[range.lowerBound] = hits.count }
             hits.append(
                 Hit(

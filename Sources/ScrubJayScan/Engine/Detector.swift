@@ -18,6 +18,8 @@ struct Hit {
     let kind: Kind
     /// What the range stands for, if that is not its bytes.
     var value: [UInt8]?
+    /// Whether it is a further line of the hit before it, which only a mask needs.
+    var isSequel: Bool = false
 }
 
 /// Applies a scanner's rules to text, and to values by their keys. It serves one file, on one thread.
@@ -55,7 +57,7 @@ struct Detector {
         guard document.format == .json, !hasCustomKeyRules, scanner.searchedPatterns.isEmpty else { return nil }
         return document.source.withUnsafeBufferPointer { text in
             var offsets: [Int] = []
-            known.search(text) { offset, _ in offsets.append(offset) }
+            known.search(text) { offset, _, _ in offsets.append(offset) }
             return Marks(in: text, clues: clues(in: text), knownValues: offsets, isThorough: decodesAll)
         }
     }
@@ -176,7 +178,7 @@ struct Detector {
         }
         return name.withUnsafeBufferPointer { text in
             var isKnown = false
-            known.search(text) { _, _ in isKnown = true }
+            known.search(text) { _, _, _ in isKnown = true }
             return isKnown || !hits(in: text).isEmpty
         }
     }

@@ -18,6 +18,7 @@ struct HitFinder {
             let runs = Base85.runs(in: text).map { ($0, .base85) } + EscapedRuns.quotedPrintable(in: text)
             return runs.map { Hit(range: $0, kind: .encoded($1)) }.inOrder
         }
+        if scope == .keyLines { return inspection.detector.hits(in: text).filter(\.isLineOfKey).inOrder }
         var found: [Hit] = []
         if scope != .missingKnownValues {
             let clues = inspection.detector.clues(in: text)
@@ -39,11 +40,11 @@ struct HitFinder {
         guard !inspection.detector.known.values.isEmpty else { return found.inOrder }
         var seen = isFirstLook ? [] : inspection.matches.foundKnownValues
         var last: [Int: Int] = [:]
-        inspection.detector.known.search(text) { offset, value in
+        inspection.detector.known.search(text) { offset, value, piece in
             guard accepted.contains(offset), !seen.contains(value), last.updateValue(offset, forKey: value) != offset
             else { return }
             if found.count >= Limits.window / 16 { seen.insert(value) }
-            found.append(Hit(range: offset..<offset, kind: .known(value)))
+            found.append(Hit(range: offset..<offset, kind: .known(value), value: piece))
         }
         return found.inOrder
     }
@@ -175,6 +176,10 @@ extension Hit {
     fileprivate var isCard: Bool { if case .rule(let rule, _, _) = kind { rule.check == .card } else { false } }
     fileprivate var isAddress: Bool { if case .rule(let rule, _, _) = kind { rule.findsAddress } else { false } }
     fileprivate var isGuess: Bool { if case .rule(let rule, _, _) = kind { !rule.isCertain } else { false } }
+    fileprivate var isLineOfKey: Bool {
+        if case .rule(let rule, _, _) = kind { rule.findsKeyBlock && value != nil } else { false }
+    }
+
     fileprivate var isHigh: Bool { if case .rule(_, .high, _) = kind { true } else { false } }
 }
 

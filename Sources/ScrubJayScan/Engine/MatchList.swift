@@ -65,7 +65,9 @@ final class MatchList {
     ) {
         guard !MaskBook.isMask(secret) else { return }
         let kind = Key(trail: [], rule: rule.id, severity: severity, knownValue: nil)
-        if gathers, knownValue == nil, rule.findsSecret { gathered[kind, default: []].insert(whole ?? Array(secret)) }
+        if gathers, knownValue == nil, rule.findsSecret, !rule.findsOnlyFirstLine(whole ?? Array(secret)) {
+            gathered[kind, default: []].insert(whole ?? Array(secret))
+        }
         let key = Key(trail: trail.segments, rule: rule.id, severity: severity, knownValue: knownValue)
         if digestedPath != nil, severity > .low {
             let value = whole ?? Array(secret)

@@ -54,7 +54,8 @@ struct NamedValueSearch {
             for candidate in LoginLines.candidates(in: text, around: offsets) { judge(candidate) }
         }
         if language == nil, detector.genre.isData || detector.genre == .illustration {
-            for candidate in LoginLines.candidates(inSentencesOf: text, around: clues.logins) { judge(candidate) }
+            let offsets = (clues.logins + clues.stems + clues.locks).sorted()
+            for candidate in Sentences.candidates(in: text, around: offsets) { judge(candidate) }
         }
         for start in clues.calls {
             for candidate in Literals.arguments(ofCallAt: start, in: text, language: language) { judge(candidate) }

@@ -106,8 +106,11 @@ struct TableSearch {
                 line += text.lineBreaks(in: min(counted, text.count)..<text.count)
                 counted = 0
             }
-            if let dump = table.reader as? SQLDump, dump.isInStatement, try dump.lacksItsEnd(table.source) {
-                throw ScrubJayError.damaged("it ends inside a statement")
+            // People edit a dump that has only a schema, and often cut its end off.
+            if let dump = table.reader as? SQLDump, dump.isInStatement || dump.hasRows,
+                try dump.lacksItsEnd(table.source)
+            {
+                throw ScrubJayError.damaged("it lacks its end")
             }
             inspection.note(.understood)
         } catch let error as ScrubJayError where [.damaged, .tooLarge].contains(error.code) {

@@ -24,6 +24,8 @@ struct TextSearch {
         /// Only base85 and quoted-printable, for a text that has been cut at its equals signs.
         case cutArmors
         case missingKnownValues
+        /// Only the private keys whose lines stand apart, for a document whose values have been judged one by one.
+        case keyLines
         /// Only the rules of a gitleaks file, for the file at this path.
         case imported(BytePath)
     }
@@ -137,7 +139,7 @@ struct TextSearch {
                 ? .nowhere : .exact(moved(hit.value == nil ? rule.extent(of: hit.range, in: text) : hit.range))
         case .known(let index):
             let start = hit.range.lowerBound
-            let value = inspection.detector.known.values[index]
+            let value = hit.value?[...] ?? inspection.detector.known.values[index]
             return text[start...].starts(with: value)
                 ? .exact(moved(start..<start + value.count)) : .spelled(base + start)
         case .encoded(let armor): return .encoded(moved(hit.range), armor)
@@ -154,6 +156,7 @@ struct TextSearch {
         switch hit.kind {
         case .rule(let rule, let severity, let secret):
             guard inspection.trail.anchor != nil, !hit.range.isEmpty else {
+                guard !hit.isSequel else { break }
                 let isGathered = inspection.matches.needsWholeValues && !hit.range.isEmpty
                 let whole = isGathered ? hit.value ?? Array(text[rule.extent(of: hit.range, in: text)]) : nil
                 inspection.matches.add(rule, severity, secret: secret, whole: whole)
@@ -164,10 +167,13 @@ struct TextSearch {
             let earlier =
                 isExact || range.count >= MaskPlaces.unmistakable
                 ? [] : Array(text[..<range.lowerBound]).offsets(of: Array(text[range]))
-            inspection.matches.add(rule, severity, secret: text[range], ordinal: earlier.count)
+            // Each line of a key gets the key's mask.
+            let whole = isExact && rule.findsKeyBlock ? hit.value : nil
+            inspection.matches.add(rule, severity, secret: whole ?? Array(text[range]), ordinal: earlier.count)
         case .known(let value):
             inspection.matches.add(
-                .knownValue, .high, secret: inspection.detector.known.values[value], knownValue: value)
+                .knownValue, .high, secret: hit.value?[...] ?? inspection.detector.known.values[value],
+                knownValue: value)
         case .encoded(let armor):
             if isCut, hit.range.upperBound == text.count {
                 inspection.matches.addGap("only the start of a long run of \(armor.rawValue) was decoded")

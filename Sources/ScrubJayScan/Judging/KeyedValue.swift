@@ -10,7 +10,7 @@ struct KeyedValue: Sendable {
         switch setting {
         case .text(let isQuoted, _), .unsigned(let isQuoted, _): isQuoted
         case .literal: true
-        case .parsed, .cookie, .argument, .cell, .prose, .nearby: false
+        case .parsed, .cookie, .argument, .cell, .prose, .told, .nearby: false
         }
     }
 
@@ -19,7 +19,7 @@ struct KeyedValue: Sendable {
         switch setting {
         case .text(_, let isDoubtful): isDoubtful
         case .unsigned(_, let standing): standing == .doubtful
-        case .parsed, .cookie, .literal, .argument, .cell, .prose, .nearby: false
+        case .parsed, .cookie, .literal, .argument, .cell, .prose, .told, .nearby: false
         }
     }
 
@@ -35,6 +35,7 @@ struct KeyedValue: Sendable {
         case .argument: return ReaderTrials.arguments
         case .cell: return ReaderTrials.cells
         case .prose: return ReaderTrials.prose
+        case .told: return ReaderTrials.told
         case .nearby: return ReaderTrials.nearby
         case .parsed, .cookie, .text, .unsigned: break
         }

@@ -2,7 +2,7 @@
 enum ReaderTrials {
     typealias List = [Trial<KeyedValue>]
 
-    static let all: [List] = [literals, arguments, cells, prose, nearby]
+    static let all: [List] = [literals, arguments, cells, prose, told, nearby]
 
     static let literals: List = [
         Trial("a PIN", is: .sureIf { $0.isOwn }, like: example("4821", as: .pin)) {
@@ -90,7 +90,7 @@ enum ReaderTrials {
             "scrambled", is: .sureIf { $0.isWrittenByOwner },
             like: example("xsFDVwPAVIq", setting: sure)
         ) {
-            $0.check == .password && $0.shape.isScrambled
+            $0.check == .password && ($0.shape.isScrambled || ($0.setting == sure && $0.shape.isUnspeakable))
         },
         Trial("a word where nothing else can stand", is: .sure, like: example("sunshine", setting: sure, in: .data)) {
             $0.check == .password && $0.setting == sure && ($0.genre.isData || $0.genre == .settings)
@@ -111,7 +111,7 @@ enum ReaderTrials {
         Trial("a password", is: .sureIf { $0.isOwn }, like: example(chosen, setting: .cell)) {
             $0.check == .password
                 ? $0.shape.isPassword || $0.shape.isScrambled
-                    || ($0.shape.isPassphrase(ofAtLeast: 3) && $0.shape.spaces == 0)
+                    || $0.shape.isPassphrase(ofAtLeast: $0.shape.spaces == 0 ? 3 : 4)
                 : $0.check == .credential && $0.shape.isStrongPassword
         },
     ]
@@ -137,7 +137,9 @@ enum ReaderTrials {
         Trial("a product, further on", is: .nothing, like: example("Windows2019", setting: .prose(isNear: false))) {
             $0.setting != near && $0.shape.isProduct
         },
-        Trial("code", is: .nothing, like: example("PK11_GenerateKey", setting: near)) { $0.shape.isCodeLike },
+        Trial("code", is: .nothing, like: example("PK11_GenerateKey", setting: near)) {
+            $0.shape.isCodeLike && !($0.shape.isWordAndNumber && $0.genre.isData)
+        },
         Trial("a strong password", is: .sureIf { $0.isOwn }, like: example(chosen, setting: near)) {
             $0.shape.isUnmistakablePassword
                 || ($0.shape.isStrongPassword && $0.check == .password
@@ -147,6 +149,18 @@ enum ReaderTrials {
             $0.check == .password && $0.setting == near && $0.genre != .code
                 && (($0.shape.isPassword && !($0.shape.uppercase + $0.shape.symbols == 0 && $0.shape.has(anyOf: "-_")))
                     || $0.shape.isPassphrase)
+        },
+    ]
+
+    static let told: List = [
+        Trial("code, or a word about passwords", is: .nothing, like: example("userPassword", setting: .told)) {
+            $0.genre == .code || $0.shape.hasKeyWord || $0.shape.isRemark || $0.shape.isFileName
+        },
+        Trial("a sentence", is: .doubtful, like: example("the kettle is always on", setting: .told)) {
+            $0.shape.isOddSentence
+        },
+        Trial("words that are run together", is: .doubtful, like: example("rufusthedog", setting: .told)) {
+            $0.shape.isRunTogether
         },
     ]
 
@@ -203,6 +217,11 @@ extension Shape {
     fileprivate var isPlainWord: Bool {
         lowercase == count && count >= 6
             && !["pass", "pwd", "secret", "option", "argument", "prompt", "value"].contains { bytes.holds($0.utf8) }
+    }
+
+    /// Capitals alone, as are printed on a device.
+    fileprivate var isUnspeakable: Bool {
+        uppercase == count && count >= 10 && bytes.count { $0.isAny(of: "AEIOU") } * 5 <= count && !hasKeyWord
     }
 
     /// Such as `id=4f2a` or `SHA256:…`.

@@ -17,6 +17,8 @@ enum Setting: Equatable, Sendable {
     /// A word of a sentence. It is near if the verb comes straight before it.
     case prose(isNear: Bool)
 
+    /// A sentence says outright that it is the password.
+    case told
     /// It only stands on a line that speaks of logging in.
     case nearby
 
@@ -24,7 +26,7 @@ enum Setting: Equatable, Sendable {
     var isRead: Bool {
         switch self {
         case .literal, .argument, .cell: true
-        case .parsed, .cookie, .text, .unsigned, .prose, .nearby: false
+        case .parsed, .cookie, .text, .unsigned, .prose, .told, .nearby: false
         }
     }
 

@@ -24,6 +24,13 @@ extension Shape {
             "windows office server ubuntu debian fedora python microsoft exchange postgres oracle rock ticket issue room version "
             + "release sprint phase dynamics java node android chrome firefox fail route host user floor form")
 
+    /// Those of the long English words that may follow "is".
+    private static let endings: Set<ArraySlice<UInt8>> = Set(
+        words:
+            "ed ing ly ble ive ory ary ent ant al ous ic ect ion ions ess ure ate ete own ten den text ght ough ever ere ful "
+            + "case ard ise ore oken osen ong ank ort ity ience ance ence ism ware ult ope")
+    private static let beginnings: Set<ArraySlice<UInt8>> = Set(words: "un non in re dis over under some any every")
+
     private var words: [ArraySlice<UInt8>] { bytes.split { !$0.isAlphanumeric } }
 
     var hasKeyWord: Bool {
@@ -75,7 +82,18 @@ extension Shape {
             (has(anyOf: "_.") && !has(anyOf: "!@$&^") && !(isRandom && symbols > 0) && words.count > 2)
             || (symbols == 0 && has(anyOf: "_") && words.last?.allSatisfy(\.isDigit) == false && !isToken)
         return has(anyOf: "()[]{}<>=,;:\"'\\/|") || bytes.first?.isAny(of: "*#%$@&") == true
-            || (isJoined && !isDressedUp && !isScrambled)
+            || (isJoined && !isDressedUp && !isScrambled && !beginsDressedUp)
+    }
+
+    /// Whether its first word is capitalised and has a digit for a letter, as in `Sp4rkPlug_x7`.
+    private var beginsDressedUp: Bool {
+        guard let first = words.first, first.first?.isUppercase == true, words.count == 2, !hasKeyWord else {
+            return false
+        }
+        return !Shape(first).hasOnlyTermDigits
+            && zip(first, first.dropFirst().indices.dropLast()).contains {
+                $0.isLowercase && first[$1].isAny(of: "0134") && first[$1 + 1].isLowercase
+            }
     }
 
     /// A capitalised word, another, and a digit at the end or for a letter: `Quarry_willow9`, `C0m3t_Maple`.
@@ -170,6 +188,13 @@ extension Shape {
             && bytes[number.endIndex...].allSatisfy { $0.isAny(of: "!?#*$@") } && !hasKeyWord && !isProduct
     }
 
+    /// A ticket or a version, such as `Bug#4711` or `Pinentry-gtk-2`.
+    var isNumbered: Bool {
+        let name = bytes.prefix(while: \.isLetter)
+        let isTicket = bytes[name.endIndex...].first == UInt8(ascii: "#") && (name.count <= 3 || Shape(name).isProduct)
+        return isTicket || (digits == 1 && symbols == 0 && words.last?.count == 1)
+    }
+
     var isProduct: Bool {
         symbols == 0 && Self.products.contains(bytes.prefix(while: \.isLetter).map(\.lowercased)[...])
     }
@@ -191,6 +216,23 @@ extension Shape {
             && words.count <= 8
             && words.allSatisfy { $0.count >= 3 && $0.allSatisfy(\.isLetter) || $0.allSatisfy(\.isDigit) }
             && !has(anyOf: "/:=_") && !hasKeyWord && !isFileName && !words.contains(where: Self.plainWords.contains)
+    }
+
+    /// A short sentence that is no message, and says nothing about a secret.
+    var isOddSentence: Bool {
+        let words = words.map { $0.map(\.lowercased)[...] }
+        return (4...8).contains(words.count) && count >= 16 && spaces == words.count - 1 && !hasKeyWord && !isRemark
+            && !words.contains { $0.count > 2 && !$0.elementsEqual("the".utf8) && Self.plainWords.contains($0) }
+    }
+
+    /// Words without blanks that are no name of a program's, and not one word that says how a password is.
+    var isRunTogether: Bool {
+        guard (9...32).contains(count), spaces + symbols == 0, !has(anyOf: "/.:="), lowercase >= 6,
+            ![UInt8].words(of: bytes[...]).contains(where: Self.plainWords.contains)
+        else { return false }
+        guard digits == 0, !bytes.dropFirst().contains(where: \.isUppercase) else { return true }
+        return !has(anyOf: "-_") && !Self.endings.contains { bytes.reversed().starts(with: $0.reversed()) }
+            && !Self.beginnings.contains { bytes.starts(with: $0) { $0.lowercased == $1 } }
     }
 
     /// Whether it is made of words, as a long name is, and not by chance.

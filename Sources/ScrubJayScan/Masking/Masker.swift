@@ -139,7 +139,9 @@ package struct Masker {
         try meter.advance()
         let wanted = Dictionary(grouping: matches.filter(isWanted), by: \.line)
         return matches.compactMap { match in
-            guard let spot = match.spot else { return nil }
+            guard let spot = match.spot, !match.rule.findsOnlyFirstLine(spot.secret) else {
+                return nil
+            }
             let holdsWanted =
                 masksRepeats && language == nil && match.line != nil && match.severity > .low
                 && wanted[match.line]?.prefix(8).contains {
@@ -163,6 +165,11 @@ package struct Masker {
         let numbers = Set(
             targets.compactMap {
                 if case .entry(let node) = $0.spot.anchor, node.isNumber { node.valueRange } else { nil }
+            })
+        // A key's lines are known only together, so none is left to its format's writer.
+        let keys = RangeList(
+            targets.compactMap {
+                if $0.rule.findsKeyBlock, case .exact(let line) = $0.spot.anchor { line } else { nil }
             })
         // Whole runs come first, so that no part of one is changed by itself.
         for target in targets.filter(\.spot.anchor.isEncoded) + targets.filter({ !$0.spot.anchor.isEncoded }) {
@@ -196,6 +203,7 @@ package struct Masker {
                     masks.mask(place, holding: secret, rule: target.rule)
                 }
             case .entry(let node):
+                guard !keys.overlaps(node.valueRange) else { continue }
                 let isSpliced =
                     add(target, in: node.valueRange, to: &masks, isNumber: numbers.contains(node.valueRange))
                     || Self.anchoredValue(of: node.valueRange, in: text).map { add(target, in: $0, to: &masks) } == true

@@ -89,6 +89,10 @@ struct DocumentOpener: Opener {
         }
         let marks = document.flatMap(inspection.detector.marks)
         guard marks?.isEmpty != true else { return true }
+        // A notebook has each line of a text as a string of its own.
+        if document?.format == .json, rest.offset(of: Array("PRIVATE KEY".utf8), from: 0) != nil {
+            try TextSearch(inspection, scope: .keyLines).search(rest, placing: .lines)
+        }
         try budget.holding(values: root?.weight ?? 0) {
             if let document {
                 try ValueWalker(inspection, marks: marks).walk(document)

@@ -9,7 +9,12 @@ enum Literals: MentionReader {
         "bind_s(", "ldap_bind(", ".bind(", "hmac", "jwt.", "fernet(", "aes.new(", "wifi.begin(", "client(",
         "signedstring(",
         "cookieparser(", "ftp(", "newcipher(", "cipheriv(", "encrypt(", "decrypt(", "keyspec(", "cookiestore(",
-        "key.from", "passphrase(", "auth(", "credential(", "client.new(",
+        "key.from", "passphrase(", "auth(", "credential(", "client.new(", "sql.newinstance(",
+    ]
+    /// Where some of those take the password, counted from 0.
+    private static let places: [(call: StaticString, argument: Int)] = [
+        ("wifi.begin", 1), ("dbi->connect", 2), ("getconnection", 2), ("mysqli", 2), ("mysqli_connect", 2),
+        ("mysql_connect", 2), (" pdo", 2), ("sql.newinstance", 2),
     ]
     private static let comparisons: [StaticString] = [
         ".equals", ".equalsignorecase", ".compareto", ".eq", ".isequaltostring",
@@ -74,8 +79,17 @@ enum Literals: MentionReader {
         let end = text[start...].prefix(40).firstIndex { !$0.isInName } ?? start
         var cursor = CodeCursor(text, at: end, in: language)
         guard cursor.byte == UInt8(ascii: "(") else { return [] }
-        return cursor.literalsOfExpression().filter { !$0.isPartial && !isNamed($0, in: text) }.map {
-            Candidate(value: $0.range, setting: .literal(.passed), joined: $0.joined, key: "password")
+        let name = text[..<end].suffix(16).map(\.lowercased)
+        let place = places.first { name.ends(inAnyCase: $0.call) }?.argument
+        let literals = cursor.literalsOfExpression()
+        return literals.filter { !$0.isPartial && !isNamed($0, in: text) }.map { literal in
+            let signs = (end + 1..<literal.range.lowerBound).prefix(400).filter { offset in
+                text[offset].isAny(of: ",([{") && !literals.prefix(4).contains { $0.range.contains(offset) }
+            }
+            let isPassword = signs.count == place && signs.allSatisfy { text[$0] == UInt8(ascii: ",") }
+            return Candidate(
+                value: literal.range, setting: .literal(isPassword ? .assigned : .passed), joined: literal.joined,
+                key: "password")
         }
     }
 

@@ -53,6 +53,8 @@ struct Program: Sendable {
         Program("openssl", .option("-k"), .option("-K"), .option("-hmac"), .joined("pass:")),
         Program("ssh-keygen", .option("-N"), .option("-P")),
         Program("keytool", .option("-new")),
+        Program("schtasks", .option("/rp"), .option("/RP"), .option("/p"), .option("/P")),
+        Program("swaks", .option("-ap")),
         Program("signtool", .option("/p")),
         Program("security", verb: "unlock-keychain", .option("-p")),
         Program(

@@ -2,6 +2,9 @@ import ScrubJayFormats
 
 /// Reads sentences such as "the password for the router is …" and "use … as the token".
 enum Prose: MentionReader {
+    /// One that `isTold` is said to be the password, in so many words.
+    private typealias Offer = (value: Range<Int>, isNear: Bool, isTold: Bool)
+
     /// Of the words that no key has.
     static let stems: [String] = ["creds", "login"]
 
@@ -23,7 +26,7 @@ enum Prose: MentionReader {
             "user username account id name host server ticket ref reference request error code file path url email sent "
             + "fingerprint hash checksum commit version algorithm session trace client ssid network policy type")
     /// A key or token of these kinds is made to be shown.
-    private static let harmless: Set<ArraySlice<UInt8>> = Set(
+    static let harmless: Set<ArraySlice<UInt8>> = Set(
         words:
             "public host gpg pgp ssh cache idempotency primary foreign partition object routing publishable site kms page "
             + "continuation sort row s3 issue project signing")
@@ -50,7 +53,13 @@ enum Prose: MentionReader {
         let earlier = lead.split(whereSeparator: \.isBlank)
         guard earlier.last?.isAny(of: harmless) != true else { return [] }
         let later = word.count < mention.name.count ? [] : values(after: mention.name.upperBound, in: text)
-        return (later + value(before: earlier[...])).map {
+        let offers = later + value(before: earlier[...])
+        // A secret is as often something that is kept, and a pass something that is shown.
+        let isPassword = key.description == "password" && word.first?.lowercased != UInt8(ascii: "s")
+        let told = offers.filter { $0.isTold && isPassword }.map {
+            Candidate(value: $0.value, setting: .told, key: key)
+        }
+        return offers.map {
             // A login is written as a name, a slash and a password.
             let followsName =
                 text[..<$0.value.lowerBound].suffix(3).elementsEqual(" / ".utf8)
@@ -58,7 +67,7 @@ enum Prose: MentionReader {
             return Candidate(
                 value: withoutUser($0.value, in: text), setting: .prose(isNear: $0.isNear),
                 key: followsName ? "password" : key)
-        }
+        } + told
     }
 
     private static func withoutUser(_ value: Range<Int>, in text: Text) -> Range<Int> {
@@ -82,12 +91,12 @@ enum Prose: MentionReader {
     }
 
     /// Those words of the rest of the sentence that a link leads to. It may go on in the next line that has text.
-    private static func values(after start: Int, in text: Text) -> [(value: Range<Int>, isNear: Bool)] {
+    private static func values(after start: Int, in text: Text) -> [Offer] {
         let rest = text[start...].prefix(320)
         // A mail's reply has a mark before each line.
         let words = rest.drop { !$0.isSpace }.split(whereSeparator: \.isSpace).filter { !$0.elementsEqual(">".utf8) }
             .prefix(16)
-        var values: [(Range<Int>, Bool)] = []
+        var values: [Offer] = []
         var previous = rest.prefix { !$0.isSpace }
         guard previous.count <= 4 else { return [] }
         var beforeThat = previous
@@ -103,14 +112,22 @@ enum Prose: MentionReader {
             {
                 break
             }
-            if isLinked, let phrase = phrase(from: word.startIndex, in: rest) { return values + [(phrase, true)] }
+            let isTold = (index == 1 && previous.isAny(of: verbs)) || isOwnVerb
+            if isLinked, let phrase = phrase(from: word.startIndex, in: rest) {
+                return values + [(phrase, true, isTold)]
+            }
             if index == 0, isAfterColon, case let line = rest[word.startIndex...].prefix(while: { !$0.isLineBreak }),
                 line.allSatisfy({ $0.isLowercase || $0 == 0x20 }), Shape(line).isPassphrase
             {
-                return [(line.indices, true)]
+                return [(line.indices, true, false)]
             }
             if isLinked, !label.isAny(of: labels) || isOwnVerb {
-                values.append((bare(word), index <= 2 || previous.isAny(of: verbs)))
+                // A plain word is mostly the start of what is said about it, and only English ones are known by their form.
+                let isLast =
+                    previous.elementsEqual("is".utf8)
+                    && (word.last?.isAny(of: ".,") == true || text[word.endIndex...].first?.isLineBreak != false)
+                let isOdd = word.dropFirst().contains { $0.isUppercase || $0.isDigit }
+                values.append((bare(word), index <= 2 || previous.isAny(of: verbs), isTold && (isLast || isOdd)))
             }
             guard word.last?.isAny(of: ".?") != true || word.count <= 4 else { break }
             (beforeThat, previous) = (previous, word)
@@ -126,12 +143,22 @@ enum Prose: MentionReader {
             ? inside.indices : nil
     }
 
-    private static func value(before words: ArraySlice<Slice<Text>>) -> [(value: Range<Int>, isNear: Bool)] {
+    private static func value(before words: ArraySlice<Slice<Text>>) -> [Offer] {
         let rest = words.reversed().drop { $0.isAny(of: fillers) }
+        if rest.first?.elementsEqual("as".utf8) == true, let last = rest.dropFirst().first, let quote = last.last,
+            quote.isAny(of: "\"'`"), let first = rest.dropFirst(2).prefix(8).first(where: { $0.first == quote })
+        {
+            return [(first.startIndex + 1..<last.endIndex - 1, true, true)]
+        }
         guard let link = rest.first, ["as", "is", "for"].contains(where: { link.elementsEqual($0.utf8) }),
             let word = rest.dropFirst().first
         else { return [] }
-        return [(bare(word), false)]
+        return [
+            (
+                bare(word), false,
+                link.elementsEqual("is".utf8) && word.contains(UInt8(ascii: "_")) && word.first?.isUppercase == true
+            )
+        ]
     }
 
     /// Without the quotes and the punctuation of its sentence.

@@ -20,10 +20,9 @@ extension DetectionRule {
         literals: "-----BEGIN |PuTTY-User-Key-File-",
         pattern: #"(?:-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"#
             + #"(?:(?:[\s"',]|\\{1,2}[rn]|[A-Z][\w-]{2,20}: [^\r\n\\]{1,100}){0,100}+"#
-            // Docker's log has each line in a record of JSON.
-            + #"|(?:\\[rn]){0,2}"[^\n]{0,300}+\n[^\n]{0,300}?"(?=(?:[A-Za-z0-9+/]|\\/){64,76}[\\"])"#
-            // A log or a comment puts something before each line.
-            + #"|\r?\n[^\n]{0,200}?[ \t|>#](?=[A-Za-z0-9+/]{64,76}\r?\n))"#
+            // A log, a comment or a patch puts something around each line.
+            + #"|(?:[^\n]{0,40}?|[^\n]{0,300}+\n[^\n]{0,300}?)"#
+            + #"(?<![\w+/])(?![0-9a-f]{64})(?=(?:[A-Za-z0-9+/]|\\/){64,77}(?![\w+/])))"#
             + #"|PuTTY-User-Key-File-\d:[\s\S]{0,3000}?Private-Lines: \d+\s+)((?:[A-Za-z0-9+/]|\\/){40,100})"#)
 
     static let keychainFix: String = "move it to the keychain with 'scrubjay migrate', or wipe the file"

@@ -91,6 +91,9 @@ package struct DetectionRule: Sendable {
     /// Whether a match is only the start of a key, which other keys may share.
     package var findsKeyBlock: Bool { id == "private-key" || id == "key-block" }
 
+    /// The same for a key without the lines that mark it.
+    var findsBareKey: Bool { id == "encoded-key" }
+
     /// Whether what it finds lets somebody in, and is no personal data.
     var findsSecret: Bool { severity == .high && check != .card }
 

@@ -6,9 +6,12 @@ extension DetectionRule {
         // A private key or a store of them in base64, without PEM's lines around it.
         DetectionRule(
             "encoded-key", .high, .token, fix: keyFix,
-            literals: "MII|MHcCAQEE|MIGHAgEA|MIGkAgEB|MC4CAQAw|b3BlbnNzaC1rZXkt|/u3+7QAAAA|zs7OzgAAAA",
+            literals:
+                "MII|MHcCAQEE|MHQCAQEE|MIGHAgEA|MIGTAgEA|MIGEAgEA|MIG2AgEA|MIHuAgEA|MIGkAgEB|MIHcAgEB|MC4CAQAw|MEcCAQAw|"
+                + "b3BlbnNzaC1rZXkt|/u3+7QAAAA|zs7OzgAAAA",
             pattern:
-                #"(?<![\w+/])(?:MII[\w+/]{2}[AQgw]IBA(?:DANBgkqhkiG9w0BAQEF|AK[BC]|zCC)|MHcCAQEE|MIGHAgEAMBMG|MIGkAgEBBD|MC4CAQAwBQYDK2V"#
+                #"(?<![\w+/])(?:MII[\w+/]{2}[AQgw]IBA(?:DA[NL]BgkqhkiG9w0BAQ|AK[BC]|zCC)|MH[cQ]CAQEE|MI[GH]\wAgEAMB[AM]G|MI[GH]\wAgEBB[DE]"#
+                + #"|M(?:C4|Ec)CAQAwBQYDK2V"#
                 + #"|b3BlbnNzaC1rZXktdjEA|(?:/u3\+7Q|zs7Ozg)AAAA[EI]AAAA[\w+/]AAAAAQ)"#
                 + #"(?:[\w+/]|\\/){30}(?:[\w+/]++|\\/|(?:\r?\n[ \t]{0,40}|\\n)(?=[\w+/]{40}|[\w+/]{2,}={0,2}(?:[\r\n"']|$)))*+={0,2}"#
         ),

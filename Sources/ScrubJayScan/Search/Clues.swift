@@ -23,13 +23,16 @@ struct Clues {
     var calls: [Int] = []
     /// Where one of the words of `LoginLines` begins.
     var logins: [Int] = []
+    /// Where one of the stems of `Sentences` does.
+    var locks: [Int] = []
     /// Where a terminal's colour begins.
     var colours: [Int] = []
     var hasTableEnd: Bool = false
 
     /// Whether some are followed in another way, or not at all, unless the text is binary data.
     var dependOnBinary: Bool {
-        !(stems.isEmpty && logins.isEmpty && wideText.isEmpty && binaryPlists.isEmpty && databases.isEmpty)
+        !(stems.isEmpty && logins.isEmpty && locks.isEmpty && wideText.isEmpty && binaryPlists.isEmpty
+            && databases.isEmpty)
     }
 }
 
@@ -44,7 +47,7 @@ final class ClueFinder: Sendable {
         case program(index: Int, count: Int)
         /// A stem so short that it counts only as a word of its own, or as the end of one.
         case shortStem(count: Int)
-        case stem, call, login, shortOption, colour, wideText, binaryPlist, database, zipMember, hexDump, tableEnd
+        case stem, call, login, lock, shortOption, colour, wideText, binaryPlist, database, zipMember, hexDump, tableEnd
     }
 
     private static let made: Mutex<[[Bool]: ClueFinder]> = Mutex([:])
@@ -70,6 +73,7 @@ final class ClueFinder: Sendable {
         }
         all += Prose.stems.map { (Needle($0.utf8, inAnyCase: true), .stem) }
         all += (forData ? LoginLines.words : LoginLines.wordsInCode).map { (Needle($0.utf8, inAnyCase: true), .login) }
+        all += (forData ? Sentences.stems : []).map { (Needle($0.utf8, inAnyCase: true), .lock) }
         all += Literals.calls.map { (Needle($0.utf8, inAnyCase: true), .call) }
         all += [(Needle(" -p ".utf8, inAnyCase: true), .shortOption), (Needle("\u{1B}[".utf8), .colour)]
         for (index, program) in Program.all.enumerated() {
@@ -124,6 +128,7 @@ final class ClueFinder: Sendable {
                 let isWord = offset == 0 || !text[offset - 1].isInName
                 if isWord, offset + count < text.count { clues.programs.append((index, offset..<offset + count)) }
             case .login: clues.logins.append(offset)
+            case .lock: clues.locks.append(offset)
             case .call: clues.calls.append(offset)
             case .shortOption: clues.shortOptions.append(offset)
             case .colour: clues.colours.append(offset)

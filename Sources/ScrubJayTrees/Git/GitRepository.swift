@@ -133,6 +133,23 @@ package struct GitRepository {
         hasStash = references.removeValue(forKey: "refs/stash") != nil
     }
 
+    /// Why git cannot reach all that the references of the repository in this directory lead to. Nil also where that cannot be told.
+    package static func damage(in directory: Directory, meter: Meter) throws -> ScrubJayError? {
+        guard try isOne(directory) else { return nil }
+        // A partial clone lacks objects on purpose.
+        let packs = try ignoring(.noSuchEntry) { try Tree(root: directory).directory(at: "objects/pack").names() }
+        guard packs?.contains(where: { $0.removing(suffix: ".promisor") != nil }) != true else { return nil }
+        do {
+            let repository = try GitRepository(directory, meter: meter)
+            guard !repository.references.isEmpty else { return nil }
+            _ = try repository.git.output(
+                of: ["rev-list", "--stdin", "--objects", "--quiet"], input: Array(repository.references.values))
+            return nil
+        } catch let error as ScrubJayError where [.damaged, .unsupported].contains(error.code) {
+            return error.code == .damaged ? error : nil
+        }
+    }
+
     /// The references and what they lead to, into an empty directory.
     package func write(to directory: Directory) throws {
         let tree = Tree(root: directory)
