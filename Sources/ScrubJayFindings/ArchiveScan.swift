@@ -110,7 +110,7 @@ package struct ArchiveScan {
             {
                 throw ScrubJayError.damaged("it is cut short after a member")
             }
-        } catch let error as ScrubJayError where [.damaged, .tooLarge, .unsupported].contains(error.code) {
+        } catch let error as ScrubJayError where error.isAboutContent {
             guard let source else { throw error }
             isWhole = false
             try pipeline.finish()

@@ -143,6 +143,8 @@ package final class TreeScan: TreeVisitor {
 
     private func add(_ part: ScanReport) throws {
         guard let sink else { return report.add(part, root: root.path) }
+        // The next read may succeed, and then nothing would show that these findings are missing.
+        if let problem = part.unreadable.first(where: { $0.error.code == .io }) { throw problem.error }
         try part.findings.forEach(sink)
     }
 

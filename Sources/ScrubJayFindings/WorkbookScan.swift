@@ -28,7 +28,7 @@ struct WorkbookScan {
                 let findings = try scan.examine(.memory(table), at: place.member("sheet.csv", allowance: nil)).findings
                 found(
                     (shared ?? sheet).index, Examination(findings: findings.filter { !$0.isCertain && $0.mayBeSecret }))
-            } catch let error as ScrubJayError where [.damaged, .unsupported, .tooLarge].contains(error.code) {
+            } catch let error as ScrubJayError where error.isAboutContent {
                 found(
                     sheet.index, Examination(gaps: [(nil, Gap("it was not read as a table: \(error.message)", .raw))]))
             }

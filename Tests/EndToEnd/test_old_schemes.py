@@ -134,6 +134,16 @@ class Databases(OldSchemeCase):
         self.assertEqual(files_holding([TEXT], self.scratch), [])
         self.assertFalse(self.migrate()["summary"]["changed"])
 
+    def test_a_first_page_that_a_checkpoint_has_torn(self):
+        sqlcipher(self.root / "log.db", PASSWORD, 4, f"PRAGMA journal_mode = WAL; {TABLE}", crashes=True)
+        with open(self.root / "log.db", "r+b") as file:
+            file.seek(2048)
+            file.write(bytes(2048))
+        self.write_policy(self.rule("*.db", format="sqlcipher", version=4))
+        self.set_password()
+        self.migrate()
+        self.assertEqual(self.rows("log.db"), [TEXT.encode(), b"7"])
+
     def test_a_wrong_passphrase_or_version_or_damage_keeps_the_original(self):
         sqlcipher(self.root / "wrong.db", "another", 4, TABLE)
         sqlcipher(self.root / "old.db", PASSWORD, 3, TABLE)

@@ -188,3 +188,13 @@ extension ScrubJayError {
     /// Whether an unlock, or the right passcode or device key, would have helped.
     package var isLock: Bool { [.locked, .wrongPasscode, .wrongDeviceKey].contains(code) }
 }
+
+extension ScrubJayError {
+    /// Whether the cause lies in what was read, and not in the reading.
+    package var isAboutContent: Bool { [.damaged, .unsupported, .tooLarge].contains(code) }
+}
+
+/// Nil if the content is not what `body` takes. A read that fails is still an error.
+package func unlessMalformed<Value>(_ body: () throws -> Value?) throws -> Value? {
+    do { return try body() } catch let error as ScrubJayError where error.isAboutContent { return nil }
+}

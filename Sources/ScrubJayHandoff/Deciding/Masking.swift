@@ -133,6 +133,7 @@ struct Masking {
             try ArchiveCopy(tree, rules: TreeRules(Policy(), signs: DirectorySigns()), in: run).write(
                 archive, to: spool.append)
         }
+        if let failure = run.steps.compactMap(\.error).first(where: { $0.code == .io }) { throw failure }
         for step in run.steps where step.reason == Sanitizer.dropReason {
             notes.add(takenOut: step.path, of: rules.censor.path(vantage.place.fullPath))
         }

@@ -113,7 +113,9 @@ struct Survey {
         for selection in try rules.possibleRulings(for: path).compactMap(\.redaction?.entries) {
             // A file that cannot be edited fails where its rule is followed.
             guard let keys = selection.keys,
-                let document = try? EditableDocument(content(), at: path, name: path, dialect: selection.dialect),
+                let document = try unlessMalformed({
+                    try EditableDocument(content(), at: path, name: path, dialect: selection.dialect)
+                }),
                 let entries = try? document.removable(keys).compactMap(document.entry)
             else { continue }
             for entry in entries {

@@ -201,7 +201,7 @@ final class DirectoryCopy: TreeVisitor {
                 under: policy, judge: tree.finder.judge, root: tree.root.path,
                 prefix: GitRepository.workTree(
                     of: path, config: directory.openFileIfPresent("config")?.read(count: 1 << 20, at: 0) ?? []))
-        } catch let error as ScrubJayError where [.damaged, .unsupported, .tooLarge].contains(error.code) {
+        } catch let error as ScrubJayError where error.isAboutContent {
             // Otherwise the closing scan says whether it could stay as it is.
             if hasFindings || isRuled {
                 run.note(.mask, path, "its history was to be rewritten", error: error.about(directory.path))

@@ -181,7 +181,7 @@ package struct SanitizedCopy {
         guard
             let archive = try content.archive(head: content.read(512, at: 0), within: allowance)
                 as? any EditableArchive,
-            (try? archive.lists(Workbook.isSheet)) != true
+            try unlessMalformed({ try archive.lists(Workbook.isSheet) }) != true
         else {
             // A workbook's members belong together, so it is one file. A damaged list is met again where its members are read.
             let file = LoneFile(entry: entry, finder: handoff.finder, meter: run.meter)

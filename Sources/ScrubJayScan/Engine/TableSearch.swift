@@ -65,7 +65,9 @@ final class CellJudge {
             shape.isResourceName && !shape.isPassphrase
             && !["passw", "passphrase", "pwd", "psk"].contains { name.holds($0.utf8) }
         // Linguists count tokens too.
-        let isTerm = name.elementsEqual("token".utf8) && !shape.isRandom && (shape.count < 12 || shape.isResourceName)
+        let isTerm =
+            name.elementsEqual("token".utf8) && !shape.isRandom
+            && (shape.count < 12 || shape.isResourceName || shape.isProduct)
         guard !isPostal, !isWord, !isTerm else { return [] }
         let matches = key.withUnsafeBufferPointer(keys.matches)
         return value.withUnsafeBufferPointer { keys.verdicts(on: $0, under: matches, setting: setting) }.map {

@@ -329,7 +329,7 @@ package struct Masker {
                 try node.valueRange.isEmpty
                     ? nil : byPlace[node.valueRange].flatMap { try masked(value: node, for: $0) }
             }
-        } catch let error as ScrubJayError where [.unsupported, .damaged, .tooLarge].contains(error.code) {
+        } catch let error as ScrubJayError where error.isAboutContent {
             // The findings stay, and the closing scan names them.
             return bytes
         }

@@ -39,7 +39,7 @@ enum ArchiveOpener: Opener {
         do {
             let leftovers = try archive.forEach { try examine($0, in: inspection) }
             for leftover in leftovers { try TextSearch(inspection).search(leftover) }
-        } catch let error as ScrubJayError where [.damaged, .tooLarge, .unsupported].contains(error.code) {
+        } catch let error as ScrubJayError where error.isAboutContent {
             inspection.matches.addGap("an archive was not read to its end: \(error.message)")
             try TextSearch(inspection).search(subject.source)
         }

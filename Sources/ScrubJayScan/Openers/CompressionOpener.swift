@@ -84,7 +84,7 @@ struct CompressionOpener: Opener {
                 let piece = try failure == nil ? stream.next() : nil
                 isWhole = piece == nil && failure == nil
                 return piece
-            } catch let error as ScrubJayError where [.damaged, .tooLarge, .unsupported].contains(error.code) {
+            } catch let error as ScrubJayError where error.isAboutContent {
                 failure = error
                 return nil
             }

@@ -44,7 +44,7 @@ struct StoreOpener: Opener {
                 }
             }
             try inspection.account.explaining { try TextSearch(inspection).search(rest) }
-        } catch let error as ScrubJayError where [.damaged, .tooLarge, .unsupported].contains(error.code) {
+        } catch let error as ScrubJayError where error.isAboutContent {
             inspection.matches.addGap("the table was not read to its end: \(error.message)")
             try TextSearch(inspection).search(source)
         }

@@ -122,7 +122,7 @@ package struct FramedArchive: EditableArchive {
         while count <= Allowance.members, header <= (count + Self.manyMembers) * 4096 {
             if header + 512 > start + piece.count {
                 // Damage is reported where the members are read.
-                guard let more = try? next() else { break }
+                guard let more = try unlessMalformed(next) else { break }
                 let passed = min(header - start, piece.count)
                 piece = piece[passed...] + more
                 start += passed

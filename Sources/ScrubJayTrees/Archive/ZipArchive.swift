@@ -25,7 +25,7 @@ struct ZipArchive: EditableArchive {
         guard
             try source.read(Int(reach), at: max(0, source.size - reach)).offset(of: ZipDirectory.endMagic, from: 0)
                 != nil,
-            let first = try? ZipDirectory(source).entries()()
+            let first = try unlessMalformed({ try ZipDirectory(source).entries()() })
         else { return false }
         return try source.read(4, at: Int64(first.offset)) == memberMagic
     }

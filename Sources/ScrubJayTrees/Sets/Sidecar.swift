@@ -53,7 +53,7 @@ package enum Sidecar: String, CaseIterable {
 
 /// Some pages from a sidecar. They show whether it is encrypted, and no key is needed for that.
 package struct SidecarPages {
-    fileprivate let pages: [(number: UInt64, bytes: [UInt8])]
+    package let pages: [(number: UInt64, bytes: [UInt8])]
 
     package func areForeign(to salt: DatabaseSalt) -> Bool {
         pages.contains { number, bytes in

@@ -74,15 +74,22 @@ package struct OldScheme: Hashable, Sendable {
 
     /// What opens a database. Nil if this is no scheme for databases.
     ///
+    /// A crash may have torn the first page, and then the `spares` in its log or journal show the key to be right.
+    ///
     /// - Throws: `damaged`, also for a wrong passphrase.
-    package func databaseKey(of file: File, with keychain: Keychain) throws -> DatabaseKey? {
+    package func databaseKey(
+        of file: File, spares: () throws -> [(number: UInt64, bytes: [UInt8])], with keychain: Keychain
+    ) throws -> DatabaseKey? {
         guard case .sqlcipher(let settings) = format else { return nil }
         let first = try file.read(count: settings.layout.pageSize, at: 0)
         guard first.count == settings.layout.pageSize else { throw mismatch }
         let key = try settings.key(from: password(in: keychain), salt: Array(first.prefix(16)))
-        guard try first.withUnsafeBytes({ try PageCodec(key, path: file.path).isAuthentic($0, number: 1) }) else {
-            throw mismatch
+        let codec = try PageCodec(key, path: file.path)
+        func isAuthentic(number: UInt64, bytes: [UInt8]) throws -> Bool {
+            try bytes.count == first.count
+                && bytes.withUnsafeBytes { try codec.isAuthentic($0, number: .init(truncatingIfNeeded: number)) }
         }
+        guard try isAuthentic(number: 1, bytes: first) || spares().contains(where: isAuthentic) else { throw mismatch }
         return key
     }
 

@@ -1,4 +1,5 @@
 import ScrubJayFiles
+import ScrubJayFormats
 import ScrubJayTrees
 import ScrubJayVault
 import ScrubJayWipe
@@ -47,8 +48,13 @@ final class DatabaseRewriting: FileOperation {
         func sidecar(_ kind: Sidecar) throws -> File? {
             try claims.first { $0.name == kind.name(of: main.name) }?.contents()
         }
+        func spares() throws -> [(number: UInt64, bytes: [UInt8])] {
+            try claims.dropFirst().flatMap {
+                try Sidecar.pages(in: ByteSource($0.contents()), named: $0.name)?.pages ?? []
+            }
+        }
         let oldKey = try naming(main.path) {
-            try scheme?.databaseKey(of: main.contents(), with: job.site.keys.identity().keychain)
+            try scheme?.databaseKey(of: main.contents(), spares: spares, with: job.site.keys.identity().keychain)
         }
         let source = try DatabaseFiles(
             main: main.contents(), wal: sidecar(.wal), journal: sidecar(.journal),

@@ -60,7 +60,11 @@ extension ExaminedFile {
         guard let keychain = context.identity?.keychain else { return false }
         let answer = try context.keys.attempt { keys in
             try naming(fullPath) {
-                if !isWrapped, try scheme.databaseKey(of: stored.file(), with: keychain) != nil { return true }
+                if !isWrapped,
+                    try scheme.databaseKey(of: stored.file(), spares: stored.sparePages, with: keychain) != nil
+                {
+                    return true
+                }
                 let content: any ReadableContent =
                     try isWrapped ? keys.reader(of: stored.file()) : PlainContent(stored.file())
                 let hasMark = try scheme.mayHaveWritten(content)
@@ -86,6 +90,10 @@ extension ExaminedFile {
 }
 
 extension StoredFile {
+    fileprivate func sparePages() throws -> [(number: UInt64, bytes: [UInt8])] {
+        try sidecarsOfOldDatabase().flatMap { try Sidecar.pages(in: $0.content(), named: $0.entry.name)?.pages ?? [] }
+    }
+
     /// For a file that only its rule shows to be a database.
     func sidecarsOfOldDatabase() throws -> [StoredFile] { try namedLikeSidecars().filter { try $0.looksLikeSidecar() } }
 }
