@@ -46,13 +46,14 @@ class Following(ProductCase):
         token = "c7Hq2Lx9Vb4NkT8mZr3Wd6Wz1Yp5Gs0JfAe4Ru7Ki2Oy9Xn5Bv8Mj3Lc6Qt1Ph0Sg7Da4Fw9E"
         self.write("c/.env", f"DB_PASSWORD=Tr7kQm92xLp4Zw8Bn\nAPI_TOKEN={token}\n")
         self.write("c/php.log", "#0 i.php(3): open('app', 'Tr7kQm92xLp4Zw8...')\n")
+        self.write("c/pprint.log", "(b'and then Tr7kQm9'\n b'2xLp4Zw8Bn follows')\n")
         self.write("c/test.log", f"E assert '{token[:12]}...{token[-13:]}' == 'x'\n")
         self.write("c/box.txt", f"│ 1 │ {token[:60]} │\n│   │ {token[60:]} │\n")
         lines = [{"log": f"got {token[:36]}", "stream": "stdout"}, {"log": f"{token[36:]}\n", "stream": "stdout"}]
         self.write("c/docker.log", "".join(json.dumps(line) + "\n" for line in lines))
         self.scrubjay("sanitize", "c", "--output", "o", "--mask")
         left = all_bytes(self.scratch / "o")
-        for piece in ("Tr7kQm92", token[:8], token[30:38], token[44:52]):
+        for piece in ("Tr7kQm92", "2xLp4Zw8", token[:8], token[30:38], token[44:52]):
             self.assertNotIn(piece.encode(), left)
         self.assertEqual(len(list(map(json.loads, (self.scratch / "o/docker.log").read_text().splitlines()))), 2)
 
@@ -69,6 +70,48 @@ class Following(ProductCase):
         kinds = {"rsa": "RSA", "curve": "EC -pkeyopt ec_paramgen_curve:P-384"}
         return {name: self.sh(f"openssl genpkey -quiet -algorithm {kind}").decode() for name, kind in kinds.items()}
 
+    def keys_of_openssh(self):
+        require("ssh-keygen")
+        kinds = ("rsa", "ecdsa", "ed25519")
+        return {
+            f"ssh-{kind}": self.sh(f"ssh-keygen -q -N '' -t {kind} -f id_{kind}; cat id_{kind}").decode()
+            for kind in kinds
+        }
+
+    def test_a_key_with_a_line_out_of_step_is_masked_whole_or_remains(self):
+        for kind, key in (self.keys() | self.keys_of_openssh()).items():
+            lines = key.splitlines()
+            logs = {
+                "glued": [*lines[:3], lines[3] + lines[4], *lines[5:]],
+                "no-end": [*lines[:2], *["GET / 200 in 3 ms"] * 40, *lines[2:-1]],
+                "cut": [*lines[:3], lines[3][:50], *lines[4:-1]],
+            }
+            for name, log in logs.items():
+                with self.subTest(kind=kind, name=name):
+                    self.write(f"{kind}-{name}/a.log", "".join(f"[x] INFO {line} \n" for line in log))
+                    words = ("sanitize", f"{kind}-{name}", "--mask", "--output", f"{kind}-{name}.out")
+                    if self.scrubjay(*words, expect=None if name == "cut" else 0).returncode == 0:
+                        left = (self.scratch / f"{kind}-{name}.out/a.log").read_text()
+                        self.assertEqual([line for line in lines[1:-1] if len(line) > 12 and line[:12] in left], [])
+
+    def test_what_is_public_of_a_key_stays(self):
+        self.keys_of_openssh()
+        self.sh("""
+            mv id_* c; cd c
+            openssl genrsa -traditional -out a.key 3072 2>/dev/null; openssl pkey -in a.key -pubout -out a.pub
+            openssl rsa -in a.key -RSAPublicKey_out -out b.pub 2>/dev/null
+            openssl genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-521 -out b.key
+            for name in a ab abc; do
+                openssl req -new -key b.key -subj /CN=$name -out $name.csr.pub
+                openssl req -x509 -key a.key -subj /CN=$name -out $name.crt.pub
+            done
+            printf 'users:\\n- user:\\n    client-key-data: %s\\n' $(base64 -w0 a.key) > config.yaml
+        """)
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        self.sh("cd c; for name in *.pub; do cmp $name ../o/$name; done")
+        value = (self.scratch / "o/config.yaml").read_text().split()[-1]
+        self.assertIn(b"REDACTED-", base64.b64decode(value, validate=True))
+
     def test_a_key_loses_each_line_whatever_stands_between_them(self):
         layouts = {
             "app.log": lambda lines: "".join(f"ERROR:root:{line}\n" for line in lines),
@@ -81,13 +124,17 @@ class Following(ProductCase):
             "add.patch": lambda lines: "".join(f"+{line}\n" for line in lines),
             "remove.patch": lambda lines: "".join(f"-{line}\n" for line in lines),
         }
-        for (kind, key), (name, layout) in itertools.product(self.keys().items(), layouts.items()):
+        for (kind, key), (name, layout) in itertools.product(
+            (self.keys() | self.keys_of_openssh()).items(), layouts.items()
+        ):
             with self.subTest(kind=kind, name=name):
                 lines = key.splitlines()
                 self.write(f"{kind}/{name}", layout(lines))
                 self.scrubjay("sanitize", f"{kind}/{name}", "--output", f"{kind}-{name}", "--mask")
                 left = (self.scratch / f"{kind}-{name}").read_text()
-                self.assertEqual([line for line in lines[1:-1] if line[-12:] in left.replace("\\/", "/")], [])
+                self.assertEqual(
+                    [line for line in lines[1:-1] if len(line) > 8 and line[-12:] in left.replace("\\/", "/")], []
+                )
                 self.assertEqual(left.count("\n"), layout(lines).count("\n"))
 
     def test_the_lines_of_a_key_in_rows_of_a_database_and_its_certificate(self):

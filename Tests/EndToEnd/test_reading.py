@@ -132,6 +132,12 @@ class Reading(ProductCase):
             "Mum: what's the wifi password\nBen: <rufusthedog>\n",
             "zed: rcon pass is <creeperAwMan> dont leak it",
             "Fixed the login page, so that it is shown (closes: Bug#255472) since 5-Jun-95.",
+            "The password is base64-encoded. The password is URL-encoded.",
+            'It says that the password is "too short or too common".',
+            "Did you reset your password?\nBob: yesterday\n",
+            "The login is slow with 10000 users, so we pin the port to 8080 in a combination of the two.",
+            "We have had the admin console since we moved to PostgreSQL16, and it is fine.",
+            "|1|lRvoSei/RIHzKfVfwPwsIgSB2Sg=|L9U35ETwVSYhqZMWootFVznsd5w= ssh-rsa AAAA",
             "The password is unnecessary. The PIN was changed in 2019, and the password is mandatory.",
         ]
         for number, text in enumerate(texts):
@@ -141,6 +147,16 @@ class Reading(ProductCase):
         self.assertEqual(
             [re.sub(r"REDACTED-\w+-\d+", "#", text) for text in masked], [re.sub("<.*>", "#", text) for text in texts]
         )
+
+    def test_arrays_and_bytes_in_a_dump_keep_their_form(self):
+        columns = "CREATE TABLE u (\n    recovery_codes text[],\n    password text[]\n);\n"
+        rows = f"COPY u (recovery_codes, password) FROM stdin;\n{{{VALUE},Kd48wzRt92mLq7xV}}\t{{{VALUE}}}\n\\.\n"
+        self.write("c/a.sql", columns + rows)
+        self.write("c/b.sql", f"CREATE TABLE u (api_key); INSERT INTO u VALUES(X'{(2 * VALUE).encode().hex()}');\n")
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        masked = (self.scratch / "o/a.sql").read_text()
+        self.assertRegex(masked, re.escape(columns) + r".*\n\{REDACTED-\d+,REDACTED-\d+\}\t\{REDACTED-\d+\}\n")
+        self.assertIn(b"REDACTED-", self.sh("sqlite3 :memory: '.read o/b.sql' 'SELECT * FROM u'"))
 
     def test_joined_literals(self):
         self.write("c/a.py", f'key = ("{TOKEN[:12]}"\n       "{TOKEN[12:]}")\nprint(key)\n')

@@ -38,7 +38,7 @@ class Judge:
 
     def read(self) -> Contents:
         contents = self.reader.read()
-        # SQLite leaves an empty journal if it is killed before it writes one, and clears that up only with the next change.
+        # SQLite leaves an empty journal if it is killed before it writes one, until its next change.
         journal = self.world.home / "keychain.db-journal"
         if journal.exists() and journal.stat().st_size == 0:
             contents.pop("home:keychain.db-journal", None)

@@ -64,7 +64,8 @@ class Waves(WorldCase):
                     if run.code > 0:
                         done = [step["path"] for step in run.report["steps"] if step["status"] == "done"]
                         self.assertEqual([path for path in done if os.path.lexists(path)], [])
-                    self.wipe(expect=0)
+                    # The last sync may fail when all is gone.
+                    self.wipe(expect=0 if self.container.exists() else 1)
                 self.assertEqual(
                     (files_holding(self.world.secrets, self.world.data), os.listdir(self.world.data)), ([], [])
                 )

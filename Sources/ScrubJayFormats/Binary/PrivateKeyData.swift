@@ -15,21 +15,44 @@ package enum PrivateKeyData {
         return content(ofDER: head, size: size).map { content in starts.contains { content.starts(with: $0) } } ?? false
     }
 
-    /// For a key in DER or of OpenSSH's, about where its secret numbers lie. Nil for anything else.
-    package static func secretPart(of key: [UInt8]) -> Range<Int>? {
-        let isDER = isKey(key, size: Int64(key.count))
-        guard isDER || (key.count > 128 && key.starts(with: marks[0])) else { return nil }
-        // RSA's come after the public exponent. In DER a curve's comes before its point, and OpenSSH has it last.
-        let exponents = key.indices.dropLast(64).filter { key[$0...].starts(with: [3, 1, 0, 1]) }
-        if let exponent = exponents.last { return exponent..<key.count }
-        return isDER && key.count < 256 ? 0..<key.count * 2 / 5 + 1 : key.count * 3 / 5..<key.count
+    package static func isOpenSSH(_ start: [UInt8]) -> Bool { start.starts(with: marks[0]) }
+
+    /// For one in DER or of OpenSSH's. Nil unless the start says.
+    package static func size(ofKeyThatBegins start: [UInt8]) -> Int? {
+        guard !isOpenSSH(start) else { return partsOfOpenSSH(start)?.private.upperBound }
+        guard start.count >= 4, start[0] == 0x30, start[1] <= 0x82 else { return nil }
+        let extra = start[1] < 0x80 ? 0 : Int(start[1] - 0x80)
+        return start.bigEndian(at: extra == 0 ? 1 : 2, size: max(1, extra)).map { 2 + extra + Int($0) }
     }
 
-    /// Whether this start of a key in DER says that more is to come.
-    package static func isCutShort(_ start: [UInt8]) -> Bool {
-        guard start.count >= 4, start[0] == 0x30, start[1] <= 0x82 else { return false }
-        let extra = start[1] < 0x80 ? 0 : Int(start[1] - 0x80)
-        return 2 + extra + Int(start.bigEndian(at: extra == 0 ? 1 : 2, size: max(1, extra)) ?? 0) > start.count
+    /// Where the secret numbers of such a key lie. All else may stand in a certificate too.
+    package static func secretPart(of key: [UInt8]) -> Range<Int>? {
+        guard size(ofKeyThatBegins: key) == key.count else { return nil }
+        if let parts = partsOfOpenSSH(key) {
+            // The private part repeats the public numbers first, unless it is encrypted.
+            let tail = Array(key[parts.public].suffix(16))
+            guard let repeated = key.offset(of: tail, from: parts.private.lowerBound) else { return parts.private }
+            let start = repeated + tail.count
+            // A curve's has one secret number, and Ed25519's has its public one again after that.
+            let size = Int(key.bigEndian(at: start, size: 4) ?? 0)
+            return (start..<(size < 32 ? key.count : start + 4 + (size == 64 ? 32 : size))).clamped(to: key.indices)
+        }
+        guard isKey(key, size: Int64(key.count)) else { return nil }
+        if let exponent = key.offset(of: [2, 3, 1, 0, 1], from: 0) { return exponent + 5..<key.count }
+        guard let version = key.offset(of: [2, 1, 1, 4], from: 0), version + 4 < key.count else { return nil }
+        return (version + 5..<version + 5 + Int(key[version + 4])).clamped(to: key.indices)
+    }
+
+    /// Three strings and a count come before the two, and each has its length before it.
+    private static func partsOfOpenSSH(_ start: [UInt8]) -> (public: Range<Int>, private: Range<Int>)? {
+        guard isOpenSSH(start) else { return nil }
+        var strings: [Range<Int>] = []
+        for index in 0..<5 {
+            let offset = (strings.last?.upperBound ?? marks[0].count) + (index == 3 ? 4 : 0)
+            guard let length = start.bigEndian(at: offset, size: 4) else { return nil }
+            strings.append(offset + 4..<offset + 4 + Int(length))
+        }
+        return (strings[3], strings[4])
     }
 
     package static func isStore(_ source: ByteSource, head: [UInt8]) throws -> Bool {

@@ -42,10 +42,14 @@ package struct SQLDump: TableReader {
 
     /// The programs that write dumps say in their last lines that they have finished.
     package func lacksItsEnd(_ source: ByteSource) throws -> Bool {
-        let (start, end) = try (source.read(1024, at: 0), source.read(1 << 16, at: max(0, source.size - (1 << 16))))
+        let start = try source.read(1024, at: 0)
         let frames = [("-- Dumped by pg_dump", " dump complete"), ("-- Server version", "-- Dump completed")]
-        return frames.contains {
-            start.offset(of: Array($0.utf8), from: 0) != nil && end.offset(of: Array($1.utf8), from: 0) == nil
+        guard let end = frames.first(where: { start.offset(of: Array($0.0.utf8), from: 0) != nil })?.1 else {
+            return false
+        }
+        // People add statements of their own after that.
+        return try !stride(from: max(0, source.size - 1), through: 0, by: -(1 << 20)).contains { offset in
+            try source.read(1 << 20 + 64, at: max(0, offset - (1 << 20))).offset(of: Array(end.utf8), from: 0) != nil
         }
     }
 

@@ -115,3 +115,17 @@ extension TableReader {
         }
     }
 }
+
+extension [UInt8] {
+    /// For a cell that is an array of PostgreSQL's with one dimension. A member of JSON has a colon after a quote.
+    package var arrayElements: [[UInt8]]? {
+        guard count > 2, first == UInt8(ascii: "{"), last == UInt8(ascii: "}"),
+            !dropFirst().contains(UInt8(ascii: "{")),
+            offset(of: Array("\":".utf8), from: 0) == nil, offset(of: Array("':".utf8), from: 0) == nil
+        else { return nil }
+        return dropFirst().dropLast().split(separator: UInt8(ascii: ",")).map { element in
+            element.count > 2 && element.first == UInt8(ascii: "\"") && element.last == element.first
+                ? Array(element.dropFirst().dropLast()) : Array(element)
+        }
+    }
+}

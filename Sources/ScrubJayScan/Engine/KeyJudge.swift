@@ -58,6 +58,12 @@ final class KeyJudge {
             else { continue }
             var traits = matches.first?.key ?? Self.traits(of: key, words: words)
             traits.isExact = range.upperBound == words.count && !Self.speaksOfSecret(words, named: range)
+            // Base64 spells a telling word now and then, and ends in an equals sign.
+            if !traits.isExact, key.count >= 16, key.allSatisfy(\.isAlphanumeric), case let shape = Shape(key),
+                shape.isRandom, !shape.isWordy
+            {
+                continue
+            }
             matches.append((compiled, traits))
         }
         return matches

@@ -52,7 +52,14 @@ final class CellJudge {
     }
 
     private func judge(_ column: Int, of row: TableRow, under key: [UInt8], setting: Setting) -> [Verdict] {
-        guard let value = row[column], !value.isEmpty,
+        guard let cell = row[column] else { return [] }
+        return (cell.arrayElements ?? [cell]).flatMap { judge($0, in: column, of: row, under: key, setting: setting) }
+    }
+
+    private func judge(_ value: [UInt8], in column: Int, of row: TableRow, under key: [UInt8], setting: Setting)
+        -> [Verdict]
+    {
+        guard !value.isEmpty,
             value.first?.isAny(of: "{[") != true || value.last?.isAny(of: "]}") != true
         else { return [] }
         let shape = Shape(value)

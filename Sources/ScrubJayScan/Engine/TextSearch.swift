@@ -135,8 +135,13 @@ struct TextSearch {
         func moved(_ range: Range<Int>) -> Range<Int> { base + range.lowerBound..<base + range.upperBound }
         switch hit.kind {
         case .rule(let rule, _, _):
-            return hit.range.isEmpty
-                ? .nowhere : .exact(moved(hit.value == nil ? rule.extent(of: hit.range, in: text) : hit.range))
+            guard !hit.range.isEmpty else { return .nowhere }
+            let range = hit.value == nil ? rule.extent(of: hit.range, in: text) : hit.range
+            // Unless a mark or an ellipsis ends it there, a key goes on where it could not be followed.
+            let goesOn =
+                hit.value == nil && rule.findsOnlyFirstLine(Array(text[range]))
+                && !["-----END", "..."].contains { Array(text[range.upperBound...].prefix(24)).holds($0.utf8) }
+            return goesOn ? .nowhere : .exact(moved(range))
         case .known(let index):
             let start = hit.range.lowerBound
             let value = hit.value?[...] ?? inspection.detector.known.values[index]

@@ -21,9 +21,9 @@ package enum Following {
     /// The value, and what it stands for under an escape or in base64. None for one that could occur by chance.
     package static func values(for secret: [UInt8], isKeyBlock: Bool) -> [[UInt8]] {
         // Keys of one kind begin alike, so only all of one tells. Its base64 is one of its spellings.
-        if isKeyBlock {
-            return secret.withUnsafeBufferPointer(Armor.base64.decode).flatMap { $0.count >= 32 ? [$0] : nil } ?? []
-        }
+        let bytes = secret.withUnsafeBufferPointer(Armor.base64.decode) ?? []
+        if isKeyBlock || PrivateKeyData.secretPart(of: bytes) != nil { return bytes.count >= 32 ? [bytes] : [] }
+        guard !isCertificate(secret), !isCertificate(bytes) else { return [] }
         let value = Array(secret.dropFirst(Shape.lengthOfScheme(secret))).trimmed
         guard value.count <= longest else {
             return couldOccurByChance(value) ? [] : [value, Array(value.prefix(longest))]
@@ -40,6 +40,11 @@ package enum Following {
             all += own.contains { $0.count + name.count + 1 == decoded.trimmed.count } ? own : own + [decoded.trimmed]
         }
         return all.filter { !couldOccurByChance($0) }
+    }
+
+    /// A store of secrets may keep one beside its key, and it stands in many other places.
+    private static func isCertificate(_ text: [UInt8]) -> Bool {
+        text.starts(with: "-----BEGIN CERTIFICATE".utf8) && !text.holds("PRIVATE".utf8)
     }
 
     /// Windows encodes UTF-16, and in an answer file adds the name of the setting to it.
@@ -113,6 +118,8 @@ package enum Following {
 
     /// The generated parts of a list or a signed cookie, and a password after the name of its scheme.
     private static func pieces(of value: [UInt8]) -> [[UInt8]] {
+        // A key's certificate has some of its lines.
+        guard !value.holds("-----BEGIN".utf8) else { return [] }
         let scheme = value.dropFirst().prefix(while: \.isAlphanumeric)
         if value.first == UInt8(ascii: "{"), value[scheme.endIndex...].first == UInt8(ascii: "}"), !scheme.isEmpty {
             return [Array(value[(scheme.endIndex + 1)...])]

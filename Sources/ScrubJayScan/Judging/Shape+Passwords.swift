@@ -24,11 +24,12 @@ extension Shape {
             "windows office server ubuntu debian fedora python microsoft exchange postgres oracle rock ticket issue room version "
             + "release sprint phase dynamics java node android chrome firefox fail route host user floor form")
 
+    private static let fillers: Set<ArraySlice<UInt8>> = Set(words: "the of is to for in on by")
     /// Those of the long English words that may follow "is".
     private static let endings: Set<ArraySlice<UInt8>> = Set(
         words:
             "ed ing ly ble ive ory ary ent ant al ous ic ect ion ions ess ure ate ete own ten den text ght ough ever ere ful "
-            + "case ard ise ore oken osen ong ank ort ity ience ance ence ism ware ult ope")
+            + "case ard ise ore oken osen ong ank ort ity ience ance ence ism ware ult ope day")
     private static let beginnings: Set<ArraySlice<UInt8>> = Set(words: "un non in re dis over under some any every")
 
     private var words: [ArraySlice<UInt8>] { bytes.split { !$0.isAlphanumeric } }
@@ -222,7 +223,9 @@ extension Shape {
     var isOddSentence: Bool {
         let words = words.map { $0.map(\.lowercased)[...] }
         return (4...8).contains(words.count) && count >= 16 && spaces == words.count - 1 && !hasKeyWord && !isRemark
-            && !words.contains { $0.count > 2 && !$0.elementsEqual("the".utf8) && Self.plainWords.contains($0) }
+            && !words.contains {
+                !Self.fillers.contains($0) && (Self.plainWords.contains($0) || Self.pointers.contains($0))
+            }
     }
 
     /// Words without blanks that are no name of a program's, and not one word that says how a password is.
@@ -230,8 +233,14 @@ extension Shape {
         guard (9...32).contains(count), spaces + symbols == 0, !has(anyOf: "/.:="), lowercase >= 6,
             ![UInt8].words(of: bytes[...]).contains(where: Self.plainWords.contains)
         else { return false }
-        guard digits == 0, !bytes.dropFirst().contains(where: \.isUppercase) else { return true }
-        return !has(anyOf: "-_") && !Self.endings.contains { bytes.reversed().starts(with: $0.reversed()) }
+        let hasAcronym = zip(bytes, bytes.dropFirst()).contains { $0.isUppercase && $1.isUppercase }
+        guard !hasAcronym, !Self.endings.contains(where: { bytes.reversed().starts(with: $0.reversed()) }) else {
+            return false
+        }
+        guard digits == 0, !bytes.dropFirst().contains(where: \.isUppercase) else {
+            return digits == 0 || !hasOnlyTermDigits
+        }
+        return !has(anyOf: "-_")
             && !Self.beginnings.contains { bytes.starts(with: $0) { $0.lowercased == $1 } }
     }
 

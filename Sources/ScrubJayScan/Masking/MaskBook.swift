@@ -11,6 +11,7 @@ package final class MaskBook: Sendable {
         case base64, uuid, number
         case atMost(Int)
         case exactly(Int)
+        case hexadecimal(atMost: Int)
     }
 
     private struct State {
@@ -22,6 +23,8 @@ package final class MaskBook: Sendable {
 
     static let prefix: [UInt8] = Array("REDACTED-".utf8)
     private static let base64Prefix: [UInt8] = Base64.encode(prefix)
+    /// Without the hyphen it has no letter, and so no case.
+    private static let hexadecimalPrefix: [UInt8] = Array(prefix.dropLast()).hexDigits(uppercase: false)
     private static let signs: [[UInt8]] = [prefix] + (0..<3).map { Spellings.inBase64(prefix, after: $0) }
     private static let uuidPrefix: [UInt8] = Array("00000000-0000-4000-8000-".utf8)
     /// With six more digits, it still fits into 32 bits.
@@ -35,7 +38,8 @@ package final class MaskBook: Sendable {
     package init() {}
 
     static func isMask(_ value: some Collection<UInt8>) -> Bool {
-        value.starts(with: prefix) || value.starts(with: base64Prefix) || value.starts(with: uuidPrefix)
+        value.starts(with: prefix) || value.starts(with: hexadecimalPrefix) || value.starts(with: base64Prefix)
+            || value.starts(with: uuidPrefix)
             || (value.count <= 14 && value.starts(with: "xx".utf8) && value.drop { $0 == UInt8(ascii: "x") }.count <= 4)
             || (value.starts(with: numberPrefix) && value.count == 9 && value.allSatisfy(\.isDigit))
     }
@@ -84,6 +88,7 @@ package final class MaskBook: Sendable {
             Array(String(entry.number - 1).utf8)
         case .number: Self.numberPrefix + serial(digits: 6)
         case .atMost(let length): fitted(into: length)
+        case .hexadecimal(let length): fitted(into: length).hexDigits(uppercase: false)
         case .exactly(let length):
             Array((fitted(into: length) + repeatElement(UInt8(ascii: "-"), count: length)).prefix(length))
         }

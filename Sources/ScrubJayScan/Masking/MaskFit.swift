@@ -55,6 +55,8 @@ struct MaskFit {
                 && before.dropLast().last.map { $0 & 7 == 2 && $0 < 0x20 } == true)
         if countsBytes || isCounted { return .exactly(secret.count) }
         if isSQL {
+            let isBytes = ["x'", "0x", #"\x"#].contains { before.suffix(2).map(\.lowercased).elementsEqual($0.utf8) }
+            if isBytes, secret.allSatisfy({ $0.hexValue != nil }) { return .hexadecimal(atMost: secret.count / 2) }
             if Shape(secret).isUUID { return .uuid }
             return secret.allSatisfy(\.isDigit) ? .number : .atMost(secret.count)
         }
@@ -82,6 +84,6 @@ struct MaskFit {
             let decoded = Base64.decode(digits)
         else { return false }
         return needsBase64 || digits.last == UInt8(ascii: "=")
-            || (digits.count >= 12 && decoded.allSatisfy { (0x20..<0x7F).contains($0) })
+            || (digits.count >= 12 && decoded.allSatisfy { (0x20..<0x7F).contains($0) || $0.isLineBreak })
     }
 }

@@ -8,14 +8,22 @@ extension Masker {
             Detector(scanner, genre: Genre(path: path, head: Array(start.prefix(512)), provenance: provenance)).keys)
         let fit = MaskFit(name: path, start: start)
         func edit(_ row: TableRow) throws -> [CellEdit] {
-            try judge.verdicts(on: row).compactMap { column, value, rule, severity in
-                guard !MaskBook.isMask(value), try isWanted(scanner.match(of: value, by: rule, severity, in: path))
-                else { return nil }
-                var form = fit.form(for: value)
+            let wanted = try judge.verdicts(on: row).filter {
+                try !MaskBook.isMask($0.value)
+                    && isWanted(scanner.match(of: $0.value, by: $0.rule, $0.severity, in: path))
+            }
+            var done: Set<Int> = []
+            return wanted.filter { done.insert($0.column).inserted }.map { column, value, rule, _ in
+                let cell = row.cells[column]
+                if let elements = row[column]?.arrayElements {
+                    let masks = elements.map { book.mask(for: $0, rule: rule.id, as: fit.form(for: $0)) }
+                    return (column, "{".utf8 + Array(masks.joined(separator: ",".utf8)) + "}".utf8)
+                }
+                var form = fit.form(for: value, after: Array(row.text[..<cell.range.lowerBound].suffix(2))[...])
                 if form == .number, row.heading.types.dropFirst(column).first?.holds("char".utf8) == true {
                     form = .atMost(value.count)
                 }
-                if case .bare = row.cells[column].style { form = .number }
+                if case .bare = cell.style { form = .number }
                 return (column, book.mask(for: value, rule: rule.id, as: form))
             }
         }

@@ -139,7 +139,7 @@ package struct Masker {
         try meter.advance()
         let wanted = Dictionary(grouping: matches.filter(isWanted), by: \.line)
         return matches.compactMap { match in
-            guard let spot = match.spot, !match.rule.findsOnlyFirstLine(spot.secret) else {
+            guard let spot = match.spot, match.rule.findsKeyBlock || !match.rule.findsOnlyFirstLine(spot.secret) else {
                 return nil
             }
             let holdsWanted =

@@ -28,7 +28,8 @@ enum Directives: MentionReader {
         let isAlone = lead.isEmpty && (after?.isLineBreak ?? (rest.endIndex == text.count))
         // Most of these are two words of a sentence.
         guard literal != nil || isAlone || text[value].contains(where: \.isDigit) else { return nil }
-        guard !verbs.contains(Array(text[key])[...]) else { return nil }
+        // In SQL a column has its type after it.
+        guard !verbs.contains(Array(text[key])[...]), !Array(text[value]).holds("[]".utf8) else { return nil }
         // A heading, such as "Password policy".
         let isCapitalised = text[key].first?.isUppercase == true && text[key].dropFirst().allSatisfy(\.isLowercase)
         guard literal != nil || !isCapitalised || !text[value].allSatisfy(\.isLowercase) else { return nil }

@@ -28,6 +28,7 @@ enum Sentences {
     ].reduce(into: [:]) { all, row in for word in Set(words: row.1) { all[word] = row.0 } }
     /// The code of one of these is a PIN.
     private static let locks: Set<ArraySlice<UInt8>> = Set(words: "alarm door gate safe garage access entry")
+    private static let owners: Set<ArraySlice<UInt8>> = Set(words: "my your our his her sim card")
     /// People write these, and logs hardly do.
     private static let smallWords: Set<ArraySlice<UInt8>> = Set(
         words: "the a it it's its you your i i'm me my we our is and so if that as with when them they he she")
@@ -60,7 +61,7 @@ enum Sentences {
             let end = subject == .password || subject == .access || asks ? later.last?.endIndex : nil
             let passage = text[line.startIndex..<(end ?? line.endIndex)]
             let answerEnd = asks ? later.first?.endIndex : nil
-            candidates += values(in: passage, about: subject, answerEnd: answerEnd)
+            candidates += values(in: passage, about: subject, answerEnd: answerEnd, takesWord: lower.holds("what".utf8))
         }
         return candidates
     }
@@ -81,10 +82,20 @@ enum Sentences {
         }
         guard let subject = byWord[word.map(\.lowercased)[...]] else { return nil }
         let earlier = text[..<start].suffix(16).split(whereSeparator: \.isSpace).last
-        return subject == .token && earlier?.isAny(of: Prose.harmless) == true ? nil : subject
+        switch subject {
+        case .token: return earlier?.isAny(of: Prose.harmless) == true ? nil : subject
+        case .pin:
+            // Versions are pinned, and things combined.
+            let isVerb = word.elementsEqual("pin".utf8) && earlier?.isAny(of: owners) != true
+            return isVerb || text[word.endIndex...].starts(with: " of".utf8) ? nil : subject
+        case .password, .access: return subject
+        }
     }
 
-    private static func values(in passage: Slice<Text>, about subject: Subject, answerEnd: Int?) -> [Candidate] {
+    /// With `takesWord`, a question asks for the password itself, and so a plain word may answer it.
+    private static func values(in passage: Slice<Text>, about subject: Subject, answerEnd: Int?, takesWord: Bool)
+        -> [Candidate]
+    {
         guard answerEnd != nil || passage.contains(where: { $0.isDigit || $0.isAny(of: "!@#$%&*") }) else { return [] }
         let words = passage.split(whereSeparator: LoginLines.parts)
         lazy var isByPerson: Bool = words.count { $0.isAny(of: smallWords) } >= 2
@@ -92,7 +103,7 @@ enum Sentences {
             let word = whole.dropLast(whole.last == UInt8(ascii: ".") ? 1 : 0)
             let isAnswer = whole.endIndex == answerEnd && passage.base[whole.startIndex - 2].isAny(of: ":>")
             guard word.count >= 4, word.dropFirst().contains(where: { !$0.isLowercase }) else {
-                return isAnswer && subject == .password
+                return isAnswer && takesWord && subject == .password
                     ? Candidate(value: word.indices, setting: .told, key: "password") : nil
             }
             let shape = Shape(word)
@@ -102,8 +113,7 @@ enum Sentences {
             if shape.isNumber {
                 let isYear = word.count == 4 && ["19", "20"].contains { word.starts(with: $0.utf8) }
                 let isLinked = previous.isAny(of: links) || byWord[previous.map(\.lowercased)[...]] == .pin
-                let opens = subject == .pin || (subject == .access && previous.elementsEqual("with".utf8))
-                return opens && !isYear && (isAnswer || (isLinked && isByPerson))
+                return subject == .pin && !isYear && (isAnswer || (isLinked && isByPerson))
                     ? candidate("pin", isNear: true) : nil
             }
             if isAnswer, subject != .token, word.count >= 8 { return candidate("password", isNear: true) }
@@ -130,7 +140,10 @@ enum Sentences {
         guard word.isStrongPassword, word.count <= 32, word.digits > 0, !word.hasKeyWord, !word.isNumbered else {
             return false
         }
-        let hasAllKinds = word.lowercase >= 4 && word.uppercase > 0 && !word.has(anyOf: "/._")
+        let hasAllKinds =
+            word.lowercase >= 4 && word.uppercase > 0 && !word.has(anyOf: "/._")
+            && (word.has(anyOf: "-") || word.bytes.dropLast(4).contains(where: \.isDigit)
+                || word.bytes.last?.isLetter == true)
         return word.isUnmistakablePassword || (word.isScrambled && word.digits > 1)
             || (isSure && (isDressedUp(word) || hasAllKinds))
     }

@@ -3,7 +3,8 @@ extension DetectionRule {
     /// Every key that a built-in rule matches holds one of these. Those at the end mark a neighbour, a JSON web key and a cookie.
     static let keyStems: [String] = [
         "pass", "kennwort", "wachtwoord", "senha", "contrase", "pw", "psk", "pin", "cvv", "cvc", "mnemonic", "seed",
-        "token", "key", "secret", "auth", "credential", "creds", "psw", "hmac", "sonar", "bundle_",
+        "token", "key", "secret", "auth", "credential", "creds", "psw", "hmac", "sonar", "bundle_", "recovery_c",
+        "recoveryc", "backup_c", "backupc",
         "jwt", "bearer", "cookie", "sess", "sid", "remember", "salt", "pepper", "_pat", "samlresponse", "sensitive",
         "secure", "masked", "noecho", "concealed", "kty", "httponly",
     ]
@@ -26,7 +27,7 @@ extension DetectionRule {
             key: named(
                 "(?:access|refresh|auth|api|bearer|session|(?<![a-z])id|login|user|bot|private|security)_?token"
                     + "|(?:api|secret|private|access|account|auth|encryption|signing|master|pre_?shared|decryption|validation)_?key"
-                    + "|secret|saml_?response"
+                    + "|secret|saml_?response|(?:recovery|backup)_?code"
                     + "|(?<![a-z])authorization")),
         DetectionRule(
             "token", .high, .looseCredential, fix: keychainFix,

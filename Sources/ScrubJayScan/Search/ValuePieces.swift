@@ -8,12 +8,15 @@ struct ValuePieces: Sendable {
     private struct Whole {
         let value: Int
         let text: [UInt8]
-        /// Where a piece may begin. Certificates repeat the public part of a key.
-        let starts: Range<Int>
+        /// What a piece must have a good part of. Certificates repeat the rest of a key.
+        let secret: Range<Int>
         let isKey: Bool
+        let isGenerated: Bool
 
         /// The length from which a piece counts although nothing says that it was shortened.
-        var telling: Int { min(max(ValuePieces.shortest, (text.count + 1) / 2), 32) }
+        var telling: Int {
+            min(max(isGenerated ? ValuePieces.markSize : ValuePieces.shortest, (text.count + 1) / 2), 32)
+        }
     }
 
     private static let shortest: Int = 12
@@ -29,7 +32,8 @@ struct ValuePieces: Sendable {
     mutating func insert(_ bytes: [UInt8], value: Int) -> [[UInt8]] {
         guard let whole = Self.whole(bytes, value: value) else { return [] }
         let last = whole.text.count - Self.markSize
-        let offsets = stride(from: whole.starts.lowerBound, to: last, by: whole.telling - Self.markSize + 1) + [last]
+        let offsets =
+            stride(from: max(0, whole.secret.lowerBound - 24), to: last, by: whole.telling - Self.markSize + 1) + [last]
         wholes.append(whole)
         return offsets.map { offset in
             let mark = Array(whole.text[offset..<offset + Self.markSize])
@@ -65,7 +69,7 @@ struct ValuePieces: Sendable {
     }
 
     private static func counts(_ own: Range<Int>, of whole: Whole, at place: Range<Int>, in text: Text) -> Bool {
-        guard own.count >= shortest, own.count < whole.text.count, whole.starts.contains(own.lowerBound) else {
+        guard own.count < whole.text.count, own.clamped(to: whole.secret).count >= min(shortest, whole.telling) else {
             return false
         }
         let (before, after, piece) = (text[..<place.lowerBound], text[place.upperBound...], Array(whole.text[own]))
@@ -78,7 +82,7 @@ struct ValuePieces: Sendable {
         let isShortened = ellipses.contains {
             (isStart && after.starts(with: $0)) || (isEnd && before.reversed().starts(with: $0.reversed()))
         }
-        if isShortened, !whole.isKey {
+        if isShortened, !whole.isKey, own.count >= shortest {
             // Manuals shorten a token to its provider's prefix.
             return own.count * 2 >= whole.text.count
                 ? !Following.couldOccurByChance(piece)
@@ -86,7 +90,14 @@ struct ValuePieces: Sendable {
         }
         // A first field is the name of the account or the key.
         let isField = isStart && whole.text[own.upperBound].isAny(of: ":.|_-@")
-        return own.count >= whole.telling && !isField && isGenerated(piece)
+        return own.count >= whole.telling && !isField && (own.count < shortest ? hasNoWord(piece) : isGenerated(piece))
+    }
+
+    /// For a piece that is too short to be known as generated.
+    private static func hasNoWord(_ bytes: [UInt8]) -> Bool {
+        Shape(bytes).isMixed && bytes.split { !$0.isLowercase }.allSatisfy { $0.count < 4 }
+            && bytes.split { !$0.isDigit }.allSatisfy { $0.count < 4 }
+            && bytes.contains { $0.isLetter && $0.hexValue == nil }
     }
 
     private static func isGenerated(_ bytes: [UInt8]) -> Bool {
@@ -99,13 +110,12 @@ struct ValuePieces: Sendable {
         let decoded = Base64.decode(bytes)
         for key in [bytes, decoded ?? []] {
             guard let secret = PrivateKeyData.secretPart(of: key) else { continue }
-            // A line may begin before the secret part does.
-            let starts = max(1, secret.lowerBound * 4 / 3 - 48)..<secret.upperBound * 4 / 3
-            return Whole(value: value, text: Base64.encode(key), starts: starts, isKey: true)
+            let digits = secret.lowerBound * 4 / 3..<secret.upperBound * 4 / 3
+            return Whole(value: value, text: Base64.encode(key), secret: digits, isKey: true, isGenerated: true)
         }
-        guard bytes.count > shortest, bytes.allSatisfy({ $0 > 0x20 && $0 < 0x7F }), !bytes.holds("eyJ".utf8),
+        guard bytes.count >= shortest, bytes.allSatisfy({ $0 > 0x20 && $0 < 0x7F }), !bytes.holds("eyJ".utf8),
             !bytes.holds("://".utf8), decoded.map(EncodedRuns.isText) != true, !bytes.starts(with: "MII".utf8)
         else { return nil }
-        return Whole(value: value, text: bytes, starts: bytes.indices, isKey: false)
+        return Whole(value: value, text: bytes, secret: bytes.indices, isKey: false, isGenerated: isGenerated(bytes))
     }
 }

@@ -28,6 +28,8 @@ package final class GitHistory: Archive {
     private var paths: [BytePath]
     private var places: [[ArraySlice<UInt8>: Int]] = [[:], [:], [:]]
     private var trees: [ObjectID: Range<Int64>] = [:]
+    /// By their places, while the trees are walked.
+    private var lastVersions: [Int: [GitEntry]] = [:]
     private var treeData: ByteSource = .memory([])
 
     package var isHistory: Bool { true }
@@ -59,6 +61,7 @@ package final class GitHistory: Archive {
                 add(file: Sighting(place: Self.notes, id: id))
             }
         }
+        lastVersions = [:]
         for (index, record) in records.enumerated() {
             members[Sighting(place: Self.texts, id: record.id)] = files.count + index
         }
@@ -141,7 +144,11 @@ package final class GitHistory: Archive {
         guard depth < Self.depthLimit, paths.count < 1 << 22 else {
             throw ScrubJayError(.tooLarge, "its trees are too deep, or have too many paths")
         }
-        for entry in try entries(of: tree.id) where !entry.isSubmodule {
+        let entries = try entries(of: tree.id)
+        // Most of them were there in the version before.
+        let earlier = lastVersions.updateValue(entries, forKey: tree.place) ?? []
+        for (index, entry) in entries.enumerated() where !entry.isSubmodule {
+            if index < earlier.count, earlier[index].id == entry.id, earlier[index].name == entry.name { continue }
             let child = sighting(of: entry, in: tree.place)
             if entry.isTree { try walk(child, depth: depth + 1, seen: &seen) } else { add(file: child) }
         }

@@ -24,13 +24,11 @@ package final class GitObjects {
     private let source: ByteSource
     private let allowance: Allowance
     private let algorithm: Fingerprint
-    private var whole: [Int64] = []
+    private var whole: [(offset: Int64, kind: Kind)] = []
     private var changes: [Base: [Int64]] = [:]
     private var offsets: [ObjectID: Int64] = [:]
     /// Two generations, of which the older is dropped when the newer is full.
     private var cache: (new: [Int64: Object], old: [Int64: Object], size: Int64) = ([:], [:], 0)
-    /// Each after the object that it is a change to.
-    private(set) var identified: [(offset: Int64, kind: Kind, id: [UInt8])] = []
 
     init(_ source: ByteSource, namedBy algorithm: Fingerprint, allowance: Allowance) {
         self.algorithm = algorithm
@@ -41,15 +39,17 @@ package final class GitObjects {
     /// Notes the object that starts here, and returns its end.
     func add(at offset: Int64) throws -> Int64 {
         try allowance.spendMember()
-        let (_, base, size, start) = try header(at: offset)
+        let (kind, base, size, start) = try header(at: offset)
         let end = try inflate(at: start, size: size) { _ in }
-        if let base { changes[base, default: []].append(offset) } else { whole.append(offset) }
+        if let base { changes[base, default: []].append(offset) }
+        if let kind { whole.append((offset, kind)) }
         return end
     }
 
-    /// Works out each object's id. Returns how many have no base here.
+    /// Works out each object's id, and visits the trees first. Returns how many have no base here.
     func resolve(_ visit: (Object, _ id: [UInt8]) throws -> Void) throws -> Int {
-        var waiting: [Int64] = whole.reversed()
+        var waiting: [Int64] = (whole.filter { $0.kind == .tree } + whole.filter { $0.kind != .tree }).map(\.offset)
+            .reversed()
         while let offset = waiting.popLast() {
             let object = try object(at: offset)
             guard
@@ -60,7 +60,6 @@ package final class GitObjects {
             }
             let key = ObjectID(id[...])
             offsets[key] = offsets[key] ?? offset
-            identified.append((offset, object.kind, id))
             try visit(object, id)
             waiting +=
                 (changes.removeValue(forKey: .offset(offset)) ?? []) + (changes.removeValue(forKey: .id(key)) ?? [])
@@ -89,7 +88,7 @@ package final class GitObjects {
     }
 
     private func remember(_ object: Object, at offset: Int64) -> Object {
-        if cache.size > Self.cacheLimit / 2 { cache = ([:], cache.new, 0) }
+        if cache.size > Self.cacheLimit / 2 { cache = (Dictionary(minimumCapacity: cache.new.count), cache.new, 0) }
         cache.new[offset] = object
         cache.size += 100 + min(object.content.size, Int64(Spool.memoryLimit))
         return object

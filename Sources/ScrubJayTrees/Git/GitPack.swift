@@ -44,12 +44,11 @@ struct GitPack: Archive {
         }
         // Trees come first, for the names that they give.
         var paths = GitPaths()
+        var index = 0
         let unresolved = try objects.resolve { object, id in
-            if object.kind == .tree { try paths.add(tree: object.content, id: id) }
-        }
-        for (index, entry) in objects.identified.enumerated() where entry.kind != .tree {
-            let name = paths.name(of: entry.id)
-            try visit(Member(index: index, name: name, kind: .file, content: objects.object(at: entry.offset).content))
+            guard object.kind != .tree else { return try paths.add(tree: object.content, id: id) }
+            try visit(Member(index: index, name: paths.name(of: id), kind: .file, content: object.content))
+            index += 1
         }
         if let failure { throw failure }
         // Only the checksum follows the last object.

@@ -80,7 +80,8 @@ package struct GitRepository {
             values[BytePath(bytes: Array(line.drop { $0 != 0x20 }.dropFirst()))] = Array(line.prefix { $0 != 0x20 })
         }
         try Tree(root: directory.openDirectory("refs")).forEachEntry { entry in
-            guard entry.status.kind == .regular, entry.name.removing(suffix: ".lock") == nil else { return }
+            guard entry.status.kind == .regular, entry.name.removing(suffix: ".lock") == nil, !entry.name.hasPrefix(".")
+            else { return }
             values[BytePath("refs").appending(entry.path)] = try entry.directory.openFile(entry.name).readAll(
                 limit: 1 << 16
             ).trimmed
