@@ -234,7 +234,8 @@ class Masks(ProductCase):
 
 class Verdicts(ProductCase):
     def test_a_secret_that_formatting_splits_is_not_clean(self):
-        runs = "".join(f'<w:r><w:t xml:space="preserve">{part}</w:t></w:r>' for part in ("use ", TOKEN[:9], TOKEN[9:]))
+        parts = ("use ", TOKEN[:9], TOKEN[9:25], TOKEN[25:])
+        runs = "".join(f'<w:r><w:t xml:space="preserve">{part}</w:t></w:r>' for part in parts)
         space = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
         text = f'<w:document xmlns:w="{space}"><w:p><w:r><w:t>a</w:t></w:r></w:p><w:p>{runs}</w:p></w:document>'
         self.write("c/a.docx", zipped({"word/document.xml": text}))

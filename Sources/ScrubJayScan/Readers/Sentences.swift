@@ -34,6 +34,7 @@ enum Sentences {
         words: "the a it it's its you your i i'm me my we our is and so if that as with when them they he she")
     /// What follows one of these names a person or a place.
     private static let leads: Set<ArraySlice<UInt8>> = Set(words: "for by from on of at the a and")
+    private static let examples: Set<ArraySlice<UInt8>> = Set(words: "as like e.g. example")
     /// Only after one of these is a number a PIN.
     private static let links: Set<ArraySlice<UInt8>> = Set(words: "is to in with type enter use now it's")
     private static let reach: Int = 160
@@ -117,7 +118,9 @@ enum Sentences {
                     ? candidate("pin", isNear: true) : nil
             }
             if isAnswer, subject != .token, word.count >= 8 { return candidate("password", isNear: true) }
-            guard !previous.isAny(of: leads), !previous.isAny(of: Prose.labels) else { return nil }
+            let isExample =
+                previous.isAny(of: examples) && (previous.count != 2 || Array(passage).holds("such as".utf8))
+            guard !isExample, !previous.isAny(of: leads), !previous.isAny(of: Prose.labels) else { return nil }
             let isPlace = previous.count == 2 && previous.isAny(of: links)
             if subject == .password, word.count >= 8, !isPlace, isDressedUp(shape) { return candidate("password") }
             if subject == .token, word.count >= 24 {
