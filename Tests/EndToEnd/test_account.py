@@ -46,6 +46,11 @@ class Kinds(ProductCase):
         opaque = self.report("scan", "--strict", "c", expect=1)["verdict"]["opaque"]
         self.assertEqual({one["path"] for one in opaque}, {"raw", "armored", "age", "inside.tgz"})
 
+    def test_noise_inside_base85_is_opaque_where_text_shows_the_alphabet(self):
+        noise = hashlib.shake_128(b"a").hexdigest(300).encode()
+        self.write("c/a", base64.a85encode(b"\xf1\x02\x9a\x88\x03\xe4\x01\xb7" * 6 + noise + b"\x01\xf3"))
+        self.scrubjay("scan", "--strict", "c", expect=1)
+
     def test_programs_and_libraries_are_not(self):
         (self.scratch / "c").mkdir()
         for path in [sys.executable, shutil.which("bash"), *Path("/usr/lib").glob("*/libsqlite3.so.0")]:

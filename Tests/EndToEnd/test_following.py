@@ -604,6 +604,7 @@ class Following(ProductCase):
             "wide": block(PASSWORD.encode("utf-16")),
             "log": b"started\ngot " + binascii.b2a_qp(block(note)) + b"\ndone\n",
             "twice": quote(quote(b"\x82SNAPPY" + bytes(8) + block(note))).encode(),
+            "mixed": quote(binascii.b2a_qp(block(note[:41]))).encode(),
         }
         for name, data in copies.items():
             self.write(f"c/{name}", data)
@@ -873,6 +874,13 @@ class AfterTheFirstRun(ProductCase):
         self.report("logout", "c", "--yes", "--policy", self.write_policy(wipe), expect=3)
         redact = {"match": "n.db", "logout": "redact", "sql": ["DELETE FROM t"]}
         self.report("logout", "c", "--yes", "--policy", self.write_policy(wipe, redact))
+
+    def test_a_snappy_block_in_hexadecimal_is_no_digest_although_it_has_that_size(self):
+        self.database.close()
+        packed = zlib.compress(PASSWORD.encode()).ljust(46, b"\xa7")
+        self.write("c/copy", (bytes([46, 4 * 45]) + packed).hex())
+        self.report("sanitize", "c", "--wipe-findings", "--output", "o")
+        self.assertFalse((self.scratch / "o/copy").exists())
 
     def test_a_snappy_stream_in_base64_is_no_digest_although_it_has_that_size(self):
         self.database.close()

@@ -88,6 +88,12 @@ HARMLESS = {
     "arn.json": '{"ARN": "arn:aws:secretsmanager:us-west-2:123456789012:secret:MyTestDatabaseSecret-a1b2c3"}',
     "a.html": '{% include "f.html" with password=form.password1 %}\n',
     "notes.txt": "The password for the router is written on its label.\n",
+    "link.html": '<p>Give the password to <a href="people.html#desk-2">the desk</a>.</p>\n',
+    "form.html": 'Password: <input name="Login_Field7">\n<input type=password id="Login_Field8">\n',
+    "listing.html": "<pre>\n  printf(&quot;Password is correct.&quot;);\n</pre>\n",
+    "changes.md": "* crypto: allow zero-length secret KeyObject\n* url: the password is kept by TupleOrigin#toString\n"
+    "* The password is hashed, and then ChaCha20 is used on it.\n",
+    "pages.json": '{"input_token": "ExclusiveStartShardId", "flag": {"name": "--password", "value": "VALUE"}}',
 }
 
 

@@ -126,7 +126,9 @@ enum EncodedRuns {
     /// About half of a digest's bytes have their high bit set, and few are zero. Other data may have the same size.
     private static func isDigest(of size: Int, _ decoded: @autoclosure () -> [UInt8]?) -> Bool {
         digestSizes.contains(size)
-            && decoded().map { $0.count { $0 >= 0x80 } * 4 > $0.count && !$0.holds([0, 0, 0]) } != false
+            && decoded().map {
+                $0.count { $0 >= 0x80 } * 4 > $0.count && !$0.holds([0, 0, 0]) && Block.snappy($0) == nil
+            } != false
     }
 
     private static func hasZeros(_ sample: Text) -> Bool { sample.offset(of: "AAAAAAAA", from: 0) != nil }

@@ -51,7 +51,9 @@ extension Shape {
             let lastWord = lead.suffix(
                 from: lead.dropFirst().indices.last { lead[$0].isUppercase && lead[$0 - 1].isLowercase }
                     ?? lead.startIndex)
-            if Self.terms.contains(lastWord.prefix(while: \.isLetter).map(\.lowercased)[...]) {
+            if [lastWord, lead].contains(where: {
+                Self.terms.contains($0.prefix(while: \.isLetter).map(\.lowercased)[...])
+            }) {
                 return word.count(where: \.isDigit) <= 6
             }
             return isName && number.count == 1 && number.endIndex == word.endIndex
@@ -187,6 +189,7 @@ extension Shape {
         let first = bytes.dropFirst().prefix(while: \.isLowercase)
         return bytes.first?.isUppercase == true && first.count >= 3 && (2...4).contains(number.count) && uppercase <= 3
             && bytes[number.endIndex...].allSatisfy { $0.isAny(of: "!?#*$@") } && !hasKeyWord && !isProduct
+            && !hasOnlyTermDigits
     }
 
     /// A ticket or a version, such as `Bug#4711` or `Pinentry-gtk-2`.

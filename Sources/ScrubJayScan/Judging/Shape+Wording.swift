@@ -17,12 +17,18 @@ extension Shape {
     var isTypeOrField: Bool {
         let parts = bytes.split { $0.isAny(of: ".[]") }
         let isWords = parts.allSatisfy { part in
-            let words = part.split { !$0.isLowercase }
+            let words = part.dropLast(part.suffix(2).elementsEqual("Id".utf8) ? 2 : 0).split { !$0.isLowercase }
             return part.allSatisfy(\.isAlphanumeric) && part.first?.isUppercase == true
                 && part.last?.isLowercase == true
                 && words.allSatisfy { $0.count >= 2 } && part.count(where: \.isDigit) <= 1
         }
         return isWords && !parts.isEmpty && (digits == 0 || parts.count > 1)
+    }
+    /// As a manual names one: `URLParser#toString`.
+    var isMethod: Bool {
+        let parts = bytes.split(separator: UInt8(ascii: "#"))
+        return parts.count == 2 && digits == 0 && symbols == 1 && parts[0].count(where: \.isUppercase) >= 2
+            && parts[1].first?.isLowercase == true && !isNoisy
     }
     /// Whole words with dots or signs between them, as a program names a scheme or a field: `aws.auth#sigv4`, `Jobs[-1].JobId`.
     var isQualifiedName: Bool {

@@ -7,7 +7,7 @@ struct Shape {
         "string", "hidden", "required", "optional", "enabled", "disabled", "todo", "n/a", "password", "passwd", "pass",
         "passphrase", "secret", "token", "bearer", "basic", "apikey", "api_key", "not set", "(null)", "off", "auto",
         "always", "never", "on_create", "integer", "boolean", "number", "object", "varchar(255)", "varchar2", "hashed",
-        "encrypted", "invalid", "confirmed", "nullable", "warn", "error",
+        "encrypted", "invalid", "confirmed", "nullable", "warn", "error", "value",
         "1password", "passwort", "kennwort", "wachtwoord", "senha", "contraseña", "mot de passe", "salasana",
         "lösenord", "пароль", "Пароль",
         // The example in the openssl.cnf that every system has.

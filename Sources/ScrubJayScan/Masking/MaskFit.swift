@@ -28,6 +28,14 @@ struct MaskFit {
             || (0x80..<0xC2).contains(start.first ?? 0)
     }
 
+    /// One escape may lie over another.
+    private static func isEscapedBinary(_ text: [UInt8], layers: Int) -> Bool {
+        [Armor.percent, .quotedPrintable].compactMap { text.withUnsafeBufferPointer($0.decode) }.contains {
+            (text.prefix(2).contains { $0.isAny(of: "%=") } ? isBinary($0) : Block.snappy($0) != nil)
+                || (layers > 1 && $0.count < text.count && isEscapedBinary($0, layers: layers - 1))
+        }
+    }
+
     /// For a part of that file, or a value in it.
     func within(_ text: [UInt8]) -> MaskFit {
         func holds(_ part: String) -> Bool { text.offset(of: Array(part.utf8), from: 0) != nil }
@@ -37,11 +45,7 @@ struct MaskFit {
             || text.starts(with: "s:".utf8) && text.last == UInt8(ascii: ";")
         // Words that each end in a zero have no lengths.
         let hasControls = text.contains { $0 < 0x20 && !$0.isSpace && $0 != 0x1B && ($0 != 0 || text.last != 0) }
-        let isEscapedBinary =
-            text.count < 512
-            && [Armor.percent, .quotedPrintable].compactMap({ text.withUnsafeBufferPointer($0.decode) }).contains {
-                text.prefix(2).contains { $0.isAny(of: "%=") } ? Self.isBinary($0) : Block.snappy($0) != nil
-            }
+        let isEscapedBinary = text.count < 512 && Self.isEscapedBinary(text, layers: 3)
         fit.countsBytes = fit.countsBytes || hasControls || isEscapedBinary || Block.snappy(text) != nil
         let hasData = !holds("stringData") || [" data:", "\ndata:", "\"data\""].contains(where: holds)
         fit.needsBase64 = holds("apiVersion") && holds("Secret") && hasData || holds("!!binary")

@@ -34,9 +34,11 @@ struct RunOpener {
         let readings = Base85.readings(of: run)
         let isTelling =
             (isLone || run.count >= 4096)
-            && readings.contains { $0.offset(of: [UInt8](repeating: 0, count: 64), from: 0) != nil }
+            && readings.contains {
+                $0.offset(of: [UInt8](repeating: 0, count: 64), from: 0) != nil || Self.hasText($0, ofLength: 24)
+            }
         if isTelling {
-            let withText = readings.filter { $0.split { !$0.isAlphanumeric && $0 != 0x20 }.contains { $0.count >= 12 } }
+            let withText = readings.filter { Self.hasText($0, ofLength: 12) }
             for reading in withText.isEmpty ? readings : withText {
                 try inspection.examine(decoded: reading, as: .note(armor.rawValue))
             }
@@ -50,5 +52,10 @@ struct RunOpener {
         if covered * 2 < run.count, run.count >= (isLone ? 32 : 3 * Noise.shortestRun / 2), DenseRuns.isRandom(run) {
             inspection.account.add(noise: run.count)
         }
+    }
+
+    /// A group that repeats itself gives no more than four characters, in any alphabet.
+    private static func hasText(_ reading: [UInt8], ofLength length: Int) -> Bool {
+        reading.split { !$0.isAlphanumeric && $0 != 0x20 }.contains { $0.count >= length && Set($0).count > 4 }
     }
 }

@@ -71,7 +71,7 @@ enum Literals: MentionReader {
             return passed(cursor.literalsOfExpression().prefix(1))
         }
         let isMacro = mention.text.lead(of: mention.name.lowerBound).starts(with: "#define".utf8)
-        return isMacro || takeAssignment(&cursor) ? assigned(&cursor) : []
+        return isMacro || takeAssignment(&cursor, isCode: mention.language != nil) ? assigned(&cursor) : []
     }
 
     /// For one of the `calls` that begins here.
@@ -145,14 +145,19 @@ enum Literals: MentionReader {
     }
 
     /// Passes a type, and then the sign of an assignment or a comparison.
-    private static func takeAssignment(_ cursor: inout CodeCursor) -> Bool {
+    private static func takeAssignment(_ cursor: inout CodeCursor, isCode: Bool) -> Bool {
         let type = cursor.text[cursor.offset...].prefix(48).prefix {
             $0.isInName || $0.isAny(of: " \t:&*<>[]?|{};") || $0 == UInt8(ascii: "'")
         }
         let isDeclared =
             cursor.text[type.endIndex...].first == UInt8(ascii: "=") && type.count { $0 == UInt8(ascii: "'") } < 2
         let endsStatement = type.contains(UInt8(ascii: ";")) && !type.contains(UInt8(ascii: "}"))
-        guard isDeclared, !endsStatement, type.split(whereSeparator: \.isBlank).count <= 5 else {
+        // In an open tag, and outside code after any other word, the sign belongs to the name that it touches.
+        let isAttribute =
+            type.last?.isInName == true
+            && (type.count { $0 == UInt8(ascii: "<") } > type.count { $0 == UInt8(ascii: ">") }
+                || !isCode && !type.contains(UInt8(ascii: ":")))
+        guard isDeclared, !endsStatement, !isAttribute, type.split(whereSeparator: \.isBlank).count <= 5 else {
             return cursor.take("<-") || cursor.take("eq ") || (cursor.take(":") && !cursor.take(":"))
         }
         cursor.offset = type.endIndex

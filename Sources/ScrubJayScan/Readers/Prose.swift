@@ -164,7 +164,10 @@ enum Prose: MentionReader {
     /// Without the quotes and the punctuation of its sentence.
     private static func bare(_ word: Slice<Text>) -> Range<Int> {
         if word.starts(with: "<code>".utf8) { return word.dropFirst(6).prefix { $0 != UInt8(ascii: "<") }.indices }
-        var rest = word
+        // Markup writes a quote so.
+        let quote = "&quot;".utf8
+        let inside = word.dropFirst(word.starts(with: quote) ? quote.count : 0)
+        var rest = inside[..<(inside.firstRange(of: quote)?.lowerBound ?? inside.endIndex)]
         for _ in 0..<3 {
             rest = rest.dropLast(rest.reversed().prefix { $0.isAny(of: ".,;:") }.count)
             if rest.last == UInt8(ascii: "?"), rest.dropLast().allSatisfy(\.isLetter) { rest = rest.dropLast() }
