@@ -51,6 +51,14 @@ class Kinds(ProductCase):
         self.write("c/a", base64.a85encode(b"\xf1\x02\x9a\x88\x03\xe4\x01\xb7" * 6 + noise + b"\x01\xf3"))
         self.scrubjay("scan", "--strict", "c", expect=1)
 
+    def test_a_dump_that_is_cut_short_after_a_whole_one_is_not_clean(self):
+        start = "--\n-- PostgreSQL database dump\n--\n-- Dumped by pg_dump version 15.4\n"
+        start += "COPY public.a (id) FROM stdin;\n1\n\\.\n"
+        whole = start + "--\n-- PostgreSQL database dump complete\n--\n"
+        for text, status in ((whole * 2, 0), (whole + start, 1)):
+            self.write("c/a.sql", text)
+            self.scrubjay("scan", "--strict", "c", expect=status)
+
     def test_programs_and_libraries_are_not(self):
         (self.scratch / "c").mkdir()
         for path in [sys.executable, shutil.which("bash"), *Path("/usr/lib").glob("*/libsqlite3.so.0")]:

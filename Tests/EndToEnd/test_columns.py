@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import itertools
 import json
 import os
 import sqlite3
@@ -105,6 +106,11 @@ class Dumps(ColumnCase):
         dump = self.masked("dump.sql", server.dump("--routines"))
         self.assertIn(body.encode(), dump)
         server.load(dump, "copy")
+
+    def test_no_stand_in_spells_a_telling_word(self):
+        names = map("".join, itertools.product("abcdefghjlmn", "abcdefghijlmnoqrstuvwxyz", "abcdefghijlmnoqrstuvwxyz"))
+        rows = ",\n".join(f"('{name}','+47 96 8114 9108')" for name in names)
+        self.masked("dump.sql", f"CREATE TABLE u (name, note); INSERT INTO u VALUES\n{rows};\n", ["name"])
 
     def test_a_key_that_names_only_its_table(self):
         text = (

@@ -85,14 +85,43 @@ class Following(ProductCase):
                 "glued": [*lines[:3], lines[3] + lines[4], *lines[5:]],
                 "no-end": [*lines[:2], *["GET / 200 in 3 ms"] * 40, *lines[2:-1]],
                 "cut": [*lines[:3], lines[3][:50], *lines[4:-1]],
+                "cut-with-dots": [f"{line} ..." for line in lines[:-2]],
+                "twice": [line for line in lines for _ in "12"],
+                "stray": [*lines[:2], "aB" * (len(lines[1]) // 2), *lines[2:]],
             }
             for name, log in logs.items():
                 with self.subTest(kind=kind, name=name):
                     self.write(f"{kind}-{name}/a.log", "".join(f"[x] INFO {line} \n" for line in log))
                     words = ("sanitize", f"{kind}-{name}", "--mask", "--output", f"{kind}-{name}.out")
-                    if self.scrubjay(*words, expect=None if name == "cut" else 0).returncode == 0:
+                    if self.scrubjay(*words, expect=None if "cut" in name else 0).returncode == 0:
                         left = (self.scratch / f"{kind}-{name}.out/a.log").read_text()
                         self.assertEqual([line for line in lines[1:-1] if len(line) > 12 and line[:12] in left], [])
+
+    def test_a_key_that_gives_no_size_loses_its_lines_and_the_log_no_other(self):
+        require("openssl")
+        locked = self.sh("openssl genrsa -traditional -aes128 -passout pass:abcd 2>/dev/null").decode().splitlines()
+        packets = base64.b64encode(b"\x95\x03\x98\x04" + hashlib.shake_128(b"a").digest(700)).decode()
+        marks = [f"-----{word} PGP PRIVATE KEY BLOCK-----" for word in ("BEGIN", "END")]
+        armored = [marks[0], "", *re.findall(".{1,64}", packets), "=x7Qk", marks[1]]
+        other = "GET /api/v1/customerAccounts/12345/paymentMethods 200"
+        for name, lines in {"locked": locked, "pgp": armored}.items():
+            with self.subTest(name):
+                log = [f"[x] INFO {line}\n" for line in [*lines[:2], other, *lines[2:8], other, *lines[8:]]]
+                self.write(f"{name}.log", "".join(log))
+                self.scrubjay("sanitize", f"{name}.log", "--mask", "--output", f"{name}.out")
+                left = (self.scratch / f"{name}.out").read_text()
+                self.assertEqual([line for line in lines if re.fullmatch(r"[\w+/=]{12,}", line) and line in left], [])
+                self.assertEqual(left.count(f"[x] INFO {other}\n"), 2)
+                self.write(f"{name}.cut", "".join(log[:-1]))
+                self.scrubjay("sanitize", f"{name}.cut", "--mask", "--output", f"{name}.left", expect=3)
+
+    def test_a_line_of_a_key_with_another_exponent_is_followed(self):
+        require("openssl")
+        key = self.sh("openssl genpkey -quiet -algorithm RSA -pkeyopt rsa_keygen_pubexp:3").decode()
+        self.write("c/a.key", key)
+        self.write("c/a.log", f"bad line: {key.splitlines()[-4]} in file\n")
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        self.assertRegex((self.scratch / "o/a.log").read_text(), r"^bad line: REDACTED\S+ in file")
 
     def test_what_is_public_of_a_key_stays(self):
         self.keys_of_openssh()

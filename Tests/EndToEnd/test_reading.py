@@ -90,6 +90,8 @@ HARMLESS = {
     "notes.txt": "The password for the router is written on its label.\n",
     "link.html": '<p>Give the password to <a href="people.html#desk-2">the desk</a>.</p>\n',
     "form.html": 'Password: <input name="Login_Field7">\n<input type=password id="Login_Field8">\n',
+    "limits.csv": "id,password\n1,{{db_password}}\n",
+    "auth.log": 'Failed password for user="jsmith2024"\n',
     "listing.html": "<pre>\n  printf(&quot;Password is correct.&quot;);\n</pre>\n",
     "changes.md": "* crypto: allow zero-length secret KeyObject\n* url: the password is kept by TupleOrigin#toString\n"
     "* The password is hashed, and then ChaCha20 is used on it.\n",
@@ -136,6 +138,14 @@ class Reading(ProductCase):
             "It was on factory settings so I changed the admin login to <L33ds-br@nch-rtr> before leaving.",
             'The staff SSID uses WPA2 with "<the kettle is always on>" as the passphrase.',
             "Mum: what's the wifi password\nBen: <rufusthedog>\n",
+            "Mum: can you send me the wifi password?\nBen: <biscuitthecat>\n",
+            "The combination of the safe is <482193> if you need it.",
+            *(
+                f"The password is <{word}>"
+                for word in ("PurpleMonkeyDishwasher", "BlueHorse#staple", "MyRedTigerJumped")
+            ),
+            'Dim password As String="<Dr7kQm92xLp4Zw8>"',
+            '{"s3SecretKeyV2EU1": "<Mr7kQm92xLp4Zw8Kd83mZq1>"}',
             "zed: rcon pass is <creeperAwMan> dont leak it",
             "Fixed the login page, so that it is shown (closes: Bug#255472) since 5-Jun-95.",
             "The password is base64-encoded. The password is URL-encoded.",
@@ -156,12 +166,14 @@ class Reading(ProductCase):
 
     def test_arrays_and_bytes_in_a_dump_keep_their_form(self):
         columns = "CREATE TABLE u (\n    recovery_codes text[],\n    password text[]\n);\n"
-        rows = f"COPY u (recovery_codes, password) FROM stdin;\n{{{VALUE},Kd48wzRt92mLq7xV}}\t{{{VALUE}}}\n\\.\n"
+        rows = (
+            f"COPY u (recovery_codes, password) FROM stdin;\n{{{{{VALUE},Kd48wzRt92mLq7xV}}}}\t{{{VALUE},NULL}}\n\\.\n"
+        )
         self.write("c/a.sql", columns + rows)
         self.write("c/b.sql", f"CREATE TABLE u (api_key); INSERT INTO u VALUES(X'{(2 * VALUE).encode().hex()}');\n")
         self.scrubjay("sanitize", "c", "--mask", "--output", "o")
         masked = (self.scratch / "o/a.sql").read_text()
-        self.assertRegex(masked, re.escape(columns) + r".*\n\{REDACTED-\d+,REDACTED-\d+\}\t\{REDACTED-\d+\}\n")
+        self.assertRegex(masked, re.escape(columns) + r".*\n\{\{REDACTED-\d+,REDACTED-\d+\}\}\t\{REDACTED-\d+,NULL\}\n")
         self.assertIn(b"REDACTED-", self.sh("sqlite3 :memory: '.read o/b.sql' 'SELECT * FROM u'"))
 
     def test_joined_literals(self):

@@ -15,7 +15,7 @@ package enum PrivateKeyData {
         return content(ofDER: head, size: size).map { content in starts.contains { content.starts(with: $0) } } ?? false
     }
 
-    package static func isOpenSSH(_ start: [UInt8]) -> Bool { start.starts(with: marks[0]) }
+    private static func isOpenSSH(_ start: [UInt8]) -> Bool { start.starts(with: marks[0]) }
 
     /// For one in DER or of OpenSSH's. Nil unless the start says.
     package static func size(ofKeyThatBegins start: [UInt8]) -> Int? {
@@ -39,7 +39,10 @@ package enum PrivateKeyData {
         }
         guard isKey(key, size: Int64(key.count)) else { return nil }
         if let exponent = key.offset(of: [2, 3, 1, 0, 1], from: 0) { return exponent + 5..<key.count }
-        guard let version = key.offset(of: [2, 1, 1, 4], from: 0), version + 4 < key.count else { return nil }
+        guard let version = key.offset(of: [2, 1, 1, 4], from: 0), version + 4 < key.count else {
+            // DSA's and RSA's come last.
+            return key.count >= 256 ? key.count * 3 / 5..<key.count : nil
+        }
         return (version + 5..<version + 5 + Int(key[version + 4])).clamped(to: key.indices)
     }
 

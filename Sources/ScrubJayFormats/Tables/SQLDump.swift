@@ -44,13 +44,18 @@ package struct SQLDump: TableReader {
     package func lacksItsEnd(_ source: ByteSource) throws -> Bool {
         let start = try source.read(1024, at: 0)
         let frames = [("-- Dumped by pg_dump", " dump complete"), ("-- Server version", "-- Dump completed")]
-        guard let end = frames.first(where: { start.offset(of: Array($0.0.utf8), from: 0) != nil })?.1 else {
+        guard let (opening, end) = frames.first(where: { start.offset(of: Array($0.0.utf8), from: 0) != nil }) else {
             return false
         }
-        // People add statements of their own after that.
-        return try !stride(from: max(0, source.size - 1), through: 0, by: -(1 << 20)).contains { offset in
-            try source.read(1 << 20 + 64, at: max(0, offset - (1 << 20))).offset(of: Array(end.utf8), from: 0) != nil
+        // People add statements of their own after that, or another dump.
+        for offset in stride(from: max(0, source.size - 1), through: 0, by: -(1 << 20)) {
+            let part = try source.read(1 << 20 + 64, at: max(0, offset - (1 << 20)))
+            var last: Int?
+            while let next = part.offset(of: Array(end.utf8), from: (last ?? -1) + 1) { last = next }
+            if part.offset(of: Array("\n\(opening)".utf8), from: last ?? 0) != nil { return true }
+            if last != nil { return false }
         }
+        return true
     }
 
     package init(start: [UInt8]) {

@@ -117,15 +117,29 @@ extension TableReader {
 }
 
 extension [UInt8] {
-    /// For a cell that is an array of PostgreSQL's with one dimension. A member of JSON has a colon after a quote.
-    package var arrayElements: [[UInt8]]? {
-        guard count > 2, first == UInt8(ascii: "{"), last == UInt8(ascii: "}"),
-            !dropFirst().contains(UInt8(ascii: "{")),
+    /// For a cell that is an array of PostgreSQL's, where its values lie. A member of JSON has a colon after a quote.
+    package var arrayElements: [Range<Int>]? {
+        let isTemplate = starts(with: "{{".utf8) && !contains(UInt8(ascii: ","))
+        guard count > 2, first == UInt8(ascii: "{"), last == UInt8(ascii: "}"), !isTemplate,
+            zip(self, dropFirst()).allSatisfy({ $0 != UInt8(ascii: "}") || $1.isAny(of: ",}") }),
             offset(of: Array("\":".utf8), from: 0) == nil, offset(of: Array("':".utf8), from: 0) == nil
         else { return nil }
-        return dropFirst().dropLast().split(separator: UInt8(ascii: ",")).map { element in
-            element.count > 2 && element.first == UInt8(ascii: "\"") && element.last == element.first
-                ? Array(element.dropFirst().dropLast()) : Array(element)
+        var elements: [Range<Int>] = []
+        var rest = self[...]
+        while let start = rest.firstIndex(where: { !$0.isAny(of: "{},") }) {
+            guard self[start] == UInt8(ascii: "\"") else {
+                let word = self[start...].prefix { !$0.isAny(of: "{},") }
+                guard !word.contains(where: \.isSpace) else { return nil }
+                if !word.elementsEqual("NULL".utf8) { elements.append(word.indices) }
+                rest = self[word.endIndex...]
+                continue
+            }
+            var end = start + 1
+            while end < count, self[end] != self[start] { end += self[end] == UInt8(ascii: "\\") ? 2 : 1 }
+            guard end < count else { return nil }
+            if end > start + 1 { elements.append(start + 1..<end) }
+            rest = self[(end + 1)...]
         }
+        return elements
     }
 }

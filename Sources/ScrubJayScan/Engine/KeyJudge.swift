@@ -59,7 +59,8 @@ final class KeyJudge {
             var traits = matches.first?.key ?? Self.traits(of: key, words: words)
             traits.isExact = range.upperBound == words.count && !Self.speaksOfSecret(words, named: range)
             // Base64 spells a telling word now and then, and ends in an equals sign.
-            if !traits.isExact, key.count >= 16, key.allSatisfy(\.isAlphanumeric), case let shape = Shape(key),
+            if !traits.isExact, range.count < 6, key.count >= 16, key.allSatisfy(\.isAlphanumeric),
+                case let shape = Shape(key),
                 shape.isRandom, !shape.isWordy
             {
                 continue

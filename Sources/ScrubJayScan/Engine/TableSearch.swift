@@ -53,7 +53,9 @@ final class CellJudge {
 
     private func judge(_ column: Int, of row: TableRow, under key: [UInt8], setting: Setting) -> [Verdict] {
         guard let cell = row[column] else { return [] }
-        return (cell.arrayElements ?? [cell]).flatMap { judge($0, in: column, of: row, under: key, setting: setting) }
+        return (cell.arrayElements ?? [cell.indices]).flatMap {
+            judge(Array(cell[$0]), in: column, of: row, under: key, setting: setting)
+        }
     }
 
     private func judge(_ value: [UInt8], in column: Int, of row: TableRow, under key: [UInt8], setting: Setting)

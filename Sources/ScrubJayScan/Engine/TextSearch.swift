@@ -137,10 +137,8 @@ struct TextSearch {
         case .rule(let rule, _, _):
             guard !hit.range.isEmpty else { return .nowhere }
             let range = hit.value == nil ? rule.extent(of: hit.range, in: text) : hit.range
-            // Unless a mark or an ellipsis ends it there, a key goes on where it could not be followed.
             let goesOn =
-                hit.value == nil && rule.findsOnlyFirstLine(Array(text[range]))
-                && !["-----END", "..."].contains { Array(text[range.upperBound...].prefix(24)).holds($0.utf8) }
+                hit.value == nil && (rule.findsBareKey || rule.findsKeyBlock) && KeyLines.goesOn(after: range, in: text)
             return goesOn ? .nowhere : .exact(moved(range))
         case .known(let index):
             let start = hit.range.lowerBound

@@ -138,7 +138,7 @@ enum ReaderTrials {
             $0.setting != near && $0.shape.isProduct
         },
         Trial("code", is: .nothing, like: example("PK11_GenerateKey", setting: near)) {
-            ($0.shape.isCodeLike && !($0.shape.isWordAndNumber && $0.genre.isData)) || $0.shape.namesAKey
+            ($0.shape.isCodeLike && !($0.shape.isWordAndNumber && $0.genre.isData))
                 || $0.shape.isMethod
         },
         Trial("a strong password", is: .sureIf { $0.isOwn }, like: example(chosen, setting: near)) {

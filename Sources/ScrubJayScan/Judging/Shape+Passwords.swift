@@ -9,7 +9,7 @@ extension Shape {
             + "latin iso cp win int uint float python py k p secp nistp chacha poly blake crc sqlite mp h i l rfc krb ntlmv "
             + "gost sm rc ripemd curve fido u otp e log pop smb socks db web node worker eth wpa ikev amd arm user test neo"
     )
-    private static let keyWords: [[UInt8]] = Set(words: "passw pwd token secret key auth credential").map(Array.init)
+    private static let keyWords: [String] = ["passw", "pwd", "token", "secret", "key", "auth", "credential"]
     /// No passphrase has these. Names and messages do.
     static let plainWords: Set<ArraySlice<UInt8>> = Set(
         words:
@@ -34,10 +34,7 @@ extension Shape {
 
     private var words: [ArraySlice<UInt8>] { bytes.split { !$0.isAlphanumeric } }
 
-    var hasKeyWord: Bool {
-        let lower = bytes.map(\.lowercased)
-        return Self.keyWords.contains(where: lower.holds)
-    }
+    var hasKeyWord: Bool { spells(anyOf: Self.keyWords) }
 
     /// Whether each of its digits belongs to a term or numbers a name, as in `aes-256-gcm` and `new_password2`.
     var hasOnlyTermDigits: Bool {
@@ -154,8 +151,7 @@ extension Shape {
         let runs = bytes.split { !$0.isLowercase }
         let hasSyllables = runs.contains { $0.count >= 4 && $0.count { $0.isAny(of: "aeiou") } * 3 >= $0.count }
         return (8...24).contains(count) && spaces == 0 && uppercase * 5 >= count && runs.count >= 2 && !hasSyllables
-            && !isWordy
-            && !isSyntax && !has(anyOf: "/:\\")
+            && !isWordy && !namesAKey && !isSyntax && !has(anyOf: "/:\\")
             && (!has(anyOf: ".") || words.allSatisfy { $0.contains(where: \.isUppercase) && $0.count > 2 })
             && runs.count { $0.count <= 2 } * 2 >= runs.count
     }
@@ -237,9 +233,10 @@ extension Shape {
             ![UInt8].words(of: bytes[...]).contains(where: Self.plainWords.contains)
         else { return false }
         let hasAcronym = zip(bytes, bytes.dropFirst()).contains { $0.isUppercase && $1.isUppercase }
-        guard !hasAcronym, !Self.endings.contains(where: { bytes.reversed().starts(with: $0.reversed()) }) else {
-            return false
-        }
+        let isSeveralWords = uppercase >= 3 && !has(anyOf: "-_")
+        guard !hasAcronym,
+            isSeveralWords || !Self.endings.contains(where: { bytes.reversed().starts(with: $0.reversed()) })
+        else { return false }
         guard digits == 0, !bytes.dropFirst().contains(where: \.isUppercase) else {
             return digits == 0 || !hasOnlyTermDigits
         }

@@ -28,7 +28,7 @@ extension Shape {
     var isMethod: Bool {
         let parts = bytes.split(separator: UInt8(ascii: "#"))
         return parts.count == 2 && digits == 0 && symbols == 1 && parts[0].count(where: \.isUppercase) >= 2
-            && parts[1].first?.isLowercase == true && !isNoisy
+            && parts[1].first?.isLowercase == true && parts[1].contains(where: \.isUppercase) && !isNoisy
     }
     /// Whole words with dots or signs between them, as a program names a scheme or a field: `aws.auth#sigv4`, `Jobs[-1].JobId`.
     var isQualifiedName: Bool {

@@ -2,6 +2,7 @@ import ScrubJayFormats
 
 /// What a value looks like, which is how a secret is told from a label, a placeholder or a piece of code.
 struct Shape {
+    private static let endingLikeKey: [String] = ["monkey", "donkey", "turkey", "hockey", "whiskey", "mickey"]
     private static let stockWords: Set<String> = [
         "null", "none", "nil", "true", "false", "yes", "no", "undefined", "empty", "unset", "default", "unknown",
         "string", "hidden", "required", "optional", "enabled", "disabled", "todo", "n/a", "password", "passwd", "pass",
@@ -93,9 +94,16 @@ struct Shape {
 
     /// Whether it is itself a name for a secret, such as `db_password`.
     var namesAKey: Bool {
-        let lower = bytes.map(\.lowercased)
-        return digits + symbols == 0 && ["passw", "token", "secret", "key", "auth"].contains { lower.holds($0.utf8) }
+        digits + symbols == 0 && spells(anyOf: ["passw", "token", "secret", "key", "auth"])
             && (bytes.contains { $0.isAny(of: "_-. ") } || (uppercase > 0 && lowercase > 0))
+    }
+
+    /// In any case. Some words only end like "key".
+    func spells(anyOf words: [String]) -> Bool {
+        let lower = bytes.map(\.lowercased)
+        return words.contains { word in
+            lower.holds(word.utf8) && (word != "key" || !Self.endingLikeKey.contains { lower.holds($0.utf8) })
+        }
     }
 
     /// Whether it is words in lower case, as Kubernetes and Docker name their secrets.

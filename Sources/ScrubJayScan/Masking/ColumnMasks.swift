@@ -14,6 +14,9 @@ package final class ColumnMasks: Sendable {
         return ([0] + tens + twos).sorted()
     }()
 
+    /// Their places in the alphabet. Without these two, chance does not spell `pw`, `pin` or `key`, which would be a finding.
+    private static let quietLetters: [UInt8] = (0..<26).filter { !($0 + 0x61).isAny(of: "kp") }
+
     private struct State {
         /// By a value's hash, in many tables so that growing one needs little room.
         var numbers: [[Int: UInt32]] = Array(repeating: [:], count: 256)
@@ -181,9 +184,12 @@ package final class ColumnMasks: Sendable {
         var slots: [(index: Int, size: UInt64)] = []
         result.reserveCapacity(value.count)
         slots.reserveCapacity(value.count)
+        // One or two letters may need the whole alphabet to stay distinct.
+        let letters = value.count > 2 ? Self.quietLetters : Array(0..<26)
         for byte in value[start..<value.count - ending] where byte & 0xC0 != 0x80 {
             let size: UInt64 =
-                isHex && byte.hexValue != nil ? 16 : byte.isDigit ? 10 : byte.isLetter || byte >= 0x80 ? 26 : 0
+                isHex && byte.hexValue != nil
+                ? 16 : byte.isDigit ? 10 : byte.isLetter || byte >= 0x80 ? UInt64(letters.count) : 0
             if size > 0 { slots.append((result.count, size)) }
             result.append(
                 size > 0
@@ -206,8 +212,8 @@ package final class ColumnMasks: Sendable {
         for (index, size) in slots.reversed() {
             let digit = UInt8((rest % size + filler.next() % size) % size)
             rest /= size
-            result[index] =
-                size == 16 ? (digit < 10 ? 0x30 + digit : result[index] + digit - 10) : result[index] + digit
+            let step = size == 10 ? digit : size == 16 ? digit &- 10 : letters[Int(digit)]
+            result[index] = size == 16 && digit < 10 ? 0x30 + digit : result[index] + step
         }
         return room < Self.roomy && rest > 0 ? result + String(rest, radix: 36).utf8 : result
     }

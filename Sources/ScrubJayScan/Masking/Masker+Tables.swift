@@ -15,9 +15,16 @@ extension Masker {
             var done: Set<Int> = []
             return wanted.filter { done.insert($0.column).inserted }.map { column, value, rule, _ in
                 let cell = row.cells[column]
-                if let elements = row[column]?.arrayElements {
-                    let masks = elements.map { book.mask(for: $0, rule: rule.id, as: fit.form(for: $0)) }
-                    return (column, "{".utf8 + Array(masks.joined(separator: ",".utf8)) + "}".utf8)
+                if let array = row[column], let elements = array.arrayElements {
+                    var masked: [UInt8] = []
+                    var done = 0
+                    for range in elements {
+                        let element = Array(array[range])
+                        masked += array[done..<range.lowerBound]
+                        masked += book.mask(for: element, rule: rule.id, as: fit.form(for: element))
+                        done = range.upperBound
+                    }
+                    return (column, masked + array[done...])
                 }
                 var form = fit.form(for: value, after: Array(row.text[..<cell.range.lowerBound].suffix(2))[...])
                 if form == .number, row.heading.types.dropFirst(column).first?.holds("char".utf8) == true {

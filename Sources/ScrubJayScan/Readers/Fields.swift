@@ -107,5 +107,5 @@ extension Field {
     }
 
     /// As Docker and Kubernetes mount them.
-    static func isInSecrets(_ path: BytePath) -> Bool { path.parent.name == "secrets" }
+    static func isInSecrets(_ path: BytePath) -> Bool { path.parent.name == "secrets" || path.parent.name == "secret" }
 }

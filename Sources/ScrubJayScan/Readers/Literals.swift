@@ -28,6 +28,9 @@ enum Literals: MentionReader {
         ".type(", ".fill(", ".send_keys(", ".sendKeys(", ".SendKeys(", ".setValue(",
     ]
 
+    /// Types and attributes that hold the value of the name before them.
+    private static let holders: [StaticString] = ["value", "string", "sysname", "varchar"]
+
     private static let lookups: [String] = ["get", "read", "load", "fetch", "env", "find", "lookup", "["]
 
     /// The name that tells: of a call only the method's, unless that only compares.
@@ -154,7 +157,7 @@ enum Literals: MentionReader {
         let endsStatement = type.contains(UInt8(ascii: ";")) && !type.contains(UInt8(ascii: "}"))
         // In an open tag, and outside code after any other word, the sign belongs to the name that it touches.
         let isAttribute =
-            type.last?.isInName == true
+            type.last?.isInName == true && !holders.contains(where: Array(type).ends(inAnyCase:))
             && (type.count { $0 == UInt8(ascii: "<") } > type.count { $0 == UInt8(ascii: ">") }
                 || !isCode && !type.contains(UInt8(ascii: ":")))
         guard isDeclared, !endsStatement, !isAttribute, type.split(whereSeparator: \.isBlank).count <= 5 else {

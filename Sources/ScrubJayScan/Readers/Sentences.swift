@@ -62,7 +62,8 @@ enum Sentences {
             let end = subject == .password || subject == .access || asks ? later.last?.endIndex : nil
             let passage = text[line.startIndex..<(end ?? line.endIndex)]
             let answerEnd = asks ? later.first?.endIndex : nil
-            candidates += values(in: passage, about: subject, answerEnd: answerEnd, takesWord: lower.holds("what".utf8))
+            let takesWord = ["what", "send me", "tell me", "give me"].contains { lower.holds($0.utf8) }
+            candidates += values(in: passage, about: subject, answerEnd: answerEnd, takesWord: takesWord)
         }
         return candidates
     }
@@ -88,7 +89,9 @@ enum Sentences {
         case .pin:
             // Versions are pinned, and things combined.
             let isVerb = word.elementsEqual("pin".utf8) && earlier?.isAny(of: owners) != true
-            return isVerb || text[word.endIndex...].starts(with: " of".utf8) ? nil : subject
+            let next = text[word.endIndex...].prefix(24).split(whereSeparator: \.isSpace)
+            let isOfOthers = next.first?.elementsEqual("of".utf8) == true && !next.contains { $0.isAny(of: locks) }
+            return isVerb || isOfOthers ? nil : subject
         case .password, .access: return subject
         }
     }

@@ -20,9 +20,8 @@ extension DetectionRule {
         literals: "-----BEGIN |PuTTY-User-Key-File-",
         pattern: #"(?:-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"#
             + #"(?:(?:[\s"',]|\\{1,2}[rn]|[A-Z][\w-]{2,20}: [^\r\n\\]{1,100}){0,100}+"#
-            // A log, a comment or a patch puts something around each line.
-            + #"|(?:[^\n]{0,40}?|[^\n]{0,300}+\n"#
-            + #"(?:(?:[^\n]{0,300}?(?:Proc-Type|DEK-Info|Version|Comment): [^\n]{0,200}+\n){1,4}+[^\n]{0,300}+\n)?[^\n]{0,300}?)"#
+            // A log, a comment or a patch puts something around each line, and headers or other lines may come first.
+            + #"|(?:[^\n]{0,40}?|(?:(?![^\n]{0,300}?-----(?:END|BEGIN))[^\n]{0,300}+\n){1,12}?[^\n]{0,300}?)"#
             + #"(?<![\w+/])(?![0-9a-f]{64})(?=(?:[A-Za-z0-9+/]|\\/){64,77}(?![\w+/])))"#
             + #"|PuTTY-User-Key-File-\d:[\s\S]{0,3000}?Private-Lines: \d+\s+)((?:[A-Za-z0-9+/]|\\/){40,100})"#)
 
