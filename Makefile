@@ -83,7 +83,7 @@ test-memory: libraries test-tools
 	done
 
 torture: build test-tools
-	env $(PYPI_PEERS) SCRUBJAY_BINARY=$(RELEASE) SCRUBJAY_TORTURE=all $(SYSTEM_PYTHON) -m unittest discover -v -s Tests/Torture
+	env $(PYPI_PEERS) SCRUBJAY_BINARY=$(RELEASE) SCRUBJAY_TORTURE=all $(SYSTEM_PYTHON) Tests/side_by_side.py Tests/Torture
 
 fuzz: libraries
 	Tests/Fuzz/run
