@@ -59,6 +59,15 @@ class Kinds(ProductCase):
             self.write("c/a.sql", text)
             self.scrubjay("scan", "--strict", "c", expect=status)
 
+    def test_a_public_key_whose_last_line_spells_a_word_is_not_opaque(self):
+        bits = b"\0" + hashlib.shake_128(b"a").digest(274) + base64.b64decode("mksr")
+        parts = bytes.fromhex("3003060100") + b"\x03\x82" + struct.pack(">H", len(bits)) + bits
+        digits = base64.b64encode(b"\x30\x82" + struct.pack(">H", len(parts)) + parts).decode()
+        lines = [digits[start : start + 64] for start in range(0, len(digits), 64)]
+        self.assertEqual(lines[-1], "mksr")
+        self.write("c/a.pub", "\n".join(["-----BEGIN PUBLIC KEY-----", *lines, "-----END PUBLIC KEY-----\n"]))
+        self.scrubjay("scan", "--strict", "c")
+
     def test_programs_and_libraries_are_not(self):
         (self.scratch / "c").mkdir()
         for path in [sys.executable, shutil.which("bash"), *Path("/usr/lib").glob("*/libsqlite3.so.0")]:

@@ -191,6 +191,8 @@ enum EncodedRuns {
         guard digits.count < width, !isPadded, !isHexadecimal, !isLongAndMixed else { return false }
         let decoded = Base64.decode(Array(digits)) ?? []
         guard decoded.isEmpty || !decoded.allSatisfy(\.isInText) else { return false }
+        // Before an armor's closing mark, it only looks like a word by chance.
+        guard !rest.dropFirst(lengthOfLineEnd(rest)).starts(with: "-----END".utf8) else { return false }
         let goesOn = rest.drop { $0.isAny(of: " .([") }.first.map { $0.isAlphanumeric || $0 == UInt8(ascii: ":") }
         let isWord =
             digits.count >= 4 && digits.dropFirst().allSatisfy(\.isLowercase) && digits.contains { $0.hexValue == nil }
