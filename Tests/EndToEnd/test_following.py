@@ -642,6 +642,12 @@ class Following(ProductCase):
             self.assertNotIn(PASSWORD.encode(), file.read_bytes().replace(b"\0", b""))
             self.assertEqual(file.stat().st_size, len(copies[file.name]), file.name)
 
+    def test_a_copy_across_the_soft_break_of_a_line_with_a_logs_prefix(self):
+        digits = base64.b32encode(f"the job wrote {PASSWORD} into its report at noon".encode().hex().encode())
+        self.write("c/a.log", b"12:00:01 started\n12:00:02 got " + binascii.b2a_qp(digits) + b"\n12:00:03 done\n")
+        self.report("sanitize", "c", "--wipe-findings", "--output", "o")
+        self.assertFalse((self.scratch / "o/a.log").exists())
+
     def test_a_key_that_an_armor_spells_by_chance_is_not_masked(self):
         require("xxd")
         dump = subprocess.check_output("xxd", input=json.dumps({"id": 7, "body": "the job ran " * 20}).encode())

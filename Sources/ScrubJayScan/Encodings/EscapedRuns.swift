@@ -31,8 +31,12 @@ enum EscapedRuns {
             guard isPair || isSoftBreak(at: sign, in: text) || joinsLines(at: sign, in: text) else { return sign + 1 }
             let floor = runs.last?.range.upperBound ?? 0
             // Other text, or binary data, may stand before the first line.
-            let before = text[floor..<sign].suffix(160)
-            let start = before.lastIndex { $0 == 0x0A || $0 < 9 }.map { $0 + 1 } ?? before.startIndex
+            var start = startOfLine(endingIn: text[floor..<sign])
+            // With a log's prefix, the line before is too long to have been known by its own soft break.
+            let earlier = text[floor..<start].dropLast(text[floor..<start].suffix(2).count(where: \.isLineBreak))
+            if earlier.last == UInt8(ascii: "="), startOfLine(endingIn: earlier) + 76 < earlier.endIndex {
+                start = startOfLine(endingIn: earlier)
+            }
             let index = endOfLines(from: sign, in: text)
             // A short line between two long ones is of the same data.
             if let last = runs.last, start <= floor + 160 {
@@ -81,6 +85,11 @@ enum EscapedRuns {
         guard sign - start > 75 else { return sign - start >= 72 && !isEndOfBase64(text[start..<sign]) }
         return text[sign - 1] != UInt8(ascii: "=")
             && (sign - 72..<min(text.count, sign + 76)).contains { isEscape(at: $0, in: text) }
+    }
+
+    private static func startOfLine(endingIn text: Slice<Text>) -> Int {
+        let near = text.suffix(160)
+        return near.lastIndex { $0 == 0x0A || $0 < 9 }.map { $0 + 1 } ?? near.startIndex
     }
 
     private static func endOfLines(from start: Int, in text: Text) -> Int {
