@@ -205,6 +205,14 @@ class InUse(Planted):
             directories = self.report("status")["directories"]
         self.assertEqual(directories[0]["state"], "open")
 
+    def test_lock_names_the_process_that_has_inherited_the_mount(self):
+        self.scrubjay("run", self.root, "--", "true")
+        sandbox = ["unshare", "--mount", "sh", "-c", "echo; exec cat"]
+        with subprocess.Popen(sandbox, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+            process.stdout.readline()
+            self.assertIn(f"process {process.pid} sees", self.report("lock", self.root, expect=1)["error"]["message"])
+        self.scrubjay("lock", self.root)
+
     def test_a_damaged_image_starts_nothing_and_is_left_alone(self):
         self.scrubjay("lock", self.root)
         with (self.root / IMAGE).open("r+b") as image:

@@ -168,6 +168,12 @@ package struct AppDirectories {
                     .permission, "\(volume.path) is only half closed, since only root can unmount its volume",
                     hint: "as root, run 'scrubjay volume unmount \(volume.path)'")
             }
+            if state == .stillInUse, try volume.underlay() != nil, let other = try ImageVolume.anyMountPoint(of: holder)
+            {
+                throw ScrubJayError(
+                    .busy, "\(volume.path) is only half closed, since its volume is also mounted at \(other)",
+                    hint: "unmount that, or stop the container that has it, then lock again")
+            }
             if let error = try complaint(about: volume.path, in: state) { throw error }
         }
     }
