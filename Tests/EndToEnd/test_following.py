@@ -648,6 +648,13 @@ class Following(ProductCase):
         self.report("sanitize", "c", "--wipe-findings", "--output", "o")
         self.assertFalse((self.scratch / "o/a.log").exists())
 
+    def test_a_snappy_block_that_looks_like_a_setting_is_opened(self):
+        self.write("c/.env", "DB_PASSWORD=CKjXCpkoMU9Z1U7q\n")
+        start = "3448783d3943733d46363d43453d3841702e3d4338010b7046373d"
+        self.write("c/copy", bytes.fromhex(start + "30443d42353d3843323d3043352f3d30343d30302d673d303541"))
+        self.report("sanitize", "c", "--wipe-findings", "--output", "o")
+        self.assertFalse((self.scratch / "o/copy").exists())
+
     def test_a_key_that_an_armor_spells_by_chance_is_not_masked(self):
         require("xxd")
         dump = subprocess.check_output("xxd", input=json.dumps({"id": 7, "body": "the job ran " * 20}).encode())

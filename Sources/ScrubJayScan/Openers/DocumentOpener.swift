@@ -21,8 +21,12 @@ struct DocumentOpener: Opener {
             encoding = .utf8
             mark = 0
         }
-        // Snappy leaves the start of wide text as it is.
-        if encoding != .utf8, mark == 0, Block.snappy(try source.read(1 << 16, at: 0)) != nil { return false }
+        // Snappy leaves the start of wide text as it is, and what it makes of other text may pass for a setting.
+        if encoding != .utf8 || head.contains(where: { $0 < 9 }), mark == 0,
+            Block.snappy(try source.read(1 << 16, at: 0)) != nil
+        {
+            return false
+        }
         if encoding != .utf8 { inspection.isFlat = false }
         guard !isSource || encoding != .utf8 else { return false }
         let isBinaryFormat = head.starts(with: "bplist0".utf8) || BinaryCookies.hasMagic(head)
