@@ -26,6 +26,8 @@ OPENINGS = [b"", b"", b"", b"bplist00", b"\xef\xbb\xbf{", b"\x55" * 99, b"\xb7S"
 # Around a block, and around a chunk of an age file.
 SIZES = [0, 1, 28, 511, 512, 4095, 4096, 4097, 65535, 65536, 65537, 131072, 200_000]
 TIMES = [0, 1, -86400 * 10**9 - 7, 1_234_567_890_123_456_789, 2**32 * 10**9 + 999_999_999]
+# SQLite takes 512 bytes, with the suffix of a journal.
+LONGEST_DATABASE_PATH = 500
 SCHEMA = "CREATE TABLE notes (id INTEGER PRIMARY KEY, body TEXT); CREATE INDEX by_body ON notes (body);"
 
 
@@ -45,7 +47,7 @@ def plant_tree(world: World, dice: random.Random) -> None:
             os.link(dice.choice(files), path)
         elif kind == "pipe":
             os.mkfifo(path)
-        elif kind == "database":
+        elif kind == "database" and len(os.fsencode(path)) <= LONGEST_DATABASE_PATH:
             _plant_database(world, dice, path)
             _decorate(dice, path)
         else:
