@@ -80,6 +80,15 @@ def attempt(judge: Judge, trial):
 class EveryPoint(unittest.TestCase):
     """Has a test for each scenario."""
 
+    def test_sanitize_finishes_after_it_could_not_look_into_a_directory(self):
+        with judging("sanitize") as judge:
+            judge.world.go_back()
+            calls = judge.run(Fault(counts_reads=True), expect=0).calls
+            points = [call.number for call in calls if call.is_read and "/Library/device" in str(call)]
+            self.assertTrue(points)
+            for at in points:
+                attempt(judge, ("failed reads", at))
+
 
 def add_test(name):
     def test(_):

@@ -194,7 +194,7 @@ struct Handoff: HandoffWork {
         }
     }
 
-    /// `skipped` are paths as the user named them. `unfinished` are the files whose steps are still to be done.
+    /// `skipped` are paths as the user named them. `unfinished` are the files and directories whose steps are still to be done.
     func scan(_ shipment: Shipment, skipping skipped: [BytePath], unfinished: Set<BytePath> = [], meter: Meter) throws
         -> ScanReport
     {
@@ -203,7 +203,10 @@ struct Handoff: HandoffWork {
         var finder = LeakFinder(finder.rules, judge: finder.judge, root: directory).counting(rules.options.accounts)
         finder.onFollowed = { [copies, followed, scope] file, path, values in
             // A mark would forbid the edit, and is not needed if the next run learns those values from this very file.
-            let isUnfinished = unfinished.contains(path) || Sidecar.mainName(of: path).map(unfinished.contains) == true
+            let places = sequence(first: path) { $0.parent == $0 ? nil : $0.parent }
+            let isUnfinished =
+                places.contains(where: unfinished.contains)
+                || Sidecar.mainName(of: path).map(unfinished.contains) == true
             if isUnfinished, values?.isSubset(of: followed.values(learntFrom: scope.appending(path))) == true { return }
             copies.mark(file, named: path.name)
         }
