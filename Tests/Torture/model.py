@@ -12,6 +12,8 @@ import sqlite3
 import subprocess
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from pathlib import Path
 
 import injection
@@ -79,6 +81,8 @@ class Life:
         self.containers = [self.original]
         self.snapshot: Container | None = None
         self.is_home_lost = False
+        # A new home's backup has set these aside, since they have the lost home's keys.
+        self.kept_backups: list[Path] = []
         # The policy that the home remembers for each app, where that is certain.
         self.remembered: dict[str, str] = {}
         # Files that have left the original's transparent directory, and the container too.
@@ -118,7 +122,8 @@ class Life:
 
     def keys(self) -> tuple[Keys, Keys]:
         home = self.salvager.keys_of_home(self.home)
-        return home, home | self.salvager.keys_of_backup(self.backup) if self.is_home_lost else home
+        backups = sorted(self.backup.parent.glob(f"{self.backup.name}*")) if self.is_home_lost else self.kept_backups
+        return home, reduce(or_, map(self.salvager.keys_of_backup, backups), home)
 
     def look(self) -> list[tuple[Findings, set[str]]]:
         """For each container, what is in it and all that can be got back for it."""
@@ -381,6 +386,8 @@ class Life:
 
     def back_up(self, container: Container) -> None:
         if self.command(container, "backup", self.backup, "--recipient", self.salvager.recipient, "--replace")[0] == 0:
+            if self.is_home_lost:
+                self.kept_backups = sorted(self.backup.parent.glob(f"{self.backup.name}.*"))
             self.is_home_lost = False
             self.backed_up_install = self.only_install()
 
