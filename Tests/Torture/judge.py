@@ -38,10 +38,6 @@ class Judge:
 
     def read(self) -> Contents:
         contents = self.reader.read()
-        # SQLite leaves an empty journal if it is killed before it writes one, until its next change.
-        journal = self.world.home / "keychain.db-journal"
-        if journal.exists() and journal.stat().st_size == 0:
-            contents.pop("home:keychain.db-journal", None)
         # Masks are numbered in the order in which a run meets them.
         for name, entry in contents.items():
             if entry.content:

@@ -89,6 +89,20 @@ class EveryPoint(unittest.TestCase):
             for at in points:
                 attempt(judge, ("failed reads", at))
 
+    def test_logout_clears_up_a_journal_that_is_all_the_work_left(self):
+        with judging("logout") as judge:
+            journal = judge.world.home / "keychain.db-journal"
+            points = [call.number for call in judge.calls if journal.name in str(call)]
+            self.assertTrue(points)
+            for at in points[1:]:
+                judge.world.go_back()
+                judge.run(Fault("kill", at))
+                left = journal.read_bytes()
+                judge.recover()
+                # Its header is written last, so this is a journal that was never completed.
+                journal.write_bytes(bytes(len(left[:12])) + left[12:])
+                judge.recover()
+
 
 def add_test(name):
     def test(_):

@@ -20,7 +20,8 @@ package struct ItemEraser {
         let (isInterrupted, isStale) = try keychain.device.withHome(.shared) { home in
             let folder = try home.folder(of: owner)
             return try (
-                home.hasLeftovers(of: owner) || folder?.status(of: Self.nextKeyName) != nil,
+                home.hasLeftovers(of: owner) || folder?.status(of: Self.nextKeyName) != nil
+                    || ItemTable.wasInterrupted(in: home),
                 folder?.status(of: Self.staleMarkName) != nil
                     || (kept.isEmpty && folder?.status(of: Self.keyName) != nil)
             )

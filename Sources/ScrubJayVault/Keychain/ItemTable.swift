@@ -14,6 +14,7 @@ struct ItemTable {
     }
 
     static let fileName: BytePath = "keychain.db"
+    private static let journalName: BytePath = "keychain.db-journal"
     /// "sjkc".
     private static let applicationID: Int64 = 0x736A_6B63
     private static let schema: String = """
@@ -47,9 +48,16 @@ struct ItemTable {
             return try body(table)
         }
         try table.connection.close()
+        // SQLite passes over a journal that a killed run had not completed, and that has copies of rows.
+        if try wasInterrupted(in: home) { try home.directory.wipeIfPresent(journalName) }
         // A transaction that changed nothing syncs nothing, yet the caller relies on what a killed run committed.
         try home.directory.sync()
         return value
+    }
+
+    /// Whether a run was killed in a transaction. The next `writing` clears up after it.
+    static func wasInterrupted(in home: Home) throws -> Bool {
+        try [journalName, fileName].allSatisfy { try home.directory.status(of: $0) != nil }
     }
 
     static func deletePasscodeBoundItems(in home: Home) throws {
