@@ -13,6 +13,7 @@ import uuid
 import zipfile
 from contextlib import closing
 from time import strptime
+from xml.etree import ElementTree
 
 from harness.handoff import all_bytes, zipped
 from harness.product import DOCS, ProductCase
@@ -91,6 +92,15 @@ class Dumps(ColumnCase):
         server = PostgreSQL(self)
         server.sql(script())
         self.assert_loads(server, [], ["--inserts"], ["--column-inserts", "--quote-all-identifiers"])
+
+    def test_a_dump_without_its_schema_keeps_its_joins(self):
+        server = PostgreSQL(self)
+        server.sql(script().replace("buyer", "user_id"))
+        summary = SUMMARY.replace("buyer", "user_id")
+        for number, flags in enumerate([[], ["--column-inserts"]]):
+            server.load(server.dump("--schema-only"), f"copy{number}")
+            server.sql(self.masked("dump.sql", server.dump("--data-only", *flags)), f"copy{number}")
+            self.assertEqual(server.sql(summary, f"copy{number}"), server.sql(summary))
 
     def test_mariadb(self):
         server = MariaDB(self)
@@ -302,6 +312,38 @@ class OtherTables(ColumnCase):
             )
             self.assertEqual(database.execute(question).fetchall(), [(9,)])
             self.assertEqual(database.execute("SELECT body FROM f('hello')").fetchall(), [("hello",)])
+
+    def test_a_full_text_table_that_repeats_a_column(self):
+        with closing(sqlite3.connect(self.write("c/app.db", b""))) as database:
+            database.executescript("""
+                CREATE TABLE u (name); CREATE VIRTUAL TABLE f USING fts5(who, body);
+                INSERT INTO u VALUES ('Quentin Vash'); INSERT INTO f SELECT name, 'stays as it is' FROM u;
+            """)
+        self.masked("app.db", columns=["u.name"])
+        with closing(sqlite3.connect(self.scratch / "o/app.db")) as database:
+            self.assertEqual(
+                database.execute("SELECT body FROM f JOIN u ON who = name").fetchall(), [("stays as it is",)]
+            )
+            self.assertEqual(database.execute("SELECT count(*) FROM f('vash')").fetchall(), [(0,)])
+
+    def test_what_formulas_lists_and_formats_repeat_of_a_cell_goes(self):
+        text = '<c r="%s" t="inlineStr"><is><t>%s</t></is></c>'
+        rows = [
+            text % ("A1", "name") + text % ("B1", "pay"),
+            text % ("A2", "Quentin Vash") + '<c r="B2"><v>91234</v></c>'
+            '<c r="C2"><f t="array" ref="C2:C3">B2:B3</f><v>91234</v></c>'
+            '<c r="D2"><f>SUMIF(A:A,"Quentin Vash",B:B)&amp;"x"</f></c>'
+            '<c r="E2" t="str"><f>"E"&amp;B2</f><v>E91234</v></c>',
+            text % ("A3", "Wrenk") + '<c r="B3"><v>87654</v></c><c r="C3"><v>87654</v></c>',
+        ]
+        rows[0] += text % ("C1", "c") + text % ("D1", "d") + text % ("E1", "e")
+        rest = '<cfRule text="Wrenk"><formula>"Wrenk"</formula></cfRule><formula1>"Wrenk,nobody"</formula1>'
+        sheet = f"<worksheet><sheetData><row>{'</row><row>'.join(rows)}</row></sheetData>{rest}</worksheet>"
+        masked = self.masked("u.xlsx", zipped({"xl/worksheets/sheet1.xml": sheet}), ["name", "pay"])
+        new = zipfile.ZipFile(io.BytesIO(masked)).read("xl/worksheets/sheet1.xml").decode()
+        self.assertNotRegex(new, "Vash|Wrenk|91234|87654")
+        root = ElementTree.fromstring(new)
+        self.assertEqual(root.findtext("formula1"), f'"{root.findtext("sheetData/row[3]/c/is/t")},nobody"')
 
     def test_in_place(self):
         with closing(sqlite3.connect(self.write("c/app.db", b""))) as database:

@@ -31,13 +31,18 @@ final class CellReader: XMLEvents {
     private static let columnLimit: Int = 16_384
 
     private static let linkNames: Set<Substring> = ["hyperlink", "Relationship", "filter", "customFilter"]
+    private static let formulaNames: Set<Substring> = ["f", "formula", "formula1", "formula2"]
 
     private(set) var rows: [[SheetCell]] = [[]]
     /// The attributes of the elements that list sheets, by their names without a prefix.
     private(set) var tags: [[String: [UInt8]]] = []
     /// A sheet's links and the values that it is filtered by, or the relationships that they lead to. The value of each is its tag.
     private(set) var links: [SheetCell] = []
+    /// The texts of formulas, also those of lists to choose from and of conditional formats, each with the range between its tags.
+    private(set) var formulas: [SheetCell] = []
     private let shared: [SheetCell]
+    /// For each column, the last area in it that one formula has filled.
+    private var arrays: [Int: CellArea] = [:]
     private var open: [Substring] = []
     private var cell: SheetCell = SheetCell()
     private var formula: [UInt8] = []
@@ -57,7 +62,19 @@ final class CellReader: XMLEvents {
         let name = whole.split(separator: ":").last ?? ""
         open.append(name)
         if name == "row" { rows.append([]) }
-        if name == "f" { hasFormula = true }
+        if name == "f" {
+            hasFormula = true
+            if attributes.contains(where: { $0.value.elementsEqual("array".utf8) }),
+                let area = attributes.first(where: { $0.name.elementsEqual("ref".utf8) }).map({ CellArea($0.value) })
+            {
+                for column in stride(from: area.first.column, through: area.last.column, by: 1) {
+                    arrays[column] = area
+                }
+            }
+        }
+        if Self.formulaNames.contains(name) {
+            formulas.append(SheetCell(range: parser.event.upperBound..<parser.event.upperBound))
+        }
         if name == "v", hasFormula { cell.result = parser.event }
         guard ["c", "si", "sheet"].contains(name) || Self.linkNames.contains(name) else { return }
         let named = Dictionary(
@@ -71,13 +88,19 @@ final class CellReader: XMLEvents {
         }
         guard name == "c" || name == "si" else { return tags.append(named) }
         // Empty cells are left out, and the letters of `B7` tell the column.
-        let column = (named["r"] ?? []).prefix(3).prefix(while: \.isUppercase).reduce(0) { 26 * $0 + Int($1 - 0x40) }
+        let place = CellArea(named["r"] ?? [])
+        let column = place.first.column
+        hasFormula = arrays[column]?.holds(place) == true
         while rows[rows.count - 1].count < min(column - 1, Self.columnLimit) { try add(SheetCell()) }
         cell = SheetCell(range: parser.event, prefix: whole.dropLast(name.count), attributes: named)
     }
 
     func characters(_ characters: UnsafeRawBufferPointer, in parser: Expat) {
         if open.last == "f" { formula += characters }
+        if open.last.map(Self.formulaNames.contains) == true, let start = formulas.last?.range.lowerBound {
+            formulas[formulas.count - 1].value += characters
+            formulas[formulas.count - 1].range = start..<max(start, parser.event.upperBound)
+        }
         if open.last == "v" || (open.last == "t" && !open.contains("rPh")) { cell.value += characters }
     }
 

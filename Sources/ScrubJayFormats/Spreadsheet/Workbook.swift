@@ -13,6 +13,8 @@ package struct Workbook {
     private var replaced: Set<Int> = []
     private var kept: Set<Int> = []
     private var replacedWords: Set<[UInt8]> = []
+    /// What has taken the place of each text.
+    private var standIns: [[UInt8]: [UInt8]] = [:]
 
     package static func isSheet(_ name: BytePath) -> Bool {
         name.parent == "xl/worksheets" && name.removing(suffix: ".xml") != nil
@@ -78,7 +80,9 @@ package struct Workbook {
             })
             where changed.insert(row[column].range.lowerBound).inserted {
                 edits.replace(row[column].range, with: row[column].element(holding: value))
-                replacedWords.formUnion(Self.words(of: row[column].value))
+                let words = Self.words(of: row[column].value)
+                replacedWords.formUnion(words + [Array(words.joined())])
+                if !row[column].isNumber { standIns[row[column].value] = value }
             }
         }
         for cell in all.joined() {
@@ -99,19 +103,48 @@ package struct Workbook {
         return try edits.isEmpty ? nil : Self.withoutFilterValues(edits.applied())
     }
 
-    /// Once every sheet has come by: one without the formulas' results that repeat a word of a replaced cell. Nil if it has none.
+    /// Once every sheet has come by: one whose formulas quote no replaced cell, and have no result that repeats a word of one. Nil
+    /// if it is so already.
     ///
-    /// A program works those out again when it opens the file.
-    package func withoutOldResults(sheet xml: [UInt8]) throws -> [UInt8]? {
+    /// A program works the results out again when it opens the file.
+    package func withoutEchoes(sheet xml: [UInt8]) throws -> [UInt8]? {
         guard ["<f", ":f"].contains(where: { xml.offset(of: Array($0.utf8), from: 0) != nil }) else { return nil }
         var edits = TextEdits(in: xml)
-        for cell in try CellReader.read(xml, shared: []).rows.joined() {
-            guard let result = cell.result, Self.words(of: cell.value).contains(where: replacedWords.contains) else {
-                continue
+        let reader = try CellReader.read(xml, shared: [])
+        for cell in reader.rows.joined() {
+            guard let result = cell.result else { continue }
+            // A formula may put a letter straight before a number.
+            let numbers = cell.value.split { !$0.isDigit }.filter { $0.count >= 4 }.map(Array.init)
+            if (Self.words(of: cell.value) + numbers).contains(where: replacedWords.contains) {
+                edits.replace(result, with: [])
             }
-            edits.replace(result, with: [])
+        }
+        for formula in reader.formulas {
+            let new = withStandIns(formula.value)
+            if new != formula.value { edits.replace(formula.range, with: XMLSyntax.spell(Node(.string, new))) }
+        }
+        // A conditional format has its text once more.
+        let opening = Array(" text=\"".utf8)
+        var text = xml.prefix(0)
+        while let start = xml.offset(of: opening, from: text.endIndex) {
+            text = xml[(start + opening.count)...].prefix { $0 != UInt8(ascii: "\"") }
+            if let new = standIns[Array(text)] {
+                edits.replace(text.indices, with: XMLSyntax.spell(Node(.string, new)))
+            }
         }
         return edits.isEmpty ? nil : edits.applied()
+    }
+
+    /// A text in quotes is one value, or a list of them to choose from.
+    private func withStandIns(_ formula: [UInt8]) -> [UInt8] {
+        let (quote, comma) = (UInt8(ascii: "\""), UInt8(ascii: ","))
+        let parts = formula.split(separator: quote, omittingEmptySubsequences: false).map(Array.init)
+        let new = parts.enumerated().map { index, part in
+            guard !index.isMultiple(of: 2) else { return part }
+            let items = part.split(separator: comma, omittingEmptySubsequences: false).map(Array.init)
+            return standIns[part] ?? Array(items.map { standIns[$0.trimmed] ?? $0 }.joined(separator: [comma]))
+        }
+        return Array(new.joined(separator: [quote]))
     }
 
     private static func words(of value: [UInt8]) -> [[UInt8]] {

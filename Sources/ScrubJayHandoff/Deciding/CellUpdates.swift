@@ -37,6 +37,11 @@ struct CellUpdates {
                 chosen[heading.table + "_content".utf8, default: []].formUnion([numbered, numbered + name])
             }
         }
+        if script.map(\.lowercased).offset(of: Array("using fts".utf8), from: 0) != nil {
+            for copy in try Self.fullTextCopies(of: chosen, in: database, meter: meter) {
+                chosen[copy.table, default: []].insert(copy.name)
+            }
+        }
         var rows: [Column: [String]] = [:]
         try Self.forEachRow(of: database, meter: meter) { table, row in
             for (index, stored) in row.values.enumerated() where chosen[table.name]?.contains(stored.key) == true {
@@ -66,6 +71,26 @@ struct CellUpdates {
             statements.isEmpty ? [] : [DatabaseRebuilder.keysApart] + statements + [DatabaseRebuilder.keysApart]
         }
         return apart(ofValues) + own + apart(ofRowIDs)
+    }
+
+    /// The columns of full-text tables that a trigger or the app has filled from chosen ones.
+    private static func fullTextCopies(of chosen: [[UInt8]: Set<[UInt8]>], in database: ByteSource, meter: Meter) throws
+        -> [ColumnEchoes.Column]
+    {
+        var echoes = ColumnEchoes()
+        try forEachRow(of: database, meter: meter) { table, row in
+            guard table.name.reversed().starts(with: "_content".utf8.reversed()) else { return }
+            for cell in row.values {
+                echoes.sample(cell.bytes, of: ColumnEchoes.Column(table: table.name, name: cell.key))
+            }
+        }
+        try forEachRow(of: database, meter: meter) { table, row in
+            for cell in row.values where chosen[table.name]?.contains(cell.key) == true {
+                echoes.see(cell.bytes, in: ColumnEchoes.Column(table: table.name, name: cell.key))
+            }
+        }
+        let sources = chosen.flatMap { table, names in names.map { ColumnEchoes.Column(table: table, name: $0) } }
+        return echoes.columns.filter { copy in sources.contains { echoes.repeats(copy, valuesOf: $0) } }
     }
 
     private static func forEachRow(

@@ -37,6 +37,18 @@ struct ColumnChoice {
         }
     }
 
+    /// The same for columns of which only their values show that.
+    mutating func follow(_ echoes: ColumnEchoes) {
+        var others = Set(echoes.columns)
+        var waiting = others.filter { isChosen(Self.parts(table: $0.table, column: $0.name)) }
+        while let column = waiting.popFirst() {
+            others.remove(column)
+            joined.insert(Self.parts(table: column.table, column: column.name))
+            waiting.formUnion(
+                others.filter { echoes.repeats($0, valuesOf: column) || echoes.repeats(column, valuesOf: $0) })
+        }
+    }
+
     /// - Throws: `unsupported` for a column whose type has no values to spare, and for a table that may be meant but has no headings.
     mutating func columns(of heading: Heading) throws -> [Int] {
         if heading.names.isEmpty, !heading.table.isEmpty, !heading.table.starts(with: "sqlite_".utf8),

@@ -83,7 +83,13 @@ final class ColumnMasking {
     /// PostgreSQL declares the foreign keys after the rows.
     private func readSchema(of reader: SQLDump, in source: ByteSource) throws -> SQLSchema {
         var dump = reader
-        try dump.read(source, wants: { _ in false }, visit: { _ in }, used: { _ in try meter.advance() })
+        var echoes = ColumnEchoes()
+        try readUndeclaredCells(of: &dump, in: source) { echoes.sample($0, of: $1) }
+        if !echoes.columns.isEmpty {
+            var again = reader
+            try readUndeclaredCells(of: &again, in: source) { echoes.see($0, in: $1) }
+            choice.follow(echoes)
+        }
         choice.follow(dump.schema)
         for heading in dump.schema.tables where !heading.names.isEmpty { _ = try choice.columns(of: heading) }
         guard try dump.isWhole(source) else {
@@ -97,6 +103,21 @@ final class ColumnMasking {
                 hint: "load it, and dump it again")
         }
         return dump.schema
+    }
+
+    /// Those of the tables whose rows the dump has without their schema.
+    private func readUndeclaredCells(
+        of dump: inout SQLDump, in source: ByteSource, visit: ([UInt8], ColumnEchoes.Column) -> Void
+    ) throws {
+        try dump.read(
+            source, wants: { $0.types.allSatisfy(\.isEmpty) },
+            visit: { row in
+                for (index, name) in row.heading.names.enumerated() {
+                    if let value = row[index] {
+                        visit(value, ColumnEchoes.Column(table: row.heading.table, name: name))
+                    }
+                }
+            }, used: { _ in try meter.advance() })
     }
 
     /// A stand-in may lie beyond its column's sequence, which would give it out again.

@@ -50,7 +50,7 @@ struct WorkbookMasking {
         }
         guard !new.isEmpty else { return nil }
         for (name, sheet) in parts where Workbook.isSheet(name) {
-            new[name] = try workbook.withoutOldResults(sheet: new[name] ?? sheet.bytes()) ?? new[name]
+            new[name] = try workbook.withoutEchoes(sheet: new[name] ?? sheet.bytes()) ?? new[name]
         }
         for (name, table) in parts where name.parent == "xl/tables" {
             new[name] = try Workbook.withoutFilterValues(table.bytes())

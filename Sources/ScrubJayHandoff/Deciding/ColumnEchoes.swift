@@ -1,0 +1,44 @@
+import ScrubJayFormats
+
+/// Finds the columns that repeat another's values, where no schema says which refer to one another. It reads the cells twice: first a
+/// sample of each column, and then all, to see where the samples occur.
+struct ColumnEchoes {
+    struct Column: Hashable {
+        let table: [UInt8]
+        let name: [UInt8]
+    }
+
+    private static let sampleSize: Int = 64
+    private static let longestValue: Int = 512
+
+    private var samples: [Column: Set<[UInt8]>] = [:]
+    private var sampled: Set<[UInt8]> = []
+    /// The samples of any column that each column has.
+    private var holdings: [Column: Set<[UInt8]>] = [:]
+
+    var columns: [Column] { Array(samples.keys) }
+
+    mutating func sample(_ value: [UInt8], of column: Column) {
+        guard (1...Self.longestValue).contains(value.count), samples[column]?.count ?? 0 < Self.sampleSize else {
+            return
+        }
+        samples[column, default: []].insert(value)
+        sampled.insert(value)
+    }
+
+    mutating func see(_ value: [UInt8], in column: Column) {
+        if sampled.contains(value) { holdings[column, default: []].insert(value) }
+    }
+
+    /// Numbers, dates and short words agree by chance, so a column of those must also be named after the other, as `user_id` is.
+    func repeats(_ column: Column, valuesOf other: Column) -> Bool {
+        guard column != other, let values = samples[column], holdings[other]?.isSuperset(of: values) == true else {
+            return false
+        }
+        if values.contains(where: { $0.count >= 6 && $0.count(where: \.isLetter) >= 3 }) { return true }
+        let table = other.table.split(separator: UInt8(ascii: ".")).last ?? []
+        let stem = column.name.dropLast(other.name.count + 1)
+        return column.name.dropFirst(stem.count).elementsEqual("_".utf8 + other.name) && stem.count > 2
+            && table.starts(with: stem.dropLast()) && table.count <= stem.count + 2
+    }
+}
