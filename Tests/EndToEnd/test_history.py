@@ -1,6 +1,7 @@
 """A repository's history is masked and kept. Git is the judge."""
 
 import os
+import re
 import shutil
 
 from harness.handoff import PASSWORD, TOKEN
@@ -153,6 +154,20 @@ class Rewriting(RepositoryCase):
         self.scrubjay("sanitize", "r", "--mask", "--policy", "policy.json", "--output", "o")
         self.assert_sound("o")
         self.assertNotIn(b".env", self.sh("git -C o log --all --name-only"))
+
+    def test_the_earlier_names_of_a_file_need_a_rule_too(self):
+        self.sh("""
+            git init -q r; cd r; seq 100 > a; seq 200 300 > other; git add -A; git commit -qm one
+            git mv a 'b c'; echo 101 >> 'b c'; git mv other moved; git commit -qam two
+            git mv 'b c' list; git commit -qm three
+        """)
+        words = ("sanitize", "r", "--policy", "policy.json", "--output")
+        self.write_policy({"match": "list", "sanitize": "wipe"})
+        said = self.scrubjay(*words, "o", expect=1).stderr.decode()
+        self.assertEqual(sorted(re.findall(r"error: (.*): the history has", said)), ["a", "b c"])
+        self.write_policy({"match": ["list", "b c"], "sanitize": "wipe"}, {"match": "a", "sanitize": "keep"})
+        self.scrubjay(*words, "p")
+        self.assertNotIn(b"\n101\n", self.objects("p"))
 
     def test_a_rule_reaches_a_submodule_and_fails_where_history_stays(self):
         self.sh("""

@@ -26,10 +26,36 @@ struct HistoryCopy {
         let place = ContentPlace(fullPath: root)
         let scan = try ArchiveScan(of: history, at: place, by: run.scan)
         let tree = ArchiveTree(history, scan: scan, judging: scan.judging(by: judge), acceptOutside: acceptOutside)
-        let copy = try ArchiveCopy(tree, rules: run.rules(policy, signs: tree.signs), in: run)
+        let rules = run.rules(policy, signs: tree.signs)
+        try noteEarlierNames(in: history, under: rules)
+        let copy = try ArchiveCopy(tree, rules: rules, in: run)
         let writer = try HistoryWriter(history)
         let rewritten = try writer.rewrite { try copy.edit($0) }
         run.masking.notes.add(rewritten: writer, of: path, hadStash: repository.hasStash)
         return rewritten
+    }
+
+    /// What a rule of the user's takes out of a file is still there under the file's earlier names, unless they have a rule too.
+    private func noteEarlierNames(in history: GitHistory, under rules: TreeRules) throws {
+        func takesOut(_ action: RuleAction?) -> Bool {
+            action.map { [.wipe, .truncate, .redact].contains($0.word) || !$0.columns.isEmpty } == true
+        }
+        guard rules.all.contains(where: { !$0.isBuiltIn && takesOut($0.actions[.sanitize]) }) else { return }
+        let earlier = Dictionary(grouping: try history.renames(), by: \.new)
+        var waiting = try earlier.keys.sorted().filter { name in
+            try rules.ruling(for: name).map { !$0.rule.isBuiltIn && takesOut($0.action) } == true
+        }
+        var seen = Set(waiting)
+        while let name = waiting.popLast() {
+            for (old, _) in earlier[name] ?? [] where seen.insert(old).inserted {
+                let ruling = try rules.ruling(for: old)
+                guard ruling.map({ $0.rule.isBuiltIn && !takesOut($0.action) }) ?? true else { continue }
+                let error = ScrubJayError(
+                    .policy, "the history has \(name) under this earlier name, for which the policy has no rule",
+                    hint: #"add this path to that file's rule, or give it a rule with "sanitize": "keep""#)
+                run.note(.keep, old, "an earlier name", error: error)
+                waiting.append(old)
+            }
+        }
     }
 }

@@ -81,6 +81,19 @@ package final class GitHistory: Archive {
         return []
     }
 
+    /// The files that a commit has moved, as git tells that by their content.
+    package func renames() throws -> [(old: BytePath, new: BytePath)] {
+        let commits = records.filter { $0.kind == .commit && !noteCommits.contains($0.id) }.map(\.id)
+        let words: [BytePath] = [
+            "diff-tree", "--stdin", "--no-commit-id", "-r", "-z", "-M", "--diff-filter=R", "--name-status",
+        ]
+        // Each has a score and two paths.
+        let fields = try repository.git.output(of: words, input: commits).split(separator: 0).map {
+            paths[Self.root].appending(BytePath(bytes: Array($0)))
+        }
+        return stride(from: 2, to: fields.count, by: 3).map { (fields[$0 - 1], fields[$0]) }
+    }
+
     func entries(of tree: ObjectID) throws -> [GitEntry] {
         guard let range = trees[tree] else {
             throw ScrubJayError(.damaged, "the tree \(tree.hex.lossyText) is missing")
