@@ -155,6 +155,24 @@ class WhatStays(LogoutCase):
         self.write("c/cookies.txt", jar)
         self.assertEqual(self.left(), ["cookies.txt"])
 
+    def test_a_copy_of_a_sessions_file_in_which_no_rule_sees_a_secret(self):
+        self.write_policy({"match": "state", "logout": "wipe"})
+        self.migrate()
+        word = "2pTo8v34O3PMSm1lINurF7AQPyoGFLBD"
+        for name in ("state", "state.bak"):
+            self.write(f"c/{name}", f"[['alice', '{word}']]\n")
+        self.write("c/notes", f"only its id: {word}\n")
+        self.assertEqual(self.left(), ["state.bak"])
+
+    def test_a_signed_token_is_a_session(self):
+        self.write_policy({"match": "state", "logout": "wipe"})
+        self.migrate()
+        signature = "2pTo8v34O3PMSm1lINurF7AQPyoGFLBDdNnqrEJndQI"
+        self.write("c/devpi", json.dumps([["alice", f'["alice", [], true].azcx2w.{signature}']]))
+        self.write("c/django", f"saw .eJxVjMsOwiAQRf-FtSHlUSgu3fsNZGAGqRpISrsy:1sAbCd:{signature}\n")
+        self.write("c/flask", f"saw eyJ1c2VyX2lkIjo0Mn0.ZxY12A.{signature[:27]}\n")
+        self.assertEqual(self.left(), ["devpi", "django", "flask"])
+
     def test_a_protected_document_is_redacted_and_stays_protected(self):
         self.write("c/c.json", json.dumps({"accessToken": TOKEN, "databaseKey": KEY, "theme": 1}))
         self.write_policy({"match": "c.json", "migrate": "protect", "logout": "redact"})

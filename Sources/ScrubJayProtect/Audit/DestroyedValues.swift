@@ -11,6 +11,7 @@ struct DestroyedValues {
     /// How much is searched of the wiped files that are not the session's. What is no cache comes first, then what is small.
     private static let byteLimit: Int64 = 16 << 20
     private static let fileLimit: Int = 2000
+    private static let sampledSize: Int64 = 64 << 10
 
     /// Why not all of them could be read, if a key was out of reach.
     private(set) var lock: ScrubJayError?
@@ -48,7 +49,10 @@ struct DestroyedValues {
                 let isSiteData = isBrowsers && ruling?.rule.isBuiltIn == true && ruling?.reason != Browser.sessionReason
                 if !isCache, !isSiteData, ruling.changes {
                     addID(in: step.path)
-                    if step.bytes > 0 { try attempt { try $0.addSecrets(in: step.path, sessionsOnly: false) } }
+                    if step.bytes > 0 {
+                        let isNamed = ruling?.rule.isBuiltIn == false
+                        try attempt { try $0.addSecrets(in: step.path, sessionsOnly: false, isNamed: isNamed) }
+                    }
                 } else if step.bytes > 0 {
                     wiped.append((step, isCache || isSiteData))
                 }
@@ -81,6 +85,14 @@ struct DestroyedValues {
         let rest = value.dropFirst()
         let kinds: [(UInt8) -> Bool] = [\.isLowercase, \.isUppercase, \.isDigit]
         return value.count >= 20 || (value.count >= 8 && kinds.count { kind in rest.contains(where: kind) } >= 2)
+    }
+
+    /// Of a session's file in which no rule sees a secret: the bytes around its longest generated word. That word may be an id, which
+    /// other files have too. With its surroundings, only a copy of the file has it.
+    private static func sample(of content: [UInt8]) -> [UInt8] {
+        let words = content.split { !$0.isAlphanumeric }.filter { !BytePath(bytes: Array($0)).generatedWords.isEmpty }
+        guard let word = words.max(by: { $0.count < $1.count }) else { return [] }
+        return Array(content[max(0, word.startIndex - 96)...].prefix(256))
     }
 
     /// An address or a user's id stands in the user's own documents too, and lets nobody in.
@@ -144,13 +156,13 @@ struct DestroyedValues {
         for entry in try keyPaths.compactMap(document.entry) { try add(whole: entry.value) }
     }
 
-    private mutating func addSecrets(in path: BytePath, sessionsOnly: Bool) throws {
+    /// `isNamed` if a rule of the user's has the file go at logout.
+    private mutating func addSecrets(in path: BytePath, sessionsOnly: Bool, isNamed: Bool = false) throws {
         guard let file = try Tree(root: store.container.root).entry(at: path).map({ StoredFile($0) }) else { return }
         let source = try plaintexts.decrypted(file) ?? ByteSource(file.file())
-        for (value, isSession) in try scanner.values(in: source, path: path.plainName ?? path, meter: meter)
-        where isSession || !sessionsOnly {
-            add(value)
-        }
+        let found = try scanner.values(in: source, path: path.plainName ?? path, meter: meter)
+        for (value, isSession) in found where isSession || !sessionsOnly { add(value) }
+        if isNamed, found.isEmpty, source.size <= Self.sampledSize { add(Self.sample(of: try source.bytes())) }
         // A session's file may hold its token and nothing else.
         guard !sessionsOnly, source.size <= 4096, case let text = try source.bytes().trimmed else { return }
         if text.count >= 16, text.allSatisfy({ $0.isAlphanumeric || $0.isAny(of: "+/=._-~") }),
