@@ -253,6 +253,47 @@ class Following(ProductCase):
         self.scrubjay("sanitize", "c", "--yes", "--mask")
         self.assertRegex(notes.read_text(), r"^try REDACTED\S+ or REDACTED\S+\nas REDACTED\S+\n$")
 
+    def test_a_finding_for_one_part_of_a_value_hides_no_other(self):
+        key, token, rest = "AKIAZ7Q3XK5MLP2WR4TD", "glpat-x8Kq2LmZ9vTb4NcR7wYd", "Vq8mZt3LxR7wKp2NbY5d"
+        values = [f"{key}:{rest}", f"{key}/{rest}", f"{token},{rest}", f"{rest}|{token}", f"{token} {rest}"]
+        forms = {
+            "a.json": '{"secret": "%s"}',
+            ".env": 'SECRET="%s"',
+            "a.log": 'at 1 secret="%s"',
+            "a.py": 'secret = "%s"',
+        }
+        for value, (name, form) in itertools.product(values, forms.items()):
+            with self.subTest(value=value, name=name):
+                self.sh("rm -rf c o")
+                self.write(f"c/{name}", form % value + "\n")
+                self.write("c/notes", f"saw {rest}\n")
+                self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+                self.assertNotIn(rest.encode(), all_bytes(self.scratch / "o"))
+
+    def test_a_copy_as_a_list_of_characters_or_wrapped_at_a_blank(self):
+        self.write("c/b/.env", "PASSWORD='purple tractor window seven'\n")
+        self.write("c/A.java", f"class A {{ char[] x = {{{str(list(PASSWORD))[1:-1]}}}; }}\n")
+        self.write("c/a.log", f"got [{', '.join(PASSWORD)}]\n")
+        self.write("c/a.json", json.dumps(list(PASSWORD)))
+        self.write("c/a.md", "the phrase is purple tractor\nwindow seven\n")
+        self.assertEqual(self.remaining(), {"A.java", "a.log", "a.json", "a.md"})
+
+    def test_a_mask_takes_the_value_and_leaves_its_quotes_and_its_tag(self):
+        value = "Hn3dYs8Fc5JuE6ga"
+        forms = {
+            "web.config": '<add connectionString="Server=db;Password=&quot;%s&quot;;Encrypt=true"/>',
+            "a.xml": "<b>{&quot;password&quot;:&quot;%s&quot;,&quot;port&quot;:1}</b>",
+            "a.sh": 'docker run -e "DB_PASSWORD=%s" img\n',
+        }
+        for name, form in forms.items():
+            self.write(f"c/{name}", form % (f"{value[:8]} {value[8:]}" if name == "a.sh" else value))
+        self.write("c/a.yml", "password: !!binary VnE3bVp4MkxwOVJ0SzR3Yg==\n")
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        for name, form in forms.items():
+            text = html.unescape((self.scratch / "o" / name).read_text())
+            self.assertEqual(re.sub(r"REDACTED[a-z-]+\d", "%s", text), html.unescape(form))
+        self.assertRegex((self.scratch / "o/a.yml").read_text(), r"^password: !!binary UkVEQUNURUQt\S+\n$")
+
     def test_the_secret_inside_a_value_and_a_short_phrase_are_followed(self):
         key, session = "NqVwYS81VP7Hb1DX8pPd5khxE3pyIgKp", "Ty4mW8kQ2zLp9XvB6nRc3HdJ7sFa1GeU"
         self.write(

@@ -52,10 +52,14 @@ READINGS = {
         "titled.csv": "Report,,\n,,\nid,user,password\n1,ann,@\n",
         "a.tsv": "user\tpassword\nann\t@\n",
         "a.md": "| Host | Password |\n|---|---|\n| db1 | `@` |\n",
+        "b.md": "| Site | WPA key |\n|---|---|\n| Pier | @ |\n",
+        "c.md": "| Service | API key |\n|---|---|\n| maps | @ |\n",
         "settings.csv": "key,value\nsmtp_password,@\n",
     },
     "siblings": {
         "a.json": '[{"name": "DB_PASSWORD", "value": "@"}]',
+        "terraform.tfstate": '{"instances": [{"attributes": {"result": "@"}, '
+        '"sensitive_attributes": [[{"type": "get_attr", "value": "result"}]]}]}',
         "state": '{"outputs": {"x": {"value": "@", "sensitive": true}}}',
         "pod": "env:\n  - name: API_TOKEN\n    value: @\n",
         "a.config": '<appSettings><add key="SmtpPassword" value="@"/></appSettings>',
@@ -70,6 +74,7 @@ READINGS = {
         "mail.html": "<p>Your temporary password: <b>@</b></p>\n",
         "asked.txt": "ann: what's the password for grafana?\nbob: @\n",
         "chat.txt": "ann: use @ as the admin password\n",
+        "pdf.txt": "I sent the PDF separately. You will need @ to open it.\n",
     },
 }
 HARMLESS = {
@@ -82,6 +87,11 @@ HARMLESS = {
     "md5sums": "f37a618c1076c36474a8befa6a466cd9  bin/pwd\n61b8680dc559f48c6fba7e7b363feb6f  bin/readlink\n",
     "symbols": " sd_bus_open_user@LIBSYSTEMD_221 221\n",
     "a.1": "With username and password authentication, this will \\fIonly\\fR affect you.\n",
+    "did.txt": "The key type is Ed25519VerificationKey2020 and it is used for the proof.\n",
+    "secret.yaml": "apiVersion: v1\nkind: Secret\ndata:\n  ca.pem: "
+    + base64.b64encode(b"-----BEGIN CERTIFICATE-----\n" + b"MIIFazCC" * 40).decode(),
+    "ansible.log": 'ok: [db1] => {"login_password": "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"}\n',
+    "a.rs": 'const PASSWORD_ALPHABET: &[u8] = b"ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz23456789";\n',
     "errors.json": '{"errors": {"password": "is too short"}}',
     "it.txt": "We reset the password for Deploy01 after the move to Windows2019 servers.\n",
     "api.json": '{"auth": ["aws.auth#sigv4"], "Password": {"shape": "XmlStringMaxLen256"}}',

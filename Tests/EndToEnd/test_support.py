@@ -43,6 +43,14 @@ class SupportBundles(ProductCase):
         )
         self.assertEqual((self.scratch / "o/b").read_text(), "br0 8000.020000000001 no eth0\n")
 
+    def test_addresses_as_netstat_prints_them(self):
+        words = ["2a01:4f8:c17:b8f:::8080", "2a02:8108:1140:94:51234", "2a02:8108:1140:94:https"]
+        self.write("t/a", "".join(f"tcp6 0 0 {word} :::* at 2024:01:15:10:30:11:123 \n" for word in words))
+        self.scrubjay("sanitize", "t", *FLAGS, "--output", "o")
+        for word, line in zip(words, (self.scratch / "o/a").read_text().splitlines(), strict=True):
+            self.assertNotIn("2a0", line)
+            self.assertIn(f":{word.split(':')[-1]} :::* at 2024:01:15:10:30:11:123", line)
+
     def test_a_certificate_that_names_a_host_remains_a_finding(self):
         require("openssl")
         self.sh("mkdir t; openssl req -x509 -newkey ed25519 -nodes -keyout k -subj /CN=db1.corp-acme.net -out t/c.pem")

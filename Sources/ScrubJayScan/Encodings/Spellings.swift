@@ -4,7 +4,7 @@ import ScrubJayFormats
 enum Spellings {
     /// No value has more spellings than this.
     static let mostPerValue: Int = 37
-    static let rarePerValue: Int = 26
+    static let rarePerValue: Int = 30
     /// Only this much of a value is compared, so that every spelling fits into the overlap of two windows.
     private static let longestValue: Int = 1024
     /// A value is longest in UTF-32, and as the hexadecimal of its UTF-16.
@@ -89,10 +89,15 @@ enum Spellings {
         return spellings
     }
 
-    /// As a list of numbers, in machine code, and in base32, base85 and uuencode at each alignment. Each is of eight of its bytes at least.
+    /// As a list of numbers or of characters, in machine code, and in base32, base85 and uuencode at each alignment. Each is of eight of its bytes at least.
     static func forEachRare(of whole: ArraySlice<UInt8>, _ body: ([UInt8]) -> Void) {
         let value = Array(whole.prefix(longestValue))
         body(Array(value.prefix(64).map { String($0).utf8 }.joined(separator: ",".utf8)))
+        for quote in [[], [UInt8(ascii: "'")], [UInt8(ascii: "\"")]] {
+            body(Array(value.prefix(64).map { [$0] }.joined(separator: quote + ",".utf8 + quote)))
+        }
+        // A phrase may be wrapped at any of its blanks, and a text is also searched without those.
+        if value.count >= 16, value.contains(0x20) { body(value.filter { $0 != 0x20 }) }
         // A compiler for x86-64 loads a string into registers, eight bytes at a time. The first eight may be a token's prefix.
         for load: UInt8 in [0xB8, 0xB9, 0xBA, 0xBE, 0xBF] where value.count >= 8 {
             body([0x48, load] + value.dropFirst(value.count < 16 ? 0 : 8).prefix(8))

@@ -11,6 +11,10 @@ struct Claims {
     }
 
     private var all: [Claim] = []
+    /// The values under a key that says that they are secret as a whole.
+    private var values: [(compiled: CompiledRule, range: Range<Int>)] = []
+
+    mutating func addValue(_ range: Range<Int>, of compiled: CompiledRule) { values.append((compiled, range)) }
 
     /// `isWhole` if a reader that knows the syntax says where the value ends.
     mutating func add(
@@ -77,6 +81,20 @@ struct Claims {
                 Hit(
                     range: tail.range, kind: .rule(rule, severity, secret: Array(tail.joined.prefix(256))),
                     value: tail.joined))
+        }
+        var ordered: [Hit] = []
+        for (compiled, value) in values
+        where held[value].contains(.high) && held[value].contains(where: { $0 != .high }) {
+            if ordered.isEmpty { ordered = hits.sorted { $0.range.lowerBound < $1.range.lowerBound } }
+            let inside = ordered[ordered.partitionPoint { $0.range.lowerBound >= value.lowerBound }...]
+            let rest = ValueRest.secrets(in: value, of: text) {
+                inside.prefix { $0.range.lowerBound < value.upperBound }
+            }
+            for range in rest where !held[range].contains(.high) {
+                for index in range { held[index] = .high }
+                hits.append(
+                    Hit(range: range, kind: .rule(compiled.rule, .high, secret: Array(text[range].prefix(256)))))
+            }
         }
         return hits
     }

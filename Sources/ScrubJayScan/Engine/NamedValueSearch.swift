@@ -79,7 +79,7 @@ struct NamedValueSearch {
     }
 
     private mutating func judge(_ offered: Candidate, under own: [KeyJudge.KeyMatch] = []) {
-        guard offered.value.count >= 4 else { return }
+        guard offered.value.count >= 4, !endsInsideEntity(offered.value) else { return }
         // In a template, bars part filters and no cells.
         if offered.setting == .cell, case let lead = text.lead(of: offered.value.lowerBound),
             lead.last(where: { $0.isAny(of: "{}") }) == UInt8(ascii: "{"), Array(lead).holds("{{".utf8)
@@ -106,6 +106,14 @@ struct NamedValueSearch {
         }
     }
 
+    /// A reader that stops at a semicolon takes `&quot` for a part of its word. The line is read again without its entities.
+    private func endsInsideEntity(_ value: Range<Int>) -> Bool {
+        text[value.upperBound...].first == UInt8(ascii: ";")
+            && ["&quot", "&apos", "&#34", "&#39", "&#x27", "&lt", "&gt"].contains {
+                text[value].reversed().starts(with: $0.utf8.reversed())
+            }
+    }
+
     /// Whether a value that ends at a blank has taken the next element or member with it.
     private static func runsIntoMarkup(_ value: [UInt8]) -> Bool {
         [("><", "</"), ("\",\"", "\":")].contains { value.holds($0.utf8) && value.holds($1.utf8) }
@@ -114,6 +122,7 @@ struct NamedValueSearch {
     private mutating func judge(_ pair: Pair, under matches: [KeyJudge.KeyMatch]) {
         let cookies = detector.cookies(in: text, from: pair.value.lowerBound, under: text[pair.key])
         if cookies.isEmpty, let setting = setting(of: pair) {
+            if let compiled = ValueRest.rule(among: matches) { claims.addValue(pair.value, of: compiled) }
             // In code, `Literals` has the last word on what is assigned.
             claim(pair.value, under: matches, setting: setting) {
                 $1.isCustom || $0.source?.part(at: pair.key.lowerBound) != .code

@@ -75,7 +75,11 @@ struct ValueWalker {
         }
     }
 
-    private func walk(dictionary node: Node, key: [UInt8], setting: Setting, isManifest: Bool) throws {
+    /// `secretKeys` are those of which the document says elsewhere that their values are secret.
+    private func walk(
+        dictionary node: Node, key: [UInt8], setting: Setting, isManifest: Bool, secretKeys: [[UInt8]] = []
+    ) throws {
+        let sensitive = node.sensitiveAttributes
         let name: [UInt8]? = node.children.withUnsafeBufferPointer { all in
             all.indices.first {
                 all[$0].kind == .string && Siblings.namesAValue(all[$0].key) && all[$0].isName
@@ -95,7 +99,8 @@ struct ValueWalker {
         // Its keys name what was hashed.
         let holdsHashes = !inherits && key.ends(inAnyCase: "hashes")
         let marks =
-            inherits || isFlagged || isWebKey || node.has("httpOnly") || name != nil || kind != nil ? nil : marks
+            inherits || isFlagged || isWebKey || node.has("httpOnly") || name != nil || kind != nil
+                || !sensitive.isEmpty || !secretKeys.isEmpty ? nil : marks
         for index in node.children.indices where marks?.touch(node.children[index].span) ?? true {
             let child = node.children[index]
             if isBackups, child.kind == .data, Self.wrappedKeys.contains(child.key) { continue }
@@ -103,9 +108,14 @@ struct ValueWalker {
                 if child.kind == .array, child.key.elementsEqual("$objects".utf8) {
                     return try walk(archive: child, top: node["$top"])
                 }
+                if !sensitive.isEmpty, child.kind == .dictionary, child.key.elementsEqual("attributes".utf8) {
+                    return try walk(
+                        dictionary: child, key: child.key, setting: setting, isManifest: isManifest,
+                        secretKeys: sensitive)
+                }
                 let isName =
                     (isManifest && Self.namingKeys.contains(child.key) && Shape(child.bytes).isResourceName)
-                    || (inherits && child.key.ends(inAnyCase: ".crt"))
+                    || (inherits && child.isCertificate)
                 var own =
                     isName || (holdsHashes && child.kind == .data)
                     ? [] : child.key.count > 4096 ? Array(child.key.suffix(4096)) : child.key
@@ -116,6 +126,7 @@ struct ValueWalker {
                 {
                     own = Array("session".utf8)
                 }
+                if secretKeys.contains(own), !detector.isTelling(own) { own = Array("secret".utf8) }
                 if isWebKey, own.count == 1, own[0].isAny(of: "dkpq") { own = Array("private_key".utf8) }
                 if kind == "Secret", own.ends(inAnyCase: "data"), !own.starts(with: "meta".utf8) {
                     own = Array("secret".utf8)
@@ -125,7 +136,9 @@ struct ValueWalker {
                     own = Array("secret".utf8)
                 } else if inherits, Self.neutralKeys.contains(own) || (own.count == 5 && own.ends(inAnyCase: "value")) {
                     own = key
-                } else if inherits, !child.isContainer, !detector.isTelling(own), !Shape(child.bytes).isDottedName {
+                } else if inherits, !isName, !child.isContainer, !detector.isTelling(own),
+                    !Shape(child.bytes).isDottedName
+                {
                     own = key + [UInt8(ascii: ".")] + own + Self.inexact
                 } else if key.count <= 8, Self.catalogs.contains(key), own.contains(where: \.isLowercase) {
                     own += Self.inexact
@@ -199,11 +212,21 @@ struct ValueWalker {
             let key = node.kind == .integer ? key + "id".utf8 : key
             try inspection.account.amongOthers { try TextSearch(inspection).search(value, placing: .nowhere, key: key) }
         }
+        if inspection.matches.tally.high > before.high, cookies.isEmpty { addRest(of: value, under: key) }
         for (compiled, severity) in verdicts {
             let isCovered: Bool =
                 severity == .high
                 ? inspection.matches.tally.high > before.high : inspection.matches.tally.medium > before.medium
             if compiled.isCustom || !isCovered { inspection.matches.add(compiled.rule, severity, secret: judged) }
+        }
+    }
+
+    private func addRest(of value: [UInt8], under key: [UInt8]) {
+        guard let compiled = ValueRest.rule(among: key.withUnsafeBufferPointer(detector.keys.matches)) else { return }
+        value.withUnsafeBufferPointer { text in
+            for range in ValueRest.secrets(in: text.indices, of: text, beside: { detector.hits(in: text) }) {
+                inspection.matches.add(compiled.rule, .high, secret: text[range])
+            }
         }
     }
 
@@ -256,6 +279,19 @@ extension Node {
                 all[$0].key.count == key.utf8CodeUnitCount && key.withUTF8Buffer(all[$0].key.elementsEqual)
             }
         }
+    }
+
+    /// For a resource in Terraform's state, the names of the attributes that it marks.
+    fileprivate var sensitiveAttributes: [[UInt8]] {
+        guard has("sensitive_attributes") else { return [] }
+        return (self["sensitive_attributes"]?.children ?? []).prefix(256).compactMap {
+            $0.children.count == 1 ? $0.children[0]["value"]?.bytes : nil
+        }
+    }
+
+    /// As it stands or in base64. A key that follows it is found by its own form.
+    fileprivate var isCertificate: Bool {
+        ["-----BEGIN CERTIFICATE", "LS0tLS1CRUdJTiBDRVJUSUZJQ0FU"].contains { bytes.starts(with: $0.utf8) }
     }
 
     /// Whether it says that a value beside it is a secret.

@@ -123,6 +123,9 @@ enum ReaderTrials {
         Trial("an id", is: .nothing, like: example("3f2b8c1e-9a47-4d6b-b1c5-7e0f92a4d8c3", setting: near)) {
             $0.shape.isPublicKeyOrID || $0.check == .pin || $0.shape.isLabelled
         },
+        Trial("a scheme's name", is: .nothing, like: example("Ed25519VerificationKey2020", as: .looseCredential)) {
+            $0.check != .password && $0.shape.isSchemesName
+        },
         Trial("generated", is: .sureIf { $0.isOwn && $0.setting == near }, like: example(generated, setting: near)) {
             $0.isGenerated && !$0.shape.hasWord && $0.shape.count >= ($0.check == .password ? 12 : 20)
         },
@@ -159,6 +162,10 @@ enum ReaderTrials {
         },
         Trial("a sentence", is: .doubtful, like: example("the kettle is always on", setting: .told)) {
             $0.shape.isOddSentence
+        },
+        Trial("words and a number", is: .doubtful, like: example("FellRunner_26.2", setting: .told)) {
+            $0.shape.isStrongPassword && $0.shape.digits > 1 && $0.shape.lowercase >= 6 && !$0.shape.isProduct
+                && $0.shape.bytes.first?.isUppercase == true && !$0.shape.has(anyOf: "()[]{}<>=/")
         },
         Trial("words that are run together", is: .doubtful, like: example("rufusthedog", setting: .told)) {
             $0.shape.isRunTogether
@@ -224,9 +231,6 @@ extension Shape {
     fileprivate var isUnspeakable: Bool {
         uppercase == count && count >= 10 && bytes.count { $0.isAny(of: "AEIOU") } * 5 <= count && !hasKeyWord
     }
-
-    /// Such as `id=4f2a` or `SHA256:…`.
-    fileprivate var isLabelled: Bool { bytes.dropLast(2).drop(while: \.isInName).first?.isAny(of: "=:") == true }
 
     /// A list of the digits of some base.
     fileprivate var isAlphabet: Bool { zip(bytes, bytes.dropFirst()).count { $0 &+ 1 == $1 } * 2 > count }

@@ -72,6 +72,14 @@ extension Shape {
             || (has(anyOf: "_") && parts.contains(where: namesSecret))
     }
 
+    /// Such as `id=4f2a` or `SHA256:…`.
+    var isLabelled: Bool { bytes.dropLast(2).drop(while: \.isInName).first?.isAny(of: "=:") == true }
+    /// As standards name a kind of key or signature: `EcdsaSecp256k1Signature2019`.
+    var isSchemesName: Bool {
+        ["Verification", "Signature", "Agreement", "WebKey", "PublicKey", "PrivateKey"].contains {
+            bytes.holds($0.utf8)
+        }
+    }
     var isJoinedName: Bool { isResourceName && has(anyOf: "-_./:") }
     var isNegativeNumber: Bool { bytes.first == UInt8(ascii: "-") && digits == count - 1 }
     var isSentence: Bool { spaces >= 4 && bytes.first?.isLowercase == false && bytes.last == UInt8(ascii: ".") }

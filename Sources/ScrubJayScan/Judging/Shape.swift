@@ -13,6 +13,8 @@ struct Shape {
         "lösenord", "пароль", "Пароль",
         // The example in the openssl.cnf that every system has.
         "pass:insta",
+        // YAML's tags.
+        "!!binary", "!!str",
         // What stands in a password's place after a token.
         "x-oauth-basic",
     ]
@@ -25,7 +27,7 @@ struct Shape {
         ("${", "}"), ("{{", "}}"), ("$(", ")"), ("%(", ")"), ("#{", "}"),
     ]
     private static let standIns: [[UInt8]] = [
-        "your", "changeme", "change_me", "change-me", "replace", "placeholder", "redacted", "filtered",
+        "your", "changeme", "change_me", "change-me", "replace", "placeholder", "redacted", "filtered", "no_log_param",
     ].map { Array($0.utf8) }
     /// How sops, Jasypt, Spring and Ansible begin a value that they have encrypted.
     private static let sealedPrefixes: [String] = ["ENC[", "ENC(", "{cipher}", "$ANSIBLE_VAULT;"]

@@ -21,6 +21,8 @@ struct DocumentOpener: Opener {
             encoding = .utf8
             mark = 0
         }
+        let isBinaryFormat = head.starts(with: "bplist0".utf8) || BinaryCookies.hasMagic(head)
+        guard isBinaryFormat || hint != nil || encoding != .utf8 || !head.contains(0) else { return false }
         // Snappy leaves the start of wide text as it is, and what it makes of other text may pass for a setting.
         if encoding != .utf8 || head.contains(where: { $0 < 9 }), mark == 0,
             Block.snappy(try source.read(1 << 16, at: 0)) != nil
@@ -29,8 +31,6 @@ struct DocumentOpener: Opener {
         }
         if encoding != .utf8 { inspection.isFlat = false }
         guard !isSource || encoding != .utf8 else { return false }
-        let isBinaryFormat = head.starts(with: "bplist0".utf8) || BinaryCookies.hasMagic(head)
-        guard isBinaryFormat || hint != nil || encoding != .utf8 || !head.contains(0) else { return false }
         let first: UInt8? = head.dropFirst(mark).first { $0 != 0 && !$0.isSpace }
         let isMarked = isBinaryFormat || hint != nil || first?.isAny(of: "{[(<") == true
         guard isMarked || encoding != .utf8 || source.size <= budget.limits.unmarkedText else { return false }

@@ -7,7 +7,13 @@ enum CommandWords: MentionReader {
         "no-", "ask", "use-", "with-", "skip-", "prompt", "show", "print", "gen", "enable", "disable",
     ]
 
+    /// One word after these is a variable with its value.
+    private static let exports: [StaticString] = [
+        " -e ", "--env ", "--env=", "--build-arg ", "export ", "env ", "set ",
+    ]
+
     static func candidates(for mention: Mention) -> [Candidate] {
+        if let value = quotedVariable(mention) { return [Candidate(value: value, setting: .argument(isSure: true))] }
         guard mention.bytes.first == UInt8(ascii: "-"),
             case let name = mention.bytes.drop(while: { $0 == UInt8(ascii: "-") }),
             !switches.contains(where: { name.starts(with: $0.utf8) })
@@ -30,6 +36,18 @@ enum CommandWords: MentionReader {
                 value: value,
                 setting: .argument(isSure: isJoined || value != word || endsOptions(&words, in: mention.text)))
         ]
+    }
+
+    /// As in `-e "NAME=two words"`, where the quote opens before the name.
+    private static func quotedVariable(_ mention: Mention) -> Range<Int>? {
+        guard mention.before.isAny(of: "\"'"), mention.after == UInt8(ascii: "="),
+            case let lead = Array(mention.text[..<(mention.name.lowerBound - 1)].suffix(12)),
+            exports.contains(where: lead.ends(inAnyCase:))
+        else { return nil }
+        let value = mention.text[(mention.name.upperBound + 1)...].prefix(256).prefix {
+            $0 >= 0x20 && !$0.isAny(of: "\"'`\\")
+        }
+        return mention.text[value.endIndex...].first == mention.before && value.contains(0x20) ? value.indices : nil
     }
 
     /// For a program whose name stands in this range.

@@ -30,7 +30,9 @@ enum Prose: MentionReader {
         words:
             "public host gpg pgp ssh cache idempotency primary foreign partition object routing publishable site kms page "
             + "continuation sort row s3 issue project signing")
-    private static let prepositions: Set<ArraySlice<UInt8>> = Set(words: "for of on to")
+    /// The key of one of these is a password.
+    static let networks: Set<ArraySlice<UInt8>> = Set(words: "wifi wi-fi wlan wireless wpa wpa2 wpa3 wep ssid")
+    static let prepositions: Set<ArraySlice<UInt8>> = Set(words: "for of on to")
     private static let fillers: Set<ArraySlice<UInt8>> = Set(
         words:
             "the your my a our their his her new temporary temp admin root wifi api access pre-shared shared secret db database"
@@ -49,8 +51,11 @@ enum Prose: MentionReader {
         guard mention.language?.isShell != false || (lead.isComment && word.first?.isAny(of: "pPcClL") == true),
             !isVerb(mention, after: lead)
         else { return [] }
-        guard let key = keys[word.map(\.lowercased)[...]] else { return [] }
+        guard var key = keys[word.map(\.lowercased)[...]] else { return [] }
         let earlier = lead.split(whereSeparator: \.isBlank)
+        if Array(word).ends(inAnyCase: "key"), earlier.suffix(12).contains(where: { $0.isAny(of: networks) }) {
+            key = "password"
+        }
         guard earlier.last?.isAny(of: harmless) != true else { return [] }
         let later = word.count < mention.name.count ? [] : values(after: mention.name.upperBound, in: text)
         let offers = later + value(before: earlier[...])

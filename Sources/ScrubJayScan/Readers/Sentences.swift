@@ -16,7 +16,12 @@ enum Sentences {
             "passw", " pw ", "senha", "contrase", "kennwort", "wachtwoord", "密码", "密碼", "パスワード", "비밀번호", "ароль",
         ]
     /// Of the words that are neither among those nor in any key.
-    static let stems: [String] = ["combination", "m code", "r code", "e code", "s code", "y code", "community s"]
+    static let stems: [String] =
+        ["combination", "m code", "r code", "e code", "s code", "y code", "community s"] + ways
+    /// What one does with a password.
+    private static let ways: [String] = [
+        "to open", "to get in", "log on", "sign on", "logged in", "signed in", "to decrypt",
+    ]
 
     private static let byWord: [ArraySlice<UInt8>: Subject] = [
         (
@@ -27,7 +32,8 @@ enum Sentences {
         (.token, "token secret key"), (.pin, "pin passcode combination"),
     ].reduce(into: [:]) { all, row in for word in Set(words: row.1) { all[word] = row.0 } }
     /// The code of one of these is a PIN.
-    private static let locks: Set<ArraySlice<UInt8>> = Set(words: "alarm door gate safe garage access entry")
+    private static let locks: Set<ArraySlice<UInt8>> = Set(
+        words: "alarm door gate safe keysafe lockbox padlock locker garage access entry")
     private static let owners: Set<ArraySlice<UInt8>> = Set(words: "my your our his her sim card")
     /// People write these, and logs hardly do.
     private static let smallWords: Set<ArraySlice<UInt8>> = Set(
@@ -72,13 +78,19 @@ enum Sentences {
         if subjects.contains(where: { text[offset...].starts(with: $0.utf8) { $0.lowercased == $1 } }) {
             return .password
         }
+        if ways.contains(where: { text[offset...].starts(with: $0.utf8) { $0.lowercased == $1 } }) { return .access }
         let (before, after) = (text[..<offset].suffix(12), text[offset...].prefix(16))
         let start = before.lastIndex { !$0.isInName }.map { $0 + 1 } ?? before.startIndex
         let word = text[start..<after.prefix { $0.isLetter || $0 == UInt8(ascii: "-") }.endIndex]
         guard start == 0 || text[start - 1].isSpace, text[word.endIndex...].first?.isAny(of: "_=(/") != true else {
             return nil
         }
-        if text[word.endIndex...].starts(with: " code".utf8) { return word.isAny(of: locks) ? .pin : nil }
+        if text[word.endIndex...].starts(with: " code".utf8) {
+            let next = text[word.endIndex...].prefix(40).split(whereSeparator: \.isSpace).dropFirst()
+            let isOfLock =
+                next.first?.isAny(of: Prose.prepositions) == true && next.prefix(4).contains { $0.isAny(of: locks) }
+            return word.isAny(of: locks) || isOfLock ? .pin : nil
+        }
         if word.map(\.lowercased).elementsEqual("community".utf8) {
             return text[word.endIndex...].starts(with: " string".utf8) ? .access : nil
         }
@@ -117,7 +129,7 @@ enum Sentences {
             if shape.isNumber {
                 let isYear = word.count == 4 && ["19", "20"].contains { word.starts(with: $0.utf8) }
                 let isLinked = previous.isAny(of: links) || byWord[previous.map(\.lowercased)[...]] == .pin
-                return subject == .pin && !isYear && (isAnswer || (isLinked && isByPerson))
+                return subject == .pin && !isYear && (isAnswer || (isLinked && (isByPerson || answerEnd != nil)))
                     ? candidate("pin", isNear: true) : nil
             }
             if isAnswer, subject != .token, word.count >= 8 { return candidate("password", isNear: true) }

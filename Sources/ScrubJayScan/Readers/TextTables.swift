@@ -7,6 +7,8 @@ enum TextTables: MentionReader {
     }
 
     private static let longestLine: Int = 2048
+    private static let secretKeys: Set<ArraySlice<UInt8>> = Set(
+        words: "api secret private encryption master pre-shared")
 
     static func candidates(for mention: Mention) -> [Candidate] {
         let text = mention.text
@@ -35,9 +37,17 @@ enum TextTables: MentionReader {
                 separator == .blanks && row.count > 2
                 ? [] : Array(row[(column + 1)...].prefix(separator == .bar ? 2 : 1))
             let below = isTop ? values(below: line, column: column, of: row.count, in: text, by: separator) : []
-            return (beside + below).map { Candidate(value: $0, setting: .cell) }
+            let key = key(ofHeading: text[row[column]])
+            return (beside + below).map { Candidate(value: $0, setting: .cell, key: key) }
         }
         return []
+    }
+
+    /// "Key" alone says little, so the word before it decides.
+    private static func key(ofHeading heading: Slice<Text>) -> StaticString? {
+        let words = heading.split(whereSeparator: \.isBlank)
+        guard Array(heading).ends(inAnyCase: " key"), let kind = words.dropLast().last else { return nil }
+        return kind.isAny(of: Prose.networks) ? "password" : kind.isAny(of: secretKeys) ? "api_key" : nil
     }
 
     private static func values(

@@ -26,6 +26,13 @@ extension DetectionRule {
             literals: "sig=|Signature=|signature=",
             pattern: #"(?<=[?&;]|\\u0026|Amz-|Goog-|amz-|goog-)(?:sig|[Ss]ignature)=([\w+/~.%-]{26,1000}+=*)"#
         ).forSessions,
+        // Flask, Django and devpi put a time and a signature after what they sign.
+        DetectionRule(
+            "signed-token", .high, .random, fix: "end that session, and protect or wipe the file",
+            literals: "eyJ|.eJw|.eJx|.eJy|.eJz|].Z|].a|].b|}.Z|}.a|}.b",
+            pattern:
+                #"(?:(?<![\w-])\.?e[\w-]{8,4000}+|[\]}])(?:\.[Za-b][\w-]{5}\.|:[12]\w{5}:)([\w-]{43}|[\w-]{27})(?![\w-])"#
+        ).forSessions,
         DetectionRule(
             "saml-assertion", .high, .assertion, fix: "end that session, and protect or wipe the file",
             literals: "SignatureValue>",

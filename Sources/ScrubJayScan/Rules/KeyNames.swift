@@ -18,7 +18,7 @@ extension DetectionRule {
         DetectionRule(
             "password", .high, .password, fix: keychainFix,
             key: named(
-                "pass_?(?:word|phrase|code)|passwd|passwort|kennwort|wachtwoord|senha|contrase[n_]a|mot_?de_?passe|authtok(?!en)|requirepass|masterauth|(?<![a-z])(?:pwd|psk|pswd?)|^pw$|(?<=_)(?:pass|pw)|mnemonic|seed_phrase"
+                "pass_?(?:word|phrase|code)|passwd|passwort|kennwort|wachtwoord|senha|contrase[n_]a|mot_?de_?passe|authtok(?!en)|requirepass|masterauth|(?<![a-z])(?:pwd|psk|pswd?)|^pw$|(?<=_)(?:pass|pw)|mnemonic|seed_phrase|(?:wpa2?|wep|wi_?fi|wlan)_key"
             )
         ),
         DetectionRule("pin", .high, .pin, fix: keychainFix, key: named("(?<![a-z])z?(?:pin(?:_?code)?|cv[vc])")),
@@ -73,7 +73,7 @@ extension DetectionRule {
             + "|label|title|hint|prompt|placeholder|message|msg|error|description|policy|regex|pattern|format|mode"
             + "|method|algorithm|alg|provider|scope|scopes|header|prefix|suffix|expires|expiry|expiration|ttl|timeout"
             + "|address|addr|symbol|last|forgot|at|date|time|timestamp|version|enabled|required|command|cmd|helper|arn|ref|env|var|class|sha[0-9]*|md5|checksum|digest"
-            + "|encryption$|encoding|history|age|attempts|changed|updated|rotated|rotation|storage|source|backend|location|characters|keyboards|hasher|complexity|scheme|encoder|strength|validators?"
+            + "|encryption$|encoding|history|age|attempts|changed|updated|rotated|rotation|storage|source|backend|location|characters|chars$|charset|alphabet|keyboards|hasher|complexity|scheme|encoder|strength|validators?"
         let same = "s|value|text|string|str|field|data|hash|key|base|b64|base64|plain|v?[0-9]+"
         return "(?:\(words))(?=s?(?:_|[0-9]|$)|\(same))(?!(?!\(owner)).*_(?:\(after))(?:_|$))"
             + "(?:(?:_?(?:\(same)))*+$)?|(?<![a-z])\(before)(*COMMIT)(*FAIL)"

@@ -68,10 +68,16 @@ extension DetectionRule {
             #"(?=\d)\#(start)(?<!\.|ersion: |ersion |ersion=|ersion":"|ersion": "|"ver":"|"ver": "|ernel |irmware: )(?!\d+\.0\.0\.0|(?<=\w/)\d+\.0\.|(?:0|10|127|22[4-9]|2[3-5]\d|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01])|\d\.\d)\.)"#
                 + #"(?:\#(octet)\.){3}\#(octet)(?![A-Za-z0-9]|-\d{1,2}(?!\d|\.)|\.\d(?!\d{1,4}(?![\w.])))"#
         ),
+        // netstat puts a colon and the port straight after an address, and cuts a long one short.
+        (
+            "ip-address", nil,
+            #"(?=[23])(?<= )(?!\d{4}:\d\d:|2001:db8:)(?:[23][0-9a-f]{3}(?::[0-9a-f]{1,4}){1,6}::(?=:\w{1,8} )"#
+                + #"|(?=[\w:]{23} )[23][0-9a-f]{3}(?::[0-9a-f]{1,4}){2,5}(?=:\w{2,8} ))"#
+        ),
         // Clouds name a machine for its address.
         (
             "ip-address", nil,
-            #"(?<=\bec2-|\bip-)(?!(?:10|127|2[45]\d|192-168|172-(?:1[6-9]|2\d|3[01]))-)(?:\#(octet)-){3}\#(octet)(?![0-9])"#
+            #"(?<=\bec2-|\bip-|\bstatic[.-]|\bhost-|\bpool-|\bcpe-|\bc-)(?!(?:10|127|2[45]\d|192-168|172-(?:1[6-9]|2\d|3[01]))-)(?:\#(octet)-){3}\#(octet)(?![0-9])"#
         ),
         // A firewall's two addresses, DHCP's, PXE's and InfiniBand's, an interface's name, a bridge's id, and Cisco's spelling.
         (
