@@ -240,11 +240,11 @@ package final class TreeScan: TreeVisitor {
     }
 
     private func checkHistory(at path: BytePath) throws {
-        guard let directory = try? Tree(root: root).directory(at: path) else { return }
+        let directory = Result { try Tree(root: root).directory(at: path) }
         try pending.add { [meter] in
             var found = Examination()
             do {
-                if let damage = try GitRepository.damage(in: directory, meter: Meter(within: meter)) {
+                if let damage = try GitRepository.damage(in: directory.get(), meter: Meter(within: meter)) {
                     found.addGap("the repository is not whole: \(damage.message)")
                 }
             } catch let error as ScrubJayError where error.code != .cancelled {

@@ -102,6 +102,13 @@ class Dumps(ColumnCase):
             server.sql(self.masked("dump.sql", server.dump("--data-only", *flags)), f"copy{number}")
             self.assertEqual(server.sql(summary, f"copy{number}"), server.sql(summary))
 
+    def test_a_plain_word_that_two_columns_share_joins_none(self):
+        rest = (
+            "INSERT INTO jobs (source) VALUES ('unknown');\nINSERT INTO orders (state) VALUES ('sent'), ('unknown');\n"
+        )
+        dump = f"INSERT INTO users (name) VALUES ('Quentin Vash'), ('unknown');\n{rest}"
+        self.assertIn(rest.encode(), self.masked("dump.sql", dump, ["users.name"]))
+
     def test_mariadb(self):
         server = MariaDB(self)
         server.sql(script(doubles_backslashes=True))
@@ -337,7 +344,7 @@ class OtherTables(ColumnCase):
             text % ("A3", "Wrenk") + '<c r="B3"><v>87654</v></c><c r="C3"><v>87654</v></c>',
         ]
         rows[0] += text % ("C1", "c") + text % ("D1", "d") + text % ("E1", "e")
-        rest = '<cfRule text="Wrenk"><formula>"Wrenk"</formula></cfRule><formula1>"Wrenk,nobody"</formula1>'
+        rest = '<cfRule text="Wrenk"><formula><![CDATA["Wrenk"]]></formula></cfRule><formula1>"Wrenk,nobody"</formula1>'
         sheet = f"<worksheet><sheetData><row>{'</row><row>'.join(rows)}</row></sheetData>{rest}</worksheet>"
         masked = self.masked("u.xlsx", zipped({"xl/worksheets/sheet1.xml": sheet}), ["name", "pay"])
         new = zipfile.ZipFile(io.BytesIO(masked)).read("xl/worksheets/sheet1.xml").decode()

@@ -159,7 +159,8 @@ class Rewriting(RepositoryCase):
         self.sh("""
             git init -q r; cd r; seq 100 > a; seq 200 300 > other; git add -A; git commit -qm one
             git mv a 'b c'; echo 101 >> 'b c'; git mv other moved; git commit -qam two
-            git mv 'b c' list; git commit -qm three
+            git checkout -qb side; git commit -q --allow-empty -m side; git checkout -q -
+            git merge -q --no-ff --no-commit side; git mv 'b c' list; git commit -qm three
         """)
         words = ("sanitize", "r", "--policy", "policy.json", "--output")
         self.write_policy({"match": "list", "sanitize": "wipe"})

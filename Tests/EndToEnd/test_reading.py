@@ -74,6 +74,9 @@ READINGS = {
         "mail.html": "<p>Your temporary password: <b>@</b></p>\n",
         "asked.txt": "ann: what's the password for grafana?\nbob: @\n",
         "chat.txt": "ann: use @ as the admin password\n",
+        "ftp.eml": "Sorry about that, I reset it. Try logging in as printshop with @ and tell me if it works.\n",
+        "live.eml": "Here is the password for your live account:\n\n    @\n",
+        "box.txt": "upstairs cupboard\npass @\n",
         "pdf.txt": "I sent the PDF separately. You will need @ to open it.\n",
     },
 }
@@ -89,9 +92,13 @@ HARMLESS = {
     "a.1": "With username and password authentication, this will \\fIonly\\fR affect you.\n",
     "did.txt": "The key type is Ed25519VerificationKey2020 and it is used for the proof.\n",
     "secret.yaml": "apiVersion: v1\nkind: Secret\ndata:\n  ca.pem: "
-    + base64.b64encode(b"-----BEGIN CERTIFICATE-----\n" + b"MIIFazCC" * 40).decode(),
+    + base64.b64encode(b"-----BEGIN CERTIFICATE-----\n" + b"MIIFazCC" * 40 + b"\n-----END CERTIFICATE-----\n").decode(),
     "ansible.log": 'ok: [db1] => {"login_password": "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"}\n',
     "a.rs": 'const PASSWORD_ALPHABET: &[u8] = b"ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz23456789";\n',
+    "tools.txt": "I used Acrobat2020Pro to open the file.\n\n\nThe error code for the entry is 1062.\n",
+    "NEWS": "* Avoid an overflow of the unsigned int in a call, as it is in Fax3Encode2DRow\n",
+    "key.txt": "We have a new signing key, and the key fingerprint is SHA256:MboDo1OUZfouEx/CqPlfXnrQS7nNYBLxApAkzAOq.\n",
+    "say.sh": 'echo -e "password=not set yet"\n',
     "errors.json": '{"errors": {"password": "is too short"}}',
     "it.txt": "We reset the password for Deploy01 after the move to Windows2019 servers.\n",
     "api.json": '{"auth": ["aws.auth#sigv4"], "Password": {"shape": "XmlStringMaxLen256"}}',
@@ -125,6 +132,24 @@ class Reading(ProductCase):
             before, _, after = text.partition("@")
             new = (self.scratch / "o" / name).read_text()
             self.assertTrue(new.startswith(before) and new.endswith(after) and VALUE not in new, (name, new))
+
+    def test_secrets_that_are_plain_words_or_uuids(self):
+        uuid = "45adeae3-15a4-42e6-8496-212f8b861bb6"
+        forms = {
+            "a.txt": ("I made an app password for the scanner: %s\n", "fanm ypri iuke cybb"),
+            "b.txt": ("The master password is:\n\n%s\n", "copper turnip anvil tulip walnut"),
+            "c.txt": ("I changed it, the wifi password is %s now\n", "meadowmango"),
+            "d.txt": ("Set up the Pi. Used %s as the sudo password, for now.\n", "M4pl3!90"),
+            "e.txt": ("The wifi is Curlew and the key is **%s**.\n", "saltmarsh1887"),
+            "f.txt": ("Let yourself in, the code for the key safe is %s and the kettle is on.\n", "5907"),
+            "g.txt": ("Their client secret is %s and the scope is orders.read.\n", uuid),
+            "h.md": ("App | Client secret\n--- | ---\nPortal | %s\n", uuid),
+            "i.scala": ('object A {\n  val clientSecret =\n    "%s"\n}\n', uuid),
+            "j.clj": ('(def db {:user "ledger" :password "%s"})\n', "puffin-turnip-cactus-badger"),
+        }
+        for name, (form, value) in forms.items():
+            self.write(f"c/{name}", form % value)
+        self.assertEqual({finding["path"] for finding in self.counted("c")}, set(forms))
 
     def test_names_types_and_harmless_values_are_no_findings(self):
         for name, text in HARMLESS.items():

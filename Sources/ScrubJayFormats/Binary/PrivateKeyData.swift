@@ -20,9 +20,14 @@ package enum PrivateKeyData {
     /// For one in DER or of OpenSSH's. Nil unless the start says.
     package static func size(ofKeyThatBegins start: [UInt8]) -> Int? {
         guard !isOpenSSH(start) else { return partsOfOpenSSH(start)?.private.upperBound }
-        guard start.count >= 4, start[0] == 0x30, start[1] <= 0x82 else { return nil }
-        let extra = start[1] < 0x80 ? 0 : Int(start[1] - 0x80)
-        return start.bigEndian(at: extra == 0 ? 1 : 2, size: max(1, extra)).map { 2 + extra + Int($0) }
+        return sequence(atStartOf: start)?.upperBound
+    }
+
+    /// Where the content of a sequence in DER lies. It is empty if the length is left open.
+    private static func sequence(atStartOf head: [UInt8]) -> Range<Int>? {
+        guard head.count >= 5, head[0] == 0x30, head[1] <= 0x83 else { return nil }
+        let start = head[1] < 0x80 ? 2 : 2 + Int(head[1] - 0x80)
+        return start..<start + (head[1] < 0x80 ? Int(head[1]) : head[2..<start].reduce(0) { $0 << 8 | Int($1) })
     }
 
     /// Where the secret numbers of such a key lie. All else may stand in a certificate too.
@@ -73,11 +78,9 @@ package enum PrivateKeyData {
     }
 
     private static func content(ofDER head: [UInt8], size: Int64) -> ArraySlice<UInt8>? {
-        guard head.count >= 40, head[0] == 0x30, head[1] <= 0x83 else { return nil }
-        let extra = head[1] < 0x80 ? 0 : Int(head[1] - 0x80)
-        let length = extra == 0 ? Int(head[1]) : head[2..<2 + extra].reduce(0) { $0 << 8 | Int($1) }
+        guard head.count >= 40, let content = sequence(atStartOf: head) else { return nil }
         // Java and Windows may leave the length open.
-        return 2 + extra + length == size || head[1] == 0x80 ? head[(2 + extra)...] : nil
+        return content.upperBound == size || head[1] == 0x80 ? head[content.lowerBound...] : nil
     }
 
     /// SSH's wire format, as Dropbear keeps its keys: a name, the public numbers, and more.

@@ -40,6 +40,8 @@ final class CellReader: XMLEvents {
     private(set) var links: [SheetCell] = []
     /// The texts of formulas, also those of lists to choose from and of conditional formats, each with the range between its tags.
     private(set) var formulas: [SheetCell] = []
+    /// The texts that conditional formats look for, each with the range of its tag.
+    private(set) var formats: [SheetCell] = []
     private let shared: [SheetCell]
     /// For each column, the last area in it that one formula has filled.
     private var arrays: [Int: CellArea] = [:]
@@ -67,13 +69,16 @@ final class CellReader: XMLEvents {
             if attributes.contains(where: { $0.value.elementsEqual("array".utf8) }),
                 let area = attributes.first(where: { $0.name.elementsEqual("ref".utf8) }).map({ CellArea($0.value) })
             {
-                for column in stride(from: area.first.column, through: area.last.column, by: 1) {
+                for column in stride(from: area.first.column, through: area.last.column, by: 1).prefix(1024) {
                     arrays[column] = area
                 }
             }
         }
         if Self.formulaNames.contains(name) {
             formulas.append(SheetCell(range: parser.event.upperBound..<parser.event.upperBound))
+        }
+        if name == "cfRule", let text = attributes.first(where: { $0.name.elementsEqual("text".utf8) }) {
+            formats.append(SheetCell(value: text.value, range: parser.event))
         }
         if name == "v", hasFormula { cell.result = parser.event }
         guard ["c", "si", "sheet"].contains(name) || Self.linkNames.contains(name) else { return }
@@ -97,14 +102,16 @@ final class CellReader: XMLEvents {
 
     func characters(_ characters: UnsafeRawBufferPointer, in parser: Expat) {
         if open.last == "f" { formula += characters }
-        if open.last.map(Self.formulaNames.contains) == true, let start = formulas.last?.range.lowerBound {
+        if open.last.map(Self.formulaNames.contains) == true, !formulas.isEmpty {
             formulas[formulas.count - 1].value += characters
-            formulas[formulas.count - 1].range = start..<max(start, parser.event.upperBound)
         }
         if open.last == "v" || (open.last == "t" && !open.contains("rPh")) { cell.value += characters }
     }
 
     func end(in parser: Expat) throws {
+        if open.last.map(Self.formulaNames.contains) == true, let start = formulas.last?.range.lowerBound {
+            formulas[formulas.count - 1].range = start..<max(start, parser.event.lowerBound)
+        }
         if open.last.map(Self.linkNames.contains) == true, let start = links.last?.range {
             links[links.count - 1].range = start.lowerBound..<max(start.upperBound, parser.event.upperBound)
         }

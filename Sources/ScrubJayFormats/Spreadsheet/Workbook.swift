@@ -82,7 +82,8 @@ package struct Workbook {
                 edits.replace(row[column].range, with: row[column].element(holding: value))
                 let words = Self.words(of: row[column].value)
                 replacedWords.formUnion(words + [Array(words.joined())])
-                if !row[column].isNumber { standIns[row[column].value] = value }
+                // A short text in a formula is as likely something else, such as a column's letter.
+                if !row[column].isNumber, row[column].value.count >= 4 { standIns[row[column].value] = value }
             }
         }
         for cell in all.joined() {
@@ -123,14 +124,12 @@ package struct Workbook {
             let new = withStandIns(formula.value)
             if new != formula.value { edits.replace(formula.range, with: XMLSyntax.spell(Node(.string, new))) }
         }
-        // A conditional format has its text once more.
-        let opening = Array(" text=\"".utf8)
-        var text = xml.prefix(0)
-        while let start = xml.offset(of: opening, from: text.endIndex) {
-            text = xml[(start + opening.count)...].prefix { $0 != UInt8(ascii: "\"") }
-            if let new = standIns[Array(text)] {
-                edits.replace(text.indices, with: XMLSyntax.spell(Node(.string, new)))
-            }
+        for format in reader.formats {
+            let opening = Array(" text=\"".utf8)
+            guard let new = standIns[format.value], let start = Array(xml[format.range]).offset(of: opening, from: 0)
+            else { continue }
+            let text = xml[format.range].dropFirst(start + opening.count).prefix { $0 != UInt8(ascii: "\"") }
+            edits.replace(text.indices, with: XMLSyntax.spell(Node(.string, new)))
         }
         return edits.isEmpty ? nil : edits.applied()
     }
@@ -138,13 +137,24 @@ package struct Workbook {
     /// A text in quotes is one value, or a list of them to choose from.
     private func withStandIns(_ formula: [UInt8]) -> [UInt8] {
         let (quote, comma) = (UInt8(ascii: "\""), UInt8(ascii: ","))
-        let parts = formula.split(separator: quote, omittingEmptySubsequences: false).map(Array.init)
-        let new = parts.enumerated().map { index, part in
-            guard !index.isMultiple(of: 2) else { return part }
-            let items = part.split(separator: comma, omittingEmptySubsequences: false).map(Array.init)
-            return standIns[part] ?? Array(items.map { standIns[$0.trimmed] ?? $0 }.joined(separator: [comma]))
+        var edits = TextEdits(in: formula)
+        var end = -1
+        while let opening = formula[(end + 1)...].firstIndex(of: quote),
+            let closing = formula[(opening + 1)...].firstIndex(of: quote)
+        {
+            end = closing
+            // A quote in it is doubled.
+            while formula[end...].starts(with: [quote, quote]), let next = formula[(end + 2)...].firstIndex(of: quote) {
+                end = next
+            }
+            let text = formula[opening + 1..<end]
+            let isOne = standIns[Array(text).replacing([quote, quote], with: [quote])] != nil
+            for item in isOne ? [text] : text.split(separator: comma) {
+                guard let new = standIns[Array(item).replacing([quote, quote], with: [quote]).trimmed] else { continue }
+                edits.replace(item.indices, with: new)
+            }
         }
-        return Array(new.joined(separator: [quote]))
+        return edits.applied()
     }
 
     private static func words(of value: [UInt8]) -> [[UInt8]] {

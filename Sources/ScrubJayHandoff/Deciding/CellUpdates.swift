@@ -20,8 +20,15 @@ struct CellUpdates {
 
     init(of database: ByteSource, choosing choice: inout ColumnChoice, by masks: ColumnMasks, meter: Meter) throws {
         var script: [UInt8] = []
+        var fullTexts: Set<[UInt8]> = []
         try Self.forEachRow(of: database, meter: meter) { table, row in
-            if table.name.elementsEqual("sqlite_schema".utf8) { script += (row.values.last?.bytes ?? []) + ";\n".utf8 }
+            guard table.name.elementsEqual("sqlite_schema".utf8), let sql = row.values.last?.bytes else { return }
+            script += sql + ";\n".utf8
+            if sql.map(\.lowercased).offset(of: Array("using fts".utf8), from: 0) != nil,
+                let name = row.values.dropFirst().first
+            {
+                fullTexts.insert(name.bytes + "_content".utf8)
+            }
         }
         var dump = SQLDump(start: Array("PRAGMA ".utf8))
         try dump.read(.memory(script), wants: { _ in false }, visit: { _ in }, used: { _ in })
@@ -37,10 +44,8 @@ struct CellUpdates {
                 chosen[heading.table + "_content".utf8, default: []].formUnion([numbered, numbered + name])
             }
         }
-        if script.map(\.lowercased).offset(of: Array("using fts".utf8), from: 0) != nil {
-            for copy in try Self.fullTextCopies(of: chosen, in: database, meter: meter) {
-                chosen[copy.table, default: []].insert(copy.name)
-            }
+        for copy in try Self.copies(of: chosen, in: fullTexts, of: database, meter: meter) {
+            chosen[copy.table, default: []].insert(copy.name)
         }
         var rows: [Column: [String]] = [:]
         try Self.forEachRow(of: database, meter: meter) { table, row in
@@ -74,12 +79,15 @@ struct CellUpdates {
     }
 
     /// The columns of full-text tables that a trigger or the app has filled from chosen ones.
-    private static func fullTextCopies(of chosen: [[UInt8]: Set<[UInt8]>], in database: ByteSource, meter: Meter) throws
+    private static func copies(
+        of chosen: [[UInt8]: Set<[UInt8]>], in fullTexts: Set<[UInt8]>, of database: ByteSource, meter: Meter
+    ) throws
         -> [ColumnEchoes.Column]
     {
+        guard !fullTexts.isEmpty else { return [] }
         var echoes = ColumnEchoes()
         try forEachRow(of: database, meter: meter) { table, row in
-            guard table.name.reversed().starts(with: "_content".utf8.reversed()) else { return }
+            guard fullTexts.contains(table.name) else { return }
             for cell in row.values {
                 echoes.sample(cell.bytes, of: ColumnEchoes.Column(table: table.name, name: cell.key))
             }

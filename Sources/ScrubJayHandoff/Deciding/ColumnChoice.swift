@@ -39,13 +39,12 @@ struct ColumnChoice {
 
     /// The same for columns of which only their values show that.
     mutating func follow(_ echoes: ColumnEchoes) {
-        var others = Set(echoes.columns)
-        var waiting = others.filter { isChosen(Self.parts(table: $0.table, column: $0.name)) }
-        while let column = waiting.popFirst() {
-            others.remove(column)
-            joined.insert(Self.parts(table: column.table, column: column.name))
-            waiting.formUnion(
-                others.filter { echoes.repeats($0, valuesOf: column) || echoes.repeats(column, valuesOf: $0) })
+        let chosen = echoes.columns.filter { isChosen(Self.parts(table: $0.table, column: $0.name)) }
+        var others = Set(echoes.columns).subtracting(chosen)
+        for column in chosen {
+            let relatives = echoes.relatives(of: column, among: others)
+            others.subtract(relatives)
+            joined.formUnion(relatives.map { Self.parts(table: $0.table, column: $0.name) })
         }
     }
 

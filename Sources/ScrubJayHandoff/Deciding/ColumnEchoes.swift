@@ -30,12 +30,27 @@ struct ColumnEchoes {
         if sampled.contains(value) { holdings[column, default: []].insert(value) }
     }
 
-    /// Numbers, dates and short words agree by chance, so a column of those must also be named after the other, as `user_id` is.
+    /// The columns that repeat this one, and the fullest that it repeats, with all that repeat that.
+    func relatives(of column: Column, among others: Set<Column>) -> Set<Column> {
+        let parent = others.filter { repeats(column, valuesOf: $0) }.max {
+            holdings[$0]?.count ?? 0 < holdings[$1]?.count ?? 0
+        }
+        return others.filter { other in
+            other == parent || repeats(other, valuesOf: column) || parent.map { repeats(other, valuesOf: $0) } == true
+        }
+    }
+
+    /// Numbers, dates and a few plain words agree by chance, so a column of those must also be named after the other, as `user_id` is.
     func repeats(_ column: Column, valuesOf other: Column) -> Bool {
         guard column != other, let values = samples[column], holdings[other]?.isSuperset(of: values) == true else {
             return false
         }
-        if values.contains(where: { $0.count >= 6 && $0.count(where: \.isLetter) >= 3 }) { return true }
+        let texts = values.filter { $0.count >= 6 && $0.count(where: \.isLetter) >= 3 }
+        if texts.count >= 5
+            || texts.contains(where: { $0.dropFirst().contains { !$0.isLowercase && !$0.isAny(of: " _-") } })
+        {
+            return true
+        }
         let table = other.table.split(separator: UInt8(ascii: ".")).last ?? []
         let stem = column.name.dropLast(other.name.count + 1)
         return column.name.dropFirst(stem.count).elementsEqual("_".utf8 + other.name) && stem.count > 2

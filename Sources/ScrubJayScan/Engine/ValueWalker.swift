@@ -289,9 +289,10 @@ extension Node {
         }
     }
 
-    /// As it stands or in base64. A key that follows it is found by its own form.
+    /// As it stands or in base64. A key between two certificates is found by its own form.
     fileprivate var isCertificate: Bool {
-        ["-----BEGIN CERTIFICATE", "LS0tLS1CRUdJTiBDRVJUSUZJQ0FU"].contains { bytes.starts(with: $0.utf8) }
+        let text = bytes.starts(with: "LS0t".utf8) ? Base64.decode(bytes) ?? [] : bytes
+        return text.starts(with: "-----BEGIN CERTIFICATE".utf8) && text.trimmed.ends(inAnyCase: "end certificate-----")
     }
 
     /// Whether it says that a value beside it is a secret.

@@ -34,6 +34,9 @@ enum ReaderTrials {
         ) {
             $0.setting == .literal(.passed) && $0.isGenerated && !$0.shape.isUUID && !$0.shape.hasWord
         },
+        Trial("a UUID under a clear key", is: .sureIf { $0.isWrittenByOwner }, like: example(uuid, as: .credential)) {
+            $0.setting == .literal(.assigned) && $0.isSecretUUID && $0.isWrittenByOwner
+        },
         Trial("generated", is: .sureIf { $0.isOwn }, like: example(generated)) {
             $0.setting != .literal(.passed) && ($0.isGenerated || $0.isLongKey) && ($0.key.isExact || !$0.shape.isUUID)
         },
@@ -108,6 +111,9 @@ enum ReaderTrials {
         Trial("generated", is: .sureIf { $0.isOwn }, like: example(generated, setting: .cell)) {
             $0.isGenerated && !$0.shape.isUUID && !($0.hasWeakKey && $0.shape.isServicesID)
         },
+        Trial("a UUID under a clear key", is: .doubtful, like: example(uuid, as: .credential, setting: .cell)) {
+            $0.isSecretUUID
+        },
         Trial("a password", is: .sureIf { $0.isOwn }, like: example(chosen, setting: .cell)) {
             $0.check == .password
                 ? $0.shape.isPassword || $0.shape.isScrambled
@@ -120,7 +126,7 @@ enum ReaderTrials {
         Trial("a PIN", is: .doubtful, like: example("4821", as: .pin, setting: near)) {
             $0.isPIN && $0.setting == near
         },
-        Trial("an id", is: .nothing, like: example("3f2b8c1e-9a47-4d6b-b1c5-7e0f92a4d8c3", setting: near)) {
+        Trial("an id", is: .nothing, like: example(uuid, setting: near)) {
             $0.shape.isPublicKeyOrID || $0.check == .pin || $0.shape.isLabelled
         },
         Trial("a scheme's name", is: .nothing, like: example("Ed25519VerificationKey2020", as: .looseCredential)) {
@@ -160,6 +166,7 @@ enum ReaderTrials {
         Trial("code, or a word about passwords", is: .nothing, like: example("userPassword", setting: .told)) {
             $0.genre == .code || $0.shape.hasKeyWord || $0.shape.isRemark || $0.shape.isFileName
         },
+        Trial("a UUID", is: .doubtful, like: example(uuid, setting: .told)) { $0.shape.isUUID },
         Trial("a sentence", is: .doubtful, like: example("the kettle is always on", setting: .told)) {
             $0.shape.isOddSentence
         },
@@ -185,6 +192,7 @@ enum ReaderTrials {
     ]
 
     private static let generated: String = "q7ZkP2vXw9LmT4bNc8RdY1sHf6Jg0a"
+    private static let uuid: String = "3f2b8c1e-9a47-4d6b-b1c5-7e0f92a4d8c3"
     private static let chosen: String = "Summer2019"
     private static let sure: Setting = .argument(isSure: true)
     private static let near: Setting = .prose(isNear: true)
@@ -204,6 +212,7 @@ extension KeyedValue {
     fileprivate var isWrittenByOwner: Bool { genre.isWritten }
     fileprivate var hasWeakKey: Bool { check == .session || check == .someKey }
     fileprivate var isPIN: Bool { check == .pin && key.isExact && shape.isNumber && (4...8).contains(shape.count) }
+    fileprivate var isSecretUUID: Bool { check == .credential && key.isExact && shape.isUUID }
     fileprivate var isGenerated: Bool {
         shape.isToken && !shape.isWordy && !shape.isDottedName && !shape.isAlphabet
             && !shape.bytes.starts(with: "urn:".utf8)

@@ -188,6 +188,16 @@ extension Shape {
             && !hasOnlyTermDigits
     }
 
+    /// One capitalised word with digits for letters, then a sign and a number: `M4rl1n_04`.
+    var isSpelledWithDigits: Bool {
+        guard words.count == 2, uppercase == 1, bytes.first?.isUppercase == true, let word = words.first,
+            word.count >= 5,
+            (2...4).contains(words[1].count), words[1].allSatisfy(\.isDigit), !hasKeyWord, !hasOnlyTermDigits
+        else { return false }
+        return word.dropFirst().allSatisfy { $0.isLowercase || $0.isAny(of: "01345") }
+            && zip(word, word.dropFirst()).contains { $0.isDigit && $1.isLowercase }
+    }
+
     /// A ticket or a version, such as `Bug#4711` or `Pinentry-gtk-2`.
     var isNumbered: Bool {
         let name = bytes.prefix(while: \.isLetter)

@@ -42,7 +42,7 @@ enum CommandWords: MentionReader {
     private static func quotedVariable(_ mention: Mention) -> Range<Int>? {
         guard mention.before.isAny(of: "\"'"), mention.after == UInt8(ascii: "="),
             case let lead = Array(mention.text[..<(mention.name.lowerBound - 1)].suffix(12)),
-            exports.contains(where: lead.ends(inAnyCase:))
+            exports.contains(where: lead.ends(inAnyCase:)), !lead.ends(inAnyCase: "echo -e ")
         else { return nil }
         let value = mention.text[(mention.name.upperBound + 1)...].prefix(256).prefix {
             $0 >= 0x20 && !$0.isAny(of: "\"'`\\")

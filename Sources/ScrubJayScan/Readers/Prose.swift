@@ -24,7 +24,8 @@ enum Prose: MentionReader {
     static let labels: Set<ArraySlice<UInt8>> = Set(
         words:
             "user username account id name host server ticket ref reference request error code file path url email sent "
-            + "fingerprint hash checksum commit version algorithm session trace client ssid network policy type")
+            + "fingerprint hash sha1 sha256 sha512 md5 checksum commit version algorithm session trace client ssid network policy type"
+    )
     /// A key or token of these kinds is made to be shown.
     static let harmless: Set<ArraySlice<UInt8>> = Set(
         words:
@@ -33,6 +34,9 @@ enum Prose: MentionReader {
     /// The key of one of these is a password.
     static let networks: Set<ArraySlice<UInt8>> = Set(words: "wifi wi-fi wlan wireless wpa wpa2 wpa3 wep ssid")
     static let prepositions: Set<ArraySlice<UInt8>> = Set(words: "for of on to")
+    private static let secretsOwners: Set<ArraySlice<UInt8>> = Set(words: "client api app webhook")
+    /// A sentence may end in one of these after its value.
+    private static let afterthoughts: Set<ArraySlice<UInt8>> = Set(words: "now now. btw thanks")
     private static let fillers: Set<ArraySlice<UInt8>> = Set(
         words:
             "the your my a our their his her new temporary temp admin root wifi api access pre-shared shared secret db database"
@@ -60,7 +64,9 @@ enum Prose: MentionReader {
         let later = word.count < mention.name.count ? [] : values(after: mention.name.upperBound, in: text)
         let offers = later + value(before: earlier[...])
         // A secret is as often something that is kept, and a pass something that is shown.
-        let isPassword = key.description == "password" && word.first?.lowercased != UInt8(ascii: "s")
+        let isPassword =
+            key.description == "password"
+            && (word.first?.lowercased != UInt8(ascii: "s") || earlier.last?.isAny(of: secretsOwners) == true)
         let told = offers.filter { $0.isTold && isPassword }.map {
             Candidate(value: $0.value, setting: .told, key: key)
         }
@@ -90,6 +96,9 @@ enum Prose: MentionReader {
         let leadsToValue = [":", " is "].contains { mention.text[mention.name.upperBound...].starts(with: $0.utf8) }
         // In capitals it is FTP's command, or with a colon a test's result.
         if mention.bytes.last?.isUppercase == true { return leadsToValue }
+        // A note has it before one word, on a line of their own.
+        let rest = mention.text[mention.name.upperBound...].prefix(64).prefix { !$0.isLineBreak }
+        if lead.isEmpty, mention.language == nil, rest.count(where: \.isBlank) == 1 { return false }
         return
             !(leadsToValue || lead.split(whereSeparator: \.isBlank).last?.isAny(of: fillers) == true
             || lead.map(\.lowercased).holds("user".utf8))
@@ -121,16 +130,23 @@ enum Prose: MentionReader {
             if isLinked, let phrase = phrase(from: word.startIndex, in: rest) {
                 return values + [(phrase, true, isTold)]
             }
-            if index == 0, isAfterColon, case let line = rest[word.startIndex...].prefix(while: { !$0.isLineBreak }),
+            // So does the colon in "the key for your account:".
+            let isOwnColon =
+                isAfterColon
+                && (previous.elementsEqual("is:".utf8) || (index > 2 && words.first?.isAny(of: prepositions) == true))
+            if isAfterColon, index == 0 || isOwnColon,
+                case let line = rest[word.startIndex...].prefix(while: { !$0.isLineBreak }),
                 line.allSatisfy({ $0.isLowercase || $0 == 0x20 }), Shape(line).isPassphrase
             {
                 return [(line.indices, true, false)]
             }
-            if isLinked, !label.isAny(of: labels) || isOwnVerb {
+            if isLinked, !label.isAny(of: labels) || isOwnVerb || (isOwnColon && text.lead(of: word.startIndex).isEmpty)
+            {
                 // A plain word is mostly the start of what is said about it, and only English ones are known by their form.
                 let isLast =
                     previous.elementsEqual("is".utf8)
-                    && (word.last?.isAny(of: ".,") == true || text[word.endIndex...].first?.isLineBreak != false)
+                    && (word.last?.isAny(of: ".,") == true || text[word.endIndex...].first?.isLineBreak != false
+                        || rest[word.endIndex...].dropFirst().prefix { !$0.isLineBreak }.isAny(of: afterthoughts))
                 let isOdd = word.dropFirst().contains { $0.isUppercase || $0.isDigit }
                 values.append((bare(word), index <= 2 || previous.isAny(of: verbs), isTold && (isLast || isOdd)))
             }

@@ -17,10 +17,10 @@ enum Sentences {
         ]
     /// Of the words that are neither among those nor in any key.
     static let stems: [String] =
-        ["combination", "m code", "r code", "e code", "s code", "y code", "community s"] + ways
+        ["combination", "m code", "r code", "e code", "s code", "y code", "community s", "to open"] + ways
     /// What one does with a password.
     private static let ways: [String] = [
-        "to open", "to get in", "log on", "sign on", "logged in", "signed in", "to decrypt",
+        "to get in", "logging in", "signing in", "log on", "sign on", "logged in", "signed in",
     ]
 
     private static let byWord: [ArraySlice<UInt8>: Subject] = [
@@ -34,6 +34,8 @@ enum Sentences {
     /// The code of one of these is a PIN.
     private static let locks: Set<ArraySlice<UInt8>> = Set(
         words: "alarm door gate safe keysafe lockbox padlock locker garage access entry")
+    /// Only straight before "code" are these about a lock.
+    private static let purposes: Set<ArraySlice<UInt8>> = Set(words: "access entry")
     private static let owners: Set<ArraySlice<UInt8>> = Set(words: "my your our his her sim card")
     /// People write these, and logs hardly do.
     private static let smallWords: Set<ArraySlice<UInt8>> = Set(
@@ -78,7 +80,14 @@ enum Sentences {
         if subjects.contains(where: { text[offset...].starts(with: $0.utf8) { $0.lowercased == $1 } }) {
             return .password
         }
-        if ways.contains(where: { text[offset...].starts(with: $0.utf8) { $0.lowercased == $1 } }) { return .access }
+        if let way = ways.first(where: { text[offset...].starts(with: $0.utf8) { $0.lowercased == $1 } }) {
+            let neighbours = [text[..<offset].last, text[(offset + way.utf8.count)...].first]
+            return neighbours.contains { $0?.isInName == true } ? nil : .access
+        }
+        // Programs are named there too, but those are used, and not needed.
+        if text[offset...].starts(with: "to open".utf8) {
+            return Array(text.lead(of: offset)).holds(" need ".utf8) ? .access : nil
+        }
         let (before, after) = (text[..<offset].suffix(12), text[offset...].prefix(16))
         let start = before.lastIndex { !$0.isInName }.map { $0 + 1 } ?? before.startIndex
         let word = text[start..<after.prefix { $0.isLetter || $0 == UInt8(ascii: "-") }.endIndex]
@@ -88,7 +97,8 @@ enum Sentences {
         if text[word.endIndex...].starts(with: " code".utf8) {
             let next = text[word.endIndex...].prefix(40).split(whereSeparator: \.isSpace).dropFirst()
             let isOfLock =
-                next.first?.isAny(of: Prose.prepositions) == true && next.prefix(4).contains { $0.isAny(of: locks) }
+                next.first?.isAny(of: Prose.prepositions) == true
+                && next.prefix(4).contains { $0.isAny(of: locks) && !$0.isAny(of: purposes) }
             return word.isAny(of: locks) || isOfLock ? .pin : nil
         }
         if word.map(\.lowercased).elementsEqual("community".utf8) {
@@ -137,7 +147,9 @@ enum Sentences {
                 previous.isAny(of: examples) && (previous.count != 2 || Array(passage).holds("such as".utf8))
             guard !isExample, !previous.isAny(of: leads), !previous.isAny(of: Prose.labels) else { return nil }
             let isPlace = previous.count == 2 && previous.isAny(of: links)
-            if subject == .password, word.count >= 8, !isPlace, isDressedUp(shape) { return candidate("password") }
+            if subject == .password, word.count >= 8, (!isPlace && isDressedUp(shape)) || shape.isSpelledWithDigits {
+                return candidate("password")
+            }
             if subject == .token, word.count >= 24 {
                 // A change is named by its commit.
                 let isHash = [40, 64].contains(word.count) && word.allSatisfy { $0.hexValue != nil }

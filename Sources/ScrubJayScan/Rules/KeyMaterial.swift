@@ -31,7 +31,7 @@ extension DetectionRule {
             "signed-token", .high, .random, fix: "end that session, and protect or wipe the file",
             literals: "eyJ|.eJw|.eJx|.eJy|.eJz|].Z|].a|].b|}.Z|}.a|}.b",
             pattern:
-                #"(?:(?<![\w-])\.?e[\w-]{8,4000}+|[\]}])(?:\.[Za-b][\w-]{5}\.|:[12]\w{5}:)([\w-]{43}|[\w-]{27})(?![\w-])"#
+                #"(?:(?<![\w-])\.?e[\w-]{8,4000}+|[\]}])(?:\.[Zab][\w-]{4}[AQgw]\.|:[12]\w{5}:)([\w-]{43}|[\w-]{27})(?![\w-])"#
         ).forSessions,
         DetectionRule(
             "saml-assertion", .high, .assertion, fix: "end that session, and protect or wipe the file",

@@ -85,7 +85,8 @@ package final class GitHistory: Archive {
     package func renames() throws -> [(old: BytePath, new: BytePath)] {
         let commits = records.filter { $0.kind == .commit && !noteCommits.contains($0.id) }.map(\.id)
         let words: [BytePath] = [
-            "diff-tree", "--stdin", "--no-commit-id", "-r", "-z", "-M", "--diff-filter=R", "--name-status",
+            "diff-tree", "--stdin", "--no-commit-id", "-r", "-z", "-m", "-M", "--no-rename-empty", "--diff-filter=R",
+            "--name-status",
         ]
         // Each has a score and two paths.
         let fields = try repository.git.output(of: words, input: commits).split(separator: 0).map {
