@@ -104,9 +104,9 @@ class Dumps(ColumnCase):
 
     def test_a_plain_word_that_two_columns_share_joins_none(self):
         rest = (
-            "INSERT INTO jobs (source) VALUES ('unknown');\nINSERT INTO orders (state) VALUES ('sent'), ('unknown');\n"
+            "INSERT INTO jobs (source) VALUES ('UNKNOWN');\nINSERT INTO orders (state) VALUES ('sent'), ('UNKNOWN');\n"
         )
-        dump = f"INSERT INTO users (name) VALUES ('Quentin Vash'), ('unknown');\n{rest}"
+        dump = f"INSERT INTO users (name) VALUES ('Quentin Vash'), ('UNKNOWN');\n{rest}"
         self.assertIn(rest.encode(), self.masked("dump.sql", dump, ["users.name"]))
 
     def test_mariadb(self):

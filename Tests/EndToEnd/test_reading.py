@@ -76,7 +76,6 @@ READINGS = {
         "chat.txt": "ann: use @ as the admin password\n",
         "ftp.eml": "Sorry about that, I reset it. Try logging in as printshop with @ and tell me if it works.\n",
         "live.eml": "Here is the password for your live account:\n\n    @\n",
-        "box.txt": "upstairs cupboard\npass @\n",
         "pdf.txt": "I sent the PDF separately. You will need @ to open it.\n",
     },
 }
@@ -97,7 +96,10 @@ HARMLESS = {
     "a.rs": 'const PASSWORD_ALPHABET: &[u8] = b"ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz23456789";\n',
     "tools.txt": "I used Acrobat2020Pro to open the file.\n\n\nThe error code for the entry is 1062.\n",
     "NEWS": "* Avoid an overflow of the unsigned int in a call, as it is in Fax3Encode2DRow\n",
-    "key.txt": "We have a new signing key, and the key fingerprint is SHA256:MboDo1OUZfouEx/CqPlfXnrQS7nNYBLxApAkzAOq.\n",
+    "key.txt": "It is a new signing key, and the fingerprint is SHA256:MboDo1OUZfouEx/CqPlfXnrQS7nNYBLxApAkzAOq.\n",
+    "error.log": "Error reading password for user bob: remote host closed connection\n",
+    "test.log": "pass TestSha256Sum\n",
+    "reset.txt": "We reset the password for the following user:\n\nJSmith2024\n",
     "say.sh": 'echo -e "password=not set yet"\n',
     "errors.json": '{"errors": {"password": "is too short"}}',
     "it.txt": "We reset the password for Deploy01 after the move to Windows2019 servers.\n",
@@ -142,10 +144,10 @@ class Reading(ProductCase):
             "d.txt": ("Set up the Pi. Used %s as the sudo password, for now.\n", "M4pl3!90"),
             "e.txt": ("The wifi is Curlew and the key is **%s**.\n", "saltmarsh1887"),
             "f.txt": ("Let yourself in, the code for the key safe is %s and the kettle is on.\n", "5907"),
+            "box.txt": ("upstairs cupboard\npass %s\n", "tWSy!98m6d^nLQ"),
             "g.txt": ("Their client secret is %s and the scope is orders.read.\n", uuid),
             "h.md": ("App | Client secret\n--- | ---\nPortal | %s\n", uuid),
             "i.scala": ('object A {\n  val clientSecret =\n    "%s"\n}\n', uuid),
-            "j.clj": ('(def db {:user "ledger" :password "%s"})\n', "puffin-turnip-cactus-badger"),
         }
         for name, (form, value) in forms.items():
             self.write(f"c/{name}", form % value)

@@ -83,7 +83,9 @@ package struct Workbook {
                 let words = Self.words(of: row[column].value)
                 replacedWords.formUnion(words + [Array(words.joined())])
                 // A short text in a formula is as likely something else, such as a column's letter.
-                if !row[column].isNumber, row[column].value.count >= 4 { standIns[row[column].value] = value }
+                if !row[column].isNumber, row[column].value.count >= 4 {
+                    standIns[row[column].value.trimmed] = value.trimmed
+                }
             }
         }
         for cell in all.joined() {
@@ -126,7 +128,8 @@ package struct Workbook {
         }
         for format in reader.formats {
             let opening = Array(" text=\"".utf8)
-            guard let new = standIns[format.value], let start = Array(xml[format.range]).offset(of: opening, from: 0)
+            guard let new = standIns[format.value.trimmed],
+                let start = Array(xml[format.range]).offset(of: opening, from: 0)
             else { continue }
             let text = xml[format.range].dropFirst(start + opening.count).prefix { $0 != UInt8(ascii: "\"") }
             edits.replace(text.indices, with: XMLSyntax.spell(Node(.string, new)))
@@ -148,7 +151,7 @@ package struct Workbook {
                 end = next
             }
             let text = formula[opening + 1..<end]
-            let isOne = standIns[Array(text).replacing([quote, quote], with: [quote])] != nil
+            let isOne = standIns[Array(text).replacing([quote, quote], with: [quote]).trimmed] != nil
             for item in isOne ? [text] : text.split(separator: comma) {
                 guard let new = standIns[Array(item).replacing([quote, quote], with: [quote]).trimmed] else { continue }
                 edits.replace(item.indices, with: new)

@@ -30,14 +30,18 @@ struct ColumnEchoes {
         if sampled.contains(value) { holdings[column, default: []].insert(value) }
     }
 
-    /// The columns that repeat this one, and the fullest that it repeats, with all that repeat that.
+    /// The columns that this one repeats, and all that repeat it or one of those.
     func relatives(of column: Column, among others: Set<Column>) -> Set<Column> {
-        let parent = others.filter { repeats(column, valuesOf: $0) }.max {
-            holdings[$0]?.count ?? 0 < holdings[$1]?.count ?? 0
-        }
-        return others.filter { other in
-            other == parent || repeats(other, valuesOf: column) || parent.map { repeats(other, valuesOf: $0) } == true
-        }
+        let parents = others.filter { repeats(column, valuesOf: $0) }
+        let sources = [column] + parents
+        return parents.union(
+            others.subtracting(parents).filter { other in sources.contains { repeats(other, valuesOf: $0) } })
+    }
+
+    /// An address, a code or a person's name, and not the word for a state, such as `UNKNOWN` or `In progress`.
+    private static func isParticular(_ text: [UInt8]) -> Bool {
+        text.contains { $0.isDigit || $0 == UInt8(ascii: "@") }
+            || text.split(separator: 0x20).count { $0.first?.isUppercase == true && $0.last?.isUppercase == false } > 1
     }
 
     /// Numbers, dates and a few plain words agree by chance, so a column of those must also be named after the other, as `user_id` is.
@@ -46,11 +50,7 @@ struct ColumnEchoes {
             return false
         }
         let texts = values.filter { $0.count >= 6 && $0.count(where: \.isLetter) >= 3 }
-        if texts.count >= 5
-            || texts.contains(where: { $0.dropFirst().contains { !$0.isLowercase && !$0.isAny(of: " _-") } })
-        {
-            return true
-        }
+        if texts.count >= 5 || texts.contains(where: Self.isParticular) { return true }
         let table = other.table.split(separator: UInt8(ascii: ".")).last ?? []
         let stem = column.name.dropLast(other.name.count + 1)
         return column.name.dropFirst(stem.count).elementsEqual("_".utf8 + other.name) && stem.count > 2

@@ -55,12 +55,6 @@ enum ValueTrials {
         Trial("a name or a call", is: .nothing, like: example("db_password")) {
             $0.shape.isFileName || $0.shape.namesAKey || (!$0.isQuoted && $0.shape.has(anyOf: "("))
         },
-        Trial(
-            "a passphrase in quotes", is: .doubtful,
-            like: example("puffin-turnip-cactus-badger", setting: .unsigned(isQuoted: true, .plain))
-        ) {
-            $0.isQuoted && $0.check == .password && $0.genre.isWritten && $0.shape.digits == 0 && $0.shape.isPassphrase
-        },
         Trial("chosen by a person", is: .sureIf { $0.genre.configures && !$0.isLoose }, like: example(chosen)) {
             $0.shape.isMixed && $0.shape.digits > 0 && $0.shape.count >= 8 && !$0.shape.isJoinedName
         },

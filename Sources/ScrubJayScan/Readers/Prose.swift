@@ -96,9 +96,13 @@ enum Prose: MentionReader {
         let leadsToValue = [":", " is "].contains { mention.text[mention.name.upperBound...].starts(with: $0.utf8) }
         // In capitals it is FTP's command, or with a colon a test's result.
         if mention.bytes.last?.isUppercase == true { return leadsToValue }
-        // A note has it before one word, on a line of their own.
+        // A note has it before one word, on a line of their own. So has the log of a test, but without such signs.
         let rest = mention.text[mention.name.upperBound...].prefix(64).prefix { !$0.isLineBreak }
-        if lead.isEmpty, mention.language == nil, rest.count(where: \.isBlank) == 1 { return false }
+        if lead.isEmpty, mention.language == nil, rest.count(where: \.isBlank) == 1,
+            rest.contains(where: { $0.isAny(of: "!@#$%^&*") })
+        {
+            return false
+        }
         return
             !(leadsToValue || lead.split(whereSeparator: \.isBlank).last?.isAny(of: fillers) == true
             || lead.map(\.lowercased).holds("user".utf8))
@@ -131,16 +135,16 @@ enum Prose: MentionReader {
                 return values + [(phrase, true, isTold)]
             }
             // So does the colon in "the key for your account:".
-            let isOwnColon =
-                isAfterColon
-                && (previous.elementsEqual("is:".utf8) || (index > 2 && words.first?.isAny(of: prepositions) == true))
-            if isAfterColon, index == 0 || isOwnColon,
-                case let line = rest[word.startIndex...].prefix(while: { !$0.isLineBreak }),
+            let isOwnColon = isAfterColon && index > 2 && words.first?.isAny(of: prepositions) == true
+            if isAfterColon, case let line = rest[word.startIndex...].prefix(while: { !$0.isLineBreak }),
+                index == 0 || previous.elementsEqual("is:".utf8) || (isOwnColon && isInGroupsOfFour(line)),
                 line.allSatisfy({ $0.isLowercase || $0 == 0x20 }), Shape(line).isPassphrase
             {
                 return [(line.indices, true, false)]
             }
-            if isLinked, !label.isAny(of: labels) || isOwnVerb || (isOwnColon && text.lead(of: word.startIndex).isEmpty)
+            if isLinked,
+                !label.isAny(of: labels) || isOwnVerb
+                    || (isOwnColon && label.elementsEqual("account".utf8) && text.lead(of: word.startIndex).isEmpty)
             {
                 // A plain word is mostly the start of what is said about it, and only English ones are known by their form.
                 let isLast =
@@ -154,6 +158,11 @@ enum Prose: MentionReader {
             (beforeThat, previous) = (previous, word)
         }
         return values
+    }
+
+    /// As Google makes a password for an app.
+    private static func isInGroupsOfFour(_ line: Slice<Text>) -> Bool {
+        line.split(separator: 0x20).map(\.count) == [4, 4, 4, 4]
     }
 
     /// Several words in quotes or in bold.

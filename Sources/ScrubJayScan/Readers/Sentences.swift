@@ -41,7 +41,7 @@ enum Sentences {
     private static let smallWords: Set<ArraySlice<UInt8>> = Set(
         words: "the a it it's its you your i i'm me my we our is and so if that as with when them they he she")
     /// What follows one of these names a person or a place.
-    private static let leads: Set<ArraySlice<UInt8>> = Set(words: "for by from on of at the a and")
+    private static let leads: Set<ArraySlice<UInt8>> = Set(words: "for by from on of at the a and my")
     private static let examples: Set<ArraySlice<UInt8>> = Set(words: "as like e.g. example")
     /// Only after one of these is a number a PIN.
     private static let links: Set<ArraySlice<UInt8>> = Set(words: "is to in with type enter use now it's")
