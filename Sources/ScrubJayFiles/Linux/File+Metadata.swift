@@ -49,8 +49,8 @@ extension File {
     /// The order matters: a new owner clears set-id bits and capabilities, and attributes need write permission.
     package func apply(_ metadata: FileMetadata) throws {
         var permissions = metadata.permissions
-        if let owner = metadata.owner {
-            if try owner.user != Host.userID || Host.mayUse(group: owner.group) || status().owner == owner {
+        if let owner = metadata.owner, try status().owner != owner {
+            if owner.user != Host.userID || Host.mayUse(group: owner.group) {
                 try setOwner(owner)
             } else {
                 // It stays in the user's own group, which gets no more than everybody had.

@@ -7,8 +7,10 @@ package final class Pipeline<Value> {
     private let deliver: (Result<Value, any Error>) throws -> Void
 
     /// The maker waits while the unfinished jobs weigh more than `capacity`. With 0, it runs each itself.
-    package init(capacity: Int, deliver: @escaping (Result<Value, any Error>) throws -> Void) {
-        jobs = JobQueue(capacity: capacity)
+    ///
+    /// No thread is woken for less than a `batch` of jobs, which pays where they are small and come one by one.
+    package init(capacity: Int, batch: Int = 1, deliver: @escaping (Result<Value, any Error>) throws -> Void) {
+        jobs = JobQueue(capacity: capacity, batch: batch)
         self.deliver = deliver
     }
 
@@ -55,11 +57,15 @@ private final class JobQueue<Value>: @unchecked Sendable {
     }
 
     let capacity: Int
+    private let batch: Int
     private let state: Mutex<State> = Mutex(State())
     private let group: DispatchGroup = DispatchGroup()
     private let room: DispatchSemaphore = DispatchSemaphore(value: 0)
 
-    init(capacity: Int) { self.capacity = capacity }
+    init(capacity: Int, batch: Int) {
+        self.capacity = capacity
+        self.batch = batch
+    }
 
     var isFull: Bool { state.withLock { $0.load >= capacity } }
 
@@ -69,7 +75,8 @@ private final class JobQueue<Value>: @unchecked Sendable {
             state.jobs.append(job)
             state.load += job.weight
             state.isMakerWaiting = state.load > capacity
-            let starts = state.workers < busyThreads
+            let starts =
+                state.workers < busyThreads && (state.jobs.count - state.begun >= batch || state.isMakerWaiting)
             if starts { state.workers += 1 }
             return (starts, state.isMakerWaiting, state.jobs.count.isMultiple(of: 1024))
         }
@@ -80,7 +87,13 @@ private final class JobQueue<Value>: @unchecked Sendable {
     }
 
     func wait(dropping: Bool) {
-        if dropping { state.withLock { $0.jobs.removeSubrange($0.begun...) } }
+        let isUnattended: Bool = state.withLock { state in
+            if dropping { state.jobs.removeSubrange(state.begun...) }
+            guard state.workers == 0 else { return false }
+            state.workers = 1
+            return true
+        }
+        if isUnattended { work() }
         group.wait()
     }
 

@@ -62,18 +62,16 @@ package enum Noise {
     /// Quickly false for text and for most plain data: about half of random bytes have their high bit set, and few are zero.
     @inline(__always) private static func mayBeNoise(_ bytes: UnsafeBufferPointer<UInt8>, at offset: Int) -> Bool {
         let highBits: UInt64 = 0x8080_8080_8080_8080
-        var high = 0
-        var zeros = 0
-        for part in stride(from: offset, to: offset + blockSize, by: 8) {
-            let word = UnsafeRawBufferPointer(bytes).loadUnaligned(fromByteOffset: part, as: UInt64.self)
-            high &+= sum(ofHighBits: word & highBits)
-            zeros &+= sum(ofHighBits: ~((word & ~highBits) &+ ~highBits | word) & highBits)
+        @inline(__always) func count(where test: (UInt64) -> UInt64) -> Int {
+            var sums: UInt64 = 0
+            for part in 0..<blockSize / 8 {
+                let word = UnsafeRawBufferPointer(bytes).loadUnaligned(
+                    fromByteOffset: offset &+ 8 &* part, as: UInt64.self)
+                sums &+= (test(word) & highBits) >> 7
+            }
+            return Int(truncatingIfNeeded: (sums &* 0x0101_0101_0101_0101) >> 56)
         }
-        return high >= 5 && high <= 27 && zeros <= 3
-    }
-
-    @inline(__always) private static func sum(ofHighBits bits: UInt64) -> Int {
-        Int(truncatingIfNeeded: (bits >> 7 &* 0x0101_0101_0101_0101) >> 56)
+        return (5...27).contains(count { $0 }) && count { ~(($0 & ~highBits) &+ ~highBits | $0) } <= 3
     }
 
     private static func pairs(in bytes: Slice<UnsafeBufferPointer<UInt8>>) -> Int {

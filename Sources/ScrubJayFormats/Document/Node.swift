@@ -68,10 +68,13 @@ package struct Node: Sendable {
     }
 
     /// The number of values in the tree.
-    package var weight: Int {
-        children.withUnsafeBufferPointer { all in
-            all.indices.reduce(1) { $0 + (all[$1].isContainer ? all[$1].weight : 1) }
-        }
+    package var weight: Int { 1 + Self.weight(of: children) }
+
+    /// A call on each child would copy it.
+    private static func weight(of nodes: [Node]) -> Int {
+        var total = nodes.count
+        for index in nodes.indices where nodes[index].isContainer { total += weight(of: nodes[index].children) }
+        return total
     }
 
     /// Where the value lies in the source.
@@ -87,6 +90,13 @@ package struct Node: Sendable {
         for index in children.indices where counts(children[index].span) {
             children[index].addScalarRanges(to: &ranges, where: counts)
         }
+    }
+
+    /// Visits the scalars that the source spells in another way.
+    package func forEachRespelled(in source: [UInt8], _ body: ([UInt8]) -> Void) {
+        guard !isContainer else { return children.forEach { $0.forEachRespelled(in: source, body) } }
+        let own = source[place.value.clamped(to: source.indices)]
+        if !own.starts(with: bytes), !own.dropFirst().starts(with: bytes) { body(bytes) }
     }
 
     /// Whether both hold the same, in the same order. Their own keys and their spelling do not count.

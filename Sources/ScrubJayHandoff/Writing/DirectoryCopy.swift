@@ -18,7 +18,9 @@ final class DirectoryCopy: TreeVisitor {
     private let editor: CopyEditor<DirectoryTree>
     private let run: CopyRun
     /// Each that waits keeps a file open, and up to two directories.
-    private let writes: Pipeline<Void> = Pipeline(capacity: max(0, min(64, Host.spareDescriptors() / 4 - 16))) {
+    private let writes: Pipeline<Void> = Pipeline(
+        capacity: max(0, min(64, Host.spareDescriptors() / 4 - 16)), batch: 24
+    ) {
         try $0.get()
     }
     /// Those on the walk's way into which files are being written.

@@ -4,11 +4,10 @@ import ScrubJayFormats
 /// Reads base85. Nothing marks which alphabet a run is in, nor where it begins among what stands before it.
 enum Base85 {
     /// So many groups of printable bytes are hardly ever chance.
-    private static let tellingGroups: Int = 4
-    private static let probeSize: Int = 24
-    private static let wholeProbe: UInt64 = 1 << 24 - 1
+    private static var tellingGroups: Int { 4 }
+    private static var probeSize: Int { 24 }
     /// The first digits of the groups up to four times 0x7F.
-    private static let leadsOfText: ClosedRange<Int8> = 0...40
+    private static var leadsOfText: ClosedRange<Int8> { 0...40 }
 
     /// What the text is in each of the alphabets that has all its characters.
     static func readings(of text: Text) -> [[UInt8]] {
@@ -37,8 +36,9 @@ enum Base85 {
     static func runs(in text: Text) -> [Range<Int>] {
         var probes: [Int] = []
         Lanes.forEachRun(of: probeSize, in: text, where: { $0.printable }) { probe in
-            if !isWording(at: probe, in: text) { probes.append(probe) }
-            return probe + probeSize
+            let name = (~Lanes.bits(in: text, at: probe) { $0.inName }).trailingZeroBitCount
+            if name < probeSize, !isWording(at: probe, in: text) { probes.append(probe) }
+            return probe + max(probeSize, name / probeSize * probeSize)
         }
         let dense = DenseRuns.all(in: text, around: probes).map(\.range)
         return dense + runsOfText(in: text, around: probes).filter { $0 != dense.first }
@@ -73,18 +73,17 @@ enum Base85 {
             << (probeSize - Lanes.count)
     }
 
-    /// Nearly all long words are names, paths and code. About one probe of base85 in 300 looks like those.
+    /// Nearly all long words are names, paths and code. About one probe of base85 in 300 looks like one of those.
     private static func isWording(at probe: Int, in text: Text) -> Bool {
-        let inName = bits(at: probe, in: text) {
-            $0.within(0x61, 0x7A, fold: 0x20) | $0.within(0x2D, 0x39) | $0.equal(0x5F)
-        }
-        return inName == wholeProbe || bits(at: probe, in: text) { $0.within(0x41, 0x5A) | $0.within(0x30, 0x39) } == 0
+        bits(at: probe, in: text) { $0.within(0x41, 0x5A) | $0.within(0x30, 0x39) } == 0
             || bits(at: probe, in: text) { $0.within(0x61, 0x7A) }.nonzeroBitCount >= 17
     }
 
     private static func runOfText(around probe: Int, after floor: Int, in text: Text) -> Range<Int>? {
         for radix in Radix.base85 {
-            func isText(at offset: Int) -> Bool { radix.group(in: text, at: offset).map(isPrintable) == true }
+            @inline(__always) func isText(at offset: Int) -> Bool {
+                radix.group(in: text, at: offset).map(isPrintable) == true
+            }
             for first in probe..<probe + 5
             where radix.isDigit(text[first], among: leadsOfText)
                 && (0..<tellingGroups).allSatisfy({ isText(at: first + 5 * $0) })
@@ -110,7 +109,7 @@ enum Base85 {
         let filled =
             group & 0x00FF_00FF == 0 ? group | group >> 8 : group & 0xFF00_FF00 == 0 ? group | group << 8 : group
         return (0..<4).allSatisfy { place in
-            let byte = UInt8(truncatingIfNeeded: filled >> (8 * place))
+            let byte = UInt8(truncatingIfNeeded: filled &>> (8 &* place))
             return byte >= 0x20 || byte.isSpace
         }
     }

@@ -90,9 +90,13 @@ enum EncodedRuns {
             return true
         }
         // Names and paths are mostly small letters, and bytes in base64 are not.
-        let small = sample.count(where: \.isLowercase)
-        let isMixed =
-            small > 0 && small * 8 <= sample.count * 5 && sample.count(where: \.isUppercase) * 6 >= sample.count
+        func count(from lowest: UInt8, to highest: UInt8) -> Int {
+            stride(from: 0, to: sample.count, by: 64).reduce(0) {
+                $0 + Lanes.bits(in: sample, at: $1) { $0.within(lowest, highest) }.nonzeroBitCount
+            }
+        }
+        let small = count(from: 0x61, to: 0x7A)
+        let isMixed = small > 0 && small * 8 <= sample.count * 5 && count(from: 0x41, to: 0x5A) * 6 >= sample.count
         guard !hasZeros(sample) else { return true }
         // Only a compiler makes a name of this length, and without hyphens.
         let isTooLong = run.count >= 256 && sample.contains(UInt8(ascii: "-"))

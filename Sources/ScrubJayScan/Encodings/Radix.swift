@@ -2,7 +2,7 @@ import ScrubJayFiles
 import ScrubJayFormats
 
 /// An alphabet in which a fixed number of digits stands for a fixed number of bytes, the first one highest.
-struct Radix: Sendable {
+final class Radix: Sendable {
     private static let capitals: String = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
     static let hexadecimal: Radix = Radix("0123456789abcdef", or: "0123456789ABCDEF", digits: 2, bytes: 1)
@@ -37,6 +37,7 @@ struct Radix: Sendable {
     /// It passes over white space, and ends before the first other character that is no digit.
     func decode(_ text: some Sequence<UInt8>) -> [UInt8]? {
         var bytes: [UInt8] = []
+        bytes.reserveCapacity(text.underestimatedCount / digitCount * byteCount + byteCount)
         var number: UInt64 = 0
         var count = 0
         func flush() {
@@ -67,7 +68,7 @@ struct Radix: Sendable {
     func encode(wholeGroupsOf bytes: [UInt8], skipping skipped: Int) -> [UInt8] {
         stride(from: skipped, through: bytes.count - byteCount, by: byteCount).flatMap { start in
             let number = bytes[start..<start + byteCount].reduce(0) { $0 << 8 | Int($1) }
-            let rests = sequence(first: number) { $0 / alphabet.count }.prefix(digitCount)
+            let rests = sequence(first: number) { [base = alphabet.count] in $0 / base }.prefix(digitCount)
             return rests.map { alphabet[$0 % alphabet.count] }.reversed()
         }
     }

@@ -23,7 +23,6 @@ struct ConfigurationSearch {
         guard dialect?.format != .json, dialect?.format != .openStep, !head.contains(0) || mark > 0 else { return }
         let list = PasswordList(name: name)
         let isNamed = dialect != nil || name.map(\.lowercased).holds("conf".utf8)
-        if dialect != nil { inspection.isFlat = false }
         guard list != nil || isNamed || inspection.format == .keyValue || source.size <= 1024 else { return }
         guard source.size <= budget.limits.documentBytes else {
             if dialect != nil || (list != nil && list != .logins) { inspection.matches.addRawGap() }
@@ -42,7 +41,7 @@ struct ConfigurationSearch {
             if mayBeLone, text.count <= 1024, let field = Field(lone: text.trimmed, in: path) { try examine(field) }
             if isNamed,
                 text.contains(UInt8(ascii: "\\")) || !inspection.detector.known.values.isEmpty
-                    || inspection.detector.mayHoldKey(text)
+                    || inspection.detector.gathers || inspection.detector.mayHoldKey(text)
             {
                 try search(document: bytes)
             }

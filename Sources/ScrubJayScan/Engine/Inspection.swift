@@ -87,15 +87,15 @@ final class Inspection {
     /// Examines decoded bytes one level further in.
     func examine(decoded bytes: [UInt8], as segment: Segment?, isLone: Bool = false) throws {
         guard mayExpand(by: bytes.count) else { return }
-        try descend(segment, into: bytes, keepingUpTo: max(Limits.decodedKept, budget.keptBytes)) {
+        try descend(segment, into: bytes) {
             try examine(Subject(source: .memory(bytes), head: Array(bytes.prefix(512)), isLone: isLone))
         }
     }
 
     /// The same as `descend`, for a `body` that looks at nothing but `bytes`. If they are few, the file stays flat.
-    func descend(_ segment: Segment?, into bytes: [UInt8], keepingUpTo limit: Int, _ body: () throws -> Void) rethrows {
+    func descend(_ segment: Segment?, into bytes: [UInt8], _ body: () throws -> Void) rethrows {
         try descendKeeping(segment) {
-            keep(bytes, upTo: limit)
+            keep(bytes)
             try body()
         }
     }
@@ -109,8 +109,8 @@ final class Inspection {
         }
     }
 
-    func keep(_ bytes: [UInt8], upTo limit: Int) {
-        isFlat = isFlat && detector.gathers && decoded.count + bytes.count < limit
+    func keep(_ bytes: [UInt8]) {
+        isFlat = isFlat && detector.gathers && decoded.count + bytes.count < budget.keptBytes
         guard isFlat else { return }
         decoded += bytes
         decoded.append(0x0A)

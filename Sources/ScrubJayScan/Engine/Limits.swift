@@ -13,7 +13,6 @@ package struct Limits: Equatable, Sendable {
     static let largeDocument: Int = 1 << 19
     /// Formats and encodings inside one another.
     static let nesting: Int = 12
-    static let decodedKept: Int = 1 << 16
     static let gaps: Int = 20
     /// Raw bytes are searched in windows. No match is longer than their overlap.
     static let window: Int = 1 << 20

@@ -192,7 +192,7 @@ struct TextSearch {
             if bytes.mayBeNested {
                 try inspection.examine(decoded: bytes, as: .inside)
             } else if bytes.contains(where: { $0.isAny(of: "\\%&") }) {
-                try inspection.descend(nil, into: bytes, keepingUpTo: Limits.decodedKept) {
+                try inspection.descend(nil, into: bytes) {
                     try TextSearch(inspection, scope: .missingKnownValues).search(bytes, placing: .nowhere)
                 }
             }

@@ -32,6 +32,10 @@ struct ValueWalker {
 
     func walk(_ document: Document) throws {
         guard let root = document.root else { return }
+        // The search for known values undoes JSON's escapes itself.
+        if document.format != .json, detector.gathers, inspection.isFlat {
+            root.forEachRespelled(in: document.source, inspection.keep)
+        }
         if root.describesEncryptedBackup { inspection.matches.addGap("it describes an encrypted iOS backup") }
         guard document.format == .shadow else { return try walk(root, key: [], setting: .parsed) }
         for account in root.children where !document.isVacant(account) {
@@ -79,39 +83,23 @@ struct ValueWalker {
     private func walk(
         dictionary node: Node, key: [UInt8], setting: Setting, isManifest: Bool, secretKeys: [[UInt8]] = []
     ) throws {
-        let sensitive = node.sensitiveAttributes
-        let name: [UInt8]? = node.children.withUnsafeBufferPointer { all in
-            all.indices.first {
-                all[$0].kind == .string && Siblings.namesAValue(all[$0].key) && all[$0].isName
-                    && detector.isTelling(all[$0].bytes)
-            }
-            .map { all[$0].bytes }
-        }
+        let signs = DictionarySigns(of: node, isTelling: detector.isTelling)
         let inherits = detector.isTelling(key)
-        let isFlagged =
-            node.children.withUnsafeBufferPointer { all in all.indices.contains { all[$0].flagsSecret } }
-            && !node.has("domain")
-        let isWebKey = node.has("kty")
-        let kind: String? = !node.has("apiVersion") ? nil : node["kind"]?.bytes.lossyText ?? ""
-        let isManifest = kind.map { !["Secret", "ConfigMap"].contains($0) } ?? isManifest
-        // Only the phone that has made a backup can unwrap its keys.
-        let isBackups = node.has("IsEncrypted")
+        let isManifest = signs.kind.map { !["Secret", "ConfigMap"].contains($0) } ?? isManifest
         // Its keys name what was hashed.
         let holdsHashes = !inherits && key.ends(inAnyCase: "hashes")
-        let marks =
-            inherits || isFlagged || isWebKey || node.has("httpOnly") || name != nil || kind != nil
-                || !sensitive.isEmpty || !secretKeys.isEmpty ? nil : marks
+        let marks = inherits || signs.tellOfEntries || !secretKeys.isEmpty ? nil : marks
         for index in node.children.indices where marks?.touch(node.children[index].span) ?? true {
             let child = node.children[index]
-            if isBackups, child.kind == .data, Self.wrappedKeys.contains(child.key) { continue }
+            if signs.isBackups, child.kind == .data, Self.wrappedKeys.contains(child.key) { continue }
             try entry(child, at: .key(child.key)) {
                 if child.kind == .array, child.key.elementsEqual("$objects".utf8) {
                     return try walk(archive: child, top: node["$top"])
                 }
-                if !sensitive.isEmpty, child.kind == .dictionary, child.key.elementsEqual("attributes".utf8) {
+                if !signs.sensitive.isEmpty, child.kind == .dictionary, child.key.elementsEqual("attributes".utf8) {
                     return try walk(
                         dictionary: child, key: child.key, setting: setting, isManifest: isManifest,
-                        secretKeys: sensitive)
+                        secretKeys: signs.sensitive)
                 }
                 let isName =
                     (isManifest && Self.namingKeys.contains(child.key) && Shape(child.bytes).isResourceName)
@@ -121,18 +109,18 @@ struct ValueWalker {
                     ? [] : child.key.count > 4096 ? Array(child.key.suffix(4096)) : child.key
                 if child.isForServerOnly
                     || (child.key.elementsEqual("value".utf8) && node["httpOnly"]?.bytes.first == UInt8(ascii: "t")
-                        && name == nil),
+                        && signs.name == nil),
                     !detector.isTelling(own), child.bytes.count >= 20, Shape(child.bytes).isRandom
                 {
                     own = Array("session".utf8)
                 }
                 if secretKeys.contains(own), !detector.isTelling(own) { own = Array("secret".utf8) }
-                if isWebKey, own.count == 1, own[0].isAny(of: "dkpq") { own = Array("private_key".utf8) }
-                if kind == "Secret", own.ends(inAnyCase: "data"), !own.starts(with: "meta".utf8) {
+                if signs.isWebKey, own.count == 1, own[0].isAny(of: "dkpq") { own = Array("private_key".utf8) }
+                if signs.kind == "Secret", own.ends(inAnyCase: "data"), !own.starts(with: "meta".utf8) {
                     own = Array("secret".utf8)
-                } else if let name, Self.neutralKeys.contains(own) || Siblings.holdsTheValue(own) {
+                } else if let name = signs.name, Self.neutralKeys.contains(own) || Siblings.holdsTheValue(own) {
                     own = name
-                } else if isFlagged, Siblings.holdsTheValue(own) {
+                } else if signs.isFlagged, Siblings.holdsTheValue(own) {
                     own = Array("secret".utf8)
                 } else if inherits, Self.neutralKeys.contains(own) || (own.count == 5 && own.ends(inAnyCase: "value")) {
                     own = key
@@ -273,34 +261,10 @@ struct ValueWalker {
 }
 
 extension Node {
-    fileprivate func has(_ key: StaticString) -> Bool {
-        children.withUnsafeBufferPointer { all in
-            all.indices.contains {
-                all[$0].key.count == key.utf8CodeUnitCount && key.withUTF8Buffer(all[$0].key.elementsEqual)
-            }
-        }
-    }
-
-    /// For a resource in Terraform's state, the names of the attributes that it marks.
-    fileprivate var sensitiveAttributes: [[UInt8]] {
-        guard has("sensitive_attributes") else { return [] }
-        return (self["sensitive_attributes"]?.children ?? []).prefix(256).compactMap {
-            $0.children.count == 1 ? $0.children[0]["value"]?.bytes : nil
-        }
-    }
-
     /// As it stands or in base64. A key between two certificates is found by its own form.
     fileprivate var isCertificate: Bool {
         let text = bytes.starts(with: "LS0t".utf8) ? Base64.decode(bytes) ?? [] : bytes
         return text.starts(with: "-----BEGIN CERTIFICATE".utf8) && text.trimmed.ends(inAnyCase: "end certificate-----")
-    }
-
-    /// Whether it says that a value beside it is a secret.
-    fileprivate var flagsSecret: Bool {
-        guard !isContainer, key.count <= 12, bytes.count <= 12 else { return false }
-        return bytes.count == 4 && bytes.ends(inAnyCase: "true")
-            ? Siblings.flags.contains(key.map(\.lowercased)[...])
-            : key.ends(inAnyCase: "type") && Siblings.kinds.contains(bytes.map(\.lowercased)[...])
     }
 
     /// For a list that is the words of a command: what its program takes for passwords, by their indices.

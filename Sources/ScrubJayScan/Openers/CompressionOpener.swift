@@ -152,7 +152,7 @@ struct CompressionOpener: Opener {
                 if hasMore { bytes.reserveCapacity(limit + (1 << 16)) }
                 try fill(to: limit)
                 defer { bytes = [] }
-                inspection.keep(bytes, upTo: hasMore ? 0 : budget.keptBytes)
+                if hasMore { inspection.isFlat = false } else { inspection.keep(bytes) }
                 try budget.holding(bytes: bytes.count) {
                     guard hasMore else { return try examine(.memory(bytes), head: head, by: reader) }
                     if head.mayBeNested { inspection.matches.addRawGap() }

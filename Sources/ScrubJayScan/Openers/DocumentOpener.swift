@@ -85,7 +85,7 @@ struct DocumentOpener: Opener {
         if let root, document?.format == .keyValue, hint == nil, onlyLooksLikeSettings(root, in: rest) { return false }
         if let document, inspection.trail.depth == 0 { inspection.format = document.format }
         inspection.note(.understood)
-        if document?.format != .json { inspection.isFlat = false }
+        if document == nil { inspection.isFlat = false }
         if document?.format == .keyValue, hint == nil, inspection.detector.decodesAll {
             try inspection.account.explaining {
                 try TextSearch(inspection, scope: .cutArmors).search(rest, placing: .lines)

@@ -197,7 +197,7 @@ enum Prose: MentionReader {
         // Markup writes a quote so.
         let quote = "&quot;".utf8
         let inside = word.dropFirst(word.starts(with: quote) ? quote.count : 0)
-        var rest = inside[..<(inside.firstRange(of: quote)?.lowerBound ?? inside.endIndex)]
+        var rest = inside.prefix(Text(rebasing: inside).offset(of: "&quot;", from: 0) ?? inside.count)
         for _ in 0..<3 {
             rest = rest.dropLast(rest.reversed().prefix { $0.isAny(of: ".,;:") }.count)
             if rest.last == UInt8(ascii: "?"), rest.dropLast().allSatisfy(\.isLetter) { rest = rest.dropLast() }

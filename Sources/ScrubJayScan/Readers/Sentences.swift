@@ -23,6 +23,11 @@ enum Sentences {
         "to get in", "logging in", "signing in", "log on", "sign on", "logged in", "signed in",
     ]
 
+    /// The `subjects` and the `ways`, by their first bytes.
+    private static let phrases: [[(bytes: [UInt8], subject: Subject)]] = (0...UInt8.max).map { first in
+        (subjects.map { (Array($0.utf8), Subject.password) } + ways.map { (Array($0.utf8), .access) })
+            .filter { $0.0.first == first }
+    }
     private static let byWord: [ArraySlice<UInt8>: Subject] = [
         (
             Subject.access,
@@ -77,12 +82,11 @@ enum Sentences {
     }
 
     private static func subject(at offset: Int, in text: Text) -> Subject? {
-        if subjects.contains(where: { text[offset...].starts(with: $0.utf8) { $0.lowercased == $1 } }) {
-            return .password
-        }
-        if let way = ways.first(where: { text[offset...].starts(with: $0.utf8) { $0.lowercased == $1 } }) {
-            let neighbours = [text[..<offset].last, text[(offset + way.utf8.count)...].first]
-            return neighbours.contains { $0?.isInName == true } ? nil : .access
+        if let (phrase, subject) = phrases[Int(text[offset].lowercased)].first(where: {
+            text[offset...].starts(with: $0.bytes) { $0.lowercased == $1 }
+        }) {
+            let neighbours = [text[..<offset].last, text[(offset + phrase.count)...].first]
+            return subject == .access && neighbours.contains { $0?.isInName == true } ? nil : subject
         }
         // Programs are named there too, but those are used, and not needed.
         if text[offset...].starts(with: "to open".utf8) {

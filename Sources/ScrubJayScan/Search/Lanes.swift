@@ -22,6 +22,9 @@ struct Lanes {
 
     @inline(__always) var hexadecimal: UInt64 { within(0x30, 0x39) | within(0x61, 0x66, fold: 0x20) }
 
+    /// In a name or a path.
+    @inline(__always) var inName: UInt64 { within(0x61, 0x7A, fold: 0x20) | within(0x2D, 0x39) | equal(0x5F) }
+
     /// The slash comes just before the digits.
     @inline(__always) var base64: UInt64 {
         within(0x61, 0x7A, fold: 0x20) | within(0x2F, 0x39) | equal(0x2B) | equal(0x2D) | equal(0x5F)
