@@ -13,6 +13,8 @@ package struct LeakFinder: Sendable {
     /// Whether its reports have a coverage.
     private(set) var counts: Bool = false
     package var quietFiles: QuietFiles?
+    /// For a copy, the path of its source. The names above a file tell what kind it is, and it stays the kind that it was.
+    package var origin: BytePath?
     /// Is told of each file in which a followed value is found.
     package var onFollowed: (@Sendable (File, _ path: BytePath, _ values: Set<Int>?) throws -> Void)?
 
@@ -69,7 +71,8 @@ package struct LeakFinder: Sendable {
             let opened = try file.openFile ?? entry.directory.openFile(entry.name)
             let database = try ((try? file.mainFile()) ?? nil).map { try ByteSource($0.file()) }
             found = try examine(
-                plaintext ?? ByteSource(opened), path: named(entry.path), fullPath: named(entry.fullPath),
+                plaintext ?? ByteSource(opened), path: named(entry.path),
+                fullPath: named(origin?.appending(entry.path) ?? entry.fullPath),
                 database: database, objectName: objectName, meter: meter)
             found.discount(protection)
             holder = opened

@@ -200,6 +200,64 @@ class Dumps(ColumnCase):
                     server.sql(f"DROP TABLE IF EXISTS t; CREATE TABLE {table}; INSERT INTO t VALUES {rows}")
                     self.assertIn("a CHECK of", self.masked("dump.sql", server.dump(), ["t.*"], expect=1))
 
+    def test_what_a_constraint_may_refuse_fails_and_all_else_loads(self):
+        mails = "('ann@corp.org'), ('bob@corp.org')"
+        documents = """('{"n": 1}'), ('{"n": 2}')"""
+        days = "('2020-01-01 10:00:00'), ('2020-01-02 10:00:00')"
+        shared = [
+            ("(a varchar(50) CHECK (a LIKE '%@corp.org'))", mails, 1),
+            ("(a varchar(50) CHECK (substr(a, 4, 2) = '@c'))", mails, 1),
+            ("(a int, b int DEFAULT 1, CHECK (a + b < 102))", "(100)", 1),
+            ("(a varchar(50) UNIQUE CHECK (a LIKE '%_@_%' AND a NOT LIKE '% %' AND a <> ''))", mails, 0),
+            ("(a varchar(50) CHECK (char_length(trim(a)) > 3 AND position('@' IN a) > 1 AND a = lower(a)))", mails, 0),
+            ("(a varchar(50) CHECK (a IS NULL OR a NOT IN ('root', 'admin')))", mails, 0),
+            ("(a int CHECK (a > -1))", "(100), (200)", 0),
+        ]
+        index = "; CREATE UNIQUE INDEX ON t "
+        own = {
+            PostgreSQL: [
+                (r"(a text CHECK (a ~ '\.org$'))", mails, 1),
+                (f"(a text, b int DEFAULT 1){index}(b) WHERE a <> 'ann@corp.org'", mails, 1),
+                (f"(a timestamp){index}((a::date))", days, 1),
+                ("(a timestamp, EXCLUDE USING gist (tsrange(a, a + interval '1 hour') WITH &&))", days, 1),
+                ("(a jsonb UNIQUE)", documents, 1),
+                ("(a jsonb CHECK (a ? 'n'))", documents, 1),
+                ("(a jsonb, n text GENERATED ALWAYS AS (a ->> 'n') STORED NOT NULL)", documents, 1),
+                (r"(a text CHECK (a ~* '^[a-z0-9._-]+@[a-z0-9.-]+\.[a-z]{2,}$'))", mails, 0),
+                (f"(a varchar(50), b date){index}(lower(a) DESC) WHERE b IS NULL AND a IS NOT NULL", mails, 0),
+                ("(a text, b text GENERATED ALWAYS AS (lower(a)) STORED UNIQUE, EXCLUDE (a WITH =))", mails, 0),
+                ("(a jsonb CHECK (jsonb_typeof(a) = 'object'))", documents, 0),
+                ("(a date CHECK (a < current_date))", days, 0),
+            ],
+            MariaDB: [
+                ("(a varchar(50) CHECK (a REGEXP 'corp'))", mails, 1),
+                ("(a varchar(50), UNIQUE KEY (a(3)))", "('ann'), ('bob')", 1),
+                ("(a json)", """('"ann"')""", 1),
+                ("(a json)", documents, 0),
+                ("(a text, UNIQUE KEY (a(191)))", mails, 0),
+            ],
+        }
+        for kind, cases in own.items():
+            server = kind(self)
+            for number, (table, rows, status) in enumerate(shared + cases):
+                with self.subTest(table, server=kind.__name__):
+                    server.sql(f"DROP TABLE IF EXISTS t; CREATE TABLE t {table}; INSERT INTO t (a) VALUES {rows}")
+                    result = self.masked("dump.sql", server.dump(), ["t.a"], expect=status)
+                    if status:
+                        self.assertIn("may refuse the stand-ins", result)
+                    else:
+                        server.load(result, f"copy{number}")
+                        self.assertEqual(server.sql("SELECT count(a) FROM t", f"copy{number}").strip(), "2")
+
+    def test_a_table_that_may_be_a_child_in_a_dump_without_its_schema(self):
+        server = PostgreSQL(self)
+        server.sql(
+            "CREATE TABLE u (id int, name text); CREATE TABLE old (since date) INHERITS (u);"
+            "INSERT INTO u VALUES (1, 'alice'); INSERT INTO old VALUES (2, 'smith')"
+        )
+        self.assertIn("'public.old.name'", self.masked("dump.sql", server.dump("--data-only"), ["u.name"], expect=1))
+        self.assertNotIn(b"smith", self.masked("dump.sql", columns=["u.name", "public.old.name"]))
+
     def test_a_domains_check_digits_in_text_and_a_dump_that_is_cut_without_a_policy(self):
         server = PostgreSQL(self)
         server.sql(
@@ -351,6 +409,17 @@ class OtherTables(ColumnCase):
         self.assertNotRegex(new, "Vash|Wrenk|91234|87654")
         root = ElementTree.fromstring(new)
         self.assertEqual(root.findtext("formula1"), f'"{root.findtext("sheetData/row[3]/c/is/t")},nobody"')
+
+    def test_json_under_an_index(self):
+        with closing(sqlite3.connect(self.scratch / "a.db")) as database:
+            database.executescript(
+                "CREATE TABLE u (e text); CREATE INDEX i ON u (json_extract(e, '$.n'));"
+                """INSERT INTO u VALUES ('{"n": "alice"}'), ('{"n": "smith"}')"""
+            )
+        self.masked("a.db", (self.scratch / "a.db").read_bytes(), ["u.e"])
+        with closing(sqlite3.connect(self.scratch / "o/a.db")) as database:
+            self.assertEqual(database.execute("SELECT e FROM u").fetchall(), [("{}",), ("{}",)])
+            self.assertEqual(database.execute("PRAGMA integrity_check").fetchall(), [("ok",)])
 
     def test_in_place(self):
         with closing(sqlite3.connect(self.write("c/app.db", b""))) as database:

@@ -57,6 +57,22 @@ class Following(ProductCase):
             self.assertNotIn(piece.encode(), left)
         self.assertEqual(len(list(map(json.loads, (self.scratch / "o/docker.log").read_text().splitlines()))), 2)
 
+    def test_a_copy_that_only_its_formats_reader_puts_together(self):
+        start, end = PASSWORD[:5], PASSWORD[5:]
+        self.write("c/a.xml", f"<a><b>{start}<![CDATA[{end}]]></b></a>\n")
+        self.write("c/a.yaml", f'note: "{start}\\\n  {end}"\n')
+        self.write("c/a.toml", f'note = """{start}\\\n  {end}"""\n')
+        self.write("c/a.properties", f"note={start}\\\n  {end}\n")
+        named = {one["path"] for one in self.report("sanitize", "c", "--output", "o", "--wipe-findings")["steps"]}
+        self.assertEqual(named, {".env", "a.xml", "a.yaml", "a.toml", "a.properties"})
+
+    def test_a_copy_is_judged_as_the_kind_of_file_that_its_source_was(self):
+        self.write("i18n/in/en.json", '{"password": "sunshine"}')
+        self.scrubjay("sanitize", "i18n/in", "--mask", "--output", "i18n/out")
+        self.write("app/a.py", 'password = "sunshine"\n')
+        (self.scratch / "node_modules").mkdir()
+        self.scrubjay("sanitize", "app", "--mask", "--output", "node_modules/app", expect=3)
+
     def test_what_only_resembles_a_secret_stays(self):
         self.write("c/.env", "API_TOKEN=9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d\nAUTH=Zq8xV3kP7wLm2Nc9:h4Tq9Lx2\n")
         self.write("c/b.env", "API_KEY=sk_live_abcdefghijklmnopqrstuvwxyz7Kq2\n")

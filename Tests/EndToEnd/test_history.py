@@ -127,6 +127,15 @@ class Rewriting(RepositoryCase):
         self.assert_sound("one", like="before")
         self.assert_sound("two", like="before")
 
+    def test_a_rule_reaches_into_a_bundle_that_is_the_source(self):
+        self.make()
+        self.sh("git -C r bundle create -q ../r.bundle --all")
+        self.write_policy({"match": "run", "sanitize": "wipe"})
+        self.scrubjay("sanitize", "r.bundle", "--policy", "policy.json", "--mask", "--output", "o.bundle")
+        self.sh("git clone -q --mirror o.bundle one")
+        self.assert_sound("one")
+        self.assertNotIn(b"#!/bin/sh", self.objects("one"))
+
     def test_what_no_reference_leads_to_is_left_out_and_named(self):
         self.make()
         self.sh(f"cd r; echo {OTHER} | git hash-object -w --stdin; echo {OTHER} >> README; git stash -q")

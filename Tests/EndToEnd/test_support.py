@@ -51,6 +51,19 @@ class SupportBundles(ProductCase):
             self.assertNotIn("2a0", line)
             self.assertIn(f":{word.split(':')[-1]} :::* at 2024:01:15:10:30:11:123", line)
 
+    def test_names_that_a_column_cuts_short(self):
+        lines = [
+            "tcp 0 0 payroll.corp-acme:https mirror.debian.org:https ESTABLISHED",
+            "tcp 0 0 payroll-primary-1.c:ssh 0.0.0.0:* LISTEN",
+            "root pts/0 payroll.corp-acm Mon Jan  4 10:00   still logged in",
+            "from static.93-184-216-34.example.org and pool-93-184-216-35.example.org",
+        ]
+        self.write("t/a", "\n".join(lines))
+        self.scrubjay("sanitize", "t", *FLAGS, "--output", "o")
+        text = (self.scratch / "o/a").read_text()
+        self.assertNotRegex(text, "payroll|corp|93-184")
+        self.assertRegex(text, r":https mirror.debian.org:https ESTABLISHED\n.*:ssh 0.0.0.0")
+
     def test_a_certificate_that_names_a_host_remains_a_finding(self):
         require("openssl")
         self.sh("mkdir t; openssl req -x509 -newkey ed25519 -nodes -keyout k -subj /CN=db1.corp-acme.net -out t/c.pem")

@@ -1,98 +1,123 @@
-/// A comparison in a table's `CHECK`, as far as it is between plain columns and constants.
+/// One thing that a table's constraints ask of a column. Whatever is not understood asks that it stays the same.
 package struct SQLCheck {
-    package enum Operand: Equatable {
-        case column([UInt8])
-        case constant([UInt8])
-        /// What follows `IN` or `ANY`.
-        case list
+    package enum Demand {
+        case comparison(String, with: SQLOperand)
+        /// An expression for PCRE2.
+        case pattern(String, matches: Bool)
+        case sameness
+        /// It may change, but must not be emptied, as JSON and arrays are.
+        case content
     }
 
-    private enum Term: Equatable {
-        case operand(Operand)
-        case relation(String)
-        case keyword(String)
-        /// A call or a sum, which is not worked out.
-        case other
+    package enum Origin: String {
+        case check = "a CHECK"
+        case key = "a unique key or index"
+        case exclusion = "an exclusion constraint"
+        case generated = "a generated column"
     }
 
-    private static let keywords: [String] = [
-        "check", "and", "or", "not", "is", "in", "any", "between", "when", "then", "else", "end",
-    ]
-
-    package let left: Operand
-    package let right: Operand
-    private let relation: String
-    /// Whether a `NOT` stands before it, so that its row may need it to fail.
+    package let subject: SQLOperand
+    package let demand: Demand
+    package let origin: Origin
+    /// Whether its row may need it to fail, as after a `NOT`.
     package private(set) var mayBeNegated: Bool = false
 
+    private static let comparisons: [String] = ["<", "<=", ">", ">=", "=", "<>", "!="]
+
+    package var operands: [SQLOperand] {
+        if case .comparison(_, let other) = demand { [subject, other] } else { [subject] }
+    }
+
     /// Numbers are compared as numbers, and dates as the text that they are.
-    package func holds(_ one: [UInt8], _ other: [UInt8]) -> Bool {
-        guard let first = Double(one.lossyText), let second = Double(other.lossyText) else {
-            return one == other
-                ? relation.hasSuffix("=") : relation.hasPrefix(one.lexicographicallyPrecedes(other) ? "<" : ">")
-        }
-        return first == second ? relation.hasSuffix("=") : relation.hasPrefix(first < second ? "<" : ">")
+    package static func holds(_ one: [UInt8], _ relation: String, _ other: [UInt8]) -> Bool {
+        let numbers = Double(one.lossyText).flatMap { first in Double(other.lossyText).map { (first, $0) } }
+        let isEqual = numbers.map { $0 == $1 } ?? (one == other)
+        guard relation != "<>", relation != "!=" else { return !isEqual }
+        let isLess = numbers.map { $0 < $1 } ?? one.lexicographicallyPrecedes(other)
+        return isEqual ? relation.hasSuffix("=") : relation.hasPrefix(isLess ? "<" : ">")
     }
 
-    /// A domain's check calls its column `VALUE`.
-    func applied(to column: [UInt8]) -> SQLCheck {
-        func named(_ operand: Operand) -> Operand { if case .column = operand { .column(column) } else { operand } }
-        return SQLCheck(left: named(left), right: named(right), relation: relation, mayBeNegated: mayBeNegated)
+    func with(_ change: (SQLOperand) -> SQLOperand) -> SQLCheck {
+        var demand = demand
+        if case .comparison(let relation, let other) = demand { demand = .comparison(relation, with: change(other)) }
+        return SQLCheck(subject: change(subject), demand: demand, origin: origin, mayBeNegated: mayBeNegated)
     }
 
-    static func all(in tokens: ArraySlice<SQLCursor.Token>, of cursor: SQLCursor) -> [SQLCheck] {
-        let terms = terms(in: tokens.drop { !cursor.isWord($0, "check") }, of: cursor)
-        let firstNot =
-            terms.indices.first { terms[$0] == .keyword("not") && terms[..<$0].last != .keyword("is") } ?? terms.count
-        func operand(at index: Int, beside next: Int) -> Operand? {
+    static func all(_ demand: Demand, of terms: [SQLTerm], for origin: Origin) -> [SQLCheck] {
+        terms.flatMap(\.operands).map { SQLCheck(subject: $0, demand: demand, origin: origin) }
+    }
+
+    /// For a part of a key. A collation or an order may follow its value.
+    static func all(ofKeyPart terms: [SQLTerm], for origin: Origin) -> [SQLCheck] {
+        guard case .operand(let first) = terms.first, first.keepsApart,
+            terms.allSatisfy({ if case .operand = $0 { true } else { false } })
+        else { return all(.sameness, of: terms, for: origin) }
+        return all(.content, of: [.operand(first)], for: origin)
+    }
+
+    /// For a condition. That of an index says which rows it has, and so must not become true either.
+    static func all(inCondition terms: [SQLTerm], for origin: Origin, ignoresCase: Bool) -> [SQLCheck] {
+        let firstNot = terms.indices.first { terms[$0] == .keyword("not") && terms[..<$0].last != .keyword("is") }
+        let hasCases = terms.contains(.keyword("when"))
+        var checks: [SQLCheck] = []
+        var explained: Set<Int> = []
+        func operand(at index: Int, beside next: Int) -> SQLOperand? {
             guard terms.indices.contains(index), case .operand(let operand) = terms[index] else { return nil }
-            return terms.indices.contains(next) && terms[next] == .other ? nil : operand
+            return terms.indices.contains(next) && terms[next].isOther ? nil : operand
         }
-        return terms.indices.flatMap { index -> [SQLCheck] in
-            guard let left = operand(at: index - 1, beside: index - 2) else { return [] }
-            func check(_ relation: String, with offset: Int) -> [SQLCheck] {
-                operand(at: index + offset, beside: index + offset + 1).map {
-                    [SQLCheck(left: left, right: $0, relation: relation, mayBeNegated: index > firstNot)]
-                } ?? []
+        for index in terms.indices {
+            guard let subject = operand(at: index, beside: index - 1) else { continue }
+            let isNegated = terms[(index + 1)...].first == .keyword("not")
+            let verb = index + (isNegated ? 2 : 1)
+            guard verb < terms.count else { continue }
+            func ask(_ demand: Demand) {
+                let mayBeNegated = origin != .check || hasCases || verb > firstNot ?? .max
+                checks.append(SQLCheck(subject: subject, demand: demand, origin: origin, mayBeNegated: mayBeNegated))
+                explained.insert(index)
             }
-            switch terms[index] {
-            case let term
-            where term == .keyword("in") || terms[index...].starts(with: [.relation("="), .keyword("any")]):
-                return [SQLCheck(left: left, right: .list, relation: "=")]
-            case .keyword("between"): return check(">=", with: 1) + check("<=", with: 3)
-            case .relation(let relation) where ["<", "<=", ">", ">=", "="].contains(relation):
-                return check(relation, with: 1)
-            case .operand, .relation, .keyword, .other: return []
+            let right = operand(at: verb + 1, beside: verb + 2)
+            let after = terms[(verb + 1)...]
+            switch terms[verb] {
+            case .keyword("is") where after.first { $0 != .keyword("not") } == .keyword("null"): explained.insert(index)
+            case .keyword("between"):
+                guard let right, let upper = operand(at: verb + 3, beside: verb + 4) else { continue }
+                [Demand.comparison(">=", with: right), .comparison("<=", with: upper)].forEach(ask)
+                explained.formUnion([verb + 1, verb + 3])
+            case .keyword("in") where isNegated, .relation("<>") where after.first == .keyword("all"):
+                for term in after.dropFirst(isNegated ? 0 : 1).prefix(while: { !$0.isKeyword }) {
+                    if case .operand(let listed) = term { ask(.comparison("<>", with: listed)) }
+                }
+            case .relation(let relation):
+                guard let right else { continue }
+                if comparisons.contains(relation) {
+                    ask(.comparison(relation, with: right))
+                    explained.insert(verb + 1)
+                } else if case .constant(let text) = right, let demand = pattern(text, by: relation, ignoresCase) {
+                    ask(demand)
+                }
+            case .operand, .keyword, .other: break
             }
         }
+        return checks
+            + all(.sameness, of: terms.indices.filter { !explained.contains($0) }.map { terms[$0] }, for: origin)
     }
 
-    /// Without parentheses and casts.
-    private static func terms(in tokens: ArraySlice<SQLCursor.Token>, of cursor: SQLCursor) -> [Term] {
-        var terms: [Term] = []
-        var rest = tokens
-        func keyword(_ token: SQLCursor.Token?) -> String? { keywords.first { cursor.isWord(token, $0) } }
-        while let token = rest.popFirst() {
-            switch (token, terms.last) {
-            case (.sign(UInt8(ascii: "(")), _), (.sign(UInt8(ascii: ")")), _): break
-            case (.sign(UInt8(ascii: ":")), _): rest = rest.drop { cursor.name($0) != nil && keyword($0) == nil }
-            case (.sign(UInt8(ascii: ".")), .operand(.constant(let whole))):
-                terms[terms.count - 1] = .operand(.constant(whole + ".".utf8 + (cursor.name(rest.popFirst()) ?? [])))
-            case (.sign(let sign), .relation(let start)) where sign.isAny(of: "<=>"):
-                terms[terms.count - 1] = .relation(start + [sign].lossyText)
-            case (.sign(let sign), _): terms.append(sign.isAny(of: "<=>!") ? .relation([sign].lossyText) : .other)
-            case (.string, _): terms.append(.operand(.constant(cursor.name(token) ?? [])))
-            case (.word, _), (.name, _):
-                let name = cursor.name(token) ?? []
-                if let keyword = keyword(token) {
-                    terms.append(.keyword(keyword))
-                } else if !SQLSchema.list(&rest).isEmpty {
-                    terms.append(.other)
-                } else {
-                    terms.append(.operand(name.first?.isDigit == true ? .constant(name) : .column(name)))
-                }
+    /// The relation is one of PostgreSQL's: `~` for an expression and `~~` for `LIKE`, with `!` before it or `*` after it.
+    private static func pattern(_ text: [UInt8], by relation: String, _ ignoresCase: Bool) -> Demand? {
+        guard relation.contains("~"), relation.allSatisfy("!~*".contains) else { return nil }
+        var source = text.lossyText
+        if relation.count(where: { $0 == "~" }) == 2 {
+            var isEscaped = false
+            source = "^"
+            for character in text.lossyText.unicodeScalars {
+                defer { isEscaped = !isEscaped && character == "\\" }
+                guard isEscaped || character != "\\" else { continue }
+                let wild: String? = isEscaped ? nil : ["%": ".*", "_": "."][character]
+                source += wild ?? "\\x{\(String(character.value, radix: 16))}"
             }
+            source += "\\z"
         }
-        return terms
+        return .pattern(
+            (ignoresCase || relation.hasSuffix("*") ? "(?si)" : "(?s)") + source, matches: !relation.hasPrefix("!"))
     }
 }

@@ -19,6 +19,7 @@ package struct SQLDump: TableReader {
     /// How many blocks of a routine's or a trigger's body are open. Its statements have no rows.
     private var depth: Int = 0
     private let isMySQL: Bool
+    package let isOfPostgreSQL: Bool
     package private(set) var hasRows: Bool = false
     private var place: Place = .statements {
         didSet { hasRows = true }
@@ -60,8 +61,9 @@ package struct SQLDump: TableReader {
 
     package init(start: [UInt8]) {
         func holds(_ part: String) -> Bool { start.offset(of: Array(part.utf8), from: 0) != nil }
+        isOfPostgreSQL = holds("-- PostgreSQL database")
         isMySQL =
-            !holds("-- PostgreSQL database") && !holds("PRAGMA ")
+            !isOfPostgreSQL && !holds("PRAGMA ")
             && ["MySQL dump", "MariaDB dump", "/*!", "TABLE `", "INTO `"].contains(where: holds)
     }
 

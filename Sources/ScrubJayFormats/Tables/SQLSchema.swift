@@ -4,14 +4,14 @@ import ScrubJayFiles
 package struct SQLSchema {
     package typealias Column = (table: [UInt8], name: [UInt8])
 
-    private static let constraints: [String] = ["constraint", "primary", "unique", "foreign", "check"]
+    private static let clauses: [String] = ["constraint", "primary", "unique", "foreign", "check"]
     /// MySQL begins an index with these, which elsewhere name many a column.
     private static let indexes: [String] = ["key", "index", "fulltext", "spatial"]
 
     /// By their names in lower case.
     private var declared: [[UInt8]: Heading] = [:]
     private var primaryKeys: [[UInt8]: [UInt8]] = [:]
-    private var checks: [[UInt8]: [SQLCheck]] = [:]
+    private var constraints: [[UInt8]: SQLConstraints] = [:]
     private var domains: [[UInt8]: (type: [UInt8], checks: [SQLCheck])] = [:]
     /// The columns whose next value PostgreSQL takes from a sequence.
     package private(set) var counted: [Column] = []
@@ -24,7 +24,7 @@ package struct SQLSchema {
 
     package subscript(table: [UInt8]) -> Heading? { declared[table.map(\.lowercased)] }
 
-    package func checks(of table: [UInt8]) -> [SQLCheck] { checks[table.map(\.lowercased)] ?? [] }
+    package func checks(of table: [UInt8]) -> [SQLCheck] { constraints[table.map(\.lowercased)]?.checks ?? [] }
 
     /// Its first column, if it has several.
     package func primaryKey(of table: [UInt8]) -> [UInt8]? { primaryKeys[table.map(\.lowercased)] }
@@ -50,10 +50,15 @@ package struct SQLSchema {
         if creates, cursor.isWord(tokens.dropFirst().first, "domain") {
             var rest = tokens.dropFirst(2)
             let name = Self.tableName(&rest, in: cursor).map(\.lowercased)
-            domains[name] = (
-                type(in: rest.drop { cursor.isWord($0, "as") }.prefix(3), in: cursor),
-                SQLCheck.all(in: rest, of: cursor)
-            )
+            var own = SQLConstraints()
+            own.note(rest, in: cursor)
+            domains[name] = (type(in: rest.drop { cursor.isWord($0, "as") }.prefix(3), in: cursor), own.checks)
+        }
+        if creates, cursor.isWord(tokens.dropFirst().first, "unique") {
+            var rest = tokens.drop { !cursor.isWord($0, "on") }.dropFirst().drop { cursor.isWord($0, "only") }
+            let table = Self.tableName(&rest, in: cursor).map(\.lowercased)
+            rest = rest.drop { cursor.name($0) != nil }
+            constraints[table, default: SQLConstraints()].note(key: &rest, for: .key, in: cursor)
         }
         if let keyword = tokens.prefix(8).firstIndex(where: { cursor.isWord($0, "owned") }) {
             var rest = tokens[keyword...].dropFirst(2).dropLast(2)
@@ -84,7 +89,9 @@ package struct SQLSchema {
             else { continue }
             var definition = part[(first + 1)...]
             let domain = domains[Self.tableName(&definition, in: cursor).map(\.lowercased)]
-            checks[table.map(\.lowercased), default: []] += domain?.checks.map { $0.applied(to: name) } ?? []
+            // A domain's check calls its column `VALUE`.
+            constraints[table.map(\.lowercased), default: SQLConstraints()].add(
+                domain?.checks.map { $0.with { $0.replacingColumn(with: .column(name.map(\.lowercased))) } } ?? [])
             names.append(name)
             types.append(type(in: part[(first + 1)...], in: cursor))
         }
@@ -117,7 +124,7 @@ package struct SQLSchema {
         let (first, second) = (part.first, part.dropFirst().first)
         // A virtual table's options stand among its columns.
         if case .sign(UInt8(ascii: "=")) = second { return false }
-        if constraints.contains(where: { cursor.isWord(first, $0) }) { return false }
+        if clauses.contains(where: { cursor.isWord(first, $0) }) { return false }
         if cursor.isMySQL, indexes.contains(where: { cursor.isWord(first, $0) }) { return false }
         let isClause = cursor.isWord(second, "for") || cursor.isWord(second, "using") || second.map(isName) == true
         return !(isClause && (cursor.isWord(first, "period") || cursor.isWord(first, "exclude")))
@@ -135,15 +142,14 @@ package struct SQLSchema {
     /// Its columns then go with the parent's, as those of a foreign key do.
     private mutating func join(_ table: [UInt8], to parent: Heading?) {
         guard let parent else { return }
+        let inherited = checks(of: parent.table)
+        constraints[table.map(\.lowercased), default: SQLConstraints()].add(inherited)
         references += parent.names.map { ((table, $0), (parent.table, $0)) }
     }
 
     private mutating func noteConstraints(_ part: ArraySlice<SQLCursor.Token>, of table: [UInt8], in cursor: SQLCursor)
     {
-        // One that is not validated lets the rows in.
-        if !cursor.isWord(part.last, "valid") {
-            checks[table.map(\.lowercased), default: []] += SQLCheck.all(in: part, of: cursor)
-        }
+        constraints[table.map(\.lowercased), default: SQLConstraints()].note(part, in: cursor)
         if let keyword = part.firstIndex(where: { cursor.isWord($0, "primary") }) {
             var rest = part[keyword...].dropFirst(2)
             primaryKeys[table.map(\.lowercased)] = cursor.name((Self.list(&rest).first ?? part).first)
@@ -166,7 +172,7 @@ package struct SQLSchema {
     }
 
     /// With its schema, if that is given.
-    private static func tableName(_ rest: inout ArraySlice<SQLCursor.Token>, in cursor: SQLCursor) -> [UInt8] {
+    static func tableName(_ rest: inout ArraySlice<SQLCursor.Token>, in cursor: SQLCursor) -> [UInt8] {
         func part() -> [UInt8] {
             if case .sign(UInt8(ascii: "[")) = rest.first { rest.removeFirst() }
             defer { if case .sign(UInt8(ascii: "]")) = rest.first { rest.removeFirst() } }

@@ -128,6 +128,7 @@ struct CellUpdates {
     }
 
     /// A stand-in may be what another row still holds, which a unique column refuses. So each cell first gets a value that none has.
+    /// JSON must stay JSON for the indexes on it.
     private static func statements(_ column: Column, _ rows: [String]) -> [String] {
         let (table, name) = ("main." + Masker.quoted(column.table), Masker.quoted(column.name))
         let own = "\(Masker.quoted(column.table)).\(name)"
@@ -137,7 +138,7 @@ struct CellUpdates {
         }
         let interim =
             """
-            CASE WHEN typeof(value) = 'text' THEN value || char(1) WHEN typeof(value) != 'integer' THEN value \
+            CASE WHEN value IN ('{}', '[]') THEN value WHEN typeof(value) = 'text' THEN value || char(1) WHEN typeof(value) != 'integer' THEN value \
             WHEN value BETWEEN 1 AND \(1 << 40) THEN value - \(1 << 50) \
             WHEN value BETWEEN 1 - \(1 << 62) AND \((1 << 62) - 1) THEN value - \(1 << 62) ELSE value END
             """

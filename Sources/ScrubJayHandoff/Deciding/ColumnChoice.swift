@@ -40,11 +40,30 @@ struct ColumnChoice {
     /// The same for columns of which only their values show that.
     mutating func follow(_ echoes: ColumnEchoes) {
         let chosen = echoes.columns.filter { isChosen(Self.parts(table: $0.table, column: $0.name)) }
-        var others = Set(echoes.columns).subtracting(chosen)
+        let others = Set(echoes.columns).subtracting(chosen)
         for column in chosen {
-            let relatives = echoes.relatives(of: column, among: others)
-            others.subtract(relatives)
-            joined.formUnion(relatives.map { Self.parts(table: $0.table, column: $0.name) })
+            joined.formUnion(
+                echoes.relatives(of: column, among: others).map { Self.parts(table: $0.table, column: $0.name) })
+        }
+    }
+
+    /// For the tables of which PostgreSQL has dumped only the rows. A child or a partition begins with all the columns of its parent.
+    ///
+    /// - Throws: `unsupported` if one may be such a table, and its column is not masked with the parent's.
+    mutating func requireChildren(among tables: [Heading]) throws {
+        let byFirstNames = Dictionary(grouping: tables) { $0.names.prefix(2) }
+        for parent in tables where parent.names.count > 1 {
+            for name in parent.names where isChosen(Self.parts(table: parent.table, column: name)) {
+                for child in byFirstNames[parent.names.prefix(2)] ?? []
+                where child.names.starts(with: parent.names) && !isChosen(Self.parts(table: child.table, column: name))
+                {
+                    let (own, parents) = (child.table.lossyText.printable, parent.table.lossyText.printable)
+                    throw ScrubJayError(
+                        .unsupported,
+                        "it does not say whether \(own), which has all the columns of \(parents), inherits from that",
+                        hint: "dump it with its schema, or add '\(own).\(name.lossyText.printable)' to 'columns'")
+                }
+            }
         }
     }
 

@@ -84,11 +84,12 @@ final class ColumnMasking {
     private func readSchema(of reader: SQLDump, in source: ByteSource) throws -> SQLSchema {
         var dump = reader
         var echoes = ColumnEchoes()
-        try readUndeclaredCells(of: &dump, in: source) { echoes.sample($0, of: $1) }
-        if !echoes.columns.isEmpty {
+        let undeclared = try readUndeclaredCells(of: &dump, in: source) { echoes.sample($0, of: $1) }
+        if try undeclared.contains(where: { try !choice.columns(of: $0).isEmpty }) {
             var again = reader
             try readUndeclaredCells(of: &again, in: source) { echoes.see($0, in: $1) }
             choice.follow(echoes)
+            if dump.isOfPostgreSQL { try choice.requireChildren(among: undeclared) }
         }
         choice.follow(dump.schema)
         for heading in dump.schema.tables where !heading.names.isEmpty { _ = try choice.columns(of: heading) }
@@ -105,12 +106,19 @@ final class ColumnMasking {
         return dump.schema
     }
 
-    /// Those of the tables whose rows the dump has without their schema.
+    /// Those of the tables whose rows the dump has without their schema. Returns those tables.
+    @discardableResult
     private func readUndeclaredCells(
         of dump: inout SQLDump, in source: ByteSource, visit: ([UInt8], ColumnEchoes.Column) -> Void
-    ) throws {
+    ) throws -> [Heading] {
+        var tables: [[UInt8]: Heading] = [:]
+        func isUndeclared(_ heading: Heading) -> Bool {
+            guard !heading.names.isEmpty, heading.types.allSatisfy(\.isEmpty) else { return false }
+            tables[heading.table] = heading
+            return true
+        }
         try dump.read(
-            source, wants: { $0.types.allSatisfy(\.isEmpty) },
+            source, wants: isUndeclared,
             visit: { row in
                 for (index, name) in row.heading.names.enumerated() {
                     if let value = row[index] {
@@ -118,6 +126,7 @@ final class ColumnMasking {
                     }
                 }
             }, used: { _ in try meter.advance() })
+        return tables.sorted { $0.key.lexicographicallyPrecedes($1.key) }.map(\.value)
     }
 
     /// A stand-in may lie beyond its column's sequence, which would give it out again.

@@ -1,45 +1,66 @@
 import ScrubJayFiles
 import ScrubJayFormats
+import ScrubJayScan
 
-/// The comparisons of a table's `CHECK`s that name a masked column. A dump whose stand-ins break one would not load.
+/// What a table's constraints ask of its masked columns. A dump whose stand-ins fail in that would not load.
 struct RowChecks {
-    private let heading: Heading
-    private let checks: [SQLCheck]
+    private struct Check {
+        let own: SQLCheck
+        /// Of each operand, or nil for a constant.
+        let columns: [Int?]
+        let pattern: TextPattern?
+    }
 
-    init(_ checks: [SQLCheck], of heading: Heading, masking columns: [Int]) {
-        let masked = columns.map { SQLCheck.Operand.column(heading.names[$0]) }
+    private let heading: Heading
+    private let checks: [Check]
+
+    init(_ all: [SQLCheck], of heading: Heading, masking masked: [Int]) {
+        let names = heading.names.map { $0.map(\.lowercased) }
         self.heading = heading
-        self.checks = checks.filter { masked.contains($0.left) || masked.contains($0.right) }
+        checks = all.compactMap { check in
+            let columns = check.operands.map { $0.column.flatMap(names.firstIndex) }
+            guard columns.contains(where: { $0.map(masked.contains) == true }) else { return nil }
+            guard case .pattern(let source, _) = check.demand else {
+                return Check(own: check, columns: columns, pattern: nil)
+            }
+            return Check(own: check, columns: columns, pattern: TextPattern(source))
+        }
     }
 
     func require(_ row: TableRow, after edits: [CellEdit]) throws {
-        func values(of operand: SQLCheck.Operand) -> (old: [UInt8], new: [UInt8])? {
-            switch operand {
-            case .constant(let value): return (value, value)
-            case .list: return nil
-            case .column(let name):
-                guard let column = heading.names.firstIndex(of: name), let old = row[column] else { return nil }
-                return (old, edits.first { $0.column == column }?.value ?? old)
-            }
-        }
-        for check in checks {
-            guard let left = values(of: check.left) else { continue }
-            let breaks =
-                values(of: check.right).map { right in
-                    let held = check.holds(left.old, right.old)
-                    return (held || check.mayBeNegated) && held != check.holds(left.new, right.new)
-                }
-                ?? (check.right == .list && left.old != left.new)
-            guard breaks else { continue }
-            let names = [check.left, check.right].compactMap {
-                if case .column(let name) = $0 { name.lossyText.printable } else { nil }
-            }
+        for check in checks where isBroken(check, in: row, by: edits) {
+            let names = check.columns.compactMap { $0.map { heading.names[$0].lossyText.printable } }
             throw ScrubJayError(
                 .unsupported,
-                "a CHECK of \(heading.table.lossyText.printable) on \(names.joined(separator: " and ")) would refuse the stand-ins",
-                hint:
-                    "drop that constraint in a copy of the database, and dump that; or take the column out of 'columns'"
-            )
+                "\(check.own.origin.rawValue) of \(heading.table.lossyText.printable) on \(names.joined(separator: " and ")) may refuse the stand-ins",
+                hint: "drop that in a copy of the database, and dump the copy; or take the column out of 'columns'")
+        }
+    }
+
+    private func isBroken(_ check: Check, in row: TableRow, by edits: [CellEdit]) -> Bool {
+        var values: [(old: [UInt8], new: [UInt8])] = []
+        for (operand, column) in zip(check.own.operands, check.columns) {
+            // A word that is neither a constant nor a column of the rows may stand for anything.
+            guard column != nil || operand.column == nil else {
+                return edits.contains { check.columns.contains($0.column) }
+            }
+            guard let old = column.map({ row[$0] }) ?? [] else { return false }
+            let new = edits.first { $0.column == column }?.value ?? old
+            values.append((operand.value(with: old), operand.value(with: new)))
+        }
+        let (old, new) = values[0]
+        func changes(from held: Bool, to holds: Bool) -> Bool { (held || check.own.mayBeNegated) && held != holds }
+        switch check.own.demand {
+        case .sameness: return old != new
+        case .content: return old != new && new.count == 2 && new[0].isAny(of: "{[")
+        case .comparison(let relation, _):
+            return changes(
+                from: SQLCheck.holds(old, relation, values[1].old), to: SQLCheck.holds(new, relation, values[1].new))
+        case .pattern(_, let wanted):
+            guard let held = check.pattern?.matches(old), let holds = check.pattern?.matches(new) else {
+                return old != new
+            }
+            return changes(from: held == wanted, to: holds == wanted)
         }
     }
 }

@@ -51,6 +51,8 @@ struct Handoff: HandoffWork {
     private(set) var scope: BytePath = ""
     /// The same run in each of the app's roots.
     private(set) var roots: [(handoff: Handoff, directory: Directory)] = []
+    /// For a copy of a directory, the path of that.
+    var origin: BytePath?
     let options: Plan.SanitizeOptions
     private let receipt: ReceiptWriter?
     private let page: HandoffPage?
@@ -201,6 +203,7 @@ struct Handoff: HandoffWork {
         var directory: Directory?
         if case .directory(let root) = shipment { directory = root }
         var finder = LeakFinder(finder.rules, judge: finder.judge, root: directory).counting(rules.options.accounts)
+        finder.origin = origin
         finder.onFollowed = { [copies, followed, scope] file, path, values in
             // A mark would forbid the edit, and is not needed if the next run learns those values from this very file.
             let places = sequence(first: path) { $0.parent == $0 ? nil : $0.parent }

@@ -192,7 +192,7 @@ final class DirectoryCopy: TreeVisitor {
         }
         let policy = tree.finder.judge.policy
         let hasFindings = run.masking.followed.stores.contains(path)
-        let isRuled = policy.rules.contains { !$0.isBuiltIn && ($0.actions[.sanitize]?.word ?? .keep) != .keep }
+        let isRuled = policy.changesAnyByOwnRule
         let takesFindings = run.sanitizer.masks || run.sanitizer.wipesFindings
         guard isRuled || (takesFindings && (hasFindings || run.masking.rules.follows)) else { return }
         let rewritten: GitRepository

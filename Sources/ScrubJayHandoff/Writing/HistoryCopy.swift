@@ -23,9 +23,7 @@ struct HistoryCopy {
         acceptOutside: ((inout Examination) -> Void)? = nil
     ) throws -> GitRepository {
         let history = try GitHistory(of: repository, prefix: prefix)
-        let place = ContentPlace(fullPath: root)
-        let scan = try ArchiveScan(of: history, at: place, by: run.scan)
-        let tree = ArchiveTree(history, scan: scan, judging: scan.judging(by: judge), acceptOutside: acceptOutside)
+        let tree = try tree(of: history, judge: judge, root: root, acceptOutside: acceptOutside)
         let rules = run.rules(policy, signs: tree.signs)
         try noteEarlierNames(in: history, under: rules)
         let copy = try ArchiveCopy(tree, rules: rules, in: run)
@@ -33,6 +31,18 @@ struct HistoryCopy {
         let rewritten = try writer.rewrite { try copy.edit($0) }
         run.masking.notes.add(rewritten: writer, of: path, hadStash: repository.hasStash)
         return rewritten
+    }
+
+    func add(to survey: inout Survey, under policy: Policy, judge: Judge) throws {
+        let tree = try tree(of: GitHistory(of: repository, prefix: ""), judge: judge, root: "", acceptOutside: nil)
+        try survey.add(tree, rules: run.rules(policy, signs: tree.signs))
+    }
+
+    private func tree(
+        of history: GitHistory, judge: Judge, root: BytePath, acceptOutside: ((inout Examination) -> Void)?
+    ) throws -> ArchiveTree {
+        let scan = try ArchiveScan(of: history, at: ContentPlace(fullPath: root), by: run.scan)
+        return ArchiveTree(history, scan: scan, judging: scan.judging(by: judge), acceptOutside: acceptOutside)
     }
 
     /// What a rule of the user's takes out of a file is still there under the file's earlier names, unless they have a rule too.
@@ -57,5 +67,12 @@ struct HistoryCopy {
                 waiting.append(old)
             }
         }
+    }
+}
+
+extension Policy {
+    /// Whether a rule of the user's has `sanitize` change anything.
+    var changesAnyByOwnRule: Bool {
+        rules.contains { !$0.isBuiltIn && ($0.actions[.sanitize]?.word ?? .keep) != .keep }
     }
 }

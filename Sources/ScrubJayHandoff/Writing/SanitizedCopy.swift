@@ -12,6 +12,7 @@ package struct SanitizedCopy {
     private enum Opened {
         case image(Image)
         case archive(any EditableArchive, ArchiveTree, TreeRules)
+        case bundle(HistoryCopy, Policy)
         case lone(LoneFile, TreeRules)
     }
 
@@ -68,6 +69,7 @@ package struct SanitizedCopy {
         if let root { layout = try layout.completed(for: policy, in: root) }
         let resolved = try policy.resolved(fallback: layout.safeProfile, in: layout)
         handoff = try Handoff(options.sanitize, policy: policy, resolved: resolved, root: root)
+        handoff.origin = root?.path
     }
 
     /// The output gets its name last: once it is whole and durable, and its verdict has been written. A dry run does the work, and
@@ -98,6 +100,7 @@ package struct SanitizedCopy {
             switch try naming(entry.fullPath, { try open(ByteSource(file), of: entry, in: run) }) {
             case .image(let image): try naming(entry.fullPath) { try ImageCopy(image, in: run).add(to: &survey) }
             case .archive(_, let tree, let rules): try survey.add(tree, rules: rules)
+            case .bundle(let copy, let policy): try copy.add(to: &survey, under: policy, judge: handoff.finder.judge)
             case .lone(let file, let rules): try survey.add(file, rules: rules)
             }
         }
@@ -172,12 +175,21 @@ package struct SanitizedCopy {
             try ImageCopy(image, in: run).write(compressedBy: Compression(head: content.read(512, at: 0)), to: sink)
         case .archive(let archive, let tree, let rules):
             try ArchiveCopy(tree, rules: rules, in: run).write(archive, to: sink)
+        case .bundle(let copy, let policy):
+            try copy.rewrite(under: policy, judge: handoff.finder.judge).writeBundle(to: sink)
         case .lone(let file, let rules): try copied(file, holding: content, rules: rules, in: run).forEachPiece(sink)
         }
     }
 
     private func open(_ content: ByteSource, of entry: Entry, in run: CopyRun) throws -> Opened {
         let allowance = Allowance(forSize: content.size, meter: run.meter, passes: 3)
+        if case let policy = handoff.finder.judge.policy, try GitRepository.isBundle(content.read(512, at: 0)),
+            policy.changesAnyByOwnRule, try TreeRules(policy, signs: DirectorySigns()).ruling(for: entry.path) == nil
+        {
+            // The rules are about the files in its history.
+            let repository = try GitRepository(bundle: content, meter: run.meter)
+            return .bundle(HistoryCopy(repository, at: entry.fullPath, in: run), policy)
+        }
         guard
             let archive = try content.archive(head: content.read(512, at: 0), within: allowance)
                 as? any EditableArchive,

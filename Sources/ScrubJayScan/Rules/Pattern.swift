@@ -16,12 +16,12 @@ final class Pattern: Sendable {
 
     let handle: Handle
 
-    /// `isGo` for one that was written for Go, where `$` is only the very end.
-    init(_ source: String, isGo: Bool = false) throws {
+    /// `isGo` for one that was written for Go, where `$` is only the very end. With `isText`, a dot is always a character.
+    init(_ source: String, isGo: Bool = false, isText: Bool = false) throws {
         var failure: Int32 = 0
         var offset = 0
         // An ASCII pattern works on bytes, which is faster and suits binary data.
-        let options: UInt32 = source.utf8.allSatisfy { $0 < 0x80 } ? 0 : PCRE2_UTF | PCRE2_MATCH_INVALID_UTF
+        let options: UInt32 = !isText && source.utf8.allSatisfy { $0 < 0x80 } ? 0 : PCRE2_UTF | PCRE2_MATCH_INVALID_UTF
         guard
             let code = pcre2_compile_8(
                 source, source.utf8.count, options | (isGo ? PCRE2_DOLLAR_ENDONLY : 0), &failure, &offset, nil)

@@ -25,14 +25,21 @@ extension DetectionRule {
                     .usage, "'\(domain.printable)' is not the name of a domain",
                     hint: "write it as corp.example, in ASCII")
             }
-            // A pattern escapes its dots, and LDAP writes each label apart.
-            return name.split(separator: ".").map { #"\Q\#($0)\E"# }.joined(separator: #"(?:\\{0,2}\.|, ?dc=|%2e)"#)
+            return name
         }
+        // A pattern escapes its dots, and LDAP writes each label apart.
+        let whole = names.sorted { $0.count > $1.count }.map {
+            $0.split(separator: ".").map { #"\Q\#($0)\E"# }.joined(separator: #"(?:\\{0,2}\.|, ?dc=|%2e)"#)
+        }
+        let starts = names.flatMap { name in (1..<min(name.count, 22)).map { #"\Q\#(name.prefix($0))\E"# } }
         // A file's name may have a word and a hyphen before a host's name, and those are taken for a part of it.
         let pattern =
-            #"(?i)\#(start)(?:[a-z0-9][a-z0-9-]{0,62}+\.){0,12}?(?:\#(names.sorted { $0.count > $1.count }.joined(separator: "|")))"#
+            #"(?i)\#(start)(?:[a-z0-9][a-z0-9-]{0,62}+\.){0,12}?(?:\#(whole.joined(separator: "|")))"#
             // In a certificate, the next field's kind looks like a digit.
             + #"(?![a-z2-9]|[01](?![\x00-\x1F\x80-\xFF]))"#
+            // netstat cuts a name short to fit 23 columns with its port, and `last` to fit 16.
+            + #"|(?<= )(?=(?=[\w.-]+:)[\w.:-]{23} |[\w.-]{16} (?-i:[A-Z][a-z]{2} ){2})(?:[a-z0-9-]++\.)+?"#
+            + #"(?:\#(starts.joined(separator: "|")))(?=:\w+ | )"#
         return names.isEmpty
             ? [] : [DetectionRule(id: "host-name", severity: .medium, fix: maskFix, pattern: pattern, keyPattern: nil)]
     }
