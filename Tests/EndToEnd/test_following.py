@@ -73,6 +73,78 @@ class Following(ProductCase):
         (self.scratch / "node_modules").mkdir()
         self.scrubjay("sanitize", "app", "--mask", "--output", "node_modules/app", expect=3)
 
+    def test_a_mask_keeps_a_stored_length_however_the_copy_is_escaped(self):
+        value = "Zq8vN2k/Lx7Rt4Wm9Bp3Y"
+        self.write("c/.env", f"DB_PASSWORD={value}\n")
+
+        def serialized(text):
+            return f's:{len(text)}:"{text}";'
+
+        document = json.dumps({"n": value}).replace("/", "\\/")
+        raw = {
+            "cache": "1767225600" + serialized(value),
+            "json": serialized(document),
+            "url": serialized("?x=" + quote(value, safe="")),
+            "a.aof": f"*1\r\n${len(document)}\r\n{document}\r\n",
+            "export": f"blob\nmark :1\ndata {len(value) + 1}\n{value}\n",
+            "netstring": f"{len(value)}:{value},",
+        }
+        for name, text in raw.items():
+            self.write(f"c/{name}", text)
+        self.write("c/a.json", json.dumps([serialized(document)]))
+        self.write("c/b.json", json.dumps([serialized(value)]).replace("/", "\\/"))
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        self.assertNotIn(b"Lx7Rt4", all_bytes(self.scratch / "o"))
+        for name, text in raw.items():
+            self.assertEqual((self.scratch / "o" / name).stat().st_size, len(text), name)
+        for name in ("a.json", "b.json"):
+            (text,) = json.loads((self.scratch / "o" / name).read_text())
+            self.assertEqual(text, serialized(text.partition('"')[2][:-2]))
+        self.write("c/svn", f"SVN-fs-dump-format-version: 2\n\n{value}\n")
+        self.assertEqual(self.remaining(), {"svn"})
+
+    def test_a_password_with_accents_or_blanks_is_followed_out_of_base64(self):
+        for value in ("Schlüssel-9xQ7kw2Z", "Blue Tiger 4 Lamp!"):
+            self.write("c/a.log", b"Authorization: Basic " + base64.b64encode(f"deploy:{value}".encode()))
+            self.write("c/b.log", f"tried {value} again\n")
+            self.sh("rm -rf o")
+            self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+            self.assertRegex((self.scratch / "o/b.log").read_text(), r"^tried REDACTED\S+ again\n")
+
+    def test_a_copy_in_older_encodings_and_across_seams(self):
+        self.write("c/.env", "A_PASSWORD=Schlüssel€9xQ7kw2Z\nB_PASSWORD='violet tractor mango lantern'\n")
+        spans = "".join(f'<span class="n">{word}</span>' for word in re.split("( )", "violet tractor mango lantern"))
+        copies = {
+            "a.xml": b"<a>Schl\xfcssel&#8364;9xQ7kw2Z</a>",
+            "yaml.log": r'note: "Schl\xFCssel\u20AC9xQ7kw2Z"',
+            "perl.log": r'"Schl\x{fc}ssel\x{20ac}9xQ7kw2Z"',
+            "a.rtf": r"{\rtf1 Schl\'fcssel\'809xQ7kw2Z\par}",
+            "a.html": f"<pre>{spans}</pre>",
+            "pprint.log": "('after using violet tractor mango '\n 'lantern as given')",
+        }
+        for name, text in copies.items():
+            self.write(f"c/{name}", text)
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        self.assertNotRegex(all_bytes(self.scratch / "o"), b"9xQ7|mango|lantern")
+        self.assertRegex((self.scratch / "o/a.html").read_text(), r'^<pre><span class="n">RED[\w-]+</span></pre>$')
+        self.write("c/mail", base64.b64encode("use Schlüssel€9xQ7kw2Z ok".encode("cp1252")))
+        self.scrubjay("sanitize", "c", "--output", "p", "--wipe-findings")
+        self.assertFalse((self.scratch / "p/mail").exists())
+
+    def test_a_sign_inside_a_password_does_not_end_it(self):
+        self.write("c/a.yaml", "data:\n  app.yml: |\n    password: Tr0ub&dor<3xQ9zK\n")
+        self.write("c/a.json", json.dumps(['Server=db;Password="Zq8vN2kL""x7Rt4 Wm9";Encrypt=True']))
+        self.write("c/b.yaml", "dsn: app:aB3x9Lp2Qw:Kq7Zwm2@tcp(db:3306)/app\n")
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        self.assertNotRegex(all_bytes(self.scratch / "o"), b"3xQ9|x7Rt|aB3x")
+
+    def test_the_escapes_beside_a_key_stay_as_they_are(self):
+        key = "wJalrXUt+FEMI/K7MDzNG/bPxRfiCYq8Zr3LmT0="
+        self.write("c/.env", f"DB_PASSWORD={key}\n")
+        self.write("c/cookie.txt", rf'd="{{\"a\": 1\054 \"note\": \"{key}\"}}"')
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        self.assertIn(r"{\"a\": 1\054 \"note\": \"UkVE", (self.scratch / "o/cookie.txt").read_text())
+
     def test_what_only_resembles_a_secret_stays(self):
         self.write("c/.env", "API_TOKEN=9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d\nAUTH=Zq8xV3kP7wLm2Nc9:h4Tq9Lx2\n")
         self.write("c/b.env", "API_KEY=sk_live_abcdefghijklmnopqrstuvwxyz7Kq2\n")

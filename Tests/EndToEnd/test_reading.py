@@ -1,6 +1,7 @@
 """The scanner reads a file as its program does, and a baseline accepts what it has found before."""
 
 import base64
+import hashlib
 import json
 import quopri
 import re
@@ -19,6 +20,10 @@ READINGS = {
         "login.js": "cy.get('#password').type('@');\n",
         "a.cpp": 'Req->SetHeader(TEXT("X-Api-Key"), TEXT("@"));\n',
         "fill.py": 'page.fill("#password", "@")\n',
+        "a.kt": 'val all = mapOf("password" to "@")\n',
+        "b.kt": 'val header = Credentials.basic("android", "@")\n',
+        "b.rs": 'let secret = var("S")\n    .unwrap_or_else(|_| "@".into());\n',
+        "b.js": "const header = btoa('admin:@');\n",
         "a.ts": "const apiKey: string = `@`;\n",
         "a.rs": 'const DB_PASSWORD: &\'static str = r#"@"#;\n',
         "a.py": "password = os.environ.get('DB_PASSWORD', '@')\n",
@@ -86,6 +91,11 @@ HARMLESS = {
     "history": "mysql -p shop\nssh -p 2222 host\ntool --password-file /run/secrets/db\n",
     "a.sql": "INSERT INTO users (id, password_changed_at) VALUES (1, '2024-02-29');\n",
     "a.json": '[{"name": "LOG_LEVEL", "value": "Vx7qLm29tRzw84Kd", "sensitive": false}]',
+    "de.json": '{"apiKey": "API-Schlüssel"}',
+    "a.ps1": "$c = Get-Credential -Message 'Enter your admin password'\nGet-ADUser -Filter *\n",
+    "smb.conf": "[global]\npassword server = dc02.corp.local\n",
+    "migrations.tsv": "8\tadd_password_reset_token\tc3903ff97db282ce766b71b797d71c55\n",
+    "open.txt": "You will need Acrobat2020 to open it.\n",
     "md5sums": "f37a618c1076c36474a8befa6a466cd9  bin/pwd\n61b8680dc559f48c6fba7e7b363feb6f  bin/readlink\n",
     "symbols": " sd_bus_open_user@LIBSYSTEMD_221 221\n",
     "a.1": "With username and password authentication, this will \\fIonly\\fR affect you.\n",
@@ -152,6 +162,27 @@ class Reading(ProductCase):
         for name, (form, value) in forms.items():
             self.write(f"c/{name}", form % value)
         self.assertEqual({finding["path"] for finding in self.counted("c")}, set(forms))
+
+    def test_lists_places_in_calls_and_words_that_are_set_apart(self):
+        key = ", ".join(f"0x{byte:02x}" for byte in hashlib.md5(b"key").digest())
+        files = {
+            "a.c": f"static const uint8_t aes_key[16] = {{\n  {key}\n}};\n",
+            "A.java": "class A { char[] password = {'K','q','7','z','t','4','!','m'}; }\n",
+            "a.ts": "const API_TOKEN = [\n  '9bEM4Y94zBt39Cr1',\n  'xQ7kw2ZLp4',\n].join('');\n",
+            "a.py": "server.login(SENDER, 'qzvhmtkdrwpxbnla')\n",
+            "a.js": "jwt.sign({ sub: u.id, a: 1 }, 'gl4cier-mustard-9921-radio');\n",
+            "a.rb": 'authenticate_with name: "staff", password: "pickled-comet-ladder"\n',
+            "a.rst": "When prompted for the password, type ``Sw1tch.over.elm`` and press Enter.\n",
+            "a.txt": "Root password ... OAlJyLczWWkYYALy\n",
+            "a.side": '{"command": "type", "target": "id=password", "value": "Tamarindo#84"}',
+            "a.html": f'<meta name="api-token" content="{VALUE}">\n',
+            "a.json": '{"tokens": {"c7Hq2Lx9Vb4NkT8mZr3Wd6Wz": {"user": "ann"}}}',
+        }
+        for name, text in files.items():
+            self.write(f"c/{name}", text)
+        self.assertEqual({finding["path"] for finding in self.counted("c")}, set(files))
+        report = self.report("sanitize", "c", "--mask", "--output", "o", expect=3)
+        self.assertEqual({one["path"] for one in report["findings"]}, {"a.c", "A.java", "a.rb"})
 
     def test_names_types_and_harmless_values_are_no_findings(self):
         for name, text in HARMLESS.items():

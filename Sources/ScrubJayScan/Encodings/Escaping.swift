@@ -19,6 +19,8 @@ enum Escaping: CaseIterable {
     case emphasis
     /// A calendar, a vCard and LDIF go on in the next line after a blank.
     case continuation
+    /// The `Seams` between the parts of one text.
+    case seam
     /// Line breaks and spaces inside base64 and hexadecimal, and the zeros of wide text.
     case folding
 
@@ -105,6 +107,7 @@ enum Escaping: CaseIterable {
         case .syslog: text.offset(of: "#0", from: start)
         case .emphasis: text.offset(of: "<", from: start)
         case .continuation: text.fold(from: start).map { $0 > start && text[$0 - 1] == 0x0D ? $0 - 1 : $0 }
+        case .seam: text[start...].firstIndex { $0.isAny(of: "<\"'") }
         case .folding: text[start...].firstIndex { $0.isSpace || $0 == 0 }
         }
     }
@@ -131,6 +134,15 @@ enum Escaping: CaseIterable {
             return text[(index + 1)...].prefix(32).firstIndex { !$0.isDigit && !$0.isAny(of: ";:?") }.map { $0 + 1 }
         }
         if self == .encodedWord { return EncodedWords.decode(text, from: index - 1, into: &bytes) }
+        if self == .seam { return Seams.end(ofOneAt: index - 1, in: text) }
+        // Perl's.
+        if self == .backslash, text[index...].starts(with: "x{".utf8),
+            let end = text[index...].prefix(9).firstIndex(of: UInt8(ascii: "}")),
+            let point = UInt32(Array(text[index + 2..<end]).lossyText, radix: 16), point <= 0x10FFFF
+        {
+            bytes.append(codePoint: point)
+            return end + 1
+        }
         if self == .continuation { return letter == 0x0A ? index + 2 : index + 1 }
         if self == .emphasis { return Self.endOfEmphasis(in: text, at: index) }
         if self == .syslog {

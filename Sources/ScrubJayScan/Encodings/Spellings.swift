@@ -4,7 +4,7 @@ import ScrubJayFormats
 enum Spellings {
     /// No value has more spellings than this.
     static let mostPerValue: Int = 37
-    static let rarePerValue: Int = 30
+    static let rarePerValue: Int = 35
     /// Only this much of a value is compared, so that every spelling fits into the overlap of two windows.
     private static let longestValue: Int = 1024
     /// A value is longest in UTF-32, and as the hexadecimal of its UTF-16.
@@ -48,14 +48,7 @@ enum Spellings {
         let value = Array(whole.prefix(longestValue))
         let wide = TextEncoding.utf16LittleEndian.encode(value)
         for encoding in TextEncoding.allCases { body(encoding == .utf16LittleEndian ? wide : encoding.encode(value)) }
-        if value.contains(where: { $0 >= 0x80 }) {
-            var points: [UInt32] = []
-            value.forEachCodePoint { points.append($0) }
-            let narrow = points.compactMap { point in
-                UInt8(exactly: point) ?? windowsSigns.firstIndex(of: point).map { UInt8(0x80 + $0) }
-            }
-            if narrow.count == points.count { body(narrow) }
-        }
+        if let narrow = inWindows1252(value) { body(narrow) }
         inText(of: value).forEach(body)
         for bytes in [value, wide] {
             body(bytes.hexDigits(uppercase: false))
@@ -89,12 +82,38 @@ enum Spellings {
         return spellings
     }
 
+    /// As RTF writes it, and in Latin-1 with an escape for what that lacks, once that escape is undone.
+    static func inOlderText(of value: [UInt8]) -> [[UInt8]] {
+        guard value.contains(where: { $0 >= 0x80 }) else { return [] }
+        var mixed: [UInt8] = []
+        value.forEachCodePoint {
+            if let byte = UInt8(exactly: $0) { mixed.append(byte) } else { mixed.append(codePoint: $0) }
+        }
+        let rich = inWindows1252(value)?.flatMap { $0 < 0x80 ? [$0] : #"\'"#.utf8 + [$0].hexDigits(uppercase: false) }
+        return [mixed, rich].compactMap { $0 }
+    }
+
+    /// Nil for ASCII, and if a character is not among those.
+    private static func inWindows1252(_ value: [UInt8]) -> [UInt8]? {
+        guard value.contains(where: { $0 >= 0x80 }) else { return nil }
+        var points: [UInt32] = []
+        value.forEachCodePoint { points.append($0) }
+        let narrow = points.compactMap { point in
+            UInt8(exactly: point) ?? windowsSigns.firstIndex(of: point).map { UInt8(0x80 + $0) }
+        }
+        return narrow.count == points.count ? narrow : nil
+    }
+
     /// As a list of numbers or of characters, in machine code, and in base32, base85 and uuencode at each alignment. Each is of eight of its bytes at least.
     static func forEachRare(of whole: ArraySlice<UInt8>, _ body: ([UInt8]) -> Void) {
         let value = Array(whole.prefix(longestValue))
         body(Array(value.prefix(64).map { String($0).utf8 }.joined(separator: ",".utf8)))
         for quote in [[], [UInt8(ascii: "'")], [UInt8(ascii: "\"")]] {
             body(Array(value.prefix(64).map { [$0] }.joined(separator: quote + ",".utf8 + quote)))
+        }
+        if EncodedRuns.isText(value) { inOlderText(of: value).forEach(body) }
+        if let narrow = inWindows1252(value), narrow.count >= 8 {
+            (0..<3).forEach { body(inBase64(narrow, after: $0)) }
         }
         // A phrase may be wrapped at any of its blanks, and a text is also searched without those.
         if value.count >= 16, value.contains(0x20) { body(value.filter { $0 != 0x20 }) }

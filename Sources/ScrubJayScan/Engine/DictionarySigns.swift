@@ -26,6 +26,13 @@ struct DictionarySigns {
                 if key.is("IsEncrypted") { isBackups = true }
                 if key.is("apiVersion") { kind = node["kind"]?.bytes.lossyText ?? "" }
                 if key.is("sensitive_attributes") { sensitive = Self.attributes(in: all[index].children) }
+                // A browser's recorder lists the ways of finding the field that it types into.
+                if key.is("selectors") {
+                    name =
+                        name
+                        ?? all[index].children.lazy.flatMap(\.children).first { $0.isName && isTelling($0.bytes) }?
+                        .bytes
+                }
                 guard !all[index].isContainer, case let value = all[index].bytes else { continue }
                 if Self.flagsSecret(value, under: key) { isFlagged = true }
                 if name == nil, Siblings.namesAValue(key), all[index].isName, isTelling(value) { name = value }

@@ -58,7 +58,7 @@ struct NamedValueSearch {
             for candidate in Sentences.candidates(in: text, around: offsets) { judge(candidate) }
         }
         for start in clues.calls {
-            for candidate in Literals.arguments(ofCallAt: start, in: text, language: language) { judge(candidate) }
+            for candidate in Calls.arguments(ofOneAt: start, in: text, language: language) { judge(candidate) }
         }
     }
 
@@ -95,7 +95,7 @@ struct NamedValueSearch {
         }
         // Outside its literals and comments, code holds no value.
         guard !verdicts.isEmpty, !Self.runsIntoMarkup(value), String(validating: value, as: UTF8.self) != nil,
-            source?.part(at: candidate.value.lowerBound) != .code
+            candidate.setting == .listed || source?.part(at: candidate.value.lowerBound) != .code
         else { return }
         let scheme = candidate.joined == nil ? Shape.lengthOfScheme(value) : 0
         for (compiled, severity) in verdicts {

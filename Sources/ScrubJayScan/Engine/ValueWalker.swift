@@ -14,6 +14,7 @@ struct ValueWalker {
     /// The keys under these are the names of a package's parts, and say less of their values.
     private static let catalogs: Set<[UInt8]> = Set(
         ["scripts", "bin", "features", "rules", "exports", "imports"].map { Array($0.utf8) })
+    private static let stores: [StaticString] = ["tokens", "sessions", "apikeys", "api_keys"]
     private static let environments: Set<[UInt8]> = Set(["environment", "Env"].map { Array($0.utf8) })
     private static let wrappedKeys: Set<[UInt8]> = [Array("BackupKeyBag".utf8), Array("ManifestKey".utf8)]
     /// Ends a key that only hints at what a value is, so that no rule takes it for exact.
@@ -92,6 +93,7 @@ struct ValueWalker {
         for index in node.children.indices where marks?.touch(node.children[index].span) ?? true {
             let child = node.children[index]
             if signs.isBackups, child.kind == .data, Self.wrappedKeys.contains(child.key) { continue }
+            if inherits { examine(keyOf: child, under: key) }
             try entry(child, at: .key(child.key)) {
                 if child.kind == .array, child.key.elementsEqual("$objects".utf8) {
                     return try walk(archive: child, top: node["$top"])
@@ -132,6 +134,21 @@ struct ValueWalker {
                     own += Self.inexact
                 }
                 try walk(child, key: own, setting: setting, isManifest: isManifest)
+            }
+        }
+    }
+
+    /// A store of tokens may file what it knows of each under the token itself.
+    private func examine(keyOf child: Node, under key: [UInt8]) {
+        guard Self.stores.contains(where: key.ends(inAnyCase:)), child.key.count >= 20,
+            !child.key.starts(with: "0x".utf8),
+            case let shape = Shape(child.key), shape.isToken, !shape.isUUID, !shape.hasWord, let line = child.line
+        else { return }
+        inspection.trail.at(.line(line), line: line, isScalar: false) {
+            inspection.trail.anchoring(inspection.trail.depth == 0 ? .line(line) : .nowhere) {
+                for (compiled, severity) in verdicts(on: child.key, under: key, setting: .parsed) {
+                    inspection.matches.add(compiled.rule, severity, secret: child.key)
+                }
             }
         }
     }

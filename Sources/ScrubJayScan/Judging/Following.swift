@@ -32,11 +32,16 @@ package enum Following {
         var all = [value] + Set(readings).sorted { $0.lexicographicallyPrecedes($1) }
         all = password(in: value) + all.flatMap(pieces) + all
         if value.count >= 12, let decoded = Base64.decode(value).map(narrowed),
-            decoded.allSatisfy({ (0x20..<0x7F).contains($0) || $0.isLineBreak })
+            EncodedRuns.isText(decoded), String(validating: decoded, as: UTF8.self) != nil
         {
             // Mostly that is a user's name and a password, and the name may stay wherever else the two stand.
             let name = decoded.prefix { $0.isLowercase || $0.isDigit || $0.isAny(of: "_.@") }
-            let own = password(in: decoded.trimmed) + pieces(of: decoded.trimmed)
+            var own = password(in: decoded.trimmed) + pieces(of: decoded.trimmed)
+            if case let rest = decoded.trimmed.drop(while: { $0.isInName || $0 == UInt8(ascii: "@") }),
+                rest.first == UInt8(ascii: ":"), rest.dropFirst(2).contains(0x20), !rest.contains(where: \.isLineBreak)
+            {
+                own.append(Array(rest.dropFirst()).trimmed)
+            }
             all += own.contains { $0.count + name.count + 1 == decoded.trimmed.count } ? own : own + [decoded.trimmed]
         }
         return all.filter { !couldOccurByChance($0) }

@@ -9,8 +9,8 @@ struct KeyedValue: Sendable {
     var isQuoted: Bool {
         switch setting {
         case .text(let isQuoted, _), .unsigned(let isQuoted, _): isQuoted
-        case .literal: true
-        case .parsed, .cookie, .argument, .cell, .prose, .told, .nearby: false
+        case .literal, .listed: true
+        case .parsed, .cookie, .argument, .cell, .prose, .told, .setApart, .nearby: false
         }
     }
 
@@ -19,7 +19,7 @@ struct KeyedValue: Sendable {
         switch setting {
         case .text(_, let isDoubtful): isDoubtful
         case .unsigned(_, let standing): standing == .doubtful
-        case .parsed, .cookie, .literal, .argument, .cell, .prose, .told, .nearby: false
+        case .parsed, .cookie, .literal, .listed, .argument, .cell, .prose, .told, .setApart, .nearby: false
         }
     }
 
@@ -36,6 +36,8 @@ struct KeyedValue: Sendable {
         case .cell: return ReaderTrials.cells
         case .prose: return ReaderTrials.prose
         case .told: return ReaderTrials.told
+        case .listed: return ReaderTrials.lists
+        case .setApart: return ReaderTrials.setApart
         case .nearby: return ReaderTrials.nearby
         case .parsed, .cookie, .text, .unsigned: break
         }
@@ -52,7 +54,7 @@ struct KeyedValue: Sendable {
 extension DetectionRule {
     /// The severity of a value under a key that this rule matched.
     func severity(ofValue text: Text, under key: KeyTraits, setting: Setting, genre: Genre) -> Severity? {
-        guard text.count >= (check == .someKey ? 24 : 3) else { return nil }
+        guard text.count >= (check == .someKey ? (genre == .configuration ? 16 : 24) : 3) else { return nil }
         let shape = Shape(text.dropFirst(Shape.lengthOfScheme(text)))
         guard shape.count >= (check == .pin ? 3 : 4) else { return nil }
         guard !shape.isReference, !shape.isLabel, !shape.isPlaceholder else { return nil }

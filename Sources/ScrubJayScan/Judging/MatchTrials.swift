@@ -73,6 +73,9 @@ enum MatchTrials {
         Trial("chosen by a person", is: inOwnData, like: example("Summer19")) {
             $0.shape.isChosen && $0.shape.count >= 6 && ($0.shape.digits > 0 || $0.shape.isNoisy)
         },
+        Trial("a passphrase", is: inOwnData, like: example("tidal-gravel-onion-fjord")) {
+            $0.shape.isPassphrase && $0.shape.spaces == 0
+        },
         Trial("words, of which one is a strong password", is: inOwnData, like: example("my Summer2019")) {
             $0.shape.spaces <= 4
                 && $0.shape.bytes.split(whereSeparator: \.isSpace).contains { Shape($0).isStrongPassword }
@@ -94,7 +97,8 @@ enum MatchTrials {
     static let authorizations: List = [
         Trial("a user and a password", is: inOwnData, like: example("YW5uOnN1bnNoaW5l", after: "Basic ")) {
             guard $0.isBasicAuthorization, let pair = Base64.decode($0.shape.bytes) else { return false }
-            return pair.dropFirst().contains(UInt8(ascii: ":")) && pair.allSatisfy { $0 >= 0x20 && $0 < 0x7F }
+            return pair.dropFirst().contains(UInt8(ascii: ":")) && pair.allSatisfy { $0 >= 0x20 }
+                && String(validating: pair, as: UTF8.self) != nil
         },
         Trial("a word after Basic", is: .nothing, like: example("authentication", after: "Basic ")) {
             $0.isBasicAuthorization

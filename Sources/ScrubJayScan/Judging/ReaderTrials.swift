@@ -2,7 +2,7 @@
 enum ReaderTrials {
     typealias List = [Trial<KeyedValue>]
 
-    static let all: [List] = [literals, arguments, cells, prose, told, nearby]
+    static let all: [List] = [literals, lists, arguments, cells, prose, told, setApart, nearby]
 
     static let literals: List = [
         Trial("a PIN", is: .sureIf { $0.isOwn }, like: example("4821", as: .pin)) {
@@ -66,11 +66,22 @@ enum ReaderTrials {
         Trial("a password or a passphrase", is: .sureIf { $0.isWrittenByOwner }, like: example("summer19")) {
             $0.shape.isPassword || $0.shape.isPassphrase || ($0.check == .password && $0.shape.isScrambled)
         },
+        Trial("three unrelated words", is: .doubtful, like: example("pickled-comet-ladder")) {
+            $0.check == .password && $0.setting == .literal(.assigned) && $0.isWrittenByOwner && $0.shape.spaces == 0
+                && $0.shape.isPassphrase(ofAtLeast: 3) && !$0.shape.has(anyOf: ".")
+        },
         Trial("a jumble", is: .sure, like: example("osxhigneUipK7q")) { $0.isAssignedJumble },
         Trial("a plain word", is: .sureIf { $0.genre != .code }, like: example("sunshine")) {
             $0.check == .password && $0.setting == .literal(.assigned) && $0.genre.isWritten && $0.shape.isPlainWord
                 && !$0.key.isPlural
         },
+    ]
+
+    static let lists: List = [
+        Trial("generated or chosen", is: .doubtful, like: example(chosen, setting: .listed)) {
+            $0.isWrittenByOwner && $0.key.isExact && $0.check != .session && !$0.shape.isAlphabet
+                && (($0.isGenerated && $0.shape.count >= 32) || ($0.check == .password && $0.shape.isPassword))
+        }
     ]
 
     static let arguments: List = [
@@ -127,10 +138,10 @@ enum ReaderTrials {
             $0.isPIN && $0.setting == near
         },
         Trial("an id", is: .nothing, like: example(uuid, setting: near)) {
-            $0.shape.isPublicKeyOrID || $0.check == .pin || $0.shape.isLabelled
+            $0.shape.isPublicKeyOrID || $0.check == .pin || $0.shape.isLabelled || $0.shape.isPercentage
         },
         Trial("a scheme's name", is: .nothing, like: example("Ed25519VerificationKey2020", as: .looseCredential)) {
-            $0.check != .password && $0.shape.isSchemesName
+            $0.check != .password && ($0.shape.isSchemesName || $0.shape.isTestsName)
         },
         Trial("generated", is: .sureIf { $0.isOwn && $0.setting == near }, like: example(generated, setting: near)) {
             $0.isGenerated && !$0.shape.hasWord && $0.shape.count >= ($0.check == .password ? 12 : 20)
@@ -171,12 +182,28 @@ enum ReaderTrials {
             $0.shape.isOddSentence
         },
         Trial("words and a number", is: .doubtful, like: example("FellRunner_26.2", setting: .told)) {
-            $0.shape.isStrongPassword && $0.shape.digits > 1 && $0.shape.lowercase >= 6 && !$0.shape.isProduct
+            $0.shape.isStrongPassword && $0.shape.digits > 0 && !$0.shape.isNumbered && $0.shape.lowercase >= 6
+                && !$0.shape.isProduct
                 && $0.shape.bytes.first?.isUppercase == true && !$0.shape.has(anyOf: "()[]{}<>=/")
+        },
+        Trial("a number among words", is: .doubtful, like: example("tardis1963blue", setting: .told)) {
+            $0.shape.isPassword && $0.shape.digits > 1 && $0.shape.lowercase >= 8 && !$0.shape.isProduct
+                && !$0.shape.isCodeLike
         },
         Trial("words that are run together", is: .doubtful, like: example("rufusthedog", setting: .told)) {
             $0.shape.isRunTogether
         },
+    ]
+
+    static let setApart: List = [
+        Trial(
+            "letters and digits that are no code", is: .doubtful, like: example("Sw1tch.over.elm", setting: .setApart)
+        ) {
+            $0.genre != .code && $0.shape.isPassword && $0.shape.digits > 0 && $0.shape.lowercase >= 4
+                && $0.shape.count >= 8
+                && !$0.shape.hasKeyWord && !$0.shape.isProduct && !$0.shape.has(anyOf: "()[]{}<>=/:,;$")
+                && $0.shape.bytes.first?.isAlphanumeric == true && !$0.shape.isVariable && !$0.shape.isNumbered
+        }
     ]
 
     static let nearby: List = [

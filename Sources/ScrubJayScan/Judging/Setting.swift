@@ -10,6 +10,8 @@ enum Setting: Equatable, Sendable {
 
     /// A literal of source code.
     case literal(Tie)
+    /// A list of bytes or characters in source code, which no mask fits.
+    case listed
     /// A word of a command. It is sure where nothing else could stand in its place.
     case argument(isSure: Bool)
     /// It stands beside or below its key in a table that no reader knows for one.
@@ -19,14 +21,16 @@ enum Setting: Equatable, Sendable {
 
     /// A sentence says outright that it is the password.
     case told
+    /// A sentence about a password sets it apart, in quotes or in bold.
+    case setApart
     /// It only stands on a line that speaks of logging in.
     case nearby
 
     /// Whether a reader of code, commands or tables has found it.
     var isRead: Bool {
         switch self {
-        case .literal, .argument, .cell: true
-        case .parsed, .cookie, .text, .unsigned, .prose, .told, .nearby: false
+        case .literal, .listed, .argument, .cell: true
+        case .parsed, .cookie, .text, .unsigned, .prose, .told, .setApart, .nearby: false
         }
     }
 

@@ -22,7 +22,8 @@ extension Shape {
     private static let products: Set<ArraySlice<UInt8>> = Set(
         words:
             "windows office server ubuntu debian fedora python microsoft exchange postgres oracle rock ticket issue room version "
-            + "release sprint phase dynamics java node android chrome firefox fail route host user floor form")
+            + "release sprint phase dynamics java node android chrome firefox fail route host user floor form "
+            + "acrobat reader excel word outlook visio winzip winrar autocad photoshop matlab")
 
     private static let fillers: Set<ArraySlice<UInt8>> = Set(words: "the of is to for in on by")
     /// Those of the long English words that may follow "is".

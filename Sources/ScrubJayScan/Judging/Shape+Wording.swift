@@ -81,6 +81,8 @@ extension Shape {
         }
     }
     var isJoinedName: Bool { isResourceName && has(anyOf: "-_./:") }
+    var isTestsName: Bool { bytes.starts(with: "Test".utf8) && uppercase >= 3 && symbols == 0 && isWordy }
+    var isPercentage: Bool { bytes.first?.isDigit == true && bytes.drop(while: \.isDigit).starts(with: "%-".utf8) }
     var isNegativeNumber: Bool { bytes.first == UInt8(ascii: "-") && digits == count - 1 }
     var isSentence: Bool { spaces >= 4 && bytes.first?.isLowercase == false && bytes.last == UInt8(ascii: ".") }
     /// An option, a variable or a redirection of a shell's.

@@ -17,6 +17,10 @@ enum ValueTrials {
 
     /// Under a name that only says that it is some key.
     static let keyVariables: List = [
+        Trial("short, but scrambled", is: .doubtful, like: example("q7ZkP2vXw9LmT4bNc8", in: .configuration)) {
+            $0.shape.count < 24 && $0.genre == .configuration && $0.shape.isToken && $0.shape.isScrambled
+                && !$0.shape.has(anyOf: "-_.")
+        },
         Trial("short", is: .nothing, like: example("q7ZkP2vXw9LmT4bNc8")) { $0.shape.count < 24 },
         Trial("not generated", is: .nothing, like: example("the-name-of-the-primary-column")) {
             !$0.shape.isToken && !($0.shape.isLongNoise && $0.genre.configures)
@@ -130,11 +134,17 @@ enum ValueTrials {
         },
         Trial("words", is: .nothing, like: example("ask ops")) { $0.shape.spaces > 0 },
         // Programs make keys and tokens of ASCII.
-        Trial("a translation", is: .doubtful, like: example("Schlüssel")) {
+        Trial("a translation", is: .doubtful, like: example("Ключ")) {
             $0.shape.digits + $0.shape.symbols == 0 && $0.shape.bytes.contains { $0 >= 0x80 }
         },
         Trial("a field's name", is: .nothing, like: example("Page.NextMarker", as: .looseCredential)) {
             $0.hasVagueKey && ($0.shape.isTypeOrField || $0.shape.isQualifiedName)
+        },
+        Trial("a header's name", is: .nothing, like: example("X-Billing-Key", as: .credential)) {
+            $0.shape.bytes.starts(with: "X-".utf8) && $0.shape.isConstant
+        },
+        Trial("a test's name", is: .nothing, like: example("TestRefresh_Expired401", as: .looseCredential)) {
+            $0.hasVagueKey && $0.shape.isTestsName
         },
         Trial("a negative number", is: .nothing, like: example("-123456789")) { $0.shape.isNegativeNumber },
         Trial("under a clear key", is: .sure, like: example("sunshine", as: .credential)) {

@@ -58,7 +58,8 @@ package final class MaskBook: Sendable {
     package func enter(_ value: [UInt8], rule: String) { state.withLock { $0.rules[value] = $0.rules[value] ?? rule } }
 
     func mask(for value: [UInt8], rule: String, as form: Form = .plain) -> [UInt8] {
-        if let standIn = standIns.standIn(for: value, rule: rule), form != .exactly(value.count) { return standIn }
+        let keepsLength = if case .exactly = form { true } else { false }
+        if let standIn = standIns.standIn(for: value, rule: rule), !keepsLength { return standIn }
         let entry = state.withLock { state in
             if let known = state.entries[value] { return known }
             let name = (state.rules.removeValue(forKey: value) ?? rule).utf8.prefix(64).map {

@@ -7,19 +7,18 @@ struct MaskFit {
 
     /// Its columns have types and widths.
     private let isSQL: Bool
-    /// It gives the length of each string, as Redis's log, MessagePack and what PHP has serialized do.
+    /// It gives the length of each string as that is written, as Redis's log and MessagePack do.
     var countsBytes: Bool
+    private var isOfPHP: Bool = false
+    /// It is binary data under escapes, whose lengths leave those out.
+    private var isEscapedBinary: Bool = false
     /// A Kubernetes Secret, or YAML with binary values.
     private var needsBase64: Bool = false
 
     /// `start` is that of the whole file.
     init(name: BytePath, start: [UInt8]) {
         isSQL = SQLDump.isOne(name: name, start: start)
-        let isRedisLog = start.first == UInt8(ascii: "*") && start.prefix(16).firstRange(of: "\r\n$".utf8) != nil
-        let isBencode =
-            start.first == UInt8(ascii: "d") && start.dropFirst().first?.isDigit == true
-            && start.prefix(4).contains(UInt8(ascii: ":"))
-        countsBytes = isRedisLog || isBencode || Self.isBinary(start)
+        countsBytes = StoredLengths.areThroughout(start) || Self.isBinary(start)
     }
 
     /// Binary formats begin with a kind or a length, and may have nothing but text after that.
@@ -40,16 +39,23 @@ struct MaskFit {
     func within(_ text: [UInt8]) -> MaskFit {
         func holds(_ part: String) -> Bool { text.offset(of: Array(part.utf8), from: 0) != nil }
         var fit = self
-        fit.countsBytes =
-            countsBytes || holds("\";s:") || holds("\";") && ["{s:", ";s:"].contains(where: holds) || holds("|s:")
-            || text.starts(with: "s:".utf8) && text.last == UInt8(ascii: ";")
+        fit.isOfPHP = isOfPHP || StoredLengths.areOfPHP(in: text)
         // Words that each end in a zero have no lengths.
         let hasControls = text.contains { $0 < 0x20 && !$0.isSpace && $0 != 0x1B && ($0 != 0 || text.last != 0) }
-        let isEscapedBinary = text.count < 512 && Self.isEscapedBinary(text, layers: 3)
-        fit.countsBytes = fit.countsBytes || hasControls || isEscapedBinary || Block.snappy(text) != nil
+        fit.isEscapedBinary = text.count < 512 && Self.isEscapedBinary(text, layers: 3)
+        fit.countsBytes = countsBytes || hasControls || Block.snappy(text) != nil
         let hasData = !holds("stringData") || [" data:", "\ndata:", "\"data\""].contains(where: holds)
         fit.needsBase64 = holds("apiVersion") && holds("Secret") && hasData || holds("!!binary")
         return fit
+    }
+
+    var keepsLength: Bool { countsBytes || isOfPHP || isEscapedBinary }
+
+    /// For a secret that this range spells, perhaps with escapes.
+    func form(for secret: [UInt8], at range: Range<Int>, in text: [UInt8]) -> MaskBook.Form {
+        if isEscapedBinary { return .exactly(secret.count) }
+        if isOfPHP, !countsBytes { return .exactly(StoredLengths.lengthToPHP(of: range, in: text, holding: secret)) }
+        return countsBytes ? .exactly(range.count) : form(for: secret, after: text[..<range.lowerBound])
     }
 
     /// `before` is what stands before the secret. Protocol buffers put its length there.
@@ -57,7 +63,7 @@ struct MaskFit {
         let isCounted =
             (before.last.map(Int.init) == secret.count
                 && before.dropLast().last.map { $0 & 7 == 2 && $0 < 0x20 } == true)
-        if countsBytes || isCounted { return .exactly(secret.count) }
+        if keepsLength || isCounted { return .exactly(secret.count) }
         if isSQL {
             let isBytes = ["x'", "0x", #"\x"#].contains { before.suffix(2).map(\.lowercased).elementsEqual($0.utf8) }
             if isBytes, secret.allSatisfy({ $0.hexValue != nil }) { return .hexadecimal(atMost: secret.count / 2) }

@@ -32,7 +32,7 @@ struct MaskPlaces {
     /// Whether quoted-printable may have cut it out of something longer.
     mutating func isInMail(_ range: Range<Int>) -> Bool { mail.overlaps(range) }
 
-    var keepsLength: Bool { fit.countsBytes }
+    var keepsLength: Bool { fit.keepsLength }
     var isEmpty: Bool { edits.isEmpty }
 
     /// The mask is asked for only if it is used, so that masks are numbered in the order of the text.
@@ -43,7 +43,7 @@ struct MaskPlaces {
             isNumber || isNumberInJSON(range) || isNumberInSheet(range) || (pieces.isEmpty && isNumberInCode(range))
         let form =
             isBareNumber
-            ? .number : rule.findsKeyBlock ? .plain : fit.form(for: secret, after: text[..<range.lowerBound])
+            ? .number : rule.findsKeyBlock ? .plain : fit.form(for: secret, at: range, in: text)
         for (index, piece) in (isBareNumber ? [range] : pieces).enumerated() {
             changed.append(piece)
             edits.replace(piece) { [book] _ in index == 0 ? book.mask(for: secret, rule: rule.id, as: form) : [] }

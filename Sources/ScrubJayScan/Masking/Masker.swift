@@ -231,11 +231,11 @@ package struct Masker {
     private func plan(_ target: Target, spelledAt start: Int, masks: inout MaskPlaces) throws {
         let (text, secret) = (masks.text, target.spot.secret)
         guard start < text.count else { return }
-        let reach = start..<start + 12 * secret.count
+        let reach = start..<start + 32 * secret.count
         if let place = masks.places(of: secret, in: reach).first(where: { $0.lowerBound == start }) {
             return masks.mask(place, holding: secret, rule: target.rule)
         }
-        for spelling in Spellings.inText(of: secret) {
+        for spelling in Spellings.inText(of: secret) + Spellings.inOlderText(of: secret) {
             if let place = masks.places(of: spelling, in: reach).first(where: { $0.lowerBound == start }) {
                 return masks.mask(place, holding: secret, rule: target.rule)
             }
@@ -291,10 +291,14 @@ package struct Masker {
     /// For a value that stands in the text as it is, and has a secret encoded in it. Returns whether that could be done.
     private func maskInside(_ node: Node, for target: Target, masks: inout MaskPlaces) throws -> Bool {
         let range = node.valueRange.clamped(to: masks.text.indices)
-        guard node.kind == .string, let start = Array(masks.text[range]).offset(of: node.bytes, from: 0),
-            let masked = try maskedInside(node.bytes, for: [target], keepingLength: masks.keepsLength)
+        let written = Array(masks.text[range])
+        // A key's digits are mostly spelled as they are, and the escapes around them are then left alone.
+        let isKey = !EncodedRuns.isText(target.spot.secret) && written.holds(Base64.encode(target.spot.secret))
+        let value = isKey ? Base64.encode(target.spot.secret) : node.bytes
+        guard node.kind == .string, let start = written.offset(of: value, from: 0),
+            let masked = try maskedInside(value, for: [target], keepingLength: masks.keepsLength)
         else { return false }
-        masks.replace(range.lowerBound + start..<range.lowerBound + start + node.bytes.count, with: masked)
+        masks.replace(range.lowerBound + start..<range.lowerBound + start + value.count, with: masked)
         return true
     }
 
@@ -367,7 +371,9 @@ package struct Masker {
     }
 
     private static func isText(_ head: [UInt8]) -> Bool {
-        !head.hasZero && !PDFOpener.hasMagic(head) && !Media.hasMagic(head) && Compression(head: head) == nil
+        // A dump of Subversion's has a checksum for each file.
+        !head.hasZero && !head.starts(with: "SVN-fs-dump".utf8) && !PDFOpener.hasMagic(head) && !Media.hasMagic(head)
+            && Compression(head: head) == nil
             && head.count { $0 < 0x20 && !$0.isSpace && $0 != 0x1B } * 32 <= head.count
     }
 

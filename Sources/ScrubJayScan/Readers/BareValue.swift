@@ -90,6 +90,13 @@ struct BareValue {
         guard rest.contains(where: \.isAlphanumeric), !(sign.isAny(of: "&,;") && beginsField(at: start)) else {
             return false
         }
+        // An entry of its own has the rest of its line.
+        if lead.isEmpty, !endsAtBlank, !syntax.isScript, sign.isAny(of: "&<>"), rest.first != sign,
+            text[rest.endIndex...].first?.isLineBreak != false,
+            !rest.contains(UInt8(ascii: "/"))
+        {
+            return true
+        }
         guard endsAtBlank else { return Self.isNoise(rest.prefix { !$0.isAny(of: Self.signs) }, after: sign) }
         // In a shell, the next command may follow.
         return !sign.isAny(of: "&;") || !rest.allSatisfy { $0.isLowercase || $0.isAny(of: "&;./-_") }

@@ -9,6 +9,16 @@ struct CodeCursor {
         var joined: [UInt8]?
         /// Whether code goes into it, or is added to it.
         var isPartial: Bool
+        /// If it is by itself an argument of the call at which the cursor has stood, which one, counted from 0.
+        var argument: Int?
+
+        /// An argument that has a name goes by that, unless it is a default.
+        func isNamed(in text: Text) -> Bool {
+            let before = text[..<range.lowerBound].suffix(24).reversed().drop { $0.isAny(of: "\"'` ") }
+            let name = Array(before.drop { $0.isAny(of: "=:> ") }.prefix(while: \.isAlphanumeric).reversed())
+            return before.first?.isAny(of: "=:>") == true && before.dropFirst().first != UInt8(ascii: "?")
+                && !["default", "value", "fallback", "key", "string", "encoded"].contains { name.ends(inAnyCase: $0) }
+        }
     }
 
     private static let reach: Int = 4096
@@ -76,20 +86,31 @@ struct CodeCursor {
     /// The literals up to the end of the expression: a line's end, a comma or a closing bracket outside its own brackets.
     mutating func literalsOfExpression() -> [Literal] {
         var literals: [Literal] = []
-        var depth = 0
+        var (depth, commas): (Int, Int) = (0, 0)
         let limit = min(text.count, offset + 400)
         while offset < limit, literals.count < 6 {
             if let comment = lexer.quoted(at: offset), comment.isComment { return literals }
-            if let literal = literal() {
+            if var literal = literal() {
+                if depth == 1 { literal.argument = commas }
                 literals.append(literal)
                 continue
             }
             guard depth > 0 || byte != UInt8(ascii: "{") else { break }
             if byte.isAny(of: "([{") { depth += 1 } else if byte.isAny(of: ")]}") { depth -= 1 }
-            guard depth >= 0, byte != UInt8(ascii: ";"), depth > 0 || !byte.isAny(of: ",\r\n") else { break }
+            if depth == 1, byte == UInt8(ascii: ",") { commas += 1 }
+            guard depth >= 0, byte != UInt8(ascii: ";"), depth > 0 || !byte.isAny(of: ",\r\n") || goesOnBelow else {
+                break
+            }
             offset += max(1, text[offset...].prefix(while: \.isAlphanumeric).count)
         }
         return literals
+    }
+
+    /// At the end of a line: whether the next one begins with a method or an alternative.
+    private var goesOnBelow: Bool {
+        let next = text[offset...].prefix(80).drop(while: \.isSpace)
+        return byte.isLineBreak
+            && [".unwrap_or", ".orElse", ".getOrElse", "||", "??", "?:"].contains { next.starts(with: $0.utf8) }
     }
 
     /// It may have a prefix such as `b`, `u8` or `@`.

@@ -2,20 +2,6 @@ import ScrubJayFormats
 
 /// Finds the literals that code assigns to a name, compares with it, or passes along with it.
 enum Literals: MentionReader {
-    /// Calls that take a secret, although no word in them says so.
-    static let calls: [String] = [
-        "connect(", "connection(", "login(", "logon", "authenticate(", "authentication(", "mysqli(", "pdo(",
-        "sequelize(",
-        "bind_s(", "ldap_bind(", ".bind(", "hmac", "jwt.", "fernet(", "aes.new(", "wifi.begin(", "client(",
-        "signedstring(",
-        "cookieparser(", "ftp(", "newcipher(", "cipheriv(", "encrypt(", "decrypt(", "keyspec(", "cookiestore(",
-        "key.from", "passphrase(", "auth(", "credential(", "client.new(", "sql.newinstance(",
-    ]
-    /// Where some of those take the password, counted from 0.
-    private static let places: [(call: StaticString, argument: Int)] = [
-        ("wifi.begin", 1), ("dbi->connect", 2), ("getconnection", 2), ("mysqli", 2), ("mysqli_connect", 2),
-        ("mysql_connect", 2), (" pdo", 2), ("sql.newinstance", 2),
-    ]
     private static let comparisons: [StaticString] = [
         ".equals", ".equalsignorecase", ".compareto", ".eq", ".isequaltostring",
     ]
@@ -50,7 +36,9 @@ enum Literals: MentionReader {
     static func candidates(for mention: Mention) -> [Candidate] {
         var cursor = CodeCursor(mention.text, at: mention.name.upperBound, in: mention.language)
         // Without a literal nearby there is nothing to find.
-        guard cursor.text[cursor.offset...].prefix(240).contains(where: { $0.isAny(of: "\"'`%") }) else { return [] }
+        guard case let near = Text(rebasing: cursor.text[cursor.offset...].prefix(240)),
+            near.contains(where: { $0.isAny(of: "\"'`%") }) || near.offset(of: "0x", from: 0) != nil
+        else { return [] }
         if cursor.byte == UInt8(ascii: "(") { return arguments(&cursor, of: mention) }
         var field = cursor
         while field.byte.isAny(of: "\"'])") { field.offset += 1 }
@@ -66,6 +54,7 @@ enum Literals: MentionReader {
         if isQuoted, let earlier = earlierArgument(of: mention) { return [earlier] }
         if isQuoted { cursor.offset += 1 }
         cursor.skipBlanks()
+        if isQuoted, mention.language != nil, cursor.take("to ") { return nextArgument(&cursor) }
         if cursor.take(",") { return opensList(before: mention, isQuoted: isQuoted) ? nextArgument(&cursor) : [] }
         while cursor.byte.isAny(of: "])}! ") { cursor.offset += 1 }
         // A shader has passes.
@@ -74,26 +63,9 @@ enum Literals: MentionReader {
             return passed(cursor.literalsOfExpression().prefix(1))
         }
         let isMacro = mention.text.lead(of: mention.name.lowerBound).starts(with: "#define".utf8)
-        return isMacro || takeAssignment(&cursor, isCode: mention.language != nil) ? assigned(&cursor) : []
-    }
-
-    /// For one of the `calls` that begins here.
-    static func arguments(ofCallAt start: Int, in text: Text, language: Language?) -> [Candidate] {
-        let end = text[start...].prefix(40).firstIndex { !$0.isInName } ?? start
-        var cursor = CodeCursor(text, at: end, in: language)
-        guard cursor.byte == UInt8(ascii: "(") else { return [] }
-        let name = text[..<end].suffix(16).map(\.lowercased)
-        let place = places.first { name.ends(inAnyCase: $0.call) }?.argument
-        let literals = cursor.literalsOfExpression()
-        return literals.filter { !$0.isPartial && !isNamed($0, in: text) }.map { literal in
-            let signs = (end + 1..<literal.range.lowerBound).prefix(400).filter { offset in
-                text[offset].isAny(of: ",([{") && !literals.prefix(4).contains { $0.range.contains(offset) }
-            }
-            let isPassword = signs.count == place && signs.allSatisfy { text[$0] == UInt8(ascii: ",") }
-            return Candidate(
-                value: literal.range, setting: .literal(isPassword ? .assigned : .passed), joined: literal.joined,
-                key: "password")
-        }
+        guard isMacro || takeAssignment(&cursor, isCode: mention.language != nil) else { return [] }
+        cursor.skipSpace()
+        return (mention.language == nil ? nil : ListLiteral.candidate(at: cursor)).map { [$0] } ?? assigned(&cursor)
     }
 
     private static func isSetter(_ mention: Mention) -> Bool {
@@ -120,7 +92,7 @@ enum Literals: MentionReader {
         let looksUp =
             lookups.contains { lead.holds($0.utf8) } && !lead.contains { $0.isAny(of: ",|?") }
             && !lead.holds("byte".utf8)
-        return passed(literals.dropFirst(looksUp ? 1 : 0).filter { !isNamed($0, in: cursor.text) })
+        return passed(literals.dropFirst(looksUp ? 1 : 0).filter { !$0.isNamed(in: cursor.text) })
     }
 
     /// As in `setValue("…", forKey: "password")`.
@@ -154,7 +126,7 @@ enum Literals: MentionReader {
         }
         let isDeclared =
             cursor.text[type.endIndex...].first == UInt8(ascii: "=") && type.count { $0 == UInt8(ascii: "'") } < 2
-        let endsStatement = type.contains(UInt8(ascii: ";")) && !type.contains(UInt8(ascii: "}"))
+        let endsStatement = type.contains(UInt8(ascii: ";")) && !type.contains { $0.isAny(of: "}]") }
         // In an open tag, and outside code after any other word, the sign belongs to the name that it touches.
         let isAttribute =
             type.last?.isInName == true && !holders.contains(where: Array(type).ends(inAnyCase:))
@@ -169,7 +141,6 @@ enum Literals: MentionReader {
     }
 
     private static func assigned(_ cursor: inout CodeCursor) -> [Candidate] {
-        cursor.skipSpace()
         var direct = cursor
         let isEnclosed = direct.take("(")
         direct.skipSpace()
@@ -188,13 +159,5 @@ enum Literals: MentionReader {
         literals.filter { !$0.isPartial }.map {
             Candidate(value: $0.range, setting: .literal(.passed), joined: $0.joined)
         }
-    }
-
-    /// An argument that has a name goes by that, unless it is a default.
-    private static func isNamed(_ literal: CodeCursor.Literal, in text: Text) -> Bool {
-        let before = text[..<literal.range.lowerBound].suffix(24).reversed().drop { $0.isAny(of: "\"'` ") }
-        let name = Array(before.drop { $0.isAny(of: "=:> ") }.prefix(while: \.isAlphanumeric).reversed())
-        return before.first?.isAny(of: "=:>") == true && before.dropFirst().first != UInt8(ascii: "?")
-            && !["default", "value", "fallback", "key", "string", "encoded"].contains { name.ends(inAnyCase: $0) }
     }
 }

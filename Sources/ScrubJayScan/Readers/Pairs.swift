@@ -151,7 +151,13 @@ struct Pair {
             quote == nil
             ? BareValue(under: key, sign: sign, in: text, syntax: syntax).end(from: start, before: limit)
             : start
-        while let quote, end < limit, text[end] >= 0x20, text[end] != quote {
+        while let quote, end < limit, text[end] >= 0x20 {
+            if text[end] == quote {
+                // ADO.NET, SQL and Basic double a quote inside a value.
+                guard end > start, end + 2 < limit, text[end + 1] == quote, text[end + 2].isAlphanumeric else { break }
+                end += 2
+                continue
+            }
             // A dump doubles the backslash before a quote inside JSON.
             if hasEscapes, text[end..<limit].starts(with: #"\\""#.utf8),
                 case let word = text[(end + 3)..<limit].prefix(while: \.isInName), !word.isEmpty,

@@ -24,16 +24,16 @@ enum Prose: MentionReader {
     static let labels: Set<ArraySlice<UInt8>> = Set(
         words:
             "user username account id name host server ticket ref reference request error code file path url email sent "
-            + "fingerprint hash sha1 sha256 sha512 md5 checksum commit version algorithm session trace client ssid network policy type"
+            + "fingerprint hash sha1 sha256 sha512 sha-1 sha-256 sha-512 md5 checksum commit version algorithm session trace client ssid network policy type"
     )
     /// A key or token of these kinds is made to be shown.
     static let harmless: Set<ArraySlice<UInt8>> = Set(
         words:
             "public host gpg pgp ssh cache idempotency primary foreign partition object routing publishable site kms page "
-            + "continuation sort row s3 issue project signing")
+            + "continuation sort row s3 issue project signing kernel")
     /// The key of one of these is a password.
-    static let networks: Set<ArraySlice<UInt8>> = Set(words: "wifi wi-fi wlan wireless wpa wpa2 wpa3 wep ssid")
-    static let prepositions: Set<ArraySlice<UInt8>> = Set(words: "for of on to")
+    static let networks: Set<ArraySlice<UInt8>> = Set(words: "wifi wi-fi wlan wireless wpa wpa2 wpa3 wep ssid network")
+    static let prepositions: Set<ArraySlice<UInt8>> = Set(words: "for of on to del für")
     private static let secretsOwners: Set<ArraySlice<UInt8>> = Set(words: "client api app webhook")
     /// A sentence may end in one of these after its value.
     private static let afterthoughts: Set<ArraySlice<UInt8>> = Set(words: "now now. btw thanks")
@@ -70,6 +70,9 @@ enum Prose: MentionReader {
         let told = offers.filter { $0.isTold && isPassword }.map {
             Candidate(value: $0.value, setting: .told, key: key)
         }
+        let marked = offers.filter { isPassword && isSetApart($0.value, in: text) }.map {
+            Candidate(value: $0.value, setting: .setApart, key: key)
+        }
         return offers.map {
             // A login is written as a name, a slash and a password.
             let followsName =
@@ -78,7 +81,11 @@ enum Prose: MentionReader {
             return Candidate(
                 value: withoutUser($0.value, in: text), setting: .prose(isNear: $0.isNear),
                 key: followsName ? "password" : key)
-        } + told
+        } + told + marked
+    }
+
+    private static func isSetApart(_ value: Range<Int>, in text: Text) -> Bool {
+        text[..<value.lowerBound].last.map { $0.isAny(of: "`*\"'=") && $0 == text[value.upperBound...].first } == true
     }
 
     private static func withoutUser(_ value: Range<Int>, in text: Text) -> Range<Int> {
@@ -99,7 +106,7 @@ enum Prose: MentionReader {
         // A note has it before one word, on a line of their own. So has the log of a test, but without such signs.
         let rest = mention.text[mention.name.upperBound...].prefix(64).prefix { !$0.isLineBreak }
         if lead.isEmpty, mention.language == nil, rest.count(where: \.isBlank) == 1,
-            rest.contains(where: { $0.isAny(of: "!@#$%^&*") })
+            rest.contains(where: { $0.isAny(of: "!@#$%^&*?") })
         {
             return false
         }
@@ -120,11 +127,23 @@ enum Prose: MentionReader {
         var beforeThat = previous
         for (index, word) in words.enumerated() where word.endIndex < rest.endIndex || rest.endIndex == text.count {
             let isAfterColon = previous.contains(UInt8(ascii: ":")) && previous.last?.isAny(of: ":*") == true
-            let isLinked = index == 0 || isAfterColon || previous.drop { $0 == UInt8(ascii: "(") }.isAny(of: links)
+            // A quote that ends its line has closed the text that speaks of it.
+            if index == 0, previous.last?.isAny(of: "\"'") == true, text[previous.endIndex].isLineBreak { break }
+            let isLinked =
+                index == 0 || isAfterColon || (index == 1 && isLeader(previous))
+                || previous.drop { $0 == UInt8(ascii: "(") }.isAny(of: links)
             let label = isAfterColon ? previous.dropLast() : beforeThat
+            // A later line that names a secret of its own is read for that one.
+            if isAfterColon, index > 0, keys[label.map(\.lowercased)[...]] != nil,
+                text[start..<label.startIndex].contains(0x0A)
+            {
+                break
+            }
             // In "the password of that account is", the verb belongs to the password.
             let isOwnVerb =
-                index > 2 && previous.elementsEqual("is".utf8) && words.first?.isAny(of: prepositions) == true
+                index > 2
+                && (previous.isAny(of: verbs) || (previous.elementsEqual("now".utf8) && beforeThat.isAny(of: verbs)))
+                && words.first?.isAny(of: prepositions) == true
             if text[previous.endIndex..<word.startIndex].count(where: { $0 == 0x0A })
                 > (isLinked && index > 0 || isAfterColon ? 2 : 1)
             {
@@ -154,10 +173,18 @@ enum Prose: MentionReader {
                 let isOdd = word.dropFirst().contains { $0.isUppercase || $0.isDigit }
                 values.append((bare(word), index <= 2 || previous.isAny(of: verbs), isTold && (isLast || isOdd)))
             }
-            guard word.last?.isAny(of: ".?") != true || word.count <= 4 else { break }
+            guard
+                word.last?.isAny(of: ".?") != true || word.count <= 4 && word.dropFirst().first?.isUppercase != true
+                    || isLeader(word)
+            else { break }
             (beforeThat, previous) = (previous, word)
         }
         return values
+    }
+
+    /// The dots between a label and its value.
+    private static func isLeader(_ word: Slice<Text>) -> Bool {
+        word.count >= 2 && word.allSatisfy { $0 == UInt8(ascii: ".") }
     }
 
     /// As Google makes a password for an app.
@@ -186,7 +213,8 @@ enum Prose: MentionReader {
         return [
             (
                 bare(word), false,
-                link.elementsEqual("is".utf8) && word.contains(UInt8(ascii: "_")) && word.first?.isUppercase == true
+                link.elementsEqual("is".utf8) && word.contains { $0.isAny(of: "_-") } && word.contains(where: \.isDigit)
+                    && word.first?.isUppercase == true
             )
         ]
     }
@@ -209,7 +237,7 @@ enum Prose: MentionReader {
             if rest.count > 6, rest.first == 0xE2, rest.dropLast(2).last == 0xE2 {
                 return rest.dropFirst(3).dropLast(3).indices
             }
-            while rest.count > 2, rest.first == rest.last, rest.first?.isAny(of: "`*\"'") == true {
+            while rest.count > 2, rest.first == rest.last, rest.first?.isAny(of: "`*\"'=") == true {
                 rest = rest.dropFirst().dropLast()
                 if rest.first != rest.last { return rest.indices }
             }

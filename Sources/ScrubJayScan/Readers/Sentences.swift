@@ -20,7 +20,8 @@ enum Sentences {
         ["combination", "m code", "r code", "e code", "s code", "y code", "community s", "to open"] + ways
     /// What one does with a password.
     private static let ways: [String] = [
-        "to get in", "logging in", "signing in", "log on", "sign on", "logged in", "signed in",
+        "to get in", "open it with", "opens with", "logging in", "signing in", "log on", "sign on", "logged in",
+        "signed in",
     ]
 
     /// The `subjects` and the `ways`, by their first bytes.

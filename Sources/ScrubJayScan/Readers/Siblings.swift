@@ -8,7 +8,9 @@ enum Siblings: MentionReader {
     static let kinds: Set<ArraySlice<UInt8>> = Set(
         words: "securestring secret secret_text password concealed sensitive")
     private static let naming: Set<ArraySlice<UInt8>> = Set(
-        words: "k id label field param parameter setting variable var header property option attribute env macro")
+        words:
+            "k id label field param parameter setting variable var header property option attribute env macro target selector locator"
+    )
     private static let holding: Set<ArraySlice<UInt8>> = Set(words: "v val data zdata default content contents text")
     private static let reach: Int = 240
 
@@ -103,7 +105,9 @@ enum Siblings: MentionReader {
                 let sign = text[word.endIndex...].prefix(24).firstIndex(where: { !$0.isAny(of: "\"' \t") }),
                 text[sign].isAny(of: ":=>"), sign + 2 < text.count
             else { continue }
-            guard key.ends(inAnyCase: "value") || key.elementsEqual("default".utf8) else { continue }
+            guard
+                key.ends(inAnyCase: "value") || ["default", "content"].contains(where: { key.elementsEqual($0.utf8) })
+            else { continue }
             if text[sign] == UInt8(ascii: ">") { return elementText(from: sign, in: text) }
             return Pair(key: word.indices, sign: sign, in: text)?.value
         }

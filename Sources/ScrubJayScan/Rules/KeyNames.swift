@@ -12,7 +12,8 @@ extension DetectionRule {
 
     /// A key with one of these mostly speaks of a secret, as `show_password` does. `LABEL_STUDIO_PASSWORD` holds one, so its value decides.
     static let wordsAboutSecrets: Set<ArraySlice<UInt8>> = Set(
-        words: "is has show hide use enable allow min max num forgot enter invalid wrong hint label prompt btn change")
+        words: "is has show hide use enable allow min max num forgot enter invalid wrong hint label prompt btn change "
+            + "add remove drop rename attr attribute")
 
     static let keyNames: [DetectionRule] = [
         DetectionRule(
@@ -26,8 +27,8 @@ extension DetectionRule {
             "credential", .high, .credential, fix: keychainFix,
             key: named(
                 "(?:access|refresh|auth|api|bearer|session|(?<![a-z])id|login|user|bot|private|security)_?token"
-                    + "|(?:api|secret|private|access|account|auth|encryption|signing|master|pre_?shared|decryption|validation)_?key"
-                    + "|secret|saml_?response|(?:recovery|backup)_?code"
+                    + "|(?:api|secret|private|access|account|auth|encryption|signing|master|pre_?shared|decryption|validation|subscription|functions?)_?key"
+                    + "|secret|pepper$|saml_?response|(?:recovery|backup)_?code"
                     + "|(?<![a-z])authorization")),
         DetectionRule(
             "token", .high, .looseCredential, fix: keychainFix,
@@ -47,7 +48,7 @@ extension DetectionRule {
         DetectionRule(
             "key-variable", .high, .someKey, fix: keychainFix,
             key:
-                "^(?!.*(?:pub|gpg|pgp|cache|site|host|idempoten|partition|object|project_key|s3_))(?:.+_)?(?:keys?|salt|pepper|hmac)$"
+                "^(?!.*(?:pub|gpg|pgp|cache|site|host|idempoten|partition|object|project_key|s3_))(?:.+_)?(?:keys?|salt|hmac)$"
         ),
         // Stores such as Realm and deleted rows put only a length or a type between a key and its value.
         DetectionRule(
@@ -73,7 +74,7 @@ extension DetectionRule {
             + "|label|title|hint|prompt|placeholder|message|msg|error|description|policy|regex|pattern|format|mode"
             + "|method|algorithm|alg|provider|scope|scopes|header|prefix|suffix|expires|expiry|expiration|ttl|timeout"
             + "|address|addr|symbol|last|forgot|at|date|time|timestamp|version|enabled|required|command|cmd|helper|arn|ref|env|var|class|sha[0-9]*|md5|checksum|digest"
-            + "|encryption$|encoding|history|age|attempts|changed|updated|rotated|rotation|storage|source|backend|location|characters|chars$|charset|alphabet|keyboards|hasher|complexity|scheme|encoder|strength|validators?"
+            + "|encryption$|encoding|history|age|attempts|changed|updated|rotated|rotation|storage|source|backend|location|characters|chars$|charset|alphabet|keyboards|hasher|complexity|scheme|encoder|strength|algo$|server$|column$|validators?"
         let same = "s|value|text|string|str|field|data|hash|key|base|b64|base64|plain|v?[0-9]+"
         return "(?:\(words))(?=s?(?:_|[0-9]|$)|\(same))(?!(?!\(owner)).*_(?:\(after))(?:_|$))"
             + "(?:(?:_?(?:\(same)))*+$)?|(?<![a-z])\(before)(*COMMIT)(*FAIL)"

@@ -25,7 +25,8 @@ extension DetectionRule {
                 + #"|ENV \w{0,40}(?:PASSWORD|SECRET|TOKEN|(?:API|SECRET|ACCESS)_KEY) +["']?([^\s"']{4,200}))"#),
         DetectionRule(
             "dsn-password", .high, .urlPassword, fix: "take the password out of the address, and change it",
-            literals: "@tcp(|@unix(", reach: 130, pattern: #":(?!//|\d+/)([^\s:"']{3,128})@(?:tcp|unix)\($"#),
+            literals: "@tcp(|@unix(", reach: 200,
+            pattern: #"(?<![\w.:-])[\w.-]{0,64}:(?!//|\d+/)((?:[^\s"'/]|(?<!:)/){3,128})@(?:tcp|unix)\($"#),
         DetectionRule(
             "piped-password", .high, .statement, fix: changeFix,
             literals: "chpasswd|-stdin|sudo -S|kinit|cryptsetup|-fd 0", reach: 260,
@@ -70,6 +71,15 @@ extension DetectionRule {
                 + #"|MONITOR \S{1,60}@\S{1,60} \d \S{1,40} (\S{6,200})|nprotect (?:Password:=)?"([^"\n]{6,200})""#
                 + #"|(?<=\s) user_(?!id|name|agent)\w{1,40}="([^"\s]{8,200})"(?=;|\r?\n\s{0,20}user_)|(?<=\*2\r\n\$4\r\n)AUTH\r\n\$\d{1,3}\r\n(\S{6,200}))"#
         ),
+        // A name and its password in one word, and the configurations that have a password in a fixed place.
+        DetectionRule(
+            "declared-password", .high, .argument, fix: changeFix,
+            literals:
+                "Buffer.from(|btoa(|b64encode(|USERPWD, |register => |option key |createUser |:CL:|.login '|.login \"",
+            pattern:
+                #"(?|(?:Buffer\.from\(|btoa\(|b64encode\(b?|USERPWD, )["'](?!data:|sha\d)[\w.@-]{2,40}:([^\s"'{}$%/;,:]{6,100})["']"#
+                + #"|register => [\w.+-]{1,60}:([^\s:@]{6,100})[:@]|option key \#(quoted)|:CL:(\S{6,100})"#
+                + #"|createUser \S{1,60} (?:MD5|SHA\S{0,4}) \#(shellWord)|\.login \#(argument), \#(quoted))"#),
         // Java's key stores and logins take a password in no other form.
         DetectionRule(
             "login-call", .high, .argument, fix: changeFix, literals: "\".toCharArray(", reach: 80,
@@ -80,7 +90,7 @@ extension DetectionRule {
                 "_connect(|mysqli(|PDO(|getConnection(|.login(|>login(|Sequelize(|Credential(|Credentials(|Auth(|auth=(",
             pattern:
                 #"(?|(?:_connect(?<=mysql.{8}|mysqli.{8})|mysqli|PDO|getConnection|Sequelize)\( ?(?:\#(argument), ?){2}(?=["']\S{4,200}["'])\#(quoted)"#
-                + #"|(?:[.>]login|Credentials?|Auth|auth=)\( ?(?:\#(argument), ?){0,2}["'][^"'\n]{1,100}["'], ?(?=["']\S{4,200}["'])\#(quoted) ?\))"#
+                + #"|(?:[.>]login|Credentials?|(?<!require|with|check|use|has)Auth|auth=)\( ?(?:\#(argument), ?){0,2}["'][^"'\n]{1,100}["'], ?(?=["']\S{4,200}["'])\#(quoted) ?\))"#
         ),
     ]
 

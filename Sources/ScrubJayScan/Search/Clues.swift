@@ -74,7 +74,7 @@ final class ClueFinder: Sendable {
         all += Prose.stems.map { (Needle($0.utf8, inAnyCase: true), .stem) }
         all += (forData ? LoginLines.words : LoginLines.wordsInCode).map { (Needle($0.utf8, inAnyCase: true), .login) }
         all += (forData ? Sentences.stems : []).map { (Needle($0.utf8, inAnyCase: true), .lock) }
-        all += Literals.calls.map { (Needle($0.utf8, inAnyCase: true), .call) }
+        all += Calls.names.map { (Needle($0.utf8, inAnyCase: true), .call) }
         all += [(Needle(" -p ".utf8, inAnyCase: true), .shortOption), (Needle("\u{1B}[".utf8), .colour)]
         for (index, program) in Program.all.enumerated() {
             // A short name is a common part of other words.

@@ -27,7 +27,7 @@ struct HotSpots: Sendable {
     private var longestTail: Int = 0
     private var shortest: Int = .max
     /// The bytes that a spelling may have in it once it is escaped.
-    private var isInWord: [Bool] = (0...UInt8.max).map { $0.isBase64 || $0.isAny(of: "\\%&#;=?\u{1B}[") }
+    private var isInWord: [Bool] = (0...UInt8.max).map { $0.isBase64 || $0.isAny(of: "\\%&#;=?\u{1B}[{}") }
     /// Which of the bytes that are most common between words are among those.
     private var hasLowBytes: Bool = false
     private var hasBlank: Bool = false

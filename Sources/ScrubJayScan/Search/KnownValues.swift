@@ -4,7 +4,7 @@ final class KnownValues: Sendable {
     /// A longer list is not looked for in base32, base85 and uuencode as it stands, but only where those are decoded, and not in pieces.
     private static let rareLimit: Int = 10_000
 
-    private static let escapings: [Escaping] = Escaping.allCases.filter { $0 != .folding }
+    private static let escapings: [Escaping] = Escaping.allCases.filter { $0 != .folding && $0 != .seam }
 
     let values: ValueList
     private let needles: NeedleIndex
@@ -85,14 +85,15 @@ final class KnownValues: Sendable {
                 match(bytes) { if values[$1].count >= 10 { found(part.lowerBound + joined.origin(of: $0), $1, nil) } }
             }
         }
-        for part in layers > 0 ? hotSpots.escaped(in: text) : [] {
-            for escaping in Self.escapings {
-                guard let plain = escaping.undo(Text(rebasing: text[part])) else { continue }
-                plain.bytes.withUnsafeBufferPointer { bytes in
-                    search(bytes, layers: layers - 1) { found(part.lowerBound + plain.origin(of: $0), $1, $2) }
-                }
+        guard layers > 0 else { return }
+        func search(_ part: Range<Int>, under escaping: Escaping) {
+            guard let plain = escaping.undo(Text(rebasing: text[part])) else { return }
+            plain.bytes.withUnsafeBufferPointer { bytes in
+                self.search(bytes, layers: layers - 1) { found(part.lowerBound + plain.origin(of: $0), $1, $2) }
             }
         }
+        for part in hotSpots.escaped(in: text) { for escaping in Self.escapings { search(part, under: escaping) } }
+        for part in Seams.surroundings(in: text, reach: 128) { search(part, under: .seam) }
     }
 
     private func match(_ text: Text, found: (Int, Int) -> Void) {

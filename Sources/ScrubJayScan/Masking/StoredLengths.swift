@@ -1,0 +1,50 @@
+import ScrubJayFormats
+
+/// Knows the formats of text that write a string's length before it. A mask there must be as long as what it replaces.
+enum StoredLengths {
+    private static let reach: Int = 1 << 16
+    /// Those of a stream of git's, and of a web archive.
+    private static let openings: [String] = [
+        "blob\nmark :", "reset refs/", "commit refs/", "feature done\n", "WARC/1.",
+    ]
+
+    /// For a file that begins so, such as Redis's log, bencode or a netstring.
+    static func areThroughout(_ start: [UInt8]) -> Bool {
+        let isRedisLog = start.first == UInt8(ascii: "*") && Array(start.prefix(16)).holds("\r\n$".utf8)
+        let isBencode = start.first == UInt8(ascii: "d") && number(at: 1, in: start) != nil
+        let isNetstring = number(at: 0, in: start).map { length, end in
+            start.dropFirst(end + 1 + length).first?.isAny(of: ",}]") == true
+        }
+        return isRedisLog || isBencode || isNetstring == true || openings.contains { start.starts(with: $0.utf8) }
+    }
+
+    /// Whether PHP has serialized a string in it. Its quotes may be escaped.
+    static func areOfPHP(in text: [UInt8]) -> Bool {
+        text.offsets(of: Array("s:".utf8)).contains { offset in
+            number(at: offset + 2, in: text).map { text.dropFirst($0.end + 1).first?.isAny(of: "\"\\") == true } == true
+        }
+    }
+
+    /// How many bytes PHP has counted for this range. The serialized text may itself be escaped, as in a dump or in JSON.
+    static func lengthToPHP(of range: Range<Int>, in text: [UInt8], holding secret: [UInt8]) -> Int {
+        guard range.count != secret.count else { return range.count }
+        let floor = max(0, range.lowerBound - reach)
+        let isAsWritten = Array(text[floor..<range.lowerBound]).offsets(of: Array("s:".utf8)).contains { offset in
+            guard let (length, end) = number(at: floor + offset + 2, in: text) else { return false }
+            return text[end + 1] == UInt8(ascii: "\"") && end + 2 + length >= range.upperBound
+                && text.dropFirst(end + 2 + length).starts(with: "\";".utf8)
+        }
+        guard !isAsWritten else { return range.count }
+        let written = Array(text[range])
+        let unescaped = written.withUnsafeBufferPointer(Escaping.backslash.undo)?.bytes ?? written
+        let quotes = secret.count { $0.isAny(of: "'\"") }
+        return unescaped.count - max(0, unescaped.count { $0.isAny(of: "'\"") } - quotes)
+    }
+
+    /// One with a colon after it, and where that stands.
+    private static func number(at start: Int, in text: [UInt8]) -> (value: Int, end: Int)? {
+        let digits = text.dropFirst(start).prefix(9).prefix(while: \.isDigit)
+        guard text.dropFirst(digits.endIndex).first == UInt8(ascii: ":") else { return nil }
+        return Int(Array(digits).lossyText).map { ($0, digits.endIndex) }
+    }
+}
