@@ -13,7 +13,7 @@ package struct LeakFinder: Sendable {
     /// Whether its reports have a coverage.
     private(set) var counts: Bool = false
     package var quietFiles: QuietFiles?
-    /// For a copy, the path of its source. The names above a file tell what kind it is, and it stays the kind that it was.
+    /// If set, this path and not the root's own says what kind of place the files lie in.
     package var origin: BytePath?
     /// Is told of each file in which a followed value is found.
     package var onFollowed: (@Sendable (File, _ path: BytePath, _ values: Set<Int>?) throws -> Void)?

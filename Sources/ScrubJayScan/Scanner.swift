@@ -193,6 +193,11 @@ package final class Scanner: Sendable {
         ConfigurationSearch.readsMore(path, than: other)
     }
 
+    /// Whether less counts in a directory of that path, as among packages, manuals or translations.
+    package static func excusesFiles(in directory: BytePath) -> Bool {
+        !Genre(path: directory.appending("en.json"), head: []).isData
+    }
+
     /// The words of a key in small letters, whether it is in camel case or has separators.
     package static func words(of key: [UInt8]) -> [String] {
         [UInt8].words(of: key[...]).map { Array($0).lossyText }

@@ -211,6 +211,8 @@ class Dumps(ColumnCase):
             ("(a varchar(50) UNIQUE CHECK (a LIKE '%_@_%' AND a NOT LIKE '% %' AND a <> ''))", mails, 0),
             ("(a varchar(50) CHECK (char_length(trim(a)) > 3 AND position('@' IN a) > 1 AND a = lower(a)))", mails, 0),
             ("(a varchar(50) CHECK (a IS NULL OR a NOT IN ('root', 'admin')))", mails, 0),
+            ("(a int, b int, CHECK (a < coalesce(b, 101)))", "(100)", 1),
+            ("(a text, b text, CHECK (coalesce(a, b) IS NOT NULL AND upper(a) LIKE upper('%@%')))", mails, 0),
             ("(a int CHECK (a > -1))", "(100), (200)", 0),
         ]
         index = "; CREATE UNIQUE INDEX ON t "
@@ -220,6 +222,9 @@ class Dumps(ColumnCase):
                 (f"(a text, b int DEFAULT 1){index}(b) WHERE a <> 'ann@corp.org'", mails, 1),
                 (f"(a timestamp){index}((a::date))", days, 1),
                 ("(a timestamp, EXCLUDE USING gist (tsrange(a, a + interval '1 hour') WITH &&))", days, 1),
+                (r"(a text CHECK (a ~ '^\w+@corp'))", "('zoë@corp.org')", 1),
+                ("(a jsonb CHECK (jsonb_typeof(a) = 'string'))", """('"ann"')""", 1),
+                ("(a text, b text, CHECK ((b IS NOT NULL)::int + (a IS NOT NULL)::int = 1))", mails, 0),
                 ("(a jsonb UNIQUE)", documents, 1),
                 ("(a jsonb CHECK (a ? 'n'))", documents, 1),
                 ("(a jsonb, n text GENERATED ALWAYS AS (a ->> 'n') STORED NOT NULL)", documents, 1),
@@ -231,7 +236,10 @@ class Dumps(ColumnCase):
             ],
             MariaDB: [
                 ("(a varchar(50) CHECK (a REGEXP 'corp'))", mails, 1),
-                ("(a varchar(50), UNIQUE KEY (a(3)))", "('ann'), ('bob')", 1),
+                ("(a varchar(50), UNIQUE KEY (a(3)))", "('anna'), ('bobo')", 1),
+                ("(a varchar(50), UNIQUE KEY (a(32)))", mails, 0),
+                ("(a varchar(9) CHECK (a = 'ADMIN' OR a = 'USER'))", "('admin')", 1),
+                ("(a json)", """(' {"n": 1}'), ('[2]')""", 0),
                 ("(a json)", """('"ann"')""", 1),
                 ("(a json)", documents, 0),
                 ("(a text, UNIQUE KEY (a(191)))", mails, 0),

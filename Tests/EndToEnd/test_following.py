@@ -66,11 +66,16 @@ class Following(ProductCase):
         named = {one["path"] for one in self.report("sanitize", "c", "--output", "o", "--wipe-findings")["steps"]}
         self.assertEqual(named, {".env", "a.xml", "a.yaml", "a.toml", "a.properties"})
 
-    def test_a_copy_is_judged_as_the_kind_of_file_that_its_source_was(self):
-        self.write("i18n/in/en.json", '{"password": "sunshine"}')
-        self.scrubjay("sanitize", "i18n/in", "--mask", "--output", "i18n/out")
+    def test_an_escaped_copy_in_the_wide_data_of_a_property_list(self):
+        self.write("c/.env", "DB_PASSWORD='Kq7zt4!mWx'\n")
+        self.write("c/a.plist", plistlib.dumps({"a": "https://h/?x=Kq7zt4%21mWx".encode("utf-16")}))
+        self.scrubjay("sanitize", "c", "--output", "o", "--wipe-findings")
+        self.assertFalse((self.scratch / "o/a.plist").exists())
+
+    def test_neither_the_place_of_the_source_nor_that_of_the_copy_excuses_a_file(self):
         self.write("app/a.py", 'password = "sunshine"\n')
-        (self.scratch / "node_modules").mkdir()
+        self.write("node_modules/mine/db.json", '{"password": "Winter2018y"}')
+        self.scrubjay("sanitize", "node_modules/mine", "--mask", "--output", "o", expect=3)
         self.scrubjay("sanitize", "app", "--mask", "--output", "node_modules/app", expect=3)
 
     def test_a_mask_keeps_a_stored_length_however_the_copy_is_escaped(self):
@@ -92,13 +97,14 @@ class Following(ProductCase):
         for name, text in raw.items():
             self.write(f"c/{name}", text)
         self.write("c/a.json", json.dumps([serialized(document)]))
+        self.write("c/a.xml", f"<a>{serialized(value).replace('/', '&#47;')}</a>")
         self.write("c/b.json", json.dumps([serialized(value)]).replace("/", "\\/"))
         self.scrubjay("sanitize", "c", "--mask", "--output", "o")
         self.assertNotIn(b"Lx7Rt4", all_bytes(self.scratch / "o"))
         for name, text in raw.items():
             self.assertEqual((self.scratch / "o" / name).stat().st_size, len(text), name)
-        for name in ("a.json", "b.json"):
-            (text,) = json.loads((self.scratch / "o" / name).read_text())
+        texts = [json.loads((self.scratch / "o" / name).read_text())[0] for name in ("a.json", "b.json")]
+        for text in [*texts, (self.scratch / "o/a.xml").read_text()[3:-4]]:
             self.assertEqual(text, serialized(text.partition('"')[2][:-2]))
         self.write("c/svn", f"SVN-fs-dump-format-version: 2\n\n{value}\n")
         self.assertEqual(self.remaining(), {"svn"})
@@ -135,8 +141,10 @@ class Following(ProductCase):
         self.write("c/a.yaml", "data:\n  app.yml: |\n    password: Tr0ub&dor<3xQ9zK\n")
         self.write("c/a.json", json.dumps(['Server=db;Password="Zq8vN2kL""x7Rt4 Wm9";Encrypt=True']))
         self.write("c/b.yaml", "dsn: app:aB3x9Lp2Qw:Kq7Zwm2@tcp(db:3306)/app\n")
+        self.write("c/a.log", f"2024-01-02T10:30:00Z,ann,root:{PASSWORD}@tcp(db)/app\n")
         self.scrubjay("sanitize", "c", "--mask", "--output", "o")
         self.assertNotRegex(all_bytes(self.scratch / "o"), b"3xQ9|x7Rt|aB3x")
+        self.assertIn("10:30:00Z,ann,root:RED", (self.scratch / "o/a.log").read_text())
 
     def test_the_escapes_beside_a_key_stay_as_they_are(self):
         key = "wJalrXUt+FEMI/K7MDzNG/bPxRfiCYq8Zr3LmT0="

@@ -7,6 +7,8 @@ package struct SQLCheck {
         case sameness
         /// It may change, but must not be emptied, as JSON and arrays are.
         case content
+        /// Only so many of its first bytes tell it from the others.
+        case start(Int)
     }
 
     package enum Origin: String {
@@ -22,16 +24,19 @@ package struct SQLCheck {
     /// Whether its row may need it to fail, as after a `NOT`.
     package private(set) var mayBeNegated: Bool = false
 
+    /// Whether no row is let in without it. Otherwise it is one of several ways.
+    package private(set) var isRequired: Bool = false
+
     private static let comparisons: [String] = ["<", "<=", ">", ">=", "=", "<>", "!="]
 
     package var operands: [SQLOperand] {
         if case .comparison(_, let other) = demand { [subject, other] } else { [subject] }
     }
 
-    /// Numbers are compared as numbers, and dates as the text that they are.
+    /// Numbers are compared as numbers, and dates as the text that they are. Many a collation ignores case.
     package static func holds(_ one: [UInt8], _ relation: String, _ other: [UInt8]) -> Bool {
         let numbers = Double(one.lossyText).flatMap { first in Double(other.lossyText).map { (first, $0) } }
-        let isEqual = numbers.map { $0 == $1 } ?? (one == other)
+        let isEqual = numbers.map { $0 == $1 } ?? one.elementsEqual(other) { $0.lowercased == $1.lowercased }
         guard relation != "<>", relation != "!=" else { return !isEqual }
         let isLess = numbers.map { $0 < $1 } ?? one.lexicographicallyPrecedes(other)
         return isEqual ? relation.hasSuffix("=") : relation.hasPrefix(isLess ? "<" : ">")
@@ -40,7 +45,7 @@ package struct SQLCheck {
     func with(_ change: (SQLOperand) -> SQLOperand) -> SQLCheck {
         var demand = demand
         if case .comparison(let relation, let other) = demand { demand = .comparison(relation, with: change(other)) }
-        return SQLCheck(subject: change(subject), demand: demand, origin: origin, mayBeNegated: mayBeNegated)
+        return SQLCheck(subject: change(subject), demand: demand, origin: origin, mayBeNegated: mayBeNegated, isRequired: isRequired)
     }
 
     static func all(_ demand: Demand, of terms: [SQLTerm], for origin: Origin) -> [SQLCheck] {
@@ -59,6 +64,7 @@ package struct SQLCheck {
     static func all(inCondition terms: [SQLTerm], for origin: Origin, ignoresCase: Bool) -> [SQLCheck] {
         let firstNot = terms.indices.first { terms[$0] == .keyword("not") && terms[..<$0].last != .keyword("is") }
         let hasCases = terms.contains(.keyword("when"))
+        let hasAlternatives = terms.contains(.keyword("or")) || terms.contains(where: \.isOther)
         var checks: [SQLCheck] = []
         var explained: Set<Int> = []
         func operand(at index: Int, beside next: Int) -> SQLOperand? {
@@ -66,19 +72,21 @@ package struct SQLCheck {
             return terms.indices.contains(next) && terms[next].isOther ? nil : operand
         }
         for index in terms.indices {
+            if case .operand = terms[index], terms[(index + 1)...].prefix(3).filter({ $0 != .keyword("not") }).starts(with: [.keyword("is"), .keyword("null")]) {
+                explained.insert(index)
+            }
             guard let subject = operand(at: index, beside: index - 1) else { continue }
             let isNegated = terms[(index + 1)...].first == .keyword("not")
             let verb = index + (isNegated ? 2 : 1)
             guard verb < terms.count else { continue }
             func ask(_ demand: Demand) {
                 let mayBeNegated = origin != .check || hasCases || verb > firstNot ?? .max
-                checks.append(SQLCheck(subject: subject, demand: demand, origin: origin, mayBeNegated: mayBeNegated))
+                checks.append(SQLCheck(subject: subject, demand: demand, origin: origin, mayBeNegated: mayBeNegated, isRequired: !mayBeNegated && !hasAlternatives))
                 explained.insert(index)
             }
             let right = operand(at: verb + 1, beside: verb + 2)
             let after = terms[(verb + 1)...]
             switch terms[verb] {
-            case .keyword("is") where after.first { $0 != .keyword("not") } == .keyword("null"): explained.insert(index)
             case .keyword("between"):
                 guard let right, let upper = operand(at: verb + 3, beside: verb + 4) else { continue }
                 [Demand.comparison(">=", with: right), .comparison("<=", with: upper)].forEach(ask)
@@ -92,7 +100,7 @@ package struct SQLCheck {
                 if comparisons.contains(relation) {
                     ask(.comparison(relation, with: right))
                     explained.insert(verb + 1)
-                } else if case .constant(let text) = right, let demand = pattern(text, by: relation, ignoresCase) {
+                } else if right.column == nil, let text = right.value(with: nil), let demand = pattern(text, by: relation, ignoresCase) {
                     ask(demand)
                 }
             case .operand, .keyword, .other: break
@@ -118,6 +126,6 @@ package struct SQLCheck {
             source += "\\z"
         }
         return .pattern(
-            (ignoresCase || relation.hasSuffix("*") ? "(?si)" : "(?s)") + source, matches: !relation.hasPrefix("!"))
+            (ignoresCase || relation.hasSuffix("*") ? "(*UCP)(?si)" : "(*UCP)(?s)") + source, matches: !relation.hasPrefix("!"))
     }
 }

@@ -1,15 +1,14 @@
 /// What one table's constraints ask of its columns.
 struct SQLConstraints {
-    /// MySQL may index only the start of a value. Stand-ins that are shorter than this may differ only at their ends.
-    private static let tellingPrefix: Int = 40
-
+    /// Those of the table whose child or partition it is.
+    var inherited: [SQLCheck] = []
     private var declared: [SQLCheck] = []
     /// The expressions of its generated columns, by their names in lower case.
     private var generated: [[UInt8]: [SQLTerm]] = [:]
 
     /// What is asked of a generated column is asked of those from which it is made.
     var checks: [SQLCheck] {
-        declared.flatMap { check in
+        inherited + declared.flatMap { check in
             let sources = check.operands.compactMap { $0.column.flatMap { generated[$0] } }
             guard sources.allSatisfy({ $0.count == 1 && !$0[0].isOther && $0[0].operands.first?.keepsApart == true })
             else { return SQLCheck.all(.sameness, of: Array(sources.joined()), for: .generated) }
@@ -59,11 +58,11 @@ struct SQLConstraints {
         let parts = SQLSchema.list(&rest)
         guard !parts.isEmpty else { return false }
         for part in parts {
-            var terms = SQLTerm.all(in: part, of: cursor)
+            var terms = SQLTerm.all(in: part.prefix { !cursor.isWord($0, "collate") }, of: cursor)
             if terms.suffix(2) == [.keyword("with"), .relation("=")] { terms.removeLast(2) }
             if cursor.isMySQL, let length = cursor.name(part.dropFirst(2).first).flatMap({ Int($0.lossyText) }) {
                 let column = SQLTerm.all(in: part.prefix(1), of: cursor)
-                declared += SQLCheck.all(length < Self.tellingPrefix ? .sameness : .content, of: column, for: origin)
+                declared += SQLCheck.all(.start(length), of: column, for: origin)
             }
             declared += SQLCheck.all(ofKeyPart: terms, for: origin)
         }

@@ -2,9 +2,11 @@
 package indirect enum SQLOperand: Equatable {
     package enum Function: Equatable {
         case lower, upper, trim, length, byteLength
-        /// Whether JSON is an object, a list or something else.
+        /// As PostgreSQL names it. It is empty for what is no JSON.
         case kindOfJSON
         case position(of: [UInt8])
+        /// The value for a null.
+        case orElse([UInt8])
     }
 
     /// By its name in lower case.
@@ -24,16 +26,18 @@ package indirect enum SQLOperand: Equatable {
     var keepsApart: Bool {
         switch self {
         case .column, .constant: true
+        case .call(.orElse, let argument): argument.keepsApart
         case .call(let function, let argument): [.lower, .upper, .trim].contains(function) && argument.keepsApart
         }
     }
 
-    /// `cell` is the value of its column.
-    package func value(with cell: [UInt8]) -> [UInt8] {
+    /// `cell` is the value of its column. Nil stands for null.
+    package func value(with cell: [UInt8]?) -> [UInt8]? {
         switch self {
         case .column: cell
         case .constant(let value): value
-        case .call(let function, let argument): function.applied(to: argument.value(with: cell))
+        case .call(.orElse(let other), let argument): argument.value(with: cell) ?? other
+        case .call(let function, let argument): argument.value(with: cell).map(function.applied)
         }
     }
 
@@ -47,6 +51,16 @@ package indirect enum SQLOperand: Equatable {
 }
 
 extension SQLOperand.Function {
+    private static func kind(ofJSON text: [UInt8]) -> String {
+        switch text.first.map(Unicode.Scalar.init) {
+        case "{": "object"
+        case "[": "array"
+        case "\"": "string"
+        default:
+            Double(text.lossyText) != nil ? "number" : ["true": "boolean", "false": "boolean", "null": "null"][text.lossyText] ?? ""
+        }
+    }
+
     fileprivate func applied(to value: [UInt8]) -> [UInt8] {
         func characters(before end: Int) -> Int { value[..<end].count { $0 & 0xC0 != 0x80 } }
         func digits(_ number: Int) -> [UInt8] { Array(String(number).utf8) }
@@ -56,7 +70,8 @@ extension SQLOperand.Function {
         case .trim: value.trimmed
         case .length: digits(characters(before: value.count))
         case .byteLength: digits(value.count)
-        case .kindOfJSON: value.prefix(1).map { $0.isDigit ? 0x30 : $0 }
+        case .orElse: value
+        case .kindOfJSON: Array(Self.kind(ofJSON: value.trimmed).utf8)
         case .position(let part): digits(value.offset(of: part, from: 0).map { characters(before: $0) + 1 } ?? 0)
         }
     }

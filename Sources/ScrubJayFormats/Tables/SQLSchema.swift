@@ -142,8 +142,8 @@ package struct SQLSchema {
     /// Its columns then go with the parent's, as those of a foreign key do.
     private mutating func join(_ table: [UInt8], to parent: Heading?) {
         guard let parent else { return }
-        let inherited = checks(of: parent.table)
-        constraints[table.map(\.lowercased), default: SQLConstraints()].add(inherited)
+        let inherited = Array(checks(of: parent.table).prefix(4096))
+        constraints[table.map(\.lowercased), default: SQLConstraints()].inherited = inherited
         references += parent.names.map { ((table, $0), (parent.table, $0)) }
     }
 

@@ -104,21 +104,25 @@ enum SQLTerm: Equatable {
         guard depth < depthLimit else {
             return .other(arguments.joined().compactMap(cursor.name).map { .column($0.map(\.lowercased)) })
         }
-        return call(of: word, with: arguments.flatMap { all(in: $0, of: cursor, depth: depth + 1) })
+        let terms = arguments.flatMap { all(in: $0, of: cursor, depth: depth + 1) }
+        // A mask leaves nulls as they are.
+        let asksForNull = ["num_nulls", "num_nonnulls"].contains(word) || (word == "coalesce" && cursor.isWord(rest.first, "is"))
+        return asksForNull && !terms.contains(where: \.isOther) ? .other([]) : call(of: word, with: terms)
     }
 
     private static func call(of name: String, with terms: [SQLTerm]) -> SQLTerm {
         let operands = terms.flatMap(\.operands)
-        // A mask leaves nulls as they are.
-        if ["num_nulls", "num_nonnulls"].contains(name), !terms.contains(where: \.isOther) { return .other([]) }
+        if let function = functions[name], terms.count == 1, case .operand(let argument) = terms[0] {
+            return .operand(.call(function, argument))
+        }
         guard operands.count == 1, !terms.contains(where: \.isOther) else { return .other(operands) }
         let constants = terms.compactMap { if case .operand(.constant(let value)) = $0 { value } else { nil } }
-        if let function = functions[name], terms.count == 1 { return .operand(.call(function, operands[0])) }
         if ["position", "strpos", "instr", "locate"].contains(name), constants.count == 1 {
             return .operand(.call(.position(of: constants[0]), operands[0]))
         }
-        let isDefault = ["coalesce", "ifnull", "nullif"].contains(name) && constants.count == terms.count - 1
-        return isDefault ? .operand(operands[0]) : .other(operands)
+        guard terms.count == 2, terms[0] == .operand(operands[0]), let other = constants.first else { return .other(operands) }
+        if name == "nullif", other.isEmpty { return terms[0] }
+        return ["coalesce", "ifnull"].contains(name) ? .operand(.call(.orElse(other), operands[0])) : .other(operands)
     }
 
     private static var today: [UInt8] {

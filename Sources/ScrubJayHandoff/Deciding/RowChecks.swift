@@ -11,6 +11,9 @@ struct RowChecks {
         let pattern: TextPattern?
     }
 
+    /// Stand-ins that are shorter than this may differ only at their ends.
+    private static let tellingStart: Int = 40
+
     private let heading: Heading
     private let checks: [Check]
 
@@ -44,15 +47,21 @@ struct RowChecks {
             guard column != nil || operand.column == nil else {
                 return edits.contains { check.columns.contains($0.column) }
             }
-            guard let old = column.map({ row[$0] }) ?? [] else { return false }
-            let new = edits.first { $0.column == column }?.value ?? old
-            values.append((operand.value(with: old), operand.value(with: new)))
+            let cell = column.flatMap { row[$0] }
+            guard let old = operand.value(with: cell),
+                let new = operand.value(with: edits.first { $0.column == column }?.value ?? cell)
+            else { return false }
+            values.append((old, new))
         }
         let (old, new) = values[0]
-        func changes(from held: Bool, to holds: Bool) -> Bool { (held || check.own.mayBeNegated) && held != holds }
+        func changes(from held: Bool, to holds: Bool) -> Bool {
+            guard check.own.isRequired else { return (held || check.own.mayBeNegated) && held != holds }
+            return !holds && values.contains { $0.old != $0.new }
+        }
         switch check.own.demand {
         case .sameness: return old != new
         case .content: return old != new && new.count == 2 && new[0].isAny(of: "{[")
+        case .start(let count): return old != new && (new.count == 2 && new[0].isAny(of: "{[") || (count < Self.tellingStart && new.count > count))
         case .comparison(let relation, _):
             return changes(
                 from: SQLCheck.holds(old, relation, values[1].old), to: SQLCheck.holds(new, relation, values[1].new))

@@ -51,7 +51,7 @@ struct Handoff: HandoffWork {
     private(set) var scope: BytePath = ""
     /// The same run in each of the app's roots.
     private(set) var roots: [(handoff: Handoff, directory: Directory)] = []
-    /// For a copy of a directory, the path of that.
+    /// For a copy whose own place would excuse its files, the path of its source.
     var origin: BytePath?
     let options: Plan.SanitizeOptions
     private let receipt: ReceiptWriter?

@@ -3,6 +3,7 @@ import ScrubJayFindings
 import ScrubJayFormats
 import ScrubJayPolicy
 import ScrubJayProtect
+import ScrubJayScan
 import ScrubJayTrees
 import ScrubJayVault
 
@@ -69,7 +70,7 @@ package struct SanitizedCopy {
         if let root { layout = try layout.completed(for: policy, in: root) }
         let resolved = try policy.resolved(fallback: layout.safeProfile, in: layout)
         handoff = try Handoff(options.sanitize, policy: policy, resolved: resolved, root: root)
-        handoff.origin = root?.path
+        if Scanner.excusesFiles(in: output) { handoff.origin = root?.path }
     }
 
     /// The output gets its name last: once it is whole and durable, and its verdict has been written. A dry run does the work, and

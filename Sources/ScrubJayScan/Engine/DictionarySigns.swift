@@ -16,7 +16,7 @@ struct DictionarySigns {
     private(set) var sensitive: [[UInt8]] = []
 
     init(of node: Node, isTelling: ([UInt8]) -> Bool) {
-        var hasDomain = false
+        var (hasDomain, hasVersion): (Bool, Bool) = (false, false)
         node.children.withUnsafeBufferPointer { all in
             for index in all.indices {
                 let key = all[index].key
@@ -24,7 +24,7 @@ struct DictionarySigns {
                 if key.is("kty") { isWebKey = true }
                 if key.is("httpOnly") { isCookie = true }
                 if key.is("IsEncrypted") { isBackups = true }
-                if key.is("apiVersion") { kind = node["kind"]?.bytes.lossyText ?? "" }
+                if key.is("apiVersion") { hasVersion = true }
                 if key.is("sensitive_attributes") { sensitive = Self.attributes(in: all[index].children) }
                 // A browser's recorder lists the ways of finding the field that it types into.
                 if key.is("selectors") {
@@ -35,9 +35,11 @@ struct DictionarySigns {
                 }
                 guard !all[index].isContainer, case let value = all[index].bytes else { continue }
                 if Self.flagsSecret(value, under: key) { isFlagged = true }
-                if name == nil, Siblings.namesAValue(key), all[index].isName, isTelling(value) { name = value }
+                let isSelector = key.is("target") && value.contains { $0.isAny(of: "=#") }
+                if name == nil, isSelector || Siblings.namesAValue(key), all[index].isName, isTelling(value) { name = value }
             }
         }
+        if hasVersion { kind = node["kind"]?.bytes.lossyText ?? "" }
         // A cookie is "secure" too.
         if hasDomain { isFlagged = false }
     }

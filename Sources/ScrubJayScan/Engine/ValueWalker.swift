@@ -142,7 +142,8 @@ struct ValueWalker {
     private func examine(keyOf child: Node, under key: [UInt8]) {
         guard Self.stores.contains(where: key.ends(inAnyCase:)), child.key.count >= 20,
             !child.key.starts(with: "0x".utf8),
-            case let shape = Shape(child.key), shape.isToken, !shape.isUUID, !shape.hasWord, let line = child.line
+            case let shape = Shape(child.key), shape.isToken, !shape.isUUID, !shape.hasWord,
+            shape.count >= 32 || min(shape.lowercase, shape.uppercase) > 0, let line = child.line
         else { return }
         inspection.trail.at(.line(line), line: line, isScalar: false) {
             inspection.trail.anchoring(inspection.trail.depth == 0 ? .line(line) : .nowhere) {
@@ -186,6 +187,7 @@ struct ValueWalker {
         let before = inspection.matches.tally
         let wide: [UInt8]? = node.kind == .data || node.bytes.contains(0) ? Self.wideText(node.bytes) : nil
         let value = wide ?? node.bytes
+        if let wide { inspection.keep(wide) }
         let judged =
             value.withUnsafeBufferPointer { $0.defaultValue ?? Self.afterArrow(in: $0) }.map { Array(value[$0]) }
             ?? value

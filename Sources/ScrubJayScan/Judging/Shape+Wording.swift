@@ -81,6 +81,12 @@ extension Shape {
         }
     }
     var isJoinedName: Bool { isResourceName && has(anyOf: "-_./:") }
+    var isColour: Bool { count == 7 && bytes.first == UInt8(ascii: "#") && bytes.dropFirst().allSatisfy { $0.hexValue != nil } }
+    /// In German or Finnish, which join it to the word before.
+    var isWordForKey: Bool {
+        digits + symbols == 0 && uppercase <= 4 && !bytes.dropFirst(8).contains(where: \.isUppercase)
+            && ["schlüssel", "geheimnis", "tunnus"].contains(where: bytes.ends(inAnyCase:))
+    }
     var isTestsName: Bool { bytes.starts(with: "Test".utf8) && uppercase >= 3 && symbols == 0 && isWordy }
     var isPercentage: Bool { bytes.first?.isDigit == true && bytes.drop(while: \.isDigit).starts(with: "%-".utf8) }
     var isNegativeNumber: Bool { bytes.first == UInt8(ascii: "-") && digits == count - 1 }

@@ -10,7 +10,7 @@ struct Shape {
         "always", "never", "on_create", "integer", "boolean", "number", "object", "varchar(255)", "varchar2", "hashed",
         "encrypted", "invalid", "confirmed", "nullable", "warn", "error", "value",
         "1password", "passwort", "kennwort", "wachtwoord", "senha", "contraseña", "mot de passe", "salasana",
-        "lösenord", "пароль", "Пароль",
+        "lösenord", "пароль", "Пароль", "şifre", "Şifre", "hasło", "jelszó", "adgangskode",
         // The example in the openssl.cnf that every system has.
         "pass:insta",
         // YAML's tags.
@@ -18,11 +18,6 @@ struct Shape {
         // What stands in a password's place after a token.
         "x-oauth-basic",
     ]
-    /// Words for a password, a key or a token, as captions have them.
-    private static let translations: [[UInt8]] = [
-        "schlüssel", "-wachtwoord", "-passwort", "-kennwort", "-geheimnis", "tunnus", "hasło", "Şifre", "şifre",
-        "jelszó", "adgangskode",
-    ].map { Array($0.utf8) }
     private static let assetSuffixes: [String] = [
         ".js", ".mjs", ".jsx", ".ts", ".tsx", ".vue", ".css", ".scss", ".map", ".html", ".php", ".py", ".rb", ".png",
         ".svg",
@@ -217,8 +212,6 @@ struct Shape {
         .contains(where: { bytes.starts(with: $0.utf8) }) {
             return true
         }
-        // A colour.
-        if first == UInt8(ascii: "#"), count == 7, bytes.dropFirst().allSatisfy({ $0.hexValue != nil }) { return true }
         if namesAsset || (["var.", "local."].contains { bytes.starts(with: $0.utf8) } && isVariable) { return true }
         // systemd gives a credential's name and its file.
         if bytes.drop(while: \.isInName).starts(with: ":/".utf8), !has(anyOf: "@"), !isRandom, symbols == 0,
@@ -252,7 +245,6 @@ struct Shape {
         let lower = bytes.map(\.lowercased)
         if ["パスワード", "密码", "密碼", "비밀번호"].contains(where: { bytes.starts(with: $0.utf8) }) { return digits == 0 }
         if bytes.starts(with: #"\u"#.utf8), bytes.count(where: { $0 == 0x5C }) * 6 == count { return true }
-        if digits + symbols == 0, Self.translations.contains(where: lower.holds) { return true }
         return digits == 0 && (spaces > 0 || bytes.contains(UInt8(ascii: ".")))
             && [
                 "password", "passphrase", "passcode", "token", "secret", "passwort", "mot de passe", "contraseña",

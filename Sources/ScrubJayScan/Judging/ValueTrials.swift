@@ -111,7 +111,7 @@ enum ValueTrials {
         Trial("several words", is: .nothing, like: example("at least 8")) { $0.shape.spaces > 0 },
         Trial("a type's name", is: .nothing, like: example("XmlStringMaxLen256")) { $0.shape.isLongTypeName },
         Trial("chosen by a person", is: .sureIf { !$0.shape.isUUID }, like: example(chosen)) {
-            $0.check == .password
+            $0.check == .password && !$0.shape.isDottedName
                 && ($0.shape.isPassword || ($0.shape.isMixed && $0.shape.count >= 6 && !$0.shape.hasOnlyTermDigits))
         },
         Trial("generated", is: .sureIf { !$0.shape.isUUID }, like: example(generated, as: .credential)) {
@@ -133,6 +133,7 @@ enum ValueTrials {
             $0.shape.spaces > 0 && $0.shape.hasGeneratedWord
         },
         Trial("words", is: .nothing, like: example("ask ops")) { $0.shape.spaces > 0 },
+        Trial("a caption", is: .nothing, like: example("API-Schlüssel", as: .credential)) { $0.shape.isWordForKey },
         // Programs make keys and tokens of ASCII.
         Trial("a translation", is: .doubtful, like: example("Ключ")) {
             $0.shape.digits + $0.shape.symbols == 0 && $0.shape.bytes.contains { $0 >= 0x80 }
@@ -141,8 +142,9 @@ enum ValueTrials {
             $0.hasVagueKey && ($0.shape.isTypeOrField || $0.shape.isQualifiedName)
         },
         Trial("a header's name", is: .nothing, like: example("X-Billing-Key", as: .credential)) {
-            $0.shape.bytes.starts(with: "X-".utf8) && $0.shape.isConstant
+            $0.shape.bytes.starts(with: "X-".utf8) && $0.shape.isConstant && $0.shape.lowercase > 0
         },
+        Trial("a colour", is: .nothing, like: example("#5c6370", as: .credential)) { $0.shape.isColour },
         Trial("a test's name", is: .nothing, like: example("TestRefresh_Expired401", as: .looseCredential)) {
             $0.hasVagueKey && $0.shape.isTestsName
         },

@@ -12,33 +12,50 @@ enum StoredLengths {
     static func areThroughout(_ start: [UInt8]) -> Bool {
         let isRedisLog = start.first == UInt8(ascii: "*") && Array(start.prefix(16)).holds("\r\n$".utf8)
         let isBencode = start.first == UInt8(ascii: "d") && number(at: 1, in: start) != nil
+        let isTime = start.count > 5 && start[2] == UInt8(ascii: ":") && start[5] == start[2]
         let isNetstring = number(at: 0, in: start).map { length, end in
-            start.dropFirst(end + 1 + length).first?.isAny(of: ",}]") == true
+            start.dropFirst(end + 1 + length).first?.isAny(of: ",}]") == true && !isTime
         }
         return isRedisLog || isBencode || isNetstring == true || openings.contains { start.starts(with: $0.utf8) }
     }
 
     /// Whether PHP has serialized a string in it. Its quotes may be escaped.
     static func areOfPHP(in text: [UInt8]) -> Bool {
-        text.offsets(of: Array("s:".utf8)).contains { offset in
-            number(at: offset + 2, in: text).map { text.dropFirst($0.end + 1).first?.isAny(of: "\"\\") == true } == true
-        }
+        !strings(among: text.indices, in: text).isEmpty
     }
 
     /// How many bytes PHP has counted for this range. The serialized text may itself be escaped, as in a dump or in JSON.
     static func lengthToPHP(of range: Range<Int>, in text: [UInt8], holding secret: [UInt8]) -> Int {
         guard range.count != secret.count else { return range.count }
-        let floor = max(0, range.lowerBound - reach)
-        let isAsWritten = Array(text[floor..<range.lowerBound]).offsets(of: Array("s:".utf8)).contains { offset in
-            guard let (length, end) = number(at: floor + offset + 2, in: text) else { return false }
-            return text[end + 1] == UInt8(ascii: "\"") && end + 2 + length >= range.upperBound
-                && text.dropFirst(end + 2 + length).starts(with: "\";".utf8)
-        }
-        guard !isAsWritten else { return range.count }
         let written = Array(text[range])
+        for (length, quote) in strings(among: max(0, range.lowerBound - reach)..<range.lowerBound, in: text).suffix(8) {
+            let string = Array(text[quote...].prefix(min(2 * length, reach) + range.upperBound - quote + 64))
+            for escaping in [nil, Escaping.backslash, .entity] {
+                func undone(_ bytes: [UInt8]) -> [UInt8] {
+                    escaping.flatMap { bytes.withUnsafeBufferPointer($0.undo) }?.bytes ?? bytes
+                }
+                if undone(string).dropFirst(1 + length).starts(with: "\";".utf8),
+                    undone(Array(text[quote..<range.upperBound])).count <= 1 + length
+                {
+                    return undone(written).count
+                }
+            }
+        }
+        // A dump doubles quotes too.
         let unescaped = written.withUnsafeBufferPointer(Escaping.backslash.undo)?.bytes ?? written
         let quotes = secret.count { $0.isAny(of: "'\"") }
         return unescaped.count - max(0, unescaped.count { $0.isAny(of: "'\"") } - quotes)
+    }
+
+    /// The length of each string of PHP's that begins in the range, and where its opening quote does.
+    private static func strings(among range: Range<Int>, in text: [UInt8]) -> [(length: Int, quote: Int)] {
+        Array(text[range]).offsets(of: Array("s:".utf8)).compactMap { offset in
+            let start = range.lowerBound + offset
+            guard text[..<start].last?.isLetter != true, let (length, end) = number(at: start + 2, in: text),
+                end < range.upperBound, text.dropFirst(end + 1).first?.isAny(of: "\"\\&") == true
+            else { return nil }
+            return (length, end + 1)
+        }
     }
 
     /// One with a colon after it, and where that stands.

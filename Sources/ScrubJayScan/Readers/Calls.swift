@@ -15,7 +15,7 @@ enum Calls {
         ("wifi.begin", 1), ("dbi->connect", 2), ("getconnection", 2), ("mysqli", 2), ("mysqli_connect", 2),
         ("mysql_connect", 2), ("real_connect", 3), (" pdo", 2), ("sql.newinstance", 2), (".login", 1),
         ("ials.basic", 1),
-        ("ials::new", 1), ("credential", 1), ("certificate2", 1), ("basicauth", 1), ("basic_auth", 1),
+        ("ials::new", 1), ("workcredential", 1), ("certificate2", 1), ("basicauth", 1), ("basic_auth", 1),
         ("simple_bind_s", 1),
         ("jwt.sign", 1), ("jwt.verify", 1), ("jwt.encode", 1), ("jwt.decode", 1),
     ]

@@ -128,7 +128,7 @@ enum Prose: MentionReader {
         for (index, word) in words.enumerated() where word.endIndex < rest.endIndex || rest.endIndex == text.count {
             let isAfterColon = previous.contains(UInt8(ascii: ":")) && previous.last?.isAny(of: ":*") == true
             // A quote that ends its line has closed the text that speaks of it.
-            if index == 0, previous.last?.isAny(of: "\"'") == true, text[previous.endIndex].isLineBreak { break }
+            if index == 0, previous.count == 1, previous.last?.isAny(of: "\"'") == true, text[previous.endIndex].isLineBreak { break }
             let isLinked =
                 index == 0 || isAfterColon || (index == 1 && isLeader(previous))
                 || previous.drop { $0 == UInt8(ascii: "(") }.isAny(of: links)
@@ -213,7 +213,7 @@ enum Prose: MentionReader {
         return [
             (
                 bare(word), false,
-                link.elementsEqual("is".utf8) && word.contains { $0.isAny(of: "_-") } && word.contains(where: \.isDigit)
+                link.elementsEqual("is".utf8) && (word.contains(UInt8(ascii: "_")) || (word.contains(UInt8(ascii: "-")) && word.contains(where: \.isDigit)))
                     && word.first?.isUppercase == true
             )
         ]

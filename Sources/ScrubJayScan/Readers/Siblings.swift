@@ -9,7 +9,7 @@ enum Siblings: MentionReader {
         words: "securestring secret secret_text password concealed sensitive")
     private static let naming: Set<ArraySlice<UInt8>> = Set(
         words:
-            "k id label field param parameter setting variable var header property option attribute env macro target selector locator"
+            "k id label field param parameter setting variable var header property option attribute env macro selector locator"
     )
     private static let holding: Set<ArraySlice<UInt8>> = Set(words: "v val data zdata default content contents text")
     private static let reach: Int = 240

@@ -27,13 +27,13 @@ extension DetectionRule {
             "credential", .high, .credential, fix: keychainFix,
             key: named(
                 "(?:access|refresh|auth|api|bearer|session|(?<![a-z])id|login|user|bot|private|security)_?token"
-                    + "|(?:api|secret|private|access|account|auth|encryption|signing|master|pre_?shared|decryption|validation|subscription|functions?)_?key"
-                    + "|secret|pepper$|saml_?response|(?:recovery|backup)_?code"
+                    + "|(?:api|secret|private|access|account|auth|encryption|signing|master|pre_?shared|decryption|validation|apim_subscription|functions)_?key"
+                    + "|secret|saml_?response|(?:recovery|backup)_?code"
                     + "|(?<![a-z])authorization")),
         DetectionRule(
             "token", .high, .looseCredential, fix: keychainFix,
             key: named(
-                "token|credential|(?<![a-z])creds|(?<=_)pat$|(?<![a-z])(?:o?auth(?!_events)|jwt|bearer|pass|cookie|app_key|client_key)"
+                "token|pepper$|credential|(?<![a-z])creds|(?<=_)pat$|(?<![a-z])(?:o?auth(?!_events)|jwt|bearer|pass|cookie|app_key|client_key)"
             )
         ),
         DetectionRule(
@@ -74,7 +74,7 @@ extension DetectionRule {
             + "|label|title|hint|prompt|placeholder|message|msg|error|description|policy|regex|pattern|format|mode"
             + "|method|algorithm|alg|provider|scope|scopes|header|prefix|suffix|expires|expiry|expiration|ttl|timeout"
             + "|address|addr|symbol|last|forgot|at|date|time|timestamp|version|enabled|required|command|cmd|helper|arn|ref|env|var|class|sha[0-9]*|md5|checksum|digest"
-            + "|encryption$|encoding|history|age|attempts|changed|updated|rotated|rotation|storage|source|backend|location|characters|chars$|charset|alphabet|keyboards|hasher|complexity|scheme|encoder|strength|algo$|server$|column$|validators?"
+            + "|encryption$|encoding|history|age|attempts|changed|updated|rotated|rotation|storage|source|backend|location|characters|chars$|charset|alphabet|keyboards|hasher|complexity|scheme|encoder|strength|algo$|column$|validators?"
         let same = "s|value|text|string|str|field|data|hash|key|base|b64|base64|plain|v?[0-9]+"
         return "(?:\(words))(?=s?(?:_|[0-9]|$)|\(same))(?!(?!\(owner)).*_(?:\(after))(?:_|$))"
             + "(?:(?:_?(?:\(same)))*+$)?|(?<![a-z])\(before)(*COMMIT)(*FAIL)"

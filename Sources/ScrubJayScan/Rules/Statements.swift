@@ -26,7 +26,7 @@ extension DetectionRule {
         DetectionRule(
             "dsn-password", .high, .urlPassword, fix: "take the password out of the address, and change it",
             literals: "@tcp(|@unix(", reach: 200,
-            pattern: #"(?<![\w.:-])[\w.-]{0,64}:(?!//|\d+/)((?:[^\s"'/]|(?<!:)/){3,128})@(?:tcp|unix)\($"#),
+            pattern: #"(?|(?<![^\s"'=(,/])[A-Za-z_][\w.-]{0,63}:([^\s"',;}/]{3,128})|:(?!//|\d+/)([^\s:"']{3,128}))@(?:tcp|unix)\($"#),
         DetectionRule(
             "piped-password", .high, .statement, fix: changeFix,
             literals: "chpasswd|-stdin|sudo -S|kinit|cryptsetup|-fd 0", reach: 260,
@@ -90,7 +90,7 @@ extension DetectionRule {
                 "_connect(|mysqli(|PDO(|getConnection(|.login(|>login(|Sequelize(|Credential(|Credentials(|Auth(|auth=(",
             pattern:
                 #"(?|(?:_connect(?<=mysql.{8}|mysqli.{8})|mysqli|PDO|getConnection|Sequelize)\( ?(?:\#(argument), ?){2}(?=["']\S{4,200}["'])\#(quoted)"#
-                + #"|(?:[.>]login|Credentials?|(?<!require|with|check|use|has)Auth|auth=)\( ?(?:\#(argument), ?){0,2}["'][^"'\n]{1,100}["'], ?(?=["']\S{4,200}["'])\#(quoted) ?\))"#
+                + #"|(?:[.>]login|Credentials?|(?<!require|check|has)Auth|auth=)\( ?(?:\#(argument), ?){0,2}["'][^"'\n]{1,100}["'], ?(?=["']\S{4,200}["'])\#(quoted) ?\))"#
         ),
     ]
 
