@@ -299,6 +299,7 @@ package final class Scanner: Sendable {
             }
             try TextSearch(inspection, scope: .imported(path)).search(decoding: source, head: head)
         }
+        try PackedDump.examine(source, head: head, in: inspection)
         try OfficeTextSearch.search(source, head: head, in: inspection)
         if let path = inspection.configurationPath {
             try ConfigurationSearch(inspection, path: path).search(source, head: head)

@@ -24,7 +24,8 @@ package enum FileRole {
             return "it is in Git LFS, under its hash: change it, and add a rule that wipes **/lfs/objects"
         }
         return path.components.contains { $0 == "objects" || $0 == ".git" }
-            ? gitFix : "change it; other files depend on this one, so it is neither masked nor wiped"
+            ? gitFix
+            : "change it; other files depend on this one, so it is neither masked nor wiped by itself: add a rule that wipes their whole directory"
     }
 
     /// Where the files beside it are not known, a backup's list is taken for one.

@@ -104,7 +104,7 @@ class Following(ProductCase):
         for name, text in raw.items():
             self.assertEqual((self.scratch / "o" / name).stat().st_size, len(text), name)
         texts = [json.loads((self.scratch / "o" / name).read_text())[0] for name in ("a.json", "b.json")]
-        for text in [*texts, (self.scratch / "o/a.xml").read_text()[3:-4]]:
+        for text in [*texts, html.unescape((self.scratch / "o/a.xml").read_text()[3:-4])]:
             self.assertEqual(text, serialized(text.partition('"')[2][:-2]))
         self.write("c/svn", f"SVN-fs-dump-format-version: 2\n\n{value}\n")
         self.assertEqual(self.remaining(), {"svn"})
@@ -152,6 +152,12 @@ class Following(ProductCase):
         self.write("c/cookie.txt", rf'd="{{\"a\": 1\054 \"note\": \"{key}\"}}"')
         self.scrubjay("sanitize", "c", "--mask", "--output", "o")
         self.assertIn(r"{\"a\": 1\054 \"note\": \"UkVE", (self.scratch / "o/cookie.txt").read_text())
+
+    def test_a_common_value_in_base64_is_counted(self):
+        self.write(
+            "c/a.yaml", b"apiVersion: v1\nkind: Secret\ndata:\n  password: " + base64.b64encode(b"Kestrelvomzug")
+        )
+        self.assertIn(b"for that: 1", self.scrubjay("sanitize", "c", "--mask", "--output", "o").stdout)
 
     def test_what_only_resembles_a_secret_stays(self):
         self.write("c/.env", "API_TOKEN=9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d\nAUTH=Zq8xV3kP7wLm2Nc9:h4Tq9Lx2\n")

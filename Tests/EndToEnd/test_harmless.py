@@ -3,11 +3,14 @@
 import base64
 import hashlib
 import json
+import re
+import sqlite3
 import zipfile
+from contextlib import closing
 
 from harness.handoff import PASSWORD, TOKEN, all_bytes, tar, write_image, zipped
 from harness.product import ProductCase, require
-from harness.servers import PostgreSQL
+from harness.servers import MariaDB, PostgreSQL
 
 BODY = base64.b64encode(hashlib.shake_128(b"key").digest(96)).decode()
 KEY = ["-----BEGIN RSA PRIVATE KEY-----", BODY[:64], BODY[64:], "-----END RSA PRIVATE KEY-----"]
@@ -126,6 +129,54 @@ class Packages(ProductCase):
 
 
 class Data(ProductCase):
+    def test_a_mask_ends_with_its_cell_or_its_string(self):
+        texts = {
+            "a.csv": "id,cmd,user\n1,tool --password @,bob\n",
+            "b.csv": 'id,prefs\n1,"{""n"": ""ab"", ""access_token"": ""@""}"\n',
+            "a.sql": "INSERT INTO t VALUES(1,'mysql -u app -p@','bob');\n",
+            "b.sql": "INSERT INTO t VALUES(1,'API_TOKEN=\"@\"','2024-05-01 10:00:00');\n",
+            "a.log": 'INFO {"cmd": "mysql -u app -p@", "user": "bob"}\n',
+        }
+        for number, (name, text) in enumerate(texts.items()):
+            self.write(f"c/{name}", text.replace("@", f"Zq8vLm2Xr9Tk4Wb7Nc{number}d"))
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        for name, text in texts.items():
+            self.assertEqual(re.sub(r"REDACTED-[a-z-]*\d+", "@", (self.scratch / "o" / name).read_text()), text)
+
+    def test_mariadb_loads_its_own_tables_and_has_no_binary_key_left(self):
+        server = MariaDB(self)
+        server.sql(
+            "CREATE TABLE p (priv json); INSERT INTO p SELECT json_compact(json_object("
+            "'plugin', 'mysql_native_password', 'authentication_string', password('Zq8vLm2Xr9Tk'), 'access', 0));"
+            "CREATE TABLE k (api_key binary(16) UNIQUE, secret blob);"
+            "INSERT INTO k SELECT unhex(md5(seq)), unhex(sha2(seq, 256)) FROM seq_1_to_200"
+        )
+        for number, flags in enumerate([[], ["--hex-blob"]]):
+            self.scrubjay("sanitize", self.write("a.sql", server.dump(*flags)), "--mask", "--output", f"{number}.sql")
+            server.load((self.scratch / f"{number}.sql").read_bytes(), f"copy{number}")
+            self.assertIn('"authentication_string":"RED', server.sql("SELECT priv FROM p", f"copy{number}"))
+            left = "SELECT count(*), sum(api_key LIKE 'RED%' AND secret LIKE 'RED%') FROM k"
+            self.assertEqual(server.sql(left, f"copy{number}").split(), ["200", "200"])
+
+    def test_random_bytes_in_sqlite(self):
+        self.sh("mkdir c")
+        with closing(sqlite3.connect(self.scratch / "c/a.db")) as database, database:
+            database.execute("CREATE TABLE u (token blob)")
+            database.executemany("INSERT INTO u VALUES (?)", [[hashlib.sha256(b"%d" % n).digest()] for n in range(200)])
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        with closing(sqlite3.connect(self.scratch / "o/a.db")) as database:
+            self.assertTrue(all(token.startswith(b"RED") for (token,) in database.execute("SELECT token FROM u")))
+
+    def test_a_packed_dump_with_a_column_for_secrets_is_not_clean(self):
+        server = PostgreSQL(self)
+        for column, status in (("note", 0), ("api_key", 1)):
+            server.sql(f"CREATE TABLE t_{status} AS SELECT md5('a') AS {column}")
+            for form in ("-Ft", "-Fc"):
+                self.sh("rm -rf o")
+                self.write("c/dump", server.dump(form))
+                result = self.scrubjay("sanitize", "c", "--mask", "--output", "o", expect=status)
+                self.assertEqual(b"pg_restore" in result.stdout + result.stderr, bool(status))
+
     def test_psql_loads_the_dump(self):
         server, uuid = PostgreSQL(self), "7f3c9a52-1be4-4d07-a8c6-52e90d17b3f4"
         server.sql("CREATE TABLE a (id uuid PRIMARY KEY, short varchar(14), settings jsonb, number bigint, raw bytea)")

@@ -132,7 +132,11 @@ struct Survey {
         for value in values { followed[value] = isGuess && followed[value] != false }
         guard seen.insert(secret).inserted else { return values }
         secrets.append((secret, rule))
-        if values.isEmpty { result.counts.notFollowed += 1 } else { result.counts.followed += 1 }
+        if values.isEmpty || Following.hidesCommonValue(secret) {
+            result.counts.notFollowed += 1
+        } else {
+            result.counts.followed += 1
+        }
         return values
     }
 }

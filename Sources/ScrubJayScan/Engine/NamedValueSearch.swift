@@ -87,7 +87,13 @@ struct NamedValueSearch {
             return
         }
         var candidate = offered
-        if case .argument = candidate.setting { candidate.joined = ShellWords.joined(candidate.value, in: text) }
+        if case .argument = candidate.setting {
+            let lead = text.lead(of: offered.value.lowerBound)
+            if !syntax.isScript {
+                candidate.value = offered.value.prefix { !syntax.delimits(at: $0, in: text, lead: lead) }
+            }
+            candidate.joined = ShellWords.joined(candidate.value, in: text)
+        }
         let matches = candidate.key.map { keys.matches(for: $0).filter { !$0.compiled.isCustom } } ?? own
         let value = candidate.joined ?? Array(text[candidate.value])
         let verdicts = value.withUnsafeBufferPointer {
@@ -117,6 +123,7 @@ struct NamedValueSearch {
     /// Whether a value that ends at a blank has taken the next element or member with it.
     private static func runsIntoMarkup(_ value: [UInt8]) -> Bool {
         [("><", "</"), ("\",\"", "\":")].contains { value.holds($0.utf8) && value.holds($1.utf8) }
+            || ["\":\"", #"\":\""#, #"\",\""#].contains { value.holds($0.utf8) }
     }
 
     private mutating func judge(_ pair: Pair, under matches: [KeyJudge.KeyMatch]) {

@@ -33,6 +33,9 @@ final class CellJudge {
         return !underTable.isEmpty || !telling.isEmpty || !naming.isEmpty || names.isEmpty
     }
 
+    /// Of the table that it has last been asked about.
+    var hasTellingColumns: Bool { !telling.isEmpty || !underTable.isEmpty }
+
     func verdicts(on row: TableRow) -> [Verdict] {
         var verdicts = telling.flatMap { judge($0, of: row, under: row.heading.names[$0], setting: .parsed) }
         verdicts += underTable.flatMap { judge($0, of: row, under: table, setting: .cell) }
@@ -53,9 +56,24 @@ final class CellJudge {
 
     private func judge(_ column: Int, of row: TableRow, under key: [UInt8], setting: Setting) -> [Verdict] {
         guard let cell = row[column] else { return [] }
+        let digits = row.digits(ofBytesIn: column)
+        if case let bytes = digits.flatMap(Radix.hexadecimal.decode) ?? cell, bytes.count >= 12, Set(bytes).count > 8,
+            String(validating: bytes, as: UTF8.self) == nil, !Self.isOlderText(bytes)
+        {
+            let matches = key.withUnsafeBufferPointer(keys.matches).filter(\.key.isExact)
+            // Binary data is judged by its digits.
+            return bytes.hexDigits(uppercase: false).withUnsafeBufferPointer {
+                keys.verdicts(on: $0, under: matches, setting: setting)
+            }.map { (column, digits ?? cell, $0.rule, $1) }
+        }
         return (cell.arrayElements ?? [cell.indices]).flatMap {
             judge(Array(cell[$0]), in: column, of: row, under: key, setting: setting)
         }
+    }
+
+    /// In Latin-1 or the like.
+    private static func isOlderText(_ bytes: [UInt8]) -> Bool {
+        bytes.allSatisfy { $0 >= 0x20 } && bytes.count { $0 >= 0x80 } * 4 < bytes.count
     }
 
     private func judge(_ value: [UInt8], in column: Int, of row: TableRow, under key: [UInt8], setting: Setting)
@@ -82,6 +100,16 @@ final class CellJudge {
         return value.withUnsafeBufferPointer { keys.verdicts(on: $0, under: matches, setting: setting) }.map {
             (column, value, $0.rule, $1)
         }
+    }
+}
+
+extension TableRow {
+    /// For a cell that is MySQL's literal for bytes, what follows its `0x`.
+    func digits(ofBytesIn column: Int) -> [UInt8]? {
+        guard case .bare = cells[column].style, let value = self[column], value.starts(with: "0x".utf8) else {
+            return nil
+        }
+        return Array(value.dropFirst(2))
     }
 }
 

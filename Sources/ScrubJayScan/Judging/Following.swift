@@ -31,9 +31,7 @@ package enum Following {
         let readings = Spellings.meanings(of: value).flatMap { [$0] + Spellings.meanings(of: $0) }
         var all = [value] + Set(readings).sorted { $0.lexicographicallyPrecedes($1) }
         all = password(in: value) + all.flatMap(pieces) + all
-        if value.count >= 12, let decoded = Base64.decode(value).map(narrowed),
-            EncodedRuns.isText(decoded), String(validating: decoded, as: UTF8.self) != nil
-        {
+        if let decoded = text(inBase64: value) {
             // Mostly that is a user's name and a password, and the name may stay wherever else the two stand.
             let name = decoded.prefix { $0.isLowercase || $0.isDigit || $0.isAny(of: "_.@") }
             var own = password(in: decoded.trimmed) + pieces(of: decoded.trimmed)
@@ -45,6 +43,19 @@ package enum Following {
             all += own.contains { $0.count + name.count + 1 == decoded.trimmed.count } ? own : own + [decoded.trimmed]
         }
         return all.filter { !couldOccurByChance($0) }
+    }
+
+    /// Whether it is the base64 of a password that is not followed as it stands.
+    package static func hidesCommonValue(_ secret: [UInt8]) -> Bool {
+        guard let decoded = text(inBase64: Array(secret.dropFirst(Shape.lengthOfScheme(secret))).trimmed)?.trimmed
+        else { return false }
+        let own = decoded.split(separator: UInt8(ascii: ":"), maxSplits: 1).map(Array.init)
+        return own.allSatisfy(couldOccurByChance)
+    }
+
+    private static func text(inBase64 value: [UInt8]) -> [UInt8]? {
+        guard value.count >= 12, let decoded = Base64.decode(value).map(narrowed) else { return nil }
+        return EncodedRuns.isText(decoded) && String(validating: decoded, as: UTF8.self) != nil ? decoded : nil
     }
 
     /// A store of secrets may keep one beside its key, and it stands in many other places.

@@ -81,11 +81,17 @@ extension Shape {
         }
     }
     var isJoinedName: Bool { isResourceName && has(anyOf: "-_./:") }
-    var isColour: Bool { count == 7 && bytes.first == UInt8(ascii: "#") && bytes.dropFirst().allSatisfy { $0.hexValue != nil } }
+    var isColour: Bool {
+        count == 7 && bytes.first == UInt8(ascii: "#") && bytes.dropFirst().allSatisfy { $0.hexValue != nil }
+    }
     /// In German or Finnish, which join it to the word before.
     var isWordForKey: Bool {
         digits + symbols == 0 && uppercase <= 4 && !bytes.dropFirst(8).contains(where: \.isUppercase)
             && ["schlüssel", "geheimnis", "tunnus"].contains(where: bytes.ends(inAnyCase:))
+    }
+    var isHostsName: Bool {
+        uppercase + symbols + spaces == 0
+            && [".local", ".lan", ".internal", ".com", ".net", ".org"].contains(where: bytes.ends(inAnyCase:))
     }
     var isTestsName: Bool { bytes.starts(with: "Test".utf8) && uppercase >= 3 && symbols == 0 && isWordy }
     var isPercentage: Bool { bytes.first?.isDigit == true && bytes.drop(while: \.isDigit).starts(with: "%-".utf8) }

@@ -212,7 +212,11 @@ struct Shape {
         .contains(where: { bytes.starts(with: $0.utf8) }) {
             return true
         }
-        if namesAsset || (["var.", "local."].contains { bytes.starts(with: $0.utf8) } && isVariable) { return true }
+        if namesAsset || isPort || isEntryPoint
+            || (["var.", "local."].contains { bytes.starts(with: $0.utf8) } && isVariable)
+        {
+            return true
+        }
         // systemd gives a credential's name and its file.
         if bytes.drop(while: \.isInName).starts(with: ":/".utf8), !has(anyOf: "@"), !isRandom, symbols == 0,
             uppercase == 0
@@ -231,6 +235,20 @@ struct Shape {
             ? (count < 30 || [".deb", ".rpm", ".gz", ".xz"].contains { bytes.suffix($0.count).elementsEqual($0.utf8) })
                 && uppercase == 0
             : number.count == 4 && next[0] == UInt8(ascii: "-") && next.last == UInt8(ascii: "-")
+    }
+
+    /// As `/etc/services` has it.
+    private var isPort: Bool {
+        digits > 0 && ["/tcp", "/udp"].contains { bytes.dropFirst(digits).elementsEqual($0.utf8) }
+    }
+
+    /// A module of Python's and a function in it.
+    private var isEntryPoint: Bool {
+        guard digits + symbols + spaces + uppercase == 0, let colon = bytes.firstIndex(of: UInt8(ascii: ":")) else {
+            return false
+        }
+        return bytes[..<colon].contains(UInt8(ascii: "."))
+            && bytes[(colon + 1)...].allSatisfy { $0.isLowercase || $0 == UInt8(ascii: "_") }
     }
 
     /// Whether it is the relative path of a script, a page or a picture.

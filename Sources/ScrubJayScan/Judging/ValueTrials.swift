@@ -109,9 +109,10 @@ enum ValueTrials {
     /// Under a key that goes on after the telling word, such as `password_old`.
     static let underLongerKey: List = [
         Trial("several words", is: .nothing, like: example("at least 8")) { $0.shape.spaces > 0 },
+        Trial("a host's name", is: .nothing, like: example("dc02.corp.local")) { $0.shape.isHostsName },
         Trial("a type's name", is: .nothing, like: example("XmlStringMaxLen256")) { $0.shape.isLongTypeName },
         Trial("chosen by a person", is: .sureIf { !$0.shape.isUUID }, like: example(chosen)) {
-            $0.check == .password && !$0.shape.isDottedName
+            $0.check == .password
                 && ($0.shape.isPassword || ($0.shape.isMixed && $0.shape.count >= 6 && !$0.shape.hasOnlyTermDigits))
         },
         Trial("generated", is: .sureIf { !$0.shape.isUUID }, like: example(generated, as: .credential)) {

@@ -13,6 +13,7 @@ struct EditCheck {
             return SourceText(old, in: language).code(in: old).filter { !$0.isDigit }
                 == SourceText(new, in: language).code(in: new).filter { !$0.isDigit }
         }
+        if let shape = TableShape(of: old, named: name) { return shape == TableShape(of: new, named: name) }
         guard let before = read(old), let root = before.root else { return true }
         // Without a name that says so, lines with equals signs may be anything.
         guard !before.format.isDialect || Dialect(name: name) != nil else { return true }

@@ -15,7 +15,13 @@ extension Masker {
             var done: Set<Int> = []
             return wanted.filter { done.insert($0.column).inserted }.map { column, value, rule, _ in
                 let cell = row.cells[column]
-                if let array = row[column], let elements = array.arrayElements {
+                if row.digits(ofBytesIn: column) != nil {
+                    return (
+                        column,
+                        "0x".utf8 + book.mask(for: value, rule: rule.id, as: .hexadecimal(atMost: value.count / 2))
+                    )
+                }
+                if let array = row[column], array != value, let elements = array.arrayElements {
                     var masked: [UInt8] = []
                     var done = 0
                     for range in elements {

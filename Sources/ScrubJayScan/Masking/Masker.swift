@@ -343,10 +343,12 @@ package struct Masker {
     func masked(value node: Node, for targets: [Target]) throws -> Node? {
         let kind: Node.Kind = node.kind == .data ? .data : .string
         let text = try? DecodedText(node.bytes)
-        if let whole = targets.first(where: { $0.spot.secret == node.bytes || $0.spot.secret == text?.utf8 }) {
+        // Random bytes may begin or end like a blank.
+        let forms = [node.bytes] + (EncodedRuns.isText(node.bytes) ? [] : [node.bytes.trimmed])
+        if let whole = targets.first(where: { forms.contains($0.spot.secret) || $0.spot.secret == text?.utf8 }) {
             let form = node.isNumber ? .number : kind == .data ? .plain : fit.form(for: whole.spot.secret)
             let mask = book.mask(for: whole.spot.secret, rule: whole.rule.id, as: form)
-            let isAsItStands = whole.spot.secret == node.bytes
+            let isAsItStands = forms.contains(whole.spot.secret)
             return Node(node.isNumber ? .integer : kind, isAsItStands ? mask : text?.encode(mask) ?? mask)
         }
         var masks = MaskPlaces(in: node.bytes, book: book, fit: fit)

@@ -26,10 +26,12 @@ struct CodeCursor {
     let text: Text
     var offset: Int
     private var lexer: Lexer
+    private let isInAnyText: Bool
 
     init(_ text: Text, at offset: Int, in language: Language?) {
         self.text = Text(rebasing: text[..<min(text.count, offset + Self.reach)])
         self.offset = offset
+        isInAnyText = language == nil
         lexer = Lexer(self.text, in: language ?? .common)
     }
 
@@ -72,7 +74,9 @@ struct CodeCursor {
             let isMethod = hasOperator && text[ahead.offset - 1] == UInt8(ascii: ".") && ahead.byte.isLetter
             ahead.skipSpaceAndComments()
             // In the next line, a literal with a colon after it is the next key.
-            guard let next = ahead.piece(), ahead.byte != UInt8(ascii: ":") else {
+            // In a text of no known language, a quote straight after a literal closes what that stands in.
+            let isEnclosed = isInAnyText && ahead.offset == offset && ahead.byte != text[offset - 1]
+            guard !isEnclosed, let next = ahead.piece(), ahead.byte != UInt8(ascii: ":") else {
                 literal.isPartial = literal.isPartial || (hasOperator && !isMethod) || ahead.byte == UInt8(ascii: "%")
                 return literal
             }

@@ -28,7 +28,7 @@ struct Mention {
 
 /// What may be a secret, and how it came to be taken for one.
 struct Candidate {
-    let value: Range<Int>
+    var value: Range<Int>
     let setting: Setting
     /// What it is, where the text has it in several literals.
     var joined: [UInt8]?

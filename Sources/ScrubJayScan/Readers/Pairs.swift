@@ -132,6 +132,12 @@ struct Pair {
         }
         // Python shows bytes with a letter before their quote.
         if text[start].isAny(of: "bu"), text[start..<limit].dropFirst().first?.isAny(of: "\"'") == true { start += 1 }
+        // A CSV file doubles the quotes of the JSON in a cell.
+        if start + 2 < limit, [key.upperBound, start].allSatisfy({ text[$0...].starts(with: "\"\"".utf8) }),
+            text[start + 2] != text[start]
+        {
+            start += 1
+        }
         let quote: UInt8? = text[start].isAny(of: "\"'") ? text[start] : nil
         if text[sign] == UInt8(ascii: "="), key.upperBound == sign {
             // An empty variable, before the next one or inside quotes that close.

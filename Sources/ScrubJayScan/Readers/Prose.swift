@@ -127,8 +127,16 @@ enum Prose: MentionReader {
         var beforeThat = previous
         for (index, word) in words.enumerated() where word.endIndex < rest.endIndex || rest.endIndex == text.count {
             let isAfterColon = previous.contains(UInt8(ascii: ":")) && previous.last?.isAny(of: ":*") == true
+            // The next line begins with a label of its own.
+            if index == 0, word.last == UInt8(ascii: ":"), text[previous.endIndex..<word.startIndex].contains(0x0A) {
+                break
+            }
             // A quote that ends its line has closed the text that speaks of it.
-            if index == 0, previous.count == 1, previous.last?.isAny(of: "\"'") == true, text[previous.endIndex].isLineBreak { break }
+            if index == 0, previous.count == 1, previous.last?.isAny(of: "\"'") == true,
+                text[previous.endIndex].isLineBreak
+            {
+                break
+            }
             let isLinked =
                 index == 0 || isAfterColon || (index == 1 && isLeader(previous))
                 || previous.drop { $0 == UInt8(ascii: "(") }.isAny(of: links)
@@ -213,7 +221,9 @@ enum Prose: MentionReader {
         return [
             (
                 bare(word), false,
-                link.elementsEqual("is".utf8) && (word.contains(UInt8(ascii: "_")) || (word.contains(UInt8(ascii: "-")) && word.contains(where: \.isDigit)))
+                link.elementsEqual("is".utf8)
+                    && (word.contains(UInt8(ascii: "_"))
+                        || (word.contains(UInt8(ascii: "-")) && word.contains(where: \.isDigit)))
                     && word.first?.isUppercase == true
             )
         ]

@@ -28,7 +28,7 @@ struct ShellWords: Sequence, IteratorProtocol {
         while offset < text.count, text[offset] > 0x20, !endsCommand {
             if text[offset].isAny(of: "\"'") {
                 // One that is not closed ends the string in which the command stands.
-                guard offset == start || text[(offset + 1)...].first?.isAny(of: " \t;&|)") != true || isOpening,
+                guard offset == start || text[(offset + 1)...].first?.isAny(of: " \t;&|),]}") != true || isOpening,
                     let closing = closingQuote
                 else { break }
                 offset = closing + 1
@@ -75,6 +75,10 @@ struct ShellWords: Sequence, IteratorProtocol {
 
     /// A list of processes has no quotes, so a sign in the middle of a word is a part of it.
     private var endsCommand: Bool {
+        // An escaped quote closes the string of JSON in which the command stands.
+        if text[offset...].starts(with: #"\""#.utf8), text[(offset + 2)...].first?.isAny(of: ",]}") == true {
+            return true
+        }
         guard text[offset].isAny(of: ";|&)]`<>") else { return false }
         if isScript, text[offset] != UInt8(ascii: "]") { return true }
         let next = text[(offset + 1)...].first ?? 0

@@ -19,7 +19,7 @@ extension DetectionRule {
         DetectionRule(
             "password", .high, .password, fix: keychainFix,
             key: named(
-                "pass_?(?:word|phrase|code)|passwd|passwort|kennwort|wachtwoord|senha|contrase[n_]a|mot_?de_?passe|authtok(?!en)|requirepass|masterauth|(?<![a-z])(?:pwd|psk|pswd?)|^pw$|(?<=_)(?:pass|pw)|mnemonic|seed_phrase|(?:wpa2?|wep|wi_?fi|wlan)_key"
+                "pass_?(?:word|phrase|code)|passwd|passwort|kennwort|wachtwoord|senha|contrase[n_]a|mot_?de_?passe|authtok(?!en)|requirepass|masterauth|authentication_string|(?<![a-z])(?:pwd|psk|pswd?)|^pw$|(?<=_)(?:pass|pw)|mnemonic|seed_phrase|(?:wpa2?|wep|wi_?fi|wlan)_key"
             )
         ),
         DetectionRule("pin", .high, .pin, fix: keychainFix, key: named("(?<![a-z])z?(?:pin(?:_?code)?|cv[vc])")),
