@@ -45,7 +45,9 @@ package struct SQLCheck {
     func with(_ change: (SQLOperand) -> SQLOperand) -> SQLCheck {
         var demand = demand
         if case .comparison(let relation, let other) = demand { demand = .comparison(relation, with: change(other)) }
-        return SQLCheck(subject: change(subject), demand: demand, origin: origin, mayBeNegated: mayBeNegated, isRequired: isRequired)
+        return SQLCheck(
+            subject: change(subject), demand: demand, origin: origin, mayBeNegated: mayBeNegated, isRequired: isRequired
+        )
     }
 
     static func all(_ demand: Demand, of terms: [SQLTerm], for origin: Origin) -> [SQLCheck] {
@@ -72,7 +74,11 @@ package struct SQLCheck {
             return terms.indices.contains(next) && terms[next].isOther ? nil : operand
         }
         for index in terms.indices {
-            if case .operand = terms[index], terms[(index + 1)...].prefix(3).filter({ $0 != .keyword("not") }).starts(with: [.keyword("is"), .keyword("null")]) {
+            if case .operand = terms[index],
+                terms[(index + 1)...].prefix(3).filter({ $0 != .keyword("not") }).starts(with: [
+                    .keyword("is"), .keyword("null"),
+                ])
+            {
                 explained.insert(index)
             }
             guard let subject = operand(at: index, beside: index - 1) else { continue }
@@ -81,7 +87,10 @@ package struct SQLCheck {
             guard verb < terms.count else { continue }
             func ask(_ demand: Demand) {
                 let mayBeNegated = origin != .check || hasCases || verb > firstNot ?? .max
-                checks.append(SQLCheck(subject: subject, demand: demand, origin: origin, mayBeNegated: mayBeNegated, isRequired: !mayBeNegated && !hasAlternatives))
+                checks.append(
+                    SQLCheck(
+                        subject: subject, demand: demand, origin: origin, mayBeNegated: mayBeNegated,
+                        isRequired: !mayBeNegated && !hasAlternatives))
                 explained.insert(index)
             }
             let right = operand(at: verb + 1, beside: verb + 2)
@@ -100,7 +109,9 @@ package struct SQLCheck {
                 if comparisons.contains(relation) {
                     ask(.comparison(relation, with: right))
                     explained.insert(verb + 1)
-                } else if right.column == nil, let text = right.value(with: nil), let demand = pattern(text, by: relation, ignoresCase) {
+                } else if right.column == nil, let text = right.value(with: nil),
+                    let demand = pattern(text, by: relation, ignoresCase)
+                {
                     ask(demand)
                 }
             case .operand, .keyword, .other: break
@@ -126,6 +137,7 @@ package struct SQLCheck {
             source += "\\z"
         }
         return .pattern(
-            (ignoresCase || relation.hasSuffix("*") ? "(*UCP)(?si)" : "(*UCP)(?s)") + source, matches: !relation.hasPrefix("!"))
+            (ignoresCase || relation.hasSuffix("*") ? "(*UCP)(?si)" : "(*UCP)(?s)") + source,
+            matches: !relation.hasPrefix("!"))
     }
 }

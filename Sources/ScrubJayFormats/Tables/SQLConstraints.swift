@@ -8,16 +8,18 @@ struct SQLConstraints {
 
     /// What is asked of a generated column is asked of those from which it is made.
     var checks: [SQLCheck] {
-        inherited + declared.flatMap { check in
-            let sources = check.operands.compactMap { $0.column.flatMap { generated[$0] } }
-            guard sources.allSatisfy({ $0.count == 1 && !$0[0].isOther && $0[0].operands.first?.keepsApart == true })
-            else { return SQLCheck.all(.sameness, of: Array(sources.joined()), for: .generated) }
-            return [
-                check.with { own in
-                    own.column.flatMap { generated[$0]?[0].operands.first }.map(own.replacingColumn) ?? own
-                }
-            ]
-        }
+        inherited
+            + declared.flatMap { check in
+                let sources = check.operands.compactMap { $0.column.flatMap { generated[$0] } }
+                guard
+                    sources.allSatisfy({ $0.count == 1 && !$0[0].isOther && $0[0].operands.first?.keepsApart == true })
+                else { return SQLCheck.all(.sameness, of: Array(sources.joined()), for: .generated) }
+                return [
+                    check.with { own in
+                        own.column.flatMap { generated[$0]?[0].operands.first }.map(own.replacingColumn) ?? own
+                    }
+                ]
+            }
     }
 
     mutating func add(_ checks: [SQLCheck]) { declared += checks }

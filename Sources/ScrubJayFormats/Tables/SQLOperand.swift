@@ -57,7 +57,8 @@ extension SQLOperand.Function {
         case "[": "array"
         case "\"": "string"
         default:
-            Double(text.lossyText) != nil ? "number" : ["true": "boolean", "false": "boolean", "null": "null"][text.lossyText] ?? ""
+            Double(text.lossyText) != nil
+                ? "number" : ["true": "boolean", "false": "boolean", "null": "null"][text.lossyText] ?? ""
         }
     }
 

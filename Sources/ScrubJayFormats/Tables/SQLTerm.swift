@@ -106,7 +106,8 @@ enum SQLTerm: Equatable {
         }
         let terms = arguments.flatMap { all(in: $0, of: cursor, depth: depth + 1) }
         // A mask leaves nulls as they are.
-        let asksForNull = ["num_nulls", "num_nonnulls"].contains(word) || (word == "coalesce" && cursor.isWord(rest.first, "is"))
+        let asksForNull =
+            ["num_nulls", "num_nonnulls"].contains(word) || (word == "coalesce" && cursor.isWord(rest.first, "is"))
         return asksForNull && !terms.contains(where: \.isOther) ? .other([]) : call(of: word, with: terms)
     }
 
@@ -120,7 +121,9 @@ enum SQLTerm: Equatable {
         if ["position", "strpos", "instr", "locate"].contains(name), constants.count == 1 {
             return .operand(.call(.position(of: constants[0]), operands[0]))
         }
-        guard terms.count == 2, terms[0] == .operand(operands[0]), let other = constants.first else { return .other(operands) }
+        guard terms.count == 2, terms[0] == .operand(operands[0]), let other = constants.first else {
+            return .other(operands)
+        }
         if name == "nullif", other.isEmpty { return terms[0] }
         return ["coalesce", "ifnull"].contains(name) ? .operand(.call(.orElse(other), operands[0])) : .other(operands)
     }

@@ -61,7 +61,9 @@ struct RowChecks {
         switch check.own.demand {
         case .sameness: return old != new
         case .content: return old != new && new.count == 2 && new[0].isAny(of: "{[")
-        case .start(let count): return old != new && (new.count == 2 && new[0].isAny(of: "{[") || (count < Self.tellingStart && new.count > count))
+        case .start(let count):
+            return old != new
+                && (new.count == 2 && new[0].isAny(of: "{[") || (count < Self.tellingStart && new.count > count))
         case .comparison(let relation, _):
             return changes(
                 from: SQLCheck.holds(old, relation, values[1].old), to: SQLCheck.holds(new, relation, values[1].new))

@@ -36,7 +36,9 @@ struct DictionarySigns {
                 guard !all[index].isContainer, case let value = all[index].bytes else { continue }
                 if Self.flagsSecret(value, under: key) { isFlagged = true }
                 let isSelector = key.is("target") && value.contains { $0.isAny(of: "=#") }
-                if name == nil, isSelector || Siblings.namesAValue(key), all[index].isName, isTelling(value) { name = value }
+                if name == nil, isSelector || Siblings.namesAValue(key), all[index].isName, isTelling(value) {
+                    name = value
+                }
             }
         }
         if hasVersion { kind = node["kind"]?.bytes.lossyText ?? "" }

@@ -33,7 +33,9 @@ package final class ColumnMasks: Sendable {
         if value.last == 0x20, let last = value.lastIndex(where: { $0 != 0x20 }) {
             return standIn(for: Array(value[...last])) + value[(last + 1)...]
         }
-        if let first = value.first(where: { !$0.isSpace }), first.isAny(of: "{["), value.trimmed.last?.isAny(of: "]}") == true {
+        if let first = value.first(where: { !$0.isSpace }), first.isAny(of: "{["),
+            value.trimmed.last?.isAny(of: "]}") == true
+        {
             return [first, first + 2]
         }
         let mayBeFigures = value.first?.isDigit == true || value.first == UInt8(ascii: "-")

@@ -26,7 +26,9 @@ extension DetectionRule {
         DetectionRule(
             "dsn-password", .high, .urlPassword, fix: "take the password out of the address, and change it",
             literals: "@tcp(|@unix(", reach: 200,
-            pattern: #"(?|(?<![^\s"'=(,/])[A-Za-z_][\w.-]{0,63}:([^\s"',;}/]{3,128})|:(?!//|\d+/)([^\s:"']{3,128}))@(?:tcp|unix)\($"#),
+            pattern:
+                #"(?|(?<![^\s"'=(,/])[A-Za-z_][\w.-]{0,63}:([^\s"',;}/]{3,128})|:(?!//|\d+/)([^\s:"']{3,128}))@(?:tcp|unix)\($"#
+        ),
         DetectionRule(
             "piped-password", .high, .statement, fix: changeFix,
             literals: "chpasswd|-stdin|sudo -S|kinit|cryptsetup|-fd 0", reach: 260,
