@@ -17,7 +17,7 @@ PYPI_PEERS := $$($(VENV)/bin/python -c 'import sqlcipher3, rncryptor, openpyxl, 
 TEST_PACKAGES := age sqlite3 openssl strace keyutils e2fsprogs xfsprogs btrfs-progs bindfs openssh-client python3-venv \
 	git python3-plyvel python3-lmdb python3-dotenv python3-yaml zip unzip cpio zstd xz-utils bzip2 binutils skopeo umoci swtpm tpm2-tools \
 	python3-brotli python3-lz4 python3-snappy brotli lz4 xxd python3-pip restic jq \
-	sqlcipher chromium firefox-esr gnome-keyring libsecret-tools dbus-daemon dbus-bin
+	gpg gpg-agent sqlcipher chromium firefox-esr gnome-keyring libsecret-tools dbus-daemon dbus-bin
 MANUAL := $(wildcard docs/*.md docs/shop.py docs/guides/* docs/reference/* docs/recipes/* docs/example/Package.swift docs/example/Sources/*/*)
 SCRIPTS := $(wildcard .ci/*) Tests/Fuzz/run Tests/Boot/guest.sh docs/demo.sh $(wildcard docs/recipes/*.sh)
 

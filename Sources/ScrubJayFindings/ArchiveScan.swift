@@ -76,7 +76,7 @@ package struct ArchiveScan {
         var trustedPackages: Set<String> = []
         let isOutermost = place.depth == 0 || isLayer
         let capacity = isOutermost && source?.size ?? .max > 1 << 18 ? 16 << 20 : 0
-        let pipeline = Pipeline<(ListedMember, Sighting)>(capacity: capacity) { result in
+        let pipeline = Pipeline<(ListedMember, Sighting)>(capacity: capacity, batch: isHistory ? 128 : 1) { result in
             let (member, sighting) = try result.get()
             try list.append(member)
             userData.add(sighting.found.userData, of: member.name)

@@ -20,6 +20,8 @@ package struct GlobSet: Sendable {
         /// The branches by a run of bytes that a name must hold, and the lengths of those runs.
         var branchesByRun: [ArraySlice<UInt8>: [(tokens: [Glob.Token], node: Int)]] = [:]
         var runLengths: Set<Int> = []
+        /// A bit for the `mark` of each of those runs. It spares most places in a name the hashing.
+        var runMarks: UInt64 = 0
         /// Where `**` leads. Such a node stays live at any depth.
         var anyDepth: Int?
         var repeats: Bool = false
@@ -74,13 +76,19 @@ package struct GlobSet: Sendable {
         var found: [Int] = []
         for length in nodes[index].runLengths where length <= name.count {
             for start in 0...(length == 0 ? 0 : name.count - length) {
-                for branch in nodes[index].branchesByRun[name[start..<start + length]] ?? []
+                let run = name[start..<start + length]
+                guard nodes[index].runMarks & Self.mark(of: run) != 0 else { continue }
+                for branch in nodes[index].branchesByRun[run] ?? []
                 where !found.contains(branch.node) && Glob.matches(branch.tokens, name) {
                     found.append(branch.node)
                 }
             }
         }
         return found
+    }
+
+    private static func mark(of run: ArraySlice<UInt8>) -> UInt64 {
+        1 &<< (Int(run.first ?? 0) &+ 5 &* Int(run.last ?? 0) &+ run.count)
     }
 
     private mutating func insert(_ glob: Glob, group: Int) {
@@ -113,6 +121,7 @@ package struct GlobSet: Sendable {
         nodes[index].branches[tokens] = child
         nodes[index].branchesByRun[run, default: []].append((tokens, child))
         nodes[index].runLengths.insert(run.count)
+        nodes[index].runMarks |= Self.mark(of: run)
         return child
     }
 }

@@ -225,6 +225,8 @@ class Dumps(ColumnCase):
                 (r"(a text CHECK (a ~ '^\w+@corp'))", "('zoë@corp.org')", 1),
                 ("(a jsonb CHECK (jsonb_typeof(a) = 'string'))", """('"ann"')""", 1),
                 ("(a text, b text, CHECK ((b IS NOT NULL)::int + (a IS NOT NULL)::int = 1))", mails, 0),
+                ("(a text, b boolean DEFAULT false, CHECK ((a NOT LIKE '%.org') = b))", mails, 1),
+                ("(a text CHECK (a = upper(a)))", "('ÉCOLE')", 1),
                 ("(a jsonb UNIQUE)", documents, 1),
                 ("(a jsonb CHECK (a ? 'n'))", documents, 1),
                 ("(a jsonb, n text GENERATED ALWAYS AS (a ->> 'n') STORED NOT NULL)", documents, 1),

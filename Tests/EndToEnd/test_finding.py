@@ -159,7 +159,7 @@ class Finding(ProductCase):
             self.assertEqual(found, {leak["path"] for leak in leaks if leak["expected"] == "high"})
 
     def test_a_token_of_each_listed_shape_is_found_by_its_rule(self):
-        generator, expected = random.Random(1), {}
+        generator, expected = random.Random(), {}
         table = (CHECKOUT / "Sources/ScrubJayScan/Providers/Providers.swift").read_text()
 
         def draw(match):
@@ -168,9 +168,10 @@ class Finding(ProductCase):
 
         for rule, prefixes, rest in re.findall(r'\(\s*"([\w-]+)",\s*"([^"]+)",\s*#"(.+)"#\s*\)', table):
             rest = rest.replace(r"\#(uuid)", "-".join(f"[0-9a-f]{{{count}}}" for count in (8, 4, 4, 4, 12)))
+            generator.seed(rule)
             # What is optional is left out, and of alternatives the last is taken.
             rest = re.sub(r"\(\?:(?:[^()]|\([^()]*\))*\)\?|=\{0,2\}", "", rest)
-            rest = re.sub(r"\(\?:[^()]*\|([^()]*)\)", r"\1", rest).replace(r"\b", "")
+            rest = re.sub(r"\(\?:[^()]*\|([^()]*)\)", r"\1", rest).replace(r"\b", "").replace(r"(?!\w)", "")
             for prefix in prefixes.split("|"):
                 token = re.sub(r"(\[[^]]+\]|\\w)(?:\{(\d+)[,\d]*\})?", draw, rest).replace("\\", "")
                 self.write(f"c/{len(expected)}.log", f"got {prefix}{token} today\n")

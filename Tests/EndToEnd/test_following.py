@@ -132,12 +132,30 @@ class Following(ProductCase):
             self.write(f"c/{name}", text)
         self.scrubjay("sanitize", "c", "--mask", "--output", "o")
         self.assertNotRegex(all_bytes(self.scratch / "o"), b"9xQ7|mango|lantern")
-        self.assertRegex((self.scratch / "o/a.html").read_text(), r'^<pre><span class="n">RED[\w-]+</span></pre>$')
+        self.assertRegex((self.scratch / "o/a.html").read_text(), r'^<pre>(<span class="n">[\w-]*</span>){7}</pre>$')
+        self.assertRegex((self.scratch / "o/pprint.log").read_text(), r"using RED[\w-]+'\n ' as given")
         self.write("c/mail", base64.b64encode("use Schlüssel€9xQ7kw2Z ok".encode("cp1252")))
         self.scrubjay("sanitize", "c", "--output", "p", "--wipe-findings")
         self.assertFalse((self.scratch / "p/mail").exists())
 
+    def test_a_copy_in_any_programs_hex_dump(self):
+        data = f"GET / HTTP/1.1\r\nHost: a\r\nX-Note: {PASSWORD} and so on, and so forth\r\n".encode()
+        forms = {
+            "tcpdump": lambda offset, row, text: f"\t0x{offset:04x}:  {row.hex(' ', -2):39}  {text}",
+            "curl": lambda offset, row, text: f"{offset:04x}: {row.hex(' '):47} {text}",
+            "openssl": lambda offset, row, text: f"{offset:04x} - {row[:8].hex(' ')}-{row[8:].hex(' '):23}   {text}",
+            "netty": lambda offset, row, text: f"10:00:00 DEBUG |{offset:08x}| {row.hex(' '):47} |{text}|",
+            "od": lambda offset, row, text: f" {row.hex(' '):47}  >{text}<",
+        }
+        rows = [(offset, data[offset : offset + 16]) for offset in range(0, len(data), 16)]
+        for name, form in forms.items():
+            lines = [form(offset, row, re.sub("[\r\n]", ".", row.decode())) for offset, row in rows]
+            self.write(f"c/{name}", "\n".join(["start", *lines, "end"]))
+        self.assertEqual(self.remaining(), set(forms))
+
     def test_a_sign_inside_a_password_does_not_end_it(self):
+        self.write("c/b.log", "login password=Rb5tx7&3xQ9 user=x\n")
+        self.write("c/a.sh", "export DB_PASSWORD='Vk7m'\"'\"'x7Rt9Lp'\necho done\n")
         self.write("c/a.yaml", "data:\n  app.yml: |\n    password: Tr0ub&dor<3xQ9zK\n")
         self.write("c/a.json", json.dumps(['Server=db;Password="Zq8vN2kL""x7Rt4 Wm9";Encrypt=True']))
         self.write("c/b.yaml", "dsn: app:aB3x9Lp2Qw:Kq7Zwm2@tcp(db:3306)/app\n")

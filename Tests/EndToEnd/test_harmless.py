@@ -135,13 +135,49 @@ class Data(ProductCase):
             "b.csv": 'id,prefs\n1,"{""n"": ""ab"", ""access_token"": ""@""}"\n',
             "a.sql": "INSERT INTO t VALUES(1,'mysql -u app -p@','bob');\n",
             "b.sql": "INSERT INTO t VALUES(1,'API_TOKEN=\"@\"','2024-05-01 10:00:00');\n",
+            "c.sql": "INSERT INTO t VALUES(1,'mysql -u app -p''@'' db','bob');\n",
+            "d.sql": "INSERT INTO t VALUES(1,'password=''@''','bob');\n",
             "a.log": 'INFO {"cmd": "mysql -u app -p@", "user": "bob"}\n',
+            "b.log": "host=db:3306|root:@@tcp(db)/app\n",
         }
         for number, (name, text) in enumerate(texts.items()):
-            self.write(f"c/{name}", text.replace("@", f"Zq8vLm2Xr9Tk4Wb7Nc{number}d"))
+            self.write(f"c/{name}", text.replace("@", f"Zq8vLm2Xr9Tk4Wb7Nc{number}d", 1))
         self.scrubjay("sanitize", "c", "--mask", "--output", "o")
         for name, text in texts.items():
             self.assertEqual(re.sub(r"REDACTED-[a-z-]*\d+", "@", (self.scratch / "o" / name).read_text()), text)
+
+    def test_outside_any_string_a_quote_does_not_end_a_word(self):
+        self.write("c/a.sh", "curl -u bob:'}Zq8vLm2Xr9Tk1' h\nmysql -pZq8vLm2X',r9Tk2' db\n")
+        self.write("c/b.sh", 'sshpass -p Zq8vLm2X\\",r9Tk3 ssh h\n')
+        self.write("c/a.env", "DROP_DB_PASSWORD=r9Tkestrel\nDB_PASSWORD=correct.horse:battery_staple\n")
+        self.write("c/a.csv", "id,password\n1,{SSHA}Zq8vLm2Xr9Tk4Wb7Zq8vLm2Xr9Tk4Wb7\n")
+        self.write("c/b.csv", "id,password_old\n1,r9Tk4äöüßéWx9L\n".encode("cp1252"))
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        self.assertNotRegex(all_bytes(self.scratch / "o"), b"r9Tk|battery")
+        self.sh("sh -n o/a.sh && sh -n o/b.sh")
+
+    def test_a_dump_keeps_to_its_constraints(self):
+        for check, status in (("token IS NULL OR length(token) = 32", 0), ("token LIKE '9f%'", 3)):
+            rows = "INSERT INTO t VALUES ('9f3c1a7be4d2508c6b1e7a94d0f25c83');\n"
+            self.write("a.sql", f"CREATE TABLE t (token text CHECK ({check}));\n{rows}")
+            self.scrubjay("sanitize", "a.sql", "--mask", "--output", f"{status}.sql", expect=status)
+            self.sh(f"sqlite3 -bail :memory: < {status}.sql")
+
+    def test_a_key_of_one_line_and_a_number_in_yaml(self):
+        self.sh("mkdir c; openssl genpkey -algorithm ed25519 | sed 's/^/10:00:00.123 /' > c/a.log")
+        self.write("c/a.yml", "card: 4111111111111111\nb: 1\n")
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        self.assertRegex((self.scratch / "o/a.log").read_text(), r"123 REDACTED\S+\n10:00:00.123 -----END")
+        self.assertRegex((self.scratch / "o/a.yml").read_text(), r"card: 999\d{6}\n")
+
+    def test_a_sentence_ends_with_its_row(self):
+        self.write(
+            "c/a.tsv",
+            'id\tname\tnote\n1\tuser1\tfor a fee, you must pass\n2\tuser2\tto "keep intact all notices". c) You\n',
+        )
+        self.write("c/a.csv", "id,token\n1,достопримечательность\n".encode("cp1251"))
+        self.write("c/a.json", '{"tokens": {"EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v": {"symbol": "USDC"}}}')
+        self.scrubjay("scan", "c")
 
     def test_mariadb_loads_its_own_tables_and_has_no_binary_key_left(self):
         server = MariaDB(self)
@@ -149,7 +185,8 @@ class Data(ProductCase):
             "CREATE TABLE p (priv json); INSERT INTO p SELECT json_compact(json_object("
             "'plugin', 'mysql_native_password', 'authentication_string', password('Zq8vLm2Xr9Tk'), 'access', 0));"
             "CREATE TABLE k (api_key binary(16) UNIQUE, secret blob);"
-            "INSERT INTO k SELECT unhex(md5(seq)), unhex(sha2(seq, 256)) FROM seq_1_to_200"
+            "INSERT INTO k SELECT unhex(md5(seq)), unhex(sha2(seq, 256)) FROM seq_1_to_199;"
+            "INSERT INTO k VALUES ('Zq8vLm2Xr9Tk4Wb7', 'Nc4dLm2Xr9Tk4Wb7Zq8v')"
         )
         for number, flags in enumerate([[], ["--hex-blob"]]):
             self.scrubjay("sanitize", self.write("a.sql", server.dump(*flags)), "--mask", "--output", f"{number}.sql")
@@ -171,9 +208,9 @@ class Data(ProductCase):
         server = PostgreSQL(self)
         for column, status in (("note", 0), ("api_key", 1)):
             server.sql(f"CREATE TABLE t_{status} AS SELECT md5('a') AS {column}")
-            for form in ("-Ft", "-Fc"):
+            for flags in (["-Ft"], ["-Fc"], ["-Fc", "--inserts"], ["-Fc", "--data-only"]):
                 self.sh("rm -rf o")
-                self.write("c/dump", server.dump(form))
+                self.write("c/dump", server.dump(*flags))
                 result = self.scrubjay("sanitize", "c", "--mask", "--output", "o", expect=status)
                 self.assertEqual(b"pg_restore" in result.stdout + result.stderr, bool(status))
 

@@ -101,6 +101,7 @@ FORMS = [
     ("headscale-key", "hskey-auth-<u12>-<u64>"),
     ("hugging-face-organization-token", "api_org_<a34>"),
     ("hugging-face-token", "hf_<a30><d4>"),
+    ("infura-url", "https://mainnet.infura.io/v3/<h32>"),
     ("instagram-token", "IGQV<u180>"),
     ("intercom-token", "dG9rOj<a53>="),
     ("k3s-token", "K10«h64»::server:<h32>"),

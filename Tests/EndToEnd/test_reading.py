@@ -96,6 +96,11 @@ HARMLESS = {
     "smb.conf": "[global]\npassword server = dc02.corp.local\n",
     "migrations.tsv": "8\tadd_password_reset_token\tc3903ff97db282ce766b71b797d71c55\n",
     "open.txt": "You will need Acrobat2020 to open it.\n",
+    ".gitconfig": "[alias]\n\tpw = push --force-with-lease\n",
+    "routes.yml": "reset_password: auth#reset\n",
+    "chart.yaml": f"annotations:\n  checksum/secret: {hashlib.sha256().hexdigest()}\n",
+    ".bashrc": "export PASSWORD_STORE_KEY=3AA5C34371567BD2\n",
+    "ids.csv": "x,id\n" + "".join(f"{number},{4532015112830000 + 7 * number}\n" for number in range(200)),
     "services": "kpasswd\t\t464/tcp\n",
     "debconf.conf": "#BindPasswd: secret\n#KeyByKey: 0\n",
     "pyproject.toml": '[project.scripts]\nreset-password = "app.cli:reset"\n',
@@ -165,6 +170,69 @@ class Reading(ProductCase):
         for name, (form, value) in forms.items():
             self.write(f"c/{name}", form % value)
         self.assertEqual({finding["path"] for finding in self.counted("c")}, set(forms))
+
+    def test_the_values_of_a_statement_and_its_parameters(self):
+        insert = "INSERT INTO users (name, password) VALUES"
+        lines = [
+            f"LOG: statement: {insert} ('a,b', '@'), ('c', NULL);",
+            f"psql -c \"{insert.lower()} ('ann', '@')\"",
+            f'query: {insert} ($1, $2) RETURNING "id" -- PARAMETERS: ["ann","@"]',
+            f"INFO {insert} (?, ?)\nINFO [generated in 0.0002s] ('ann', '@')",
+            "(0.001) UPDATE u SET a = %s, password = %s WHERE id = %s; args=(1, '@', 3)",
+            "LOG: execute: UPDATE u SET api_token = $2 WHERE id = $1\nDETAIL: parameters: $1 = '4', $2 = '@'",
+        ]
+        self.assert_only_the_value_goes({f"{number}.log": line + "\n" for number, line in enumerate(lines)})
+
+    def test_links_transcripts_and_files_of_logins(self):
+        self.assert_only_the_value_goes(
+            {
+                "a.log": "GET /v1/current.json?key=@&q=Paris 200\nGET /verify/3f2b8c1e-9a47-4d6b-b1c5-7e0f92a4d8c3\n",
+                "b.log": "Choose one at http://shop.acme.io/accounts/reset/MQ/@/\n",
+                ".curlrc": 'user = "dev:@"\nuser-agent = "a:Firefox128"\n',
+                "ftp.sh": "#!/bin/sh\nftp -n host <<EOF\nuser backup @\nput x\nEOF\n",
+                "seed.sql": "INSERT INTO u (a, b) VALUES ('admin', crypt('@', gen_salt('bf')));\n",
+                "github-recovery-codes.txt": "Keep these safe.\n\n@\n",
+                "dump.json": '[{"model": "sessions.session", "pk": "@", "fields": {}}]',
+            }
+        )
+
+    def assert_only_the_value_goes(self, files):
+        for index, (name, text) in enumerate(files.items(), 10):
+            self.write(f"c/{name}", text.replace("@", f"c7Hq2Lx9Vb4NkT8mZr3Wd6Wz{index}"))
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        for name, text in files.items():
+            self.assertEqual(re.sub(r"REDACTED-[a-z-]*\d+", "@", (self.scratch / "o" / name).read_text()), text)
+
+    def test_tables_that_are_named_for_secrets(self):
+        tables = {
+            "authtoken_token": "key",
+            "api_keys": "key",
+            "tokens": "value",
+            "otp_totp_totpdevice": "key",
+            "sessions": "id, payload",
+            "chat_sessions": "id, title",
+        }
+        script = 'CREATE TABLE u (recovery_codes); INSERT INTO u VALUES (\'["3f9a1c07d2", "8be4419a7f"]\');\n'
+        for number, (table, columns) in enumerate(tables.items()):
+            values = f"'Hk29dLq0PzX7vB4nM1cR8tY5wE3uI6o{number}'" + ", ''" * columns.count(",")
+            script += f"CREATE TABLE {table} ({columns}); INSERT INTO {table} VALUES ({values});\n"
+        self.write("a.sql", script)
+        self.sh("sqlite3 a.db < a.sql")
+        for name in ("a.sql", "a.db"):
+            self.scrubjay("sanitize", name, "--mask", "--output", f"o{name}")
+            self.assertEqual(re.findall(rb"I6o\d|3f9a1c|8be441", (self.scratch / f"o{name}").read_bytes()), [b"I6o5"])
+
+    def test_the_keys_of_gnupgs_agent(self):
+        require("gpg")
+        self.sh("mkdir -m 700 -p c/g")
+        self.addCleanup(self.sh, "for home in c/g o/g; do gpgconf --homedir $home --kill all; done")
+        for kind in ("ed25519", "rsa2048"):
+            self.sh(f"gpg --homedir c/g -q --batch --passphrase '' --quick-gen-key {kind} {kind}")
+        self.scrubjay("sanitize", "c/g/private-keys-v1.d", "--mask", "--output", "keys")
+        for kind in ("ed25519", "rsa2048"):
+            self.sh(f"echo | gpg --homedir c/g --batch -u {kind} --clearsign")
+            self.sh("gpgconf --homedir c/g --kill all; rm -rf o; cp -a c o; cp keys/* o/g/private-keys-v1.d")
+            self.sh(f"! echo | gpg --homedir o/g --batch -u {kind} --clearsign")
 
     def test_lists_places_in_calls_and_words_that_are_set_apart(self):
         key = ", ".join(f"0x{byte:02x}" for byte in hashlib.md5(b"key").digest())

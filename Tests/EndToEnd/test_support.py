@@ -55,6 +55,7 @@ class SupportBundles(ProductCase):
         lines = [
             "tcp 0 0 payroll.corp-acme:https mirror.debian.org:https ESTABLISHED",
             "tcp 0 0 payroll-primary-1.c:ssh 0.0.0.0:* LISTEN",
+            "GET from registry.docker.co:5000 ok",
             "root pts/0 payroll.corp-acm Mon Jan  4 10:00   still logged in",
             "from static.93-184-216-34.example.org and pool-93-184-216-35.example.org",
         ]
@@ -62,6 +63,7 @@ class SupportBundles(ProductCase):
         self.scrubjay("sanitize", "t", *FLAGS, "--output", "o")
         text = (self.scratch / "o/a").read_text()
         self.assertNotRegex(text, "payroll|corp|93-184")
+        self.assertIn("registry.docker.co:5000", text)
         self.assertRegex(text, r":https mirror.debian.org:https ESTABLISHED\n.*:ssh 0.0.0.0")
 
     def test_a_certificate_that_names_a_host_remains_a_finding(self):

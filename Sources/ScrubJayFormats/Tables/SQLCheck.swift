@@ -27,16 +27,20 @@ package struct SQLCheck {
     /// Whether no row is let in without it. Otherwise it is one of several ways.
     package private(set) var isRequired: Bool = false
 
+    private(set) var ignoresCase: Bool = false
+
     private static let comparisons: [String] = ["<", "<=", ">", ">=", "=", "<>", "!="]
 
     package var operands: [SQLOperand] {
         if case .comparison(_, let other) = demand { [subject, other] } else { [subject] }
     }
 
-    /// Numbers are compared as numbers, and dates as the text that they are. Many a collation ignores case.
-    package static func holds(_ one: [UInt8], _ relation: String, _ other: [UInt8]) -> Bool {
+    /// Numbers are compared as numbers, and dates as the text that they are.
+    package func holds(_ one: [UInt8], _ relation: String, _ other: [UInt8]) -> Bool {
         let numbers = Double(one.lossyText).flatMap { first in Double(other.lossyText).map { (first, $0) } }
-        let isEqual = numbers.map { $0 == $1 } ?? one.elementsEqual(other) { $0.lowercased == $1.lowercased }
+        let isEqual =
+            numbers.map { $0 == $1 }
+            ?? one.elementsEqual(other) { ignoresCase ? $0.lowercased == $1.lowercased : $0 == $1 }
         guard relation != "<>", relation != "!=" else { return !isEqual }
         let isLess = numbers.map { $0 < $1 } ?? one.lexicographicallyPrecedes(other)
         return isEqual ? relation.hasSuffix("=") : relation.hasPrefix(isLess ? "<" : ">")
@@ -46,7 +50,8 @@ package struct SQLCheck {
         var demand = demand
         if case .comparison(let relation, let other) = demand { demand = .comparison(relation, with: change(other)) }
         return SQLCheck(
-            subject: change(subject), demand: demand, origin: origin, mayBeNegated: mayBeNegated, isRequired: isRequired
+            subject: change(subject), demand: demand, origin: origin, mayBeNegated: mayBeNegated,
+            isRequired: isRequired, ignoresCase: ignoresCase
         )
     }
 
@@ -65,7 +70,11 @@ package struct SQLCheck {
     /// For a condition. That of an index says which rows it has, and so must not become true either.
     static func all(inCondition terms: [SQLTerm], for origin: Origin, ignoresCase: Bool) -> [SQLCheck] {
         let firstNot = terms.indices.first { terms[$0] == .keyword("not") && terms[..<$0].last != .keyword("is") }
-        let hasCases = terms.contains(.keyword("when"))
+        // The outcome of one comparison may be a side of another.
+        let hasCases =
+            terms.contains(.keyword("when"))
+            || zip(terms, terms.dropFirst(2)).contains { $0.isRelation && $1.isRelation }
+            || zip(terms, terms.dropFirst(3)).contains { $0 == .keyword("is") && $1.isRelation }
         let hasAlternatives = terms.contains(.keyword("or")) || terms.contains(where: \.isOther)
         var checks: [SQLCheck] = []
         var explained: Set<Int> = []
@@ -90,7 +99,7 @@ package struct SQLCheck {
                 checks.append(
                     SQLCheck(
                         subject: subject, demand: demand, origin: origin, mayBeNegated: mayBeNegated,
-                        isRequired: !mayBeNegated && !hasAlternatives))
+                        isRequired: !mayBeNegated && !hasAlternatives, ignoresCase: ignoresCase))
                 explained.insert(index)
             }
             let right = operand(at: verb + 1, beside: verb + 2)

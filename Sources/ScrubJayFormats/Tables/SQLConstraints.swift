@@ -39,10 +39,11 @@ struct SQLConstraints {
                     declared += SQLCheck.all(.content, of: generated[column] ?? [], for: .generated)
                 }
             } else if let kind = ["unique", "primary", "exclude"].first(where: { cursor.isWord(token, $0) }) {
-                var key = rest.drop { word in
+                let names = rest.prefix(8).prefix { word in
                     cursor.name(word) != nil
                         && !["check", "references", "default", "as"].contains { cursor.isWord(word, $0) }
                 }
+                var key = rest[names.endIndex...]
                 if note(key: &key, for: kind == "exclude" ? .exclusion : .key, in: cursor) {
                     rest = key
                 } else if kind != "exclude" {

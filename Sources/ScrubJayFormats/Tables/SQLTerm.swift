@@ -34,6 +34,7 @@ enum SQLTerm: Equatable {
     }
 
     var isKeyword: Bool { if case .keyword = self { true } else { false } }
+    var isRelation: Bool { if case .relation = self { true } else { false } }
     var isOther: Bool { if case .other = self { true } else { false } }
 
     static func all(in tokens: ArraySlice<SQLCursor.Token>, of cursor: SQLCursor, depth: Int = 0) -> [SQLTerm] {

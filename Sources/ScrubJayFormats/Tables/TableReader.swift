@@ -117,8 +117,16 @@ extension TableReader {
 }
 
 extension [UInt8] {
-    /// For a cell that is an array of PostgreSQL's, where its values lie. A member of JSON has a colon after a quote.
+    /// For a cell that is an array of PostgreSQL's or a list of strings in JSON, where its values lie. A member of JSON has a colon after a quote.
     package var arrayElements: [Range<Int>]? {
+        if starts(with: "[\"".utf8), suffix(2).elementsEqual("\"]".utf8), !contains(0x5C) {
+            let parts = split(separator: UInt8(ascii: "\""), omittingEmptySubsequences: false).dropFirst().dropLast()
+            let areStrings = parts.indices.allSatisfy {
+                !$0.isMultiple(of: 2) || parts[$0].allSatisfy { $0.isAny(of: ", ") }
+            }
+            return areStrings
+                ? parts.indices.filter { !$0.isMultiple(of: 2) && !parts[$0].isEmpty }.map { parts[$0].indices } : nil
+        }
         let isTemplate = starts(with: "{{".utf8) && !contains(UInt8(ascii: ","))
         guard count > 2, first == UInt8(ascii: "{"), last == UInt8(ascii: "}"), !isTemplate,
             zip(self, dropFirst()).allSatisfy({ $0 != UInt8(ascii: "}") || $1.isAny(of: ",}") }),

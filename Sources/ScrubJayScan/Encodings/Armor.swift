@@ -5,7 +5,7 @@ import ScrubJayFormats
 enum Armor: String, Sendable {
     case base64, base32, base85, uuencode
     case hexadecimal
-    /// What `xxd`, `hexdump -C`, `od -t x1` and `od -c` print.
+    /// What `xxd`, `hexdump -C`, `od -t x1` and `od -c` print, and the like in a trace.
     case hexDump = "hex dump"
     /// Base85 in lines that each begin with their length.
     case gitPatch = "binary patch"
@@ -115,15 +115,10 @@ enum Armor: String, Sendable {
         }
     }
 
-    /// A line is an offset, up to 16 bytes in groups, and perhaps the same as text. A `*` stands for repeated lines.
+    /// A `*` stands for repeated lines.
     private static func decodeDump(_ text: Text) -> [UInt8] {
-        text.split(whereSeparator: \.isLineBreak).flatMap { line -> [UInt8] in
-            if let characters = characters(inDump: line) { return characters }
-            let rest = Array(line.drop { !$0.isBlank }.drop(while: \.isBlank))
-            // Only xxd, whose offsets end in a colon, has nothing but two blanks before its text.
-            let isXXD = line.prefix { !$0.isBlank }.last == UInt8(ascii: ":")
-            let digits = rest.prefix(isXXD ? rest.offset(of: "  ".utf8) ?? rest.count : rest.count)
-            return Radix.hexadecimal.decode(digits.prefix { $0.hexValue != nil || $0.isBlank }) ?? []
-        }
+        let lines = text.split(whereSeparator: \.isLineBreak)
+        let rows = lines.first.flatMap(HexRows.init)
+        return lines.flatMap { characters(inDump: $0) ?? rows?.bytes(in: $0) ?? [] }
     }
 }

@@ -97,9 +97,9 @@ enum DenseRuns {
             && Noise.isNoise(sample, alphabet: sample.count < 200 ? 120 : 110)
     }
 
-    private static func lines(from start: Int, in text: Text, while belongs: (Slice<Text>) -> Bool) -> Range<Int>? {
+    static func lines(from start: Int, in text: Text, while belongs: (Slice<Text>) -> Bool) -> Range<Int>? {
         var end = start
-        while case let line = text[end...].prefix(128).prefix(while: { !$0.isLineBreak }), belongs(line) {
+        while case let line = text[end...].prefix(256).prefix(while: { !$0.isLineBreak }), belongs(line) {
             end = line.endIndex + text[line.endIndex...].prefix(2).prefix(while: \.isLineBreak).count
         }
         return end - start >= 16 ? start..<end : nil

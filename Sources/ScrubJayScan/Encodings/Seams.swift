@@ -17,6 +17,17 @@ enum Seams {
         return parts.ranges
     }
 
+    /// What lies between the seams in a part of a text.
+    static func pieces(of range: Range<Int>, in text: Text) -> [Range<Int>] {
+        var (pieces, start): ([Range<Int>], Int) = ([], range.lowerBound)
+        for offset in range where offset > start && text[offset].isAny(of: "\"'<") {
+            guard let end = end(ofOneAt: offset, in: text), end < range.upperBound else { continue }
+            pieces.append(start..<offset)
+            start = end
+        }
+        return pieces + [start..<range.upperBound]
+    }
+
     static func end(ofOneAt start: Int, in text: Text) -> Int? {
         let rest = text[start...].prefix(160)
         guard text[start].isAny(of: "\"'") else {

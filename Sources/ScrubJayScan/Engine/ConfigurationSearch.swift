@@ -25,7 +25,7 @@ struct ConfigurationSearch {
         let isNamed = dialect != nil || name.map(\.lowercased).holds("conf".utf8)
         guard list != nil || isNamed || inspection.format == .keyValue || source.size <= 1024 else { return }
         guard source.size <= budget.limits.documentBytes else {
-            if dialect != nil || (list != nil && list != .logins) { inspection.matches.addRawGap() }
+            if dialect != nil || (list != nil && list != .logins && list != .codes) { inspection.matches.addRawGap() }
             return
         }
         try budget.parsing(isLarge: source.size > Limits.largeDocument) {

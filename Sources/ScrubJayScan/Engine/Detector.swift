@@ -91,9 +91,13 @@ struct Detector {
             }
         }
         if !numbers.isEmpty {
-            let cards = numbers.filter { Shape(text[$1]).isCard }
-            for (compiled, range) in cards {
-                judge(compiled, whole: range, group: range, isAmongNumbers: numbers.count > 4 * cards.count + 1)
+            let cards = numbers.indices.filter { Shape(text[numbers[$0].1]).isCard }
+            let isAmongNumbers = numbers.count > 4 * cards.count + 1
+            for index in cards {
+                let (compiled, range) = numbers[index]
+                let near = numbers[max(0, index - 24)...].prefix(49).map(\.1)
+                guard !isAmongNumbers || !DetectionRule.isInColumnOfIDs(range, among: near, in: text) else { continue }
+                judge(compiled, whole: range, group: range, isAmongNumbers: isAmongNumbers)
             }
         }
         for (index, pattern) in scanner.searchedPatterns {

@@ -4,6 +4,8 @@ import ScrubJayFormats
 struct DictionarySigns {
     /// The telling name that one entry gives to its neighbour's value.
     private(set) var name: [UInt8]?
+    /// For an object that Django has dumped, the name of its model if that tells.
+    private(set) var model: [UInt8]?
     /// Whether an entry says that a value beside it is a secret.
     private(set) var isFlagged: Bool = false
     private(set) var isWebKey: Bool = false
@@ -35,6 +37,11 @@ struct DictionarySigns {
                 }
                 guard !all[index].isContainer, case let value = all[index].bytes else { continue }
                 if Self.flagsSecret(value, under: key) { isFlagged = true }
+                if key.is("model"), let own = value.split(separator: UInt8(ascii: ".")).last.map(Array.init),
+                    isTelling(own)
+                {
+                    model = own
+                }
                 let isSelector = key.is("target") && value.contains { $0.isAny(of: "=#") }
                 if name == nil, isSelector || Siblings.namesAValue(key), all[index].isName, isTelling(value) {
                     name = value
@@ -47,7 +54,9 @@ struct DictionarySigns {
     }
 
     /// Whether an entry may be a secret although it has no clue of its own.
-    var tellOfEntries: Bool { isFlagged || isWebKey || isCookie || name != nil || kind != nil || !sensitive.isEmpty }
+    var tellOfEntries: Bool {
+        isFlagged || isWebKey || isCookie || name != nil || model != nil || kind != nil || !sensitive.isEmpty
+    }
 
     private static func attributes(in paths: [Node]) -> [[UInt8]] {
         paths.prefix(256).compactMap { $0.children.count == 1 ? $0.children[0]["value"]?.bytes : nil }

@@ -97,6 +97,13 @@ struct HitFinder {
         where runs.last.map({ $0.armor != .hexDump || $0.range.upperBound <= start }) ?? true {
             if let dump = DenseRuns.hexDump(from: start, in: text) { runs.append(dump) }
         }
+        let dumps = RangeList(runs.filter { $0.armor == .hexDump }.map(\.range))
+        var end = 0
+        for offset in clues.hexRows where offset >= end && !dumps.overlaps(offset..<offset + 1) {
+            guard let rows = HexRows.run(near: offset, in: text) else { continue }
+            runs.append((rows, .hexDump))
+            end = rows.upperBound
+        }
         return runs
     }
 

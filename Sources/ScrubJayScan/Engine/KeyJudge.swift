@@ -6,21 +6,24 @@ final class KeyJudge {
     typealias KeyMatch = (compiled: CompiledRule, key: KeyTraits)
 
     private static let namingKeys: [StaticString] = [
-        "existing_secret", "pull_secret", "pull_secrets", "signingkey", "password_key", "from_secret",
+        "existing_secret", "pull_secret", "pull_secrets", "signingkey", "password_key", "from_secret", "store_key",
     ]
     /// The same, only as Kubernetes and Helm spell them.
     private static let kubernetesKeys: [String] = ["asswordSecret", "redentialsSecret", "tlsSecret", "VarsSecret"]
     /// These hold a secret whatever comes before them.
     private static let plainKeys: [StaticString] = [
-        "secret", "secret_key", "api_key", "apikey", "access_token", "auth_token",
+        "secret", "secret_key", "api_key", "apikey", "access_token", "auth_token", "db_password",
     ]
+    /// Helm notes the digest of a secret's manifest under this.
+    static var digestPrefix: String { "checksum/" }
     private static let slots: Int = 256
 
     private let scanner: Scanner
     private let genre: Genre
     private let matcher: Matcher
-    /// Most files repeat their few keys.
-    private var known: [(key: [UInt8], matches: [KeyMatch])?] = []
+    /// Most files repeat their few keys. For each slot, `places` has an index in this, or -1.
+    private var known: [(key: [UInt8], matches: [KeyMatch])] = []
+    private var places: [Int16] = []
 
     init(_ scanner: Scanner, genre: Genre, matcher: Matcher) {
         self.scanner = scanner
@@ -31,14 +34,20 @@ final class KeyJudge {
     func matches(for whole: Text) -> [KeyMatch] {
         let key = Text(rebasing: whole.suffix(4096))
         let slot = key.reduce(0) { $0 &* 31 &+ Int($1) } & (Self.slots - 1)
-        if !known.isEmpty, known[slot]?.key.elementsEqual(key) == true { return known[slot]?.matches ?? [] }
+        let place = places.isEmpty ? -1 : Int(places[slot])
+        if place >= 0, known[place].key.elementsEqual(key) { return known[place].matches }
         guard scanner.hasCustomKeyRules || scanner.clueFinder.hasStem(key) else { return [] }
         let custom = scanner.keyRules.filter {
             $0.isCustom && $0.keyPattern.flatMap { matcher.find($0, in: key) } != nil
         }
         let matches = builtInMatches(for: key) + custom.map { ($0, KeyTraits()) }
-        if known.isEmpty { known = Array(repeating: nil, count: Self.slots) }
-        known[slot] = (Array(key), matches)
+        if places.isEmpty { places = Array(repeating: -1, count: Self.slots) }
+        if place >= 0 {
+            known[place] = (Array(key), matches)
+        } else {
+            places[slot] = Int16(known.count)
+            known.append((Array(key), matches))
+        }
         return matches
     }
 
@@ -50,6 +59,7 @@ final class KeyJudge {
 
     private func builtInMatches(for key: Text) -> [KeyMatch] {
         guard key.offset(of: "REDACTED-", from: 0) == nil else { return [] }
+        guard !key.starts(with: Self.digestPrefix.utf8) else { return [] }
         let words = [UInt8](wordsOf: Text(rebasing: key.suffix(200)))
         var matches: [KeyMatch] = []
         for compiled in scanner.keyRules where !compiled.isCustom {

@@ -73,7 +73,10 @@ struct NamedValueSearch {
         var candidates =
             CommandWords.candidates(for: mention) + Literals.candidates(for: mention)
             + Siblings.candidates(for: mention)
-        if genre.isWritten { candidates += Directives.candidates(for: mention) }
+        if genre.isWritten {
+            candidates += Directives.candidates(for: mention)
+            if !syntax.isDump { candidates += SQLValues.candidates(for: mention) }
+        }
         if language == nil, genre.isData || genre == .illustration { candidates += TextTables.candidates(for: mention) }
         for candidate in candidates { judge(candidate, under: matches) }
     }

@@ -10,10 +10,7 @@ final class CellJudge {
     private var telling: [Int] = []
     private var naming: [Int] = []
     private var holding: [Int] = []
-    /// Those that say only that they are the key, in a table that is named for secrets.
-    private var underTable: [Int] = []
-    /// The last word of its name.
-    private var table: [UInt8] = []
+    private var table: SecretTable?
     private var heading: Heading?
 
     init(_ keys: KeyJudge) { self.keys = keys }
@@ -27,18 +24,16 @@ final class CellJudge {
         naming = names.indices.filter { !holding.isEmpty && Siblings.namesAValue(names[$0]) }
         // A form has its labels in the first column.
         if names.count == 2, new.types.isEmpty, telling.isEmpty { (naming, holding) = ([0], [1]) }
-        table = Array(new.table.split { $0.isAny(of: "._") }.last ?? [])
-        let isOfSecrets = keys.isTelling(table)
-        underTable = names.indices.filter { isOfSecrets && names[$0].count == 3 && names[$0].ends(inAnyCase: "key") }
-        return !underTable.isEmpty || !telling.isEmpty || !naming.isEmpty || names.isEmpty
+        table = SecretTable(new.table, columns: names, isTelling: keys.isTelling)
+        return table != nil || !telling.isEmpty || !naming.isEmpty || names.isEmpty
     }
 
     /// Of the table that it has last been asked about.
-    var hasTellingColumns: Bool { !telling.isEmpty || !underTable.isEmpty }
+    var hasTellingColumns: Bool { !telling.isEmpty || table != nil }
 
     func verdicts(on row: TableRow) -> [Verdict] {
         var verdicts = telling.flatMap { judge($0, of: row, under: row.heading.names[$0], setting: .parsed) }
-        verdicts += underTable.flatMap { judge($0, of: row, under: table, setting: .cell) }
+        if let table { verdicts += table.columns.flatMap { judge($0, of: row, under: table.key, setting: .cell) } }
         // Where the columns are unknown, the next one is a name's value.
         let isUnknown = row.heading.names.isEmpty
         for column in isUnknown ? Array(row.cells.indices) : naming {
@@ -57,8 +52,12 @@ final class CellJudge {
     private func judge(_ column: Int, of row: TableRow, under key: [UInt8], setting: Setting) -> [Verdict] {
         guard let cell = row[column] else { return [] }
         let digits = row.digits(ofBytesIn: column)
-        if case let bytes = digits.flatMap(Radix.hexadecimal.decode) ?? cell, bytes.count >= 12, Set(bytes).count > 8,
-            String(validating: bytes, as: UTF8.self) == nil, !Self.isOlderText(bytes)
+        let bytes = digits.flatMap(Radix.hexadecimal.decode) ?? cell
+        let type = row.heading.types.dropFirst(column).first ?? []
+        // Other cells may be text in an older encoding.
+        let isOfBytes = digits != nil || type.holds("binary".utf8) || type.holds("blob".utf8)
+        if bytes.count >= 12, isOfBytes || bytes.contains(where: { $0 < 9 }), Set(bytes).count > 8,
+            String(validating: bytes, as: UTF8.self) == nil
         {
             let matches = key.withUnsafeBufferPointer(keys.matches).filter(\.key.isExact)
             // Binary data is judged by its digits.
@@ -66,25 +65,21 @@ final class CellJudge {
                 keys.verdicts(on: $0, under: matches, setting: setting)
             }.map { (column, digits ?? cell, $0.rule, $1) }
         }
+        if let digits {
+            return judge(bytes, in: column, under: key, setting: setting).map { (column, digits, $0.rule, $0.severity) }
+        }
+        if case .bare = row.cells[column].style, !Shape(cell).isNumber { return [] }
         return (cell.arrayElements ?? [cell.indices]).flatMap {
-            judge(Array(cell[$0]), in: column, of: row, under: key, setting: setting)
+            judge(Array(cell[$0]), in: column, under: key, setting: setting)
         }
     }
 
-    /// In Latin-1 or the like.
-    private static func isOlderText(_ bytes: [UInt8]) -> Bool {
-        bytes.allSatisfy { $0 >= 0x20 } && bytes.count { $0 >= 0x80 } * 4 < bytes.count
-    }
-
-    private func judge(_ value: [UInt8], in column: Int, of row: TableRow, under key: [UInt8], setting: Setting)
-        -> [Verdict]
-    {
+    private func judge(_ value: [UInt8], in column: Int, under key: [UInt8], setting: Setting) -> [Verdict] {
         guard !value.isEmpty,
             value.first?.isAny(of: "{[") != true || value.last?.isAny(of: "]}") != true
         else { return [] }
         let shape = Shape(value)
         let name = key.map(\.lowercased)
-        if case .bare = row.cells[column].style, !shape.isNumber { return [] }
         // In India a PIN of six digits is a postal code.
         let isPostal = value.count == 6 && shape.isNumber && name.starts(with: "pin".utf8)
         // Columns such as `token` and `pass` hold plain words more often than secrets.

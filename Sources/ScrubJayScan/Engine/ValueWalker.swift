@@ -120,6 +120,10 @@ struct ValueWalker {
                 if signs.isWebKey, own.count == 1, own[0].isAny(of: "dkpq") { own = Array("private_key".utf8) }
                 if signs.kind == "Secret", own.ends(inAnyCase: "data"), !own.starts(with: "meta".utf8) {
                     own = Array("secret".utf8)
+                } else if let model = signs.model, own.elementsEqual("pk".utf8), case let shape = Shape(child.bytes),
+                    shape.isToken, !shape.isUUID
+                {
+                    own = model
                 } else if let name = signs.name, Self.neutralKeys.contains(own) || Siblings.holdsTheValue(own) {
                     own = name
                 } else if signs.isFlagged, Siblings.holdsTheValue(own) {
@@ -141,7 +145,7 @@ struct ValueWalker {
     /// A store of tokens may file what it knows of each under the token itself.
     private func examine(keyOf child: Node, under key: [UInt8]) {
         guard Self.stores.contains(where: key.ends(inAnyCase:)), child.key.count >= 20,
-            !child.key.starts(with: "0x".utf8),
+            !child.key.starts(with: "0x".utf8), !child.children.contains(where: Self.describesCoin),
             case let shape = Shape(child.key), shape.isToken, !shape.isUUID, !shape.hasWord,
             shape.count >= 32 || min(shape.lowercase, shape.uppercase) > 0, let line = child.line
         else { return }
@@ -152,6 +156,11 @@ struct ValueWalker {
                 }
             }
         }
+    }
+
+    /// Such a token has a public address.
+    private static func describesCoin(_ field: Node) -> Bool {
+        ["symbol", "decimals"].contains { field.key.elementsEqual($0.utf8) }
     }
 
     /// A keyed archive keeps its values in one list, apart from the keys that refer to them.
@@ -210,6 +219,13 @@ struct ValueWalker {
             for (compiled, severity) in self.verdicts(on: own, under: Array(name), setting: setting)
             where severity == .high {
                 inspection.matches.add(compiled.rule, severity, secret: own)
+            }
+        }
+        if value.starts(with: "[\"".utf8), detector.isTelling(key) {
+            for element in (value.arrayElements ?? []).map({ Array(value[$0]) }) where Shape(element).digits > 0 {
+                for (compiled, severity) in self.verdicts(on: element, under: key, setting: setting) {
+                    inspection.matches.add(compiled.rule, severity, secret: element)
+                }
             }
         }
         if value.mayBeNested {

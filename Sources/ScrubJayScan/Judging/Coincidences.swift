@@ -22,6 +22,20 @@ extension DetectionRule {
         text[..<match.lowerBound].suffix(4).reversed().prefix(while: \.isInName).elementsEqual("tig".utf8)
     }
 
+    /// Whether nearly all the numbers that have the same place in the lines around it are no cards.
+    static func isInColumnOfIDs(_ match: Range<Int>, among numbers: [Range<Int>], in text: Text) -> Bool {
+        func place(of number: Range<Int>) -> [UInt8] {
+            let lead = text.lead(of: number.lowerBound)
+            return lead.filter { $0.isAny(of: ",;|\t") }
+                + lead.suffix(12).reversed().prefix { !$0.isAny(of: ",;|\t") }.filter(\.isLetter)
+        }
+        let own = place(of: match)
+        let column = numbers.filter { $0.count == match.count && place(of: $0) == own }
+        let lead = text.lead(of: match.lowerBound).suffix(40).map(\.lowercased)
+        return column.count >= 12 && column.count { Shape(text[$0]).isCard } * 4 < column.count
+            && !cardWords.contains { lead.holds($0.utf8) }
+    }
+
     /// One in ten of all long numbers passes Luhn's test.
     func severity(ofCard match: Range<Int>, in text: Text, key: [UInt8], genre: Genre, isAmongNumbers: Bool)
         -> Severity?

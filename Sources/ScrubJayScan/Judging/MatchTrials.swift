@@ -50,6 +50,11 @@ enum MatchTrials {
             $0.shape.isRandom || $0.shape.digits * 5 > $0.shape.count
                 || ($0.shape.count >= 20 && !$0.shape.isWordy && !$0.shape.hasWord)
         },
+        Trial("in data, with words by chance", is: .sure, like: example("qOta2HBP_GwAXa-szgyo")) {
+            let isMixed = $0.shape.uppercase >= 3 && $0.shape.lowercase >= 3 && !$0.shape.isWordy
+            let isOneRun = $0.shape.count >= 24 && $0.shape.digits > 0 && !$0.shape.has(anyOf: "-_.")
+            return $0.genre.isData && $0.shape.count >= 16 && (isMixed || isOneRun)
+        },
     ]
 
     /// A form of which software carries many examples.

@@ -90,7 +90,7 @@ extension Shape {
             && ["schlüssel", "geheimnis", "tunnus"].contains(where: bytes.ends(inAnyCase:))
     }
     var isHostsName: Bool {
-        uppercase + symbols + spaces == 0
+        uppercase + symbols + spaces == 0 && (digits <= 2 || bytes.count { $0.isAny(of: ".-") } > 1)
             && [".local", ".lan", ".internal", ".com", ".net", ".org"].contains(where: bytes.ends(inAnyCase:))
     }
     var isTestsName: Bool { bytes.starts(with: "Test".utf8) && uppercase >= 3 && symbols == 0 && isWordy }
@@ -111,6 +111,11 @@ extension Shape {
 
     var hasGeneratedWord: Bool {
         bytes.split(whereSeparator: \.isSpace).contains { $0.count >= 16 && Shape($0).isRandom }
+    }
+
+    var hasOption: Bool {
+        digits + symbols + uppercase == 0
+            && bytes.split(separator: 0x20).dropFirst().contains { $0.count > 3 && $0.starts(with: "--".utf8) }
     }
 
     /// Several words, of which one names a file.

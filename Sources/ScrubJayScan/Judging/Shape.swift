@@ -212,7 +212,7 @@ struct Shape {
         .contains(where: { bytes.starts(with: $0.utf8) }) {
             return true
         }
-        if namesAsset || isPort || isEntryPoint
+        if namesAsset || isPort || isEntryPoint || isRoute
             || (["var.", "local."].contains { bytes.starts(with: $0.utf8) } && isVariable)
         {
             return true
@@ -242,13 +242,27 @@ struct Shape {
         digits > 0 && ["/tcp", "/udp"].contains { bytes.dropFirst(digits).elementsEqual($0.utf8) }
     }
 
+    private static let entryWords: Set<ArraySlice<UInt8>> = Set(
+        words: "main cli run app cmd command commands script scripts console plugin plugins backend backends")
+
+    private static let actions: Set<ArraySlice<UInt8>> = Set(words: "index show new create edit update destroy reset")
+
+    /// A controller of Rails' and its action.
+    private var isRoute: Bool {
+        guard symbols == 1, digits + spaces + uppercase == 0, let sign = bytes.firstIndex(of: UInt8(ascii: "#")) else {
+            return false
+        }
+        return Self.actions.contains(bytes[(sign + 1)...])
+    }
+
     /// A module of Python's and a function in it.
     private var isEntryPoint: Bool {
-        guard digits + symbols + spaces + uppercase == 0, let colon = bytes.firstIndex(of: UInt8(ascii: ":")) else {
+        guard digits <= 1, symbols + spaces + uppercase == 0, let colon = bytes.firstIndex(of: UInt8(ascii: ":")) else {
             return false
         }
         return bytes[..<colon].contains(UInt8(ascii: "."))
-            && bytes[(colon + 1)...].allSatisfy { $0.isLowercase || $0 == UInt8(ascii: "_") }
+            && bytes[(colon + 1)...].allSatisfy { $0.isAlphanumeric || $0 == UInt8(ascii: "_") }
+            && (hasKeyWord || bytes.split { $0.isAny(of: ".:_") }.contains(where: Self.entryWords.contains))
     }
 
     /// Whether it is the relative path of a script, a page or a picture.

@@ -123,6 +123,7 @@ enum ValueTrials {
     static let passwords: List = [
         Trial("a remark", is: .nothing, like: example("ask Maria")) { $0.shape.isRemark && !$0.genre.configures },
         Trial("a sentence", is: .doubtful, like: example("It is kept in the vault.")) { $0.shape.isSentence },
+        Trial("a command with an option", is: .nothing, like: example("push --force")) { $0.shape.hasOption },
         Trial("a command", is: .doubtful, like: example("cat vault.txt")) { $0.shape.isCommand },
         Trial("a translation of the word", is: .doubtful, like: example("Kennwort")) { $0.shape.mayBeTranslation },
         Trial("anything else", is: .sure, like: example("sunshine")),

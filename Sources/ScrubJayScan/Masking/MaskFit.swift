@@ -7,6 +7,8 @@ struct MaskFit {
 
     /// Its columns have types and widths.
     private let isSQL: Bool
+    /// A number after a key's sign has no quotes.
+    let hasBareNumbers: Bool
     /// It gives the length of each string as that is written, as Redis's log and MessagePack do.
     var countsBytes: Bool
     private var isOfPHP: Bool = false
@@ -18,6 +20,7 @@ struct MaskFit {
     /// `start` is that of the whole file.
     init(name: BytePath, start: [UInt8]) {
         isSQL = SQLDump.isOne(name: name, start: start)
+        hasBareNumbers = ["yaml", "yml", "toml"].contains(name.suffixes.last ?? "")
         countsBytes = StoredLengths.areThroughout(start) || Self.isBinary(start)
     }
 

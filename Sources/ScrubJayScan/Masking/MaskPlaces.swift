@@ -38,9 +38,12 @@ struct MaskPlaces {
     /// The mask is asked for only if it is used, so that masks are numbered in the order of the text.
     mutating func mask(_ range: Range<Int>, holding secret: [UInt8], rule: DetectionRule, isNumber: Bool = false) {
         guard !range.isEmpty, range.upperBound <= text.count, !isFrozen(range) else { return }
-        let pieces = prose(in: range, isKey: rule.findsKeyBlock)
+        let pieces =
+            source != nil || rule.findsKeyBlock || keepsLength
+            ? prose(in: range, isKey: rule.findsKeyBlock)
+            : text.withUnsafeBufferPointer { Seams.pieces(of: range, in: $0) }
         let isBareNumber =
-            isNumber || isNumberInJSON(range) || isNumberInSheet(range) || (pieces.isEmpty && isNumberInCode(range))
+            isNumber || isNumberInDocument(range) || isNumberInSheet(range) || (pieces.isEmpty && isNumberInCode(range))
         let form =
             isBareNumber
             ? .number : rule.findsKeyBlock ? .plain : fit.form(for: secret, at: range, in: text)
@@ -110,11 +113,14 @@ struct MaskPlaces {
         text[..<range.lowerBound].suffix(3).elementsEqual("<v>".utf8) && text[range].allSatisfy(\.isDigit)
     }
 
-    private func isNumberInJSON(_ range: Range<Int>) -> Bool {
+    private func isNumberInDocument(_ range: Range<Int>) -> Bool {
         guard text[range].allSatisfy({ $0.isDigit || $0.isAny(of: "-.") }),
             text[range.upperBound...].first?.isAny(of: ",}] \r\n") == true
         else { return false }
-        return text[..<range.lowerBound].suffix(16).reversed().drop(while: \.isBlank).starts(with: ":\"".utf8)
+        let before = text[..<range.lowerBound].suffix(16).reversed().drop(while: \.isBlank)
+        return before.starts(with: ":\"".utf8)
+            || (fit.hasBareNumbers && text[range].allSatisfy(\.isDigit) && before.first?.isAny(of: ":=-[") == true
+                && text[range.lowerBound - 1].isAny(of: " ["))
     }
 }
 

@@ -6,7 +6,7 @@ extension Masker {
     package func cellMasks(start: [UInt8]) throws -> (wants: (Heading) -> Bool, edit: (TableRow) throws -> [CellEdit]) {
         let judge = try CellJudge(
             Detector(scanner, genre: Genre(path: path, head: Array(start.prefix(512)), provenance: provenance)).keys)
-        let fit = MaskFit(name: path, start: start)
+        let fit = fit(forStart: start)
         func edit(_ row: TableRow) throws -> [CellEdit] {
             let wanted = try judge.verdicts(on: row).filter {
                 try !MaskBook.isMask($0.value)

@@ -46,6 +46,18 @@ package struct Masker {
 
     /// Nil if nothing was masked. Only text and property lists can be: in other data, lengths and offsets would break.
     package func masked(_ source: ByteSource) throws -> ByteSource? {
+        func tally(_ dump: ByteSource) throws -> Int? {
+            try unlessMalformed { try RowChecks.tally(of: dump, named: path, meter: meter) }
+        }
+        guard let result = try masked(regardlessOfConstraints: source) else { return nil }
+        guard let needed = try tally(source), try tally(result) ?? 0 < needed else { return result }
+        // Most constraints that refuse a mask ask for a length.
+        var masker = self
+        masker.keepsLength = true
+        return try masker.masked(regardlessOfConstraints: source).flatMap { try tally($0) ?? 0 < needed ? nil : $0 }
+    }
+
+    private func masked(regardlessOfConstraints source: ByteSource) throws -> ByteSource? {
         let table = try masked(table: source)
         return try masked(whole: table ?? source) ?? table
     }
@@ -90,11 +102,16 @@ package struct Masker {
         return try masker.fitted(to: Array(decoded.utf8.prefix(1 << 16))).masked(text: decoded.utf8).map(decoded.encode)
     }
 
+    func fit(forStart start: [UInt8]) -> MaskFit {
+        var fit = MaskFit(name: path, start: start)
+        if keepsLength { fit.countsBytes = true }
+        return fit
+    }
+
     /// In source code, only what is certain is masked.
     private func fitted(to start: [UInt8]) -> Masker {
         var masker = self
-        masker.fit = MaskFit(name: path, start: start)
-        if keepsLength { masker.fit.countsBytes = true }
+        masker.fit = fit(forStart: start)
         masker.language = Language(name: path, head: start)
         if masker.language != nil {
             masker.isWanted = { [isWanted, isShell = masker.language?.isShell == true] in

@@ -14,7 +14,9 @@ enum StoredLengths {
         let isBencode = start.first == UInt8(ascii: "d") && number(at: 1, in: start) != nil
         let isTime = start.count > 5 && start[2] == UInt8(ascii: ":") && start[5] == start[2]
         let isNetstring = number(at: 0, in: start).map { length, end in
-            start.dropFirst(end + 1 + length).first?.isAny(of: ",}]") == true && !isTime
+            let rest = start.dropFirst(end + 1 + length)
+            return rest.first?.isAny(of: ",}]") == true && !isTime
+                && rest.dropFirst().first.map { $0.isDigit || $0.isLineBreak } != false
         }
         return isRedisLog || isBencode || isNetstring == true || openings.contains { start.starts(with: $0.utf8) }
     }
@@ -51,7 +53,8 @@ enum StoredLengths {
     private static func strings(among range: Range<Int>, in text: [UInt8]) -> [(length: Int, quote: Int)] {
         Array(text[range]).offsets(of: Array("s:".utf8)).compactMap { offset in
             let start = range.lowerBound + offset
-            guard text[..<start].last?.isLetter != true, let (length, end) = number(at: start + 2, in: text),
+            guard text[..<start].last.map({ $0.isLetter || $0 == UInt8(ascii: "_") }) != true,
+                let (length, end) = number(at: start + 2, in: text),
                 end < range.upperBound, text.dropFirst(end + 1).first?.isAny(of: "\"\\&") == true
             else { return nil }
             return (length, end + 1)

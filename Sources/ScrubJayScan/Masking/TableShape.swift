@@ -8,10 +8,12 @@ struct TableShape: Equatable {
     /// Nil for a text that is none, or cannot be read to its end.
     init?(of text: [UInt8], named name: BytePath) {
         func add(_ row: TableRow) {
-            counts.append(row.cells.count)
+            counts += [row.cells.count, row.cells.count(where: \.isPartial)]
             for (column, cell) in row.cells.enumerated() where row.text[cell.range].first?.isAny(of: "{[") == true {
-                counts.append(
-                    row[column].flatMap { try? Document($0, hint: .json, nodeLimit: 1 << 16) }?.root?.weight ?? 0)
+                guard let json = row[column].flatMap({ try? Document($0, hint: .json, nodeLimit: 1 << 16) }),
+                    json.format == .json, let root = json.root
+                else { continue }
+                counts.append(root.weight)
             }
         }
         guard var table = try? TableText(.memory(text), named: name),

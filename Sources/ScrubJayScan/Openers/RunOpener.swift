@@ -7,10 +7,11 @@ struct RunOpener {
     let inspection: Inspection
 
     func examine(_ run: Text, under armor: Armor, isLone: Bool) throws {
-        // A mask after a token's prefix has the letters of base64.
-        guard
-            armor != .base64 || run.offset(of: "REDACTED-", from: 0) == nil || inspection.account.standing == .explained
-        else {
+        // A mask after a token's prefix has the letters of base64, and a trace shows what has gone over the wire.
+        let isExplained =
+            armor == .base64
+            ? run.offset(of: "REDACTED-", from: 0) != nil : armor == .hexDump && !run.starts(with: "000000".utf8)
+        guard !isExplained || inspection.account.standing == .explained else {
             return try inspection.account.explaining { try examine(run, under: armor, isLone: isLone) }
         }
         guard armor != .base85 else {

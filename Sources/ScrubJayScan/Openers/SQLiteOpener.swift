@@ -4,13 +4,15 @@ import ScrubJayFormats
 /// Opens a SQLite database, write-ahead log or journal.
 struct SQLiteOpener: Opener {
     private let inspection: Inspection
+    /// What the name of the last row's table has said.
+    private var last: (name: [UInt8], secrets: SecretTable?)?
     private var trail: Trail { inspection.trail }
 
     static func open(_ subject: Subject, in inspection: Inspection) throws -> Bool {
         guard var reader = try SQLiteReader(subject.source, head: subject.head, database: subject.database) else {
             return false
         }
-        let opener = Self(inspection: inspection)
+        var opener = Self(inspection: inspection)
         inspection.note(.understood)
         inspection.isFlat = false
         let wasSkipping = inspection.matches.skipsRepeats
@@ -22,7 +24,7 @@ struct SQLiteOpener: Opener {
         var done: Int64 = 0
         // A row is in memory twice: as its record and as its values.
         let rowLimit = max(min(inspection.budget.spareBytes / 2, inspection.budget.limits.documentBytes), 1 << 16)
-        try reader.read(rowLimit: rowLimit, carving: opener.needsNames) { item in
+        try reader.read(rowLimit: rowLimit, carving: Self(inspection: inspection).needsNames) { item in
             // Indexes and unused space are full of copies of the rows in use.
             inspection.matches.skipsRepeats = true
             switch item {
@@ -56,14 +58,24 @@ struct SQLiteOpener: Opener {
     /// Whether a table can hold secrets that only its columns' names give away.
     private func needsNames(_ table: SQLiteTable) -> Bool {
         table.columnNames.contains { inspection.detector.isTelling($0) || Siblings.holdsTheValue($0) }
+            || SecretTable(table.name, columns: table.columnNames, isTelling: inspection.detector.isTelling) != nil
     }
 
     private static func place(of row: SQLiteReader.Row) -> Segment {
         row.table.map { .key($0.name) } ?? .note("page \(row.page)")
     }
 
-    private func examine(_ row: SQLiteReader.Row) throws {
+    private mutating func examine(_ row: SQLiteReader.Row) throws {
         let values = row.values
+        if let table = row.table, table.name != last?.name {
+            last = (
+                table.name,
+                SecretTable(table.name, columns: table.columnNames, isTelling: inspection.detector.isTelling)
+            )
+        }
+        let secrets = row.table.flatMap { table in
+            last?.secrets.map { (key: $0.key, columns: $0.columns.map { table.columnNames[$0] }) }
+        }
         // In a table of names and values, the name says what the value is. Where columns are unknown, the next is it.
         let named: Int? = values.firstIndex {
             ($0.key.isEmpty || Siblings.namesAValue($0.key)) && $0.isName
@@ -71,7 +83,7 @@ struct SQLiteOpener: Opener {
         }
         let isCookie = named != nil && row.table?.name.map(\.lowercased).holds("cookie".utf8) == true
         for (index, value) in values.enumerated() where !value.bytes.isEmpty {
-            var key = value.key
+            var (key, setting): ([UInt8], Setting) = (value.key, isCookie ? .cookie : .parsed)
             var segments = [
                 Self.place(of: row), value.key.isEmpty ? .note("column \(index + 1)") : .column(value.key),
                 row.isDeleted ? .deletedRow(page: row.page) : row.id.map(Segment.row) ?? .page(row.page),
@@ -79,6 +91,8 @@ struct SQLiteOpener: Opener {
             if let named, key.isEmpty ? index == named + 1 && row.id != nil : Siblings.holdsTheValue(key) {
                 key = values[named].bytes
                 segments.append(.label(key))
+            } else if let secrets, secrets.columns.contains(key) {
+                (key, setting) = (secrets.key, .cell)
             }
             let table = row.isDeleted || row.table?.isIndex == true || value.key.isEmpty ? nil : row.table?.name
             try trail.along(segments) {
@@ -89,8 +103,7 @@ struct SQLiteOpener: Opener {
                     } ?? .nowhere
                 ) {
                     try inspection.budget.holding(bytes: value.bytes.count) {
-                        try ValueWalker(inspection).examine(
-                            value: value, key: key, setting: isCookie ? .cookie : .parsed)
+                        try ValueWalker(inspection).examine(value: value, key: key, setting: setting)
                     }
                 }
             }

@@ -21,6 +21,10 @@ enum PasswordList {
     case pgbouncer
     /// Lines that end in `user:password`, or a line of each.
     case logins
+    /// A code in each line.
+    case codes
+    /// The secret of one-time passwords, some settings and the codes for an emergency.
+    case authenticator
 
     private static let loginWords: Set<ArraySlice<UInt8>> = Set(
         words:
@@ -39,6 +43,12 @@ enum PasswordList {
             self = .ppp
         } else if isAny(of: "userlist.txt") {
             self = .pgbouncer
+        } else if isAny(of: ".google_authenticator") {
+            self = .authenticator
+        } else if name.ends(inAnyCase: ".txt"), name.holds("code".utf8),
+            ["recovery", "backup", "2fa"].contains(where: { name.holds($0.utf8) })
+        {
+            self = .codes
         } else if !name.dropFirst().contains(UInt8(ascii: ".")) || name.ends(inAnyCase: ".txt")
             || name.ends(inAnyCase: ".secrets"),
             name.split(whereSeparator: { !$0.isLetter }).contains(where: Self.loginWords.contains)
@@ -78,6 +88,15 @@ enum PasswordList {
             return parts.count >= 2 && parts[1].count >= 13 && !parts[1].contains(where: \.isBlank) ? parts[1] : nil
         case .ppp: return words.count >= 3 ? words[2] : nil
         case .pgbouncer: return words.count == 2 && line.first == UInt8(ascii: "\"") ? words[1] : nil
+        case .authenticator: return words.count == 1 && line.count >= 8 ? words[0] : nil
+        case .codes:
+            // A line may be numbered, and a code be in groups.
+            let code = words.drop { $0.count < 4 }
+            guard let first = code.first, let last = code.last, case let shape = Shape(code.joined()),
+                (8...64).contains(shape.count), shape.digits > 0, shape.symbols == 0, !shape.has(anyOf: ":/"),
+                shape.lowercase == 0 || (code.count == 1 && !shape.has(anyOf: "."))
+            else { return nil }
+            return line[first.startIndex..<last.endIndex]
         case .logins:
             // strongSwan and Libreswan put the kind of secret between a colon and the value.
             if words.count >= 3, words[words.count - 3].last == UInt8(ascii: ":"),
@@ -85,6 +104,13 @@ enum PasswordList {
                 words[words.count - 2].allSatisfy(\.isUppercase)
             {
                 return words.last
+            }
+            // A place, perhaps a user, and the password.
+            if (2...3).contains(words.count), parts.count == 1, Shape(parts[0]).isStrongPassword,
+                Shape(parts[0]).digits > 0,
+                !parts[0].contains(where: { $0.isAny(of: "=/.") })
+            {
+                return parts[0]
             }
             let isLogin =
                 words.count <= 2 && parts.count == 2 && !parts[0].isEmpty

@@ -33,7 +33,8 @@ struct KeyLines {
         }
         add(first.suffix(width))
         guard addLines(of: width, isClosed: isClosed),
-            zip(ranges, ranges.dropFirst()).contains(where: { !Self.isBreak(text[$0.upperBound..<$1.lowerBound]) }),
+            zip(ranges, ranges.dropFirst()).contains(where: { !Self.isBreak(text[$0.upperBound..<$1.lowerBound]) })
+                || (isClosed && ranges.count == 1 && !Self.isBreak(text[end...])),
             addRepeats(from: start, strictlyUpTo: isClosed ? text.count : end)
         else { return nil }
     }

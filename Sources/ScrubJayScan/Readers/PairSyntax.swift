@@ -13,6 +13,9 @@ struct PairSyntax {
     /// Whether a value may begin in the line after its key. In a YAML file that is left to its reader.
     var hasBlocks: Bool = true
 
+    /// Whether the rows of its statements are read by `TableSearch`.
+    private(set) var isDump: Bool = false
+
     var isScript: Bool { if case .script = kind { true } else { false } }
 
     /// Whether this sign, at which a value without quotes has arrived, ends it for sure.
@@ -49,6 +52,7 @@ struct PairSyntax {
 
 extension PairSyntax {
     init(of path: BytePath, head: [UInt8], language: Language?) {
+        isDump = path.suffixes.contains("sql")
         if language?.isShell == true {
             kind = .script
         } else if path.bytes.ends(inAnyCase: ".csv") {

@@ -132,9 +132,11 @@ struct Pair {
         }
         // Python shows bytes with a letter before their quote.
         if text[start].isAny(of: "bu"), text[start..<limit].dropFirst().first?.isAny(of: "\"'") == true { start += 1 }
-        // A CSV file doubles the quotes of the JSON in a cell.
-        if start + 2 < limit, [key.upperBound, start].allSatisfy({ text[$0...].starts(with: "\"\"".utf8) }),
-            text[start + 2] != text[start]
+        // CSV and SQL double the quotes inside a cell.
+        if start + 2 < limit, text[start].isAny(of: "\"'"), text[start + 1] == text[start],
+            text[start + 2] != text[start],
+            text[key.upperBound...].starts(with: text[start...].prefix(2))
+                || (text[start + 2].isAlphanumeric && text.mayHaveOpened(text[start], before: key.lowerBound))
         {
             start += 1
         }
@@ -159,6 +161,13 @@ struct Pair {
             : start
         while let quote, end < limit, text[end] >= 0x20 {
             if text[end] == quote {
+                if let inner = ValueTail.innerQuotes.first(where: { text[end..<limit].starts(with: $0.utf8) }),
+                    end > start, text[end..<limit].dropFirst(inner.utf8.count).first?.isAlphanumeric == true,
+                    !text.mayHaveOpened(quote, before: key.lowerBound)
+                {
+                    end += inner.utf8.count
+                    continue
+                }
                 // ADO.NET, SQL and Basic double a quote inside a value.
                 guard end > start, end + 2 < limit, text[end + 1] == quote, text[end + 2].isAlphanumeric else { break }
                 end += 2
@@ -334,6 +343,20 @@ extension Text {
     func lead(of offset: Int) -> Slice<Text> {
         let line = self[..<offset].suffix(200)
         return line[(line.lastIndex(where: \.isLineBreak).map { $0 + 1 } ?? line.startIndex)...].drop(while: \.isBlank)
+    }
+
+    /// Where a sentence may go on. It ends with its row, if two lines have their cells parted by tabs.
+    func passage(from start: Int, reach: Int) -> Slice<Text> {
+        let rest = self[start...].prefix(reach)
+        guard rest.contains(0x09), let end = rest.firstIndex(where: \.isLineBreak) else { return rest }
+        let next = self[end...].prefix(200).drop(while: \.isSpace).prefix { !$0.isLineBreak }
+        return [lead(of: end), next].allSatisfy { $0.count { $0 == 0x09 } >= 2 } ? rest[..<end] : rest
+    }
+
+    /// Whether a string in these quotes may have begun earlier in the line.
+    func mayHaveOpened(_ quote: UInt8, before offset: Int) -> Bool {
+        let lead = lead(of: offset)
+        return lead.count > 190 || lead.contains(quote)
     }
 }
 

@@ -117,7 +117,7 @@ enum Prose: MentionReader {
 
     /// Those words of the rest of the sentence that a link leads to. It may go on in the next line that has text.
     private static func values(after start: Int, in text: Text) -> [Offer] {
-        let rest = text[start...].prefix(320)
+        let rest = text.passage(from: start, reach: 320)
         // A mail's reply has a mark before each line.
         let words = rest.drop { !$0.isSpace }.split(whereSeparator: \.isSpace).filter { !$0.elementsEqual(">".utf8) }
             .prefix(16)
@@ -125,10 +125,12 @@ enum Prose: MentionReader {
         var previous = rest.prefix { !$0.isSpace }
         guard previous.count <= 4 else { return [] }
         var beforeThat = previous
-        for (index, word) in words.enumerated() where word.endIndex < rest.endIndex || rest.endIndex == text.count {
+        for (index, word) in words.enumerated() where word.endIndex < start + 320 {
             let isAfterColon = previous.contains(UInt8(ascii: ":")) && previous.last?.isAny(of: ":*") == true
             // The next line begins with a label of its own.
-            if index == 0, word.last == UInt8(ascii: ":"), text[previous.endIndex..<word.startIndex].contains(0x0A) {
+            if index == 0, word.last == UInt8(ascii: ":"), text[previous.endIndex..<word.startIndex].contains(0x0A),
+                !Shape(word.dropLast()).isRandom
+            {
                 break
             }
             // A quote that ends its line has closed the text that speaks of it.

@@ -70,8 +70,8 @@ enum Sentences {
                         && (asks
                             || !line.dropFirst(24).contains(UInt8(ascii: "<")) && !line.contains { $0.isAny(of: "={") }))
             else { continue }
-            let later = text[rest.endIndex...].prefix(reach).split(maxSplits: 2, whereSeparator: \.isLineBreak).prefix(
-                2)
+            let later = text.passage(from: rest.endIndex, reach: reach)
+                .split(maxSplits: 2, whereSeparator: \.isLineBreak).prefix(2)
             // A number or a hash in the next lines is mostly another matter.
             let end = subject == .password || subject == .access || asks ? later.last?.endIndex : nil
             let passage = text[line.startIndex..<(end ?? line.endIndex)]

@@ -4,10 +4,12 @@ import ScrubJayFormats
 struct ShellWords: Sequence, IteratorProtocol {
     private let text: Text
     private var offset: Int
+    private let start: Int
     private let isScript: Bool
 
     /// `start` is the end of a word, where its closing quote may stand.
     init(_ text: Text, after start: Int, isScript: Bool = false) {
+        self.start = start
         self.isScript = isScript
         self.text = Text(rebasing: text[..<Swift.min(text.count, start + 2048)])
         let isInList =
@@ -28,9 +30,9 @@ struct ShellWords: Sequence, IteratorProtocol {
         while offset < text.count, text[offset] > 0x20, !endsCommand {
             if text[offset].isAny(of: "\"'") {
                 // One that is not closed ends the string in which the command stands.
-                guard offset == start || text[(offset + 1)...].first?.isAny(of: " \t;&|),]}") != true || isOpening,
-                    let closing = closingQuote
-                else { break }
+                let next = text[(offset + 1)...].first ?? 0
+                let closes = next.isAny(of: " \t;&|)") || (next.isAny(of: ",]}") && mayStandInString(of: text[offset]))
+                guard offset == start || !closes || isOpening, let closing = closingQuote else { break }
                 offset = closing + 1
                 if text[offset...].first?.isAny(of: ",]") == true { break }
             } else {
@@ -44,6 +46,10 @@ struct ShellWords: Sequence, IteratorProtocol {
     static func unquoted(_ word: Range<Int>, in text: Text) -> Range<Int> {
         var inside = text[word]
         if inside.starts(with: "$'".utf8) { inside = inside.dropFirst() }
+        // A string of SQL's doubles the quotes in it.
+        if inside.count > 4, inside.starts(with: "''".utf8), inside.suffix(2).elementsEqual("''".utf8) {
+            return inside.dropFirst(2).dropLast(2).indices
+        }
         let opening = inside.first.flatMap { $0.isAny(of: "\"'") ? $0 : nil }
         let rest = inside.dropFirst(opening == nil ? 0 : 1)
         let closing = rest.last.flatMap { $0.isAny(of: "\"'") ? $0 : nil }
@@ -64,6 +70,8 @@ struct ShellWords: Sequence, IteratorProtocol {
         }
     }
 
+    private func mayStandInString(of quote: UInt8) -> Bool { text.mayHaveOpened(quote, before: start) }
+
     /// Whether the quote follows an option's letter or its equals sign.
     private var isOpening: Bool {
         text[offset - 1] == UInt8(ascii: "=") || (offset >= 2 && text[offset - 2] == UInt8(ascii: "-"))
@@ -76,7 +84,9 @@ struct ShellWords: Sequence, IteratorProtocol {
     /// A list of processes has no quotes, so a sign in the middle of a word is a part of it.
     private var endsCommand: Bool {
         // An escaped quote closes the string of JSON in which the command stands.
-        if text[offset...].starts(with: #"\""#.utf8), text[(offset + 2)...].first?.isAny(of: ",]}") == true {
+        if text[offset...].starts(with: #"\""#.utf8), text[(offset + 2)...].first?.isAny(of: ",]}") == true,
+            mayStandInString(of: text[offset + 1])
+        {
             return true
         }
         guard text[offset].isAny(of: ";|&)]`<>") else { return false }

@@ -2,7 +2,7 @@ import ScrubJayFormats
 
 /// The rest of a value that its text has in several pieces: in further lines, literals or quotes. A mask of the first alone would leave that.
 struct ValueTail {
-    private static let innerQuotes: [String] = [#"'"'"'"#, #"'\''"#]
+    static let innerQuotes: [String] = [#"'"'"'"#, #"'\''"#]
 
     private static let mostPieces: Int = 256
 

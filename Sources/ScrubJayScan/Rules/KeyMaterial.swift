@@ -21,6 +21,23 @@ extension DetectionRule {
             pattern:
                 #"(?:privateExponent|\npriv):\s{1,9}((?:[0-9a-f]{2}:\s*+|[0-9a-f]{2}\s++(?:prime|exponent|coefficient)\d?:\s*+)++[0-9a-f]{2})"#
         ),
+        // GnuPG's agent keeps a key as an S-expression, which it wraps anywhere. Older versions write it in binary.
+        DetectionRule(
+            "gnupg-key", .high, .example, fix: keyFix, literals: "(private-key|protected-private-key|:private-key(",
+            pattern:
+                #"(?|\(private-key\s[^#]{0,80}?(?:\(\s*[np]|\(\s*q\s+#[0-9A-F\s]++#\s*\)\s*\(\s*d)\s+#([0-9A-F\s]{40,}+(?:#\s*\)\s*\(\s*[a-z]\s+#[0-9A-F\s]++)*+)#"#
+                + #"|protected-private-key\s[\s\S]{0,3000}?\(\s*protected\s[\s\S]{0,200}?\)\s*#([0-9A-F\s]{80,}+)#"#
+                + #"|(?::private-key|protected-private-key)\(3:[a-z]{3}\([\s\S]{0,3000}?\((?:1:[dx]\d{2,4}:|9:protected\d\d:)([\s\S]{32}))"#
+        ),
+        // In a query or a path these words name a key, or a token that lets somebody in once.
+        DetectionRule(
+            "url-token", .high, .random, fix: "revoke it, and keep it out of logs",
+            literals:
+                "?key=|&key=|appid=|?code=|&code=|reset/|password/|verify/|-email/|confirm/|invite/|activate/|magic/|-link/",
+            pattern:
+                #"(?:[?&](?:key|code)=|(?<=[?&])appid=|(?:(?<=[/_-])(?:reset|verify|confirm|invite|activate|magic)|(?<=reset[_-])password"#
+                + #"|(?<=verify|confirm)-email|(?<=magic)-link)/(?:[\w-]{1,12}/)?)(?![0-9a-f]{8}-[0-9a-f]{4}-)([\w-]{24,200}+)(?![%+=.]\w)"#
+        ),
         DetectionRule(
             "signed-url", .high, .token, fix: "let it expire or revoke its key, and keep it out of logs",
             literals: "sig=|Signature=|signature=",

@@ -38,7 +38,7 @@ extension DetectionRule {
             // In a certificate, the next field's kind looks like a digit.
             + #"(?![a-z2-9]|[01](?![\x00-\x1F\x80-\xFF]))"#
             // netstat cuts a name short to fit 23 columns with its port, and `last` to fit 16.
-            + #"|(?<= )(?=(?=[\w.-]+:)[\w.:-]{23} |[\w.-]{16} (?-i:[A-Z][a-z]{2} ){2})(?:[a-z0-9-]++\.)+?"#
+            + #"|(?<= )(?=(?=[\w.-]+:)[\w.:-]{23} +(?:\S+:\S+ +)?(?-i:[A-Z][A-Z_12]{5,10})\b|[\w.-]{16} (?-i:[A-Z][a-z]{2} ){2})(?:[a-z0-9-]++\.)+?"#
             + #"(?:\#(starts.joined(separator: "|")))(?=:\w+ | )"#
         return names.isEmpty
             ? [] : [DetectionRule(id: "host-name", severity: .medium, fix: maskFix, pattern: pattern, keyPattern: nil)]

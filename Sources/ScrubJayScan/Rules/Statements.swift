@@ -27,7 +27,7 @@ extension DetectionRule {
             "dsn-password", .high, .urlPassword, fix: "take the password out of the address, and change it",
             literals: "@tcp(|@unix(", reach: 200,
             pattern:
-                #"(?|(?<![^\s"'=(,/])[A-Za-z_][\w.-]{0,63}:([^\s"',;}/]{3,128})|:(?!//|\d+/)([^\s:"']{3,128}))@(?:tcp|unix)\($"#
+                #"(?|(?<![^\s"'=(,/])(?!(?i:dsn|ur[il]):)[A-Za-z_][\w.-]{0,63}:(?!\d+\|)([^\s"',;}/]{3,128})|:(?!//|\d+/)([^\s:"']{3,128}))@(?:tcp|unix)\($"#
         ),
         DetectionRule(
             "piped-password", .high, .statement, fix: changeFix,
@@ -62,6 +62,14 @@ extension DetectionRule {
                 + #"|(?<![^\n"])AUTH (?:[a-z][\w.-]{0,60} )?(\S{8,200}?)(?=\r?\n|\\r\\n")|(?<=\d) LOGIN "?[\w.@-]{2,80}"? "?([^\s"]{6,200})"?(?=\r?\n)"#
                 + #"|"PASS ([^\s"]{6,200})"|(?<=[|\x01])554=([^\s|\x01]{4,200})"#
                 + #"|assword:"\s{1,20}\{?\s{0,20}send (?:-- )?"([^"\\]{4,200})\\[rn]")"#),
+        // pgcrypto, curl's settings, a script for `ftp`, and the answer to a mail server's question for the password.
+        DetectionRule(
+            "declared-password", .high, .argument, fix: changeFix,
+            literals: "crypt('|user = |user=\"|\nuser |UGFzc3dvcmQ6|cookie-parser",
+            pattern:
+                #"(?|crypt\(\#(inSingleQuotes), ?gen_salt|(?<![^\n-])user ?= ?"?[\w.@-]{1,60}:([^\s"]{6,200})|\nuser [\w.@-]{1,60} (\S{6,200})(?=\r?\n)"#
+                + #"|UGFzc3dvcmQ6[^\n]{0,8}\n(?:[^\n]{0,80}?[ >'"])?([\w+/]{8,200}+={0,2})(?=\r?\n|\\r|['"])"#
+                + #"|cookie-parser["']\)\(\#(quoted))"#),
         // Settings and arguments whose names say nothing.
         DetectionRule(
             "declared-password", .high, .argument, fix: changeFix,

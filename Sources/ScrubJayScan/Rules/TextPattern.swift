@@ -1,17 +1,17 @@
 /// An expression that some file gives for its own values. It serves one thread.
-package struct TextPattern {
+struct TextPattern {
     private let pattern: Pattern
     private let matcher: Matcher
 
     /// Nil if PCRE2 does not know its syntax.
-    package init?(_ source: String) {
+    init?(_ source: String) {
         guard let pattern = try? Pattern(source, isText: true), let matcher = try? Matcher() else { return nil }
         self.pattern = pattern
         self.matcher = matcher
     }
 
     /// Nil once it has run into PCRE2's limits.
-    package func matches(_ value: [UInt8]) -> Bool? {
+    func matches(_ value: [UInt8]) -> Bool? {
         let isMatch = matcher.matches(pattern, value)
         return matcher.gaveUp ? nil : isMatch
     }

@@ -17,6 +17,8 @@ struct Clues {
     /// Where the header of a uuencoded file, a binary patch or a list of bytes, or the first line of a hex dump, may begin.
     var headers: [(offset: Int, armor: Armor)] = []
     var hexDumps: [Int] = []
+    /// Where the second offset of any other hex dump may stand, or the end of a line of `od`'s.
+    var hexRows: [Int] = []
     /// Where the name of one of the `Program`s stands, the blank before a `-p`, and the name of a call that takes a secret.
     var programs: [(index: Int, name: Range<Int>)] = []
     var shortOptions: [Int] = []
@@ -47,7 +49,8 @@ final class ClueFinder: Sendable {
         case program(index: Int, count: Int)
         /// A stem so short that it counts only as a word of its own, or as the end of one.
         case shortStem(count: Int)
-        case stem, call, login, lock, shortOption, colour, wideText, binaryPlist, database, zipMember, hexDump, tableEnd
+        case stem, call, login, lock, shortOption, colour, wideText, binaryPlist, database, zipMember, hexDump, hexRow,
+            tableEnd
     }
 
     private static let made: Mutex<[[Bool]: ClueFinder]> = Mutex([:])
@@ -105,6 +108,7 @@ final class ClueFinder: Sendable {
             (Needle(outline: "delta 0"), .header(.gitPatch)), (Needle("0000000: ".utf8), .hexDump),
             (Needle("000000 ".utf8), .hexDump),
         ]
+        all += (forData ? ["0010:", "0010 ", "0010|", "<\n "] : []).map { (Needle($0.utf8), .hexRow) }
         all += SortedTable.marks.map { (Needle($0), .tableEnd) }
         all += Compression.marks.map { (Needle($0.bytes), .stream($0.compression)) }
         all += [0x01, 0x5E, 0x9C, 0xDA].map { (Needle([0x78, $0]), .stream(.zlib)) }
@@ -121,7 +125,9 @@ final class ClueFinder: Sendable {
             case .number where offset > 0 && text[offset - 1].isDigit: break
             case .literal(let rule, let count), .number(let rule, let count):
                 clues.literals.append((rule, offset..<min(offset + count, text.count)))
-            case .stem: clues.stems.append(offset)
+            case .stem:
+                guard !text[..<offset].reversed().starts(with: KeyJudge.digestPrefix.utf8.reversed()) else { break }
+                clues.stems.append(offset)
             case .shortStem(let count):
                 if Self.endsWord(offset..<offset + count, in: text) { clues.stems.append(offset) }
             case .program(let index, let count):
@@ -140,6 +146,7 @@ final class ClueFinder: Sendable {
             case .tableEnd: clues.hasTableEnd = true
             case .zipMember: clues.zipMembers.append(offset)
             case .header(let armor): clues.headers.append((offset, armor))
+            case .hexRow: clues.hexRows.append(offset)
             case .hexDump:
                 clues.hexDumps.append(offset - text[..<offset].suffix(2).reversed().prefix { $0 == 0x30 }.count)
             case .stream(let compression):

@@ -162,7 +162,7 @@ package final class GitHistory: Archive {
         // Most of them were there in the version before.
         let earlier = lastVersions.updateValue(entries, forKey: tree.place) ?? []
         for (index, entry) in entries.enumerated() where !entry.isSubmodule {
-            if index < earlier.count, earlier[index].id == entry.id, earlier[index].name == entry.name { continue }
+            if index < earlier.count, earlier[index].isSame(as: entry) { continue }
             let child = sighting(of: entry, in: tree.place)
             if entry.isTree { try walk(child, depth: depth + 1, seen: &seen) } else { add(file: child) }
         }

@@ -12,12 +12,16 @@ package struct ObjectID: Hashable, Sendable {
     }
 
     init?(hex: some Collection<UInt8>) {
-        let digits = hex.compactMap(\.hexValue)
-        guard digits.count == hex.count, digits.count == 40 || digits.count == 64 else { return nil }
-        self.init(stride(from: 0, to: digits.count, by: 2).map { digits[$0] << 4 | digits[$0 + 1] }[...])
+        guard hex.count == 40 || hex.count == 64 else { return nil }
+        count = hex.count / 2
+        for (index, digit) in hex.enumerated() {
+            guard let value = digit.hexValue else { return nil }
+            storage[index / 2] = storage[index / 2] << 4 | value
+        }
     }
 
     var bytes: [UInt8] { withUnsafeBytes(of: storage) { Array($0.prefix(count)) } }
+    func append(to bytes: inout [UInt8]) { withUnsafeBytes(of: storage) { bytes += $0.prefix(count) } }
     package var hex: [UInt8] { bytes.hexDigits(uppercase: false) }
 
     package func hash(into hasher: inout Hasher) {
@@ -35,16 +39,18 @@ package struct GitEntry {
     var isSubmodule: Bool { mode.starts(with: "16".utf8) }
     package var bytes: [UInt8] {
         var bytes: [UInt8] = []
-        append(to: &bytes)
+        append(to: &bytes, with: id)
         return bytes
     }
 
-    func append(to tree: inout [UInt8]) {
+    func isSame(as other: GitEntry) -> Bool { id == other.id && name == other.name && mode == other.mode }
+
+    func append(to tree: inout [UInt8], with id: ObjectID) {
         tree += mode
         tree.append(0x20)
         tree += name
         tree.append(0)
-        tree += id.bytes
+        id.append(to: &tree)
     }
 
     package static func all(in tree: [UInt8], idSize: Int) throws -> [GitEntry] {

@@ -14,6 +14,7 @@ package final class HistoryWriter {
     private let history: GitHistory
     private let mentions: GitMentions
     private let pack: File
+    private var unwritten: [UInt8] = []
     private var written: Set<ObjectID> = []
     /// By a member's index. Nil for one that is left out.
     private var files: [Int: ObjectID?] = [:]
@@ -21,6 +22,8 @@ package final class HistoryWriter {
     private var edited: Set<ObjectID> = []
     private var texts: [Int: [UInt8]] = [:]
     private var trees: [Sighting: ObjectID?] = [:]
+    /// By its place, the last tree that has been rewritten, and what its entries have become.
+    private var lastVersions: [Int: (entries: [GitEntry], ids: [ObjectID?])] = [:]
     private var records: [ObjectID: (kind: GitObjects.Kind, record: GitRecord)]
     private var algorithm: Fingerprint { history.repository.git.algorithm }
 
@@ -138,20 +141,29 @@ package final class HistoryWriter {
     private func tree(_ sighting: Sighting) throws -> ObjectID? {
         guard !files.isEmpty else { return sighting.id }
         if let known = trees[sighting] { return known }
-        var isChanged = false
-        let entries = try history.entries(of: sighting.id).compactMap { entry -> GitEntry? in
-            hasSubmodules = hasSubmodules || entry.isSubmodule
-            guard entry.isTree || edited.contains(entry.id) else { return entry }
-            let child = history.sighting(of: entry, in: sighting.place)
-            let new = try entry.isTree ? tree(child) : file(child)
-            isChanged = isChanged || new != entry.id
-            return new.map { GitEntry(mode: entry.mode, name: entry.name, id: $0) }
+        let entries = try history.entries(of: sighting.id)
+        // Most of them were there in the version before.
+        let earlier = lastVersions[sighting.place] ?? ([], [])
+        let ids = try entries.indices.map { index in
+            try index < earlier.entries.count && earlier.entries[index].isSame(as: entries[index])
+                ? earlier.ids[index] : rewritten(entries[index], in: sighting.place)
         }
-        let id =
-            try !isChanged
-            ? sighting.id : entries.isEmpty ? nil : add(.tree, .memory(entries.reduce(into: []) { $1.append(to: &$0) }))
+        lastVersions[sighting.place] = (entries, ids)
+        var id: ObjectID? = sighting.id
+        if entries.indices.contains(where: { ids[$0] != entries[$0].id }) {
+            var bytes: [UInt8] = []
+            for case (let entry, let new?) in zip(entries, ids) { entry.append(to: &bytes, with: new) }
+            id = try bytes.isEmpty ? nil : add(.tree, .memory(bytes))
+        }
         trees[sighting] = .some(id)
         return id
+    }
+
+    private func rewritten(_ entry: GitEntry, in place: Int) throws -> ObjectID? {
+        hasSubmodules = hasSubmodules || entry.isSubmodule
+        guard entry.isTree || edited.contains(entry.id) else { return entry.id }
+        let child = history.sighting(of: entry, in: place)
+        return try entry.isTree ? tree(child) : file(child)
     }
 
     private func note(_ id: ObjectID) throws -> ObjectID? {
@@ -200,12 +212,19 @@ package final class HistoryWriter {
             header[header.count - 1] |= 0x80
             header.append(UInt8(size & 0x7F))
         }
-        try pack.write(header + Deflater.zlib(content.bytes()), at: nil)
+        unwritten += try header + Deflater.zlib(content.bytes())
+        if unwritten.count >= 1 << 18 { try flush() }
         return id
+    }
+
+    private func flush() throws {
+        try pack.write(unwritten, at: nil)
+        unwritten = []
     }
 
     private func finishPack() throws {
         guard !written.isEmpty else { return }
+        try flush()
         var header = Array("PACK\0\0\0\u{2}".utf8)
         header.append(bigEndian: UInt64(written.count), size: 4)
         try pack.write(header, at: 0)

@@ -1,14 +1,24 @@
 import ScrubJayFiles
 import ScrubJayFormats
-import ScrubJayScan
 
 /// What a table's constraints ask of its masked columns. A dump whose stand-ins fail in that would not load.
-struct RowChecks {
+package struct RowChecks {
     private struct Check {
         let own: SQLCheck
         /// Of each operand, or nil for a constant.
         let columns: [Int?]
         let pattern: TextPattern?
+
+        /// False also where that cannot be worked out.
+        func holds(in row: TableRow) -> Bool {
+            let values = zip(own.operands, columns).compactMap { $0.value(with: $1.flatMap { row[$0] }) }
+            guard values.count == columns.count else { return false }
+            return switch own.demand {
+            case .comparison(let relation, _): own.holds(values[0], relation, values[1])
+            case .pattern(_, let wanted): pattern?.matches(values[0]) == wanted
+            case .sameness, .content, .start: false
+            }
+        }
     }
 
     /// Stand-ins that are shorter than this may differ only at their ends.
@@ -17,7 +27,7 @@ struct RowChecks {
     private let heading: Heading
     private let checks: [Check]
 
-    init(_ all: [SQLCheck], of heading: Heading, masking masked: [Int]) {
+    package init(_ all: [SQLCheck], of heading: Heading, masking masked: [Int]) {
         let names = heading.names.map { $0.map(\.lowercased) }
         self.heading = heading
         checks = all.compactMap { check in
@@ -30,7 +40,7 @@ struct RowChecks {
         }
     }
 
-    func require(_ row: TableRow, after edits: [CellEdit]) throws {
+    package func require(_ row: TableRow, after edits: [CellEdit]) throws {
         for check in checks where isBroken(check, in: row, by: edits) {
             let names = check.columns.compactMap { $0.map { heading.names[$0].lossyText.printable } }
             throw ScrubJayError(
@@ -38,6 +48,27 @@ struct RowChecks {
                 "\(check.own.origin.rawValue) of \(heading.table.lossyText.printable) on \(names.joined(separator: " and ")) may refuse the stand-ins",
                 hint: "drop that in a copy of the database, and dump the copy; or take the column out of 'columns'")
         }
+    }
+
+    /// How many of the comparisons and patterns in a dump's constraints hold, over all its rows. Nil if it is no dump that has any.
+    static func tally(of file: ByteSource, named path: BytePath, meter: Meter) throws -> Int? {
+        guard let table = try TableText(file, named: path), let fresh = table.reader as? SQLDump else { return nil }
+        var (first, second): (SQLDump, SQLDump) = (fresh, fresh)
+        try first.read(table.source, wants: { _ in false }, visit: { _ in }, used: { _ in try meter.advance() })
+        guard first.schema.tables.contains(where: { !first.schema.checks(of: $0.table).isEmpty }) else { return nil }
+        var current: RowChecks?
+        var count = 0
+        func wants(_ heading: Heading) -> Bool {
+            if current?.heading !== heading {
+                let own = first.schema.checks(of: heading.table).filter { $0.origin == .check }
+                current = RowChecks(own, of: heading, masking: Array(heading.names.indices))
+            }
+            return current?.checks.isEmpty == false
+        }
+        try second.read(
+            table.source, wants: wants, visit: { row in count += current?.checks.count { $0.holds(in: row) } ?? 0 },
+            used: { _ in try meter.advance() })
+        return count
     }
 
     private func isBroken(_ check: Check, in row: TableRow, by edits: [CellEdit]) -> Bool {
@@ -66,7 +97,7 @@ struct RowChecks {
                 && (new.count == 2 && new[0].isAny(of: "{[") || (count < Self.tellingStart && new.count > count))
         case .comparison(let relation, _):
             return changes(
-                from: SQLCheck.holds(old, relation, values[1].old), to: SQLCheck.holds(new, relation, values[1].new))
+                from: check.own.holds(old, relation, values[1].old), to: check.own.holds(new, relation, values[1].new))
         case .pattern(_, let wanted):
             guard let held = check.pattern?.matches(old), let holds = check.pattern?.matches(new) else {
                 return old != new
