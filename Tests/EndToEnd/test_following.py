@@ -154,6 +154,7 @@ class Following(ProductCase):
         self.assertEqual(self.remaining(), set(forms))
 
     def test_a_sign_inside_a_password_does_not_end_it(self):
+        self.write("c/a.env", "A=postgres://app:Vk7m@Q2/x7Rt9L@db.host:5432/app\nB=mysql://app:Vk7m/Q3@x7Rt8L@db/app\n")
         self.write("c/b.log", "login password=Rb5tx7&3xQ9 user=x\n")
         self.write("c/a.sh", "export DB_PASSWORD='Vk7m'\"'\"'x7Rt9Lp'\necho done\n")
         self.write("c/a.yaml", "data:\n  app.yml: |\n    password: Tr0ub&dor<3xQ9zK\n")

@@ -190,6 +190,7 @@ class Reading(ProductCase):
                 "b.log": "Choose one at http://shop.acme.io/accounts/reset/MQ/@/\n",
                 ".curlrc": 'user = "dev:@"\nuser-agent = "a:Firefox128"\n',
                 "ftp.sh": "#!/bin/sh\nftp -n host <<EOF\nuser backup @\nput x\nEOF\n",
+                "a.sh": "#!/bin/sh\nAPI_TOKEN=@${SUFFIX}\necho\n",
                 "seed.sql": "INSERT INTO u (a, b) VALUES ('admin', crypt('@', gen_salt('bf')));\n",
                 "github-recovery-codes.txt": "Keep these safe.\n\n@\n",
                 "dump.json": '[{"model": "sessions.session", "pk": "@", "fields": {}}]',
@@ -240,6 +241,7 @@ class Reading(ProductCase):
             "a.c": f"static const uint8_t aes_key[16] = {{\n  {key}\n}};\n",
             "A.java": "class A { char[] password = {'K','q','7','z','t','4','!','m'}; }\n",
             "a.ts": "const API_TOKEN = [\n  '9bEM4Y94zBt39Cr1',\n  'xQ7kw2ZLp4',\n].join('');\n",
+            "a.sh": "#!/bin/sh\nAPI_TOKEN=$(cat <<EOF\nq7ZkP2vXw9LmT4bNc8RdY1sH\nEOF\n)\necho\n",
             "a.py": "server.login(SENDER, 'qzvhmtkdrwpxbnla')\n",
             "a.js": "jwt.sign({ sub: u.id, a: 1 }, 'gl4cier-mustard-9921-radio');\n",
             "a.rb": 'authenticate_with name: "staff", password: "pickled-comet-ladder"\n',
@@ -253,7 +255,7 @@ class Reading(ProductCase):
             self.write(f"c/{name}", text)
         self.assertEqual({finding["path"] for finding in self.counted("c")}, set(files))
         report = self.report("sanitize", "c", "--mask", "--output", "o", expect=3)
-        self.assertEqual({one["path"] for one in report["findings"]}, {"a.c", "A.java", "a.rb"})
+        self.assertEqual({one["path"] for one in report["findings"]}, {"a.c", "A.java", "a.rb", "a.sh"})
 
     def test_names_types_and_harmless_values_are_no_findings(self):
         for name, text in HARMLESS.items():

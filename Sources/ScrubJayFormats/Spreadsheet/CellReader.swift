@@ -69,7 +69,10 @@ final class CellReader: XMLEvents {
             if attributes.contains(where: { $0.value.elementsEqual("array".utf8) }),
                 let area = attributes.first(where: { $0.name.elementsEqual("ref".utf8) }).map({ CellArea($0.value) })
             {
-                for column in stride(from: area.first.column, through: area.last.column, by: 1).prefix(1024) {
+                guard area.last.column - area.first.column < 1024 else {
+                    throw ScrubJayError(.tooLarge, "one of its formulas fills over 1,024 columns")
+                }
+                for column in stride(from: area.first.column, through: area.last.column, by: 1) {
                     arrays[column] = area
                 }
             }

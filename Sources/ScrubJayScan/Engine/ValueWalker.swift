@@ -299,7 +299,7 @@ extension Node {
     /// As it stands or in base64. A key between two certificates is found by its own form.
     fileprivate var isCertificate: Bool {
         let text = bytes.starts(with: "LS0t".utf8) ? Base64.decode(bytes) ?? [] : bytes
-        return text.starts(with: "-----BEGIN CERTIFICATE".utf8) && text.trimmed.ends(inAnyCase: "end certificate-----")
+        return Following.isCertificate(text) && text.trimmed.ends(inAnyCase: "end certificate-----")
     }
 
     /// For a list that is the words of a command: what its program takes for passwords, by their indices.

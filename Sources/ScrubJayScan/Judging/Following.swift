@@ -59,7 +59,7 @@ package enum Following {
     }
 
     /// A store of secrets may keep one beside its key, and it stands in many other places.
-    private static func isCertificate(_ text: [UInt8]) -> Bool {
+    static func isCertificate(_ text: [UInt8]) -> Bool {
         text.starts(with: "-----BEGIN CERTIFICATE".utf8) && !text.holds("PRIVATE".utf8)
     }
 

@@ -51,6 +51,12 @@ struct BareValue {
                 end += 2
                 continue
             }
+            // What a shell adds to a token is no part of it.
+            if end >= start + 16, text[end...].starts(with: "${".utf8),
+                text[(end + 2)...].prefix(64).drop(while: \.isInName).first == UInt8(ascii: "}")
+            {
+                break
+            }
             guard Self.isInWord(text[end]), !syntax.delimits(at: end, in: text, lead: lead),
                 !closesOuterBracket(at: end, around: start)
             else { break }

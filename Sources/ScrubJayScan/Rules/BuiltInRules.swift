@@ -33,6 +33,13 @@ extension DetectionRule {
             "jwt", .high, .example, fix: keychainFix, literals: "eyJ",
             pattern: #"eyJ[\w-]{10,2000}+\.(?:ey[\w-]{2,12000}+\.[\w-]{16,2000}|[\w-]{0,2000}+(?:\.[\w-]{12,}+){3})"#
         ).forSessions,
+        // A password with both a slash and an @, before a database's host.
+        DetectionRule(
+            "url-credentials", .high, .urlPassword, fix: "take the password out of the URL, and change it",
+            literals: "://",
+            pattern:
+                #"(?<!http|https|file|ssh|git)://[\w.-]{0,100}:(?=[^\s@/]*+(?:/[^\s@]*+@|@[\w-]*+/))"#
+                + #"([^\x00-\x20\x7F@"'<>\\?,;]{1,64}+@[^\x00-\x20\x7F@"'<>\\?,;=:]{1,64}+)@[\w.-]{2,200}+(?::\d|/)"#),
         DetectionRule(
             "url-credentials", .high, .urlPassword, fix: "take the password out of the URL, and change it",
             literals: #"://|:\/|:/\"#,
