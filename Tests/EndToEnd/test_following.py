@@ -151,7 +151,9 @@ class Following(ProductCase):
         for name, form in forms.items():
             lines = [form(offset, row, re.sub("[\r\n]", ".", row.decode())) for offset, row in rows]
             self.write(f"c/{name}", "\n".join(["start", *lines, "end"]))
-        self.assertEqual(self.remaining(), set(forms))
+        self.write("data", data)
+        self.sh("xxd -g0 data > c/joined; xxd -c15 data > c/odd; od -tx1 -w4 data > c/narrow")
+        self.assertEqual(self.remaining(), {*forms, "joined", "odd", "narrow"})
 
     def test_a_sign_inside_a_password_does_not_end_it(self):
         self.write("c/a.env", "A=postgres://app:Vk7m@Q2/x7Rt9L@db.host:5432/app\nB=mysql://app:Vk7m/Q3@x7Rt8L@db/app\n")

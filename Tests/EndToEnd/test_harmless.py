@@ -157,11 +157,20 @@ class Data(ProductCase):
         self.sh("sh -n o/a.sh && sh -n o/b.sh")
 
     def test_a_dump_keeps_to_its_constraints(self):
-        for check, status in (("token IS NULL OR length(token) = 32", 0), ("token LIKE '9f%'", 3)):
-            rows = "INSERT INTO t VALUES ('9f3c1a7be4d2508c6b1e7a94d0f25c83');\n"
-            self.write("a.sql", f"CREATE TABLE t (token text CHECK ({check}));\n{rows}")
-            self.scrubjay("sanitize", "a.sql", "--mask", "--output", f"{status}.sql", expect=status)
-            self.sh(f"sqlite3 -bail :memory: < {status}.sql")
+        digits = "9f3c1a7be4d2508c6b1e7a94d0f25c83"
+        cases = [
+            ("token IS NULL OR length(token) = 32", f"'{digits}'", 0),
+            ("length(token) IN (32, 40)", f"'{digits}'", 0),
+            ("NOT (length(token) < 32)", f"'{digits}'", 0),
+            ("length(token) = 16", f"X'{digits}'", 0),
+            ("token LIKE '9f%'", f"'{digits}'", 3),
+            ("token NOT GLOB '*[^0-9a-f]*'", f"'{digits}'", 3),
+        ]
+        for number, (check, value, status) in enumerate(cases):
+            self.write("a.sql", f"CREATE TABLE t (token CHECK ({check}));\nINSERT INTO t VALUES ({value});\n")
+            self.scrubjay("sanitize", "a.sql", "--mask", "--output", f"{number}.sql", expect=status)
+            self.assertEqual(digits in (self.scratch / f"{number}.sql").read_text(), bool(status))
+            self.sh(f"sqlite3 -bail :memory: < {number}.sql")
 
     def test_a_key_of_one_line_and_a_number_in_yaml(self):
         self.sh("mkdir c; openssl genpkey -algorithm ed25519 | sed 's/^/10:00:00.123 /' > c/a.log")

@@ -4,7 +4,10 @@ import base64
 import hashlib
 import json
 import quopri
+import random
 import re
+import sqlite3
+from contextlib import closing
 
 from harness.handoff import TOKEN
 from harness.product import CHECKOUT, ProductCase, require
@@ -97,10 +100,11 @@ HARMLESS = {
     "migrations.tsv": "8\tadd_password_reset_token\tc3903ff97db282ce766b71b797d71c55\n",
     "open.txt": "You will need Acrobat2020 to open it.\n",
     ".gitconfig": "[alias]\n\tpw = push --force-with-lease\n",
+    "nginx.conf": "pid a;\nuser nginx101 nginx101;\nevents {}\n",
     "routes.yml": "reset_password: auth#reset\n",
     "chart.yaml": f"annotations:\n  checksum/secret: {hashlib.sha256().hexdigest()}\n",
     ".bashrc": "export PASSWORD_STORE_KEY=3AA5C34371567BD2\n",
-    "ids.csv": "x,id\n" + "".join(f"{number},{4532015112830000 + 7 * number}\n" for number in range(200)),
+    "ids.csv": "x,id\n" + "".join(f"{number},{random.Random(number).getrandbits(53)}\n" for number in range(200)),
     "services": "kpasswd\t\t464/tcp\n",
     "debconf.conf": "#BindPasswd: secret\n#KeyByKey: 0\n",
     "pyproject.toml": '[project.scripts]\nreset-password = "app.cli:reset"\n',
@@ -178,6 +182,11 @@ class Reading(ProductCase):
             f"psql -c \"{insert.lower()} ('ann', '@')\"",
             f'query: {insert} ($1, $2) RETURNING "id" -- PARAMETERS: ["ann","@"]',
             f"INFO {insert} (?, ?)\nINFO [generated in 0.0002s] ('ann', '@')",
+            f"{insert} " + "('somebody', NULL), " * 500 + "('ann', N'@')",
+            f"{insert} (?, ?)\n[parameters: [(None, '@'), ('bob', '@')]]",
+            "SELECT a\nFROM u\nWHERE b = ? AND api_token = ?\nINFO [cached since 2s ago] (True, '@')",
+            "SELECT a FROM u WHERE api_token = ?\nINFO loaded order ('q7ZkP2vXw9LmT4bNc8RdY1sH', 5)",
+            f'{insert} (?, ?) [["name", "Alice_Smith99"], ["password", "[FILTERED]"]]',
             "(0.001) UPDATE u SET a = %s, password = %s WHERE id = %s; args=(1, '@', 3)",
             "LOG: execute: UPDATE u SET api_token = $2 WHERE id = $1\nDETAIL: parameters: $1 = '4', $2 = '@'",
         ]
@@ -222,6 +231,19 @@ class Reading(ProductCase):
         for name in ("a.sql", "a.db"):
             self.scrubjay("sanitize", name, "--mask", "--output", f"o{name}")
             self.assertEqual(re.findall(rb"I6o\d|3f9a1c|8be441", (self.scratch / f"o{name}").read_bytes()), [b"I6o5"])
+
+    def test_such_a_table_whose_columns_change_in_the_log(self):
+        self.sh("mkdir c")
+        with closing(sqlite3.connect(self.scratch / "a.db")) as database:
+            database.executescript(
+                "CREATE TABLE tokens (b, value);"
+                "INSERT INTO tokens SELECT 1, hex(randomblob(16)) FROM pragma_function_list;"
+                "PRAGMA journal_mode = wal; CREATE TABLE n (a, b, c, value);"
+                "INSERT INTO n SELECT 1, b, 2, value FROM tokens; UPDATE tokens SET b = 2;"
+                "DROP TABLE tokens; ALTER TABLE n RENAME TO tokens"
+            )
+            self.sh("cp a.db a.db-wal c")
+        self.assertEqual({one["path"] for one in self.counted("c")}, {"a.db", "a.db-wal"})
 
     def test_the_keys_of_gnupgs_agent(self):
         require("gpg")

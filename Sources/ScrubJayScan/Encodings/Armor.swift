@@ -115,10 +115,19 @@ enum Armor: String, Sendable {
         }
     }
 
-    /// A `*` stands for repeated lines.
+    /// A line is an offset, bytes in groups of any size, and perhaps the same as text. A `*` stands for repeated lines.
     private static func decodeDump(_ text: Text) -> [UInt8] {
         let lines = text.split(whereSeparator: \.isLineBreak)
-        let rows = lines.first.flatMap(HexRows.init)
-        return lines.flatMap { characters(inDump: $0) ?? rows?.bytes(in: $0) ?? [] }
+        if !HexRows.beginsWithOffset(text), let rows = lines.first.flatMap(HexRows.init) {
+            return lines.flatMap { rows.bytes(in: $0) ?? [] }
+        }
+        return lines.flatMap { line -> [UInt8] in
+            if let characters = characters(inDump: line) { return characters }
+            let rest = Array(line.drop { !$0.isBlank }.drop(while: \.isBlank))
+            // Only xxd, whose offsets end in a colon, has nothing but two blanks before its text.
+            let isXXD = line.prefix { !$0.isBlank }.last == UInt8(ascii: ":")
+            let digits = rest.prefix(isXXD ? rest.offset(of: "  ".utf8) ?? rest.count : rest.count)
+            return Radix.hexadecimal.decode(digits.prefix { $0.hexValue != nil || $0.isBlank }) ?? []
+        }
     }
 }

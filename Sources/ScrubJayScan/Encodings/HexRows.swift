@@ -40,6 +40,9 @@ struct HexRows {
         return Radix.hexadecimal.decode(own.filter { $0.hexValue != nil })
     }
 
+    /// As the dump of a whole file does.
+    static func beginsWithOffset(_ dump: Text) -> Bool { dump.starts(with: "000000".utf8) }
+
     /// The dump whose first line is that of this offset, or the one before it.
     static func run(near offset: Int, in text: Text) -> Range<Int>? {
         func line(at offset: Int) -> Slice<Text> {

@@ -69,9 +69,10 @@ final class CellJudge {
             return judge(bytes, in: column, under: key, setting: setting).map { (column, digits, $0.rule, $0.severity) }
         }
         if case .bare = row.cells[column].style, !Shape(cell).isNumber { return [] }
-        return (cell.arrayElements ?? [cell.indices]).flatMap {
-            judge(Array(cell[$0]), in: column, under: key, setting: setting)
-        }
+        let values =
+            cell.starts(with: "[\"".utf8)
+            ? cell.secretElements : (cell.arrayElements ?? [cell.indices]).map { Array(cell[$0]) }
+        return values.flatMap { judge($0, in: column, under: key, setting: setting) }
     }
 
     private func judge(_ value: [UInt8], in column: Int, under key: [UInt8], setting: Setting) -> [Verdict] {
@@ -94,6 +95,16 @@ final class CellJudge {
         let matches = key.withUnsafeBufferPointer(keys.matches)
         return value.withUnsafeBufferPointer { keys.verdicts(on: $0, under: matches, setting: setting) }.map {
             (column, value, $0.rule, $1)
+        }
+    }
+}
+
+extension [UInt8] {
+    /// For a list of strings in JSON, those that are more than a word or a title.
+    var secretElements: [[UInt8]] {
+        (arrayElements ?? []).map { Array(self[$0]) }.filter {
+            let shape = Shape($0)
+            return shape.digits > 0 && shape.spaces == 0 && shape.count >= (shape.uppercase > shape.lowercase ? 10 : 8)
         }
     }
 }

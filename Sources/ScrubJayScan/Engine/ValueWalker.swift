@@ -222,7 +222,7 @@ struct ValueWalker {
             }
         }
         if value.starts(with: "[\"".utf8), detector.isTelling(key) {
-            for element in (value.arrayElements ?? []).map({ Array(value[$0]) }) where Shape(element).digits > 0 {
+            for element in value.secretElements {
                 for (compiled, severity) in self.verdicts(on: element, under: key, setting: setting) {
                     inspection.matches.add(compiled.rule, severity, secret: element)
                 }

@@ -32,7 +32,9 @@ extension DetectionRule {
         let own = place(of: match)
         let column = numbers.filter { $0.count == match.count && place(of: $0) == own }
         let lead = text.lead(of: match.lowerBound).suffix(40).map(\.lowercased)
-        return column.count >= 12 && column.count { Shape(text[$0]).isCard } * 4 < column.count
+        // What a processor gives in a card's place begins as the card does.
+        return column.count >= 12 && column.count { Shape(text[$0]).hasCardPrefix } * 5 < column.count * 4
+            && column.count { Shape(text[$0]).isCard } * 4 < column.count
             && !cardWords.contains { lead.holds($0.utf8) }
     }
 

@@ -157,6 +157,7 @@ extension Shape {
         }
         return bytes[..<colon].contains(UInt8(ascii: "."))
             && bytes[(colon + 1)...].allSatisfy { $0.isAlphanumeric || $0 == UInt8(ascii: "_") }
+            && (digits == 0 || bytes.holds("cli:".utf8))
             && (hasKeyWord || bytes.split { $0.isAny(of: ".:_") }.contains(where: Self.entryWords.contains))
     }
 

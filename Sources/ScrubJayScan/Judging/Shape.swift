@@ -118,7 +118,7 @@ struct Shape {
     }
 
     /// Whether a card network issues numbers of this length with these first digits.
-    private var hasCardPrefix: Bool {
+    var hasCardPrefix: Bool {
         let prefix: Int = bytes.prefix(4).reduce(0) { $0 * 10 + Int($1 & 15) }
         let ranges: [ClosedRange<Int>] =
             switch digits {

@@ -11,7 +11,8 @@ package final class MaskBook: Sendable {
         case base64, uuid, number
         case atMost(Int)
         case exactly(Int)
-        case hexadecimal(atMost: Int)
+        /// The digits of at most so many bytes.
+        case hexadecimal(Int, isExact: Bool)
     }
 
     private struct State {
@@ -80,6 +81,9 @@ package final class MaskBook: Sendable {
                 .suffix(length)
             return [plain, Self.prefix + String(entry.serial).utf8].first { $0.count <= length } ?? Array(short)
         }
+        func padded(to length: Int) -> [UInt8] {
+            Array((fitted(into: length) + repeatElement(UInt8(ascii: "-"), count: length)).prefix(length))
+        }
         return switch form {
         case .plain: plain
         case .base64: Base64.encode(plain)
@@ -89,9 +93,9 @@ package final class MaskBook: Sendable {
             Array(String(entry.number - 1).utf8)
         case .number: Self.numberPrefix + serial(digits: 6)
         case .atMost(let length): fitted(into: length)
-        case .hexadecimal(let length): fitted(into: length).hexDigits(uppercase: false)
-        case .exactly(let length):
-            Array((fitted(into: length) + repeatElement(UInt8(ascii: "-"), count: length)).prefix(length))
+        case .hexadecimal(let length, let isExact):
+            (isExact ? padded(to: length) : fitted(into: length)).hexDigits(uppercase: false)
+        case .exactly(let length): padded(to: length)
         }
     }
 }

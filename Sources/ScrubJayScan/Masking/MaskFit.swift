@@ -7,6 +7,8 @@ struct MaskFit {
 
     /// Its columns have types and widths.
     private let isSQL: Bool
+    /// Whether a mask in SQL is as long as its value.
+    var fillsCells: Bool = false
     /// A number after a key's sign has no quotes.
     let hasBareNumbers: Bool
     /// It gives the length of each string as that is written, as Redis's log and MessagePack do.
@@ -69,12 +71,14 @@ struct MaskFit {
         if keepsLength || isCounted { return .exactly(secret.count) }
         if isSQL {
             let isBytes = ["x'", "0x", #"\x"#].contains { before.suffix(2).map(\.lowercased).elementsEqual($0.utf8) }
-            if isBytes, secret.allSatisfy({ $0.hexValue != nil }) { return .hexadecimal(atMost: secret.count / 2) }
+            if isBytes, secret.allSatisfy({ $0.hexValue != nil }) { return form(forDigitsOfBytes: secret) }
             if Shape(secret).isUUID { return .uuid }
-            return secret.allSatisfy(\.isDigit) ? .number : .atMost(secret.count)
+            return secret.allSatisfy(\.isDigit) ? .number : fillsCells ? .exactly(secret.count) : .atMost(secret.count)
         }
         return isBase64(secret) ? .base64 : Self.endsInEscapedBinary(before) ? .exactly(secret.count) : .plain
     }
+
+    func form(forDigitsOfBytes digits: [UInt8]) -> MaskBook.Form { .hexadecimal(digits.count / 2, isExact: fillsCells) }
 
     /// Whether a word of the line begins with an escape for a byte that is no text, as a quoted length or kind does.
     private static func endsInEscapedBinary(_ text: ArraySlice<UInt8>) -> Bool {

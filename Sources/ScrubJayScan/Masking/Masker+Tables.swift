@@ -18,7 +18,7 @@ extension Masker {
                 if row.digits(ofBytesIn: column) != nil {
                     return (
                         column,
-                        "0x".utf8 + book.mask(for: value, rule: rule.id, as: .hexadecimal(atMost: value.count / 2))
+                        "0x".utf8 + book.mask(for: value, rule: rule.id, as: fit.form(forDigitsOfBytes: value))
                     )
                 }
                 if let array = row[column], array != value, let elements = array.arrayElements {

@@ -46,15 +46,15 @@ package struct Masker {
 
     /// Nil if nothing was masked. Only text and property lists can be: in other data, lengths and offsets would break.
     package func masked(_ source: ByteSource) throws -> ByteSource? {
-        func tally(_ dump: ByteSource) throws -> Int? {
+        func tally(_ dump: ByteSource) throws -> RowChecks.Tally? {
             try unlessMalformed { try RowChecks.tally(of: dump, named: path, meter: meter) }
         }
         guard let result = try masked(regardlessOfConstraints: source) else { return nil }
-        guard let needed = try tally(source), try tally(result) ?? 0 < needed else { return result }
+        guard let needed = try tally(source), try !needed.allows(tally(result)) else { return result }
         // Most constraints that refuse a mask ask for a length.
         var masker = self
-        masker.keepsLength = true
-        return try masker.masked(regardlessOfConstraints: source).flatMap { try tally($0) ?? 0 < needed ? nil : $0 }
+        masker.fit.fillsCells = true
+        return try masker.masked(regardlessOfConstraints: source).flatMap { try needed.allows(tally($0)) ? $0 : nil }
     }
 
     private func masked(regardlessOfConstraints source: ByteSource) throws -> ByteSource? {
@@ -103,9 +103,10 @@ package struct Masker {
     }
 
     func fit(forStart start: [UInt8]) -> MaskFit {
-        var fit = MaskFit(name: path, start: start)
-        if keepsLength { fit.countsBytes = true }
-        return fit
+        var own = MaskFit(name: path, start: start)
+        own.fillsCells = fit.fillsCells
+        if keepsLength { own.countsBytes = true }
+        return own
     }
 
     /// In source code, only what is certain is masked.

@@ -3,21 +3,38 @@ import ScrubJayFormats
 
 /// What a table's constraints ask of its masked columns. A dump whose stand-ins fail in that would not load.
 package struct RowChecks {
+    /// How all the rows of a dump stand to its `CHECK`s.
+    struct Tally {
+        /// How many comparisons and patterns hold.
+        fileprivate var held: Int = 0
+        /// All that must stay as it is, since it is not understood or may have to fail.
+        fileprivate var fixed: Hasher = Hasher()
+
+        func allows(_ new: Tally?) -> Bool {
+            new.map { $0.held >= held && $0.fixed.finalize() == fixed.finalize() } == true
+        }
+    }
+
     private struct Check {
         let own: SQLCheck
         /// Of each operand, or nil for a constant.
         let columns: [Int?]
         let pattern: TextPattern?
 
-        /// False also where that cannot be worked out.
-        func holds(in row: TableRow) -> Bool {
+        func add(_ row: TableRow, to tally: inout Tally) {
             let values = zip(own.operands, columns).compactMap { $0.value(with: $1.flatMap { row[$0] }) }
-            guard values.count == columns.count else { return false }
-            return switch own.demand {
-            case .comparison(let relation, _): own.holds(values[0], relation, values[1])
-            case .pattern(_, let wanted): pattern?.matches(values[0]) == wanted
-            case .sameness, .content, .start: false
+            guard values.count == columns.count else { return }
+            let holds: Bool?
+            switch own.demand {
+            case .comparison(let relation, _): holds = own.holds(values[0], relation, values[1])
+            case .pattern(_, let wanted): holds = pattern?.matches(values[0]).map { $0 == wanted }
+            // A mask inside JSON leaves its form.
+            case .sameness where values[0].first?.isAny(of: "{[") != true: holds = nil
+            case .sameness, .content, .start: return
             }
+            // What a row needs and seems to lack has been misread.
+            guard let holds, holds || !own.isRequired else { return tally.fixed.combine(values) }
+            if own.mayBeNegated { tally.fixed.combine(holds) } else if holds { tally.held += 1 }
         }
     }
 
@@ -50,14 +67,14 @@ package struct RowChecks {
         }
     }
 
-    /// How many of the comparisons and patterns in a dump's constraints hold, over all its rows. Nil if it is no dump that has any.
-    static func tally(of file: ByteSource, named path: BytePath, meter: Meter) throws -> Int? {
+    /// Nil if it is no dump that has constraints.
+    static func tally(of file: ByteSource, named path: BytePath, meter: Meter) throws -> Tally? {
         guard let table = try TableText(file, named: path), let fresh = table.reader as? SQLDump else { return nil }
         var (first, second): (SQLDump, SQLDump) = (fresh, fresh)
         try first.read(table.source, wants: { _ in false }, visit: { _ in }, used: { _ in try meter.advance() })
         guard first.schema.tables.contains(where: { !first.schema.checks(of: $0.table).isEmpty }) else { return nil }
         var current: RowChecks?
-        var count = 0
+        var tally = Tally()
         func wants(_ heading: Heading) -> Bool {
             if current?.heading !== heading {
                 let own = first.schema.checks(of: heading.table).filter { $0.origin == .check }
@@ -66,9 +83,10 @@ package struct RowChecks {
             return current?.checks.isEmpty == false
         }
         try second.read(
-            table.source, wants: wants, visit: { row in count += current?.checks.count { $0.holds(in: row) } ?? 0 },
+            table.source, wants: wants,
+            visit: { row in for check in current?.checks ?? [] { check.add(row, to: &tally) } },
             used: { _ in try meter.advance() })
-        return count
+        return tally
     }
 
     private func isBroken(_ check: Check, in row: TableRow, by edits: [CellEdit]) -> Bool {

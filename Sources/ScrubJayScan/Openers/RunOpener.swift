@@ -10,7 +10,7 @@ struct RunOpener {
         // A mask after a token's prefix has the letters of base64, and a trace shows what has gone over the wire.
         let isExplained =
             armor == .base64
-            ? run.offset(of: "REDACTED-", from: 0) != nil : armor == .hexDump && !run.starts(with: "000000".utf8)
+            ? run.offset(of: "REDACTED-", from: 0) != nil : armor == .hexDump && !HexRows.beginsWithOffset(run)
         guard !isExplained || inspection.account.standing == .explained else {
             return try inspection.account.explaining { try examine(run, under: armor, isLone: isLone) }
         }

@@ -4,8 +4,8 @@ import ScrubJayFormats
 /// Opens a SQLite database, write-ahead log or journal.
 struct SQLiteOpener: Opener {
     private let inspection: Inspection
-    /// What the name of the last row's table has said.
-    private var last: (name: [UInt8], secrets: SecretTable?)?
+    /// What the name of the last row's table has said. A log may have several tables of one name.
+    private var last: (name: [UInt8], columns: [[UInt8]], secrets: SecretTable?)?
     private var trail: Trail { inspection.trail }
 
     static func open(_ subject: Subject, in inspection: Inspection) throws -> Bool {
@@ -67,11 +67,9 @@ struct SQLiteOpener: Opener {
 
     private mutating func examine(_ row: SQLiteReader.Row) throws {
         let values = row.values
-        if let table = row.table, table.name != last?.name {
-            last = (
-                table.name,
-                SecretTable(table.name, columns: table.columnNames, isTelling: inspection.detector.isTelling)
-            )
+        if let table = row.table, table.name != last?.name || table.columnNames != last?.columns {
+            let secrets = SecretTable(table.name, columns: table.columnNames, isTelling: inspection.detector.isTelling)
+            last = (table.name, table.columnNames, secrets)
         }
         let secrets = row.table.flatMap { table in
             last?.secrets.map { (key: $0.key, columns: $0.columns.map { table.columnNames[$0] }) }

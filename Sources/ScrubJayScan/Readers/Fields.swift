@@ -45,8 +45,8 @@ enum PasswordList {
             self = .pgbouncer
         } else if isAny(of: ".google_authenticator") {
             self = .authenticator
-        } else if name.ends(inAnyCase: ".txt"), name.holds("code".utf8),
-            ["recovery", "backup", "2fa"].contains(where: { name.holds($0.utf8) })
+        } else if name.ends(inAnyCase: ".txt"), case let letters = name.filter(\.isAlphanumeric),
+            ["recoverycode", "backupcode", "2facode"].contains(where: { letters.holds($0.utf8) })
         {
             self = .codes
         } else if !name.dropFirst().contains(UInt8(ascii: ".")) || name.ends(inAnyCase: ".txt")

@@ -4,16 +4,20 @@ import ScrubJayFormats
 enum SQLValues: MentionReader {
     private static let reach: Int = 4096
 
+    private static let verbs: [String] = ["insert ", "replace ", "update ", "select ", "delete "]
+    private static let openings: [String] = ["('", "['", "[\"", ", '", ",\""]
+    /// A later line has one of these before the parameters.
+    private static let labels: [String] = ["param", "args", "bind", "generated in", "cached since", "raw sql"]
+
     static func candidates(for mention: Mention) -> [Candidate] {
         let text = mention.text
-        let rest = text[mention.name.upperBound...].prefix(reach).drop { $0.isAny(of: "\"`\\ ") }
+        let rest = text[mention.name.upperBound...].drop { $0.isAny(of: "\"`\\ ") }
         guard rest.first?.isAny(of: ",)=") == true else { return [] }
         let lead = text[..<mention.name.lowerBound].suffix(reach)
-        let line = lead[(lead.lastIndex(where: \.isLineBreak).map { $0 + 1 } ?? lead.startIndex)...]
-        let values = rest.first == UInt8(ascii: "=") ? assigned(rest.dropFirst()) : inserted(after: line, before: rest)
-        guard !values.isEmpty, let statement = start(ofStatementIn: line) else { return [] }
-        return values.compactMap { isPlaceholder($0) ? parameter(for: $0, ofStatementAt: statement) : unquoted($0) }
-            .map { Candidate(value: $0, setting: .cell) }
+        let values = rest.first == UInt8(ascii: "=") ? assigned(rest.dropFirst()) : inserted(after: lead, before: rest)
+        guard !values.isEmpty, let statement = start(ofStatementIn: lead) else { return [] }
+        let bound = values.filter(isPlaceholder).prefix(64).flatMap { parameters(for: $0, ofStatementAt: statement) }
+        return (values.compactMap(unquoted) + bound).map { Candidate(value: $0, setting: .cell) }
     }
 
     /// A literal after an equals sign is any pair's value.
@@ -22,12 +26,13 @@ enum SQLValues: MentionReader {
         return isPlaceholder(word) ? [word] : []
     }
 
-    private static func inserted(after line: Slice<Text>, before rest: Slice<Text>) -> [Slice<Text>] {
-        guard let opening = line.lastIndex(where: { $0.isAny(of: "()") }), line[opening] == UInt8(ascii: "("),
-            case let after = rest.drop(while: { !$0.isAny(of: "()\n") }).dropFirst().drop(while: \.isBlank),
-            after.prefix(6).map(\.lowercased).elementsEqual("values".utf8)
+    private static func inserted(after lead: Slice<Text>, before rest: Slice<Text>) -> [Slice<Text>] {
+        guard let closing = rest.prefix(reach).firstIndex(where: { $0.isAny(of: "();{=") }),
+            case let after = rest[closing...].dropFirst().drop(while: \.isSpace),
+            after.prefix(6).map(\.lowercased).elementsEqual("values".utf8),
+            let opening = lead.lastIndex(where: { $0.isAny(of: "()") }), lead[opening] == UInt8(ascii: "(")
         else { return [] }
-        let column = line[opening...].count { $0 == UInt8(ascii: ",") }
+        let column = lead[opening...].count { $0 == UInt8(ascii: ",") }
         var (values, rows): ([Slice<Text>], Slice<Text>) = ([], after.dropFirst(6).drop(while: \.isSpace))
         while rows.first == UInt8(ascii: "("), case let row = items(ofListThatBegins: rows), column < row.count,
             let last = row.last
@@ -38,10 +43,12 @@ enum SQLValues: MentionReader {
         return values
     }
 
-    private static func start(ofStatementIn line: Slice<Text>) -> Int? {
-        let lower = line.map(\.lowercased)
-        return ["insert into ", "update ", "select ", "delete from "].compactMap { lower.offset(of: $0.utf8) }.min()
-            .map { line.startIndex + $0 }
+    private static func start(ofStatementIn lead: Slice<Text>) -> Int? {
+        for line in lead.split(whereSeparator: \.isLineBreak).suffix(8).reversed() {
+            let lower = line.map(\.lowercased)
+            if let offset = verbs.compactMap({ lower.offset(of: $0.utf8) }).min() { return line.startIndex + offset }
+        }
+        return nil
     }
 
     private static func isPlaceholder(_ word: Slice<Text>) -> Bool {
@@ -49,29 +56,35 @@ enum SQLValues: MentionReader {
             || (word.count > 1 && word.first == UInt8(ascii: "$") && word.dropFirst().allSatisfy(\.isDigit))
     }
 
-    /// The parameters stand in the rest of the statement's line, or in the next two.
-    private static func parameter(for placeholder: Slice<Text>, ofStatementAt start: Int) -> Range<Int>? {
+    /// The parameters stand in the rest of the statement's line, or in the next three. There may be a list for each of many rows.
+    private static func parameters(for placeholder: Slice<Text>, ofStatementAt start: Int) -> [Range<Int>] {
         let text = placeholder.base
-        let lines = text[placeholder.endIndex...].prefix(reach).split(maxSplits: 3, omittingEmptySubsequences: false) {
-            $0 == 0x0A
-        }
-        let rest = text[placeholder.endIndex..<(lines.prefix(3).last?.endIndex ?? placeholder.endIndex)]
-        // PostgreSQL numbers them.
-        if let offset = Array(rest).offset(of: Array(placeholder) + " = '".utf8) {
-            let quote = rest.startIndex + offset + placeholder.count + 3
-            return items(ofListThatBegins: rest[(quote - 1)...]).first.flatMap {
-                unquoted($0.prefix { !$0.isLineBreak })
+        let lines = text[placeholder.endIndex...].prefix(4 * reach).split(
+            maxSplits: 4, omittingEmptySubsequences: false
+        ) { $0 == 0x0A }
+        let own = lines.prefix(4).first { line in
+            let lower = line.map(\.lowercased)
+            return (line.startIndex == placeholder.endIndex ? openings + labels : labels).contains {
+                lower.holds($0.utf8)
             }
         }
-        let earlier = Array(text[start..<placeholder.startIndex])
-        let number = Int(Array(placeholder.dropFirst()).lossyText).map { $0 - 1 }
-        let index = number ?? earlier.offsets(of: Array(placeholder)).count
-        for opening in rest.indices
-        where rest[opening].isAny(of: "([") && rest[(opening + 1)...].first?.isAny(of: "'\"0123456789") == true {
-            let list = items(ofListThatBegins: rest[opening...])
-            if list.indices.contains(index), let value = unquoted(list[index]) { return value }
+        // Rails names each of its parameters, as any pair does.
+        guard let line = own, case let bytes = Array(line), !bytes.holds("[[\"".utf8) else { return [] }
+        // PostgreSQL numbers them.
+        if let offset = bytes.offset(of: Array(placeholder) + " = '".utf8) {
+            let item = items(ofListThatBegins: text[(line.startIndex + offset + placeholder.count + 2)...]).first
+            return [item.flatMap(unquoted)].compactMap { $0 }
         }
-        return nil
+        let number = Int(Array(placeholder.dropFirst()).lossyText).map { $0 - 1 }
+        let index = number ?? Array(text[start..<placeholder.startIndex]).offsets(of: Array(placeholder)).count
+        var (values, rest): ([Range<Int>], Slice<Text>) = ([], line)
+        while let opening = rest.firstIndex(where: { $0.isAny(of: "([") }) {
+            let list = items(ofListThatBegins: rest[opening...].prefix(reach))
+            let value = list.indices.contains(index) ? unquoted(list[index]) : nil
+            values += [value].compactMap { $0 }
+            rest = rest[(value == nil ? opening + 1 : list.last?.endIndex ?? rest.endIndex)...]
+        }
+        return values
     }
 
     /// The text begins with the list's bracket.
@@ -100,8 +113,9 @@ enum SQLValues: MentionReader {
         return items
     }
 
-    /// A cast may follow its closing quote.
-    private static func unquoted(_ item: Slice<Text>) -> Range<Int>? {
+    /// A letter may stand before its quotes, and a cast after them.
+    private static func unquoted(_ whole: Slice<Text>) -> Range<Int>? {
+        let item = whole.dropFirst(whole.first?.isAny(of: "NEbu") == true ? 1 : 0)
         guard let quote = item.first, quote.isAny(of: "'\""), let end = item.dropFirst().lastIndex(of: quote) else {
             return nil
         }

@@ -126,8 +126,7 @@ final class ClueFinder: Sendable {
             case .literal(let rule, let count), .number(let rule, let count):
                 clues.literals.append((rule, offset..<min(offset + count, text.count)))
             case .stem:
-                guard !text[..<offset].reversed().starts(with: KeyJudge.digestPrefix.utf8.reversed()) else { break }
-                clues.stems.append(offset)
+                if !Self.endsInDigestPrefix(text[..<offset]) { clues.stems.append(offset) }
             case .shortStem(let count):
                 if Self.endsWord(offset..<offset + count, in: text) { clues.stems.append(offset) }
             case .program(let index, let count):
@@ -156,6 +155,11 @@ final class ClueFinder: Sendable {
             }
         }
         return clues
+    }
+
+    private static func endsInDigestPrefix(_ text: Slice<Text>) -> Bool {
+        text.last == UInt8(ascii: "/") && text.reversed().starts(with: KeyJudge.digestPrefix.utf8.reversed())
+            && text.dropLast(KeyJudge.digestPrefix.utf8.count).last != UInt8(ascii: "/")
     }
 
     private static func endsWord(_ stem: Range<Int>, in text: Text) -> Bool {
