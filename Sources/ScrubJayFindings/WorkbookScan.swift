@@ -24,10 +24,10 @@ struct WorkbookScan {
             do {
                 workbook = try workbook ?? Workbook(sharedStrings: shared.map(bytes))
                 let table = try workbook?.csv(ofSheet: bytes(of: sheet)) ?? []
-                // What is certain has been found in the members as they stand.
+                // What is certain has been found in the members as they stand, unless it goes by its column.
                 let findings = try scan.examine(.memory(table), at: place.member("sheet.csv", allowance: nil)).findings
-                found(
-                    (shared ?? sheet).index, Examination(findings: findings.filter { !$0.isCertain && $0.mayBeSecret }))
+                    .filter { $0.isCertain ? $0.location.contains(" > ") : $0.mayBeSecret }
+                found((shared ?? sheet).index, Examination(findings: findings))
             } catch let error as ScrubJayError where error.isAboutContent {
                 found(
                     sheet.index, Examination(gaps: [(nil, Gap("it was not read as a table: \(error.message)", .raw))]))

@@ -6,6 +6,7 @@ import io
 import itertools
 import json
 import os
+import re
 import sqlite3
 import subprocess
 import unittest
@@ -420,6 +421,18 @@ class OtherTables(ColumnCase):
         root = ElementTree.fromstring(new)
         self.assertEqual(root.findtext("formula1"), f'"{root.findtext("sheetData/row[3]/c/is/t")},nobody"')
 
+    def test_an_index_of_words_and_a_times_fraction_go_too(self):
+        server = PostgreSQL(self)
+        server.sql(
+            "CREATE TABLE u AS SELECT 'Annika' n, 'annika'::tsvector s, '2020-01-02 10:00:00.123456'::timestamp t"
+        )
+        masked = self.masked("dump.sql", server.dump(), ["n", "t"])
+        self.assertNotRegex(masked, b"nnika|123456")
+        server.load(masked, "copy1")
+
+    def test_a_heading_in_latin_1(self):
+        self.assertNotIn(b"Haupt", self.masked("a.csv", "Name;Straße\nA;Hauptweg 1\n".encode("cp1252"), ["Straße"]))
+
     def test_json_under_an_index(self):
         with closing(sqlite3.connect(self.scratch / "a.db")) as database:
             database.executescript(
@@ -474,6 +487,15 @@ class OtherTables(ColumnCase):
                 self.assert_gone(str(rows).encode())
                 self.assertEqual([(int(row[0]), len(row)) for row in rows], [(row[0], 5) for row in PEOPLE])
                 self.assertEqual([len(set(column)) for column in zip(*rows, strict=True)], [300, 300, 7, 300, 90])
+
+    @unittest.skipUnless("SCRUBJAY_TEST_PYTHON" in os.environ, "needs openpyxl")
+    def test_a_total_stays_a_formula_and_a_place_goes(self):
+        rows = [["pay", "latitude"], [5400, 52.520008], ["=SUM(A2:A2)"]]
+        code = f"import openpyxl; b = openpyxl.Workbook(); [*map(b.active.append, {rows})]; b.save('a.xlsx')"
+        subprocess.run([os.environ["SCRUBJAY_TEST_PYTHON"], "-c", code], cwd=self.scratch, check=True)
+        self.masked("a.xlsx", (self.scratch / "a.xlsx").read_bytes(), ["pay"])
+        self.scrubjay("sanitize", "o", "--mask", "--personal-data", "--output", "p")
+        self.assertEqual(re.findall(rb"<f>SUM.A2:A2.|>5400<|52\.52", all_bytes(self.scratch / "p")), [b"<f>SUM(A2:A2)"])
 
     @unittest.skipUnless("SCRUBJAY_TEST_PYTHON" in os.environ, "needs openpyxl")
     def test_xlsx(self):

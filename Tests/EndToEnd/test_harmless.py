@@ -188,6 +188,38 @@ class Data(ProductCase):
         self.write("c/a.json", '{"tokens": {"EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v": {"symbol": "USDC"}}}')
         self.scrubjay("scan", "c")
 
+    def test_settings_in_a_table_are_masked_and_load(self):
+        serialized = 'a:1:{s:8:"password";s:16:"Vq7xLm29RtZk4Wp1";}'
+        script = (
+            f"CREATE TABLE a (n int, note text); INSERT INTO a VALUES (1, '{serialized}');"
+            "CREATE TABLE b (name text, locked int, payload json);"
+            """INSERT INTO b VALUES ('smtp_password', 0, '"Vq7xLm29RtZk4Wp2"');"""
+            "CREATE TABLE c (n int, path text, value text);"
+            "INSERT INTO c VALUES (1, 'smtp/password', 'Vq7xLm29RtZk4Wp3');"
+            "CREATE TABLE d (id bigint PRIMARY KEY, host varchar(15), latitude decimal(10, 8));"
+            "INSERT INTO d VALUES (100234567, 'db.corp.example', 52.520008);"
+            "CREATE TABLE e (device_id bigint REFERENCES d (id), vendor_id bigint REFERENCES d (id));"
+            "INSERT INTO e VALUES (100234567, 100234567);"
+        )
+        in_bytes = "CREATE TABLE f AS SELECT 'Vq7xLm29RtZk4Wp4'::bytea AS secret_key, 'saw Vq7xLm29RtZk4Wp4' AS note"
+        for kind, own in ((PostgreSQL, in_bytes), (MariaDB, "")):
+            server = kind(self)
+            server.sql(script + own)
+            self.write("a.sql", server.dump())
+            self.scrubjay("sanitize", "a.sql", "--mask", "--personal-data", "--domain", "corp.example", "--output", "o")
+            masked = (self.scratch / "o").read_bytes()
+            self.sh("rm o")
+            self.assertNotRegex(masked, rb"RtZk|corp\.|52\.52")
+            server.load(masked, "copy1")
+            self.assertRegex(server.sql("SELECT note FROM a", "copy1"), r's:16:"REDACTED[\w-]{8}";}')
+
+    def test_mariadb_takes_the_mask_of_a_users_hash(self):
+        self.write("a.sql", f"CREATE USER app IDENTIFIED BY PASSWORD '*{hashlib.sha1().hexdigest().upper()}';\n")
+        self.scrubjay("sanitize", "a.sql", "--mask", "--output", "o.sql")
+        masked = (self.scratch / "o.sql").read_text()
+        self.assertIn(b"REDACTED".hex(), masked)
+        MariaDB(self).sql("FLUSH PRIVILEGES;" + masked)
+
     def test_mariadb_loads_its_own_tables_and_has_no_binary_key_left(self):
         server = MariaDB(self)
         server.sql(
@@ -200,7 +232,7 @@ class Data(ProductCase):
         for number, flags in enumerate([[], ["--hex-blob"]]):
             self.scrubjay("sanitize", self.write("a.sql", server.dump(*flags)), "--mask", "--output", f"{number}.sql")
             server.load((self.scratch / f"{number}.sql").read_bytes(), f"copy{number}")
-            self.assertIn('"authentication_string":"RED', server.sql("SELECT priv FROM p", f"copy{number}"))
+            self.assertIn('"authentication_string":"*5245', server.sql("SELECT priv FROM p", f"copy{number}"))
             left = "SELECT count(*), sum(api_key LIKE 'RED%' AND secret LIKE 'RED%') FROM k"
             self.assertEqual(server.sql(left, f"copy{number}").split(), ["200", "200"])
 

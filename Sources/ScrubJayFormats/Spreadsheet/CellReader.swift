@@ -127,8 +127,12 @@ final class CellReader: XMLEvents {
             cell.sharedIndex = Int(cell.value.lossyText)
             cell.value = cell.sharedIndex.flatMap { shared.dropFirst(max(0, $0)).first?.value } ?? []
         }
-        // One that has never been worked out counts by its text.
-        if cell.value.isEmpty, !formula.isEmpty { (cell.value, cell.attributes["t"]) = (formula, Array("str".utf8)) }
+        // One that has never been worked out counts by its text, unless that only names other cells.
+        if cell.value.isEmpty,
+            formula.contains(UInt8(ascii: "\"")) || (!formula.isEmpty && !formula.contains(where: \.isLetter))
+        {
+            (cell.value, cell.attributes["t"]) = (formula, Array("str".utf8))
+        }
         (formula, hasFormula) = ([], false)
         try add(cell)
     }

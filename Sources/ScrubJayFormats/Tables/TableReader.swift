@@ -117,8 +117,12 @@ extension TableReader {
 }
 
 extension [UInt8] {
-    /// For a cell that is an array of PostgreSQL's or a list of strings in JSON, where its values lie. A member of JSON has a colon after a quote.
+    /// For a cell that is an array of PostgreSQL's or strings in JSON, where its values lie. A member of JSON has a colon after a quote.
     package var arrayElements: [Range<Int>]? {
+        // A column of JSON may hold one string alone.
+        if count > 2, first == UInt8(ascii: "\""), last == first, count(where: { $0 == first }) == 2 {
+            return [1..<count - 1]
+        }
         if starts(with: "[\"".utf8), suffix(2).elementsEqual("\"]".utf8), !contains(0x5C) {
             let parts = split(separator: UInt8(ascii: "\""), omittingEmptySubsequences: false).dropFirst().dropLast()
             let areStrings = parts.indices.allSatisfy {

@@ -93,7 +93,13 @@ struct ColumnChoice {
     }
 
     private static func parts(table: [UInt8], column: [UInt8]) -> [[UInt8]] {
-        table.map(\.lowercased).split(separator: UInt8(ascii: ".")).map(Array.init) + [column.map(\.lowercased)]
+        table.map(\.lowercased).split(separator: UInt8(ascii: ".")).map(Array.init) + [asUTF8(column).map(\.lowercased)]
+    }
+
+    /// A spreadsheet may have saved a heading in Latin-1, and a policy has it in UTF-8.
+    private static func asUTF8(_ name: [UInt8]) -> [UInt8] {
+        String(validating: name, as: UTF8.self) != nil
+            ? name : name.reduce(into: []) { $0.append(codePoint: UInt32($1)) }
     }
 
     /// An entry may leave out the schema, and the table too.

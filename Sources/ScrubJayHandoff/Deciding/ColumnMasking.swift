@@ -189,11 +189,12 @@ final class ColumnMasking {
         return failure == nil && chosen?.columns.isEmpty == false
     }
 
-    /// MariaDB dumps what a generated column has made of the others, and works it out again when it loads them.
+    /// MariaDB dumps what a generated column has made of the others, and works it out again when it loads them. PostgreSQL's index of
+    /// words is made of the others too.
     private func choose(in heading: Heading) throws -> (Heading, [Int], RowChecks) {
         let named = try choice.columns(of: heading)
         let generated = heading.types.indices.filter {
-            !named.isEmpty && heading.types[$0].elementsEqual("generated".utf8)
+            !named.isEmpty && ["generated", "tsvector"].contains(heading.types[$0].lossyText)
         }
         return (
             heading, named + generated, RowChecks(schema?.checks(of: heading.table) ?? [], of: heading, masking: named)
@@ -218,6 +219,7 @@ final class ColumnMasking {
             }
             let type = column < row.heading.types.count ? row.heading.types[column] : []
             guard !Self.isBeyondMeasure(value, of: type) else { return nil }
+            if type.elementsEqual("tsvector".utf8) { return (column, []) }
             let isJSON = type.starts(with: "json".utf8)
             let standIn =
                 isJSON && value.first != UInt8(ascii: "[")

@@ -20,8 +20,8 @@ final class CellJudge {
         let names = new.names
         heading = new
         telling = names.indices.filter { names[$0].count <= 120 && keys.isTelling(names[$0]) }
-        holding = names.indices.filter { Siblings.holdsTheValue(names[$0]) }
-        naming = names.indices.filter { !holding.isEmpty && Siblings.namesAValue(names[$0]) }
+        holding = names.indices.filter { Siblings.holdsTheValue(inTable: names[$0]) }
+        naming = names.indices.filter { !holding.isEmpty && Siblings.namesAValue(inTable: names[$0]) }
         // A form has its labels in the first column.
         if names.count == 2, new.types.isEmpty, telling.isEmpty { (naming, holding) = ([0], [1]) }
         table = SecretTable(new.table, columns: names, isTelling: keys.isTelling)
@@ -43,7 +43,7 @@ final class CellJudge {
             verdicts += (isUnknown ? [column + 1] : holding).flatMap {
                 judge(
                     $0, of: row, under: name,
-                    setting: isUnknown || !Siblings.holdsTheValue(row.heading.names[$0]) ? .cell : .parsed)
+                    setting: isUnknown || !Siblings.holdsTheValue(inTable: row.heading.names[$0]) ? .cell : .parsed)
             }
         }
         return verdicts
@@ -68,7 +68,9 @@ final class CellJudge {
         if let digits {
             return judge(bytes, in: column, under: key, setting: setting).map { (column, digits, $0.rule, $0.severity) }
         }
-        if case .bare = row.cells[column].style, !Shape(cell).isNumber { return [] }
+        if case .bare = row.cells[column].style, !cell.isDecimal { return [] }
+        // Such a column names a row of another table, and no hardware.
+        if key.ends(inAnyCase: "device_id"), type.holds("int".utf8) || type.holds("uuid".utf8) { return [] }
         let values =
             cell.starts(with: "[\"".utf8)
             ? cell.secretElements : (cell.arrayElements ?? [cell.indices]).map { Array(cell[$0]) }
@@ -100,6 +102,13 @@ final class CellJudge {
 }
 
 extension [UInt8] {
+    /// Digits, perhaps with a sign and a fraction.
+    var isDecimal: Bool {
+        let rest = drop { $0 == UInt8(ascii: "-") }
+        return rest.first?.isDigit == true
+            && rest.count(where: \.isDigit) + (contains(UInt8(ascii: ".")) ? 1 : 0) == rest.count
+    }
+
     /// For a list of strings in JSON, those that are more than a word or a title.
     var secretElements: [[UInt8]] {
         (arrayElements ?? []).map { Array(self[$0]) }.filter {

@@ -197,8 +197,11 @@ struct ValueWalker {
         let wide: [UInt8]? = node.kind == .data || node.bytes.contains(0) ? Self.wideText(node.bytes) : nil
         let value = wide ?? node.bytes
         if let wide { inspection.keep(wide) }
+        let stringOfJSON = value.first == UInt8(ascii: "\"") ? value.arrayElements?.first : nil
         let judged =
-            value.withUnsafeBufferPointer { $0.defaultValue ?? Self.afterArrow(in: $0) }.map { Array(value[$0]) }
+            value.withUnsafeBufferPointer { $0.defaultValue ?? Self.afterArrow(in: $0) ?? stringOfJSON }.map {
+                Array(value[$0])
+            }
             ?? value
         let cookies = value.withUnsafeBufferPointer { detector.cookies(in: $0, from: 0, under: key) }
         for (_, range) in cookies {

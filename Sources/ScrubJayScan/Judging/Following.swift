@@ -31,6 +31,12 @@ package enum Following {
         let readings = Spellings.meanings(of: value).flatMap { [$0] + Spellings.meanings(of: $0) }
         var all = [value] + Set(readings).sorted { $0.lexicographicallyPrecedes($1) }
         all = password(in: value) + all.flatMap(pieces) + all
+        // PostgreSQL writes any bytes so.
+        if value.starts(with: #"\x"#.utf8), let bytes = Radix.hexadecimal.decode(value.dropFirst(2)),
+            EncodedRuns.isText(bytes)
+        {
+            all.append(bytes)
+        }
         if let decoded = text(inBase64: value) {
             // Mostly that is a user's name and a password, and the name may stay wherever else the two stand.
             let name = decoded.prefix { $0.isLowercase || $0.isDigit || $0.isAny(of: "_.@") }

@@ -151,7 +151,7 @@ package final class ColumnMasks: Sendable {
         return range.lowerBound + (shift + counted) % size
     }
 
-    /// A date, a time of day, or both, with what follows them kept.
+    /// A date, a time of day, or both, with its zone kept.
     private func standIn(forTime value: [UInt8]) -> [UInt8]? {
         guard value.first?.isDigit == true, (8...38).contains(value.count) else { return nil }
         if value.suffix(3).elementsEqual(" BC".utf8) {
@@ -169,7 +169,11 @@ package final class ColumnMasks: Sendable {
         let (date, time) = (
             Array(fields[..<3].joined(separator: "-").utf8), Array(fields[3..<6].joined(separator: ":").utf8)
         )
-        return known == 0 ? date + [value[10]] + time + value[19...] : known == 1 ? date : time + value[8...]
+        guard known != 1 else { return date }
+        let rest = value[(known == 0 ? 19 : 8)...]
+        let fraction = rest.prefix { $0.isDigit || $0 == UInt8(ascii: ".") }
+        let end = time + fraction.map { $0.isDigit ? 0x30 : $0 } + rest[fraction.endIndex...]
+        return known == 0 ? date + [value[10]] + end : end
     }
 
     private func standIn(forText value: [UInt8]) -> [UInt8] {

@@ -9,6 +9,8 @@ package final class MaskBook: Sendable {
         /// `REDACTED-rule-N`. It has only letters, digits and hyphens, which no format needs to escape.
         case plain
         case base64, uuid, number
+        /// As MariaDB writes a password's hash: a star and 40 digits.
+        case starredHash
         case atMost(Int)
         case exactly(Int)
         /// The digits of at most so many bytes.
@@ -39,7 +41,8 @@ package final class MaskBook: Sendable {
     package init() {}
 
     static func isMask(_ value: some Collection<UInt8>) -> Bool {
-        value.starts(with: prefix) || value.starts(with: hexadecimalPrefix) || value.starts(with: base64Prefix)
+        value.starts(with: prefix) || value.drop { $0 == UInt8(ascii: "*") }.starts(with: hexadecimalPrefix)
+            || value.starts(with: base64Prefix)
             || value.starts(with: uuidPrefix)
             || (value.count <= 14 && value.starts(with: "xx".utf8) && value.drop { $0 == UInt8(ascii: "x") }.count <= 4)
             || (value.starts(with: numberPrefix) && value.count == 9 && value.allSatisfy(\.isDigit))
@@ -60,7 +63,11 @@ package final class MaskBook: Sendable {
 
     func mask(for value: [UInt8], rule: String, as form: Form = .plain) -> [UInt8] {
         let keepsLength = if case .exactly = form { true } else { false }
-        if let standIn = standIns.standIn(for: value, rule: rule), !keepsLength { return standIn }
+        // An address has a type of its own, and a name's column a width.
+        let room = if case .atMost(let length) = form, rule == "host-name" { length } else { Int.max }
+        if let standIn = standIns.standIn(for: value, rule: rule), !keepsLength, standIn.count <= room {
+            return standIn
+        }
         let entry = state.withLock { state in
             if let known = state.entries[value] { return known }
             let name = (state.rules.removeValue(forKey: value) ?? rule).utf8.prefix(64).map {
@@ -89,6 +96,9 @@ package final class MaskBook: Sendable {
         case .base64: Base64.encode(plain)
         case .uuid: Self.uuidPrefix + serial(digits: 12)
         // Two digits are too few to be a finding, and differ where a column must.
+        case .starredHash: "*".utf8 + padded(to: 20).hexDigits(uppercase: true)
+        // A coordinate's column has room for two or three digits.
+        case .number where value.contains(UInt8(ascii: ".")): Array(String((entry.number - 1) % 90).utf8)
         case .number where entry.number <= 100 && (value.count <= 8 || !value.allSatisfy(\.isDigit)):
             Array(String(entry.number - 1).utf8)
         case .number: Self.numberPrefix + serial(digits: 6)

@@ -73,7 +73,8 @@ struct MaskFit {
             let isBytes = ["x'", "0x", #"\x"#].contains { before.suffix(2).map(\.lowercased).elementsEqual($0.utf8) }
             if isBytes, secret.allSatisfy({ $0.hexValue != nil }) { return form(forDigitsOfBytes: secret) }
             if Shape(secret).isUUID { return .uuid }
-            return secret.allSatisfy(\.isDigit) ? .number : fillsCells ? .exactly(secret.count) : .atMost(secret.count)
+            if secret.count == 41, secret.first == UInt8(ascii: "*") { return .starredHash }
+            return secret.isDecimal ? .number : fillsCells ? .exactly(secret.count) : .atMost(secret.count)
         }
         return isBase64(secret) ? .base64 : Self.endsInEscapedBinary(before) ? .exactly(secret.count) : .plain
     }

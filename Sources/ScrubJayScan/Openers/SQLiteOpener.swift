@@ -57,7 +57,7 @@ struct SQLiteOpener: Opener {
 
     /// Whether a table can hold secrets that only its columns' names give away.
     private func needsNames(_ table: SQLiteTable) -> Bool {
-        table.columnNames.contains { inspection.detector.isTelling($0) || Siblings.holdsTheValue($0) }
+        table.columnNames.contains { inspection.detector.isTelling($0) || Siblings.holdsTheValue(inTable: $0) }
             || SecretTable(table.name, columns: table.columnNames, isTelling: inspection.detector.isTelling) != nil
     }
 
@@ -76,7 +76,7 @@ struct SQLiteOpener: Opener {
         }
         // In a table of names and values, the name says what the value is. Where columns are unknown, the next is it.
         let named: Int? = values.firstIndex {
-            ($0.key.isEmpty || Siblings.namesAValue($0.key)) && $0.isName
+            ($0.key.isEmpty || Siblings.namesAValue(inTable: $0.key)) && $0.isName
                 && inspection.detector.isTelling($0.bytes)
         }
         let isCookie = named != nil && row.table?.name.map(\.lowercased).holds("cookie".utf8) == true
@@ -86,7 +86,7 @@ struct SQLiteOpener: Opener {
                 Self.place(of: row), value.key.isEmpty ? .note("column \(index + 1)") : .column(value.key),
                 row.isDeleted ? .deletedRow(page: row.page) : row.id.map(Segment.row) ?? .page(row.page),
             ]
-            if let named, key.isEmpty ? index == named + 1 && row.id != nil : Siblings.holdsTheValue(key) {
+            if let named, key.isEmpty ? index == named + 1 && row.id != nil : Siblings.holdsTheValue(inTable: key) {
                 key = values[named].bytes
                 segments.append(.label(key))
             } else if let secrets, secrets.columns.contains(key) {

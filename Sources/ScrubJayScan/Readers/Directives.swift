@@ -11,9 +11,23 @@ enum Directives: MentionReader {
         let (text, key) = (mention.text, mention.name)
         // After these signs it is itself a value, or the end of a path.
         guard key.upperBound + 4 < text.count, !mention.before.isAny(of: "=/") else { return [] }
+        if let value = serialized(after: key, in: text) {
+            return [candidate(value, in: text, .text(isQuoted: true, isDoubtful: false))].compactMap { $0 }
+        }
         let found =
             mention.after.isBlank ? statement(key, in: text) : mention.language == nil ? call(key, in: text) : nil
         return found.map { [$0] } ?? []
+    }
+
+    /// PHP writes `s:8:"password";s:7:"hunter2";`. Its quotes may be escaped or doubled.
+    private static func serialized(after key: Range<Int>, in text: Text) -> Range<Int>? {
+        let quote = text[key.upperBound...].prefix(4).prefix { $0.isAny(of: "\\\"") }
+        guard !quote.isEmpty, text[quote.endIndex...].starts(with: ";s:".utf8),
+            case let rest = text[(quote.endIndex + 3)...].prefix(4 * longestValue).drop(while: \.isDigit).dropFirst(),
+            rest.starts(with: quote), case let value = rest.dropFirst(quote.count),
+            let length = Array(value).offset(of: Array(quote) + ";".utf8), length > 0
+        else { return nil }
+        return value.prefix(length).indices
     }
 
     private static func statement(_ key: Range<Int>, in text: Text) -> Candidate? {

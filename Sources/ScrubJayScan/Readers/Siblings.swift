@@ -24,6 +24,14 @@ enum Siblings: MentionReader {
         key.ends(inAnyCase: "value") || (key.count < 10 && holding.contains(key.map(\.lowercased)[...]))
     }
 
+    /// A table of settings may have further words for the two.
+    static func namesAValue(inTable column: [UInt8]) -> Bool {
+        namesAValue(column) || column.elementsEqual("path".utf8)
+    }
+    static func holdsTheValue(inTable column: [UInt8]) -> Bool {
+        holdsTheValue(column) || column.elementsEqual("payload".utf8)
+    }
+
     static func candidates(for mention: Mention) -> [Candidate] {
         guard mention.after.isAny(of: "\"'<,}\r\n"), let field = field(of: mention),
             namesAValue(Array(mention.text[field]))
