@@ -61,6 +61,12 @@ DUMPS = [
     "INSERT INTO t VALUES ('0044-03-15 BC', -1.50e+3), ('12/24/1990 1:00 PM', 'fe80::1/64');\n",
     'id;"pass word"\n1;"a ""b""\nc"\n2;hunter2\n',
 ]
+TRACES = [
+    "INSERT INTO u (a, password) VALUES (?, ?), ('a', N'hunter2')\n[parameters: [(None, 'b\\'c'), ('d', 'e')]]\n"
+    "UPDATE u SET token = $2 WHERE a = $1\nDETAIL: parameters: $1 = '4', $2 = 'hunter2'\n",
+    "0000: 6f 70 65 6e 73 65 73 61 6d 65 20 61 6e 64 20 73 opensesame and s\n0010: 6f 20 6f 6e" + " " * 37 + "o on\n",
+    'a:1:{s:8:\\"password\\";s:7:\\"hunter2\\";} ("opens"\n "esame") {"tokens": "[\\"a1\\", \\"b2\\"]"}\n',
+]
 SOURCES = [
     'password = "hun" + \'ter2\' # the password for db is hunter2\nconnect(f"{a}", r"""b""", token=`c`) /* d */\n',
     "mysql -uroot -phunter2 --api-key='a b' $(x) \\\n | curl -u a:b\n\x1b[1mpassword\x1b[0m=3Dhunter2#012\n",
@@ -202,10 +208,16 @@ def seeds() -> dict[str, list[bytes]]:
         "toml": texts('a = 1 # c\nb.c = \'é\'\n[d]\ne = """\nf"""\n[[g]]\nh = {i = [true, 2024-02-29]}\n[[g]]\n'),
         "xml": texts("<?xml version='1.0'?>\n<a b='c&amp;'><!-- c --><d>é</d><d><![CDATA[e]]></d><f g=\"h\"/></a>\n"),
         "sqlite": [b"SIDECAR".join(files) for files in databases],
-        "scan": [*wrapped, *(file for files in [*formats.values(), *databases] for file in files)],
+        "scan": [
+            *wrapped,
+            *map(str.encode, TRACES),
+            *(file for files in [*formats.values(), *databases] for file in files),
+        ],
         "archive": archives(),
         # The length chooses the file's name.
-        "mask": [text + b" " * count for text in [log, *map(str.encode, SOURCES + DUMPS)] for count in range(8)]
+        "mask": [
+            text + b" " * count for text in [log, *map(str.encode, SOURCES + TRACES + DUMPS)] for count in range(8)
+        ]
         + formats["json"],
         "table": [text + end for text in texts(*DUMPS) for end in (b"", b"\n")],
         "key-bag": [key_bag()],
