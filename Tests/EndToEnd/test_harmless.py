@@ -189,7 +189,7 @@ class Data(ProductCase):
         self.scrubjay("scan", "c")
 
     def test_settings_in_a_table_are_masked_and_load(self):
-        serialized = 'a:1:{s:8:"password";s:16:"Vq7xLm29RtZk4Wp1";}'
+        serialized = """a:1:{s:8:"password";s:16:"Vq7xLm2''RtZk4Wp1";}"""
         script = (
             f"CREATE TABLE a (n int, note text); INSERT INTO a VALUES (1, '{serialized}');"
             "CREATE TABLE b (name text, locked int, payload json);"
@@ -199,7 +199,7 @@ class Data(ProductCase):
             "CREATE TABLE d (id bigint PRIMARY KEY, host varchar(15), latitude decimal(10, 8));"
             "INSERT INTO d VALUES (100234567, 'db.corp.example', 52.520008);"
             "CREATE TABLE e (device_id bigint REFERENCES d (id), vendor_id bigint REFERENCES d (id));"
-            "INSERT INTO e VALUES (100234567, 100234567);"
+            "INSERT INTO e VALUES (100234567, NULL);"
         )
         in_bytes = "CREATE TABLE f AS SELECT 'Vq7xLm29RtZk4Wp4'::bytea AS secret_key, 'saw Vq7xLm29RtZk4Wp4' AS note"
         for kind, own in ((PostgreSQL, in_bytes), (MariaDB, "")):

@@ -187,6 +187,7 @@ class Reading(ProductCase):
             "SELECT a\nFROM u\nWHERE b = ? AND api_token = ?\nINFO [cached since 2s ago] (True, '@')",
             "SELECT a FROM u WHERE api_token = ?\nINFO loaded order ('q7ZkP2vXw9LmT4bNc8RdY1sH', 5)",
             f'{insert} (?, ?) [["name", "Alice_Smith99"], ["password", "[FILTERED]"]]',
+            "SELECT a FROM u WHERE api_token = ? AND b IN ('c', 'd')\nINFO sqlalchemy.engine.Engine ('@',)",
             "(0.001) UPDATE u SET a = %s, password = %s WHERE id = %s; args=(1, '@', 3)",
             "LOG: execute: UPDATE u SET api_token = $2 WHERE id = $1\nDETAIL: parameters: $1 = '4', $2 = '@'",
         ]

@@ -38,7 +38,7 @@ final class CellJudge {
         let isUnknown = row.heading.names.isEmpty
         for column in isUnknown ? Array(row.cells.indices) : naming {
             guard let name = row[column], (3...120).contains(name.count), name.count(where: \.isSpace) < 4,
-                keys.isTelling(name)
+                keys.isTelling(name), !Siblings.isRoute(name, under: row.heading.names.dropFirst(column).first ?? [])
             else { continue }
             verdicts += (isUnknown ? [column + 1] : holding).flatMap {
                 judge(
@@ -68,9 +68,11 @@ final class CellJudge {
         if let digits {
             return judge(bytes, in: column, under: key, setting: setting).map { (column, digits, $0.rule, $0.severity) }
         }
-        if case .bare = row.cells[column].style, !cell.isDecimal { return [] }
-        // Such a column names a row of another table, and no hardware.
-        if key.ends(inAnyCase: "device_id"), type.holds("int".utf8) || type.holds("uuid".utf8) { return [] }
+        if case .bare = row.cells[column].style, !Shape(cell).isNumber {
+            // Of the numbers with a fraction, only a coordinate says anything.
+            return cell.isDecimal
+                ? judge(cell, in: column, under: key, setting: setting).filter { !$0.rule.findsSecret } : []
+        }
         let values =
             cell.starts(with: "[\"".utf8)
             ? cell.secretElements : (cell.arrayElements ?? [cell.indices]).map { Array(cell[$0]) }

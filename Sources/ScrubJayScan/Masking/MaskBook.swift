@@ -13,6 +13,8 @@ package final class MaskBook: Sendable {
         case starredHash
         case atMost(Int)
         case exactly(Int)
+        /// The same, unless it is an address.
+        case filling(Int)
         /// The digits of at most so many bytes.
         case hexadecimal(Int, isExact: Bool)
     }
@@ -64,7 +66,11 @@ package final class MaskBook: Sendable {
     func mask(for value: [UInt8], rule: String, as form: Form = .plain) -> [UInt8] {
         let keepsLength = if case .exactly = form { true } else { false }
         // An address has a type of its own, and a name's column a width.
-        let room = if case .atMost(let length) = form, rule == "host-name" { length } else { Int.max }
+        let room: Int =
+            switch form {
+            case .atMost(let length), .filling(let length): rule == "host-name" ? length : .max
+            case .plain, .base64, .uuid, .number, .starredHash, .exactly, .hexadecimal: .max
+            }
         if let standIn = standIns.standIn(for: value, rule: rule), !keepsLength, standIn.count <= room {
             return standIn
         }
@@ -97,15 +103,16 @@ package final class MaskBook: Sendable {
         case .uuid: Self.uuidPrefix + serial(digits: 12)
         // Two digits are too few to be a finding, and differ where a column must.
         case .starredHash: "*".utf8 + padded(to: 20).hexDigits(uppercase: true)
-        // A coordinate's column has room for two or three digits.
-        case .number where value.contains(UInt8(ascii: ".")): Array(String((entry.number - 1) % 90).utf8)
+        // A coordinate's column has room for two digits before the point, and two after it say nothing.
+        case .number where value.contains(UInt8(ascii: ".")):
+            Array("\(entry.number / 100 % 90).\(entry.number / 10 % 10)\(entry.number % 10)".utf8)
         case .number where entry.number <= 100 && (value.count <= 8 || !value.allSatisfy(\.isDigit)):
             Array(String(entry.number - 1).utf8)
         case .number: Self.numberPrefix + serial(digits: 6)
         case .atMost(let length): fitted(into: length)
         case .hexadecimal(let length, let isExact):
             (isExact ? padded(to: length) : fitted(into: length)).hexDigits(uppercase: false)
-        case .exactly(let length): padded(to: length)
+        case .exactly(let length), .filling(let length): padded(to: length)
         }
     }
 }

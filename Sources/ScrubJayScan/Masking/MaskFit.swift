@@ -74,7 +74,7 @@ struct MaskFit {
             if isBytes, secret.allSatisfy({ $0.hexValue != nil }) { return form(forDigitsOfBytes: secret) }
             if Shape(secret).isUUID { return .uuid }
             if secret.count == 41, secret.first == UInt8(ascii: "*") { return .starredHash }
-            return secret.isDecimal ? .number : fillsCells ? .exactly(secret.count) : .atMost(secret.count)
+            return secret.isDecimal ? .number : fillsCells ? .filling(secret.count) : .atMost(secret.count)
         }
         return isBase64(secret) ? .base64 : Self.endsInEscapedBinary(before) ? .exactly(secret.count) : .plain
     }

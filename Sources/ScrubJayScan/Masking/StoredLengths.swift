@@ -8,6 +8,13 @@ enum StoredLengths {
         "blob\nmark :", "reset refs/", "commit refs/", "feature done\n", "WARC/1.",
     ]
 
+    /// A text as it is, without its escapes, and without the doubled quotes of SQL and CSV.
+    private static let readings: [@Sendable ([UInt8]) -> [UInt8]] = [
+        { $0 }, { $0.withUnsafeBufferPointer(Escaping.backslash.undo)?.bytes ?? $0 },
+        { $0.withUnsafeBufferPointer(Escaping.entity.undo)?.bytes ?? $0 }, { $0.replacing("''".utf8, with: "'".utf8) },
+        { $0.replacing("\"\"".utf8, with: "\"".utf8) },
+    ]
+
     /// For a file that begins so, such as Redis's log, bencode or a netstring.
     static func areThroughout(_ start: [UInt8]) -> Bool {
         let isRedisLog = start.first == UInt8(ascii: "*") && Array(start.prefix(16)).holds("\r\n$".utf8)
@@ -28,19 +35,17 @@ enum StoredLengths {
 
     /// How many bytes PHP has counted for this range. The serialized text may itself be escaped, as in a dump or in JSON.
     static func lengthToPHP(of range: Range<Int>, in text: [UInt8], holding secret: [UInt8]) -> Int {
-        guard range.count != secret.count else { return range.count }
         let written = Array(text[range])
+        guard range.count != secret.count || written.contains(where: { $0.isAny(of: "\\'\"&") }) else {
+            return range.count
+        }
         for (length, quote) in strings(among: max(0, range.lowerBound - reach)..<range.lowerBound, in: text).suffix(8) {
             let string = Array(text[quote...].prefix(min(2 * length, reach) + range.upperBound - quote + 64))
-            for escaping in [nil, Escaping.backslash, .entity] {
-                func undone(_ bytes: [UInt8]) -> [UInt8] {
-                    escaping.flatMap { bytes.withUnsafeBufferPointer($0.undo) }?.bytes ?? bytes
-                }
-                if undone(string).dropFirst(1 + length).starts(with: "\";".utf8),
-                    undone(Array(text[quote..<range.upperBound])).count <= 1 + length
-                {
-                    return undone(written).count
-                }
+            for undone in readings
+            where undone(string).dropFirst(1 + length).starts(with: "\";".utf8)
+                && undone(Array(text[quote..<range.upperBound])).count <= 1 + length
+            {
+                return undone(written).count
             }
         }
         // A dump doubles quotes too.

@@ -77,7 +77,7 @@ struct SQLiteOpener: Opener {
         // In a table of names and values, the name says what the value is. Where columns are unknown, the next is it.
         let named: Int? = values.firstIndex {
             ($0.key.isEmpty || Siblings.namesAValue(inTable: $0.key)) && $0.isName
-                && inspection.detector.isTelling($0.bytes)
+                && inspection.detector.isTelling($0.bytes) && !Siblings.isRoute($0.bytes, under: $0.key)
         }
         let isCookie = named != nil && row.table?.name.map(\.lowercased).holds("cookie".utf8) == true
         for (index, value) in values.enumerated() where !value.bytes.isEmpty {

@@ -19,15 +19,18 @@ enum Directives: MentionReader {
         return found.map { [$0] } ?? []
     }
 
-    /// PHP writes `s:8:"password";s:7:"hunter2";`. Its quotes may be escaped or doubled.
+    /// PHP writes `s:8:"password";s:7:"hunter2";`, and in a session `password|s:7:"hunter2";`. Its quotes may be escaped or doubled.
     private static func serialized(after key: Range<Int>, in text: Text) -> Range<Int>? {
-        let quote = text[key.upperBound...].prefix(4).prefix { $0.isAny(of: "\\\"") }
-        guard !quote.isEmpty, text[quote.endIndex...].starts(with: ";s:".utf8),
-            case let rest = text[(quote.endIndex + 3)...].prefix(4 * longestValue).drop(while: \.isDigit).dropFirst(),
-            rest.starts(with: quote), case let value = rest.dropFirst(quote.count),
-            let length = Array(value).offset(of: Array(quote) + ";".utf8), length > 0
+        let after = text[key.upperBound...].prefix(4 * longestValue).drop { $0.isAny(of: "\\\"") }
+        guard after.first?.isAny(of: ";|") == true, after.dropFirst().starts(with: "s:".utf8),
+            case let digits = after.dropFirst(3).prefix(while: \.isDigit), let length = Int(Array(digits).lossyText),
+            case let rest = after[digits.endIndex...].dropFirst(),
+            let sign = [#"\\\""#, #"\""#, "\"\"", "\""].first(where: { rest.starts(with: $0.utf8) }),
+            case let value = rest.dropFirst(sign.utf8.count), (1...value.count + 1).contains(length),
+            // Escapes only ever make it longer than it says.
+            let end = Array(value).offset(of: Array(sign.utf8) + ";".utf8, from: min(length, value.count))
         else { return nil }
-        return value.prefix(length).indices
+        return value.prefix(end).indices
     }
 
     private static func statement(_ key: Range<Int>, in text: Text) -> Candidate? {

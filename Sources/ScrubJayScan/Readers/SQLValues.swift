@@ -5,9 +5,10 @@ enum SQLValues: MentionReader {
     private static let reach: Int = 4096
 
     private static let verbs: [String] = ["insert ", "replace ", "update ", "select ", "delete "]
-    private static let openings: [String] = ["('", "['", "[\"", ", '", ",\""]
     /// A later line has one of these before the parameters.
-    private static let labels: [String] = ["param", "args", "bind", "generated in", "cached since", "raw sql"]
+    private static let labels: [String] = [
+        "param", "bind", "engine", "generated in", "cached since", "raw sql", "no key",
+    ]
 
     static func candidates(for mention: Mention) -> [Candidate] {
         let text = mention.text
@@ -34,7 +35,8 @@ enum SQLValues: MentionReader {
         else { return [] }
         let column = lead[opening...].count { $0 == UInt8(ascii: ",") }
         var (values, rows): ([Slice<Text>], Slice<Text>) = ([], after.dropFirst(6).drop(while: \.isSpace))
-        while rows.first == UInt8(ascii: "("), case let row = items(ofListThatBegins: rows), column < row.count,
+        while rows.first == UInt8(ascii: "("), case let row = items(ofListThatBegins: rows.prefix(reach)),
+            column < row.count,
             let last = row.last
         {
             values.append(row[column])
@@ -58,18 +60,24 @@ enum SQLValues: MentionReader {
 
     /// The parameters stand in the rest of the statement's line, or in the next three. There may be a list for each of many rows.
     private static func parameters(for placeholder: Slice<Text>, ofStatementAt start: Int) -> [Range<Int>] {
-        let text = placeholder.base
-        let lines = text[placeholder.endIndex...].prefix(4 * reach).split(
+        let lines = placeholder.base[placeholder.endIndex...].prefix(4 * reach).split(
             maxSplits: 4, omittingEmptySubsequences: false
         ) { $0 == 0x0A }
-        let own = lines.prefix(4).first { line in
+        let labelled = lines.dropFirst().prefix(3).first { line in
             let lower = line.map(\.lowercased)
-            return (line.startIndex == placeholder.endIndex ? openings + labels : labels).contains {
-                lower.holds($0.utf8)
-            }
+            return labels.contains { lower.holds($0.utf8) }
         }
+        return (lines.prefix(1) + [labelled].compactMap { $0 }).flatMap {
+            parameters(for: placeholder, ofStatementAt: start, in: $0)
+        }
+    }
+
+    private static func parameters(for placeholder: Slice<Text>, ofStatementAt start: Int, in line: Slice<Text>)
+        -> [Range<Int>]
+    {
+        let (text, bytes) = (line.base, Array(line))
         // Rails names each of its parameters, as any pair does.
-        guard let line = own, case let bytes = Array(line), !bytes.holds("[[\"".utf8) else { return [] }
+        guard !bytes.holds("[[\"".utf8) else { return [] }
         // PostgreSQL numbers them.
         if let offset = bytes.offset(of: Array(placeholder) + " = '".utf8) {
             let item = items(ofListThatBegins: text[(line.startIndex + offset + placeholder.count + 2)...]).first

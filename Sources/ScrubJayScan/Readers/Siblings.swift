@@ -32,6 +32,10 @@ enum Siblings: MentionReader {
         holdsTheValue(column) || column.elementsEqual("payload".utf8)
     }
 
+    static func isRoute(_ name: [UInt8], under column: [UInt8]) -> Bool {
+        name.first == UInt8(ascii: "/") && column.elementsEqual("path".utf8)
+    }
+
     static func candidates(for mention: Mention) -> [Candidate] {
         guard mention.after.isAny(of: "\"'<,}\r\n"), let field = field(of: mention),
             namesAValue(Array(mention.text[field]))

@@ -38,7 +38,7 @@ extension DetectionRule {
             "url-credentials", .high, .urlPassword, fix: "take the password out of the URL, and change it",
             literals: "://",
             pattern:
-                #"(?<!http|https|file|ssh|git)://[\w.-]{0,100}:(?=[^\s@/]*+(?:/[^\s@]*+@|@[\w-]*+/))"#
+                #"(?<=sql|postgres|psycopg2|asyncpg|db|srv|redis|rediss|amqp|amqps)://[\w.-]{0,100}:(?!\d{1,5}/)(?=[^\s@/]*+(?:/[^\s@]*+@|@[\w-]*+/))"#
                 + #"([^\x00-\x20\x7F@"'<>\\?,;]{1,64}+@[^\x00-\x20\x7F@"'<>\\?,;=:]{1,64}+)@[\w.-]{2,200}+(?::\d|/)"#),
         DetectionRule(
             "url-credentials", .high, .urlPassword, fix: "take the password out of the URL, and change it",

@@ -36,7 +36,7 @@ extension DetectionRule {
                 "?key=|&key=|appid=|?code=|&code=|reset/|password/|verify/|-email/|confirm/|invite/|activate/|magic/|-link/",
             pattern:
                 #"(?:[?&](?:key|code)=|(?<=[?&])appid=|(?:(?<=[/_-])(?:reset|verify|confirm|invite|activate|magic)|(?<=reset[_-])password"#
-                + #"|(?<=verify|confirm)-email|(?<=magic)-link)/(?:[\w-]{1,12}/)?)(?![0-9a-f]{8}-[0-9a-f]{4}-)([\w-]{25,200}+)(?![%+=.]\w)"#
+                + #"|(?<=verify|confirm)-email|(?<=magic)-link)/(?:[\w-]{1,12}/)?)(?![0-9a-f]{8}-[0-9a-f]{4}-)(?![0-9a-f]{24}\b)([\w-]{24,200}+)(?![%+=.]\w)"#
         ),
         DetectionRule(
             "signed-url", .high, .token, fix: "let it expire or revoke its key, and keep it out of logs",

@@ -72,7 +72,7 @@ extension DetectionRule {
         ("postal-address", "(?i)address$", #"\d{1,5}\w? \w{2}|\w{3}\.? \d{1,5}\b"#),
         (
             "ip-address", nil,
-            #"(?=\d)\#(start)(?<!\.|ersion: |ersion |ersion=|ersion":"|ersion": "|"ver":"|"ver": "|ernel |irmware: |Linux |java |jdk-|jdk )(?!\d+\.0\.0\.0|(?<=\w/)\d+\.0\.|(?:0|10|127|22[4-9]|2[3-5]\d|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01])|\d\.\d)\.)"#
+            #"(?=\d)\#(start)(?<!\.|ersion: |ersion |ersion=|ersion":"|ersion": "|"ver":"|"ver": "|ernel |irmware: |jdk-)(?!\d+\.0\.0\.0|(?<=\w/)\d+\.0\.|(?:0|10|127|22[4-9]|2[3-5]\d|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01])|\d\.\d)\.)"#
                 + #"(?:\#(octet)\.){3}\#(octet)(?![A-Za-z0-9]|-\d{1,2}(?!\d|\.)|\.\d(?!\d{1,4}(?![\w.])))"#
         ),
         // netstat puts a colon and the port straight after an address, and cuts a long one short.
@@ -105,7 +105,7 @@ extension DetectionRule {
             #"^(?![0-]+$)[\w-]{8,64}$"#
         ),
         // Apple's. A shop's vendors and a processor's have ids too.
-        ("device-id", "(?i)vendor_?(?:id|identifier|uuid)$", #"^(?![0-]+$)[0-9A-F-]{36}$"#),
+        ("device-id", "(?i)vendor_?(?:id|identifier|uuid)$", #"^(?![0-]+$)[0-9A-Fa-f-]{36}$"#),
     ].map { (id: String, key: String?, pattern: String) in
         DetectionRule(
             id: id, severity: .medium, fix: maskFix, pattern: pattern, keyPattern: key)

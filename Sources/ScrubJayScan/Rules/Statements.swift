@@ -65,10 +65,10 @@ extension DetectionRule {
         // pgcrypto, curl's settings, a script for `ftp`, and the answer to a mail server's question for the password.
         DetectionRule(
             "declared-password", .high, .argument, fix: changeFix,
-            literals: "crypt('|user = |user=\"|\nuser |UGFzc3dvcmQ6|cookie-parser",
+            literals: "crypt('|user = |-user=|user=\"|\nuser |UGFzc3dvcmQ6|cookie-parser",
             pattern:
-                #"(?|crypt\(\#(inSingleQuotes), ?gen_salt|(?<![^\n])user ?= ?"?[\w.@-]{1,60}:([^\s"]{6,200})|\nuser [\w.@-]{1,60} (\S{6,200})"#
-                + #"(?=\r?\n\s{0,8}(?:m?put|m?get|bin|ascii|l?cd|ls|dir|prompt|passive|quote|bye|quit))|UGFzc3dvcmQ6[^\n]{0,8}\n(?:[^\n]{0,80}?[ >'"])?([\w+/]{8,200}+={0,2})(?=\r?\n|\\r|['"])"#
+                #"(?|crypt\(\#(inSingleQuotes), ?gen_salt|(?:(?<![^\n])|(?<=^--|\n--|proxy-))user ?= ?"?[\w.@-]{1,60}:([^\s"]{6,200})|\nuser [\w.@-]{1,60} ([^\s=]{6,200})"#
+                + #"(?<!;)(?=\r?\n)|UGFzc3dvcmQ6[^\n]{0,8}\n(?:[^\n]{0,80}?[ >'"])?([\w+/]{8,200}+={0,2})(?=\r?\n|\\r|['"])"#
                 + #"|cookie-parser["']\)\(\#(quoted))"#),
         // Settings and arguments whose names say nothing.
         DetectionRule(
