@@ -215,7 +215,7 @@ class Masks(ProductCase):
         text = json.dumps({**person, "version": "1.2.3.4"})
         self.assertEqual(self.masked("a.json", text).decode(), text)
         result = json.loads(self.masked("a.json", text, "--personal-data"))
-        self.assertEqual(result.pop("latitude"), 0)
+        self.assertEqual(result.pop("latitude"), 0.01)
         self.assertEqual(result.pop("ip"), "240.1.1.1")
         masked = {key for key, value in result.items() if value.startswith("REDACTED-")}
         self.assertEqual(masked, person.keys() - {"latitude", "ip"})
