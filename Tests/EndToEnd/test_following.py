@@ -13,6 +13,7 @@ import json
 import marshal
 import pickle
 import plistlib
+import quopri
 import re
 import shlex
 import shutil
@@ -137,6 +138,14 @@ class Following(ProductCase):
         self.write("c/mail", base64.b64encode("use Schlüssel€9xQ7kw2Z ok".encode("cp1252")))
         self.scrubjay("sanitize", "c", "--output", "p", "--wipe-findings")
         self.assertFalse((self.scratch / "p/mail").exists())
+
+    def test_a_mask_keeps_the_bits_of_a_byte_that_goes_on_after_a_soft_break(self):
+        self.write("c/.env", "DB_PASSWORD=RvPuPtkIlOVRr2bn7q\n")
+        inner = base64.encodebytes("RvPuPtkIlOVRr2bn7q job373 nobody Monday62".encode("utf-16"))
+        self.write("c/copy", quopri.encodestring(base64.b64encode(inner)))
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        left = base64.b64decode(base64.b64decode(quopri.decodestring((self.scratch / "o/copy").read_bytes())))
+        self.assertRegex(left.decode("utf-16"), r"^REDACTED\S+ job373 nobody Monday62$")
 
     def test_a_copy_in_any_programs_hex_dump(self):
         data = f"GET / HTTP/1.1\r\nHost: a\r\nX-Note: {PASSWORD} and so on, and so forth\r\n".encode()

@@ -69,8 +69,10 @@ enum Armor: String, Sendable {
             let endsItsLine = rest.first?.isAny(of: "\r\n\"'\\<") != false
             return endsItsLine && before.elementsEqual(lines) ? after : nil
         }
-        // The last digits may have bits that belong to no byte.
-        guard lines.starts(with: before.dropLast(4)), before.count <= lines.count else { return nil }
+        // The last digits may have bits of a byte that goes on elsewhere.
+        guard lines.starts(with: before.dropLast(4)), before.count <= lines.count,
+            zip(lines, zip(before, after)).allSatisfy({ $0 == $1.0 || $1.0 == $1.1 })
+        else { return nil }
         return zip(lines, zip(before, after)).map { $1.0 == $1.1 ? $0 : $1.1 } + lines.dropFirst(before.count)
     }
 

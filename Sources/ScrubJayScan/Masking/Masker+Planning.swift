@@ -131,7 +131,7 @@ extension Masker {
             return true
         }
         guard let masked = try maskedInside(decoded, for: targets, keepingLength: keepsLength),
-            let encoded = isJoined
+            let encoded = isJoined || (isPiece && armor == .base64)
                 ? armor.patch(text[range], from: decoded, to: masked, before: after)
                 : armor.encode(masked, like: text[range]),
             !isPiece || encoded.count == range.count
