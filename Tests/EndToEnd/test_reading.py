@@ -101,6 +101,7 @@ HARMLESS = {
     "open.txt": "You will need Acrobat2020 to open it.\n",
     ".gitconfig": "[alias]\n\tpw = push --force-with-lease\n",
     "nginx.conf": "pid a;\nuser nginx101 nginx101;\nevents {}\n",
+    "a.bat": "set /p PASS=Enter password: \n",
     "routes.yml": "reset_password: auth#reset\n",
     "chart.yaml": f"annotations:\n  checksum/secret: {hashlib.sha256().hexdigest()}\n",
     ".bashrc": "export PASSWORD_STORE_KEY=3AA5C34371567BD2\n",
@@ -206,6 +207,25 @@ class Reading(ProductCase):
                 "dump.json": '[{"model": "sessions.session", "pk": "@", "fields": {}}]',
             }
         )
+
+    def test_more_tables_commands_and_languages(self):
+        files = {
+            "a.html": "<thead><tr><th>A</th><th>Password</th></tr></thead>\n<tbody>\n<tr><td>av</td><td>@</td></tr>\n",
+            "a.wiki": "{|\n! Host !! Password\n|-\n| pc || @\n|}\n",
+            "a.txt": "||Model||Admin password||\n|TC21|@|\n",
+            "a.sql": "UPDATE settings\n   SET value = '@'\n WHERE name = 'carrier.webhook_secret';\n",
+            "a.ps1": '& 7z.exe a "-p@" a.7z *.csv\n',
+            "a.clj": '(def spec {:user "rota" :password "@"})\n',
+            "a.sh": 'echo -n "my @ bees" | cryptsetup luksOpen /dev/sdb1 data -\n',
+            "a.mbox": "<div>The password for the gallery is&nbsp;<b>@</b></div>\n",
+            "fr.txt": 'Le mot de passe de la session est "@" et il ne faut pas le changer.\n',
+            "ja.txt": "パスワードは「@」です。\n",
+        }
+        for number, (name, text) in enumerate(files.items(), 10):
+            self.write(f"c/{name}", text.replace("@", f"Confetti{number}June"))
+        self.write("c/.history", "mosquitto_sub -u zigbee -P h0neyc0mb\n")
+        self.write("c/join.sh", "kubeadm join a:6443 --token piiohi.a5bxhqjyra2zrlrz\n")
+        self.assertEqual({one["path"] for one in self.counted("c")}, {*files, ".history", "join.sh"})
 
     def assert_only_the_value_goes(self, files):
         for index, (name, text) in enumerate(files.items(), 10):

@@ -70,6 +70,11 @@ enum ReaderTrials {
             $0.check == .password && $0.setting == .literal(.assigned) && $0.isWrittenByOwner && $0.shape.spaces == 0
                 && $0.shape.isPassphrase(ofAtLeast: 3) && !$0.shape.has(anyOf: ".")
         },
+        Trial("words and one digit", is: .doubtful, like: example("nightshift-owl7")) {
+            $0.check == .password && $0.setting == .literal(.assigned) && $0.isWrittenByOwner && $0.shape.digits > 0
+                && $0.shape.lowercase >= 10 && $0.shape.spaces == 0 && !$0.shape.hasKeyWord
+                && $0.shape.has(anyOf: "-") && !$0.shape.has(anyOf: "/:=.") && $0.shape.symbols == 0
+        },
         Trial("a jumble", is: .sure, like: example("osxhigneUipK7q")) { $0.isAssignedJumble },
         Trial("a plain word", is: .sureIf { $0.genre != .code }, like: example("sunshine")) {
             $0.check == .password && $0.setting == .literal(.assigned) && $0.genre.isWritten && $0.shape.isPlainWord
@@ -108,7 +113,8 @@ enum ReaderTrials {
         },
         Trial("a word where nothing else can stand", is: .sure, like: example("sunshine", setting: sure, in: .data)) {
             $0.check == .password && $0.setting == sure && ($0.genre.isData || $0.genre == .settings)
-                && ($0.shape.isPlainWord || ($0.shape.spaces > 0 && $0.shape.count >= 8 && !$0.shape.isSyntax))
+                && ($0.shape.isPlainWord || $0.shape.isWordWithDigits
+                    || ($0.shape.spaces > 0 && $0.shape.count >= 8 && !$0.shape.isSyntax))
         },
     ]
 
@@ -261,6 +267,10 @@ extension Shape {
     fileprivate var isPlainWord: Bool {
         lowercase == count && count >= 6
             && !["pass", "pwd", "secret", "option", "argument", "prompt", "value"].contains { bytes.holds($0.utf8) }
+    }
+
+    fileprivate var isWordWithDigits: Bool {
+        lowercase + digits == count && lowercase >= 6 && digits > 0 && !hasKeyWord
     }
 
     /// Capitals alone, as are printed on a device.

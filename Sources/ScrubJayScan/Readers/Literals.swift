@@ -54,6 +54,13 @@ enum Literals: MentionReader {
         if isQuoted, let earlier = earlierArgument(of: mention) { return [earlier] }
         if isQuoted { cursor.offset += 1 }
         cursor.skipBlanks()
+        // Clojure and Lisp put a keyword before its value.
+        if mention.before == UInt8(ascii: ":"), mention.after.isBlank, mention.language != nil,
+            cursor.byte == UInt8(ascii: "\""),
+            mention.text[..<mention.name.lowerBound].dropLast().last?.isAny(of: " {(") == true
+        {
+            return assigned(&cursor)
+        }
         if isQuoted, mention.language != nil, cursor.take("to ") { return nextArgument(&cursor) }
         if cursor.take(",") { return opensList(before: mention, isQuoted: isQuoted) ? nextArgument(&cursor) : [] }
         while cursor.byte.isAny(of: "])}! ") { cursor.offset += 1 }

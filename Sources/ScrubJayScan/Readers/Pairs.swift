@@ -99,6 +99,8 @@ struct Pair {
         {
             return nil
         }
+        // After cmd's `set /p`, a prompt follows.
+        guard !Array(text[..<key.lowerBound].suffix(7)).ends(inAnyCase: "set /p ") else { return nil }
         let isDefault =
             text[sign...].starts(with: ":-".utf8) && text[..<key.lowerBound].suffix(2).elementsEqual("${".utf8)
         if isDefault || text[start].isAny(of: ">=") { start += 1 }

@@ -33,7 +33,7 @@ enum Prose: MentionReader {
             + "continuation sort row s3 issue project signing kernel")
     /// The key of one of these is a password.
     static let networks: Set<ArraySlice<UInt8>> = Set(words: "wifi wi-fi wlan wireless wpa wpa2 wpa3 wep ssid network")
-    static let prepositions: Set<ArraySlice<UInt8>> = Set(words: "for of on to del für")
+    static let prepositions: Set<ArraySlice<UInt8>> = Set(words: "for of on to de du del für")
     private static let secretsOwners: Set<ArraySlice<UInt8>> = Set(words: "client api app webhook")
     /// A sentence may end in one of these after its value.
     private static let afterthoughts: Set<ArraySlice<UInt8>> = Set(words: "now now. btw thanks")
@@ -237,7 +237,10 @@ enum Prose: MentionReader {
         // Markup writes a quote so.
         let quote = "&quot;".utf8
         let inside = word.dropFirst(word.starts(with: quote) ? quote.count : 0)
-        var rest = inside.prefix(Text(rebasing: inside).offset(of: "&quot;", from: 0) ?? inside.count)
+        let ends = [
+            Text(rebasing: inside).offset(of: "&quot;", from: 0), Text(rebasing: inside).offset(of: "</", from: 0),
+        ]
+        var rest = inside.prefix(ends.compactMap { $0 }.min() ?? inside.count)
         for _ in 0..<3 {
             rest = rest.dropLast(rest.reversed().prefix { $0.isAny(of: ".,;:") }.count)
             if rest.last == UInt8(ascii: "?"), rest.dropLast().allSatisfy(\.isLetter) { rest = rest.dropLast() }

@@ -129,7 +129,9 @@ enum Sentences {
     {
         guard answerEnd != nil || passage.contains(where: { $0.isDigit || $0.isAny(of: "!@#$%&*") }) else { return [] }
         let words = passage.split(whereSeparator: LoginLines.parts)
-        lazy var isByPerson: Bool = words.count { $0.isAny(of: smallWords) } >= 2
+        lazy var isByPerson: Bool =
+            words.count { $0.isAny(of: smallWords) } >= 2
+            || (subject == .password && passage.count { $0 >= 0x80 } >= 15)
         return zip([passage.prefix(0)] + words, words).compactMap { previous, whole in
             let word = whole.dropLast(whole.last == UInt8(ascii: ".") ? 1 : 0)
             let isAnswer = whole.endIndex == answerEnd && passage.base[whole.startIndex - 2].isAny(of: ":>")

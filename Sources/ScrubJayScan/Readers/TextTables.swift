@@ -1,9 +1,9 @@
 import ScrubJayFormats
 
-/// Reads the tables that stand in other text: Markdown's, HTML's with a row in each line, and those that programs print.
+/// Reads the tables that stand in other text: Markdown's, a wiki's, HTML's with a row in each line, and those that programs print.
 enum TextTables: MentionReader {
     private enum Separator: CaseIterable {
-        case markup, bar, tab, comma, blanks
+        case markup, wiki, bar, tab, comma, blanks
     }
 
     private static let longestLine: Int = 2048
@@ -21,7 +21,8 @@ enum TextTables: MentionReader {
             next.first?.isAny(of: ",;") != true || text[next.startIndex...].dropFirst().first != 0x20,
             let line = line(around: mention.name.lowerBound, in: text)
         else { return [] }
-        for separator in Separator.allCases {
+        let isOfWiki = text[line].starts(with: "||".utf8) || text[line].first == UInt8(ascii: "!")
+        for separator in Separator.allCases where separator != .wiki || isOfWiki {
             let row = cells(of: line, in: text, by: separator)
             guard row.count >= 2, let column = row.firstIndex(where: { $0.overlaps(mention.name) }) else { continue }
             // A heading has few words, and its last tells.
@@ -77,7 +78,10 @@ enum TextTables: MentionReader {
     }
 
     private static func isRule(_ line: Slice<Text>) -> Bool {
-        line.count > 2 && !line.contains(where: \.isAlphanumeric)
+        let words = line.split { !$0.isAlphanumeric }
+        return words.isEmpty
+            ? line.count > 2 || line.elementsEqual("|-".utf8)
+            : words.allSatisfy { word in ["thead", "tbody"].contains { word.elementsEqual($0.utf8) } }
     }
 
     private static func cells(of line: Range<Int>, in text: Text, by separator: Separator) -> [Range<Int>] {
@@ -88,6 +92,7 @@ enum TextTables: MentionReader {
             let width: Int =
                 switch separator {
                 case .markup: text[offset] == UInt8(ascii: "<") ? lengthOfCellBreak(text[offset..<line.upperBound]) : 0
+                case .wiki: lengthOfWikisBreak(at: offset, in: text[line])
                 case .bar:
                     text[offset] == UInt8(ascii: "|")
                         ? 1 : text[offset] == 0xE2 && text[offset...].starts(with: "│".utf8) ? 3 : 0
@@ -110,8 +115,16 @@ enum TextTables: MentionReader {
             .map { inside(text[$0]) }
     }
 
+    /// A sign may be doubled. Only a row of headings has exclamation marks.
+    private static func lengthOfWikisBreak(at offset: Int, in line: Slice<Text>) -> Int {
+        let sign = line[offset]
+        guard sign == UInt8(ascii: "|") || (sign == UInt8(ascii: "!") && line.first == sign) else { return 0 }
+        return line[(offset + 1)...].first == sign ? 2 : 1
+    }
+
     /// Of the tags between two cells of HTML.
     private static func lengthOfCellBreak(_ rest: Slice<Text>) -> Int {
+        guard !rest.starts(with: "<thead".utf8) else { return 0 }
         guard ["<td", "<th", "</td></tr", "</th></tr"].contains(where: { rest.starts(with: $0.utf8) }) else {
             return rest.starts(with: "</t".utf8) && rest.dropFirst(5).starts(with: "<t".utf8)
                 ? 5 + lengthOfCellBreak(rest.dropFirst(5)) : 0

@@ -50,6 +50,10 @@ extension DetectionRule {
             pattern:
                 #"(?:(?<![\w-])\.?e[\w-]{8,4000}+|[\]}])(?:\.[Zab][\w-]{4}[AQgw]\.|:[12]\w{5}:)([\w-]{43}|[\w-]{27})(?![\w-])"#
         ).forSessions,
+        // A new node joins a cluster of Kubernetes with it.
+        DetectionRule(
+            "bootstrap-token", .high, .example, fix: "delete it with 'kubeadm token delete'", literals: "--token",
+            pattern: #"--token[ =]["']?(?!abcdef\.0123)([a-z0-9]{6}\.[a-z0-9]{16})(?![\w.-])"#),
         DetectionRule(
             "saml-assertion", .high, .assertion, fix: "end that session, and protect or wipe the file",
             literals: "SignatureValue>",
@@ -63,7 +67,8 @@ extension DetectionRule {
             "recovery-key", .high, .token, fix: keyFix, outlines: "000000-000000-00",
             pattern: #"(?<![\w-])\d{6}(?:-\d{6}){7}(?![\w-])"#),
         DetectionRule(
-            "recovery-key", .high, .example, fix: keyFix, literals: "ecovery phrase|eed phrase|eed words|nemonic",
+            "recovery-key", .high, .example, fix: keyFix,
+            literals: "ecovery phrase|ecovery words|eed phrase|eed words|nemonic",
             pattern:
                 #"[^\n:=]{0,80}[:=\n]\s{0,8}["']?((?:(?!the |and |for |you )[a-z]{3,8} ){11}(?:(?:[a-z]{3,8} ){12})?[a-z]{3,8})(?! ?[a-z])"#
         ),

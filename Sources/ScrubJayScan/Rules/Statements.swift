@@ -33,7 +33,7 @@ extension DetectionRule {
             "piped-password", .high, .statement, fix: changeFix,
             literals: "chpasswd|-stdin|sudo -S|kinit|cryptsetup|-fd 0", reach: 260,
             pattern: #"(?|echo [\w.-]{1,32}:([^\s"'|]{4,200}) ?\| ?(?:sudo )?chpasswd"#
-                + #"|(?:echo(?: -n)?|printf(?: ['"]?%s['"]?)?) ["']?([^\s"'|]{4,200})["']? ?\| ?[^|\n]{0,160}?"#
+                + #"|(?:echo(?: -n)?|printf(?: ['"]?%s['"]?)?) (?|"([^\n"$|]{4,200})"|'([^\n'|]{4,200})'|["']?([^\s"'|]{4,200})["']?) ?\| ?[^|\n]{0,160}?"#
                 + #"(?:(?:password|passwd -|token)-stdin|sudo -S|kinit|cryptsetup|passphrase-fd 0))$"#),
         DetectionRule(
             "piped-password", .high, .statement, fix: changeFix, literals: "sudo -S|-stdin|kinit ",

@@ -82,8 +82,10 @@ final class ClueFinder: Sendable {
         for (index, program) in Program.all.enumerated() {
             // A short name is a common part of other words.
             let needles = program.names.map { (Needle(($0.utf8.count <= 5 ? $0 + " " : $0).utf8), $0.utf8.count) }
-            let listed = program.names.filter { (4...5).contains($0.utf8.count) }.flatMap { name in
-                ["\"", "'", "\0"].map { (Needle((name + $0).utf8), name.utf8.count) }
+            let listed = program.names.filter { $0.utf8.count <= 5 }.flatMap { name in
+                (name.utf8.count >= 4 ? ["\"", "'", "\0", ".exe"] : [".exe"]).map {
+                    (Needle((name + $0).utf8), name.utf8.count)
+                }
             }
             all += (needles + listed).map { ($0, .program(index: index, count: $1)) }
         }
