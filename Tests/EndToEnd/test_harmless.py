@@ -200,6 +200,8 @@ class Data(ProductCase):
             "INSERT INTO d VALUES (100234567, 'db.corp.example', 52.520008);"
             "CREATE TABLE e (device_id bigint REFERENCES d (id), vendor_id bigint REFERENCES d (id));"
             "INSERT INTO e VALUES (100234567, NULL);"
+            "CREATE TABLE g (id varchar(30) PRIMARY KEY); INSERT INTO g VALUES ('cl9ebqhxk0RtZk600tymydho');"
+            "CREATE TABLE h (device_id varchar(30) REFERENCES g (id)); INSERT INTO h SELECT id FROM g;"
         )
         in_bytes = "CREATE TABLE f AS SELECT 'Vq7xLm29RtZk4Wp4'::bytea AS secret_key, 'saw Vq7xLm29RtZk4Wp4' AS note"
         for kind, own in ((PostgreSQL, in_bytes), (MariaDB, "")):

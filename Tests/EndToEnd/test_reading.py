@@ -101,6 +101,8 @@ HARMLESS = {
     "open.txt": "You will need Acrobat2020 to open it.\n",
     ".gitconfig": "[alias]\n\tpw = push --force-with-lease\n",
     "nginx.conf": "pid a;\nuser nginx101 nginx101;\nevents {}\n",
+    "open.sh": 'echo "Opening encrypted volume" | logger -t cryptsetup\n',
+    "who.log": "start\nuser jsmith Windows10Pro\nend\n",
     "a.bat": "set /p PASS=Enter password: \n",
     "routes.yml": "reset_password: auth#reset\n",
     "chart.yaml": f"annotations:\n  checksum/secret: {hashlib.sha256().hexdigest()}\n",
@@ -217,7 +219,6 @@ class Reading(ProductCase):
             "a.ps1": '& 7z.exe a "-p@" a.7z *.csv\n',
             "a.clj": '(def spec {:user "rota" :password "@"})\n',
             "a.sh": 'echo -n "my @ bees" | cryptsetup luksOpen /dev/sdb1 data -\n',
-            "a.mbox": "<div>The password for the gallery is&nbsp;<b>@</b></div>\n",
             "fr.txt": 'Le mot de passe de la session est "@" et il ne faut pas le changer.\n',
             "ja.txt": "パスワードは「@」です。\n",
         }

@@ -68,6 +68,8 @@ final class CellJudge {
         if let digits {
             return judge(bytes, in: column, under: key, setting: setting).map { (column, digits, $0.rule, $0.severity) }
         }
+        // Such a column names a row of another table, and no hardware.
+        if key.ends(inAnyCase: "device_id"), type.holds("int".utf8) { return [] }
         if case .bare = row.cells[column].style, !Shape(cell).isNumber {
             // Of the numbers with a fraction, only a coordinate says anything.
             return cell.isDecimal

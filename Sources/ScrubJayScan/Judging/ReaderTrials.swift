@@ -73,7 +73,8 @@ enum ReaderTrials {
         Trial("words and one digit", is: .doubtful, like: example("nightshift-owl7")) {
             $0.check == .password && $0.setting == .literal(.assigned) && $0.isWrittenByOwner && $0.shape.digits > 0
                 && $0.shape.lowercase >= 10 && $0.shape.spaces == 0 && !$0.shape.hasKeyWord
-                && $0.shape.has(anyOf: "-") && !$0.shape.has(anyOf: "/:=.") && $0.shape.symbols == 0
+                && $0.shape.bytes.count { $0 == UInt8(ascii: "-") } == 1 && !$0.shape.has(anyOf: "/:=.")
+                && $0.shape.symbols == 0
         },
         Trial("a jumble", is: .sure, like: example("osxhigneUipK7q")) { $0.isAssignedJumble },
         Trial("a plain word", is: .sureIf { $0.genre != .code }, like: example("sunshine")) {

@@ -43,26 +43,30 @@ extension Masker {
         return (judge.wants, edit)
     }
 
+    private func isKey(_ column: Int, of row: TableRow) -> Bool {
+        row.heading.names.dropFirst(column).first?.ends(inAnyCase: "id") == true
+    }
+
     /// For a table of any size. Nil if it is none, or has no such cell.
     func masked(table source: ByteSource) throws -> ByteSource? {
         guard var table = try TableText(source, named: path) else { return nil }
         let (wants, edit) = try cellMasks(start: table.source.read(1 << 16, at: 0))
-        // A device's id may be the key of another table, under any name. A secret is followed there, and personal data is not.
+        // A device's id may be the key of another table. A secret is followed there, and personal data is not.
         var ids: [[UInt8]: [UInt8]] = [:]
         do {
             let result = try table.rewritten(wants: wants, meter: meter) { row in
                 let edits = try edit(row)
-                for (column, mask) in edits
-                where scanner.findsPersonalData
-                    && row.heading.names.dropFirst(column).first?.ends(inAnyCase: "id") == true
-                {
-                    if let value = row[column] { ids[value] = mask }
+                for (column, mask) in edits where scanner.findsPersonalData && isKey(column, of: row) {
+                    // A number may be any other table's key by chance.
+                    if let value = row[column], !value.isDecimal { ids[value] = mask }
                 }
                 return edits
             }
             guard let result, !ids.isEmpty, var again = try TableText(result, named: path) else { return result }
             return try again.rewritten(wants: { _ in true }, meter: meter) { row in
-                row.cells.indices.compactMap { column in row[column].flatMap { ids[$0] }.map { (column, $0) } }
+                row.cells.indices.filter { isKey($0, of: row) }.compactMap { column in
+                    row[column].flatMap { ids[$0] }.map { (column, $0) }
+                }
             } ?? result
         } catch let error as ScrubJayError where [.damaged, .tooLarge].contains(error.code) {
             // The findings stay, and the closing scan names them.

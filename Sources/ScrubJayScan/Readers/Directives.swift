@@ -26,11 +26,15 @@ enum Directives: MentionReader {
             case let digits = after.dropFirst(3).prefix(while: \.isDigit), let length = Int(Array(digits).lossyText),
             case let rest = after[digits.endIndex...].dropFirst(),
             let sign = [#"\\\""#, #"\""#, "\"\"", "\""].first(where: { rest.starts(with: $0.utf8) }),
-            case let value = rest.dropFirst(sign.utf8.count), (1...value.count + 1).contains(length),
-            // Escapes only ever make it longer than it says.
-            let end = Array(value).offset(of: Array(sign.utf8) + ";".utf8, from: min(length, value.count))
+            case let value = rest.dropFirst(sign.utf8.count)
         else { return nil }
-        return value.prefix(end).indices
+        let ends = Array(value).offsets(of: Array(sign.utf8) + ";".utf8)
+        // Each escape makes it longer than it says. After an edit by hand, its length may say nothing.
+        let counted = ends.first { $0 >= length }.flatMap { end in
+            let signs = value.prefix(end).count { $0.isAny(of: "\\'\"") }
+            return end - length <= signs && !Array(value.prefix(end)).holds(";s:".utf8) ? end : nil
+        }
+        return (counted ?? ends.first).map { value.prefix($0).indices }
     }
 
     private static func statement(_ key: Range<Int>, in text: Text) -> Candidate? {

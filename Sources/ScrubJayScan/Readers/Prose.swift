@@ -237,10 +237,7 @@ enum Prose: MentionReader {
         // Markup writes a quote so.
         let quote = "&quot;".utf8
         let inside = word.dropFirst(word.starts(with: quote) ? quote.count : 0)
-        let ends = [
-            Text(rebasing: inside).offset(of: "&quot;", from: 0), Text(rebasing: inside).offset(of: "</", from: 0),
-        ]
-        var rest = inside.prefix(ends.compactMap { $0 }.min() ?? inside.count)
+        var rest = inside.prefix(Text(rebasing: inside).offset(of: "&quot;", from: 0) ?? inside.count)
         for _ in 0..<3 {
             rest = rest.dropLast(rest.reversed().prefix { $0.isAny(of: ".,;:") }.count)
             if rest.last == UInt8(ascii: "?"), rest.dropLast().allSatisfy(\.isLetter) { rest = rest.dropLast() }

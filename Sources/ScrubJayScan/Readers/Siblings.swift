@@ -94,7 +94,10 @@ enum Siblings: MentionReader {
     /// In the same braces, tag or item of a list.
     private static func value(beside place: Range<Int>, in text: Text) -> Range<Int>? {
         func parts(_ offset: Int) -> Bool {
-            guard text[offset].isAny(of: "{}-/\n[") else { return text[offset...].starts(with: " SET ".utf8) }
+            guard text[offset].isAny(of: "{}-/\n[") else {
+                return text[offset...].starts(with: " SET ".utf8)
+                    && !text.lead(of: offset).contains { $0.isAny(of: "\"':") }
+            }
             let isItem = text[offset...].starts(with: "- ".utf8) && text.lead(of: offset).isEmpty
             return isItem || text[offset].isAny(of: "{}")
                 || ["/>", "\n\n", "\n\r\n", "[["].contains { text[offset...].starts(with: $0.utf8) }

@@ -33,7 +33,8 @@ extension DetectionRule {
             "piped-password", .high, .statement, fix: changeFix,
             literals: "chpasswd|-stdin|sudo -S|kinit|cryptsetup|-fd 0", reach: 260,
             pattern: #"(?|echo [\w.-]{1,32}:([^\s"'|]{4,200}) ?\| ?(?:sudo )?chpasswd"#
-                + #"|(?:echo(?: -n)?|printf(?: ['"]?%s['"]?)?) (?|"([^\n"$|]{4,200})"|'([^\n'|]{4,200})'|["']?([^\s"'|]{4,200})["']?) ?\| ?[^|\n]{0,160}?"#
+                + #"|echo(?: -n)? ["']([^\n"'$|]{4,200})["'] ?\| ?(?:sudo )?cryptsetup"#
+                + #"|(?:echo(?: -n)?|printf(?: ['"]?%s['"]?)?) ["']?([^\s"'|]{4,200})["']? ?\| ?[^|\n]{0,160}?"#
                 + #"(?:(?:password|passwd -|token)-stdin|sudo -S|kinit|cryptsetup|passphrase-fd 0))$"#),
         DetectionRule(
             "piped-password", .high, .statement, fix: changeFix, literals: "sudo -S|-stdin|kinit ",
@@ -67,8 +68,9 @@ extension DetectionRule {
             "declared-password", .high, .argument, fix: changeFix,
             literals: "crypt('|user = |-user=|user=\"|\nuser |UGFzc3dvcmQ6|cookie-parser",
             pattern:
-                #"(?|crypt\(\#(inSingleQuotes), ?gen_salt|(?:(?<![^\n])|(?<=^--|\n--|proxy-))user ?= ?"?[\w.@-]{1,60}:([^\s"]{6,200})|\nuser [\w.@-]{1,60} ([^\s=]{6,200})"#
-                + #"(?<!;)(?=\r?\n)|UGFzc3dvcmQ6[^\n]{0,8}\n(?:[^\n]{0,80}?[ >'"])?([\w+/]{8,200}+={0,2})(?=\r?\n|\\r|['"])"#
+                #"(?|crypt\(\#(inSingleQuotes), ?gen_salt|(?:(?<![^\n])|(?<=^--|\n--|proxy-))user ?= ?"?[\w.@-]{1,60}:([^\s"]{6,200})|\nuser [\w.@-]{1,60} ([^\s=;]{6,200})"#
+                + #"(?=\r?\n\s{0,8}(?:m?(?:put|get|delete)|bin|ascii|l?cd|ls|(?:mk)?dir|prompt|passive|quote|bye|quit|hash|type|pwd|#))"#
+                + #"|UGFzc3dvcmQ6[^\n]{0,8}\n(?:[^\n]{0,80}?[ >'"])?([\w+/]{8,200}+={0,2})(?=\r?\n|\\r|['"])"#
                 + #"|cookie-parser["']\)\(\#(quoted))"#),
         // Settings and arguments whose names say nothing.
         DetectionRule(
