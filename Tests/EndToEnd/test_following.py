@@ -147,6 +147,11 @@ class Following(ProductCase):
         left = base64.b64decode(base64.b64decode(quopri.decodestring((self.scratch / "o/copy").read_bytes())))
         self.assertRegex(left.decode("utf-16"), r"^REDACTED\S+ job373 nobody Monday62$")
 
+    def test_a_token_is_not_taken_for_the_base64_of_wide_text(self):
+        self.write("c/a.log", "login password=V2Z3ZIGFCTR6ZGZXRC4ATLWF\n")
+        steps = self.report("sanitize", "c", "--mask", "--output", "o")["steps"]
+        self.assertEqual([one["rule"] for one in steps[-1]["findings"]], ["password", "known-value"])
+
     def test_a_copy_in_any_programs_hex_dump(self):
         data = f"GET / HTTP/1.1\r\nHost: a\r\nX-Note: {PASSWORD} and so on, and so forth\r\n".encode()
         forms = {

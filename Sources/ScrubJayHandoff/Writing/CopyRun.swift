@@ -46,7 +46,8 @@ final class CopyRun {
     ) {
         var step = Plan.Step(skipping: masking.rules.censor.path(path), as: action, reason, error: error)
         if error == nil { step.status = .done }
-        step.findings = findings
+        // An array that has grown has up to twice the room that it needs, and a run keeps many.
+        step.findings = findings.map { $0 }
         steps.append(step)
     }
 

@@ -71,7 +71,9 @@ package enum Following {
 
     /// Windows encodes UTF-16, and in an answer file adds the name of the setting to it.
     private static func narrowed(_ bytes: [UInt8]) -> [UInt8] {
-        guard bytes.hasZero, let text = TextEncoding.utf16LittleEndian.decode(bytes[...]) else { return bytes }
+        guard bytes.count(where: { $0 == 0 }) * 3 > bytes.count,
+            let text = TextEncoding.utf16LittleEndian.decode(bytes[...])
+        else { return bytes }
         let name = ["AdministratorPassword", "Password"].first { text.reversed().starts(with: $0.utf8.reversed()) }
         return text.dropLast(name?.utf8.count ?? 0)
     }
