@@ -179,6 +179,12 @@ class Data(ProductCase):
         self.assertRegex((self.scratch / "o/a.log").read_text(), r"123 REDACTED\S+\n10:00:00.123 -----END")
         self.assertRegex((self.scratch / "o/a.yml").read_text(), r"card: 999\d{6}\n")
 
+    def test_no_mask_breaks_a_line_of_json(self):
+        self.write("c/a.log", '{"a":"Kq7zt4Lp","b":12}\n{"a":"b"}\n')
+        self.write("values", 'Kq7zt4Lp","b":12\n')
+        self.scrubjay("sanitize", "c", "--mask", "--find-file", "values", "--output", "o", expect=3)
+        self.assertEqual((self.scratch / "o/a.log").read_text(), (self.scratch / "c/a.log").read_text())
+
     def test_a_sentence_ends_with_its_row(self):
         self.write(
             "c/a.tsv",

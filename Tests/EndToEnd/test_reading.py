@@ -103,6 +103,10 @@ HARMLESS = {
     "nginx.conf": "pid a;\nuser nginx101 nginx101;\nevents {}\n",
     "open.sh": 'echo "Opening encrypted volume" | logger -t cryptsetup\n',
     "who.log": "start\nuser jsmith Windows10Pro\nend\n",
+    ".zhistory": "kubectl get secret ingress-tls-2024 -n edge\n",
+    "spans.ndjson": '{"span":"auth.verify_password","ms":212}\n{"span":"charge","ms":3}\n',
+    "go.txt": "--- PASS: TestToken_Expiry2038 (0.01s)\n",
+    "minutes.txt": "Agreed to move every shared password to KeePassXC by September.\n",
     "a.bat": "set /p PASS=Enter password: \n",
     "routes.yml": "reset_password: auth#reset\n",
     "chart.yaml": f"annotations:\n  checksum/secret: {hashlib.sha256().hexdigest()}\n",
@@ -204,6 +208,7 @@ class Reading(ProductCase):
                 ".curlrc": 'user = "dev:@"\nuser-agent = "a:Firefox128"\n',
                 "ftp.sh": "#!/bin/sh\nftp -n host <<EOF\nuser backup @\nput x\nEOF\n",
                 "a.sh": "#!/bin/sh\nAPI_TOKEN=@${SUFFIX}\necho\n",
+                "irc.log": "19:00:15 bot /msg NickServ IDENTIFY @\n",
                 "seed.sql": "INSERT INTO u (a, b) VALUES ('admin', crypt('@', gen_salt('bf')));\n",
                 "github-recovery-codes.txt": "Keep these safe.\n\n@\n",
                 "dump.json": '[{"model": "sessions.session", "pk": "@", "fields": {}}]',
@@ -225,8 +230,9 @@ class Reading(ProductCase):
         for number, (name, text) in enumerate(files.items(), 10):
             self.write(f"c/{name}", text.replace("@", f"Confetti{number}June"))
         self.write("c/.history", "mosquitto_sub -u zigbee -P h0neyc0mb\n")
+        self.write("c/mysqld.log", "[Server] A temporary password is generated for root@localhost: q;Tf7kd>Wu2h\n")
         self.write("c/join.sh", "kubeadm join a:6443 --token piiohi.a5bxhqjyra2zrlrz\n")
-        self.assertEqual({one["path"] for one in self.counted("c")}, {*files, ".history", "join.sh"})
+        self.assertEqual({one["path"] for one in self.counted("c")}, {*files, ".history", "join.sh", "mysqld.log"})
 
     def assert_only_the_value_goes(self, files):
         for index, (name, text) in enumerate(files.items(), 10):

@@ -152,7 +152,7 @@ extension Shape {
         let runs = bytes.split { !$0.isLowercase }
         let hasSyllables = runs.contains { $0.count >= 4 && $0.count { $0.isAny(of: "aeiou") } * 3 >= $0.count }
         return (8...24).contains(count) && spaces == 0 && uppercase * 5 >= count && runs.count >= 2 && !hasSyllables
-            && !isWordy && !namesAKey && !isSyntax && !has(anyOf: "/:\\")
+            && !isWordy && !namesAKey && !bytes.starts(with: "KeePass".utf8) && !isSyntax && !has(anyOf: "/:\\")
             && (!has(anyOf: ".") || words.allSatisfy { $0.contains(where: \.isUppercase) && $0.count > 2 })
             && runs.count { $0.count <= 2 } * 2 >= runs.count
     }

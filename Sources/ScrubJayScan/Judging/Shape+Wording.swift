@@ -93,7 +93,9 @@ extension Shape {
         uppercase + symbols + spaces == 0 && (digits <= 2 || bytes.count { $0.isAny(of: ".-") } > 1)
             && [".local", ".lan", ".internal", ".com", ".net", ".org"].contains(where: bytes.ends(inAnyCase:))
     }
-    var isTestsName: Bool { bytes.starts(with: "Test".utf8) && uppercase >= 3 && symbols == 0 && isWordy }
+    var isTestsName: Bool {
+        bytes.starts(with: "Test".utf8) && uppercase >= 3 && symbols == 0 && (isWordy || hasKeyWord)
+    }
     var isPercentage: Bool { bytes.first?.isDigit == true && bytes.drop(while: \.isDigit).starts(with: "%-".utf8) }
     var isNegativeNumber: Bool { bytes.first == UInt8(ascii: "-") && digits == count - 1 }
     var isSentence: Bool { spaces >= 4 && bytes.first?.isLowercase == false && bytes.last == UInt8(ascii: ".") }

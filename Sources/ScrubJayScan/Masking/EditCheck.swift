@@ -14,11 +14,22 @@ struct EditCheck {
                 == SourceText(new, in: language).code(in: new).filter { !$0.isDigit }
         }
         if let shape = TableShape(of: old, named: name) { return shape == TableShape(of: new, named: name) }
+        guard Self.keepsJSONLines(new, after: old) else { return false }
         guard let before = read(old), let root = before.root else { return true }
         // Without a name that says so, lines with equals signs may be anything.
         guard !before.format.isDialect || Dialect(name: name) != nil else { return true }
         guard let after = read(new)?.root else { return false }
         return Self.agree(root, after, outside: RangeList(changed))
+    }
+
+    /// A log may have a document in each line.
+    private static func keepsJSONLines(_ new: [UInt8], after old: [UInt8]) -> Bool {
+        func isJSON(_ line: ArraySlice<UInt8>) -> Bool {
+            (try? Document(Array(line), hint: .json, nodeLimit: 1 << 16))?.format == .json
+        }
+        let (before, after) = (old.split(whereSeparator: \.isLineBreak), new.split(whereSeparator: \.isLineBreak))
+        return before.count != after.count
+            || zip(before, after).allSatisfy { $0.first != UInt8(ascii: "{") || $0 == $1 || isJSON($1) || !isJSON($0) }
     }
 
     private func read(_ text: [UInt8]) -> Document? { try? Reading(text, name: name, dialect: nil).document }

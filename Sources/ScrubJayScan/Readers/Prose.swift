@@ -34,6 +34,7 @@ enum Prose: MentionReader {
     /// The key of one of these is a password.
     static let networks: Set<ArraySlice<UInt8>> = Set(words: "wifi wi-fi wlan wireless wpa wpa2 wpa3 wep ssid network")
     static let prepositions: Set<ArraySlice<UInt8>> = Set(words: "for of on to de du del für")
+    private static let commands: Set<ArraySlice<UInt8>> = Set(words: "get describe delete edit patch")
     private static let secretsOwners: Set<ArraySlice<UInt8>> = Set(words: "client api app webhook")
     /// A sentence may end in one of these after its value.
     private static let afterthoughts: Set<ArraySlice<UInt8>> = Set(words: "now now. btw thanks")
@@ -61,6 +62,8 @@ enum Prose: MentionReader {
             key = "password"
         }
         guard earlier.last?.isAny(of: harmless) != true else { return [] }
+        // After one of kubectl's verbs, a secret's name follows.
+        guard !word.elementsEqual("secret".utf8) || earlier.last?.isAny(of: commands) != true else { return [] }
         let later = word.count < mention.name.count ? [] : values(after: mention.name.upperBound, in: text)
         let offers = later + value(before: earlier[...])
         // A secret is as often something that is kept, and a pass something that is shown.

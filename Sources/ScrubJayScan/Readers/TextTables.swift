@@ -22,7 +22,9 @@ enum TextTables: MentionReader {
             let line = line(around: mention.name.lowerBound, in: text)
         else { return [] }
         let isOfWiki = text[line].starts(with: "||".utf8) || text[line].first == UInt8(ascii: "!")
-        for separator in Separator.allCases where separator != .wiki || isOfWiki {
+        // The commas of JSON part no cells.
+        let isJSON = text[line].contains(UInt8(ascii: "{")) && Array(text[line]).holds("\":".utf8)
+        for separator in Separator.allCases where separator == .wiki ? isOfWiki : separator != .comma || !isJSON {
             let row = cells(of: line, in: text, by: separator)
             guard row.count >= 2, let column = row.firstIndex(where: { $0.overlaps(mention.name) }) else { continue }
             // A heading has few words, and its last tells.

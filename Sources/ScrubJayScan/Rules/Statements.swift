@@ -72,6 +72,12 @@ extension DetectionRule {
                 + #"(?=\r?\n\s{0,8}(?:m?(?:put|get|delete)|bin|ascii|l?cd|ls|(?:mk)?dir|prompt|passive|quote|bye|quit|hash|type|pwd|#))"#
                 + #"|UGFzc3dvcmQ6[^\n]{0,8}\n(?:[^\n]{0,80}?[ >'"])?([\w+/]{8,200}+={0,2})(?=\r?\n|\\r|['"])"#
                 + #"|cookie-parser["']\)\(\#(quoted))"#),
+        // What MySQL logs at its first start, and a login to IRC.
+        DetectionRule(
+            "declared-password", .high, .argument, fix: changeFix,
+            literals: "generated for root@|Serv IDENTIFY |Serv :IDENTIFY ",
+            pattern: #"(?|generated for root@localhost: (\S{8,64})|Serv :?IDENTIFY (?:\S{1,40} )?(\S{6,200}))(?=\r?\n)"#
+        ),
         // Settings and arguments whose names say nothing.
         DetectionRule(
             "declared-password", .high, .argument, fix: changeFix,
