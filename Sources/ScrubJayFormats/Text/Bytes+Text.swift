@@ -49,6 +49,9 @@ extension [UInt8] {
         for index in (0..<tail).reversed() { append(0x80 | UInt8(value >> (6 * index) & 0x3F)) }
     }
 
+    /// In UTF-8, with each byte taken for one character.
+    package var readAsLatin1: [UInt8] { reduce(into: []) { $0.append(codePoint: UInt32($1)) } }
+
     /// Appends a UTF-16 code unit as UTF-8, joining a low surrogate to the high one before it.
     package mutating func append(utf16Unit unit: UInt32) {
         guard unit & 0xFC00 == 0xDC00, count >= 3, self[count - 3] == 0xED, self[count - 2] & 0xF0 == 0xA0 else {

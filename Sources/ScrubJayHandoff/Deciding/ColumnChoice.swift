@@ -99,7 +99,7 @@ struct ColumnChoice {
     /// A spreadsheet may have saved a heading in Latin-1, and a policy has it in UTF-8.
     private static func asUTF8(_ name: [UInt8]) -> [UInt8] {
         String(validating: name, as: UTF8.self) != nil
-            ? name : name.reduce(into: []) { $0.append(codePoint: UInt32($1)) }
+            ? name : name.readAsLatin1
     }
 
     /// An entry may leave out the schema, and the table too.

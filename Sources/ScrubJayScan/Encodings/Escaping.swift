@@ -34,8 +34,7 @@ enum Escaping: CaseIterable {
             + "acirc atilde auml aring aelig ccedil egrave eacute ecirc euml igrave iacute icirc iuml eth ntilde "
             + "ograve oacute ocirc otilde ouml divide oslash ugrave uacute ucirc uuml yacute thorn yuml "
         let names = (latin + "amp lt gt quot apos euro").utf8.map { $0 }.split(separator: 0x20)
-        return Dictionary(
-            uniqueKeysWithValues: zip(names, Array(0xA0...0xFF) + "&<>\"'€".unicodeScalars.map(\.value)))
+        return Dictionary(uniqueKeysWithValues: zip(names, Array(0xA0...0xFF) + "&<>\"'€".unicodeScalars.map(\.value)))
     }()
 
     private static let emphases: Set<ArraySlice<UInt8>> = Set(words: "b i u em strong code tt kbd span mark pre")

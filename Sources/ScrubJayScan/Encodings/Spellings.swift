@@ -71,7 +71,7 @@ enum Spellings {
         if value.allSatisfy({ $0.isDigit || $0.isAny(of: " -") }) { spellings.append(value.filter(\.isDigit)) }
         // UTF-8 that a program has read as Latin-1.
         if value.contains(where: { $0 >= 0x80 }), EncodedRuns.isText(value) {
-            spellings.append(value.reduce(into: []) { $0.append(codePoint: UInt32($1)) })
+            spellings.append(value.readAsLatin1)
         }
         // Indexes of words have them in lower case.
         if value.count >= 14, value.contains(where: \.isUppercase) { spellings.append(value.map(\.lowercased)) }

@@ -97,6 +97,7 @@ struct HitFinder {
         where runs.last.map({ $0.armor != .hexDump || $0.range.upperBound <= start }) ?? true {
             if let dump = DenseRuns.hexDump(from: start, in: text) { runs.append(dump) }
         }
+        guard !clues.hexRows.isEmpty else { return runs }
         let dumps = RangeList(runs.filter { $0.armor == .hexDump }.map(\.range))
         var end = 0
         for offset in clues.hexRows where offset >= end && !dumps.overlaps(offset..<offset + 1) {
@@ -158,7 +159,7 @@ struct HitFinder {
         for run in EmbeddedRuns.utf16(in: text, at: clues.wideText) {
             var narrow = stride(from: run.lowerBound, to: run.upperBound, by: 2).map { text[$0] }
             if narrow.contains(where: { $0 >= 0x80 }) {
-                narrow = narrow.reduce(into: []) { $0.append(codePoint: UInt32($1)) }
+                narrow = narrow.readAsLatin1
             }
             found += narrow.withUnsafeBufferPointer(inspection.detector.hits).map { hit in
                 let start = min(run.lowerBound + 2 * hit.range.lowerBound, run.upperBound)

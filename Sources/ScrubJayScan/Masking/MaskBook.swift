@@ -64,16 +64,14 @@ package final class MaskBook: Sendable {
     package func enter(_ value: [UInt8], rule: String) { state.withLock { $0.rules[value] = $0.rules[value] ?? rule } }
 
     func mask(for value: [UInt8], rule: String, as form: Form = .plain) -> [UInt8] {
-        let keepsLength = if case .exactly = form { true } else { false }
-        // An address has a type of its own, and a name's column a width.
+        // How long a stand-in may be. An address has a type of its own, and a name's column a width.
         let room: Int =
             switch form {
+            case .exactly: 0
             case .atMost(let length), .filling(let length): rule == "host-name" ? length : .max
-            case .plain, .base64, .uuid, .number, .starredHash, .exactly, .hexadecimal: .max
+            case .plain, .base64, .uuid, .number, .starredHash, .hexadecimal: .max
             }
-        if let standIn = standIns.standIn(for: value, rule: rule), !keepsLength, standIn.count <= room {
-            return standIn
-        }
+        if let standIn = standIns.standIn(for: value, rule: rule), standIn.count <= room { return standIn }
         let entry = state.withLock { state in
             if let known = state.entries[value] { return known }
             let name = (state.rules.removeValue(forKey: value) ?? rule).utf8.prefix(64).map {
@@ -101,11 +99,11 @@ package final class MaskBook: Sendable {
         case .plain: plain
         case .base64: Base64.encode(plain)
         case .uuid: Self.uuidPrefix + serial(digits: 12)
-        // Two digits are too few to be a finding, and differ where a column must.
         case .starredHash: "*".utf8 + padded(to: 20).hexDigits(uppercase: true)
         // A coordinate's column has room for two digits before the point, and two after it say nothing.
         case .number where value.contains(UInt8(ascii: ".")):
             Array("\(entry.number / 100 % 90).\(entry.number / 10 % 10)\(entry.number % 10)".utf8)
+        // Two digits are too few to be a finding, and differ where a column must.
         case .number where entry.number <= 100 && (value.count <= 8 || !value.allSatisfy(\.isDigit)):
             Array(String(entry.number - 1).utf8)
         case .number: Self.numberPrefix + serial(digits: 6)

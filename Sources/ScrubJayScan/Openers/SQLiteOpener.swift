@@ -71,9 +71,7 @@ struct SQLiteOpener: Opener {
             let secrets = SecretTable(table.name, columns: table.columnNames, isTelling: inspection.detector.isTelling)
             last = (table.name, table.columnNames, secrets)
         }
-        let secrets = row.table.flatMap { table in
-            last?.secrets.map { (key: $0.key, columns: $0.columns.map { table.columnNames[$0] }) }
-        }
+        let known = row.table == nil ? nil : last
         // In a table of names and values, the name says what the value is. Where columns are unknown, the next is it.
         let named: Int? = values.firstIndex {
             ($0.key.isEmpty || Siblings.namesAValue(inTable: $0.key)) && $0.isName
@@ -89,7 +87,9 @@ struct SQLiteOpener: Opener {
             if let named, key.isEmpty ? index == named + 1 && row.id != nil : Siblings.holdsTheValue(inTable: key) {
                 key = values[named].bytes
                 segments.append(.label(key))
-            } else if let secrets, secrets.columns.contains(key) {
+            } else if let known, let secrets = known.secrets,
+                secrets.columns.contains(where: { known.columns[$0] == key })
+            {
                 (key, setting) = (secrets.key, .cell)
             }
             let table = row.isDeleted || row.table?.isIndex == true || value.key.isEmpty ? nil : row.table?.name

@@ -33,15 +33,19 @@ struct BareValue {
         let earlier = before.dropLast().reversed().prefix { !$0.isSpace }
         let followsField =
             before.last == 0x20 && earlier.contains(UInt8(ascii: "=")) && earlier.first?.isAny(of: ",;") == false
-        let next = text[sign...].prefix(160).drop { $0 > 0x20 }
-        let name = next.dropFirst().prefix(while: \.isInName)
-        let precedesField =
-            before.last?.isSpace != false && next.first == 0x20 && !name.isEmpty
-            && next[name.endIndex...].first == text[sign]
-            && text[..<next.startIndex].last?.isAny(of: ",;") == false
         let isVariable = !text[key].contains(where: \.isLowercase) && before.last?.isAny(of: " \t\r\n\"'\0") != false
         endsAtBlank =
-            sign == key.upperBound && text[sign] == UInt8(ascii: "=") && (isVariable || followsField || precedesField)
+            sign == key.upperBound && text[sign] == UInt8(ascii: "=")
+            && (isVariable || followsField
+                || (before.last?.isSpace != false && Self.hasNextField(after: sign, in: text)))
+    }
+
+    /// Whether one blank, a name and the same sign follow the word that begins at this sign.
+    private static func hasNextField(after sign: Int, in text: Text) -> Bool {
+        let next = text[sign...].prefix(160).drop { $0 > 0x20 }
+        let name = next.dropFirst().prefix(while: \.isInName)
+        return next.first == 0x20 && !name.isEmpty && next[name.endIndex...].first == text[sign]
+            && text[..<next.startIndex].last?.isAny(of: ",;") == false
     }
 
     func end(from start: Int, before limit: Int) -> Int {

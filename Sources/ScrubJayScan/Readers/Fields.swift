@@ -106,8 +106,8 @@ enum PasswordList {
                 return words.last
             }
             // A place, perhaps a user, and the password.
-            if (2...3).contains(words.count), parts.count == 1, Shape(parts[0]).isStrongPassword,
-                Shape(parts[0]).digits > 0,
+            if (2...3).contains(words.count), parts.count == 1, case let shape = Shape(parts[0]),
+                shape.isStrongPassword, shape.digits > 0,
                 !parts[0].contains(where: { $0.isAny(of: "=/.") })
             {
                 return parts[0]

@@ -9,6 +9,8 @@ struct Pair {
     static let longestKey: Int = 80
     private static let longestValue: Int = 4096
     private static let wrappings: [String] = ["Some(", "Optional[", "Optional(", "sensitive("]
+    /// A command that only gives back the block at its last two signs.
+    private static let heredocs: [String] = ["$(cat <<", "\"$(cat <<"]
     /// The end of a literal, and the sign by which code adds to it.
     private static let additions: [String] = ["\" & ", "\" + ", "' + ", "' . "]
 
@@ -100,7 +102,9 @@ struct Pair {
             return nil
         }
         // After cmd's `set /p`, a prompt follows.
-        guard !Array(text[..<key.lowerBound].suffix(7)).ends(inAnyCase: "set /p ") else { return nil }
+        guard !text[..<key.lowerBound].suffix(7).lazy.map(\.lowercased).elementsEqual("set /p ".utf8) else {
+            return nil
+        }
         let isDefault =
             text[sign...].starts(with: ":-".utf8) && text[..<key.lowerBound].suffix(2).elementsEqual("${".utf8)
         if isDefault || text[start].isAny(of: ">=") { start += 1 }
@@ -108,8 +112,8 @@ struct Pair {
         while start < limit, text[start].isBlank || text[start] == UInt8(ascii: "\\") { start += 1 }
         if text[sign] == UInt8(ascii: ":"), start > sign + 1 { start = afterTag(at: start, in: text) }
         guard start < limit else { return nil }
-        if let command = ["$(cat ", "\"$(cat "].first(where: { text[start..<limit].starts(with: ($0 + "<<").utf8) }) {
-            start += command.utf8.count
+        if let command = heredocs.first(where: { text[start..<limit].starts(with: $0.utf8) }) {
+            start += command.utf8.count - 2
         }
         if syntax.hasBlocks, let line = firstLine(ofBlockAt: start, in: text) {
             return Pair(
