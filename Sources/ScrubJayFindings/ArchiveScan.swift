@@ -236,7 +236,7 @@ package struct ArchiveScan {
     }
 
     private func fix(for finding: Finding, in name: BytePath) -> String {
-        guard !isHistory else { return FileRole.gitFix }
+        guard !isHistory else { return finding.isDoubtfulCode ? Finding.doubtfulHistoryFix : FileRole.gitFix }
         if let fix = FileRole.fix(forBound: name) { return fix }
         if finding.isRenamable { return finding.fix }
         if finding.isInHeader { return Self.headerFix }

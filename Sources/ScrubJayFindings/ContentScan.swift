@@ -170,6 +170,8 @@ extension Examination {
 extension Finding {
     fileprivate static let doubtfulCodeFix: String =
         "it is in code, which is not changed for a doubt: take it out by hand or, if it is no secret, \"accept\" it in the policy"
+    static let doubtfulHistoryFix: String =
+        "it is in code in git's history, which is not changed for a doubt: add a rule that wipes that file or, if it is no secret, \"accept\" it in the policy for **/objects/**"
     static let followedMemberFix: String =
         "it is a copy of a secret that was taken out elsewhere: take that member out of its archive; with --output, --mask and --wipe-findings do that"
     static let followedFix: String =

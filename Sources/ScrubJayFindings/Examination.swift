@@ -4,7 +4,7 @@ import ScrubJayScan
 /// What was found in one file or member, with all that it holds.
 package struct Examination: Sendable {
     private static let hint: String =
-        "unpack or decrypt it, and sanitize that; or have a rule wipe it; or, if you know what it holds, give --allow-unexamined"
+        "unpack or decrypt it, and sanitize that; make it again if it is cut short; or have a rule wipe it; or, if you know what it holds, give --allow-unexamined"
 
     package var findings: [Finding] = []
     package var accepted: [Finding] = []

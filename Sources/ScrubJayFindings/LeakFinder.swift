@@ -111,7 +111,11 @@ package struct LeakFinder: Sendable {
         if alias == nil, found.isNotable, let fix = FileRole.fix(forBound: entry.fullPath) {
             found.updateFindings {
                 let needsValue = fix == FileRole.gitFix && ($0.isCopyMark || $0.isFollowed)
-                if $0.severity > .low, $0.layer == nil { $0.fix = needsValue ? CopyMark.historyFix : fix }
+                if $0.isDoubtfulCode, fix == FileRole.gitFix {
+                    $0.fix = Finding.doubtfulHistoryFix
+                } else if $0.severity > .low, $0.layer == nil {
+                    $0.fix = needsValue ? CopyMark.historyFix : fix
+                }
             }
         }
         if let alias {

@@ -26,7 +26,7 @@ from urllib.parse import quote
 
 from harness.handoff import PASSWORD, all_bytes, zipped
 from harness.product import CHECKOUT, ProductCase, require, snapshot
-from harness.servers import PostgreSQL
+from harness.servers import MariaDB, PostgreSQL
 
 ENV = f"DB_PASSWORD={PASSWORD}\n"
 MASK = "REDACTED-password-1"
@@ -57,6 +57,61 @@ class Following(ProductCase):
         for piece in ("Tr7kQm92", "2xLp4Zw8", token[:8], token[30:38], token[44:52]):
             self.assertNotIn(piece.encode(), left)
         self.assertEqual(len(list(map(json.loads, (self.scratch / "o/docker.log").read_text().splitlines()))), 2)
+
+    def test_a_copy_as_a_list_of_numbers(self):
+        value = PASSWORD.encode()
+        packed = gzip.compress(b"hello " * 9 + value)
+        files = {
+            "go.log": f"body: [{' '.join(map(str, value))}]",
+            "go.txt": f"[]byte{{{', '.join(map(hex, value))}}}",
+            "net.log": value.hex("-").upper(),
+            "openssl.txt": value.hex(":"),
+            "list.yaml": "x:\n" + "".join(f"  - {byte}\n" for byte in value),
+            "typed.json": json.dumps(dict(enumerate(b"to " + value))),
+            "buffer.json": json.dumps({"type": "Buffer", "data": list(packed)}),
+            "indented.json": json.dumps({"data": list(packed)}, indent=2),
+            "java.log": str([byte - 256 * (byte > 127) for byte in packed]),
+            "zlib.log": str(list(zlib.compress(b"hello " * 9 + value))),
+        }
+        for name, text in files.items():
+            self.write(f"c/{name}", text + "\n")
+        self.write("c/table.json", json.dumps([120, 156, *hashlib.shake_128(b"table").digest(900)]))
+        self.assertEqual(self.remaining(), set(files))
+
+    def test_a_copy_under_doubled_percent_signs_or_three_backslashes(self):
+        value = "Vq7m@Ké92/Lp"
+        self.write("c/.env", f"DB_PASSWORD='{value}'\n")
+        self.write("c/a.ini", f"[a]\nx = {quote(value, safe='').replace('%', '%%')}\n")
+        self.write("c/a.log", json.dumps({"log": repr(json.dumps({"m": value}).encode())}) + "\n")
+        self.scrubjay("sanitize", "c", "--output", "o", "--mask", "--wipe-findings")
+        self.assertNotIn(b"Vq7m", all_bytes(self.scratch / "o"))
+
+    def test_a_compressed_copy_in_a_dump_of_mariadb(self):
+        server = MariaDB(self)
+        server.sql("CREATE TABLE t (v longblob)")
+        for lead in (b"hello " * 9, json.dumps([number**3 for number in range(3000)]).encode()):
+            plain = lead + PASSWORD.encode()
+            for value in (f"compress(0x{plain.hex()})", f"0x{gzip.compress(plain).hex()}"):
+                server.sql(f"DELETE FROM t; INSERT INTO t VALUES ({value})")
+                self.write("c/dump.sql", server.dump())
+                self.assertEqual(self.remaining(), {"dump.sql"})
+
+    def test_a_compressed_body_in_chunks_is_not_clean(self):
+        body = gzip.compress(b"hello " * 9 + PASSWORD.encode())
+        chunks = b"".join(b"%x\r\n%s\r\n" % (len(part), part) for part in (body[:10], body[10:], b""))
+        self.write("c/a.http", b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n" + chunks)
+        self.assertIn(b"chunks", self.scrubjay("sanitize", "c", "--output", "o", "--mask", expect=1).stderr)
+
+    def test_a_second_tar_after_the_first_is_not_lost(self):
+        self.write("b", f"try {PASSWORD}")
+        self.sh("echo one > a; echo harmless > d; tar cf 1.tar a; tar cf 2.tar b d; cat 1.tar 2.tar > c/all.tar")
+        self.assertIn(b"--ignore-zeros", self.scrubjay("sanitize", "c", "--output", "o", "--mask", expect=1).stderr)
+        self.assertIn(b"harmless", self.sh("tar -xiOf o/all.tar"))
+
+    def test_a_changed_package_is_named_for_its_lock_file(self):
+        self.write("package/index.js", f"console.log('{PASSWORD}')")
+        self.sh("tar czf c/p-1.0.0.tgz package")
+        self.assertRegex(self.scrubjay("sanitize", "c", "--output", "o", "--mask").stderr, b"p-1.0.0.tgz.*lock file")
 
     def test_a_copy_that_only_its_formats_reader_puts_together(self):
         start, end = PASSWORD[:5], PASSWORD[5:]

@@ -163,6 +163,7 @@ class Data(ProductCase):
             ("length(token) IN (32, 40)", f"'{digits}'", 0),
             ("NOT (length(token) < 32)", f"'{digits}'", 0),
             ("length(token) = 16", f"X'{digits}'", 0),
+            ("typeof(token) = 'text' AND token NOT GLOB '* *'", f"'{digits}'", 0),
             ("token LIKE '9f%'", f"'{digits}'", 3),
             ("token NOT GLOB '*[^0-9a-f]*'", f"'{digits}'", 3),
         ]
@@ -184,6 +185,13 @@ class Data(ProductCase):
         self.write("values", 'Kq7zt4Lp","b":12\n')
         self.scrubjay("sanitize", "c", "--mask", "--find-file", "values", "--output", "o", expect=3)
         self.assertEqual((self.scratch / "o/a.log").read_text(), (self.scratch / "c/a.log").read_text())
+
+    def test_a_message_in_latin_1_and_the_mark_of_leveldb_in_a_list_of_formats(self):
+        self.write(
+            "c/a.properties", "BadMessageKey = Le message qui correspond à la clé est perdu.\n".encode("latin-1")
+        )
+        self.write("c/formats", bytes(300) + bytes.fromhex("57fb808b247547db") + bytes(99) + b"LevelDB table data")
+        self.scrubjay("scan", "--strict", "c")
 
     def test_a_sentence_ends_with_its_row(self):
         self.write(

@@ -49,6 +49,16 @@ class RepositoryCase(ProductCase):
 
 
 class Rewriting(RepositoryCase):
+    def test_a_hosts_name_gets_its_stand_in_in_every_tree(self):
+        self.sh("""
+            git init -q r; cd r; mkdir -p hosts/db1.corp-acme.net; echo a > hosts/db1.corp-acme.net/x; echo b > hosts/f
+            echo c > hosts/web1.corp-acme.net.yml; git add .; git commit -qm a; echo d > hosts/f; git commit -qam b
+        """)
+        self.scrubjay("sanitize", "r", "--mask", "--personal-data", "--domain", "corp-acme.net", "--output", "o")
+        self.assert_sound("o")
+        self.assertNotIn(b"corp-acme", self.objects("o"))
+        self.assertEqual(self.sh("git -C o status --short"), b"")
+
     def test_a_message_names_the_new_id_of_a_commit(self):
         self.make()
         self.sh("""
@@ -250,6 +260,18 @@ class Rewriting(RepositoryCase):
 
 
 class NotClean(RepositoryCase):
+    def test_an_address_in_old_code_has_two_ways_on(self):
+        self.sh("""
+            git init -q r; cd r; echo 'setup(author_email="ann.lee@corp-acme.net")' > setup.py; echo a > README
+            git add .; git commit -qm a; git rm -q setup.py; git commit -qm b
+        """)
+        command = ("sanitize", "r", "--mask", "--personal-data", "--output")
+        self.assertIn(b"**/objects/**", self.scrubjay(*command, "o", expect=3).stdout)
+        self.write_policy({"match": "setup.py", "sanitize": "wipe"})
+        self.scrubjay(*command, "wiped", "--policy", "policy.json")
+        self.write("policy.json", '{"version": 1, "accept": [{"match": "**/objects/**", "reason": "public"}]}')
+        self.scrubjay(*command, "accepted", "--policy", "policy.json")
+
     def setUp(self):
         super().setUp()
         self.make()

@@ -43,6 +43,15 @@ class SupportBundles(ProductCase):
         )
         self.assertEqual((self.scratch / "o/b").read_text(), "br0 8000.020000000001 no eth0\n")
 
+    def test_reversed_addresses_colours_and_versions(self):
+        harmless = "5.0.0.10.in-addr.arpa java 17.0.8.1 Linux 5.15.153.1-microsoft"
+        self.write("t/a", f"84.12.33.17 10.33.12.84.in-addr.arpa #033[32mdb1.corp-acme.net {harmless}\n")
+        self.scrubjay("sanitize", "t", *FLAGS, "--output", "o")
+        self.assertEqual(
+            (self.scratch / "o/a").read_text(),
+            f"240.1.1.1 2.1.1.240.in-addr.arpa #033[32mhost1.domain1.invalid {harmless}\n",
+        )
+
     def test_addresses_as_netstat_prints_them(self):
         words = ["2a01:4f8:c17:b8f:::8080", "2a02:8108:1140:94:51234", "2a02:8108:1140:94:https"]
         self.write("t/a", "".join(f"tcp6 0 0 {word} :::* at 2024:01:15:10:30:11:123 \n" for word in words))

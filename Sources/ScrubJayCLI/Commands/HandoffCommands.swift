@@ -98,7 +98,7 @@ extension [Problem] {
                 .unsupported,
                 "\(count.of("part")) may hide text, and \(count == 1 ? "was" : "were") not examined; the first is \($0.error.message)",
                 hint:
-                    "unpack or decrypt each, and sanitize that; or remove it; or, if you know what it holds, give --allow-unexamined with its path"
+                    "unpack or decrypt each, and sanitize that; make it again if it is cut short; or remove it; or, if you know what it holds, give --allow-unexamined with its path"
             )
         }
     }

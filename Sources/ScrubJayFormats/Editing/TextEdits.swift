@@ -5,18 +5,18 @@ package struct TextEdits {
     package typealias Replacement = (Range<Int>) -> [UInt8]
 
     package let text: [UInt8]
-    private var edits: [(range: Range<Int>, replacement: Replacement)] = []
+    private var edits: [(range: Range<Int>, bytes: [UInt8], replacement: Replacement?)] = []
 
     package init(in text: [UInt8]) { self.text = text }
 
     package var isEmpty: Bool { edits.isEmpty }
 
     /// Insertions at one offset keep their order.
-    package mutating func replace(_ range: Range<Int>, with bytes: [UInt8]) { replace(range) { _ in bytes } }
+    package mutating func replace(_ range: Range<Int>, with bytes: [UInt8]) { edits.append((range, bytes, nil)) }
 
     /// Replacements are asked for in the order of the text, and only if they are used.
     package mutating func replace(_ range: Range<Int>, by replacement: @escaping Replacement) {
-        edits.append((range, replacement))
+        edits.append((range, [], replacement))
     }
 
     /// Where ranges overlap, the longest takes the place of all.
@@ -24,18 +24,19 @@ package struct TextEdits {
         var result: [UInt8] = []
         result.reserveCapacity(text.count)
         var done = 0
-        var rest = edits.sorted {
-            ($0.range.lowerBound, $0.range.count.signum()) < ($1.range.lowerBound, $1.range.count.signum())
+        let ranges = edits.map(\.range)
+        var rest = ranges.indices.sorted {
+            (ranges[$0].lowerBound, ranges[$0].count.signum()) < (ranges[$1].lowerBound, ranges[$1].count.signum())
         }[...]
         while var longest = rest.popFirst() {
-            var range = longest.range
-            while let next = rest.first, next.range.lowerBound < range.upperBound {
+            var range = ranges[longest]
+            while let next = rest.first, ranges[next].lowerBound < range.upperBound {
                 rest.removeFirst()
-                range = range.lowerBound..<max(range.upperBound, next.range.upperBound)
-                if next.range.count > longest.range.count { longest = next }
+                range = range.lowerBound..<max(range.upperBound, ranges[next].upperBound)
+                if ranges[next].count > ranges[longest].count { longest = next }
             }
             result += text[done..<range.lowerBound]
-            result += longest.replacement(range)
+            result += edits[longest].replacement?(range) ?? edits[longest].bytes
             done = range.upperBound
         }
         result += text[done...]

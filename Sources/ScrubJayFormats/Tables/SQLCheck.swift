@@ -130,11 +130,21 @@ package struct SQLCheck {
             + all(.sameness, of: terms.indices.filter { !explained.contains($0) }.map { terms[$0] }, for: origin)
     }
 
-    /// The relation is one of PostgreSQL's: `~` for an expression and `~~` for `LIKE`, with `!` before it or `*` after it.
+    /// The relation is one of PostgreSQL's: `~` for an expression and `~~` for `LIKE`, with `!` before it or `*` after it. `~~~` is for `GLOB`.
     private static func pattern(_ text: [UInt8], by relation: String, _ ignoresCase: Bool) -> Demand? {
         guard relation.contains("~"), relation.allSatisfy("!~*".contains) else { return nil }
         var source = text.lossyText
-        if relation.count(where: { $0 == "~" }) == 2 {
+        if relation.count(where: { $0 == "~" }) == 3 {
+            var isInClass = false
+            source = "^"
+            for character in text.lossyText.unicodeScalars {
+                let signs: [Unicode.Scalar: String] =
+                    isInClass ? ["]": "]", "^": "^", "-": "-"] : ["*": ".*", "?": ".", "[": "["]
+                source += signs[character] ?? "\\x{\(String(character.value, radix: 16))}"
+                isInClass = isInClass ? character != "]" : character == "["
+            }
+            source += "\\z"
+        } else if relation.count(where: { $0 == "~" }) == 2 {
             var isEscaped = false
             source = "^"
             for character in text.lossyText.unicodeScalars {

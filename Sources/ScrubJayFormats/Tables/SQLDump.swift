@@ -18,7 +18,7 @@ package struct SQLDump: TableReader {
     private var isOpen: Bool = false
     /// How many blocks of a routine's or a trigger's body are open. Its statements have no rows.
     private var depth: Int = 0
-    private let isMySQL: Bool
+    package let isMySQL: Bool
     package let isOfPostgreSQL: Bool
     package private(set) var hasRows: Bool = false
     private var place: Place = .statements {
@@ -44,7 +44,10 @@ package struct SQLDump: TableReader {
     /// The programs that write dumps say in their last lines that they have finished.
     package func lacksItsEnd(_ source: ByteSource) throws -> Bool {
         let start = try source.read(1024, at: 0)
-        let frames = [("-- Dumped by pg_dump", " dump complete"), ("-- Server version", "-- Dump completed")]
+        let frames = [
+            ("-- Dumped by pg_dump", " dump complete"), ("-- Server version", "-- Dump completed"),
+            ("PRAGMA foreign_keys=OFF;\nBEGIN TRANSACTION;", "\nCOMMIT;"),
+        ]
         guard let (opening, end) = frames.first(where: { start.offset(of: Array($0.0.utf8), from: 0) != nil }) else {
             return false
         }
@@ -200,7 +203,7 @@ package struct SQLDump: TableReader {
         } else if let heading {
             cells.removeAll(keepingCapacity: true)
             var start = line.lowerBound
-            for offset in line where text[offset] == 0x09 {
+            while let offset = UnsafeBufferPointer(rebasing: text[..<line.upperBound]).offset(of: "\t", from: start) {
                 cells.append(TableCell(range: start..<offset, style: .copied))
                 start = offset + 1
             }

@@ -13,7 +13,9 @@ enum SQLTerm: Equatable {
         "and", "or", "not", "is", "null", "in", "any", "all", "between", "case", "when", "then", "else", "end", "with",
     ]
     /// As PostgreSQL writes them in a dump.
-    private static let relations: [String: String] = ["like": "~~", "ilike": "~~*", "regexp": "~", "rlike": "~"]
+    private static let relations: [String: String] = [
+        "like": "~~", "ilike": "~~*", "regexp": "~", "rlike": "~", "glob": "~~~",
+    ]
     private static let functions: [String: SQLOperand.Function] = [
         "lower": .lower, "lcase": .lower, "upper": .upper, "ucase": .upper, "trim": .trim, "btrim": .trim,
         "length": .length, "char_length": .length, "character_length": .length, "octet_length": .byteLength,
@@ -92,6 +94,12 @@ enum SQLTerm: Equatable {
         let name = (cursor.name(token) ?? []).map(\.lowercased)
         let word = name.lossyText
         if case .word = token {
+            if word == "is", case let isEqual = cursor.isWord(rest.first, "not"),
+                cursor.isWord(rest.dropFirst(isEqual ? 1 : 0).first, "distinct")
+            {
+                rest = rest.dropFirst(isEqual ? 3 : 2)
+                return .relation(isEqual ? "=" : "<>")
+            }
             if keywords.contains(word) { return .keyword(word) }
             if let relation = relations[word] { return .relation(relation) }
             // MySQL names a text's character set before it.
@@ -106,9 +114,10 @@ enum SQLTerm: Equatable {
             return .other(arguments.joined().compactMap(cursor.name).map { .column($0.map(\.lowercased)) })
         }
         let terms = arguments.flatMap { all(in: $0, of: cursor, depth: depth + 1) }
-        // A mask leaves nulls as they are.
+        // A mask leaves nulls as they are, and a value of its type.
         let asksForNull =
-            ["num_nulls", "num_nonnulls"].contains(word) || (word == "coalesce" && cursor.isWord(rest.first, "is"))
+            ["num_nulls", "num_nonnulls", "typeof"].contains(word)
+            || (word == "coalesce" && cursor.isWord(rest.first, "is"))
         return asksForNull && !terms.contains(where: \.isOther) ? .other([]) : call(of: word, with: terms)
     }
 

@@ -59,10 +59,15 @@ package struct TableCell {
         var value: [UInt8] = []
         while let byte = rest.popFirst() {
             let next = byte == signs.0 || byte == signs.1 ? rest.popFirst() : nil
-            value.append(next.map { byte == 0x5C ? $0.unescaped : $0 } ?? byte)
+            value.append(next.map { byte == 0x5C ? $0.unescapedInSQL : $0 } ?? byte)
         }
         return value
     }
+}
+
+extension UInt8 {
+    /// MySQL has two more escapes than C, for the bytes of a blob.
+    package var unescapedInSQL: UInt8 { self == UInt8(ascii: "0") ? 0 : self == UInt8(ascii: "Z") ? 0x1A : unescaped }
 }
 
 /// The new value of a row's cell, as it is to be written.

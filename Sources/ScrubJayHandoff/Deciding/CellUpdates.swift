@@ -16,8 +16,6 @@ struct CellUpdates {
     /// These come last, since other statements find their rows by them.
     private var ofRowIDs: [String] = []
 
-    init() {}
-
     init(of database: ByteSource, choosing choice: inout ColumnChoice, by masks: ColumnMasks, meter: Meter) throws {
         var script: [UInt8] = []
         var fullTexts: Set<[UInt8]> = []
@@ -70,12 +68,10 @@ struct CellUpdates {
         }
     }
 
-    /// With those that mask findings, in the order in which they are to run.
-    func around(_ own: [String]) -> [String] {
-        func apart(_ statements: [String]) -> [String] {
-            statements.isEmpty ? [] : [DatabaseRebuilder.keysApart] + statements + [DatabaseRebuilder.keysApart]
-        }
-        return apart(ofValues) + own + apart(ofRowIDs)
+    /// In the order in which they are to run.
+    var statements: [String] {
+        let all = ofValues + ofRowIDs
+        return all.isEmpty ? [] : [DatabaseRebuilder.keysApart] + all + [DatabaseRebuilder.keysApart]
     }
 
     /// The columns of full-text tables that a trigger or the app has filled from chosen ones.

@@ -163,10 +163,10 @@ final class ColumnMasking {
             hint: "export it again")
     }
 
-    func updates(for database: ByteSource) throws -> CellUpdates {
-        guard !entries.isEmpty else { return CellUpdates() }
+    func updates(for database: ByteSource) throws -> [String] {
+        guard !entries.isEmpty else { return [] }
         return try noting {
-            try CellUpdates(of: database, choosing: &choice, by: masking.rules.book.columns, meter: meter)
+            try CellUpdates(of: database, choosing: &choice, by: masking.rules.book.columns, meter: meter).statements
         }
     }
 
@@ -196,8 +196,10 @@ final class ColumnMasking {
         let generated = heading.types.indices.filter {
             !named.isEmpty && ["generated", "tsvector"].contains(heading.types[$0].lossyText)
         }
+        let checked = named + generated.filter { heading.types[$0].elementsEqual("tsvector".utf8) }
         return (
-            heading, named + generated, RowChecks(schema?.checks(of: heading.table) ?? [], of: heading, masking: named)
+            heading, named + generated,
+            RowChecks(schema?.checks(of: heading.table) ?? [], of: heading, masking: checked)
         )
     }
 

@@ -73,6 +73,10 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
             for signature in try file.source.regularSiblings([".asc", ".sig"].map(file.path.name.adding)) {
                 masking.notes.add(brokenSignature: signature.fullPath)
             }
+            if ["tgz", "whl", "jar", "deb", "gem", "crate", "nupkg"].contains(file.path.suffixes.last ?? "") {
+                masking.notes.warn(
+                    of: file.fullPath, "the package has changed; renew its checksum in any lock file that pins it")
+            }
         }
         return switch fate {
         case .keep, .fail: []
@@ -124,7 +128,8 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
         try naming(file.fullPath) {
             let content = try file.source.content()
             let table = try ColumnMasking(columns, masking: masking).masked(content, named: file.path)
-            return try masking.masked(table ?? content, findings: all(), from: vantage()) ?? table
+            // The stand-in for a password's hash may look like a password.
+            return try masking.masked(table ?? content, findings: table.map(examine) ?? all(), from: vantage()) ?? table
         }
     }
 
@@ -143,12 +148,16 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
             }
             return nil
         }
-        let (findings, database) = try (inCommittedRows(), file.databaseFiles().committedBytes())
-        let whole = try ColumnMasking(columns, masking: masking).updates(for: database)
-        // A finding's own mask comes later, and so stands.
-        let own =
-            try findings.isEmpty ? [] : masking.masker(at: vantage().place, for: findings).statements(for: database)
-        let masks = whole.around(own)
+        var database = try file.databaseFiles().committedBytes()
+        var masks = try ColumnMasking(columns, masking: masking).updates(for: database)
+        if !masks.isEmpty {
+            database = try DatabaseRebuilder.bytes(
+                of: file.databaseFiles(), after: [DatabaseRebuilder.masksFollow] + masks,
+                scratch: file.scratch ?? Directory.temporary(), meter: file.meter)
+        }
+        if case let findings = try masks.isEmpty ? inCommittedRows() : examine(database), !findings.isEmpty {
+            masks += try masking.masker(at: vantage().place, for: findings).statements(for: database)
+        }
         guard !masks.isEmpty else { return nil }
         try file.requireRebuildable()
         return .rebuilding(sql: sql, masks: [DatabaseRebuilder.masksFollow] + masks)

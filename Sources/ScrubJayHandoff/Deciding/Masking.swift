@@ -64,6 +64,12 @@ struct Masking {
             let isAccepted = rules.baseline?.has(digest: $0.digest) == true && $0.digest.map(digests.contains) == false
             return $0.severity >= severity && !isAccepted && isWanted($0)
         }
+        masker.onRefusal = {
+            notes.warn(
+                of: rules.censor.path(place.fullPath),
+                "it is not masked, since its constraints may refuse the masks; name those columns in a rule's 'columns', or drop the constraints in a copy of the database and dump that"
+            )
+        }
         masker.maskPacked = { source in
             let inner = Vantage(
                 place: ContentPlace(fullPath: "", depth: place.depth + 1), scan: ContentScan(rules: rules, meter: meter)

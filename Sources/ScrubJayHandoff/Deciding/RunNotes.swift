@@ -6,24 +6,23 @@ import Synchronization
 
 /// What a run has to report that comes up while content is made, however deep inside a file.
 final class RunNotes: Sendable {
-    private let state: Mutex<(seen: Set<BytePath>, waiting: [String])> = Mutex(([], []))
+    private let state: Mutex<(seen: Set<String>, waiting: [String])> = Mutex(([], []))
     private let rewritten: Mutex<[BytePath: Report.RewrittenHistory]> = Mutex([:])
     private let columns: Mutex<Set<String>> = Mutex([])
 
     func add(brokenSignature path: BytePath) {
-        state.withLock { state in
-            guard state.seen.insert(path).inserted else { return }
-            state.waiting.append(
-                "the signature \(path) no longer holds, since what it signs has changed; sign that again")
-        }
+        add("the signature \(path) no longer holds, since what it signs has changed; sign that again")
+    }
+
+    func warn(of path: BytePath, _ text: String) { add("\(path): \(text)") }
+
+    private func add(_ warning: String) {
+        state.withLock { if $0.seen.insert(warning).inserted { $0.waiting.append(warning) } }
     }
 
     /// For a member of an archive that is itself a file of the tree.
     func add(takenOut member: BytePath, of archive: BytePath) {
-        state.withLock { state in
-            guard state.seen.insert(archive.appending(member)).inserted else { return }
-            state.waiting.append("taken out of \(archive) for its findings: \(member)")
-        }
+        add("taken out of \(archive) for its findings: \(member)")
     }
 
     func add(rewritten history: HistoryWriter, of path: BytePath, hadStash: Bool) {
@@ -46,7 +45,7 @@ final class RunNotes: Sendable {
         if history.hasSubmodules {
             warnings.append("\(path): if a submodule's history is rewritten too, this one still names its old commits")
         }
-        state.withLock { if $0.seen.insert(path).inserted { $0.waiting += warnings } }
+        warnings.forEach(add)
     }
 
     var histories: [Report.RewrittenHistory] { rewritten.withLock { $0.values.sorted { $0.path < $1.path } } }

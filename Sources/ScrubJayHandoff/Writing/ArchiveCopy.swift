@@ -24,6 +24,8 @@ final class ArchiveCopy {
         keepsLeftovers = run.masking.isInPlace || run.masking.counting(tree.findingsBetweenMembers).isEmpty
         if !keepsLeftovers {
             run.note(.remove, tree.scan.place.fullPath.name, "what lay between and after its members")
+            run.masking.notes.warn(
+                of: tree.scan.place.fullPath, "what lay between and after its members has findings, and is left out")
         }
     }
 

@@ -11,6 +11,7 @@ enum Armor: String, Sendable {
     case gitPatch = "binary patch"
     /// The bytes of a `.reg` file, with commas between them.
     case hexList = "list of bytes"
+    case numberList = "list of numbers"
     case percent = "percent-encoding"
     case quotedPrintable = "quoted-printable"
     case backslashes
@@ -29,6 +30,7 @@ enum Armor: String, Sendable {
         case .hexadecimal: Radix.hexadecimal.decode(Self.withoutLineEscapes(text))
         case .hexDump: Self.decodeDump(text)
         case .hexList: Radix.hexadecimal.decode(text.filter { $0.hexValue != nil })
+        case .numberList: NumberLists.decode(text)
         case .gitPatch: Self.decodeLines(text, in: .git, count: Self.countOfPatch)
         case .percent: Escaping.percent.undo(text)?.bytes
         case .quotedPrintable: Escaping.quotedPrintable.undo(text)?.bytes
@@ -49,7 +51,8 @@ enum Armor: String, Sendable {
             let lacksPadding = !Self.withoutLineEscapes(old).count(where: { !$0.isSpace }).isMultiple(of: 4)
             if lacksPadding { digits.removeAll { $0 == UInt8(ascii: "=") } }
         case .encodedWords: return EncodedWords.encode(bytes, like: Array(old))
-        case .base32, .base85, .uuencode, .hexDump, .hexList, .gitPatch, .percent, .quotedPrintable, .backslashes:
+        case .base32, .base85, .uuencode, .hexDump, .hexList, .numberList, .gitPatch, .percent, .quotedPrintable,
+            .backslashes:
             return nil
         }
         let width = old.prefix { $0.isBase64 || $0 == UInt8(ascii: "=") }.count

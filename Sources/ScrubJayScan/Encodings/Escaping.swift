@@ -155,6 +155,8 @@ enum Escaping: CaseIterable {
         if self == .quotedPrintable, letter.isLineBreak {
             return text[index...].starts(with: "\r\n".utf8) ? index + 2 : index + 1
         }
+        // INI files and format strings double the sign.
+        if self == .percent, letter == UInt8(ascii: "%"), text.hexByte(at: index + 1) != nil { return index }
         if self == .percent || self == .quotedPrintable || (self == .backslash && letter == UInt8(ascii: "x")) {
             let start: Int = self == .backslash ? index + 1 : index
             guard let byte = text.hexByte(at: start) else { return nil }

@@ -4,7 +4,7 @@ import ScrubJayFormats
 enum Spellings {
     /// No value has more spellings than this.
     static let mostPerValue: Int = 37
-    static let rarePerValue: Int = 35
+    static let rarePerValue: Int = 48
     /// Only this much of a value is compared, so that every spelling fits into the overlap of two windows.
     private static let longestValue: Int = 1024
     /// A value is longest in UTF-32, and as the hexadecimal of its UTF-16.
@@ -107,7 +107,7 @@ enum Spellings {
     /// As a list of numbers or of characters, in machine code, and in base32, base85 and uuencode at each alignment. Each is of eight of its bytes at least.
     static func forEachRare(of whole: ArraySlice<UInt8>, _ body: ([UInt8]) -> Void) {
         let value = Array(whole.prefix(longestValue))
-        body(Array(value.prefix(64).map { String($0).utf8 }.joined(separator: ",".utf8)))
+        NumberLists.spellings(of: Array(value.prefix(40))).forEach(body)
         for quote in [[], [UInt8(ascii: "'")], [UInt8(ascii: "\"")]] {
             body(Array(value.prefix(64).map { [$0] }.joined(separator: quote + ",".utf8 + quote)))
         }

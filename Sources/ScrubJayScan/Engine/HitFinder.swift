@@ -84,7 +84,10 @@ struct HitFinder {
 
     func encodedRuns(in text: Text, at clues: Clues) -> [EncodedRuns.Run] {
         var runs = EncodedRuns.all(in: text, isThorough: inspection.detector.decodesAll)
-        let bodies = clues.headers.compactMap { DenseRuns.body(after: $0, in: text, under: $1) }
+        var bodies: [EncodedRuns.Run] = []
+        for (offset, armor) in clues.headers where offset >= bodies.last?.range.upperBound ?? 0 {
+            if let body = DenseRuns.body(after: offset, in: text, under: armor) { bodies.append(body) }
+        }
         if !bodies.isEmpty {
             let held = RangeList(bodies.map(\.range))
             runs = runs.filter { !held.overlaps($0.range.prefix(1)) } + bodies

@@ -3,6 +3,8 @@ import ScrubJayFormats
 /// The places in a JSON text at which a built-in rule could find something, or a known value stands. Most entries have none.
 struct Marks {
     private let offsets: [Int]
+    /// Whether many entries may together be one run of encoded data.
+    private let hasList: Bool
 
     init(in text: Text, clues: Clues, knownValues: [Int] = [], isThorough: Bool) {
         var offsets =
@@ -22,9 +24,10 @@ struct Marks {
             if !isBeyond { offsets.append(sign) }
         }
         self.offsets = offsets.sorted()
+        hasList = clues.headers.contains { $0.armor == .numberList }
     }
 
-    var isEmpty: Bool { offsets.isEmpty }
+    var isEmpty: Bool { offsets.isEmpty && !hasList }
 
     func touch(_ range: Range<Int>) -> Bool {
         let index = offsets.partitionPoint { $0 >= range.lowerBound }

@@ -214,9 +214,13 @@ struct TextSearch {
             // Each attempt counts for something, so that a file of nothing but magic numbers ends early.
             guard inspection.mayExpand(by: 1 << 10), case let source = whole() else { break }
             let rest = source.slice(Int64(hit.range.lowerBound)..<source.size)
-            return try CompressionOpener(inspection).open(embedded: rest, as: compression).map {
-                hit.range.lowerBound + Int($0)
+            let opener = CompressionOpener(inspection)
+            if let blob = EscapedBlob(from: hit.range.lowerBound, in: text),
+                let end = try opener.open(embedded: .memory(blob.bytes), as: compression, onlyIfWhole: true)
+            {
+                return blob.offset(after: Int(end))
             }
+            return try opener.open(embedded: rest, as: compression).map { hit.range.lowerBound + Int($0) }
         }
         return nil
     }

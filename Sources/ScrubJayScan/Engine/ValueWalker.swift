@@ -259,7 +259,9 @@ struct ValueWalker {
     private func verdicts(on value: [UInt8], under key: [UInt8], setting: Setting) -> [(CompiledRule, Severity)] {
         let matches = key.withUnsafeBufferPointer(detector.keys.matches)
         guard !matches.isEmpty else { return [] }
-        let isText = String(validating: value, as: UTF8.self) != nil && !value.contains { $0 < 9 }
+        // Words may be in an older encoding.
+        let isWords = value.count { $0 == 0x20 } >= 2 && !value.contains { $0 < 0x20 }
+        let isText = isWords || (String(validating: value, as: UTF8.self) != nil && !value.contains { $0 < 9 })
         let isDocument = isText && value.first?.isAny(of: "{[") == true && value.last?.isAny(of: "]}") == true
         // Binary data under a telling key is judged by its base64.
         let text: [UInt8] = isText ? value : Base64.encode(Array(value.suffix(96)))

@@ -58,6 +58,7 @@ extension DetectionRule {
         let shape = Shape(text.dropFirst(Shape.lengthOfScheme(text)))
         guard shape.count >= (check == .pin ? 3 : 4) else { return nil }
         guard !shape.isReference, !shape.isLabel, !shape.isPlaceholder else { return nil }
+        guard !shape.isRoute || (genre.isData && !key.namesAction) else { return nil }
         let meansPassword = key.isPass && (genre.configures || setting.isRead) && check != .pin && check != .someKey
         let value = KeyedValue(
             shape: shape, check: meansPassword ? .password : check, key: key, setting: setting, genre: genre)

@@ -107,7 +107,7 @@ extension Shape {
         .contains(where: { bytes.starts(with: $0.utf8) }) {
             return true
         }
-        if namesAsset || isPort || isEntryPoint || isRoute
+        if namesAsset || isPort || isEntryPoint
             || (["var.", "local."].contains { bytes.starts(with: $0.utf8) } && isVariable)
         {
             return true
@@ -143,7 +143,7 @@ extension Shape {
     private static let actions: Set<ArraySlice<UInt8>> = Set(words: "index show new create edit update destroy reset")
 
     /// A controller of Rails' and its action.
-    private var isRoute: Bool {
+    var isRoute: Bool {
         guard symbols == 1, digits + spaces + uppercase == 0, let sign = bytes.firstIndex(of: UInt8(ascii: "#")) else {
             return false
         }

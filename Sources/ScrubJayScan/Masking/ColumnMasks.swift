@@ -6,16 +6,13 @@ import Synchronization
 /// punctuation. So it fits the column's type, its width and most of its checks. Equal values get the same, and others another.
 package final class ColumnMasks: Sendable {
     /// A value with room for this many stand-ins gets one by its keyed hash. The others are counted, which takes memory.
-    private static let roomy: Double = 0x1p62
+    private static let roomy: Double = 0x1p59
     /// The ranges that numbers stay in, so that they fit any type which their value did.
     private static let bounds: [UInt64] = {
         let tens: [UInt64] = Array(sequence(first: 10) { $0 < .max / 10 ? $0 * 10 : nil })
         let twos: [UInt64] = [7, 8, 15, 16, 23, 24, 31, 32, 63].map { 1 << $0 }
         return ([0] + tens + twos).sorted()
     }()
-
-    /// Their places in the alphabet. Without these two, chance does not spell `pw`, `pin` or `key`, which would be a finding.
-    private static let quietLetters: [UInt8] = (0..<26).filter { !($0 + 0x61).isAny(of: "kp") }
 
     private struct State {
         /// By a value's hash, in many tables so that growing one needs little room.
@@ -26,6 +23,7 @@ package final class ColumnMasks: Sendable {
 
     private let key: UInt64 = .random(in: .min ... .max)
     private let state: Mutex<State> = Mutex(State())
+    private let slots: Mutex<ValueSlots> = Mutex(ValueSlots())
 
     /// It has no quote, backslash or control character, apart from the start of PostgreSQL's bytes.
     package func standIn(for value: [UInt8]) -> [UInt8] {
@@ -89,7 +87,7 @@ package final class ColumnMasks: Sendable {
         // A hardware address of eight bytes has that form too.
         let isHardware = address.count == 23 && address.split(separator: UInt8(ascii: ":")).allSatisfy { $0.count == 2 }
         guard !isHardware, let bytes = InternetAddress.version6(address) else { return nil }
-        let number = count(bytes, among: 6)
+        let number = count(Array(bytes.hex.utf8), among: 6)
         return Array("fd00::\(String(number >> 16, radix: 16)):\(String(number & 0xFFFF, radix: 16))".utf8) + length
     }
 
@@ -111,10 +109,13 @@ package final class ColumnMasks: Sendable {
             + value[date.endIndex...].map { $0.isDigit ? 0x31 : $0 }
     }
 
+    /// Values that differ only in case are equal to some databases, so their stand-ins differ in nothing else.
     private func hash(_ bytes: [UInt8], round: Int = 0) -> Int {
         var hasher = Hasher()
         hasher.combine(key &+ UInt64(round))
-        bytes.withUnsafeBytes { hasher.combine(bytes: $0) }
+        (bytes.contains(where: \.isUppercase) ? bytes.map(\.lowercased) : bytes).withUnsafeBytes {
+            hasher.combine(bytes: $0)
+        }
         return hasher.finalize()
     }
 
@@ -177,61 +178,16 @@ package final class ColumnMasks: Sendable {
     }
 
     private func standIn(forText value: [UInt8]) -> [UInt8] {
-        let isBytes = value.starts(with: "\\x".utf8) || value.starts(with: "0x".utf8)
-        let isUUID = value.count == 36 && Shape(value).isUUID
-        let isHex =
-            isBytes
-            || (value.count >= 12 && value.allSatisfy { $0.hexValue != nil || $0.isAny(of: ":-") }
-                && value.contains { $0.isLetter } || isUUID)
-        // The end of an e-mail address says that it is none.
-        let ending = value.contains(UInt8(ascii: "@")) ? value.reversed().prefix(while: \.isLetter).count : 0
-        let start = isBytes ? 2 : 0
-        var result = Array(value[..<start])
-        var slots: [(index: Int, size: UInt64)] = []
-        result.reserveCapacity(value.count)
-        slots.reserveCapacity(value.count)
-        // One or two letters may need the whole alphabet to stay distinct.
-        let letters = value.count > 2 ? Self.quietLetters : Array(0..<26)
-        for byte in value[start..<value.count - ending] where byte & 0xC0 != 0x80 {
-            let size: UInt64 =
-                isHex && byte.hexValue != nil
-                ? 16 : byte.isDigit ? 10 : byte.isLetter || byte >= 0x80 ? UInt64(letters.count) : 0
-            if size > 0 { slots.append((result.count, size)) }
-            result.append(
-                size > 0
-                    ? (byte.isUppercase ? 0x41 : byte.isDigit && !isHex ? 0x30 : 0x61)
-                    : byte < 0x20 || byte.isAny(of: "\"'\\") ? 0x5F : byte)
+        var form = TextForm(of: value)
+        let kind = hash(form.bytes, round: 1)
+        let room = form.room
+        guard room < Self.roomy else {
+            form.fill(with: UInt64(UInt(bitPattern: hash(value))), seed: hash(value, round: 2))
+            return form.bytes
         }
-        result += repeatElement(UInt8(ascii: "x"), count: ending)
-        // MariaDB refuses a UUID whose version and variant are unknown.
-        if isUUID, result.count == 36 {
-            (result[14], result[19]) = (UInt8(ascii: "4"), UInt8(ascii: "8"))
-            slots.removeAll { $0.index == 14 || $0.index == 19 }
-        }
-        // Values that differ only in case are equal to some databases, so their stand-ins differ in nothing else.
-        let folded = value.map(\.lowercased)
-        let room = slots.reduce(1.0) { min(Self.roomy, $0 * Double($1.size)) }
-        let kind = hash(result.map(\.lowercased), round: 1)
-        var rest = room < Self.roomy ? count(folded, among: kind) : UInt64(UInt(bitPattern: hash(folded)))
+        let number = room < ValueSlots.room ? count(value, among: kind) : slots.withLock { $0.number(of: hash(value)) }
         // A counted one begins somewhere else than at the first stand-in of its form.
-        var filler = SplitMix(state: UInt64(UInt(bitPattern: room < Self.roomy ? kind : hash(folded, round: 2))))
-        for (index, size) in slots.reversed() {
-            let digit = UInt8((rest % size + filler.next() % size) % size)
-            rest /= size
-            let step = size == 10 ? digit : size == 16 ? digit &- 10 : letters[Int(digit)]
-            result[index] = size == 16 && digit < 10 ? 0x30 + digit : result[index] + step
-        }
-        return room < Self.roomy && rest > 0 ? result + String(rest, radix: 36).utf8 : result
-    }
-}
-
-/// Spreads a seed over many digits.
-private struct SplitMix {
-    var state: UInt64
-
-    mutating func next() -> UInt64 {
-        state &+= 0x9E37_79B9_7F4A_7C15
-        let product = state.multipliedFullWidth(by: 0xBF58_476D_1CE4_E5B9)
-        return product.high ^ product.low
+        let rest = form.fill(with: number, seed: kind)
+        return rest > 0 ? form.bytes + String(rest, radix: 36).utf8 : form.bytes
     }
 }

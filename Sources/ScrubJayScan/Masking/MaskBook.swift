@@ -15,6 +15,10 @@ package final class MaskBook: Sendable {
         case exactly(Int)
         /// The same, unless it is an address.
         case filling(Int)
+        /// A latitude and a longitude, where the place takes only numbers.
+        case coordinates
+        /// An address before a prefix of so many bits, with no other bit set.
+        case network(Int)
         /// The digits of at most so many bytes.
         case hexadecimal(Int, isExact: Bool)
     }
@@ -69,9 +73,13 @@ package final class MaskBook: Sendable {
             switch form {
             case .exactly: 0
             case .atMost(let length), .filling(let length): rule == "host-name" ? length : .max
-            case .plain, .base64, .uuid, .number, .starredHash, .hexadecimal: .max
+            case .plain, .base64, .uuid, .number, .starredHash, .hexadecimal, .coordinates, .network: .max
             }
-        if let standIn = standIns.standIn(for: value, rule: rule), standIn.count <= room { return standIn }
+        if let standIn = standIns.standIn(for: value, rule: rule), standIn.count <= room {
+            guard case .network(let bits) = form else { return standIn }
+            return StandIns.network(standIn, for: value, bits: bits)
+        }
+        if case .filling = form, rule == "email-address" { return columns.standIn(for: value) }
         let entry = state.withLock { state in
             if let known = state.entries[value] { return known }
             let name = (state.rules.removeValue(forKey: value) ?? rule).utf8.prefix(64).map {
@@ -83,6 +91,8 @@ package final class MaskBook: Sendable {
             return entry
         }
         let plain = Self.prefix + "\(entry.rule)-\(entry.number)".utf8
+        // A coordinate's column has room for two digits before the point, and two after it say nothing.
+        var coordinate: String { "\(entry.number / 100 % 90).\(entry.number / 10 % 10)\(entry.number % 10)" }
         func serial(digits: Int) -> [UInt8] {
             (repeatElement(0x30, count: digits) + Array(String(entry.serial).utf8)).suffix(digits)
         }
@@ -96,13 +106,12 @@ package final class MaskBook: Sendable {
             Array((fitted(into: length) + repeatElement(UInt8(ascii: "-"), count: length)).prefix(length))
         }
         return switch form {
-        case .plain: plain
+        case .plain, .network: plain
+        case .coordinates: Array("\(coordinate),\(value.contains(0x20) ? " " : "")\(coordinate)".utf8)
         case .base64: Base64.encode(plain)
         case .uuid: Self.uuidPrefix + serial(digits: 12)
         case .starredHash: "*".utf8 + padded(to: 20).hexDigits(uppercase: true)
-        // A coordinate's column has room for two digits before the point, and two after it say nothing.
-        case .number where value.contains(UInt8(ascii: ".")):
-            Array("\(entry.number / 100 % 90).\(entry.number / 10 % 10)\(entry.number % 10)".utf8)
+        case .number where value.contains(UInt8(ascii: ".")): Array(coordinate.utf8)
         // Two digits are too few to be a finding, and differ where a column must.
         case .number where entry.number <= 100 && (value.count <= 8 || !value.allSatisfy(\.isDigit)):
             Array(String(entry.number - 1).utf8)

@@ -7,7 +7,7 @@ struct MaskFit {
 
     /// Its columns have types and widths.
     private let isSQL: Bool
-    /// Whether a mask in SQL is as long as its value.
+    /// Whether a mask in SQL is as long as its value, and that for an e-mail address is one too.
     var fillsCells: Bool = false
     /// A number after a key's sign has no quotes.
     let hasBareNumbers: Bool
@@ -57,10 +57,24 @@ struct MaskFit {
     var keepsLength: Bool { countsBytes || isOfPHP || isEscapedBinary }
 
     /// For a secret that this range spells, perhaps with escapes.
-    func form(for secret: [UInt8], at range: Range<Int>, in text: [UInt8]) -> MaskBook.Form {
+    func form(for secret: [UInt8], of rule: DetectionRule, at range: Range<Int>, in text: [UInt8]) -> MaskBook.Form {
+        if !keepsLength, let form = form(ofPlaceOrNetwork: secret, of: rule, at: range, in: text) { return form }
         if isEscapedBinary { return .exactly(secret.count) }
         if isOfPHP, !countsBytes { return .exactly(StoredLengths.lengthToPHP(of: range, in: text, holding: secret)) }
         return countsBytes ? .exactly(range.count) : form(for: secret, after: text[..<range.lowerBound])
+    }
+
+    private func form(ofPlaceOrNetwork secret: [UInt8], of rule: DetectionRule, at range: Range<Int>, in text: [UInt8])
+        -> MaskBook.Form?
+    {
+        if rule.id == "place", secret.contains(UInt8(ascii: ",")) {
+            let isInList = text[..<range.lowerBound].suffix(64).last { !$0.isSpace }?.isAny(of: "[{") == true
+            return isSQL || isInList ? .coordinates : nil
+        }
+        guard isSQL, rule.id == "ip-address", text[range.upperBound...].first == UInt8(ascii: "/") else { return nil }
+        return Int(Array(text[range.upperBound...].dropFirst().prefix(3).prefix(while: \.isDigit)).lossyText).map {
+            .network($0)
+        }
     }
 
     /// `before` is what stands before the secret. Protocol buffers put its length there.
@@ -68,6 +82,7 @@ struct MaskFit {
         let isCounted =
             (before.last.map(Int.init) == secret.count
                 && before.dropLast().last.map { $0 & 7 == 2 && $0 < 0x20 } == true)
+        if fillsCells, secret.contains(UInt8(ascii: "@")) { return .filling(secret.count) }
         if keepsLength || isCounted { return .exactly(secret.count) }
         if isSQL {
             let isBytes = ["x'", "0x", #"\x"#].contains { before.suffix(2).map(\.lowercased).elementsEqual($0.utf8) }

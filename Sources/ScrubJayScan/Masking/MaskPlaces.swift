@@ -46,7 +46,7 @@ struct MaskPlaces {
             isNumber || isNumberInDocument(range) || isNumberInSheet(range) || (pieces.isEmpty && isNumberInCode(range))
         let form =
             isBareNumber
-            ? .number : rule.findsKeyBlock ? .plain : fit.form(for: secret, at: range, in: text)
+            ? .number : rule.findsKeyBlock ? .plain : fit.form(for: secret, of: rule, at: range, in: text)
         for (index, piece) in (isBareNumber ? [range] : pieces).enumerated() {
             changed.append(piece)
             edits.replace(piece) { [book] _ in index == 0 ? book.mask(for: secret, rule: rule.id, as: form) : [] }
@@ -62,7 +62,7 @@ struct MaskPlaces {
         edits.replace(range, with: bytes)
     }
 
-    /// Where a secret stands in a part of the text, under up to two layers of escapes.
+    /// Where a secret stands in a part of the text, under up to three layers of escapes.
     func places(of secret: [UInt8], in range: Range<Int>) -> [Range<Int>] {
         func find(in bytes: [UInt8], layers: Int) -> [Range<Int>] {
             let plain = bytes.offsets(of: secret).map { $0..<$0 + secret.count }
@@ -77,7 +77,7 @@ struct MaskPlaces {
             return []
         }
         let range = range.clamped(to: text.indices)
-        return find(in: Array(text[range]), layers: 2).map {
+        return find(in: Array(text[range]), layers: 3).map {
             range.lowerBound + $0.lowerBound..<range.lowerBound + $0.upperBound
         }
     }

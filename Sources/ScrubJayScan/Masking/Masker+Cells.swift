@@ -16,9 +16,12 @@ extension Masker {
             if cells.last?.place != place { cells.append((place, node, [])) }
             cells[cells.count - 1].targets.append(target)
         }
-        // A constraint may ask for a value's very length.
+        // A constraint may ask for a value's very length, or for an e-mail address.
         var masker = self
-        masker.fit.countsBytes = try database.read(1 << 16, at: 0).map(\.lowercased).holds("length(".utf8)
+        let start = try database.read(1 << 16, at: 0).map(\.lowercased)
+        masker.fit.countsBytes = start.holds("length(".utf8)
+        masker.fit.fillsCells =
+            ["%@", "_@", "*@", "?@", "'@'"].contains { start.holds($0.utf8) } && start.holds("check".utf8)
         return try cells.compactMap { place, node, targets in
             guard let value = try masker.masked(value: node, for: targets) else { return nil }
             guard value.kind != .integer else { return "UPDATE " + place.replacing("\0", with: value.bytes.lossyText) }

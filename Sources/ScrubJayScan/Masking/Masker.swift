@@ -25,6 +25,8 @@ package struct Masker {
     private var language: Language?
     /// Masks an archive, a database or a compressed stream that lies inside a value.
     package var maskPacked: (ByteSource) throws -> ByteSource? = { _ in nil }
+    /// Is told of a dump that stays as it is, since it might not load with its masks.
+    package var onRefusal: () -> Void = {}
 
     package init(
         _ scanner: Scanner, book: MaskBook, path: BytePath, provenance: Provenance, meter: Meter,
@@ -46,15 +48,24 @@ package struct Masker {
 
     /// Nil if nothing was masked. Only text and property lists can be: in other data, lengths and offsets would break.
     package func masked(_ source: ByteSource) throws -> ByteSource? {
-        func tally(_ dump: ByteSource) throws -> RowChecks.Tally? {
-            try unlessMalformed { try RowChecks.tally(of: dump, named: path, meter: meter) }
-        }
         guard let result = try masked(regardlessOfConstraints: source) else { return nil }
-        guard let needed = try tally(source), try !needed.allows(tally(result)) else { return result }
-        // Most constraints that refuse a mask ask for a length.
+        guard let dump = try unlessMalformed({ try TableText(source, named: path)?.wholeDump(meter: meter) }) else {
+            return result
+        }
+        let needed = try RowChecks.tally(of: source, under: dump.schema, named: path, meter: meter)
+        func loadable(_ masked: ByteSource) throws -> ByteSource? {
+            try unlessMalformed {
+                try KeyMasks(dump, named: path, meter: meter).completed(masked, from: source).flatMap {
+                    try needed.allows(RowChecks.tally(of: $0, under: dump.schema, named: path, meter: meter)) ? $0 : nil
+                }
+            }
+        }
+        // Most constraints that refuse a mask ask for a length, or for an e-mail address.
         var masker = self
         masker.fit.fillsCells = true
-        return try masker.masked(regardlessOfConstraints: source).flatMap { try needed.allows(tally($0)) ? $0 : nil }
+        let fitting = try loadable(result) ?? masker.masked(regardlessOfConstraints: source).flatMap(loadable)
+        if fitting == nil { onRefusal() }
+        return fitting
     }
 
     private func masked(regardlessOfConstraints source: ByteSource) throws -> ByteSource? {

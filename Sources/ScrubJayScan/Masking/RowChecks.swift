@@ -10,9 +10,7 @@ package struct RowChecks {
         /// All that must stay as it is, since it is not understood or may have to fail.
         fileprivate var fixed: Hasher = Hasher()
 
-        func allows(_ new: Tally?) -> Bool {
-            new.map { $0.held >= held && $0.fixed.finalize() == fixed.finalize() } == true
-        }
+        func allows(_ new: Tally) -> Bool { new.held >= held && new.fixed.finalize() == fixed.finalize() }
     }
 
     private struct Check {
@@ -67,22 +65,22 @@ package struct RowChecks {
         }
     }
 
-    /// Nil if it is no dump that has constraints.
-    static func tally(of file: ByteSource, named path: BytePath, meter: Meter) throws -> Tally? {
-        guard let table = try TableText(file, named: path), let fresh = table.reader as? SQLDump else { return nil }
-        var (first, second): (SQLDump, SQLDump) = (fresh, fresh)
-        try first.read(table.source, wants: { _ in false }, visit: { _ in }, used: { _ in try meter.advance() })
-        guard first.schema.tables.contains(where: { !first.schema.checks(of: $0.table).isEmpty }) else { return nil }
+    /// For a version of the dump that has this schema.
+    static func tally(of file: ByteSource, under schema: SQLSchema, named path: BytePath, meter: Meter) throws -> Tally
+    {
+        guard schema.tables.contains(where: { schema.checks(of: $0.table).contains { $0.origin == .check } }),
+            var table = try TableText(file, named: path)
+        else { return Tally() }
         var current: RowChecks?
         var tally = Tally()
         func wants(_ heading: Heading) -> Bool {
             if current?.heading !== heading {
-                let own = first.schema.checks(of: heading.table).filter { $0.origin == .check }
+                let own = schema.checks(of: heading.table).filter { $0.origin == .check }
                 current = RowChecks(own, of: heading, masking: Array(heading.names.indices))
             }
             return current?.checks.isEmpty == false
         }
-        try second.read(
+        try table.reader.read(
             table.source, wants: wants,
             visit: { row in for check in current?.checks ?? [] { check.add(row, to: &tally) } },
             used: { _ in try meter.advance() })
@@ -109,7 +107,7 @@ package struct RowChecks {
         }
         switch check.own.demand {
         case .sameness: return old != new
-        case .content: return old != new && new.count == 2 && new[0].isAny(of: "{[")
+        case .content: return old != new && (new.isEmpty || new.count == 2 && new[0].isAny(of: "{["))
         case .start(let count):
             return old != new
                 && (new.count == 2 && new[0].isAny(of: "{[") || (count < Self.tellingStart && new.count > count))

@@ -57,6 +57,27 @@ package final class StandIns: Sendable {
             || address.starts(with: [0xFD, 0x00, 0x0D, 0xB8])
     }
 
+    /// The stand-in for an address that is a network's own has no bit set beyond the prefix either. Where the prefix ends inside a
+    /// number, that number stays, so that the networks of one range still differ.
+    static func network(_ standIn: [UInt8], for value: [UInt8], bits: Int) -> [UInt8] {
+        func numbers(_ address: [UInt8]) -> [Int] {
+            InternetAddress.version6(address).map { bytes in
+                (0..<8).map { Int(bytes[2 * $0]) << 8 | Int(bytes[2 * $0 + 1]) }
+            }
+                ?? address.split(separator: UInt8(ascii: ".")).compactMap { Int(Array($0).lossyText) }
+        }
+        let (old, new) = (numbers(value), numbers(standIn))
+        let width = old.count == 8 ? 16 : 8
+        func kept(_ number: Int, at index: Int) -> Int { number & -1 << min(width, max(0, width * (index + 1) - bits)) }
+        guard old.count == new.count, old.indices.allSatisfy({ kept(old[$0], at: $0) == old[$0] }),
+            new.indices.contains(where: { kept(new[$0], at: $0) != new[$0] })
+        else { return standIn }
+        let own = new.indices.map {
+            String(kept($0 == bits / width && $0 >= 2 ? old[$0] : new[$0], at: $0), radix: width == 8 ? 10 : 16)
+        }
+        return Array(own.joined(separator: width == 8 ? "." : ":").utf8)
+    }
+
     private func number(of part: some StringProtocol, in scope: String) -> Int {
         state.withLock { state in
             if let known = state.numbers[[scope, String(part)]] { return known }
@@ -69,8 +90,13 @@ package final class StandIns: Sendable {
 
     /// From the reserved 240.0.0.0/4. A subnet's own address and its broadcast keep their ends.
     private func version4(_ text: String) -> String? {
-        if text.contains("-") { return version4(text.replacing("-", with: "."))?.replacing(".", with: "-") }
         let parts = text.split(separator: ".")
+        if text.hasSuffix(".in-addr.arpa") {
+            return version4(parts.prefix(4).reversed().joined(separator: ".")).map {
+                ($0.split(separator: ".").reversed() + parts.dropFirst(4)).joined(separator: ".")
+            }
+        }
+        if text.contains("-") { return version4(text.replacing("-", with: "."))?.replacing(".", with: "-") }
         guard parts.count == 4 else { return nil }
         let (wide, narrow) = (parts[..<2].joined(separator: "."), parts[..<3].joined(separator: "."))
         let first = number(of: wide, in: "ipv4")

@@ -30,8 +30,23 @@ struct CompressionOpener: Opener {
     }
 
     /// For a stream whose mark stands among other data. Returns where it ends, or nil if there is no whole stream.
-    func open(embedded source: ByteSource, as compression: Compression) throws -> Int64? {
-        try open(source, as: compression, isSure: false)
+    func open(embedded source: ByteSource, as compression: Compression, onlyIfWhole: Bool = false) throws -> Int64? {
+        guard try !onlyIfWhole || trial(of: source, as: compression).isWhole else { return nil }
+        return try open(source, as: compression, isSure: false)
+    }
+
+    /// How much it holds, and how far it can be read.
+    private func trial(of source: ByteSource, as compression: Compression) throws -> (
+        count: Int, end: Int64, isWhole: Bool
+    ) {
+        let stream = stream(source, as: compression)
+        var count = 0
+        do {
+            while let piece = try stream.next() { count += piece.count }
+        } catch let error as ScrubJayError where [.damaged, .tooLarge].contains(error.code) {
+            return (count, stream.offset, false)
+        }
+        return (count, stream.offset, true)
     }
 
     /// Tries the ways of compressing that leave no mark. Returns whether all of the subject is one such stream.
@@ -40,17 +55,10 @@ struct CompressionOpener: Opener {
             return false
         }
         for compression in Compression.unmarked where compression.mayBe(of: subject.head, size: subject.source.size) {
-            let trial = stream(subject.source, as: compression)
-            var count = 0
-            var isWhole = true
-            do {
-                while let piece = try trial.next() { count += piece.count }
-            } catch let error as ScrubJayError where [.damaged, .tooLarge].contains(error.code) {
-                isWhole = false
-            }
+            let (count, end, isWhole) = try trial(of: subject.source, as: compression)
             // Core Data flushes a stream and never ends it.
-            let isFlushed = compression == .deflate && count > trial.offset && trial.offset >= Noise.shortestRun
-            guard count > 0, trial.offset == subject.source.size, isWhole || isFlushed else { continue }
+            let isFlushed = compression == .deflate && count > end && end >= Noise.shortestRun
+            guard count > 0, end == subject.source.size, isWhole || isFlushed else { continue }
             inspection.note(.understood)
             _ = try open(subject.source, as: compression, isSure: isWhole)
             return true
@@ -91,6 +99,11 @@ struct CompressionOpener: Opener {
         }
         var first: [UInt8] = []
         while first.count < 1 << 12, let piece = try counted(next) { first += piece }
+        if failure != nil, compression == .gzip, inspection.account.standing == .unexplained,
+            try Self.isInChunks(source)
+        {
+            inspection.matches.addGap("its gzip data is cut into HTTP's chunks")
+        }
         guard try isSure || failure == nil || (first.count >= 64 && Self.isMoreThanChance(source, as: compression))
         else { return nil }
         // A loose object of git's begins with its kind and size.
@@ -111,6 +124,13 @@ struct CompressionOpener: Opener {
         guard failure == nil || isSure else { return nil }
         // Beyond the limit, the rest has been named as a gap.
         return isWhole || failure != nil ? stream.offset : source.size
+    }
+
+    /// Whether a line with a chunk's size stands in the start of a stream.
+    private static func isInChunks(_ source: ByteSource) throws -> Bool {
+        try source.read(2 * Noise.shortestRun, at: 0).split(separator: "\r\n".utf8).dropFirst().dropLast().contains {
+            $0.count <= 8 && $0.allSatisfy { $0.hexValue != nil }
+        }
     }
 
     /// Any data may follow two bytes that look like zlib's, and unpack to a little garbage.

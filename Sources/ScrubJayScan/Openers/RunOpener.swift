@@ -8,9 +8,13 @@ struct RunOpener {
 
     func examine(_ run: Text, under armor: Armor, isLone: Bool) throws {
         // A mask after a token's prefix has the letters of base64, and a trace shows what has gone over the wire.
-        let isExplained =
-            armor == .base64
-            ? run.offset(of: "REDACTED-", from: 0) != nil : armor == .hexDump && !HexRows.beginsWithOffset(run)
+        // Any table of numbers may begin like a stream.
+        let isExplained: Bool =
+            switch armor {
+            case .base64: run.offset(of: "REDACTED-", from: 0) != nil
+            case .hexDump: !HexRows.beginsWithOffset(run)
+            default: armor == .numberList
+            }
         guard !isExplained || inspection.account.standing == .explained else {
             return try inspection.account.explaining { try examine(run, under: armor, isLone: isLone) }
         }

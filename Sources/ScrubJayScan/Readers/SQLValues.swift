@@ -48,7 +48,14 @@ enum SQLValues: MentionReader {
     private static func start(ofStatementIn lead: Slice<Text>) -> Int? {
         for line in lead.split(whereSeparator: \.isLineBreak).suffix(8).reversed() {
             let lower = line.map(\.lowercased)
-            if let offset = verbs.compactMap({ lower.offset(of: $0.utf8) }).min() { return line.startIndex + offset }
+            guard let offset = verbs.compactMap({ lower.offset(of: $0.utf8) }).min() else { continue }
+            // A subquery is only a part of it.
+            let start = line.startIndex + offset
+            if lead[..<start].last(where: { !$0.isSpace }) != UInt8(ascii: "(")
+                || !lower[offset...].starts(with: "select".utf8)
+            {
+                return start
+            }
         }
         return nil
     }

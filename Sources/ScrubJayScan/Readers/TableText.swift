@@ -38,6 +38,13 @@ package struct TableText {
         source = .memory(narrow)
     }
 
+    /// Its reader once that has seen all of the schema. Nil if it is no dump.
+    func wholeDump(meter: Meter) throws -> SQLDump? {
+        guard var dump = reader as? SQLDump else { return nil }
+        try dump.read(source, wants: { _ in false }, visit: { _ in }, used: { _ in try meter.advance() })
+        return dump
+    }
+
     /// Writes it again, with the values that `edit` gives for some cells of a row. Those are written as they are. Nil if it gives none.
     package mutating func rewritten(
         wants: (Heading) -> Bool, meter: Meter, edit: (TableRow) throws -> [CellEdit]

@@ -48,7 +48,7 @@ extension DetectionRule {
 
     /// Where a word begins. That may be straight after an escape, and never inside one.
     private static let start: String =
-        #"(?:(?<![A-Za-z0-9])(?!(?<=\\)[nrtu]|(?<=#)01[125]|(?<=%)[0-7][0-9A-Fa-f]|(?<=\x1b\[|\d;)[\d;]{1,9}m)|(?<=\[\dm|[\[;]\d\dm|\\[nrt]|%[0-7][0-9A-Fa-f]|\\u00[0-9a-fA-F]{2}|#01[125]))"#
+        #"(?:(?<![A-Za-z0-9])(?!(?<=\\)[nrtu]|(?<=#)01[125]|(?<=%)[0-7][0-9A-Fa-f]|(?<=\x1b\[|033\[|\\e\[|1[bB]\[|\d;)[\d;]{1,9}m)|(?<=\[\dm|[\[;]\d\dm|\\[nrt]|%[0-7][0-9A-Fa-f]|\\u00[0-9a-fA-F]{2}|#01[125]))"#
     private static let octet: String = #"(?:25[0-5]|2[0-4]\d|1?\d?\d)"#
     private static let maskFix: String = "mask it with 'sanitize --mask', or wipe the file"
     private static let version6: DetectionRule = DetectionRule(
@@ -72,8 +72,9 @@ extension DetectionRule {
         ("postal-address", "(?i)address$", #"\d{1,5}\w? \w{2}|\w{3}\.? \d{1,5}\b"#),
         (
             "ip-address", nil,
-            #"(?=\d)\#(start)(?<!\.|ersion: |ersion |ersion=|ersion":"|ersion": "|"ver":"|"ver": "|ernel |irmware: |jdk-)(?!\d+\.0\.0\.0|(?<=\w/)\d+\.0\.|(?:0|10|127|22[4-9]|2[3-5]\d|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01])|\d\.\d)\.)"#
-                + #"(?:\#(octet)\.){3}\#(octet)(?![A-Za-z0-9]|-\d{1,2}(?!\d|\.)|\.\d(?!\d{1,4}(?![\w.])))"#
+            #"(?=\d)\#(start)(?<!\.)(?:(?:\#(octet)\.){2}(?!\d+\.(?:0|10|127|22[4-9]|2[3-5]\d)\.|168\.192\.|254\.169\.|(?:1[6-9]|2\d|3[01])\.172\.)(?:\#(octet)\.){2}in-addr\.arpa|"#
+                + #"(?<!ersion "|Linux |ersion: |ersion |ersion=|ersion":"|ersion": "|"ver":"|"ver": "|ernel |irmware: |jdk-)(?!\d+\.0\.0\.0|(?<=\w/|[Jj]ava |jdk |JDK )\d+\.0\.|(?:0|10|127|22[4-9]|2[3-5]\d|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01])|\d\.\d)\.)"#
+                + #"(?:\#(octet)\.){3}\#(octet)(?![A-Za-z0-9]|-\d{1,2}(?!\d|\.)|\.in-addr|\.\d(?!\d{1,4}(?![\w.]))))"#
         ),
         // netstat puts a colon and the port straight after an address, and cuts a long one short.
         (

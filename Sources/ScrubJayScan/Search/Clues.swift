@@ -111,6 +111,7 @@ final class ClueFinder: Sendable {
             (Needle("000000 ".utf8), .hexDump),
         ]
         all += (forData ? ["0010:", "0010 ", "0010|", "<\n "] : []).map { (Needle($0.utf8), .hexRow) }
+        all += NumberLists.marks.map { (Needle($0.utf8), .header(.numberList)) }
         all += SortedTable.marks.map { (Needle($0), .tableEnd) }
         all += Compression.marks.map { (Needle($0.bytes), .stream($0.compression)) }
         all += [0x01, 0x5E, 0x9C, 0xDA].map { (Needle([0x78, $0]), .stream(.zlib)) }
@@ -144,7 +145,7 @@ final class ClueFinder: Sendable {
                 lastWide = offset
             case .binaryPlist: clues.binaryPlists.append(offset)
             case .database: clues.databases.append(offset)
-            case .tableEnd: clues.hasTableEnd = true
+            case .tableEnd: clues.hasTableEnd = clues.hasTableEnd || SortedTable.mayEnd(at: offset, in: text)
             case .zipMember: clues.zipMembers.append(offset)
             case .header(let armor): clues.headers.append((offset, armor))
             case .hexRow: clues.hexRows.append(offset)

@@ -58,7 +58,7 @@ final class KnownValues: Sendable {
             let part = Text(rebasing: text[start...].prefix(Self.window + Limits.overlap))
             guard fragments?.occur(in: part) != false else { continue }
             var (wholes, pieces): ([Range<Int>], [ValuePieces.Piece]) = ([], [])
-            search(part, layers: 2) { offset, value, piece in
+            search(part, layers: 4) { offset, value, piece in
                 if let piece { return pieces.append((offset, value, piece)) }
                 // Line breaks and escapes may have cut it into pieces, and have made it longer.
                 wholes.append(offset..<offset + 3 * values[value].count)
@@ -73,30 +73,35 @@ final class KnownValues: Sendable {
         }
     }
 
-    /// `layers` is how many escapes may lie over one another.
+    /// `layers` is how many backslashes may lie over one another. Any other escape counts for two.
     private func search(_ text: Text, layers: Int, found: (Int, Int, [UInt8]?) -> Void) {
         for part in hotSpots.plain(in: text) {
             let spot = Text(rebasing: text[part])
-            match(spot) { found(part.lowerBound + $0, $1, nil) }
+            match(spot) { found(part.lowerBound + $0.lowerBound, $1, nil) }
             pieces.all(in: text, around: part).forEach(found)
             guard let joined = Escaping.folding.undo(spot) else { continue }
             joined.bytes.withUnsafeBufferPointer { bytes in
                 // Without its spaces, any text may happen to spell a short value.
-                match(bytes) { if values[$1].count >= 10 { found(part.lowerBound + joined.origin(of: $0), $1, nil) } }
+                match(bytes) { range, value in
+                    guard range.count >= (values[value].count < 8 ? 20 : 10) else { return }
+                    found(part.lowerBound + joined.origin(of: range.lowerBound), value, nil)
+                }
             }
         }
         guard layers > 0 else { return }
         func search(_ part: Range<Int>, under escaping: Escaping) {
             guard let plain = escaping.undo(Text(rebasing: text[part])) else { return }
             plain.bytes.withUnsafeBufferPointer { bytes in
-                self.search(bytes, layers: layers - 1) { found(part.lowerBound + plain.origin(of: $0), $1, $2) }
+                self.search(bytes, layers: layers - (escaping == .backslash ? 1 : 2)) {
+                    found(part.lowerBound + plain.origin(of: $0), $1, $2)
+                }
             }
         }
         for part in hotSpots.escaped(in: text) { for escaping in Self.escapings { search(part, under: escaping) } }
         for part in Seams.surroundings(in: text, reach: 128) { search(part, under: .seam) }
     }
 
-    private func match(_ text: Text, found: (Int, Int) -> Void) {
+    private func match(_ text: Text, found: (Range<Int>, Int) -> Void) {
         // A value that fills a text is spelled out only once.
         var confirmed: (value: Int, spelling: [UInt8]) = (-1, [])
         needles.forEachCandidate(in: text) { range, value in
@@ -105,7 +110,7 @@ final class KnownValues: Sendable {
             if value != confirmed.value || !matches(confirmed.spelling) {
                 Self.forEachSpelling(of: value, in: values) { if matches($0) { confirmed = (value, $0) } }
             }
-            if value == confirmed.value, matches(confirmed.spelling) { found(range.lowerBound, value) }
+            if value == confirmed.value, matches(confirmed.spelling) { found(range, value) }
         }
     }
 }

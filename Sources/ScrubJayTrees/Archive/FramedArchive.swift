@@ -105,8 +105,25 @@ package struct FramedArchive: EditableArchive {
         }
         // A tar ends in two empty blocks, and cpio in an entry of its own.
         let needsEnd = isTar && (!keepingLeftovers || leftovers[0].size == 0)
+        if needsEnd, try Self.holdsFurtherTar(leftovers[0]) {
+            throw ScrubJayError(
+                .unsupported, "another archive follows its end, and has findings",
+                hint: "unpack all of it with 'tar -x --ignore-zeros', and sanitize that")
+        }
         try (needsEnd ? .memory([UInt8](repeating: 0, count: 1024)) : leftovers[0]).forEachPiece(put)
         return leftovers.dropFirst(2).first
+    }
+
+    private static func holdsFurtherTar(_ tail: ByteSource) throws -> Bool {
+        var isFound = false
+        try tail.forEachPiece { piece in
+            isFound =
+                isFound
+                || stride(from: 0, to: piece.count, by: 512).contains {
+                    Framing(head: Array(piece[$0...].prefix(512))) == .tar
+                }
+        }
+        return isFound
     }
 
     /// For a tar archive, by its headers alone. It stops beyond the limit, or where the members turn out to be large.

@@ -18,6 +18,14 @@ package struct SortedTable {
     /// Of RocksDB's format. LevelDB's counts as 0.
     private let version: Int
 
+    /// For one of the `marks` among other data. LevelDB's footer names two blocks that lie one after the other.
+    package static func mayEnd(at mark: Int, in text: UnsafeBufferPointer<UInt8>) -> Bool {
+        guard text[mark] == levelMark[0] else { return true }
+        var footer = Array(text[..<mark].suffix(40))[...]
+        guard let first = try? handle(from: &footer), let second = try? handle(from: &footer) else { return false }
+        return second.offset &- first.offset == first.size &+ 5
+    }
+
     /// Nil for any other data.
     package init?(_ source: ByteSource, meter: Meter) throws {
         guard source.size > 53, case let tail = try source.read(53, at: source.size - 53) else { return nil }

@@ -126,7 +126,7 @@ final class Git {
             }
             throw ScrubJayError(
                 .damaged, "git \(words[0]) has failed: \(said ?? ScrubJayError(error).message)",
-                hint: "see what 'git fsck' says of it")
+                hint: "see what 'git fsck' says of its repository; a bundle must be made again")
         }
         return value
     }

@@ -36,6 +36,7 @@ package struct GitEntry {
     var id: ObjectID
 
     var isTree: Bool { mode.drop { $0 == 0x30 }.first == UInt8(ascii: "4") }
+    var sortingName: ArraySlice<UInt8> { isTree ? name + [BytePath.separator] : name }
     var isSubmodule: Bool { mode.starts(with: "16".utf8) }
     package var bytes: [UInt8] {
         var bytes: [UInt8] = []

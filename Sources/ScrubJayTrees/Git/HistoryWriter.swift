@@ -20,6 +20,9 @@ package final class HistoryWriter {
     private var files: [Int: ObjectID?] = [:]
     /// The ids that those have had.
     private var edited: Set<ObjectID> = []
+    /// What gives all entries their names, if any gets another.
+    private var rename: ((BytePath) throws -> BytePath)?
+    private var names: [ArraySlice<UInt8>: ArraySlice<UInt8>] = [:]
     private var texts: [Int: [UInt8]] = [:]
     private var trees: [Sighting: ObjectID?] = [:]
     /// By its place, the last tree that has been rewritten, and what its entries have become.
@@ -46,6 +49,7 @@ package final class HistoryWriter {
                 try hold(note: edit?.content ?? member.content, at: member.index)
             }
             guard let edit else { return }
+            rename = rename ?? edit.rename
             if member.index >= firstText {
                 // A commit cannot be left out, so it loses its message.
                 let headers = try member.content.bytes().split(separator: [0x0A, 0x0A], maxSplits: 1).first ?? []
@@ -139,7 +143,7 @@ package final class HistoryWriter {
 
     /// Nil if all that was in it is left out.
     private func tree(_ sighting: Sighting) throws -> ObjectID? {
-        guard !files.isEmpty else { return sighting.id }
+        guard !files.isEmpty || rename != nil else { return sighting.id }
         if let known = trees[sighting] { return known }
         let entries = try history.entries(of: sighting.id)
         // Most of them were there in the version before.
@@ -150,13 +154,29 @@ package final class HistoryWriter {
         }
         lastVersions[sighting.place] = (entries, ids)
         var id: ObjectID? = sighting.id
-        if entries.indices.contains(where: { ids[$0] != entries[$0].id }) {
+        let renamed = try renamed(zip(entries, ids))
+        if renamed != nil || entries.indices.contains(where: { ids[$0] != entries[$0].id }) {
             var bytes: [UInt8] = []
-            for case (let entry, let new?) in zip(entries, ids) { entry.append(to: &bytes, with: new) }
+            for case (let entry, let new?) in renamed ?? Array(zip(entries, ids)) {
+                entry.append(to: &bytes, with: new)
+            }
             id = try bytes.isEmpty ? nil : add(.tree, .memory(bytes))
         }
         trees[sighting] = .some(id)
         return id
+    }
+
+    /// In git's order. Nil if no name changes, or two would become one; the closing scan then names them.
+    private func renamed(_ entries: some Sequence<(GitEntry, ObjectID?)>) throws -> [(GitEntry, ObjectID?)]? {
+        guard let rename else { return nil }
+        let new = try entries.map { entry, id in
+            let name = try names[entry.name] ?? rename(BytePath(bytes: Array(entry.name))).bytes[...]
+            names[entry.name] = name
+            return (GitEntry(mode: entry.mode, name: name, id: entry.id), id)
+        }
+        guard zip(entries, new).contains(where: { $0.0.name != $1.0.name }), Set(new.map(\.0.name)).count == new.count
+        else { return nil }
+        return new.sorted { $0.0.sortingName.lexicographicallyPrecedes($1.0.sortingName) }
     }
 
     private func rewritten(_ entry: GitEntry, in place: Int) throws -> ObjectID? {

@@ -28,6 +28,14 @@ extension DatabaseRebuilder {
         }
     }
 
+    /// The working copy as those statements leave it, with the same row ids. For one thread at a time.
+    package static func bytes(of source: DatabaseFiles, after statements: [String], scratch: Directory, meter: Meter)
+        throws -> ByteSource
+    {
+        nonisolated(unsafe) let work = try workingCopy(of: source, after: statements, scratch: scratch, meter: meter)
+        return .computed(size: try work.size()) { try work.read(count: $0, at: $1) }
+    }
+
     /// Whether `redact` would leave every row as it is, and has no deleted ones to drop.
     package static func isRedacted(_ source: DatabaseFiles, statements: [String], scratch: Directory, meter: Meter)
         throws -> Bool

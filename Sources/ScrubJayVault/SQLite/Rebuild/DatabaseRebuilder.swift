@@ -132,7 +132,9 @@ extension ScrubJayError {
     package static func cannotRebuild(_ path: BytePath, _ cause: String) -> ScrubJayError {
         ScrubJayError(
             .unsupported, "\(path) cannot be rebuilt, so deleted rows may remain in it: \(cause)",
-            hint: "keep it with \"rebuild\": false; a rule that wipes it destroys all of it")
+            hint:
+                "change it with its app's own SQLite; or, if nothing in it is to go, have a rule keep it with \"rebuild\": false. A rule that wipes it destroys all of it"
+        )
     }
 
     /// Whether the cause lies in the database, and not in the machine or the moment.

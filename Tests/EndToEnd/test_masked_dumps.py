@@ -1,0 +1,103 @@
+"""A dump that `--mask` has changed still loads, with its keys and its checks."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+from harness.handoff import all_bytes
+from harness.product import ProductCase
+from harness.servers import MariaDB, PostgreSQL
+
+HASH = "$2a$12$R9h/cIPz0gi.URNNX3kh2OPST9/PgBkqquzi.Ss7KIUgO2t0jWMUW"
+SESSION = "k3v9x0q7m2w8z5r1t6y4u0p9a7s3d5f1"
+
+
+class MaskedDumps(ProductCase):
+    def masked(self, dump, columns=None, expect=0, name="dump.sql"):
+        """The file after `sanitize`, and what that has said."""
+        shutil.rmtree(self.scratch / "o", ignore_errors=True)
+        if dump is not None:
+            self.write(f"c/{name}", dump)
+        flags = ["--mask", "--personal-data", "--output", "o"]
+        if columns:
+            self.write_policy({"match": "*", "sanitize": "mask", "columns": columns})
+            flags += ["--policy", "policy.json"]
+        result = self.scrubjay("sanitize", "c", *flags, expect=expect)
+        return (self.scratch / "o" / name).read_bytes(), (result.stdout + result.stderr).decode()
+
+    def test_the_types_and_checks_of_postgresql(self):
+        server = PostgreSQL(self)
+        cases = [
+            ("(a point)", "('(48.137154,11.576124)')", "137154"),
+            ("(a float8[])", "('{48.137154,11.576124}')", "137154"),
+            ("(a jsonb)", """('{"type": "Point", "coordinates": [11.576124, 48.137154]}')""", "137154"),
+            ("(a cidr UNIQUE)", "('84.12.33.16/28'), ('84.12.33.32/28'), ('84.12.16.0/20')", "84.12"),
+            ("(a cidr UNIQUE)", "('2a02:c7f::/32'), ('2a02:c7f:1e34:9b00::/56')", "c7f"),
+            ("(a text UNIQUE CHECK (a LIKE '%_@_%._%'))", "('ann.lee@gmail.com'), ('Ann.Lee@gmail.com')", "gmail"),
+            ("(a text CHECK (a IS DISTINCT FROM 'root'))", "('ann.lee@gmail.com')", "gmail"),
+        ]
+        for number, (table, rows, word) in enumerate(cases):
+            with self.subTest(table):
+                server.sql(f"DROP TABLE IF EXISTS t; CREATE TABLE t {table}; INSERT INTO t VALUES {rows}")
+                dump, _ = self.masked(server.dump())
+                self.assertNotIn(word.encode(), dump)
+                server.load(dump, f"copy{number}")
+
+    def test_a_check_that_refuses_every_mask_is_named_with_a_way_on(self):
+        script = "CREATE TABLE t (latitude CHECK (latitude > 47));\nINSERT INTO t VALUES (48.137154);\n"
+        dump, said = self.masked(script, expect=3)
+        self.assertEqual(dump.decode(), script)
+        self.assertIn("its constraints may refuse the masks", said)
+
+    def test_a_mask_reaches_the_other_end_of_a_foreign_key(self):
+        for server, spelling in ((PostgreSQL(self), "Ann.Lee"), (MariaDB(self), "ann.lee")):
+            server.sql(
+                "CREATE TABLE users (email varchar(99) PRIMARY KEY); CREATE TABLE handsets (k varchar(20) PRIMARY KEY);"
+                "CREATE TABLE o (who varchar(99), device_id varchar(20), FOREIGN KEY (who) REFERENCES users (email),"
+                "FOREIGN KEY (device_id) REFERENCES handsets (k));"
+                "INSERT INTO users VALUES ('Ann.Lee@gmail.com'); INSERT INTO handsets VALUES ('356938035643'), ('7');"
+                f"INSERT INTO o VALUES ('{spelling}@gmail.com', '356938035643')"
+            )
+            dump, _ = self.masked(server.dump())
+            self.assertNotRegex(dump, b"gmail|356938035643")
+            server.load(dump, "copy")
+            joined = "SELECT count(*) FROM o JOIN users ON who = email JOIN handsets ON k = device_id"
+            self.assertEqual(server.sql(joined, "copy").strip(), "1")
+
+    def test_columns_of_secrets_are_clean_and_still_join(self):
+        server = PostgreSQL(self)
+        server.sql(
+            "CREATE TABLE s (session_key varchar(40) PRIMARY KEY, encrypted_password text);"
+            "CREATE TABLE visits (s varchar(40) REFERENCES s);"
+            f"INSERT INTO s VALUES ('{SESSION}', '{HASH}'); INSERT INTO visits VALUES ('{SESSION}')"
+        )
+        dump, _ = self.masked(server.dump(), ["session_key", "encrypted_password"])
+        self.assertNotRegex(dump.decode(), f"{SESSION}|URNNX3kh2OPST9")
+        server.load(dump, "copy")
+
+    def test_a_unique_index_of_words_is_not_emptied(self):
+        server = PostgreSQL(self)
+        server.sql("CREATE TABLE t (a text, v tsvector UNIQUE); INSERT INTO t VALUES ('ann', 'ann'), ('bob', 'bob')")
+        self.assertIn("may refuse the stand-ins", self.masked(server.dump(), ["t.a"], expect=1)[1])
+
+    def test_in_sqlite_a_column_goes_whole_and_the_findings_beside_it_are_masked(self):
+        self.write("c/orders.csv", "email,n\nann.lee@gmail.com,1\n")
+        with closing(sqlite3.connect(self.scratch / "c/a.db")) as database, database:
+            database.executescript(f"""
+                CREATE TABLE u (email CHECK (email LIKE '%@%'), notes, password, other, boss CHECK (boss LIKE '%@%'));
+                INSERT INTO u (rowid, other) VALUES (3, 'plain');
+                INSERT INTO u (rowid, email, notes, password, other, boss)
+                VALUES (9, 'ann.lee@gmail.com', 'Gertrude is ill: gh@gmail.com', '{HASH}', 'to b@gmx.de', 'c@gmx.de')
+            """)
+        self.masked(None, ["email", "notes", "password"], name="a.db")
+        self.assertNotRegex(all_bytes(self.scratch / "o"), b"gmail|gmx|Gertrude|URNNX3kh2OPST9")
+        with closing(sqlite3.connect(self.scratch / "o/a.db")) as database:
+            (_, plain), (email, other) = database.execute("SELECT email, other FROM u ORDER BY rowid")
+        self.assertEqual((plain, other[:3]), ("plain", "to "))
+        self.assertIn(f"\n{email},1", (self.scratch / "o/orders.csv").read_text())
+
+    def test_a_dump_of_sqlite_that_is_cut_short(self):
+        whole = self.sh("sqlite3 :memory: \"CREATE TABLE t (a); INSERT INTO t VALUES ('one'), ('two')\" .dump")
+        self.masked(whole)
+        for end in (b"two", b"COMMIT"):
+            self.assertIn("make it again", self.masked(whole[: whole.index(end)], expect=1)[1])
