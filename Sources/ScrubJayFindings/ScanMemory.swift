@@ -29,7 +29,7 @@ package final class ScanMemory: Sendable {
     private static let entryLimit: Int = 1_500_000
     private static let matchLimit: Int = 10_000
     private static let decodedLimit: Int = 16 << 20
-    private static let sizeLimit: Int64 = 1 << 30
+    private static let sizeLimit: Int64 = 1 << 35
 
     private let tagger: ContentTagger
     private let state: Mutex<State> = Mutex(State())

@@ -4,23 +4,31 @@ package struct TextEdits {
     /// It is given the range that it replaces in the end.
     package typealias Replacement = (Range<Int>) -> [UInt8]
 
+    private struct Edit {
+        let range: Range<Int>
+        var bytes: [UInt8] = []
+        var replacement: Replacement?
+    }
+
     package let text: [UInt8]
-    private var edits: [(range: Range<Int>, bytes: [UInt8], replacement: Replacement?)] = []
+    private var edits: [Edit] = []
 
     package init(in text: [UInt8]) { self.text = text }
 
     package var isEmpty: Bool { edits.isEmpty }
 
     /// Insertions at one offset keep their order.
-    package mutating func replace(_ range: Range<Int>, with bytes: [UInt8]) { edits.append((range, bytes, nil)) }
+    package mutating func replace(_ range: Range<Int>, with bytes: [UInt8]) {
+        edits.append(Edit(range: range, bytes: bytes))
+    }
 
     /// Replacements are asked for in the order of the text, and only if they are used.
     package mutating func replace(_ range: Range<Int>, by replacement: @escaping Replacement) {
-        edits.append((range, [], replacement))
+        edits.append(Edit(range: range, replacement: replacement))
     }
 
-    /// Where ranges overlap, the longest takes the place of all.
-    package func applied() -> [UInt8] {
+    /// Where ranges overlap, the longest takes the place of all. What follows `end` is left out, and has no edits.
+    package func applied(before end: Int? = nil) -> [UInt8] {
         var result: [UInt8] = []
         result.reserveCapacity(text.count)
         var done = 0
@@ -35,11 +43,11 @@ package struct TextEdits {
                 range = range.lowerBound..<max(range.upperBound, ranges[next].upperBound)
                 if ranges[next].count > ranges[longest].count { longest = next }
             }
-            result += text[done..<range.lowerBound]
+            text.withUnsafeBufferPointer { result += UnsafeBufferPointer(rebasing: $0[done..<range.lowerBound]) }
             result += edits[longest].replacement?(range) ?? edits[longest].bytes
             done = range.upperBound
         }
-        result += text[done...]
+        result += text[done..<(end ?? text.count)]
         return result
     }
 }

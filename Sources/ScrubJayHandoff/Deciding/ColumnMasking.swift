@@ -6,11 +6,24 @@ import ScrubJayVault
 
 /// Gives every cell of some columns a stand-in: in a dump, a CSV file, a workbook or a SQLite database.
 final class ColumnMasking {
+    /// What is masked in one table.
+    private final class Chosen {
+        let heading: Heading
+        let columns: [Int]
+        let checks: RowChecks
+
+        init(heading: Heading, columns: [Int], checks: RowChecks) {
+            self.heading = heading
+            self.columns = columns
+            self.checks = checks
+        }
+    }
+
     private let entries: [String]
+    private let masks: ColumnMasks
     private let masking: Masking
     private var choice: ColumnChoice
-    /// Of the table at hand.
-    private var chosen: (heading: Heading, columns: [Int], checks: RowChecks)?
+    private var chosen: Chosen?
     private var schema: SQLSchema?
     private var failure: (any Error)?
     private var meter: Meter { masking.meter }
@@ -19,6 +32,7 @@ final class ColumnMasking {
         self.entries = entries
         choice = ColumnChoice(entries)
         self.masking = masking
+        masks = masking.rules.book.columns
     }
 
     /// Nil if it has no such cell.
@@ -166,7 +180,7 @@ final class ColumnMasking {
     func updates(for database: ByteSource) throws -> [String] {
         guard !entries.isEmpty else { return [] }
         return try noting {
-            try CellUpdates(of: database, choosing: &choice, by: masking.rules.book.columns, meter: meter).statements
+            try CellUpdates(of: database, choosing: &choice, by: masks, meter: meter).statements
         }
     }
 
@@ -191,46 +205,47 @@ final class ColumnMasking {
 
     /// MariaDB dumps what a generated column has made of the others, and works it out again when it loads them. PostgreSQL's index of
     /// words is made of the others too.
-    private func choose(in heading: Heading) throws -> (Heading, [Int], RowChecks) {
+    private func choose(in heading: Heading) throws -> Chosen {
         let named = try choice.columns(of: heading)
         let generated = heading.types.indices.filter {
             !named.isEmpty && ["generated", "tsvector"].contains(heading.types[$0].lossyText)
         }
         let checked = named + generated.filter { heading.types[$0].elementsEqual("tsvector".utf8) }
-        return (
-            heading, named + generated,
-            RowChecks(schema?.checks(of: heading.table) ?? [], of: heading, masking: checked)
-        )
+        let checks = RowChecks(schema?.checks(of: heading.table) ?? [], of: heading, masking: checked)
+        return Chosen(heading: heading, columns: named + generated, checks: checks)
     }
 
     private func edits(of row: TableRow) throws -> [CellEdit] {
-        try (chosen?.columns ?? []).compactMap { column in
-            guard column >= row.cells.count || !row.cells[column].isPartial else {
-                throw ScrubJayError(
-                    .unsupported, "a cell of \(row.heading.table.lossyText.printable) goes on after its closing quote",
-                    hint: "export it again")
-            }
-            guard let value = row[column], !value.isEmpty else { return nil }
-            let style = row.cells[column].style
-            // Databases export a null so.
-            if case .plain = style, ["NULL", "\\N"].contains(where: { value.elementsEqual($0.utf8) }) { return nil }
-            if case .bare = style, value.first?.isDigit != true, value.first?.isAny(of: "-.") != true {
-                guard !value.map(\.lowercased).elementsEqual("default".utf8) else { return nil }
-                throw ScrubJayError(
-                    .unsupported, "a cell of \(row.heading.table.lossyText.printable) is an expression, and no value")
-            }
-            let type = column < row.heading.types.count ? row.heading.types[column] : []
-            guard !Self.isBeyondMeasure(value, of: type) else { return nil }
-            if type.elementsEqual("tsvector".utf8) { return (column, []) }
-            let isJSON = type.starts(with: "json".utf8)
-            let standIn =
-                isJSON && value.first != UInt8(ascii: "[")
-                ? Array("{}".utf8) : masking.rules.book.columns.standIn(for: value)
-            return (
-                column,
-                style.doublesBackslashes && standIn.first == 0x5C
-                    ? standIn.replacing("\\".utf8, with: "\\\\".utf8) : standIn
-            )
+        let columns = chosen?.columns ?? []
+        var edits: [CellEdit] = []
+        edits.reserveCapacity(columns.count)
+        for column in columns { if let value = try standIn(for: column, of: row) { edits.append((column, value)) } }
+        return edits
+    }
+
+    private func standIn(for column: Int, of row: TableRow) throws -> [UInt8]? {
+        guard column >= row.cells.count || !row.cells[column].isPartial else {
+            throw ScrubJayError(
+                .unsupported, "a cell of \(row.heading.table.lossyText.printable) goes on after its closing quote",
+                hint: "export it again")
         }
+        guard let value = row[column], !value.isEmpty else { return nil }
+        let style = row.cells[column].style
+        // Databases export a null so.
+        if case .plain = style, ["NULL", "\\N"].contains(where: { value.elementsEqual($0.utf8) }) { return nil }
+        if case .bare = style, value.first?.isDigit != true, value.first?.isAny(of: "-.") != true {
+            guard !value.map(\.lowercased).elementsEqual("default".utf8) else { return nil }
+            throw ScrubJayError(
+                .unsupported, "a cell of \(row.heading.table.lossyText.printable) is an expression, and no value")
+        }
+        let type = column < row.heading.types.count ? row.heading.types[column] : []
+        guard !Self.isBeyondMeasure(value, of: type) else { return nil }
+        if type.elementsEqual("tsvector".utf8) { return [] }
+        let isJSON = type.starts(with: "json".utf8)
+        let standIn =
+            isJSON && value.first != UInt8(ascii: "[")
+            ? Array("{}".utf8) : masks.standIn(for: value)
+        return style.doublesBackslashes && standIn.first == 0x5C
+            ? standIn.replacing("\\".utf8, with: "\\\\".utf8) : standIn
     }
 }

@@ -127,7 +127,9 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
     private func maskedTable(_ columns: [String]) throws -> ByteSource? {
         try naming(file.fullPath) {
             let content = try file.source.content()
-            let table = try ColumnMasking(columns, masking: masking).masked(content, named: file.path)
+            let table =
+                try masking.tableAhead?.take(for: file.source, columns: columns)
+                ?? ColumnMasking(columns, masking: masking).masked(content, named: file.path)
             // The stand-in for a password's hash may look like a password.
             return try masking.masked(table ?? content, findings: table.map(examine) ?? all(), from: vantage()) ?? table
         }

@@ -15,6 +15,7 @@ struct Masking {
     let followed: Followed
     let notes: RunNotes
     let meter: Meter
+    var tableAhead: TableAhead?
     /// Whether the attributes of the file at hand are masked with it.
     var masksAttributes: Bool = false
 

@@ -29,6 +29,7 @@ final class TreeRules {
             if case .redact(let redaction) = $0.actions[.sanitize] { redaction.entries.keys != nil } else { false }
         }
     }
+    var namesColumns: Bool { all.contains { $0.actions[.sanitize]?.columns.isEmpty == false } }
     var changesAny: Bool { all.contains { $0.actions[.sanitize].map { $0.word != .keep } == true } }
     var mayDestroy: Bool { all.contains { [.wipe, .truncate].contains($0.actions[.sanitize]) } }
 

@@ -146,6 +146,7 @@ final class DirectoryCopy: TreeVisitor {
             try content.slice(range).forEachPiece {
                 try copy.write($0, at: offset)
                 offset += Int64($0.count)
+                if offset & (1 << 24 - 1) < $0.count { copy.startWriteback() }
                 try meter.advance(Int64($0.count))
             }
         }

@@ -25,6 +25,7 @@ package struct SanitizedCopy {
     private var handoff: Handoff
     private let warnings: [String]
     private let options: Plan.Options
+    private let tableAhead: TableAhead = TableAhead()
 
     /// `app` narrows an iOS backup.
     ///
@@ -88,7 +89,9 @@ package struct SanitizedCopy {
     }
 
     private func newRun(meter: Meter) -> CopyRun {
-        CopyRun(Sanitizer(options.sanitize), masking: handoff.masking(isInPlace: false, meter: meter))
+        var masking = handoff.masking(isInPlace: false, meter: meter)
+        masking.tableAhead = tableAhead
+        return CopyRun(Sanitizer(options.sanitize), masking: masking)
     }
 
     private func survey(_ survey: inout Survey, in run: CopyRun) throws {
@@ -96,15 +99,26 @@ package struct SanitizedCopy {
         switch source {
         case .directory(let root):
             let tree = try tree(at: root, in: run)
-            try survey.add(tree, rules: run.rules(handoff.finder.judge.policy, signs: tree.signs))
+            try beside(tree, signs: tree.signs, in: run) {
+                try survey.add(tree, rules: run.rules(handoff.finder.judge.policy, signs: tree.signs))
+            }
         case .file(let entry, let file):
             switch try naming(entry.fullPath, { try open(ByteSource(file), of: entry, in: run) }) {
             case .image(let image): try naming(entry.fullPath) { try ImageCopy(image, in: run).add(to: &survey) }
             case .archive(_, let tree, let rules): try survey.add(tree, rules: rules)
             case .bundle(let copy, let policy): try copy.add(to: &survey, under: policy, judge: handoff.finder.judge)
-            case .lone(let file, let rules): try survey.add(file, rules: rules)
+            case .lone(let file, let rules):
+                try beside(file, signs: file.signs, in: run) { try survey.add(file, rules: rules) }
             }
         }
+    }
+
+    private func beside<Tree: ScannedTree>(
+        _ tree: Tree, signs: DirectorySigns, in run: CopyRun, survey: () throws -> Void
+    ) throws
+    where Tree.Source == StoredFile {
+        let rules = TreeRules(handoff.finder.judge.policy, signs: signs)
+        try tableAhead.prepare(in: tree, rules: rules, masking: run.masking, during: survey)
     }
 
     private func report(of run: CopyRun, isDryRun: Bool) throws -> Report {

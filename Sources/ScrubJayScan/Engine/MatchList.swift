@@ -89,7 +89,7 @@ final class MatchList {
         if let line = trail.line {
             let isKnown = lines[line].map { $0 >= severity } == true
             if skipsLines, knownValue == nil, isKnown { return }
-            if !isKnown, !skipsLines { lines[line] = severity }
+            if !isKnown, !skipsLines, counts[kind] ?? 0 < limitPerRule { lines[line] = severity }
         }
         counts[kind, default: 0] += 1
         guard counts[kind, default: 0] <= limitPerRule else { return }

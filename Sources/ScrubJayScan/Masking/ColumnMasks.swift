@@ -178,7 +178,7 @@ package final class ColumnMasks: Sendable {
     }
 
     private func standIn(forText value: [UInt8]) -> [UInt8] {
-        var form = TextForm(of: value)
+        var form = value.withUnsafeBufferPointer(TextForm.init)
         let kind = hash(form.bytes, round: 1)
         let room = form.room
         guard room < Self.roomy else {

@@ -15,9 +15,13 @@ struct ValueSlots {
 
         /// The value's slot, or the free one that it would take.
         func slot(from start: Int, tag: UInt16, rest: UInt32) -> Int {
-            var slot = start & (tags.count - 1)
-            while tags[slot] != 0, tags[slot] != tag || rests[slot] != rest { slot = (slot &+ 1) & (tags.count - 1) }
-            return slot
+            tags.withUnsafeBufferPointer { tags in
+                var slot = start & (tags.count &- 1)
+                while tags[slot] != 0, tags[slot] != tag || rests[slot] != rest {
+                    slot = (slot &+ 1) & (tags.count &- 1)
+                }
+                return slot
+            }
         }
     }
 
@@ -31,7 +35,7 @@ struct ValueSlots {
         var first = 0
         var index = 0
         while true {
-            if index == tables.count { tables.append(Table(size: 1 << (16 + index))) }
+            if index == tables.count { tables.append(Table(size: 1 << (18 + index))) }
             let slot = tables[index].slot(from: hash, tag: tag, rest: rest)
             let size = tables[index].tags.count
             if tables[index].tags[slot] == 0, tables[index].count < size / 8 * 7 {

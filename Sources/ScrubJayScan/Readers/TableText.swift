@@ -51,23 +51,22 @@ package struct TableText {
     ) throws -> ByteSource? {
         var spool: Spool?
         var done: Int64 = 0
-        var edits: [(range: Range<Int>, value: [UInt8])] = []
+        var piece: TextEdits?
         let (source, encoding, mark) = (source, encoding, mark)
         try reader.read(source, wants: wants) { row in
-            edits += try edit(row).map { (row.cells[$0.column].range, $0.value) }
+            for (column, value) in try edit(row) {
+                if piece == nil { piece = TextEdits(in: Array(row.text)) }
+                piece?.replace(row.cells[column].range, with: value)
+            }
         } used: { text in
             try meter.advance()
             defer { done += Int64(text.count) }
-            if spool == nil, !edits.isEmpty {
+            if spool == nil, piece != nil {
                 spool = Spool()
                 try spool?.append(mark)
                 try source.slice(0..<done).forEachPiece { try spool?.append(encoding.encode($0)) }
             }
-            guard let spool else { return }
-            var piece = TextEdits(in: Array(text))
-            for (range, value) in edits { piece.replace(range, with: value) }
-            edits.removeAll(keepingCapacity: true)
-            try spool.append(encoding.encode(piece.applied()))
+            try spool?.append(encoding.encode(piece.take()?.applied(before: text.count) ?? Array(text)))
         }
         if !ending.isEmpty { try spool?.append(encoding.encode([0x0A] + ending)) }
         return try spool?.finish()
