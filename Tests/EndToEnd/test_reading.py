@@ -108,6 +108,7 @@ HARMLESS = {
     "go.txt": "--- PASS: TestToken_Expiry2038 (0.01s)\n",
     "minutes.txt": "Agreed to move every shared password to KeePassXC by September.\n",
     "a.bat": "set /p PASS=Enter password: \n",
+    "shapes.json": '{"ApiKey": "__stringMin24Max512PatternAZaZ0902", "doc": "otpauth://totp/a?secret=$Base32String"}',
     "routes.yml": "reset_password: auth#reset\n",
     "chart.yaml": f"annotations:\n  checksum/secret: {hashlib.sha256().hexdigest()}\n",
     ".bashrc": "export PASSWORD_STORE_KEY=3AA5C34371567BD2\n",

@@ -140,7 +140,8 @@ final class DirectoryCopy: TreeVisitor {
         _ copy: File, with content: ByteSource, _ metadata: FileMetadata, like entry: Entry, _ original: File,
         meter: Meter
     ) throws {
-        let ranges = try content.dataRanges()
+        // One block has no hole in it.
+        let ranges = try content.size > 4096 ? content.dataRanges() : [0..<content.size]
         for range in ranges {
             var offset = range.lowerBound
             try content.slice(range).forEachPiece {

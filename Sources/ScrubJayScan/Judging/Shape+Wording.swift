@@ -37,6 +37,15 @@ extension Shape {
             && parts.allSatisfy { $0.allSatisfy(\.isAlphanumeric) && $0.first?.isLetter == true }
     }
     /// Three or more capitalised words and perhaps a size, as in `XmlStringMaxLen256`.
+    /// Words in camel case, after a dollar sign or two underscores.
+    var isMarkedName: Bool {
+        guard bytes.starts(with: "$".utf8) || bytes.starts(with: "__".utf8) else { return false }
+        let name = bytes.dropFirst().drop { $0 == UInt8(ascii: "_") }
+        return uppercase > 0 && name.allSatisfy(\.isAlphanumeric)
+            && name.dropFirst().prefix(3).allSatisfy(\.isLowercase)
+            && name.split { !$0.isLowercase }.count { $0.count >= 3 } >= 2
+    }
+
     var isLongTypeName: Bool {
         let words = bytes.split { !$0.isLowercase }
         return symbols + spaces == 0 && !isRandom && words.count { $0.count >= 2 } >= 3 && uppercase >= 3
