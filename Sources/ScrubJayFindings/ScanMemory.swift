@@ -28,7 +28,7 @@ package final class ScanMemory: Sendable {
     /// Beyond these, content is simply scanned again.
     private static let entryLimit: Int = 1_500_000
     private static let matchLimit: Int = 10_000
-    private static let decodedLimit: Int = 16 << 20
+    private static let decodedLimit: Int = 24 << 20
     private static let sizeLimit: Int64 = 1 << 35
 
     private let tagger: ContentTagger

@@ -9,7 +9,7 @@ extension Tree {
 }
 
 /// Tells a visitor of a walk's events later, in their order.
-private final class ReadAhead<Visitor: TreeVisitor>: TreeVisitor {
+private final class ReadAhead: TreeVisitor {
     /// None keeps a directory open.
     private enum Event {
         case visit(BytePath, FileStatus)
@@ -24,11 +24,11 @@ private final class ReadAhead<Visitor: TreeVisitor>: TreeVisitor {
         }
     }
 
-    private static var batchSize: Int { 64 }
+    private static let batchSize: Int = 64
     /// While fewer events wait, the walk goes on for as long as there is room for its jobs.
-    private static var lead: Int { 1 << 11 }
+    private static let lead: Int = 1 << 12
 
-    private let visitor: Visitor
+    private let visitor: any TreeVisitor
     private let tree: Tree
     private let prepare: (Entry) -> (@Sendable () -> Void)?
     /// Those since the last job, which brings them along.
@@ -38,11 +38,11 @@ private final class ReadAhead<Visitor: TreeVisitor>: TreeVisitor {
     /// The directory that the visitor has last not gone into.
     private var skipped: BytePath?
     /// A waiting job keeps its directory open.
-    private lazy var pending: Pipeline<[Event]> = Pipeline(capacity: max(0, min(384, Host.spareDescriptors() - 384))) {
+    private lazy var pending: Pipeline<[Event]> = Pipeline(capacity: max(0, min(4096, Host.spareDescriptors() - 384))) {
         [unowned self] in try ready += $0.get()
     }
 
-    init(of visitor: Visitor, in tree: Tree, prepare: @escaping (Entry) -> (@Sendable () -> Void)?) {
+    init(of visitor: any TreeVisitor, in tree: Tree, prepare: @escaping (Entry) -> (@Sendable () -> Void)?) {
         self.visitor = visitor
         self.tree = tree
         self.prepare = prepare

@@ -114,9 +114,9 @@ enum DenseRuns {
             !start.starts(with: "http".utf8)
         else { return nil }
         // Zero bytes are zeros in two of the alphabets, and a `z` in the third.
-        let rest = start.filter { !$0.isAny(of: "0z!") }
-        let symbols = rest.count { !$0.isBase64 && !$0.isAny(of: ".:=\r\n") }
-        return symbols >= (text.count < blockSize ? 1 : 2) && rest.count(where: \.isUppercase) * 8 >= rest.count
+        let symbols = start.count { !$0.isBase64 && !$0.isAny(of: ".:=\r\n!") }
+        return symbols >= (text.count < blockSize ? 1 : 2)
+            && start.count { $0.isUppercase } * 8 >= start.count { !$0.isAny(of: "0z!") }
             ? (text.indices, .base85) : nil
     }
 

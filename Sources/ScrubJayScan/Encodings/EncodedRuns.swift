@@ -123,6 +123,7 @@ enum EncodedRuns {
         let first = run.prefix(4).lastIndex { $0.hexValue == nil }.map { $0 + 1 } ?? marked
         let followsBinary = run.base[..<run.startIndex].last?.isInText == false
         guard followsBinary || first > run.startIndex || !run.count.isMultiple(of: 2) else { return first }
+        guard run[first + 2..<first + 32].allSatisfy({ $0.hexValue != nil }) else { return marked }
         return (first..<first + 3).first { Radix.hexadecimal.decode(run[$0..<$0 + 32]).map(isPromising) == true }
             ?? marked
     }
@@ -190,8 +191,8 @@ enum EncodedRuns {
             !padding.isEmpty && (digits.count + padding.count).isMultiple(of: 4) && rest.first?.isAlphanumeric != true
         let isHexadecimal = digits.count >= 6 && digits.allSatisfy { $0.hexValue != nil }
         let isLongAndMixed =
-            digits.count >= 12 && digits.count(where: \.isUppercase) * 4 >= digits.count
-            && digits.contains(where: \.isLowercase)
+            digits.count >= 12 && digits.count { $0.isUppercase } * 4 >= digits.count
+            && digits.contains { $0.isLowercase }
         guard digits.count < width, !isPadded, !isHexadecimal, !isLongAndMixed else { return false }
         let decoded = Base64.decode(Array(digits)) ?? []
         guard decoded.isEmpty || !decoded.allSatisfy(\.isInText) else { return false }

@@ -13,7 +13,7 @@ final class Budget {
     let keptBytes: Int
 
     init(_ limits: Limits, fileSize: Int64, workbench: Workbench) {
-        keptBytes = Int(min(max(fileSize / 4, 1 << 16), 1 << 22))
+        keptBytes = Int(min(max(fileSize, 1 << 18), 1 << 23))
         self.limits = limits
         self.workbench = workbench
         spareBytes = limits.parsedBytes

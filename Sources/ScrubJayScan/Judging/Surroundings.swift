@@ -16,12 +16,13 @@ struct Surroundings {
         (.documents, "doc docs documentation"),
         (.translations, "translations locale locales i18n l10n lang"),
     ].reduce(into: [:]) { all, group in for name in Set(words: group.1) { all[name] = group.0 } }
-    private static let manuals: [String] = ["usr/share/doc/", "usr/share/man/", "usr/share/info/"]
-    private static let installations: [String] = [
+    private static let manuals: [[ArraySlice<UInt8>]] = ["usr/share/doc/", "usr/share/man/", "usr/share/info/"].map(
+        names)
+    private static let installations: [[ArraySlice<UInt8>]] = [
         "usr/share/", "usr/lib/", "usr/lib64/", "usr/libexec/", "usr/include/", "usr/bin/", "usr/sbin/",
         "var/lib/dpkg/", "var/lib/apt/lists/", "lib/ruby/gems/", "pkg/mod/", ".cargo/registry/", ".rustup/toolchains/",
         ".m2/repository/",
-    ]
+    ].map(names)
     private static let languages: [String] = ["python2", "python3", "perl5", "rustlib"]
 
     private(set) var isInstalled: Bool = false
@@ -34,6 +35,10 @@ struct Surroundings {
     private(set) var configures: Bool = false
     /// Whether it is named for a language in a directory of translations, or lies in one that is.
     private(set) var isTranslation: Bool = false
+
+    private static func names(in path: String) -> [ArraySlice<UInt8>] {
+        Array(path.utf8).split(separator: UInt8(ascii: "/"))
+    }
 
     init(_ names: ArraySlice<ArraySlice<UInt8>>, file: ArraySlice<UInt8>) {
         isTranslation =
@@ -55,11 +60,11 @@ struct Surroundings {
                 mayBeListed = true
                 isInTests = false
             case .system:
-                let rest = Array(names[index...].joined(separator: "/".utf8)) + "/".utf8
-                isInManuals = isInManuals || Self.manuals.contains { rest.starts(with: $0.utf8) }
-                if Self.installations.contains(where: { rest.starts(with: $0.utf8) }) {
+                let rest = names[index...]
+                isInManuals = isInManuals || Self.manuals.contains(where: rest.starts)
+                if Self.installations.contains(where: rest.starts) {
                     isInTests = false
-                    if rest.starts(with: "usr/".utf8) { mayBeListed = true } else { isInstalled = true }
+                    if names[index].elementsEqual("usr".utf8) { mayBeListed = true } else { isInstalled = true }
                 }
                 if distance > 1, names[index].starts(with: "lib".utf8),
                     Self.languages.contains(where: { next.prefix { $0 != UInt8(ascii: ".") }.elementsEqual($0.utf8) })

@@ -175,7 +175,7 @@ package final class StoredFile: TreeFile {
 
     private func open() throws -> (file: File, protection: Protection) {
         if let opened { return opened }
-        let file = try entry.directory.openFile(entry.name)
+        let file = try entry.directory.openFile(entry.name, known: entry.status)
         var found = (file: file, protection: try Protection(of: file))
         if case .foreignAge = found.protection, let keys, !keys.ids.isEmpty {
             let answer: FileLabel?? = try keys.attempt { try $0.impliedLabel(of: file) }
