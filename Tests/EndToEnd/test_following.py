@@ -71,11 +71,13 @@ class Following(ProductCase):
             "buffer.json": json.dumps({"type": "Buffer", "data": list(packed)}),
             "indented.json": json.dumps({"data": list(packed)}, indent=2),
             "java.log": str([byte - 256 * (byte > 127) for byte in packed]),
-            "zlib.log": str(list(zlib.compress(b"hello " * 9 + value))),
+            "zlib.json": json.dumps(list(zlib.compress(b"hello " * 9 + value, 1)), indent="\t"),
+            "object.json": json.dumps(dict(enumerate(packed))),
         }
         for name, text in files.items():
             self.write(f"c/{name}", text + "\n")
         self.write("c/table.json", json.dumps([120, 156, *hashlib.shake_128(b"table").digest(900)]))
+        self.write("c/pixels.json", json.dumps([0, 31, 139, 8, *hashlib.shake_128(b"pixels").digest(400_000)]))
         self.assertEqual(self.remaining(), set(files))
 
     def test_a_copy_under_doubled_percent_signs_or_three_backslashes(self):

@@ -75,6 +75,50 @@ class MaskedDumps(ProductCase):
         self.assertNotRegex(dump.decode(), f"{SESSION}|URNNX3kh2OPST9")
         server.load(dump, "copy")
 
+    def test_a_secret_is_the_same_in_all_its_columns(self):
+        script = (
+            "CREATE TABLE s (session_key text PRIMARY KEY); CREATE TABLE v (ref text REFERENCES s);"
+            f"INSERT INTO s VALUES ('{SESSION}'); INSERT INTO v VALUES ('{SESSION}')"
+        )
+        self.write("c/log.csv", f"ref,n\n{SESSION},1\n")
+        self.sh(f'sqlite3 c/a.db "{script}"')
+        self.masked(None, ["session_key", "ref"], name="a.db")
+        key = self.sh("sqlite3 o/a.db 'SELECT ref FROM v JOIN s ON ref = session_key'").decode().strip()
+        self.assertRegex(key, "^REDACTED")
+        self.assertEqual((self.scratch / "o/log.csv").read_text(), f"ref,n\n{key},1\n")
+
+    def test_keys_that_would_become_one_are_not_masked_and_other_columns_may(self):
+        server = PostgreSQL(self)
+        server.sql(
+            "CREATE TABLE p (id int, pin text) PARTITION BY RANGE (id); CREATE TABLE q PARTITION OF p DEFAULT;"
+            "INSERT INTO p VALUES (1, '4821'), (2, '0')"
+        )
+        self.assertNotIn(b"4821", self.masked(server.dump())[0])
+        server.sql("CREATE TABLE n (a cidr UNIQUE); INSERT INTO n VALUES ('2a02:c7f::/32'), ('2a01:4f8::/32')")
+        dump, said = self.masked(server.dump(), expect=3)
+        self.assertIn("its constraints may refuse the masks", said)
+        server.load(dump, "copy")
+
+    def test_keys_that_differ_only_in_case(self):
+        server = MariaDB(self)
+        server.sql(
+            "CREATE TABLE u (email varchar(99) COLLATE utf8mb4_bin PRIMARY KEY);"
+            "CREATE TABLE o (who varchar(99) COLLATE utf8mb4_bin, FOREIGN KEY (who) REFERENCES u (email));"
+            "INSERT INTO u VALUES ('Ann.Lee@gmail.com'), ('ann.lee@gmail.com'); INSERT INTO o SELECT * FROM u"
+        )
+        server.load(self.masked(server.dump())[0], "copy")
+        self.assertEqual(server.sql("SELECT count(*) FROM u JOIN o ON who = email", "copy").strip(), "2")
+
+    def test_a_large_table_is_masked_whole_and_a_misspelt_column_fails(self):
+        rows = "".join(f"{number},+44 20 {number * 7919:09},{'and so on ' * 9}\n" for number in range(160_000))
+        table, _ = self.masked("id,fax,note\n" + rows, ["fax"], name="t.csv")
+        old, new = ([line.split(",") for line in text.splitlines()[-160_000:]] for text in (rows, table.decode()))
+        self.assertEqual([row[::2] for row in old], [row[::2] for row in new])
+        self.assertEqual(len({row[1] for row in old + new}), 320_000)
+        self.assertIn("'fxa'", self.masked(None, ["fax", "fxa"], expect=1, name="t.csv")[1])
+        self.sh("rm c/t.csv; sqlite3 c/a.db \"CREATE TABLE t (a, b); INSERT INTO t VALUES ('x', zeroblob(17e6))\"")
+        self.assertIn("'c'", self.masked(None, ["a", "c"], expect=1, name="a.db")[1])
+
     def test_a_unique_index_of_words_is_not_emptied(self):
         server = PostgreSQL(self)
         server.sql("CREATE TABLE t (a text, v tsvector UNIQUE); INSERT INTO t VALUES ('ann', 'ann'), ('bob', 'bob')")

@@ -174,6 +174,8 @@ class Reading(ProductCase):
             "d.txt": ("Set up the Pi. Used %s as the sudo password, for now.\n", "M4pl3!90"),
             "e.txt": ("The wifi is Curlew and the key is **%s**.\n", "saltmarsh1887"),
             "f.txt": ("Let yourself in, the code for the key safe is %s and the kettle is on.\n", "5907"),
+            "a.env": ("API_KEY='%s'\n", "$uperSecretKey123"),
+            "b.env": ("DB_PASSWORD=%s\n", "admin#reset"),
             "box.txt": ("upstairs cupboard\npass %s\n", "tWSy!98m6d^nLQ"),
             "g.txt": ("Their client secret is %s and the scope is orders.read.\n", uuid),
             "h.md": ("App | Client secret\n--- | ---\nPortal | %s\n", uuid),
@@ -196,6 +198,8 @@ class Reading(ProductCase):
             "SELECT a FROM u WHERE api_token = ?\nINFO loaded order ('q7ZkP2vXw9LmT4bNc8RdY1sH', 5)",
             f'{insert} (?, ?) [["name", "Alice_Smith99"], ["password", "[FILTERED]"]]',
             "SELECT a FROM u WHERE api_token = ? AND b IN ('c', 'd')\nINFO sqlalchemy.engine.Engine ('@',)",
+            "SELECT a FROM u WHERE b = ? AND c IN\n(SELECT d FROM e) AND api_token = ?\n[parameters: ('bob', '@')]",
+            "(SELECT a FROM u WHERE password = %s) UNION (SELECT b FROM v); args=('@',)",
             "(0.001) UPDATE u SET a = %s, password = %s WHERE id = %s; args=(1, '@', 3)",
             "LOG: execute: UPDATE u SET api_token = $2 WHERE id = $1\nDETAIL: parameters: $1 = '4', $2 = '@'",
         ]

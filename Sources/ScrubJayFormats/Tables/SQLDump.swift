@@ -18,7 +18,7 @@ package struct SQLDump: TableReader {
     private var isOpen: Bool = false
     /// How many blocks of a routine's or a trigger's body are open. Its statements have no rows.
     private var depth: Int = 0
-    package let isMySQL: Bool
+    private let isMySQL: Bool
     package let isOfPostgreSQL: Bool
     package private(set) var hasRows: Bool = false
     private var place: Place = .statements {
@@ -44,18 +44,20 @@ package struct SQLDump: TableReader {
     /// The programs that write dumps say in their last lines that they have finished.
     package func lacksItsEnd(_ source: ByteSource) throws -> Bool {
         let start = try source.read(1024, at: 0)
-        let frames = [
-            ("-- Dumped by pg_dump", " dump complete"), ("-- Server version", "-- Dump completed"),
-            ("PRAGMA foreign_keys=OFF;\nBEGIN TRANSACTION;", "\nCOMMIT;"),
+        let frames: [(String, [String])] = [
+            ("-- Dumped by pg_dump", [" dump complete"]), ("-- Server version", ["-- Dump completed"]),
+            ("PRAGMA foreign_keys=OFF;\nBEGIN TRANSACTION;", ["\nCOMMIT", "\ncommit", "\nEND;", "\nEND TRANSACTION"]),
         ]
-        guard let (opening, end) = frames.first(where: { start.offset(of: Array($0.0.utf8), from: 0) != nil }) else {
+        guard let (opening, ends) = frames.first(where: { start.offset(of: Array($0.0.utf8), from: 0) != nil }) else {
             return false
         }
         // People add statements of their own after that, or another dump.
         for offset in stride(from: max(0, source.size - 1), through: 0, by: -(1 << 20)) {
             let part = try source.read(1 << 20 + 64, at: max(0, offset - (1 << 20)))
             var last: Int?
-            while let next = part.offset(of: Array(end.utf8), from: (last ?? -1) + 1) { last = next }
+            for end in ends {
+                while let next = part.offset(of: Array(end.utf8), from: (last ?? -1) + 1) { last = next }
+            }
             if part.offset(of: Array("\n\(opening)".utf8), from: last ?? 0) != nil { return true }
             if last != nil { return false }
         }

@@ -18,7 +18,11 @@ package struct SQLSchema {
     /// The tables that get rows from a statement which cannot be read as rows.
     package private(set) var unread: Set<[UInt8]> = []
     /// Each foreign key's columns, beside those that they refer to. An empty name stands for the primary key.
-    package private(set) var references: [(from: Column, to: Column)] = []
+    package private(set) var foreignKeys: [(from: Column, to: Column)] = []
+    /// The columns of each child or partition, beside its parent's.
+    private var inherited: [(from: Column, to: Column)] = []
+
+    package var references: [(from: Column, to: Column)] { foreignKeys + inherited }
 
     package var tables: [Heading] { Array(declared.values) }
 
@@ -142,9 +146,9 @@ package struct SQLSchema {
     /// Its columns then go with the parent's, as those of a foreign key do.
     private mutating func join(_ table: [UInt8], to parent: Heading?) {
         guard let parent else { return }
-        let inherited = Array(checks(of: parent.table).prefix(4096))
-        constraints[table.map(\.lowercased), default: SQLConstraints()].inherited = inherited
-        references += parent.names.map { ((table, $0), (parent.table, $0)) }
+        let checks = Array(checks(of: parent.table).prefix(4096))
+        constraints[table.map(\.lowercased), default: SQLConstraints()].inherited = checks
+        inherited += parent.names.map { ((table, $0), (parent.table, $0)) }
     }
 
     private mutating func noteConstraints(_ part: ArraySlice<SQLCursor.Token>, of table: [UInt8], in cursor: SQLCursor)
@@ -160,7 +164,7 @@ package struct SQLSchema {
         var rest = part[(keyword + 1)...]
         let other = Self.tableName(&rest, in: cursor)
         for (column, target) in zip(columns, Self.list(&rest) + [[]]) {
-            references.append(((table, cursor.name(column.first) ?? []), (other, cursor.name(target.first) ?? [])))
+            foreignKeys.append(((table, cursor.name(column.first) ?? []), (other, cursor.name(target.first) ?? [])))
         }
     }
 

@@ -16,7 +16,7 @@ struct CellUpdates {
     /// These come last, since other statements find their rows by them.
     private var ofRowIDs: [String] = []
 
-    init(of database: ByteSource, choosing choice: inout ColumnChoice, by masks: ColumnMasks, meter: Meter) throws {
+    init(of database: ByteSource, choosing choice: inout ColumnChoice, by masks: MaskBook, meter: Meter) throws {
         var script: [UInt8] = []
         var fullTexts: Set<[UInt8]> = []
         try Self.forEachRow(of: database, meter: meter) { table, row in
@@ -109,9 +109,9 @@ struct CellUpdates {
         }
     }
 
-    private static func standIn(for cell: Node, by masks: ColumnMasks) -> Node {
-        guard cell.kind == .data else { return Node(cell.kind, masks.standIn(for: cell.bytes)) }
-        let digits = masks.standIn(for: "0x".utf8 + cell.bytes.hexDigits(uppercase: false)).dropFirst(2)
+    private static func standIn(for cell: Node, by masks: MaskBook) -> Node {
+        guard cell.kind == .data else { return Node(cell.kind, masks.standIn(forCell: cell.bytes)) }
+        let digits = masks.standIn(forCell: "0x".utf8 + cell.bytes.hexDigits(uppercase: false)).dropFirst(2)
         return Node(.data, [UInt8](hex: Array(digits.prefix(2 * cell.bytes.count)).lossyText) ?? [])
     }
 

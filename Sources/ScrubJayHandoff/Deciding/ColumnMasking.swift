@@ -20,7 +20,7 @@ final class ColumnMasking {
     }
 
     private let entries: [String]
-    private let masks: ColumnMasks
+    private let masks: MaskBook
     private let masking: Masking
     private var choice: ColumnChoice
     private var chosen: Chosen?
@@ -32,7 +32,7 @@ final class ColumnMasking {
         self.entries = entries
         choice = ColumnChoice(entries)
         self.masking = masking
-        masks = masking.rules.book.columns
+        masks = masking.rules.book
     }
 
     /// Nil if it has no such cell.
@@ -244,7 +244,7 @@ final class ColumnMasking {
         let isJSON = type.starts(with: "json".utf8)
         let standIn =
             isJSON && value.first != UInt8(ascii: "[")
-            ? Array("{}".utf8) : masks.standIn(for: value)
+            ? Array("{}".utf8) : masks.standIn(forCell: value)
         return style.doublesBackslashes && standIn.first == 0x5C
             ? standIn.replacing("\\".utf8, with: "\\\\".utf8) : standIn
     }

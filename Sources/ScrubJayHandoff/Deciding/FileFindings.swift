@@ -127,8 +127,9 @@ final class FileFindings<Source: TreeFile>: FindingFacts {
     private func maskedTable(_ columns: [String]) throws -> ByteSource? {
         try naming(file.fullPath) {
             let content = try file.source.content()
+            let ahead = try all().contains { $0.mayBeSecret || $0.isFollowed } ? nil : masking.tableAhead
             let table =
-                try masking.tableAhead?.take(for: file.source, columns: columns)
+                try ahead?.take(for: file.source, columns: columns, notingIn: masking.notes)
                 ?? ColumnMasking(columns, masking: masking).masked(content, named: file.path)
             // The stand-in for a password's hash may look like a password.
             return try masking.masked(table ?? content, findings: table.map(examine) ?? all(), from: vantage()) ?? table

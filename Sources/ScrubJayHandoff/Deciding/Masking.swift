@@ -13,7 +13,7 @@ struct Masking {
     /// Whether the result takes the only copy's place, so that nothing but values may go.
     let isInPlace: Bool
     let followed: Followed
-    let notes: RunNotes
+    var notes: RunNotes
     let meter: Meter
     var tableAhead: TableAhead?
     /// Whether the attributes of the file at hand are masked with it.

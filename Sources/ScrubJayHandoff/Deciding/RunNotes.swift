@@ -50,11 +50,13 @@ final class RunNotes: Sendable {
 
     var histories: [Report.RewrittenHistory] { rewritten.withLock { $0.values.sorted { $0.path < $1.path } } }
 
+    var usedColumns: Set<String> { columns.withLock { $0 } }
+
     func add(usedColumns entries: Set<String>) { columns.withLock { $0.formUnion(entries) } }
 
     /// A failed step for each entry of `columns` that has named nothing in any of its files.
     func unusedColumns(of policy: Policy) -> [Plan.Step] {
-        let used = columns.withLock { $0 }
+        let used = usedColumns
         return policy.rules.flatMap { rule in
             (rule.actions[.sanitize]?.columns ?? []).filter { !used.contains($0) }.map { entry in
                 let error = ScrubJayError(

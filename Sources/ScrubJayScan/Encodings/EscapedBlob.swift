@@ -9,7 +9,10 @@ struct EscapedBlob {
 
     /// Nil unless a string begins shortly before `start`, and has escapes. `COMPRESS` puts a size first.
     init?(from start: Int, in text: Text) {
-        guard text[..<start].suffix(9).contains(UInt8(ascii: "'")) else { return nil }
+        let lead = text[..<start].suffix(10)
+        guard zip(lead, lead.dropFirst()).contains(where: { $0.isAny(of: "(, ") && $1 == UInt8(ascii: "'") }) else {
+            return nil
+        }
         self.start = start
         var rest = text[start...]
         while let byte = rest.popFirst(), byte != UInt8(ascii: "'") {

@@ -1,13 +1,14 @@
 import ScrubJayFormats
+import ScrubJayTrees
 
 /// Bytes that a program has printed as numbers, with the same sign between all of them.
 enum NumberLists {
-    /// What a compressed stream's second and third bytes look like in such a list: gzip's, zlib's and a zip file's.
+    /// How such a list begins if it holds gzip, zlib or a zip file. The first byte of each is not yet of a number.
     static let marks: [String] =
-        ["139,8,", "139, 8,", "139 8 ", "139,\n", "-117, 8,", "0x8b,", "0x8B,"]
-        + ["156", "218", "0x9c", "0x9C"].flatMap { second in
-            [",", ", ", " "].map { (second.count == 3 ? "120" : "0x78") + $0 + second }
-        } + ["80,75,3,4", "80, 75, 3, 4", "80 75 3 4"]
+        ["[", "{", " ", "\t", ":"].flatMap { lead in
+            ["31,", "120,", "80,", "0x1f,", "0x1F,", "0x78,"].map { lead + $0 }
+        }
+        + ["[31 1", "[120 ", "[80 7"]
 
     /// Without blanks, since a text is also searched without those.
     static func spellings(of value: [UInt8]) -> [[UInt8]] {
@@ -22,35 +23,38 @@ enum NumberLists {
             }
     }
 
-    /// The list in which one of the `marks` stands.
-    static func run(around mark: Int, in text: Text) -> Range<Int>? {
-        let before = text[..<mark].suffix(64).reversed().drop { $0.isSpace || $0 == UInt8(ascii: ",") }
-        let first = before.prefix(while: \.isAlphanumeric)
-        let isGzip = number(first.reversed()) == 0x1F
-        let start = isGzip ? first.endIndex.base : mark
-        guard start == 0 || !text[start - 1].isInName,
-            isGzip || text[start].isAny(of: "18") || text[start...].starts(with: "0x78".utf8)
-        else { return nil }
-        var (end, count): (Int, Int) = (start, 0)
-        while case let item = text[end...].prefix(64).drop(while: isSeparator).prefix(while: {
-            $0.isAlphanumeric || $0 == UInt8(ascii: "-")
-        }),
-            number(item) != nil
-        {
-            (end, count) = (item.endIndex, count + 1)
-        }
-        return count >= 16 ? start..<end : nil
+    /// Whether a list begins after one of the `marks`, and with a stream's header.
+    static func isPacked(after mark: Int, in text: Text) -> Bool {
+        // In the middle of a long table, any numbers stand by chance.
+        let lead = text[...mark].suffix(256).last { !$0.isSpace }
+        guard lead?.isAny(of: "[{(:=") == true else { return false }
+        let head = items(from: mark + 1, in: text).prefix(16).map(\.byte)
+        return head.count == 16
+            && (Compression(head: head) != nil || Inflater.mayBeZlib(head) || head.starts(with: "PK\u{3}\u{4}".utf8))
     }
 
-    static func decode(_ text: Text) -> [UInt8] { text.split(whereSeparator: isSeparator).compactMap(number) }
+    static func run(after mark: Int, in text: Text) -> Range<Int> {
+        mark + 1..<items(from: mark + 1, in: text).reduce(mark + 1) { $1.end }
+    }
 
-    private static func isSeparator(_ byte: UInt8) -> Bool { byte.isSpace || byte == UInt8(ascii: ",") }
+    static func decode(_ text: Text) -> [UInt8] { items(from: 0, in: text).map(\.byte) }
 
-    /// Java's bytes have a sign.
-    private static func number(_ item: some Collection<UInt8>) -> UInt8? {
-        let isHexadecimal = item.starts(with: "0x".utf8)
-        return Int(Array(item.dropFirst(isHexadecimal ? 2 : 0)).lossyText, radix: isHexadecimal ? 16 : 10).flatMap {
-            (-128...255).contains($0) ? UInt8(truncatingIfNeeded: $0) : nil
+    /// Java's bytes have a sign, and JavaScript's an index in quotes.
+    private static func items(from start: Int, in text: Text) -> some Sequence<(byte: UInt8, end: Int)> {
+        sequence(state: start) { offset -> (byte: UInt8, end: Int)? in
+            var rest = text[offset...].prefix(256).drop { $0.isSpace || $0 == UInt8(ascii: ",") }
+            if rest.first == UInt8(ascii: "\""), let end = Seams.end(ofOneAt: rest.startIndex, in: text) {
+                rest = text[end...]
+            }
+            let item = rest.prefix(5).prefix { $0.isAlphanumeric || $0 == UInt8(ascii: "-") }
+            let isHexadecimal = item.starts(with: "0x".utf8)
+            guard
+                let number = Int(
+                    Array(item.dropFirst(isHexadecimal ? 2 : 0)).lossyText, radix: isHexadecimal ? 16 : 10),
+                (-128...255).contains(number)
+            else { return nil }
+            offset = item.endIndex
+            return (UInt8(truncatingIfNeeded: number), offset)
         }
     }
 }

@@ -39,7 +39,10 @@ extension Shape {
     /// Three or more capitalised words and perhaps a size, as in `XmlStringMaxLen256`.
     /// Words in camel case, after a dollar sign or two underscores.
     var isMarkedName: Bool {
-        guard bytes.starts(with: "$".utf8) || bytes.starts(with: "__".utf8) else { return false }
+        guard
+            (bytes.starts(with: "$".utf8) && bytes.dropFirst().first?.isUppercase == true)
+                || bytes.starts(with: "__".utf8)
+        else { return false }
         let name = bytes.dropFirst().drop { $0 == UInt8(ascii: "_") }
         return uppercase > 0 && name.allSatisfy(\.isAlphanumeric)
             && name.dropFirst().prefix(3).allSatisfy(\.isLowercase)

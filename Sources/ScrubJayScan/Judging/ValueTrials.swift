@@ -146,8 +146,8 @@ enum ValueTrials {
         Trial("a header's name", is: .nothing, like: example("X-Billing-Key", as: .credential)) {
             $0.shape.bytes.starts(with: "X-".utf8) && $0.shape.isConstant && $0.shape.lowercase > 0
         },
-        Trial("a variable, or a private name", is: .nothing, like: example("$Base32String", as: .credential)) {
-            $0.shape.isMarkedName
+        Trial("a variable, or a private name", is: .nothing, like: example("__stringMin24Pattern", as: .credential)) {
+            $0.shape.isMarkedName && ($0.shape.bytes.first != UInt8(ascii: "$") || ($0.isInText && !$0.isQuoted))
         },
         Trial("a colour", is: .nothing, like: example("#5c6370", as: .credential)) { $0.shape.isColour },
         Trial("a test's name", is: .nothing, like: example("TestRefresh_Expired401", as: .looseCredential)) {

@@ -4,7 +4,7 @@ import Synchronization
 
 /// Stand-ins for the cells of a column. Each has the form of its value: letters for letters, digits for digits, and the same
 /// punctuation. So it fits the column's type, its width and most of its checks. Equal values get the same, and others another.
-package final class ColumnMasks: Sendable {
+final class ColumnMasks: Sendable {
     /// A value with room for this many stand-ins gets one by its keyed hash. The others are counted, which takes memory.
     private static let roomy: Double = 0x1p59
     /// The ranges that numbers stay in, so that they fit any type which their value did.
@@ -26,7 +26,7 @@ package final class ColumnMasks: Sendable {
     private let slots: Mutex<ValueSlots> = Mutex(ValueSlots())
 
     /// It has no quote, backslash or control character, apart from the start of PostgreSQL's bytes.
-    package func standIn(for value: [UInt8]) -> [UInt8] {
+    func standIn(for value: [UInt8]) -> [UInt8] {
         // To a database, blanks at the end are padding.
         if value.last == 0x20, let last = value.lastIndex(where: { $0 != 0x20 }) {
             return standIn(for: Array(value[...last])) + value[(last + 1)...]

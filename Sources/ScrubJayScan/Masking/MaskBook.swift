@@ -42,7 +42,7 @@ package final class MaskBook: Sendable {
     private let state: Mutex<State> = Mutex(State())
 
     package let standIns: StandIns = StandIns()
-    package let columns: ColumnMasks = ColumnMasks()
+    private let columns: ColumnMasks = ColumnMasks()
 
     package init() {}
 
@@ -67,6 +67,14 @@ package final class MaskBook: Sendable {
     /// Its mask will name this rule, whichever finds it later.
     package func enter(_ value: [UInt8], rule: String) { state.withLock { $0.rules[value] = $0.rules[value] ?? rule } }
 
+    /// For a cell of one of a rule's `columns`. A secret gets its mask there too, since any other stand-in would look like one.
+    package func standIn(forCell value: [UInt8]) -> [UInt8] {
+        guard let rule = state.withLock({ $0.rules.isEmpty ? nil : $0.rules[value] }) else {
+            return columns.standIn(for: value)
+        }
+        return mask(for: value, rule: rule, as: MaskFit(name: "a.sql", start: []).form(for: value))
+    }
+
     func mask(for value: [UInt8], rule: String, as form: Form = .plain) -> [UInt8] {
         // How long a stand-in may be. An address has a type of its own, and a name's column a width.
         let room: Int =
@@ -82,7 +90,7 @@ package final class MaskBook: Sendable {
         if case .filling = form, rule == "email-address" { return columns.standIn(for: value) }
         let entry = state.withLock { state in
             if let known = state.entries[value] { return known }
-            let name = (state.rules.removeValue(forKey: value) ?? rule).utf8.prefix(64).map {
+            let name = (state.rules[value] ?? rule).utf8.prefix(64).map {
                 $0.isAlphanumeric ? $0 : UInt8(ascii: "-")
             }.lossyText
             state.counts[name, default: 0] += 1
@@ -92,7 +100,7 @@ package final class MaskBook: Sendable {
         }
         let plain = Self.prefix + "\(entry.rule)-\(entry.number)".utf8
         // A coordinate's column has room for two digits before the point, and two after it say nothing.
-        var coordinate: String { "\(entry.number / 100 % 90).\(entry.number / 10 % 10)\(entry.number % 10)" }
+        func coordinate(_ number: Int) -> String { "\(number / 100 % 90).\(number / 10 % 10)\(number % 10)" }
         func serial(digits: Int) -> [UInt8] {
             (repeatElement(0x30, count: digits) + Array(String(entry.serial).utf8)).suffix(digits)
         }
@@ -107,11 +115,13 @@ package final class MaskBook: Sendable {
         }
         return switch form {
         case .plain, .network: plain
-        case .coordinates: Array("\(coordinate),\(value.contains(0x20) ? " " : "")\(coordinate)".utf8)
+        case .coordinates:
+            Array(
+                "\(coordinate(entry.number)),\(value.contains(0x20) ? " " : "")\(coordinate(entry.number / 9000))".utf8)
         case .base64: Base64.encode(plain)
         case .uuid: Self.uuidPrefix + serial(digits: 12)
         case .starredHash: "*".utf8 + padded(to: 20).hexDigits(uppercase: true)
-        case .number where value.contains(UInt8(ascii: ".")): Array(coordinate.utf8)
+        case .number where value.contains(UInt8(ascii: ".")): Array(coordinate(entry.number).utf8)
         // Two digits are too few to be a finding, and differ where a column must.
         case .number where entry.number <= 100 && (value.count <= 8 || !value.allSatisfy(\.isDigit)):
             Array(String(entry.number - 1).utf8)

@@ -55,7 +55,7 @@ package struct Masker {
         let needed = try RowChecks.tally(of: source, under: dump.schema, named: path, meter: meter)
         func loadable(_ masked: ByteSource) throws -> ByteSource? {
             try unlessMalformed {
-                try KeyMasks(dump, named: path, meter: meter).completed(masked, from: source).flatMap {
+                try KeyMasks(dump.schema, named: path, meter: meter).completed(masked, from: source).flatMap {
                     try needed.allows(RowChecks.tally(of: $0, under: dump.schema, named: path, meter: meter)) ? $0 : nil
                 }
             }

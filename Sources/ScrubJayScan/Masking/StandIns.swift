@@ -72,6 +72,8 @@ package final class StandIns: Sendable {
         guard old.count == new.count, old.indices.allSatisfy({ kept(old[$0], at: $0) == old[$0] }),
             new.indices.contains(where: { kept(new[$0], at: $0) != new[$0] })
         else { return standIn }
+        // The range for documentation is no wider than this.
+        guard width == 8 || bits >= 32 else { return Array("::".utf8) }
         let own = new.indices.map {
             String(kept($0 == bits / width && $0 >= 2 ? old[$0] : new[$0], at: $0), radix: width == 8 ? 10 : 16)
         }

@@ -8,7 +8,7 @@ struct RunOpener {
 
     func examine(_ run: Text, under armor: Armor, isLone: Bool) throws {
         // A mask after a token's prefix has the letters of base64, and a trace shows what has gone over the wire.
-        // Any table of numbers may begin like a stream.
+        // A table of numbers may begin like a stream.
         let isExplained: Bool =
             switch armor {
             case .base64: run.offset(of: "REDACTED-", from: 0) != nil

@@ -5,6 +5,8 @@ enum SQLValues: MentionReader {
     private static let reach: Int = 4096
 
     private static let verbs: [String] = ["insert ", "replace ", "update ", "select ", "delete "]
+    private static let leadsOfSubquery: Set<ArraySlice<UInt8>> = Set(
+        words: "in exists = from join as any all where and or")
     /// A later line has one of these before the parameters.
     private static let labels: [String] = [
         "param", "bind", "engine", "generated in", "cached since", "raw sql", "no key",
@@ -46,18 +48,18 @@ enum SQLValues: MentionReader {
     }
 
     private static func start(ofStatementIn lead: Slice<Text>) -> Int? {
+        var start: Int?
         for line in lead.split(whereSeparator: \.isLineBreak).suffix(8).reversed() {
             let lower = line.map(\.lowercased)
             guard let offset = verbs.compactMap({ lower.offset(of: $0.utf8) }).min() else { continue }
-            // A subquery is only a part of it.
-            let start = line.startIndex + offset
-            if lead[..<start].last(where: { !$0.isSpace }) != UInt8(ascii: "(")
-                || !lower[offset...].starts(with: "select".utf8)
-            {
-                return start
-            }
+            start = line.startIndex + offset
+            // A subquery is only a part of it, and follows one of a few words.
+            let before = lead[..<(line.startIndex + offset)].split(whereSeparator: \.isSpace).suffix(2)
+            guard let last = before.last, last.last == UInt8(ascii: "("),
+                (last.count > 1 ? last.dropLast() : before.first)?.isAny(of: leadsOfSubquery) == true
+            else { break }
         }
-        return nil
+        return start
     }
 
     private static func isPlaceholder(_ word: Slice<Text>) -> Bool {

@@ -72,9 +72,9 @@ extension DetectionRule {
         ("postal-address", "(?i)address$", #"\d{1,5}\w? \w{2}|\w{3}\.? \d{1,5}\b"#),
         (
             "ip-address", nil,
-            #"(?=\d)\#(start)(?<!\.)(?:(?:\#(octet)\.){2}(?!\d+\.(?:0|10|127|22[4-9]|2[3-5]\d)\.|168\.192\.|254\.169\.|(?:1[6-9]|2\d|3[01])\.172\.)(?:\#(octet)\.){2}in-addr\.arpa|"#
-                + #"(?<!ersion "|Linux |ersion: |ersion |ersion=|ersion":"|ersion": "|"ver":"|"ver": "|ernel |irmware: |jdk-)(?!\d+\.0\.0\.0|(?<=\w/|[Jj]ava |jdk |JDK )\d+\.0\.|(?:0|10|127|22[4-9]|2[3-5]\d|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01])|\d\.\d)\.)"#
-                + #"(?:\#(octet)\.){3}\#(octet)(?![A-Za-z0-9]|-\d{1,2}(?!\d|\.)|\.in-addr|\.\d(?!\d{1,4}(?![\w.]))))"#
+            #"(?=\d)\#(start)(?<!\.)(?:(?:\#(octet)\.){2}(?!\d+\.(?:0|10|127|22[4-9]|2[3-5]\d)\.|168\.192\.|254\.169\.|(?:1[6-9]|2\d|3[01])\.172\.)(?:\#(octet)\.){2}(?i:in-addr\.arpa)|"#
+                + #"(?<!ersion "|ersion: |ersion |ersion=|ersion":"|ersion": "|"ver":"|"ver": "|ernel |irmware: |jdk-)(?!\d+\.0\.0\.0|(?<=Linux )[3-7]\.|(?<=\w/|[Jj]ava |jdk |JDK )\d+\.0\.|(?:0|10|127|22[4-9]|2[3-5]\d|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01])|\d\.\d)\.)"#
+                + #"(?:\#(octet)\.){3}\#(octet)(?![A-Za-z0-9]|-\d{1,2}(?!\d|\.)|(?i:\.in-addr\.arpa)|\.\d(?!\d{1,4}(?![\w.]))))"#
         ),
         // netstat puts a colon and the port straight after an address, and cuts a long one short.
         (

@@ -147,6 +147,7 @@ final class ClueFinder: Sendable {
             case .database: clues.databases.append(offset)
             case .tableEnd: clues.hasTableEnd = clues.hasTableEnd || SortedTable.mayEnd(at: offset, in: text)
             case .zipMember: clues.zipMembers.append(offset)
+            case .header(.numberList) where !NumberLists.isPacked(after: offset, in: text): break
             case .header(let armor): clues.headers.append((offset, armor))
             case .hexRow: clues.hexRows.append(offset)
             case .hexDump:

@@ -74,7 +74,9 @@ package struct GitRepository {
         var values: [BytePath: [UInt8]] = try ["HEAD": Array(text("HEAD").first ?? [])]
         let packed = try directory.openFileIfPresent("packed-refs")?.readAll(limit: 1 << 28) ?? []
         guard packed.last?.isLineBreak != false else {
-            throw ScrubJayError(.damaged, "its list of references is cut short", hint: "make the bundle again")
+            throw ScrubJayError(
+                .damaged, "its list of references is cut short",
+                hint: "see what 'git fsck' says of it; a bundle must be made again")
         }
         for line in packed.split(whereSeparator: \.isLineBreak) where line.first?.isAny(of: "#^") == false {
             values[BytePath(bytes: Array(line.drop { $0 != 0x20 }.dropFirst()))] = Array(line.prefix { $0 != 0x20 })
