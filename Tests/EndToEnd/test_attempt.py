@@ -125,6 +125,12 @@ class OnPlainData(Attempts, ProductCase):
             self.assertEqual(self.report("attempt", self.root, "--", command, expect=1)["setAside"], [])
         self.assertFalse((self.root / ASIDE).exists())
 
+    def test_a_link_that_leads_elsewhere_afterwards_is_named(self):
+        link = self.scratch / "current"
+        link.symlink_to(self.root)
+        said = self.scrubjay("attempt", link, "--", "sh", "-c", f"ln -sfn {self.scratch} {link}; false", expect=3)
+        self.assertIn(b"no longer leads there", said.stderr)
+
     def test_a_signal_stops_the_command_and_what_it_has_started(self):
         script = f'{DAMAGE}; (while :; do echo more >> "$1/log"; sleep 0.01; done) & touch {self.scratch}/ready; wait'
         with self.start(*self.words(script)) as process:

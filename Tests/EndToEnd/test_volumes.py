@@ -68,6 +68,12 @@ class OnExt4(RoundTrip, Planted):
 class OnXFS(RoundTrip, Planted):
     layout = hosts.XFS
 
+    def test_a_volume_may_take_most_of_the_disk(self):
+        self.give_volume("190M")
+        self.scrubjay("volume", "grow", self.root, "270M")
+        self.assert_whole()
+        self.assert_reserved()
+
 
 class OnBtrfs(RoundTrip, Planted):
     layout = hosts.BTRFS
@@ -84,6 +90,13 @@ class OnABindMount(RoundTrip, Planted):
 class OnAMountPoint(Planted):
     layout = hosts.MOUNT_POINT
     test_round_trip = RoundTrip.test_all_that_a_program_can_see_survives_and_no_plaintext_is_written
+
+    def test_the_free_space_that_it_hides_is_not_called_wiped(self):
+        self.give_volume()
+        self.assertIn(b"volume unmount", self.scrubjay("wipe-free-space", self.root, "--yes", expect=2).stderr)
+        self.scrubjay("volume", "unmount", self.root)
+        self.scrubjay("wipe-free-space", self.root, "--yes")
+        self.assert_whole()
 
     def test_lock_never_unmounts_the_hosts_own_mount(self):
         self.give_volume()

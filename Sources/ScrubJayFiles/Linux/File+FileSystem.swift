@@ -62,6 +62,19 @@ extension File {
         }
     }
 
+    /// The same for a range of which much may have its blocks already. xfs wants room for all that one call names.
+    package func allocateRest(of range: Range<Int64>) throws {
+        do { try allocate(range) } catch let error as ScrubJayError where error.code == .noSpace {
+            if case let status = try status(), status.size >= range.upperBound, status.allocated >= status.size {
+                return
+            }
+            guard range.count > 1 << 20 else { throw error }
+            let middle = range.lowerBound + Int64(range.count) / 2
+            try allocateRest(of: range.lowerBound..<middle)
+            try allocateRest(of: middle..<range.upperBound)
+        }
+    }
+
     /// Tells the device which blocks of the file system are free. Returns false if either does not offer that.
     package func trimFileSystem() throws -> Bool {
         try ignoring(EOPNOTSUPP, ENOTTY) { try systemCall("trim \(path)") { scrubjay_trim(descriptor) } } != nil

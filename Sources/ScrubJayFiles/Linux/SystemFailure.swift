@@ -39,6 +39,11 @@ extension ScrubJayError {
         let (code, hint): (Code, String) =
             switch number {
             case ENOENT, ENOTDIR: (.missing, "check the path")
+            case EPERM where geteuid() == 0:
+                (
+                    .permission,
+                    "if it or its directory is immutable or append-only, run 'chattr -ia' on that; or run as its owner"
+                )
             case EACCES, EPERM: (.permission, "run as its owner, or change its permissions")
             case EROFS: (.readOnly, "remount it writable, then repeat the command")
             case ENOSPC, EDQUOT, EFBIG: (.noSpace, "free some space, then repeat the command")

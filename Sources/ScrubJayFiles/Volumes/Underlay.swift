@@ -97,7 +97,7 @@ package struct Underlay {
         }
         // A backup tool restores the image with holes. If there is no room to fill them, `status --check` says so.
         let status = try image.status()
-        if status.allocated < status.size { try ignoring(.noSpace) { try image.allocate(0..<status.size) } }
+        if status.allocated < status.size { try ignoring(.noSpace) { try image.allocateRest(of: 0..<status.size) } }
         let mount = try device().mount(
             as: directory.path, forbidsPrograms: Mount.of(directory)?.forbidsPrograms == true)
         try seal(true)

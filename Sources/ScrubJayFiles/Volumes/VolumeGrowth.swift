@@ -24,7 +24,8 @@ package enum VolumeGrowth {
         let size = try image.status().size
         try Ext4Tool.check.run(["-f", "-y", "-E", "nodiscard"], on: image)
         try Ext4Tool.resize.run([], on: image)
-        try image.allocate(0..<size)
+        // A want of room must not keep the data locked away. `status --check` names it.
+        try ignoring(.noSpace) { try image.allocateRest(of: 0..<size) }
         try image.sync()
         try underlay.seal(false)
         try underlay.directory.remove(markName, isDirectory: true)
@@ -55,7 +56,7 @@ package enum VolumeGrowth {
         try folder.makeDirectory(markName)
         try folder.sync()
         try underlay.seal(true)
-        try image.allocate(0..<size.bytes)
+        try image.allocateRest(of: 0..<size.bytes)
         try finish(in: underlay)
         return withExtendedLifetime(image) { true }
     }

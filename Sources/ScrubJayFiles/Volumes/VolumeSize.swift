@@ -62,7 +62,7 @@ package struct VolumeSize: Hashable, Sendable, CustomStringConvertible {
             -O encrypt,meta_bg,^resize_inode,^inline_data -E nodiscard,lazy_itable_init=1,lazy_journal_init=1
             """
         try Ext4Tool.make.run(options.split(separator: " ").map { String($0).bytePath }, on: image)
-        try image.allocate(0..<bytes)
+        try image.allocateRest(of: 0..<bytes)
         try image.sync()
     }
 }

@@ -28,6 +28,8 @@ package final class Attempt {
     /// What the wipe of the snapshot has reached.
     package private(set) var assurance: Assurance?
     package let path: BytePath
+    /// As the caller has named it, perhaps through links.
+    private let given: BytePath
     private let setup: Setup
     private let journal: AttemptJournal
     /// They keep the container's transparent directories open for the command.
@@ -40,6 +42,7 @@ package final class Attempt {
 
     package init(on given: BytePath, _ setup: Setup) throws {
         path = try Self.resolve(given)
+        self.given = given
         self.setup = setup
         journal = try AttemptJournal(for: path, home: setup.home, waits: setup.options.waits)
     }
@@ -146,6 +149,11 @@ package final class Attempt {
         try end(record, snapshot: Snapshot(at: record.place, of: container, tag: journal.tag))
         withExtendedLifetime(lock) {}
         if let doubt = rollback.doubt { throw doubt }
+        guard try Self.resolve(given) == path else {
+            throw ScrubJayError(
+                .changed, "\(path) was put back, but \(given) no longer leads there",
+                hint: "point the link that the command has changed back to it")
+        }
     }
 
     private func end(_ given: AttemptRecord, snapshot: Snapshot?) throws {

@@ -45,6 +45,12 @@ package enum WipeFreeSpaceCommand {
     }
 
     package static func plan(_ path: BytePath, options: Plan.Options) throws -> Plan {
+        if let volume = try ImageVolume(at: path), try volume.outerSpace() == nil {
+            throw ScrubJayError(
+                .usage,
+                "the volume on \(path) hides the file system there, which has the old plaintext in its free space",
+                hint: "run 'scrubjay volume unmount \(path)', repeat the command, and mount it again")
+        }
         // Where a volume is unmounted, it is the file system around its image that is meant.
         let root =
             try ImageVolume(at: path) == nil ? Container(root: path, policy: Policy()).root : Directory(shellOf: path)

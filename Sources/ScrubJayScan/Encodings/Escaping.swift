@@ -19,6 +19,8 @@ enum Escaping: CaseIterable {
     case emphasis
     /// A calendar, a vCard and LDIF go on in the next line after a blank.
     case continuation
+    /// Word processors and web pages put these in the place of blanks.
+    case noBreakSpace
     /// The `Seams` between the parts of one text.
     case seam
     /// Line breaks and spaces inside base64 and hexadecimal, and the zeros of wide text.
@@ -107,6 +109,7 @@ enum Escaping: CaseIterable {
         case .syslog: text.offset(of: "#0", from: start)
         case .emphasis: text.offset(of: "<", from: start)
         case .continuation: text.fold(from: start).map { $0 > start && text[$0 - 1] == 0x0D ? $0 - 1 : $0 }
+        case .noBreakSpace: text.offset(of: "\u{A0}", from: start)
         case .seam: text[start...].firstIndex { $0.isAny(of: "<\"'") }
         case .folding: text[start...].firstIndex { $0.isSpace || $0 == 0 }
         }
@@ -128,6 +131,10 @@ enum Escaping: CaseIterable {
 
     /// Appends what the escape after a sign stands for, and returns its end.
     private func decode(_ text: Text, at index: Int, into bytes: inout [UInt8]) -> Int? {
+        if self == .noBreakSpace {
+            bytes.append(0x20)
+            return index + 1
+        }
         guard index < text.count, text[index] < 0x80 else { return nil }
         let letter = text[index]
         if self == .colour {

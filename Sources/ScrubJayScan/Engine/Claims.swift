@@ -64,11 +64,16 @@ struct Claims {
                 }
                 continue
             }
-            if claim.compiled.keyPattern != nil { keyed[range.lowerBound] = hits.count }
-            hits.append(
-                Hit(
-                    range: range, kind: .rule(rule, severity, secret: Array(text[range].prefix(256))),
-                    value: claim.joined))
+            let hit = Hit(
+                range: range, kind: .rule(rule, severity, secret: Array(text[range].prefix(256))), value: claim.joined)
+            if let lesser = keyed[range.lowerBound], hits[lesser].range == range,
+                case .rule(let earlier, _, _) = hits[lesser].kind, earlier.id == rule.id
+            {
+                hits[lesser] = hit
+            } else {
+                if claim.compiled.keyPattern != nil { keyed[range.lowerBound] = hits.count }
+                hits.append(hit)
+            }
             // It may be a chance neighbour, so the first piece stays a hit of its own.
             guard claim.joined == nil, rule.findsSecret, !rule.findsKeyBlock, !claim.compiled.isCustom,
                 !lastTail.contains(range.lowerBound),

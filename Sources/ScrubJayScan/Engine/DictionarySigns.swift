@@ -35,6 +35,12 @@ struct DictionarySigns {
                         ?? all[index].children.lazy.flatMap(\.children).first { $0.isName && isTelling($0.bytes) }?
                         .bytes
                 }
+                // DynamoDB wraps each value in its type.
+                if name == nil, all[index].children.count == 1, let own = all[index]["S"], own.isName,
+                    Siblings.namesAValue(key), isTelling(own.bytes)
+                {
+                    name = own.bytes
+                }
                 guard !all[index].isContainer, case let value = all[index].bytes else { continue }
                 if Self.flagsSecret(value, under: key) { isFlagged = true }
                 if key.is("model"), let own = value.split(separator: UInt8(ascii: ".")).last.map(Array.init),

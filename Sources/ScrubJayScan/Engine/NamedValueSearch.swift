@@ -126,7 +126,7 @@ struct NamedValueSearch {
     /// Whether a value that ends at a blank has taken the next element or member with it.
     private static func runsIntoMarkup(_ value: [UInt8]) -> Bool {
         [("><", "</"), ("\",\"", "\":")].contains { value.holds($0.utf8) && value.holds($1.utf8) }
-            || ["\":\"", #"\":\""#, #"\",\""#].contains { value.holds($0.utf8) }
+            || ["\":\"", #"\":\""#, #"\",\""#, "&nbsp;", "mathrm{"].contains { value.holds($0.utf8) }
     }
 
     private mutating func judge(_ pair: Pair, under matches: [KeyJudge.KeyMatch]) {

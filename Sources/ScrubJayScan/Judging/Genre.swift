@@ -6,6 +6,8 @@ enum Genre: String, Sendable {
     case data
     /// Data that configures a program, such as a dotfile or `haproxy.cfg`.
     case configuration
+    /// Data that is named for a language, and so may be a program's captions.
+    case localized
     /// Source code, scripts and executables.
     case code
     /// Source code that is there to configure something, such as `settings.py`.
@@ -33,6 +35,10 @@ enum Genre: String, Sendable {
     ].reduce(into: [:]) { all, group in for suffix in Set(words: group.1) { all[suffix] = group.0 } }
     private static let scripts: Set<ArraySlice<UInt8>> = Set(
         words: "py php rb js mjs cjs ts sh bash zsh fish el lua pl exs")
+    private static let captionSuffixes: Set<ArraySlice<UInt8>> = Set(
+        words: "json yml yaml properties resx xml arb xlf xliff")
+    private static let languages: Set<ArraySlice<UInt8>> = Set(
+        words: "ar bg cs da de el en es fa fi fr he hi hr hu it ja ko nb nl pl pt ro ru sk sl sv th tr uk vi zh")
     private static let settingWords: [[UInt8]] = Set(words: "config settings secret credential entrypoint").map(
         Array.init)
     private static let settingNames: Set<ArraySlice<UInt8>> = Set(
@@ -40,12 +46,21 @@ enum Genre: String, Sendable {
             "conf env db database local production prod parameters keys knexfile dockerfile containerfile jenkinsfile vagrantfile crontab"
     )
 
-    var isData: Bool { self == .data || self == .configuration }
+    var isData: Bool { self == .data || self == .configuration || self == .localized }
     /// Whether its owner, and not an author of software, has written the values in it.
     var isWritten: Bool { isData || self == .code || self == .settings }
     var configures: Bool { self == .configuration || self == .settings }
     /// Whether no package manager is known to have put it there, and it is no data.
     var isOwnCode: Bool { self == .code || self == .settings || self == .illustration }
+
+    /// As `de.json`, `app_pt_BR.arb` and `Resources.pl.resx` do. Android keeps its language in the directory's name.
+    private static func namesLanguage(_ parts: [ArraySlice<UInt8>]) -> Bool {
+        guard parts.count > 1, let suffix = parts.last, captionSuffixes.contains(suffix) else { return false }
+        return parts[0].elementsEqual("strings".utf8)
+            || parts.dropLast().contains {
+                $0.split { $0.isAny(of: "_-") }.suffix(2).contains(where: languages.contains)
+            }
+    }
 
     init(path: BytePath, head: [UInt8], provenance: Provenance = .unknown) {
         let names = path.abridged.map(\.lowercased).split(separator: UInt8(ascii: "/"))
@@ -83,7 +98,8 @@ enum Genre: String, Sendable {
                 let configures =
                     saysSo || stem.isEmpty || named == .configuration
                     || ((suffix == nil || has(suffix: "json")) && place.configures)
-                self = configures && !names.isEmpty ? .configuration : .data
+                let isLocalized = !saysSo && !stem.isEmpty && !place.configures && Self.namesLanguage(parts)
+                self = isLocalized ? .localized : configures && !names.isEmpty ? .configuration : .data
             }
         }
     }

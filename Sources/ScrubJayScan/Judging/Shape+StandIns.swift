@@ -36,6 +36,7 @@ extension Shape {
         let lower = bytes.map(\.lowercased)
         guard let first = lower.first, let last = lower.last else { return true }
         if lower.allSatisfy({ $0 == first }) { return !first.isDigit || count > 8 }
+        if lower.starts(with: "*sensitive*data*".utf8) { return true }
         if lower.holds("example".utf8) || lower.holds("xxxxxx".utf8) { return true }
         // What is cut short to be shown.
         if count < 48, lower.suffix(3).elementsEqual("...".utf8), symbols == 0 { return true }
@@ -103,6 +104,7 @@ extension Shape {
             "workspace:", "github:", "npm:", "link:", "git+", "catalog:",
             // How programs name a variable, or a place in a vault.
             "op://", "ref+vault://", "ref+awssecrets://", "os.environ", "process.env.", "import.meta.env.",
+            "@Microsoft.KeyVault(",
         ]
         .contains(where: { bytes.starts(with: $0.utf8) }) {
             return true

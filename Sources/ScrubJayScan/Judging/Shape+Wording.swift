@@ -37,6 +37,20 @@ extension Shape {
             && parts.allSatisfy { $0.allSatisfy(\.isAlphanumeric) && $0.first?.isLetter == true }
     }
     /// Three or more capitalised words and perhaps a size, as in `XmlStringMaxLen256`.
+    /// Such as `color.brand.600`.
+    var isDesignToken: Bool {
+        uppercase + symbols + spaces == 0 && digits <= 4 && !isRandom && bytes.count { $0 == UInt8(ascii: ".") } >= 2
+    }
+
+    /// Words as a button has them: with a capital or a letter beyond ASCII, which may be escaped, and nothing odd.
+    var mayBeCaption: Bool {
+        let text = bytes.withUnsafeBufferPointer(Escaping.backslash.undo)?.bytes ?? bytes
+        let words = text.split { $0.isAny(of: " -") }
+        return text.allSatisfy { $0.isLetter || $0 >= 0x80 || $0.isAny(of: " -") } && words.count <= 3
+            && (text.first?.isUppercase == true || text.contains { $0 >= 0x80 })
+            && words.allSatisfy { $0.count <= 4 || !$0.dropFirst().contains(where: \.isUppercase) }
+    }
+
     /// Words in camel case, after a dollar sign or two underscores.
     var isMarkedName: Bool {
         guard

@@ -141,7 +141,9 @@ enum ValueTrials {
             $0.shape.digits + $0.shape.symbols == 0 && $0.shape.bytes.contains { $0 >= 0x80 }
         },
         Trial("a field's name", is: .nothing, like: example("Page.NextMarker", as: .looseCredential)) {
-            $0.hasVagueKey && ($0.shape.isTypeOrField || $0.shape.isQualifiedName)
+            $0.hasVagueKey
+                && ($0.shape.isTypeOrField || $0.shape.isQualifiedName
+                    || $0.shape.isDesignToken)
         },
         Trial("a header's name", is: .nothing, like: example("X-Billing-Key", as: .credential)) {
             $0.shape.bytes.starts(with: "X-".utf8) && $0.shape.isConstant && $0.shape.lowercase > 0

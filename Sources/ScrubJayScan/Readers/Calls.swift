@@ -8,7 +8,7 @@ enum Calls {
         "client(",
         "signedstring(", "cookieparser(", "ftp(", "newcipher(", "cipheriv(", "encrypt(", "decrypt(", "keyspec(",
         "cookiestore(", "key.from", "passphrase(", "auth(", "credential(", "client.new(", "sql.newinstance(",
-        "ials.basic(", "ials::new(", "certificate2(",
+        "ials.basic(", "ials::new(", "certificate2(", "twilio.init(",
     ]
     /// Where some of those take the password, counted from 0.
     private static let places: [(call: StaticString, argument: Int)] = [
@@ -16,7 +16,7 @@ enum Calls {
         ("mysql_connect", 2), ("real_connect", 3), (" pdo", 2), ("sql.newinstance", 2), (".login", 1),
         ("ials.basic", 1),
         ("ials::new", 1), ("workcredential", 1), ("certificate2", 1), ("basicauth", 1), ("basic_auth", 1),
-        ("simple_bind_s", 1),
+        ("simple_bind_s", 1), ("twilio.init", 1),
         ("jwt.sign", 1), ("jwt.verify", 1), ("jwt.encode", 1), ("jwt.decode", 1),
     ]
 

@@ -138,7 +138,7 @@ enum Literals: MentionReader {
         let isAttribute =
             type.last?.isInName == true && !holders.contains(where: Array(type).ends(inAnyCase:))
             && (type.count { $0 == UInt8(ascii: "<") } > type.count { $0 == UInt8(ascii: ">") }
-                || !isCode && !type.contains(UInt8(ascii: ":")))
+                || !isCode && type.first { !$0.isBlank } != UInt8(ascii: ":"))
         guard isDeclared, !endsStatement, !isAttribute, type.split(whereSeparator: \.isBlank).count <= 5 else {
             return cursor.take("<-") || cursor.take("eq ") || (cursor.take(":") && !cursor.take(":"))
         }

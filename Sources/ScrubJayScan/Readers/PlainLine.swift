@@ -18,7 +18,7 @@ struct PlainLine {
             || head.offset(of: "\ndn: ", from: 0) != nil
         let escapings: [Escaping] =
             (isFolded ? [.continuation] : []) + (isMail ? [.quotedPrintable] : []) + [
-                .syslog, .backslash, .backslash, .backslash, .colour, .entity, .emphasis,
+                .syslog, .backslash, .backslash, .backslash, .colour, .entity, .noBreakSpace, .emphasis,
             ]
         var lines: [PlainLine] = []
         var end = 0
@@ -50,7 +50,7 @@ struct PlainLine {
     private static func hasSign(among range: Range<Int>, in text: Text) -> Bool {
         stride(from: range.lowerBound, to: range.upperBound, by: 64).contains { offset in
             let signs = Lanes.bits(in: text, at: offset) {
-                $0.equal(0x23) | $0.equal(0x5C) | $0.equal(0x1B) | $0.equal(0x26) | $0.equal(0x3C)
+                $0.equal(0x23) | $0.equal(0x5C) | $0.equal(0x1B) | $0.equal(0x26) | $0.equal(0x3C) | $0.equal(0xC2)
             }
             return signs != 0 && offset + signs.trailingZeroBitCount < range.upperBound
         }

@@ -36,6 +36,8 @@ enum Prose: MentionReader {
     static let prepositions: Set<ArraySlice<UInt8>> = Set(words: "for of on to de du del für")
     private static let commands: Set<ArraySlice<UInt8>> = Set(words: "get describe delete edit patch")
     private static let secretsOwners: Set<ArraySlice<UInt8>> = Set(words: "client api app webhook")
+    /// What stands between words: in a mail's reply, around a French quote, and before bold RTF.
+    private static let marks: [String] = [">", "«", "»", #"\b"#]
     /// A sentence may end in one of these after its value.
     private static let afterthoughts: Set<ArraySlice<UInt8>> = Set(words: "now now. btw thanks")
     private static let fillers: Set<ArraySlice<UInt8>> = Set(
@@ -121,9 +123,10 @@ enum Prose: MentionReader {
     /// Those words of the rest of the sentence that a link leads to. It may go on in the next line that has text.
     private static func values(after start: Int, in text: Text) -> [Offer] {
         let rest = text.passage(from: start, reach: 320)
-        // A mail's reply has a mark before each line.
-        let words = rest.drop { !$0.isSpace }.split(whereSeparator: \.isSpace).filter { !$0.elementsEqual(">".utf8) }
-            .prefix(16)
+        let words = rest.drop { !$0.isSpace }.split(whereSeparator: \.isSpace).filter { word in
+            !marks.contains { word.elementsEqual($0.utf8) }
+        }
+        .prefix(16)
         var values: [Offer] = []
         var previous = rest.prefix { !$0.isSpace }
         guard previous.count <= 4 else { return [] }
@@ -237,6 +240,15 @@ enum Prose: MentionReader {
     /// Without the quotes and the punctuation of its sentence.
     private static func bare(_ word: Slice<Text>) -> Range<Int> {
         if word.starts(with: "<code>".utf8) { return word.dropFirst(6).prefix { $0 != UInt8(ascii: "<") }.indices }
+        if word.starts(with: #"\text"#.utf8), let opening = word.prefix(8).firstIndex(of: UInt8(ascii: "{")) {
+            return word[opening...].dropFirst().prefix { $0 != UInt8(ascii: "}") }.indices
+        }
+        // Bold text ends so in RTF, and a paragraph in HTML.
+        if let end = Text(rebasing: word).offset(of: #"\b0"#, from: 0)
+            ?? Text(rebasing: word).offset(of: "</p>", from: 0), end > 0
+        {
+            return bare(word.prefix(end))
+        }
         // Markup writes a quote so.
         let quote = "&quot;".utf8
         let inside = word.dropFirst(word.starts(with: quote) ? quote.count : 0)

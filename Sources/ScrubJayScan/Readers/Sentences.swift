@@ -157,6 +157,9 @@ enum Sentences {
             if subject == .password, word.count >= 8, (!isPlace && isDressedUp(shape)) || shape.isSpelledWithDigits {
                 return candidate("password")
             }
+            if subject == .password, word.count >= 8, shape.isPassword, followsAsianVerb(word) {
+                return candidate("password", isNear: true)
+            }
             if subject == .token, word.count >= 24 {
                 // A change is named by its commit.
                 let isHash = [40, 64].contains(word.count) && word.allSatisfy { $0.hexValue != nil }
@@ -166,6 +169,12 @@ enum Sentences {
             return isChosen(shape, isSure: subject == .password || subject == .access) && (followsName || isByPerson)
                 ? candidate("password") : nil
         }
+    }
+
+    /// Japanese and Chinese have no blanks around their word for "is".
+    private static func followsAsianVerb(_ word: Slice<Text>) -> Bool {
+        let before = word.base[..<word.startIndex].suffix(8).reversed().drop(while: \.isBlank)
+        return ["は", "是", "为"].contains { before.starts(with: $0.utf8.reversed()) }
     }
 
     private static func isDressedUp(_ word: Shape) -> Bool {

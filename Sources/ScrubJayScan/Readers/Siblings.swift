@@ -9,7 +9,7 @@ enum Siblings: MentionReader {
         words: "securestring secret secret_text password concealed sensitive")
     private static let naming: Set<ArraySlice<UInt8>> = Set(
         words:
-            "k id label field param parameter setting variable var header property option attribute env macro selector locator"
+            "k id label field param parameter setting variable var header property option attribute env macro selector locator target"
     )
     private static let holding: Set<ArraySlice<UInt8>> = Set(words: "v val data zdata default content contents text")
     private static let reach: Int = 240
@@ -37,6 +37,9 @@ enum Siblings: MentionReader {
     }
 
     static func candidates(for mention: Mention) -> [Candidate] {
+        if isTag(mention), let value = elementText(from: mention.name.upperBound, in: mention.text) {
+            return [Candidate(value: value, setting: .literal(.assigned))]
+        }
         guard mention.after.isAny(of: "\"'<,}\r\n"), let field = field(of: mention),
             namesAValue(Array(mention.text[field]))
         else { return [] }
@@ -59,6 +62,12 @@ enum Siblings: MentionReader {
         let place = opensBlock ? rest.startIndex + 1..<rest.startIndex + 1 : mention.name
         guard isSet || isKind || opensBlock, let value = value(beside: place, in: text) else { return nil }
         return Candidate(value: value, setting: .literal(.paired), key: "password")
+    }
+
+    /// For an element with a namespace. Any other is a pair.
+    private static func isTag(_ mention: Mention) -> Bool {
+        mention.before == UInt8(ascii: ":") && mention.after.isAny(of: " >")
+            && mention.text[..<(mention.name.lowerBound - 1)].suffix(24).last { !$0.isInName } == UInt8(ascii: "<")
     }
 
     /// The key of which the mention is the value.
@@ -105,11 +114,17 @@ enum Siblings: MentionReader {
         let (floor, ceiling) = (max(0, place.lowerBound - reach), min(text.count, place.upperBound + reach))
         let after = place.upperBound..<((place.upperBound..<ceiling).first(where: parts) ?? ceiling)
         // What stands before it counts only if it is seen where their group begins.
-        let before =
-            ((floor..<place.lowerBound).last {
-                parts($0) || (text[$0] == UInt8(ascii: "<") && $0 + 1 < place.lowerBound)
-            } ?? place.lowerBound)..<place.lowerBound
-        return value(in: after, of: text) ?? value(in: before, of: text)
+        let opening = (floor..<place.lowerBound).last {
+            parts($0) || (text[$0] == UInt8(ascii: "<") && $0 + 1 < place.lowerBound)
+        }
+        let start = parentOfProperty(at: place.lowerBound, in: text) ?? opening ?? place.lowerBound
+        return value(in: after, of: text) ?? value(in: start..<place.lowerBound, of: text)
+    }
+
+    /// JMeter writes the fields of a group as elements in any order.
+    private static func parentOfProperty(at place: Int, in text: Text) -> Int? {
+        guard text.lead(of: place).starts(with: "<stringProp ".utf8) else { return nil }
+        return (max(0, place - 3 * reach)..<place).last { text[$0...].starts(with: "<elementProp ".utf8) }
     }
 
     private static func value(in range: Range<Int>, of text: Text) -> Range<Int>? {

@@ -75,17 +75,18 @@ extension DetectionRule {
         // What MySQL logs at its first start, and a login to IRC.
         DetectionRule(
             "declared-password", .high, .argument, fix: changeFix,
-            literals: "generated for root@|Serv IDENTIFY |Serv :IDENTIFY ",
-            pattern: #"(?|generated for root@localhost: (\S{8,64})|Serv :?IDENTIFY (?:\S{1,40} )?(\S{6,200}))(?=\r?\n)"#
+            literals: "generated for root@|Serv IDENTIFY |Serv :IDENTIFY |Serv identify ",
+            pattern:
+                #"(?|generated for root@localhost: (\S{8,64})|Serv :?(?i:IDENTIFY) (?:\S{1,40} )?(\S{6,200}))(?=\r?\n)"#
         ),
         // Settings and arguments whose names say nothing.
         DetectionRule(
             "declared-password", .high, .argument, fix: changeFix,
             literals:
-                "--from-literal|encrypt = \"|\"encrypt\": |-server host |-server key |MONITOR |nprotect | user_|AUTH\r\n$",
+                "--from-literal|encrypt = \"|encrypt  |CWJAP|\"encrypt\": |-server host |-server key |MONITOR |nprotect | user_|AUTH\r\n$",
             pattern:
                 #"(?|--from-literal[= ]["']?(?![\w.-]{0,40}(?i:user|host|name|url|port|env|id)s?=)[\w.-]{1,60}=(?=\S{0,19}[A-Z]|\S{20})\#(shellWord)"#
-                + #"|encrypt(?: =|":) "([\w+/]{22,43}=)"|-server (?:host \S{1,60} (?:\S{1,20} \d{1,5} ){0,2})?key (?![07] )(\S{6,200})"#
+                + #"|encrypt(?: +=|":) "([\w+/]{22,43}=)"|CWJAP\w{0,4}="[^"\n]{1,32}","([^"\n]{8,64})"|-server (?:host \S{1,60} (?:\S{1,20} \d{1,5} ){0,2})?key (?![07] )(\S{6,200})"#
                 + #"|MONITOR \S{1,60}@\S{1,60} \d \S{1,40} (\S{6,200})|nprotect (?:Password:=)?"([^"\n]{6,200})""#
                 + #"|(?<=\s) user_(?!id|name|agent)\w{1,40}="([^"\s]{8,200})"(?=;|\r?\n\s{0,20}user_)|(?<=\*2\r\n\$4\r\n)AUTH\r\n\$\d{1,3}\r\n(\S{6,200}))"#
         ),

@@ -4,7 +4,9 @@ final class KnownValues: Sendable {
     /// A longer list is not looked for in base32, base85 and uuencode as it stands, but only where those are decoded, and not in pieces.
     private static let rareLimit: Int = 10_000
 
-    private static let escapings: [Escaping] = Escaping.allCases.filter { $0 != .folding && $0 != .seam }
+    private static let escapings: [Escaping] = Escaping.allCases.filter {
+        ![.folding, .seam, .noBreakSpace].contains($0)
+    }
 
     let values: ValueList
     private let needles: NeedleIndex
