@@ -72,6 +72,7 @@ class Following(ProductCase):
             "indented.json": json.dumps({"data": list(packed)}, indent=2),
             "java.log": str([byte - 256 * (byte > 127) for byte in packed]),
             "zlib.json": json.dumps(list(zlib.compress(b"hello " * 9 + value, 1)), indent="\t"),
+            "body.txt": "body=" + ",".join(map(str, packed)),
             "object.json": json.dumps(dict(enumerate(packed))),
         }
         for name, text in files.items():

@@ -87,6 +87,18 @@ class MaskedDumps(ProductCase):
         self.assertRegex(key, "^REDACTED")
         self.assertEqual((self.scratch / "o/log.csv").read_text(), f"ref,n\n{key},1\n")
 
+    def test_a_secret_in_columns_keeps_its_length_and_kind_and_a_pin_is_no_other_number(self):
+        digits = "9f3c1a7be4d2508c6b1e7a94d0f25c83"
+        script = (
+            "CREATE TABLE u (id int PRIMARY KEY CHECK (id > 0), pin, token blob,"
+            "session_key CHECK (length(session_key) = 32));\n"
+            f"INSERT INTO u VALUES (4821, '4821', X'{digits}', '{SESSION}');\n"
+            "CREATE TABLE p (org, pin, UNIQUE (org, pin));\nINSERT INTO p VALUES (1, '4821'), (2, '0');\n"
+        )
+        dump, _ = self.masked(script, ["u.id", "u.token", "u.session_key"])
+        self.assertNotRegex(dump.decode(), f"4821|{digits}|{SESSION}")
+        self.sh("sqlite3 -bail :memory: < o/dump.sql")
+
     def test_keys_that_would_become_one_are_not_masked_and_other_columns_may(self):
         server = PostgreSQL(self)
         server.sql(

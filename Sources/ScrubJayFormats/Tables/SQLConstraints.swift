@@ -2,6 +2,8 @@
 struct SQLConstraints {
     /// Those of the table whose child or partition it is.
     var inherited: [SQLCheck] = []
+    /// The columns that are a key by themselves, in lower case.
+    private(set) var unique: [[UInt8]] = []
     private var declared: [SQLCheck] = []
     /// The expressions of its generated columns, by their names in lower case.
     private var generated: [[UInt8]: [SQLTerm]] = [:]
@@ -48,6 +50,7 @@ struct SQLConstraints {
                     rest = key
                 } else if kind != "exclude" {
                     declared += SQLCheck.all(.content, of: [.operand(.column(column))], for: .key)
+                    unique.append(column)
                 }
             }
         }
@@ -67,6 +70,7 @@ struct SQLConstraints {
                 let column = SQLTerm.all(in: part.prefix(1), of: cursor)
                 declared += SQLCheck.all(.start(length), of: column, for: origin)
             }
+            if parts.count == 1, case .operand(let key) = terms.first, let column = key.column { unique.append(column) }
             declared += SQLCheck.all(ofKeyPart: terms, for: origin)
         }
         note(condition: rest.drop { !cursor.isWord($0, "where") }.dropFirst(), for: origin, in: cursor)

@@ -24,6 +24,9 @@ package struct SQLSchema {
 
     package var references: [(from: Column, to: Column)] { foreignKeys + inherited }
 
+    /// Those that are a key by themselves.
+    package var uniqueColumns: [Column] { constraints.flatMap { table, own in own.unique.map { (table, $0) } } }
+
     package var tables: [Heading] { Array(declared.values) }
 
     package subscript(table: [UInt8]) -> Heading? { declared[table.map(\.lowercased)] }

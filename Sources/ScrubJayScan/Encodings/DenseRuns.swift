@@ -36,7 +36,7 @@ enum DenseRuns {
 
     /// What follows one of the clues' headers, if it is under that armor.
     static func body(after header: Int, in text: Text, under armor: Armor) -> EncodedRuns.Run? {
-        if armor == .numberList { return (NumberLists.run(after: header, in: text), armor) }
+        if armor == .numberList { return (NumberLists.run(from: header, in: text), armor) }
         guard armor == .hexList else {
             return text[header...].prefix(512).firstIndex(of: 0x0A).flatMap {
                 countedLines(from: $0 + 1, in: text, under: armor)

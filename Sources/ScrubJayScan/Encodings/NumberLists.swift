@@ -8,7 +8,7 @@ enum NumberLists {
         ["[", "{", " ", "\t", ":"].flatMap { lead in
             ["31,", "120,", "80,", "0x1f,", "0x1F,", "0x78,"].map { lead + $0 }
         }
-        + ["[31 1", "[120 ", "[80 7"]
+        + ["[31 1", "[120 ", "[80 7"] + ["=", "\"", "'", "\n"].flatMap { [$0 + "31,", $0 + "120,"] }
 
     /// Without blanks, since a text is also searched without those.
     static func spellings(of value: [UInt8]) -> [[UInt8]] {
@@ -23,18 +23,19 @@ enum NumberLists {
             }
     }
 
-    /// Whether a list begins after one of the `marks`, and with a stream's header.
-    static func isPacked(after mark: Int, in text: Text) -> Bool {
+    /// Whether a list begins here, and with a stream's header.
+    static func isPacked(at start: Int, in text: Text) -> Bool {
+        guard start > 0 || text.starts(with: "31,".utf8) || text.starts(with: "120,".utf8) else { return false }
         // In the middle of a long table, any numbers stand by chance.
-        let lead = text[...mark].suffix(256).last { !$0.isSpace }
-        guard lead?.isAny(of: "[{(:=") == true else { return false }
-        let head = items(from: mark + 1, in: text).prefix(16).map(\.byte)
+        let lead = text[..<start].suffix(256).last { !$0.isSpace }
+        guard lead?.isAny(of: "[{(:=\"'") != false else { return false }
+        let head = items(from: start, in: text).prefix(16).map(\.byte)
         return head.count == 16
             && (Compression(head: head) != nil || Inflater.mayBeZlib(head) || head.starts(with: "PK\u{3}\u{4}".utf8))
     }
 
-    static func run(after mark: Int, in text: Text) -> Range<Int> {
-        mark + 1..<items(from: mark + 1, in: text).reduce(mark + 1) { $1.end }
+    static func run(from start: Int, in text: Text) -> Range<Int> {
+        start..<items(from: start, in: text).reduce(start) { $1.end }
     }
 
     static func decode(_ text: Text) -> [UInt8] { items(from: 0, in: text).map(\.byte) }

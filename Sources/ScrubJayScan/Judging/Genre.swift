@@ -36,7 +36,9 @@ enum Genre: String, Sendable {
     private static let scripts: Set<ArraySlice<UInt8>> = Set(
         words: "py php rb js mjs cjs ts sh bash zsh fish el lua pl exs")
     private static let captionSuffixes: Set<ArraySlice<UInt8>> = Set(
-        words: "json yml yaml properties resx xml arb xlf xliff")
+        words: "json yml yaml properties xml arb xlf xliff")
+    private static let captionNames: Set<ArraySlice<UInt8>> = Set(
+        words: "strings labels translation translations arb xlf xliff")
     private static let languages: Set<ArraySlice<UInt8>> = Set(
         words: "ar bg cs da de el en es fa fi fr he hi hr hu it ja ko nb nl pl pt ro ru sk sl sv th tr uk vi zh")
     private static let settingWords: [[UInt8]] = Set(words: "config settings secret credential entrypoint").map(
@@ -53,13 +55,14 @@ enum Genre: String, Sendable {
     /// Whether no package manager is known to have put it there, and it is no data.
     var isOwnCode: Bool { self == .code || self == .settings || self == .illustration }
 
-    /// As `de.json`, `app_pt_BR.arb` and `Resources.pl.resx` do. Android keeps its language in the directory's name.
+    /// As `de.json`, `pt_BR.yml` and `app_de.arb` do. Android keeps its language in the directory's name.
     private static func namesLanguage(_ parts: [ArraySlice<UInt8>]) -> Bool {
         guard parts.count > 1, let suffix = parts.last, captionSuffixes.contains(suffix) else { return false }
-        return parts[0].elementsEqual("strings".utf8)
-            || parts.dropLast().contains {
-                $0.split { $0.isAny(of: "_-") }.suffix(2).contains(where: languages.contains)
-            }
+        let words = parts.dropLast().flatMap { $0.split { $0.isAny(of: "_-") } }
+        guard let first = words.first, !captionNames.contains(first), !captionNames.contains(suffix) else {
+            return !words.isEmpty
+        }
+        return languages.contains(first) && words.count <= 2 && words.last?.count == 2
     }
 
     init(path: BytePath, head: [UInt8], provenance: Provenance = .unknown) {

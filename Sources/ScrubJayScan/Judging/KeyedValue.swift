@@ -59,7 +59,9 @@ extension DetectionRule {
         guard shape.count >= (check == .pin ? 3 : 4) else { return nil }
         guard !shape.isReference, !shape.isLabel, !shape.isPlaceholder else { return nil }
         guard !shape.isRoute || (genre.isData && !key.namesAction) else { return nil }
-        guard genre != .localized && genre != .illustration || !shape.mayBeCaption else { return nil }
+        // Java's messages have escapes for their letters.
+        let mayHaveCaptions = genre == .localized || (genre == .illustration && shape.bytes.holds(#"\u"#.utf8))
+        guard !mayHaveCaptions || !shape.mayBeCaption else { return nil }
         let meansPassword = key.isPass && (genre.configures || setting.isRead) && check != .pin && check != .someKey
         let value = KeyedValue(
             shape: shape, check: meansPassword ? .password : check, key: key, setting: setting, genre: genre)

@@ -39,16 +39,19 @@ extension Shape {
     /// Three or more capitalised words and perhaps a size, as in `XmlStringMaxLen256`.
     /// Such as `color.brand.600`.
     var isDesignToken: Bool {
-        uppercase + symbols + spaces == 0 && digits <= 4 && !isRandom && bytes.count { $0 == UInt8(ascii: ".") } >= 2
+        ["color.", "space.", "spacing.", "font.", "size.", "radius.", "shadow.", "border."].contains {
+            bytes.starts(with: $0.utf8)
+        }
     }
 
     /// Words as a button has them: with a capital or a letter beyond ASCII, which may be escaped, and nothing odd.
     var mayBeCaption: Bool {
         let text = bytes.withUnsafeBufferPointer(Escaping.backslash.undo)?.bytes ?? bytes
         let words = text.split { $0.isAny(of: " -") }
-        return text.allSatisfy { $0.isLetter || $0 >= 0x80 || $0.isAny(of: " -") } && words.count <= 3
+        return text.allSatisfy { $0.isLetter || $0 >= 0x80 || $0.isAny(of: " -") }
+            && words.count <= (spaces > 0 ? 3 : 2)
             && (text.first?.isUppercase == true || text.contains { $0 >= 0x80 })
-            && words.allSatisfy { $0.count <= 4 || !$0.dropFirst().contains(where: \.isUppercase) }
+            && words.allSatisfy { $0.allSatisfy(\.isUppercase) || !$0.dropFirst().contains(where: \.isUppercase) }
     }
 
     /// Words in camel case, after a dollar sign or two underscores.

@@ -46,15 +46,9 @@ struct KeyMasks {
             neighbours[column(from), default: []].append(column(to))
             neighbours[column(to), default: []].append(column(from))
         }
-        let unique = schema.tables.flatMap { heading in
-            schema.checks(of: heading.table).compactMap { check in
-                guard check.origin == .key, case .content = check.demand else { return nil as Column? }
-                return check.subject.column.map { column((heading.table, $0)) }
-            }
-        }
         referring = Set(schema.foreignKeys.map { column($0.from) })
         var families: [Column: Int] = [:]
-        for (family, first) in (referring + unique).enumerated() {
+        for (family, first) in (referring + schema.uniqueColumns.map(column)).enumerated() {
             var waiting = [first]
             while let next = waiting.popLast() {
                 guard families[next] == nil else { continue }

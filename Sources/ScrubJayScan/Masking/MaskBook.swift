@@ -67,12 +67,17 @@ package final class MaskBook: Sendable {
     /// Its mask will name this rule, whichever finds it later.
     package func enter(_ value: [UInt8], rule: String) { state.withLock { $0.rules[value] = $0.rules[value] ?? rule } }
 
-    /// For a cell of one of a rule's `columns`. A secret gets its mask there too, since any other stand-in would look like one.
+    /// For a cell of one of a rule's `columns`. A long secret gets a mask of its length, since any other stand-in would look like one.
     package func standIn(forCell value: [UInt8]) -> [UInt8] {
-        guard let rule = state.withLock({ $0.rules.isEmpty ? nil : $0.rules[value] }) else {
+        guard value.count >= MaskPlaces.unmistakable, !value.isDecimal, let rule = state.withLock({ $0.rules[value] })
+        else {
             return columns.standIn(for: value)
         }
-        return mask(for: value, rule: rule, as: MaskFit(name: "a.sql", start: []).form(for: value))
+        let isHexadecimal = value.count.isMultiple(of: 2) && value.allSatisfy { $0.hexValue != nil }
+        let form: Form =
+            Shape(value).isUUID
+            ? .uuid : isHexadecimal ? .hexadecimal(value.count / 2, isExact: true) : .exactly(value.count)
+        return mask(for: value, rule: rule, as: form)
     }
 
     func mask(for value: [UInt8], rule: String, as form: Form = .plain) -> [UInt8] {

@@ -9,7 +9,7 @@ enum Siblings: MentionReader {
         words: "securestring secret secret_text password concealed sensitive")
     private static let naming: Set<ArraySlice<UInt8>> = Set(
         words:
-            "k id label field param parameter setting variable var header property option attribute env macro selector locator target"
+            "k id label field param parameter setting variable var header property option attribute env macro selector locator"
     )
     private static let holding: Set<ArraySlice<UInt8>> = Set(words: "v val data zdata default content contents text")
     private static let reach: Int = 240
@@ -41,7 +41,7 @@ enum Siblings: MentionReader {
             return [Candidate(value: value, setting: .literal(.assigned))]
         }
         guard mention.after.isAny(of: "\"'<,}\r\n"), let field = field(of: mention),
-            namesAValue(Array(mention.text[field]))
+            namesAValue(Array(mention.text[field])) || mention.text[field.lowerBound...].starts(with: "Target=".utf8)
         else { return [] }
         let end = mention.name.upperBound + (mention.after == UInt8(ascii: "}") ? 1 : 0)
         let own = mention.after.isAny(of: "\"'") ? elementText(from: end, in: mention.text) : nil

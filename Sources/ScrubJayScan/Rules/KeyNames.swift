@@ -63,15 +63,15 @@ extension DetectionRule {
     private static func named(_ words: String) -> String {
         // Such a token is a place in a list, or a device's address.
         let marker: String =
-            "(?:page|load|change|continuation|sync|cursor|next|client_request|idempotency|push|fcm|apns|cancellation)_"
+            "(?:page|load|change|continuation|sync|cursor|push|fcm|apns|cancellation)_"
             + "(?:(?:notifications?|device|reg|registration|state|start|next)_)?(?=token|sess|sid|cookie|pin)(?!.*(?:pass|pw))"
         let before: String =
-            "(?:(?:public|publishable)_(?!.*(?:pass|pw))|\(marker)|(?:hint|label|prompt|btn|min|num)_(?=pass))"
+            "(?:(?:public|publishable)_(?!.*(?:pass|pw))|\(marker)|(?:next|client_request|idempotency)_(?=token$)|(?:hint|label|prompt|btn|min|num)_(?=pass))"
             + "(?!.*(?:secret|api_?key|(?:access|auth)_token))"
         let owner = "s?_for_(?:[^_]+|.+_(?:user|host))$|(?<=password|pass)_user$"
         let after: String =
             "type|kind|length|len|size|count|url|uri|endpoint|host|domain|name|username|user|email|file|path|dir|id"
-            + "|label|title|hint|prompt|placeholder|message|msg|error|description|policy|regex|pattern|shape|documentation|format|mode"
+            + "|label|title|hint|prompt|placeholder|message|msg|error|description|policy|regex|pattern|shape$|format|mode"
             + "|method|algorithm|alg|provider|scope|scopes|header|prefix|suffix|expires|expiry|expiration|ttl|timeout"
             + "|address|addr|symbol|last|forgot|at|date|time|timestamp|version|enabled|required|command|cmd|helper|arn|ref|env|var|class|sha[0-9]*|md5|checksum|digest"
             + "|encryption$|encoding|history|age|attempts|changed|updated|rotated|rotation|storage|source|backend|location|characters|chars$|charset|alphabet|keyboards|hasher|complexity|scheme|encoder|strength|algo$|column$|validators?"

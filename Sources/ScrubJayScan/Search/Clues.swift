@@ -123,6 +123,7 @@ final class ClueFinder: Sendable {
     func clues(in text: Text) -> Clues {
         var clues = Clues()
         var lastWide = -3
+        if NumberLists.isPacked(at: 0, in: text) { clues.headers.append((0, .numberList)) }
         sieve.search(text) { needle, offset in
             switch meanings[needle] {
             case .number where offset > 0 && text[offset - 1].isDigit: break
@@ -147,7 +148,8 @@ final class ClueFinder: Sendable {
             case .database: clues.databases.append(offset)
             case .tableEnd: clues.hasTableEnd = clues.hasTableEnd || SortedTable.mayEnd(at: offset, in: text)
             case .zipMember: clues.zipMembers.append(offset)
-            case .header(.numberList) where !NumberLists.isPacked(after: offset, in: text): break
+            case .header(.numberList):
+                if NumberLists.isPacked(at: offset + 1, in: text) { clues.headers.append((offset + 1, .numberList)) }
             case .header(let armor): clues.headers.append((offset, armor))
             case .hexRow: clues.hexRows.append(offset)
             case .hexDump:
