@@ -211,7 +211,10 @@ package struct ArchiveScan {
             }
             guard !found.isEmpty else { return }
             found.updateFindings { finding in
-                if finding.severity > .low, finding.member == nil { finding.fix = fix(for: finding, in: member.name) }
+                guard finding.severity > .low, finding.member == nil || FileRole(of: member.name) == .bound else {
+                    return
+                }
+                finding.fix = fix(for: finding, in: member.name)
             }
             if found.isNotable, let claim = sightings[member.index]?.claim {
                 found.checksums.append((nil, claim.checksums))

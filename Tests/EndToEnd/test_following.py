@@ -111,6 +111,19 @@ class Following(ProductCase):
         self.assertIn(b"--ignore-zeros", self.scrubjay("sanitize", "c", "--output", "o", "--mask", expect=1).stderr)
         self.assertIn(b"harmless", self.sh("tar -xiOf o/all.tar"))
 
+    def test_a_key_as_a_uuid_in_an_index_of_words_and_as_a_hash_of_redis(self):
+        key = "7f3c9a1be4d2408c95aa61e0b7d3f842"
+        digest = hashlib.sha256(PASSWORD.encode()).hexdigest()
+        self.write("c/.env", f"API_KEY={key}\n")
+        self.write("c/a.log", "client 7f3c9a1b-e4d2-408c-95aa-61e0b7d3f842\n")
+        self.write("c/redis.conf", f"user default on #{digest} ~* &* +@all\n")
+        script = f"CREATE VIRTUAL TABLE f USING fts5(x); INSERT INTO f VALUES ('call {key}'), ('ok')"
+        self.sh(f'sqlite3 c/a.db "{script}; DELETE FROM f WHERE rowid = 1"')
+        self.scrubjay("sanitize", "c", "--output", "o", "--mask")
+        self.assertNotRegex(all_bytes(self.scratch / "o"), f"61e0b7d3f842|{digest}".encode())
+        self.assertRegex((self.scratch / "o/redis.conf").read_text(), "on #[0-9a-f]{64} ~")
+        self.assertEqual(self.sh("sqlite3 o/a.db \"SELECT x FROM f('ok')\""), b"ok\n")
+
     def test_a_changed_package_is_named_for_its_lock_file(self):
         self.write("package/index.js", f"console.log('{PASSWORD}')")
         self.sh("tar czf c/p-1.0.0.tgz package")

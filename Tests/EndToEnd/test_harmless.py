@@ -193,6 +193,12 @@ class Data(ProductCase):
         self.write("c/formats", bytes(300) + bytes.fromhex("57fb808b247547db") + bytes(99) + b"LevelDB table data")
         self.scrubjay("scan", "--strict", "c")
 
+    def test_a_line_of_code_in_a_list_of_strings_keeps_its_quotes(self):
+        form = 'saved ["SECRET_KEY = \\"%s\\"","DEBUG = False"]\n'
+        self.write("c/a.log", form % "7f3c9a1be4d2408c95aa61e0b7d3f842")
+        self.scrubjay("sanitize", "c", "--mask", "--output", "o")
+        self.assertEqual((self.scratch / "o/a.log").read_text(), form % "REDACTED-credential-1")
+
     def test_a_sentence_ends_with_its_row(self):
         self.write(
             "c/a.tsv",

@@ -126,7 +126,7 @@ final class Inspection {
     }
 
     /// Whether it is too short to be more than a format's mark, as in a list of formats.
-    func isMarkAlone(_ subject: Subject) -> Bool { trail.depth > 0 && subject.source.size <= 8 }
+    func isMarkAlone(_ subject: Subject) -> Bool { trail.depth > 0 && subject.source.size <= 16 }
 
     /// Says what the subject has been read as. That counts only for the file itself.
     func note(_ kind: Coverage.Kind) { if trail.depth == 0 { reading = kind } }

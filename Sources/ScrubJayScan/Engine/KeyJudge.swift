@@ -95,6 +95,7 @@ final class KeyJudge {
             isVariable: words.contains(UInt8(ascii: "_")) && !key.contains(where: \.isLowercase),
             isPass: words.ends(inAnyCase: "pass") || words.ends(inAnyCase: "pw"),
             isPlural: words.ends(inAnyCase: "words"),
+            isMnemonic: words.ends(inAnyCase: "mnemonic"),
             namesAction: key.contains(UInt8(ascii: "/"))
                 || ["reset", "new", "edit", "forgot", "change", "update"].contains(where: has),
             namesSession: (has("token") || has("jwt") || has("bearer") || has("cookie") || has("auth"))

@@ -97,7 +97,9 @@ package enum Following {
         {
             let cases = [value.map(\.lowercased), value.map { $0.isLowercase ? $0 - 0x20 : $0 }].filter { $0 != value }
             guard let bytes = Radix.hexadecimal.decode(joined), areOnlyAKeys(bytes) else { return cases }
-            return [bytes] + (isUUID ? cases : [])
+            let hyphenated = [0..<8, 8..<12, 12..<16, 16..<20, 20..<joined.count].map { joined[$0] }.joined(
+                separator: "-".utf8)
+            return [bytes] + (isUUID ? cases : joined.count == 32 ? [Array(hyphenated)] : [])
         }
         if groups.count >= 3, joined.count >= 12, joined.allSatisfy(\.isAlphanumeric),
             groups.allSatisfy({ $0.count == groups[0].count })

@@ -62,6 +62,7 @@ struct KeyTraits {
     /// Whether it ends in `pass`, which only in configuration is sure to mean a password.
     var isPass: Bool = false
     var isPlural: Bool = false
+    var isMnemonic: Bool = false
     /// Whether it could be the name of a page, as `reset_password` is.
     var namesAction: Bool = false
     /// Whether it names a token or a cookie, and not the secret that a server signs those with.

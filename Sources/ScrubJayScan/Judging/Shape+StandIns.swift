@@ -36,6 +36,7 @@ extension Shape {
         let lower = bytes.map(\.lowercased)
         guard let first = lower.first, let last = lower.last else { return true }
         if lower.allSatisfy({ $0 == first }) { return !first.isDigit || count > 8 }
+        if isNameAndVariable { return true }
         if lower.starts(with: "*sensitive*data*".utf8) { return true }
         if lower.holds("example".utf8) || lower.holds("xxxxxx".utf8) { return true }
         // What is cut short to be shown.
@@ -75,6 +76,21 @@ extension Shape {
             return true
         }
         return false
+    }
+
+    /// As in `admin:$PW`.
+    private var isNameAndVariable: Bool {
+        let rest = bytes.drop(while: \.isInName)
+        return rest.count > 3 && rest.starts(with: ":$".utf8)
+            && rest.dropFirst(2).allSatisfy { $0.isUppercase || $0.isAny(of: "_{}") }
+    }
+
+    /// Whether it has what hardly anything but a regular expression does.
+    var isPattern: Bool {
+        symbols > 2
+            && [#"\.("#, #"\d\"#, #"\d+"#, #"\d{"#, #"\s*"#, #"\s+"#, "[0-9]", "[a-z", "[A-Z", "(?:", ")$"].contains {
+                bytes.holds($0.utf8)
+            }
     }
 
     /// What Sealed Secrets and Amazon's KMS write, in base64. It is made to be shared.

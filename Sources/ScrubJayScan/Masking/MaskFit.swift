@@ -59,6 +59,10 @@ struct MaskFit {
     /// For a secret that this range spells, perhaps with escapes.
     func form(for secret: [UInt8], of rule: DetectionRule, at range: Range<Int>, in text: [UInt8]) -> MaskBook.Form {
         if !keepsLength, let form = form(ofPlaceOrNetwork: secret, of: rule, at: range, in: text) { return form }
+        // Redis takes nothing but a hash there.
+        if rule.id == "login-hash", secret.allSatisfy({ $0.hexValue != nil }) {
+            return .hexadecimal(secret.count / 2, isExact: true)
+        }
         if isEscapedBinary { return .exactly(secret.count) }
         if isOfPHP, !countsBytes { return .exactly(StoredLengths.lengthToPHP(of: range, in: text, holding: secret)) }
         return countsBytes ? .exactly(range.count) : form(for: secret, after: text[..<range.lowerBound])

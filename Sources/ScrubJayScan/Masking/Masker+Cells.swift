@@ -22,19 +22,24 @@ extension Masker {
         masker.fit.countsBytes = start.holds("length(".utf8)
         masker.fit.fillsCells =
             ["%@", "_@", "*@", "?@", "'@'"].contains { start.holds($0.utf8) } && start.holds("check".utf8)
-        return try cells.compactMap { place, node, targets in
-            guard let value = try masker.masked(value: node, for: targets) else { return nil }
-            guard value.kind != .integer else { return "UPDATE " + place.replacing("\0", with: value.bytes.lossyText) }
-            guard value.kind == .data || String(validating: value.bytes, as: UTF8.self) != nil else {
-                return "UPDATE " + place.replacing("\0", with: "CAST(x'\(value.bytes.hex)' AS TEXT)")
+        // A full-text index keeps the words of deleted rows, and any statement has it rebuilt.
+        let isInIndex = start.holds("using fts".utf8) && cells.contains { $0.node.kind == .data }
+        return try (isInIndex ? ["SELECT 1"] : [])
+            + cells.compactMap { place, node, targets in
+                guard let value = try masker.masked(value: node, for: targets) else { return nil }
+                guard value.kind != .integer else {
+                    return "UPDATE " + place.replacing("\0", with: value.bytes.lossyText)
+                }
+                guard value.kind == .data || String(validating: value.bytes, as: UTF8.self) != nil else {
+                    return "UPDATE " + place.replacing("\0", with: "CAST(x'\(value.bytes.hex)' AS TEXT)")
+                }
+                // Text goes in as characters, since the database may keep it in UTF-16.
+                let literal =
+                    value.kind == .data
+                    ? "x'\(value.bytes.hex)'"
+                    : value.bytes.lossyText.sqlText.replacing("\0", with: "' || char(0) || '")
+                return "UPDATE " + place.replacing("\0", with: literal)
             }
-            // Text goes in as characters, since the database may keep it in UTF-16.
-            let literal =
-                value.kind == .data
-                ? "x'\(value.bytes.hex)'"
-                : value.bytes.lossyText.sqlText.replacing("\0", with: "' || char(0) || '")
-            return "UPDATE " + place.replacing("\0", with: literal)
-        }
     }
 
     package static func quoted(_ name: [UInt8]) -> String {

@@ -76,8 +76,10 @@ struct CodeCursor {
             // In the next line, a literal with a colon after it is the next key.
             // In a text of no known language, a quote straight after a literal closes what that stands in.
             let isEnclosed =
-                isInAnyText && ahead.offset == offset && ahead.byte != text[offset - 1]
-                && text.mayHaveOpened(ahead.byte, before: literal.range.lowerBound)
+                isInAnyText && ahead.offset == offset
+                && (text[offset...].dropFirst().first?.isAny(of: ",]}") == true
+                    || (ahead.byte != text[offset - 1]
+                        && text.mayHaveOpened(ahead.byte, before: literal.range.lowerBound)))
             guard !isEnclosed, let next = ahead.piece(), ahead.byte != UInt8(ascii: ":") else {
                 literal.isPartial = literal.isPartial || (hasOperator && !isMethod) || ahead.byte == UInt8(ascii: "%")
                 return literal

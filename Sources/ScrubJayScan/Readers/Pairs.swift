@@ -107,6 +107,12 @@ struct Pair {
         }
         let isDefault =
             text[sign...].starts(with: ":-".utf8) && text[..<key.lowerBound].suffix(2).elementsEqual("${".utf8)
+        // Any other colon there begins one of the shell's modifiers.
+        guard
+            text[sign] != UInt8(ascii: ":") || !text[start].isLetter
+                || !text[..<key.lowerBound].suffix(2).elementsEqual("${".utf8)
+                || text[(start + 1)...].first?.isAny(of: "!/#|") != true
+        else { return nil }
         if isDefault || text[start].isAny(of: ">=") { start += 1 }
         let limit = min(text.count, start + longestValue)
         while start < limit, text[start].isBlank || text[start] == UInt8(ascii: "\\") { start += 1 }

@@ -14,7 +14,10 @@ extension DetectionRule {
     static let passwordHash: DetectionRule = DetectionRule(
         "password-hash", .high, .example, fix: "replace the hash with *, or protect the file",
         literals: "$1$|$5$|$6$|$7$|$2a|$2b|$2x|$2y|$gy|$y$|$apr1|$argon2",
-        pattern: #"\$(?:[1567]|2[abxy]|g?y|apr1|argon2(?:id?|d))\$(?:[\w./=,+]{1,90}\$){1,3}[\w./+]{22,200}"#)
+        // Java names its inner classes so too.
+        pattern:
+            #"\$(?:[1567](?!\$\d\$|[\w$]{1,200}\.class)|2[abxy]|g?y|apr1|argon2(?:id?|d))\$(?:[\w./=,+]{1,90}\$){1,3}[\w./+]{22,200}"#
+    )
     static let privateKey: DetectionRule = DetectionRule(
         "private-key", .high, .token, fix: keyFix,
         literals: "-----BEGIN |PuTTY-User-Key-File-",

@@ -11,6 +11,10 @@ extension DetectionRule {
                 #"(?:\$[PH]\$[\w./]{31}|\$S\$[\w./]{52}|(?:pbkdf2[_:]sha\d{1,3}|scrypt)[\d:$]{2,20}\$\w{8,64}\$[\w+/=]{28,128}"#
                 + #"|grub\.pbkdf2\.sha512\.\d{1,9}\.[0-9A-F.]{64,600}|\{S?(?:SHA\d{0,3}|MD5)\}[\w+/]{22,120}=*)(?![\w./])"#
         ),
+        // Redis writes it when it rewrites its configuration. It has no salt.
+        DetectionRule(
+            "login-hash", .high, .example, fix: changeFix, literals: " on #|-payload #",
+            pattern: #"(?: on|-payload) #([0-9a-f]{64})(?= [~&+#-]|\r?\n)"#),
         DetectionRule(
             "key-block", .high, .token, fix: keyFix,
             literals: "-----BEGIN OpenV|---- BEGIN SSH2 ",
