@@ -59,10 +59,10 @@ enum Genre: String, Sendable {
     private static func namesLanguage(_ parts: [ArraySlice<UInt8>]) -> Bool {
         guard parts.count > 1, let suffix = parts.last, captionSuffixes.contains(suffix) else { return false }
         let words = parts.dropLast().flatMap { $0.split { $0.isAny(of: "_-") } }
-        guard let first = words.first, !captionNames.contains(first), !captionNames.contains(suffix) else {
-            return !words.isEmpty
-        }
-        return languages.contains(first) && words.count <= 2 && words.last?.count == 2
+        guard let first = words.first else { return false }
+        return captionNames.contains(suffix)
+            || ((languages.contains(first) || captionNames.contains(first)) && words.count <= 3
+                && words.dropFirst().allSatisfy { $0.count == 2 })
     }
 
     init(path: BytePath, head: [UInt8], provenance: Provenance = .unknown) {

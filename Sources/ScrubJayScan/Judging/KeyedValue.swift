@@ -59,9 +59,9 @@ extension DetectionRule {
         guard shape.count >= (check == .pin ? 3 : 4) else { return nil }
         guard !shape.isReference, !shape.isLabel, !shape.isPlaceholder else { return nil }
         guard !shape.isRoute || (genre.isData && !key.namesAction) else { return nil }
-        guard check == .password || !shape.isPattern else { return nil }
+        guard (check != .looseCredential && key.isExact) || !shape.isPattern else { return nil }
         // Menus and manuals have mnemonics too.
-        guard !key.isMnemonic || shape.spaces > 4 || shape.digits > 0 else { return nil }
+        guard !key.isMnemonic || !(1...4).contains(shape.spaces) else { return nil }
         // Java's messages have escapes for their letters.
         let mayHaveCaptions = genre == .localized || (genre == .illustration && shape.bytes.holds(#"\u"#.utf8))
         guard !mayHaveCaptions || !shape.mayBeCaption else { return nil }

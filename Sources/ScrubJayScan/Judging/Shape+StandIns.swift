@@ -80,15 +80,16 @@ extension Shape {
 
     /// As in `admin:$PW`.
     private var isNameAndVariable: Bool {
-        let rest = bytes.drop(while: \.isInName)
+        let rest = bytes.drop(while: \.isLowercase)
         return rest.count > 3 && rest.starts(with: ":$".utf8)
             && rest.dropFirst(2).allSatisfy { $0.isUppercase || $0.isAny(of: "_{}") }
     }
 
     /// Whether it has what hardly anything but a regular expression does.
     var isPattern: Bool {
-        symbols > 2
-            && [#"\.("#, #"\d\"#, #"\d+"#, #"\d{"#, #"\s*"#, #"\s+"#, "[0-9]", "[a-z", "[A-Z", "(?:", ")$"].contains {
+        if bytes.suffix(2).elementsEqual(")$".utf8), bytes.count(where: { $0 == UInt8(ascii: "|") }) > 1 { return true }
+        return symbols > 2
+            && [#"\.("#, #"\d\"#, #"\d+"#, #"\d{"#, #"\s*"#, #"\s+"#, "[0-9]", "[a-z", "[A-Z", "(?:"].contains {
                 bytes.holds($0.utf8)
             }
     }

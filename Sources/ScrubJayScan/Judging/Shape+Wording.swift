@@ -51,7 +51,9 @@ extension Shape {
         return text.allSatisfy { $0.isLetter || $0 >= 0x80 || $0.isAny(of: " -") }
             && words.count <= (spaces > 0 ? 3 : 2)
             && (text.first?.isUppercase == true || text.contains { $0 >= 0x80 })
-            && words.allSatisfy { $0.allSatisfy(\.isUppercase) || !$0.dropFirst().contains(where: \.isUppercase) }
+            && words.allSatisfy {
+                ($0.count <= 4 && $0.allSatisfy(\.isUppercase)) || !$0.dropFirst().contains(where: \.isUppercase)
+            }
     }
 
     /// Words in camel case, after a dollar sign or two underscores.

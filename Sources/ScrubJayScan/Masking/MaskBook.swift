@@ -69,7 +69,7 @@ package final class MaskBook: Sendable {
 
     /// For a cell of one of a rule's `columns`. A long secret gets a mask of its length, since any other stand-in would look like one.
     package func standIn(forCell value: [UInt8]) -> [UInt8] {
-        guard value.count >= MaskPlaces.unmistakable, !value.isDecimal, let rule = state.withLock({ $0.rules[value] })
+        guard value.count >= 8, !value.isDecimal, let rule = state.withLock({ $0.rules[value] })
         else {
             return columns.standIn(for: value)
         }

@@ -23,7 +23,10 @@ extension Masker {
         masker.fit.fillsCells =
             ["%@", "_@", "*@", "?@", "'@'"].contains { start.holds($0.utf8) } && start.holds("check".utf8)
         // A full-text index keeps the words of deleted rows, and any statement has it rebuilt.
-        let isInIndex = start.holds("using fts".utf8) && cells.contains { $0.node.kind == .data }
+        let isInIndex =
+            start.holds("using fts".utf8)
+            && !["content=''", #"content="""#].contains { start.filter { !$0.isSpace }.holds($0.utf8) }
+            && cells.contains { $0.node.kind == .data }
         return try (isInIndex ? ["SELECT 1"] : [])
             + cells.compactMap { place, node, targets in
                 guard let value = try masker.masked(value: node, for: targets) else { return nil }

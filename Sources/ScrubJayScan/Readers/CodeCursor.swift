@@ -77,7 +77,7 @@ struct CodeCursor {
             // In a text of no known language, a quote straight after a literal closes what that stands in.
             let isEnclosed =
                 isInAnyText && ahead.offset == offset
-                && (text[offset...].dropFirst().first?.isAny(of: ",]}") == true
+                && ((ahead.byte == UInt8(ascii: "\"") && text[offset...].dropFirst().first?.isAny(of: ",]}") == true)
                     || (ahead.byte != text[offset - 1]
                         && text.mayHaveOpened(ahead.byte, before: literal.range.lowerBound)))
             guard !isEnclosed, let next = ahead.piece(), ahead.byte != UInt8(ascii: ":") else {

@@ -107,12 +107,7 @@ struct Pair {
         }
         let isDefault =
             text[sign...].starts(with: ":-".utf8) && text[..<key.lowerBound].suffix(2).elementsEqual("${".utf8)
-        // Any other colon there begins one of the shell's modifiers.
-        guard
-            text[sign] != UInt8(ascii: ":") || !text[start].isLetter
-                || !text[..<key.lowerBound].suffix(2).elementsEqual("${".utf8)
-                || text[(start + 1)...].first?.isAny(of: "!/#|") != true
-        else { return nil }
+        guard !isSubstitution(after: key, in: text) else { return nil }
         if isDefault || text[start].isAny(of: ">=") { start += 1 }
         let limit = min(text.count, start + longestValue)
         while start < limit, text[start].isBlank || text[start] == UInt8(ascii: "\\") { start += 1 }
@@ -216,6 +211,15 @@ struct Pair {
         return Pair(
             key: key, value: start..<end,
             setting: .text(isQuoted: isLiteral, isDoubtful: isComment || (isJoined && text[sign] == UInt8(ascii: ":"))))
+    }
+
+    /// As in zsh's `${NAME:s/old/new/}`.
+    private static func isSubstitution(after key: Range<Int>, in text: Text) -> Bool {
+        let rest = text[key.upperBound...].prefix(64)
+        guard rest.starts(with: ":s".utf8), text[..<key.lowerBound].suffix(2).elementsEqual("${".utf8),
+            let sign = rest.dropFirst(2).first, sign.isAny(of: "!/#|")
+        else { return false }
+        return rest.prefix { $0 != UInt8(ascii: "}") }.count { $0 == sign } == 3
     }
 
     /// For YAML's `|` or `>` and a heredoc's `<<END`, the next line if that is one word.

@@ -24,9 +24,9 @@ extension DetectionRule {
         // The secret numbers of an RSA key in .NET's XML, a keytab as `klist -K` prints it, and the accounts of a Hardhat project.
         DetectionRule(
             "encoded-key", .high, .token, fix: keyFix,
-            literals: "</Exponent>|</P>|</Q>|</DP>|</DQ>|</InverseQ>|)  (0x|accounts: [|accounts:[",
+            literals: "</Exponent>|</Modulus>|</D>|<D>|</P>|</Q>|</DP>|</DQ>|</InverseQ>|)  (0x|accounts: [|accounts:[",
             pattern:
-                #"(?|</\w{1,8}>\s{0,40}<(?:Q|D[PQ]?|InverseQ|P(?=>[^<]{80,700}</P>\s{0,40}<Q>))>([\w+/]{80,1400}={0,2})(?=</)"#
+                #"(?|</\w{1,8}>\s{0,40}<(?:Q|D[PQ]?|InverseQ|P(?=>[^<]{80,700}</P>\s{0,40}<Q>))>([\w+/]{80,1400}={0,2})(?=</)|<D>([\w+/]{80,1400}={0,2})(?=</D>\s{0,40}<DP>)"#
                 + #"|(?<=-96|-128|-192|mac|sha1)\)  \(0x([0-9a-f]{32,64})\)|accounts: ?\[\s{0,40}["'](0x[0-9a-fA-F]{64})["'])"#
         ),
         // GnuPG's agent keeps a key as an S-expression, which it wraps anywhere. Older versions write it in binary.
