@@ -117,7 +117,7 @@ enum Target {
     /// With a stand-in in every quoted cell, a table has the same rows and cells.
     @Sendable private static func table(_ bytes: [UInt8]) throws {
         let name: BytePath = bytes.count.isMultiple(of: 2) ? "a.sql" : "a.csv"
-        let masks = MaskBook().columns
+        let masks = MaskBook()
         func rewritten(_ source: ByteSource) throws -> (cells: [Int], source: ByteSource?) {
             var (table, cells): (TableText?, [Int]) = (try TableText(source, named: name), [])
             // A cell may have been all that told the dialect.
@@ -125,7 +125,7 @@ enum Target {
             let new = try table?.rewritten(wants: { _ in true }, meter: Meter()) { row in
                 cells.append(row.cells.count)
                 return row.cells.indices.compactMap { column -> CellEdit? in
-                    guard let value = row[column], case let standIn = masks.standIn(for: value),
+                    guard let value = row[column], case let standIn = masks.standIn(forCell: value),
                         value.first?.isLetter == true
                     else { return nil }
                     if case .bare = row.cells[column].style { return nil }
