@@ -110,7 +110,7 @@ package struct ContentScan: Sendable {
             finding.isMaskable = finding.isMaskable && canBeMasked && !finding.isDoubtfulCode
             if !rules.options.gathers { finding.values = [] }
             if finding.isDoubtfulCode { finding.fix = Finding.doubtfulCodeFix }
-            if finding.isFollowed { finding.fix = Finding.followedFix + (isDatabase ? Finding.rowFix : "") }
+            if finding.isFollowed { finding.fix = isDatabase ? Finding.followedRowFix : Finding.followedFix }
         }
     }
 
@@ -172,8 +172,8 @@ extension Finding {
         "it is in code, which is not changed for a doubt: take it out by hand or, if it is no secret, \"accept\" it in the policy"
     static let doubtfulHistoryFix: String =
         "it is in code in git's history, which is not changed for a doubt: add a rule that wipes that file or, if it is no secret, \"accept\" it in the policy for **/objects/**"
-    fileprivate static let rowFix: String =
-        "; or, to keep the database, delete that row with the \"sql\" of a \"redact\" rule"
+    fileprivate static let followedRowFix: String =
+        followedFix + "; or, to keep the database, delete that row with the \"sql\" of a \"redact\" rule"
     static let followedMemberFix: String =
         "it is a copy of a secret that was taken out elsewhere: take that member out of its archive; with --output, --mask and --wipe-findings do that"
     static let followedFix: String =

@@ -76,12 +76,11 @@ private final class JobQueue<Value>: @unchecked Sendable {
             state.load += job.weight
             state.isMakerWaiting = state.load > capacity
             let starts =
-                state.workers <= busyThreads && (state.jobs.count - state.begun >= batch || state.isMakerWaiting)
+                state.workers < busyThreads && (state.jobs.count - state.begun >= batch || state.isMakerWaiting)
             if starts { state.workers += 1 }
             return (starts, state.isMakerWaiting, state.jobs.count.isMultiple(of: 1024))
         }
-        // There is one more than there are cores, since a job may wait for the disk or the `Workbench`. A serial queue gets a thread
-        // of its own, however many are busy.
+        // A serial queue gets a thread of its own, however many are busy.
         if starts { DispatchQueue(label: "scrubjay.work").async(group: group) { self.work() } }
         if waits { room.wait() }
         return waits || isLong
@@ -105,7 +104,7 @@ private final class JobQueue<Value>: @unchecked Sendable {
             state.begun -= done.count
             return done
         }
-        return done.compactMap { $0.result }
+        return done.compactMap(\.result)
     }
 
     private func work() {
