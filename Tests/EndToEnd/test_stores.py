@@ -55,7 +55,8 @@ class Store:
         with self.running():
             before = names()
             self.migrate("--all-or-nothing", expect=2)
-            self.assertEqual(self.codes(self.migrate(expect=1)), {"busy"})
+            # A merge may also come between the plan and its steps.
+            self.assertIn(self.codes(self.migrate(expect=1)), [{"busy"}, {"changed"}, {"busy", "changed"}])
             self.scrubjay("logout", "c", "--policy", "policy.json", "--yes", expect=1)
             self.assertEqual(names(), before)
         self.assertEqual(self.count(), self.size)
